@@ -1,0 +1,93 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/spanmend/spanmend/internal/count"
+)
+
+// Unknown is the cell of a figure that nothing reported.
+var Unknown = Cell{Text: "n/a", Tone: Quiet}
+
+// Columns makes a header from titles. A title that starts with ">" heads a numeric column.
+func Columns(titles ...string) []Column {
+	columns := make([]Column, len(titles))
+	for i, title := range titles {
+		columns[i].Title, columns[i].Numeric = strings.CutPrefix(title, ">")
+	}
+	return columns
+}
+
+// Text returns a cell of text.
+func Text(text string) Cell { return Cell{Text: text} }
+
+// ID returns a cell of text that is meant to be copied.
+func ID(id string) Cell { return Cell{Text: id, ID: true} }
+
+// Int returns a whole number with its thousands apart.
+func Int[N int | int64](n N) Cell {
+	raw := strconv.FormatInt(int64(n), 10)
+	return Cell{Text: grouped(raw), Raw: raw}
+}
+
+// Count returns a count that may be unknown.
+func Count(c count.Count) Cell {
+	if !c.Known() {
+		return Unknown
+	}
+	return Int(c.Value())
+}
+
+// Percent returns a share that may be unknown. It shows 0% and 100% only when they are exact.
+func Percent(share *float64) Cell {
+	if share == nil {
+		return Unknown
+	}
+	text := fmt.Sprintf("%.1f%%", *share*100)
+	switch {
+	case text == "100.0%" && *share < 1:
+		text = ">99.9%"
+	case text == "0.0%" && *share > 0:
+		text = "<0.1%"
+	}
+	return Cell{Text: text, Raw: strconv.FormatFloat(*share, 'f', 6, 64)}
+}
+
+// Dollars returns an amount that may be unknown. An amount under a dollar keeps four decimals.
+func Dollars(usd *float64) Cell {
+	if usd == nil {
+		return Unknown
+	}
+	size, decimals := math.Abs(*usd), 2
+	if size < 1 && size > 0 {
+		decimals = 4
+	}
+	whole, fraction, _ := strings.Cut(strconv.FormatFloat(size, 'f', decimals, 64), ".")
+	text := "$" + grouped(whole) + "." + fraction
+	switch {
+	case text == "$0.0000":
+		text = "<$0.0001"
+	case *usd < 0:
+		text = "-" + text
+	}
+	return Cell{Text: text, Raw: strconv.FormatFloat(*usd, 'f', 8, 64)}
+}
+
+// Plural returns "1 call" or "1,200 calls".
+func Plural[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return Int(n).Text + " " + noun + "s"
+}
+
+func grouped(digits string) string {
+	first := strings.IndexFunc(digits, func(r rune) bool { return r != '-' })
+	for at := len(digits) - 3; at > first; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}

@@ -1,0 +1,112 @@
+// Package report writes a Document for the terminal, or as Markdown, CSV or
+// one HTML file. A Document holds plain text only: every writer escapes it for
+// its medium, so text from traces stays text. The same Document gives the same bytes.
+package report
+
+// A Document is a whole report.
+type Document struct {
+	Title string
+	// Subject says in one line what was analyzed.
+	Subject  string
+	Sections []Section
+}
+
+// A Section is a heading with what stands under it.
+type Section struct {
+	Title  string
+	Blocks []Block
+	// Long keeps the section out of the terminal and CSV, where one screen is the aim.
+	Long bool
+}
+
+// A Block is a Paragraph, List, Table, Command, Lines, Stacks or Intervals.
+type Block interface{ block() }
+
+// A Tone colours a statement. The text must carry the meaning without it.
+type Tone uint8
+
+// The tones.
+const (
+	Plain Tone = iota
+	Good
+	Warn
+	Bad
+	// Quiet is for method notes.
+	Quiet
+)
+
+// A Paragraph is a few sentences.
+type Paragraph struct {
+	Text string
+	Tone Tone
+}
+
+// A List is a bulleted list.
+type List []string
+
+// A Command is a command line to copy.
+type Command string
+
+// A Table is rows of cells under a header.
+type Table struct {
+	Columns []Column
+	Rows    [][]Cell
+}
+
+// A Column heads a table's column. Numeric ones align right.
+type Column struct {
+	Title   string
+	Numeric bool
+}
+
+// A Cell is one value of a table.
+type Cell struct {
+	Text string
+	// Raw is the plain number that CSV gets in place of Text.
+	Raw  string
+	Tone Tone
+	// Bar, from 0 to 1, draws a bar of that length beside the text.
+	Bar float64
+	// ID marks text that is copied, such as a trace id: it is never shortened or wrapped.
+	ID bool
+}
+
+// A Series is one line or one band of a chart.
+type Series struct {
+	Name   string
+	Values []float64
+}
+
+// A Chart has one value of each series for each label. Only HTML draws charts, so a table must give their figures too.
+type Chart struct {
+	Title, XTitle, YTitle string
+	Labels                []string
+	Series                []Series
+}
+
+// Lines is a line chart.
+type Lines Chart
+
+// Stacks is a chart of stacked bars.
+type Stacks Chart
+
+// Intervals is a chart of differences with their intervals around zero.
+type Intervals struct {
+	Title, XTitle string
+	Rows          []Interval
+}
+
+// An Interval is an effect with its bounds. Text states them.
+type Interval struct {
+	Label, Text       string
+	Effect, Low, High float64
+	Tone              Tone
+}
+
+func (Paragraph) block() {}
+func (List) block()      {}
+func (Command) block()   {}
+func (Table) block()     {}
+func (Lines) block()     {}
+func (Stacks) block()    {}
+func (Intervals) block() {}

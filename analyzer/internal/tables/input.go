@@ -1,0 +1,63 @@
+package tables
+
+// Input says what was read to fill the tables, and what was left out.
+type Input struct {
+	// Spans counts all spans read, copies too.
+	Spans      int64 `json:"spans"`
+	GenAISpans int64 `json:"genai_spans"`
+	// Files lists what was read, by name.
+	Files   []File   `json:"files"`
+	Damaged []Damage `json:"damaged"`
+	// Skipped lists the files of a folder that hold no telemetry.
+	Skipped []Skipped `json:"skipped"`
+	// MetricRecords counts batches of metrics, which are passed over.
+	MetricRecords int64 `json:"metric_records"`
+	// LogRecords counts log records, of which JoinedLogRecords gave content to a span.
+	LogRecords       int64   `json:"log_records"`
+	JoinedLogRecords int64   `json:"joined_log_records"`
+	LeftOut          LeftOut `json:"left_out"`
+	// Recorded is true if verdicts were taken from repair.* attributes as they stood.
+	Recorded bool `json:"verdicts_recorded"`
+	// RedactedAfterJudging counts spans that carry verdicts but have lost the content to judge again.
+	RedactedAfterJudging int64 `json:"redacted_after_judging"`
+	// Rules counts the GenAI spans under each repair.rules.
+	Rules map[string]int64 `json:"rules"`
+	// Attributes lists the attributes that the rows keep.
+	Attributes []string `json:"kept_attributes"`
+}
+
+// A File is one input.
+type File struct {
+	Name  string `json:"name"`
+	Bytes int64  `json:"bytes"`
+	// Hash names its method, as in "xxh64:…". It covers the bytes as stored.
+	Hash string `json:"hash"`
+}
+
+// Damage is a stretch of a file that could not be read.
+type Damage struct {
+	File string `json:"file"`
+	// Line is 0 where the framing has no lines.
+	Line      int64  `json:"line,omitempty"`
+	Offset    int64  `json:"offset"`
+	BytesLost int64  `json:"bytes_lost"`
+	Problem   string `json:"problem"`
+}
+
+// Skipped is a file that was passed over.
+type Skipped struct {
+	File   string `json:"file"`
+	Reason string `json:"reason"`
+}
+
+// LeftOut counts what would have been counted twice, and what lies outside the time asked for.
+type LeftOut struct {
+	// Copies are spans that were sent again.
+	Copies int64 `json:"copies"`
+	// Twins are second records of one request: another instrumentation's, or a partial one.
+	Twins int64 `json:"twins"`
+	// RepeatingParents are spans whose usage repeats that of the calls below them.
+	RepeatingParents int64 `json:"repeating_parents"`
+	// OutsideWindow are GenAI spans that start outside --since and --until.
+	OutsideWindow int64 `json:"outside_window"`
+}

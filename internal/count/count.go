@@ -1,0 +1,51 @@
+// Package count holds token counts that may be unknown, because unknown is not zero.
+package count
+
+import "strconv"
+
+// A Count is a number that is not negative, or unknown. The zero Count is unknown.
+type Count struct{ plusOne int64 }
+
+// Max is the largest count that is believed. It keeps sums far from overflow.
+const Max = 1 << 40
+
+// Of returns n as a Count, which is unknown if n is negative or above Max.
+func Of(n int64) Count {
+	if n < 0 || n > Max {
+		return Count{}
+	}
+	return Count{n + 1}
+}
+
+// Known reports whether the count was reported.
+func (c Count) Known() bool { return c.plusOne > 0 }
+
+// Value returns the number, or 0 if it is unknown.
+func (c Count) Value() int64 { return max(c.plusOne-1, 0) }
+
+// Or returns c if it is known, else other.
+func (c Count) Or(other Count) Count {
+	if c.Known() {
+		return c
+	}
+	return other
+}
+
+// Larger returns the larger count; a known count is larger than an unknown one.
+func (c Count) Larger(other Count) Count { return Count{max(c.plusOne, other.plusOne)} }
+
+// Plus returns the sum of what is known, which is unknown only if both are.
+func (c Count) Plus(other Count) Count {
+	if !c.Known() {
+		return other
+	}
+	return Count{c.plusOne + other.Value()}
+}
+
+// MarshalJSON writes the number, or null.
+func (c Count) MarshalJSON() ([]byte, error) {
+	if !c.Known() {
+		return []byte("null"), nil
+	}
+	return strconv.AppendInt(nil, c.Value(), 10), nil
+}

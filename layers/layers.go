@@ -1,0 +1,95 @@
+// Package layers holds what every layer answers with: a Result, whose Verdict
+// says whether a value is usable as it is, can be repaired, or must be refused.
+//
+// Each layer is a package below this one, made of pure functions over plain Go
+// values, so an agent can call it at run time. Every layer detects a fault,
+// locates it, repairs it, checks the repaired value again, and only then
+// answers Repaired. A repair invents nothing and hides no loss.
+package layers
+
+// A Verdict is a layer's answer. The zero Verdict means that the layer does not apply.
+type Verdict string
+
+// The verdicts.
+const (
+	// OK means usable as it is.
+	OK Verdict = "ok"
+	// Repaired means that a deterministic repair exists and its result passed the layer's check.
+	Repaired Verdict = "repaired"
+	// Rejected means that there is no repair, or none that can be trusted.
+	Rejected Verdict = "rejected"
+	// Unchecked means that the layer applies but the evidence is missing. It is neither good nor bad.
+	Unchecked Verdict = "unchecked"
+)
+
+// Judged reports whether v is OK, Repaired or Rejected.
+func (v Verdict) Judged() bool { return v == OK || v.Faulty() }
+
+// Faulty reports whether v is Repaired or Rejected.
+func (v Verdict) Faulty() bool { return v == Repaired || v == Rejected }
+
+// Worse reports whether v outranks w in the order Rejected, Repaired, OK, Unchecked, none.
+func (v Verdict) Worse(w Verdict) bool { return v.rank() > w.rank() }
+
+func (v Verdict) rank() int {
+	switch v {
+	case Rejected:
+		return 4
+	case Repaired:
+		return 3
+	case OK:
+		return 2
+	case Unchecked:
+		return 1
+	}
+	return 0
+}
+
+// A Kind says what a repair is worth.
+type Kind string
+
+// The kinds of repair.
+const (
+	// Exact means that nothing was lost.
+	Exact Kind = "exact"
+	// Lossy means that the valid part was kept, so the result is degraded.
+	Lossy Kind = "lossy"
+	// Advice is a well-formed next step whose effect cannot be checked here.
+	Advice Kind = "advice"
+)
+
+// A Result is a verdict with its grounds. Each layer embeds it beside the repaired value.
+type Result struct {
+	Verdict Verdict
+	// Kind is set when the verdict is Repaired.
+	Kind Kind
+	// Reason is a short code. Rejected and Unchecked always have one.
+	Reason string
+	// Operators names the repairs that acted, in order.
+	Operators []string
+	// Skipped names the checks that could not run, such as "schema".
+	Skipped  []string
+	Evidence []Fact
+}
+
+// Fact returns the evidence with the given name.
+func (r *Result) Fact(name string) (Fact, bool) {
+	for _, fact := range r.Evidence {
+		if fact.Name == name {
+			return fact, true
+		}
+	}
+	return Fact{}, false
+}
+
+// A Fact is one named piece of evidence: a list if List is not nil, else a
+// text if Text is not empty, else a count.
+type Fact struct {
+	Name  string   `json:"name"`
+	Count int64    `json:"count,omitempty"`
+	Text  string   `json:"text,omitempty"`
+	List  []string `json:"list,omitempty"`
+	// Content marks a fact that quotes the judged payload. All others hold
+	// only codes, counts, ids and schema paths.
+	Content bool `json:"content,omitempty"`
+}
