@@ -1,0 +1,116 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+func writeMarkdown(out *bytes.Buffer, doc Document) error {
+	fmt.Fprintf(out, "# %s\n", markdownText(doc.Title))
+	if doc.Subject != "" {
+		fmt.Fprintf(out, "\n%s\n", markdownLine(doc.Subject))
+	}
+	for _, section := range doc.Sections {
+		if section.Title != "" {
+			fmt.Fprintf(out, "\n## %s\n", markdownText(section.Title))
+		}
+		for _, block := range section.Blocks {
+			if text := markdownBlock(block); text != "" {
+				fmt.Fprintf(out, "\n%s\n", text)
+			}
+		}
+	}
+	return nil
+}
+
+func markdownBlock(block Block) string {
+	switch block := block.(type) {
+	case Paragraph:
+		if block.Tone == Warn || block.Tone == Bad {
+			return "> " + markdownLine(block.Text)
+		}
+		return markdownLine(block.Text)
+	case List:
+		items := make([]string, len(block))
+		for i, item := range block {
+			items[i] = "- " + markdownLine(item)
+		}
+		return strings.Join(items, "\n")
+	case Command:
+		// A fence with more backticks than the command has cannot be closed by it.
+		fence := strings.Repeat("`", max(3, strings.Count(string(block), "`")+1))
+		return fence + "sh\n" + Safe(string(block)) + "\n" + fence
+	case Table:
+		return markdownTable(block)
+	}
+	return ""
+}
+
+func markdownTable(table Table) string {
+	if len(table.Rows) == 0 {
+		return ""
+	}
+	lines := make([]string, 2+len(table.Rows))
+	for i, column := range table.Columns {
+		rule := "| --- "
+		if column.Numeric {
+			rule = "| ---: "
+		}
+		lines[0] += "| " + markdownText(column.Title) + " "
+		lines[1] += rule
+		for row := range table.Rows {
+			lines[2+row] += "| " + markdownCell(table.cell(row, i)) + " "
+		}
+		if table.hasBars(i) {
+			lines[0] += "|  "
+			lines[1] += "| --- "
+			for row := range table.Rows {
+				lines[2+row] += "| " + bar(table.cell(row, i).Bar) + " "
+			}
+		}
+	}
+	return strings.Join(lines, "|\n") + "|"
+}
+
+func markdownCell(cell Cell) string {
+	text := strings.TrimSpace(cell.shown())
+	switch {
+	case text == "":
+		return ""
+	case cell.ID && !strings.ContainsAny(text, "`|"):
+		return "`" + text + "`"
+	case cell.Tone == Bad:
+		return "**" + markdownText(text) + "**"
+	}
+	return markdownText(text)
+}
+
+var (
+	// A word never holds a backtick or a pipe, so it is safe between backticks, also in a table.
+	markdownWord = regexp.MustCompile("[^ `|]+|[`|]")
+	// Renderers turn these into links, mentions or emoji even when they are escaped. Only a code span stops that.
+	markdownLinked = regexp.MustCompile(`(?i)://|www\.|@|#\d|gh-\d|:[a-z0-9_+-]*[a-z][a-z0-9_+-]*:|:[+-]?\d+:$`)
+	// An underscore between letters is no emphasis.
+	markdownMarkup = regexp.MustCompile("[\\\\`|*\\[\\]<>&~$#{}]|\\b_+|_+\\b")
+	// These start a list, a rule or a heading's underline at the start of a line.
+	markdownOpener = regexp.MustCompile(`^(\d*)([-+=]|[.)](?: |$))`)
+)
+
+// markdownText returns text that renders as itself within a line.
+func markdownText(text string) string {
+	return markdownWord.ReplaceAllStringFunc(Safe(text), func(word string) string {
+		if markdownLinked.MatchString(word) {
+			return "`" + word + "`"
+		}
+		return markdownMarkup.ReplaceAllStringFunc(word, func(marks string) string {
+			return `\` + strings.Join(strings.Split(marks, ""), `\`)
+		})
+	})
+}
+
+// markdownLine returns text that renders as itself at the start of a line.
+func markdownLine(text string) string {
+	return markdownOpener.ReplaceAllString(markdownText(strings.TrimSpace(text)), `${1}\${2}`)
+}
