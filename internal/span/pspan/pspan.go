@@ -1,0 +1,143 @@
+// Package pspan joins pdata to the span package: a Filler shows a pdata span
+// as a span.Span, and ReplaceRepair writes verdicts back to it.
+package pspan
+
+import (
+	"strings"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+const repairPrefix = "repair."
+
+// A Filler fills one span.Span again and again, reusing its slices.
+// The zero Filler is ready for use by one goroutine at a time.
+type Filler struct {
+	span  span.Span
+	items span.Attributes
+}
+
+// Fill returns s with its resource and scope. The result is valid until the next Fill.
+func (f *Filler) Fill(s ptrace.Span, resource pcommon.Resource, scope pcommon.InstrumentationScope) *span.Span {
+	f.Reset()
+	events := f.span.Events
+	for _, event := range s.Events().All() {
+		events = append(events, span.Event{
+			Name:       event.Name(),
+			Time:       int64(event.Timestamp()),
+			Attributes: f.attributes(event.Attributes()),
+		})
+	}
+	f.span = span.Span{
+		Key:               span.Key{Trace: span.TraceID(s.TraceID()), Span: span.ID(s.SpanID())},
+		Parent:            span.ID(s.ParentSpanID()),
+		Name:              s.Name(),
+		Start:             int64(s.StartTimestamp()),
+		End:               int64(s.EndTimestamp()),
+		TraceState:        s.TraceState().AsRaw(),
+		Failed:            s.Status().Code() == ptrace.StatusCodeError,
+		StatusMessage:     s.Status().Message(),
+		Attributes:        f.attributes(s.Attributes()),
+		DroppedAttributes: s.DroppedAttributesCount(),
+		Events:            events,
+		DroppedEvents:     s.DroppedEventsCount(),
+		Resource:          f.attributes(resource.Attributes()),
+		ScopeName:         scope.Name(),
+		ScopeVersion:      scope.Version(),
+	}
+	return &f.span
+}
+
+// Reset lets go of the last span's content, so that an idle Filler keeps none alive.
+func (f *Filler) Reset() {
+	clear(f.items)
+	f.items = f.items[:0]
+	clear(f.span.Events)
+	f.span = span.Span{Events: f.span.Events[:0]}
+}
+
+// reserve returns n zero items that later calls leave alone.
+func (f *Filler) reserve(n int) span.Attributes {
+	if n == 0 {
+		return nil
+	}
+	if len(f.items)+n > cap(f.items) {
+		f.items = make(span.Attributes, 0, 2*cap(f.items)+n)
+	}
+	start, end := len(f.items), len(f.items)+n
+	f.items = f.items[:end]
+	return f.items[start:end:end]
+}
+
+func (f *Filler) attributes(m pcommon.Map) span.Attributes {
+	items := f.reserve(m.Len())[:0]
+	for key, value := range m.All() {
+		items = append(items, span.Attribute{Key: key, Value: f.value(value)})
+	}
+	return items
+}
+
+func (f *Filler) value(v pcommon.Value) span.Value {
+	switch v.Type() {
+	case pcommon.ValueTypeStr:
+		return span.StringValue(v.Str())
+	case pcommon.ValueTypeInt:
+		return span.IntValue(v.Int())
+	case pcommon.ValueTypeDouble:
+		return span.DoubleValue(v.Double())
+	case pcommon.ValueTypeBool:
+		return span.BoolValue(v.Bool())
+	case pcommon.ValueTypeBytes:
+		return span.Value{Type: span.Bytes, Str: string(v.Bytes().AsRaw())}
+	case pcommon.ValueTypeMap:
+		return span.Value{Type: span.Map, Items: f.attributes(v.Map())}
+	case pcommon.ValueTypeSlice:
+		items := f.reserve(v.Slice().Len())
+		for i := range items {
+			items[i].Value = f.value(v.Slice().At(i))
+		}
+		return span.Value{Type: span.List, Items: items}
+	}
+	return span.Value{}
+}
+
+// ReplaceRepair removes every repair.* attribute from s and appends the given ones.
+// The other attributes keep their order.
+func ReplaceRepair(s ptrace.Span, with span.Attributes) {
+	attributes := s.Attributes()
+	attributes.RemoveIf(func(key string, _ pcommon.Value) bool { return strings.HasPrefix(key, repairPrefix) })
+	putAll(attributes, with)
+}
+
+func putAll(to pcommon.Map, items span.Attributes) {
+	to.EnsureCapacity(to.Len() + len(items))
+	for _, item := range items {
+		set(to.PutEmpty(item.Key), item.Value)
+	}
+}
+
+func set(to pcommon.Value, v span.Value) {
+	switch v.Type {
+	case span.String:
+		to.SetStr(v.Str)
+	case span.Int:
+		to.SetInt(v.Num)
+	case span.Double:
+		to.SetDouble(v.Float())
+	case span.Bool:
+		to.SetBool(v.Num != 0)
+	case span.Bytes:
+		to.SetEmptyBytes().FromRaw([]byte(v.Str))
+	case span.Map:
+		putAll(to.SetEmptyMap(), v.Items)
+	case span.List:
+		list := to.SetEmptySlice()
+		list.EnsureCapacity(len(v.Items))
+		for _, item := range v.Items {
+			set(list.AppendEmpty(), item.Value)
+		}
+	}
+}
