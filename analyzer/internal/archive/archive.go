@@ -1,0 +1,216 @@
+// Package archive reads exported traces, however they were stored, as spans.
+//
+// Open resolves paths to files. Read then hands every span to visitors, in
+// parallel, and Rewrite writes the spans again with new verdicts. Both may be
+// called any number of times before Close, and see the same input each time.
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// limitDefaultWorkers keeps memory flat on machines with many cores.
+const limitDefaultWorkers = 8
+
+// Options adjusts reading. The zero value gives the defaults.
+type Options struct {
+	// Workers is the number of goroutines that Read uses: by default one a core, up to 8.
+	Workers int
+	// Stdin is what the path "-" stands for: by default os.Stdin.
+	Stdin io.Reader
+	// Progress is told how many stored bytes of the current pass are done. Calls never overlap.
+	Progress func(done, total int64)
+}
+
+// An Archive is a set of files. Its methods are for one goroutine at a time.
+type Archive struct {
+	options Options
+	files   []*file
+	// passedOver lists the entries of folders that cannot be read as files.
+	passedOver []Skipped
+}
+
+// A file is one input. Bytes that are appended to it after Open are not read.
+type file struct {
+	name string
+	// path is empty until a stream has been spooled.
+	path string
+	// named is true for a path that the user gave, and false for one found in a folder.
+	named bool
+	info  fs.FileInfo
+	// stream opens an input that can be read only once, and is nil for a regular file.
+	stream func() (io.ReadCloser, error)
+}
+
+// Open resolves files, folders and "-". Folders are searched recursively, in
+// the order of names, and a file that is reached twice is read once.
+func Open(paths []string, options Options) (*Archive, error) {
+	if len(paths) == 0 {
+		return nil, errors.New("no input: name a file, a folder or - for standard input")
+	}
+	if options.Workers <= 0 {
+		options.Workers = min(runtime.GOMAXPROCS(0), limitDefaultWorkers)
+	}
+	if options.Stdin == nil {
+		options.Stdin = os.Stdin
+	}
+	r := resolver{Archive: &Archive{options: options}, seen: map[string]*file{}}
+	for _, path := range paths {
+		if err := r.add(path, true); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(r.passedOver, func(a, b Skipped) int { return strings.Compare(a.File, b.File) })
+	return r.Archive, nil
+}
+
+// Close removes the temporary copies of standard input and of pipes.
+func (a *Archive) Close() error {
+	var errs []error
+	for _, f := range a.files {
+		if f.stream != nil && f.path != "" {
+			errs = append(errs, os.Remove(f.path))
+			f.path = ""
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// A resolver collects the files of an Archive.
+type resolver struct {
+	*Archive
+	// seen holds files, and folders as nil, by their path without links.
+	seen map[string]*file
+}
+
+func (r *resolver) add(path string, named bool) error {
+	if named && path == "-" {
+		r.keep(path, &file{name: "stdin", named: true, stream: func() (io.ReadCloser, error) { return io.NopCloser(r.options.Stdin), nil }})
+		return nil
+	}
+	info, err := os.Stat(path)
+	switch {
+	case err != nil && !named && errors.Is(err, fs.ErrNotExist):
+		r.passedOver = append(r.passedOver, Skipped{File: path, Reason: "a link to nothing"})
+	case err != nil:
+		return pathError(path, err)
+	case info.IsDir():
+		return r.addFolder(path)
+	case info.Mode().IsRegular():
+		r.keep(identity(path), &file{name: path, path: path, named: named, info: info})
+	case named:
+		r.keep(identity(path), &file{name: path, named: true, stream: func() (io.ReadCloser, error) { return os.Open(path) }})
+	default:
+		r.passedOver = append(r.passedOver, Skipped{File: path, Reason: "not a regular file"})
+	}
+	return nil
+}
+
+func (r *resolver) addFolder(path string) error {
+	id := identity(path)
+	if _, again := r.seen[id]; again {
+		return nil
+	}
+	r.seen[id] = nil
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return pathError(path, err)
+	}
+	for _, entry := range entries {
+		if err := r.add(filepath.Join(path, entry.Name()), false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *resolver) keep(id string, f *file) {
+	if first := r.seen[id]; first != nil {
+		first.named = first.named || f.named
+		return
+	}
+	r.seen[id] = f
+	r.files = append(r.files, f)
+}
+
+// identity is the same for all paths that lead to one place, as far as that can be told.
+func identity(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	return path
+}
+
+// pathError names the file once, without the system call that failed.
+func pathError(name string, err error) error {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}
+
+// spool copies a stream to a temporary file, once.
+func (f *file) spool(ctx context.Context) error {
+	if f.info != nil {
+		return nil
+	}
+	if f.path != "" {
+		return fmt.Errorf("%s: an earlier read stopped part of the way through", f.name)
+	}
+	temporary, err := os.CreateTemp("", "spanmend-input-")
+	if err != nil {
+		return fmt.Errorf("%s: cannot keep a copy: %w", f.name, err)
+	}
+	defer temporary.Close()
+	f.path = temporary.Name()
+
+	// A read from a terminal or a pipe cannot be interrupted, so it is left behind on cancellation.
+	copied := make(chan error, 1)
+	go func() {
+		source, err := f.stream()
+		if err == nil {
+			defer source.Close()
+			_, err = io.Copy(struct{ io.Writer }{temporary}, source)
+		}
+		copied <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case err := <-copied:
+		if err != nil {
+			return fmt.Errorf("%s: cannot keep a copy: %w", f.name, err)
+		}
+	}
+	f.info, err = temporary.Stat()
+	return err
+}
+
+// open opens the file that Open found, and no other that has since taken its name.
+func (f *file) open() (*os.File, error) {
+	handle, err := os.Open(f.path)
+	if err != nil {
+		return nil, pathError(f.name, err)
+	}
+	info, err := handle.Stat()
+	if err == nil && (!os.SameFile(info, f.info) || info.Size() < f.info.Size()) {
+		err = errors.New("it was rotated or replaced while being read; run again, or read a copy")
+	}
+	if err != nil {
+		handle.Close()
+		return nil, pathError(f.name, err)
+	}
+	return handle, nil
+}
