@@ -50,7 +50,7 @@ type Skipped struct {
 	Reason string `json:"reason"`
 }
 
-// LeftOut counts what would have been counted twice, and what lies outside the time asked for.
+// LeftOut counts what would have been counted twice, and what was not asked for.
 type LeftOut struct {
 	// Copies are spans that were sent again.
 	Copies int64 `json:"copies"`
@@ -58,6 +58,8 @@ type LeftOut struct {
 	Twins int64 `json:"twins"`
 	// RepeatingParents are spans whose usage repeats that of the calls below them.
 	RepeatingParents int64 `json:"repeating_parents"`
-	// OutsideWindow are GenAI spans that start outside --since and --until.
-	OutsideWindow int64 `json:"outside_window"`
+	// OtherOperations are spans with usage that are neither a model call nor an agent, such as embeddings.
+	OtherOperations int64 `json:"other_operations"`
+	// Filtered are calls and tool runs outside the time or the attribute values asked for.
+	Filtered int64 `json:"filtered"`
 }

@@ -27,7 +27,8 @@ type Conversation struct {
 	SampleRate float64
 	// Gap is true if some of its steps were not seen.
 	Gap bool
-	// Unfinished is true if it was still running where the archive ends: its last trace lacks a parent span that its earlier or sibling traces have.
+	// Unfinished is true if its last trace lacks the root span that most traces of
+	// its service have, or if a filter took away some of its calls.
 	Unfinished bool
 
 	Calls      []Call

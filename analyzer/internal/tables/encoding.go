@@ -1,0 +1,103 @@
+package tables
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/ipc"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+	"github.com/apache/arrow/go/v17/parquet"
+	"github.com/apache/arrow/go/v17/parquet/compress"
+	"github.com/apache/arrow/go/v17/parquet/pqarrow"
+)
+
+// An Encoding is a file format for tables, and the files' extension.
+type Encoding string
+
+// The encodings.
+const (
+	Parquet  Encoding = "parquet"
+	ArrowIPC Encoding = "arrow"
+)
+
+type recordWriter interface {
+	Write(arrow.Record) error
+	io.Closer
+}
+
+var encodings = map[Encoding]struct {
+	writer func(*os.File, *arrow.Schema) (recordWriter, error)
+	read   func([]byte) ([]arrow.Record, error)
+}{
+	Parquet:  {parquetWriter, readParquet},
+	ArrowIPC: {ipcWriter, readIPC},
+}
+
+// Validate returns an error unless e is one of the encodings.
+func (e Encoding) Validate() error {
+	if _, known := encodings[e]; !known {
+		return fmt.Errorf("tables are written as %s or %s, not %q", Parquet, ArrowIPC, string(e))
+	}
+	return nil
+}
+
+func (e Encoding) writeFile(path string, schema *arrow.Schema, records []arrow.Record) (err error) {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Sync(), file.Close()) }()
+	writer, err := encodings[e].writer(file, schema)
+	if err != nil {
+		return err
+	}
+	for _, record := range records {
+		if err := writer.Write(record); err != nil {
+			return err
+		}
+	}
+	return writer.Close()
+}
+
+func parquetWriter(file *os.File, schema *arrow.Schema) (recordWriter, error) {
+	// The wrapper hides Close, which the Parquet writer would call before the file is synced.
+	return pqarrow.NewFileWriter(schema, struct{ io.Writer }{file},
+		parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Zstd)), pqarrow.DefaultWriterProps())
+}
+
+func readParquet(data []byte) ([]arrow.Record, error) {
+	table, err := pqarrow.ReadTable(context.Background(), bytes.NewReader(data), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
+	if err != nil {
+		return nil, err
+	}
+	var records []arrow.Record
+	for reader := array.NewTableReader(table, 0); reader.Next(); {
+		reader.Record().Retain()
+		records = append(records, reader.Record())
+	}
+	return records, nil
+}
+
+func ipcWriter(file *os.File, schema *arrow.Schema) (recordWriter, error) {
+	return ipc.NewFileWriter(file, ipc.WithSchema(schema))
+}
+
+func readIPC(data []byte) ([]arrow.Record, error) {
+	reader, err := ipc.NewFileReader(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	records := make([]arrow.Record, reader.NumRecords())
+	for i := range records {
+		if records[i], err = reader.RecordAt(i); err != nil {
+			return nil, err
+		}
+	}
+	return records, nil
+}

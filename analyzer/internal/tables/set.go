@@ -1,0 +1,102 @@
+// Package tables holds an archive as Arrow tables: conversations, calls, tool
+// runs, verdicts and mismatches, with no message bodies. Fill a Builder with
+// conversations, then compute answers by ranging over Set.Conversations.
+// Export and Import move a Set to and from Parquet or Arrow IPC files.
+//
+// This is the only package that imports Arrow.
+package tables
+
+import (
+	"errors"
+
+	"github.com/apache/arrow/go/v17/arrow"
+)
+
+// A Set is the tables of one archive. It is safe for concurrent use.
+type Set struct {
+	Input Input
+	// records has each table's batches by the table's name.
+	records map[string][]arrow.Record
+}
+
+// A Builder fills a Set.
+type Builder struct {
+	next          int64
+	conversations *appender[Conversation]
+	calls         *appender[Call]
+	toolRuns      *appender[ToolRun]
+	verdicts      *appender[Verdict]
+	mismatches    *appender[Mismatch]
+}
+
+// NewBuilder returns an empty Builder.
+func NewBuilder() *Builder { return newBuilder(true) }
+
+func newBuilder(dictionaries bool) *Builder {
+	return &Builder{
+		conversations: conversationsTable.appender(dictionaries),
+		calls:         callsTable.appender(dictionaries),
+		toolRuns:      toolRunsTable.appender(dictionaries),
+		verdicts:      verdictsTable.appender(dictionaries),
+		mismatches:    mismatchesTable.appender(dictionaries),
+	}
+}
+
+// Add appends a conversation with its rows. It keeps no reference to them.
+func (b *Builder) Add(c *Conversation) {
+	b.conversations.add(b.next, c)
+	b.calls.addAll(b.next, c.Calls)
+	b.toolRuns.addAll(b.next, c.ToolRuns)
+	b.verdicts.addAll(b.next, c.Verdicts)
+	b.mismatches.addAll(b.next, c.Mismatches)
+	b.next++
+}
+
+// Finish returns the Set of all that was added.
+func (b *Builder) Finish(input Input) *Set {
+	return &Set{Input: input, records: map[string][]arrow.Record{
+		conversationsTable.name: b.conversations.finish(),
+		callsTable.name:         b.calls.finish(),
+		toolRunsTable.name:      b.toolRuns.finish(),
+		verdictsTable.name:      b.verdicts.finish(),
+		mismatchesTable.name:    b.mismatches.finish(),
+	}}
+}
+
+// Conversations is an iter.Seq over the conversations in the order in which
+// they were added. Each is read afresh from the tables and may be kept or changed.
+func (s *Set) Conversations(yield func(*Conversation) bool) {
+	_ = s.scan(yield) // A Set comes from a Builder, or Import has scanned it.
+}
+
+func (s *Set) scan(yield func(*Conversation) bool) error {
+	conversations := conversationsTable.cursor(s.records[conversationsTable.name])
+	calls := callsTable.cursor(s.records[callsTable.name])
+	toolRuns := toolRunsTable.cursor(s.records[toolRunsTable.name])
+	verdicts := verdictsTable.cursor(s.records[verdictsTable.name])
+	mismatches := mismatchesTable.cursor(s.records[mismatchesTable.name])
+	for key, ok := conversations.key(); ok; key, ok = conversations.key() {
+		c := &Conversation{
+			Calls: calls.take(key), ToolRuns: toolRuns.take(key), Verdicts: verdicts.take(key), Mismatches: mismatches.take(key),
+		}
+		conversations.read(c)
+		if !yield(c) {
+			return nil
+		}
+	}
+	return errors.Join(conversations.close(), calls.close(), toolRuns.close(), verdicts.close(), mismatches.close())
+}
+
+// Edit returns a Set of the conversations for which edit returns true, as edit leaves them.
+func (s *Set) Edit(edit func(*Conversation) bool) *Set {
+	return s.rebuild(NewBuilder(), edit)
+}
+
+func (s *Set) rebuild(into *Builder, edit func(*Conversation) bool) *Set {
+	for c := range s.Conversations {
+		if edit(c) {
+			into.Add(c)
+		}
+	}
+	return into.Finish(s.Input)
+}

@@ -1,0 +1,82 @@
+// Package usability counts verdicts by layer, and sets the calls that
+// succeeded beside the calls whose output was usable.
+package usability
+
+import (
+	"encoding/json"
+
+	"github.com/spanmend/spanmend/layers"
+)
+
+// A Tally counts one layer's verdicts. The zero Tally is ready for use.
+type Tally struct {
+	OK        int64 `json:"ok"`
+	Repaired  int64 `json:"repaired"`
+	Rejected  int64 `json:"rejected"`
+	Unchecked int64 `json:"unchecked"`
+	// Exact, Lossy and Advice split Repaired by kind.
+	Exact  int64 `json:"exact"`
+	Lossy  int64 `json:"lossy"`
+	Advice int64 `json:"advice"`
+	// Partial counts the judged results for which a check was skipped.
+	Partial int64 `json:"partly_checked"`
+}
+
+// Add counts one result.
+func (t *Tally) Add(result *layers.Result) {
+	switch result.Verdict {
+	case layers.OK:
+		t.OK++
+	case layers.Repaired:
+		t.Repaired++
+		t.addKind(result.Kind)
+	case layers.Rejected:
+		t.Rejected++
+	case layers.Unchecked:
+		t.Unchecked++
+	}
+	if result.Verdict.Judged() && len(result.Skipped) > 0 {
+		t.Partial++
+	}
+}
+
+func (t *Tally) addKind(kind layers.Kind) {
+	switch kind {
+	case layers.Exact:
+		t.Exact++
+	case layers.Lossy:
+		t.Lossy++
+	case layers.Advice:
+		t.Advice++
+	}
+}
+
+// Judged is the number of results that are ok, repaired or rejected.
+func (t Tally) Judged() int64 { return t.OK + t.Repaired + t.Rejected }
+
+// UsableWithRepair is the number of results that are ok or have an exact or lossy repair.
+func (t Tally) UsableWithRepair() int64 { return t.OK + t.Exact + t.Lossy }
+
+// WithoutRepair is the share of judged results that are ok, or nil if none was judged.
+func (t Tally) WithoutRepair() *float64 { return share(t.OK, t.Judged()) }
+
+// WithRepair is the share of judged results that are usable with repair, or nil if none was judged.
+func (t Tally) WithRepair() *float64 { return share(t.UsableWithRepair(), t.Judged()) }
+
+// MarshalJSON writes the counts with the figures that follow from them.
+func (t Tally) MarshalJSON() ([]byte, error) {
+	type counts Tally
+	return json.Marshal(struct {
+		counts
+		Judged        int64    `json:"judged"`
+		WithoutRepair *float64 `json:"usable_without_repair"`
+		WithRepair    *float64 `json:"usable_with_repair"`
+	}{counts(t), t.Judged(), t.WithoutRepair(), t.WithRepair()})
+}
+
+func share(part, whole int64) *float64 {
+	if whole == 0 {
+		return nil
+	}
+	return new(float64(part) / float64(whole))
+}
