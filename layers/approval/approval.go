@@ -1,0 +1,137 @@
+// Package approval decides whether a gated action may run: only if the last
+// human message since the latest revision is an explicit approval. It never repairs.
+//
+// Check applies the rule to a list of events. A caller that keeps no text turns
+// each human message into an Answer with Checker.Classify, and tells a Gate.
+package approval
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spanmend/spanmend/layers"
+)
+
+const (
+	reasonNoAnswer    = "no-answer"
+	reasonRevised     = "revised-since-approval"
+	reasonRefused     = "refused"
+	reasonConditional = "conditional"
+	reasonNotExplicit = "not-explicit"
+)
+
+// Config holds the layer's settings. In traces the layer is off until GatedTools names a tool.
+// The four lists of words add to the built-in ones, and win over a built-in entry that is spelt alike.
+type Config struct {
+	// GatedTools may run only with approval.
+	GatedTools []string `mapstructure:"gated_tools"`
+	// RevisingTools change what is to be approved, and so void an earlier approval.
+	RevisingTools []string `mapstructure:"revising_tools"`
+	// ApproveWords approve where they open a clause.
+	ApproveWords []string `mapstructure:"approve_words"`
+	// RefuseWords refuse wherever they stand.
+	RefuseWords []string `mapstructure:"refuse_words"`
+	// ConditionWords make an approval conditional wherever they stand.
+	ConditionWords []string `mapstructure:"condition_words"`
+	// NeutralWords mean nothing here, though they or their parts are in another list.
+	NeutralWords []string `mapstructure:"neutral_words"`
+}
+
+// Validate returns an error that names the first bad setting.
+func (c Config) Validate() error {
+	if len(c.RevisingTools) > 0 && len(c.GatedTools) == 0 {
+		return errors.New("revising_tools has no effect without gated_tools")
+	}
+	for _, list := range c.lists() {
+		for _, phrase := range list.phrases {
+			if words := split(phrase); len(words) == 0 || slices.ContainsFunc(words, isBreak) {
+				return fmt.Errorf("%s: %q must be one or more words without punctuation", list.setting, phrase)
+			}
+		}
+	}
+	return nil
+}
+
+type wordList struct {
+	setting string
+	sense   sense
+	phrases []string
+}
+
+func (c Config) lists() []wordList {
+	return []wordList{
+		{"neutral_words", filler, c.NeutralWords},
+		{"approve_words", assent, c.ApproveWords},
+		{"condition_words", condition, c.ConditionWords},
+		{"refuse_words", refusal, c.RefuseWords},
+	}
+}
+
+// A Type says what an Event is.
+type Type string
+
+// The types of event. Only the first two bear on the verdict.
+const (
+	// Revise is a change to what is to be approved.
+	Revise Type = "revise"
+	// Human is a message from the human, also one that came through a tool that asks them.
+	Human     Type = "human"
+	Assistant Type = "assistant"
+	Tool      Type = "tool"
+)
+
+// An Event is one thing that happened before the gated action.
+type Event struct {
+	Type Type
+	Text string
+}
+
+// A Result says whether the gated action may run: it is OK or Rejected.
+type Result struct {
+	layers.Result
+}
+
+// Check says whether the gated action may run after these events.
+func (c *Checker) Check(events []Event) Result {
+	var gate Gate
+	for _, event := range events {
+		switch event.Type {
+		case Revise:
+			gate.Revise()
+		case Human:
+			gate.Hear(c.Classify(event.Text))
+		}
+	}
+	return gate.Check()
+}
+
+// A Gate is all that the rule needs to know of a conversation. The zero Gate has heard nothing.
+type Gate struct {
+	last   Answer
+	voided bool
+}
+
+// Hear records the latest human message.
+func (g *Gate) Hear(answer Answer) { *g = Gate{last: answer} }
+
+// Revise records a change to what is to be approved.
+func (g *Gate) Revise() { *g = Gate{voided: g.voided || g.last == Approves} }
+
+// Check says whether a gated action may run now.
+func (g *Gate) Check() Result {
+	reason := reasonNoAnswer
+	switch {
+	case g.last == Approves:
+		return Result{layers.Result{Verdict: layers.OK}}
+	case g.last == Refuses:
+		reason = reasonRefused
+	case g.last == Conditional:
+		reason = reasonConditional
+	case g.last == Unclear:
+		reason = reasonNotExplicit
+	case g.voided:
+		reason = reasonRevised
+	}
+	return Result{layers.Result{Verdict: layers.Rejected, Reason: reason}}
+}
