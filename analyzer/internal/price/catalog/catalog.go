@@ -1,0 +1,111 @@
+// Package catalog is the format of the embedded price table: what the
+// generator writes and package price reads.
+package catalog
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// A Catalog is the whole table. Where several rules hold, the first one wins.
+type Catalog struct {
+	Source string `json:"source"`
+	// Date is the day on which the source was published.
+	Date      string     `json:"date"`
+	Providers []Provider `json:"providers"`
+}
+
+// A Provider sells models.
+type Provider struct {
+	ID string `json:"id"`
+	// Names recognises other names of the provider, URLs its API, and Makes the models that it makes.
+	Names *Match `json:"names,omitempty"`
+	URLs  *Match `json:"urls,omitempty"`
+	Makes *Match `json:"makes,omitempty"`
+	// Resells lists the providers whose prices apply to models that it does not list.
+	Resells []string `json:"resells,omitempty"`
+	// Models holds a []Model, which is decoded only for the providers that an archive names.
+	Models json.RawMessage `json:"models"`
+}
+
+// A Model is the prices of every name that Match recognises.
+type Model struct {
+	ID     string `json:"id"`
+	Match  Match  `json:"match"`
+	Window int64  `json:"window,omitempty"`
+	// Periods has the prices. The last that holds at a time wins.
+	Periods []Period `json:"periods"`
+}
+
+// A Period is prices with the times at which they hold.
+type Period struct {
+	From  time.Time `json:"from,omitzero"`
+	Daily *Daily    `json:"daily,omitempty"`
+	// Input, Output and the rest are dollars for a million tokens; nil is a price that is not stated.
+	Input        *Price `json:"input,omitempty"`
+	Output       *Price `json:"output,omitempty"`
+	Reasoning    *Price `json:"reasoning,omitempty"`
+	CacheRead    *Price `json:"cache_read,omitempty"`
+	CacheWrite   *Price `json:"cache_write,omitempty"`
+	CacheWrite1h *Price `json:"cache_write_1h,omitempty"`
+	// Requests is dollars for a thousand requests.
+	Requests float64 `json:"requests,omitempty"`
+}
+
+// Daily is a window of each day, in seconds after 00:00 UTC. It includes Start and excludes End.
+type Daily struct {
+	Start int `json:"start"`
+	End   int `json:"end"`
+	// WeekdaysFrom, if set, is the time from which the window skips Saturdays and Sundays.
+	WeekdaysFrom time.Time `json:"weekdays_from,omitzero"`
+}
+
+// A Price is a base rate with the rates that replace it for long prompts.
+type Price struct {
+	Base float64 `json:"base"`
+	// Tiers are in rising order of Start.
+	Tiers []Tier `json:"tiers,omitempty"`
+}
+
+// A Tier reprices a whole call whose input is strictly above Start.
+type Tier struct {
+	Start int64   `json:"start"`
+	Price float64 `json:"price"`
+}
+
+// At returns the period that holds at a time, or nil.
+func (m *Model) At(at time.Time) *Period {
+	for i := len(m.Periods) - 1; i >= 0; i-- {
+		if p := &m.Periods[i]; !at.Before(p.From) && (p.Daily == nil || p.Daily.holds(at.UTC())) {
+			return p
+		}
+	}
+	return nil
+}
+
+func (d *Daily) holds(at time.Time) bool {
+	weekend := at.Weekday() == time.Saturday || at.Weekday() == time.Sunday
+	if weekend && !d.WeekdaysFrom.IsZero() && !at.Before(d.WeekdaysFrom) {
+		return false
+	}
+	hour, minute, second := at.Clock()
+	now := hour*3600 + minute*60 + second
+	if d.End < d.Start {
+		return now >= d.Start || now < d.End
+	}
+	return now >= d.Start && now < d.End
+}
+
+// For returns the rate for a prompt of the given size, or fallback if p is not stated.
+func (p *Price) For(input int64, fallback float64) float64 {
+	if p == nil {
+		return fallback
+	}
+	rate := p.Base
+	for _, tier := range p.Tiers {
+		if input > tier.Start {
+			rate = tier.Price
+		}
+	}
+	return rate
+}

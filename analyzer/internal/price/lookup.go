@@ -1,0 +1,160 @@
+package price
+
+import (
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/spanmend/spanmend/analyzer/internal/price/catalog"
+)
+
+//go:embed table.json
+var tableJSON []byte
+
+// A listing is the embedded table. Nothing is decoded or compiled before a look-up needs it.
+type listing struct {
+	source, date string
+	providers    []*seller
+}
+
+type seller struct {
+	catalog.Provider
+	models func() []catalog.Model
+}
+
+var embedded = sync.OnceValue(func() *listing {
+	table := decode[catalog.Catalog](tableJSON)
+	l := &listing{source: table.Source, date: table.Date}
+	for _, provider := range table.Providers {
+		models := sync.OnceValue(func() []catalog.Model { return decode[[]catalog.Model](provider.Models) })
+		l.providers = append(l.providers, &seller{provider, models})
+	}
+	return l
+})
+
+func decode[T catalog.Catalog | []catalog.Model](data []byte) (value T) {
+	if err := json.Unmarshal(data, &value); err != nil {
+		panic(fmt.Sprintf("the embedded price table is broken: %v", err))
+	}
+	return value
+}
+
+// providerAliases maps names that instrumentations use, and the table's own rules miss, to its ids.
+var providerAliases = map[string]string{
+	"gcp.gen_ai": "google", "x_ai": "x-ai", "aws_bedrock": "aws",
+	"azure.ai.inference": "azure", "az.ai.inference": "azure", "az.ai.agents": "azure",
+	"fireworks_ai": "fireworks", "togetherai": "together", "zhipu": "zhipuai",
+}
+
+// frameworks are names in the provider's place that say nothing of who served the call.
+var frameworks = map[string]bool{"": true, "litellm": true, "langchain": true, "strands-agents": true, "gcp.vertex.agent": true}
+
+// find returns the provider and model that price a call, or nil. Names are in lower case.
+func (l *listing) find(provider, model, server string) (*seller, *catalog.Model) {
+	// A known API's address outranks the provider's name, which is often only that of the client library.
+	if host := l.byServer(server); host != nil {
+		return host, l.sold(host, model)
+	}
+	if !frameworks[provider] {
+		named := l.byName(provider)
+		if named == nil {
+			return nil, nil
+		}
+		// OpenAI's client is also used for other makers' APIs. At an unknown address the model may be self-hosted.
+		if found := l.sold(named, model); found != nil || named.ID != "openai" || server != "" {
+			return named, found
+		}
+	}
+	if prefix, rest, ok := strings.Cut(model, "/"); ok {
+		if named := l.byName(prefix); named != nil {
+			return named, l.sold(named, rest)
+		}
+	}
+	maker := l.first(func(s *seller) bool { return s.Makes.Holds(model) })
+	if maker == nil {
+		return nil, nil
+	}
+	return maker, l.sold(maker, model)
+}
+
+func (l *listing) first(holds func(*seller) bool) *seller {
+	for _, s := range l.providers {
+		if holds(s) {
+			return s
+		}
+	}
+	return nil
+}
+
+func (l *listing) byID(id string) *seller {
+	return l.first(func(s *seller) bool { return s.ID == id })
+}
+
+func (l *listing) byName(name string) *seller {
+	if id, ok := providerAliases[name]; ok {
+		name = id
+	}
+	if s := l.byID(name); s != nil {
+		return s
+	}
+	if s := l.first(func(s *seller) bool { return s.Names.Holds(name) }); s != nil {
+		return s
+	}
+	// The Vercel AI SDK writes "groq.chat".
+	if head, _, ok := strings.Cut(name, "."); ok {
+		return l.byName(head)
+	}
+	return nil
+}
+
+func (l *listing) byServer(server string) *seller {
+	if server == "" {
+		return nil
+	}
+	if !strings.Contains(server, "://") {
+		server = "https://" + strings.TrimSuffix(server, ":443")
+	}
+	return l.first(func(s *seller) bool { return s.URLs.Holds(server) })
+}
+
+var compactDate = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`-(20\d\d)(0[1-9]|1[0-2])([0-3]\d)\b`)
+})
+
+// sold returns a provider's entry for a model, as it is written or else in a plainer spelling.
+func (l *listing) sold(s *seller, model string) *catalog.Model {
+	plain := model
+	if prefix, rest, ok := strings.Cut(model, "/"); ok && l.byName(prefix) == s {
+		plain = rest
+	}
+	// Google's resource names, and Bedrock's ARNs of public models, end in the model's id.
+	for _, marker := range []string{"models/", ":foundation-model/", ":inference-profile/"} {
+		if _, id, ok := strings.Cut(plain, marker); ok {
+			plain = id
+		}
+	}
+	for _, name := range []string{model, plain, compactDate().ReplaceAllString(plain, "-$1-$2-$3")} {
+		for _, id := range append([]string{s.ID}, s.Resells...) {
+			if found := l.byID(id).listed(name); found != nil {
+				return found
+			}
+		}
+	}
+	return nil
+}
+
+func (s *seller) listed(name string) *catalog.Model {
+	if s == nil {
+		return nil
+	}
+	models := s.models()
+	for i := range models {
+		if models[i].Match.Holds(name) {
+			return &models[i]
+		}
+	}
+	return nil
+}

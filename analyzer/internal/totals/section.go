@@ -1,0 +1,116 @@
+package totals
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spanmend/spanmend/analyzer/internal/price"
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+)
+
+// namedModels is how many unpriced models a sentence names. JSON has them all.
+const namedModels = 5
+
+// Label returns a section's title, marked if its figures are sampled.
+func Label(title string, sampled bool) string {
+	if sampled {
+		return title + " (sampled)"
+	}
+	return title
+}
+
+// Section shows the totals in one row, with what they leave out and the date of the prices.
+func (t Totals) Section() report.Section {
+	input, cost := report.Count(t.Input), t.CostCell()
+	if t.InputAtLeast != nil {
+		input = report.Text(input.Text + " (at least " + report.Int(*t.InputAtLeast).Text + ")")
+	}
+	if t.CostAtLeast != nil {
+		cost = report.Text(cost.Text + " (at least " + report.Dollars(t.CostAtLeast).Text + ")")
+	}
+	table := report.Table{
+		Columns: report.Columns(">Conversations", ">Calls", ">Input", ">Cache read", ">Cache write", ">Output", ">Reasoning", ">Cost"),
+		Rows: [][]report.Cell{{
+			report.Int(t.Conversations), report.Int(t.Calls), input, report.Count(t.CacheRead),
+			report.Count(t.CacheWrite), report.Count(t.Output), report.Count(t.Reasoning), cost,
+		}},
+	}
+	var notes []string
+	if partial := t.partialSums(); partial != "" {
+		notes = append(notes, partial)
+	}
+	if t.Unpriced > 0 {
+		notes = append(notes, fmt.Sprintf("%s of calls are unpriced.", report.Percent(&t.UnpricedShare).Text))
+	}
+	note := report.Paragraph{Text: strings.Join(append(notes, t.Prices.sentence()), " "), Tone: report.Quiet}
+	return report.Section{Title: Label("Tokens and cost", t.Sampled), Blocks: []report.Block{table, note}}
+}
+
+func (p Prices) sentence() string {
+	text := fmt.Sprintf("Prices of %s (%s)", p.Date, p.Source)
+	if !p.At.IsZero() {
+		text += ", as in force at " + p.At.UTC().Format(time.RFC3339)
+	}
+	if p.FromConfig > 0 {
+		text += "; the config priced " + report.Plural(p.FromConfig, "call")
+	}
+	return text + "."
+}
+
+// partialSums says how many calls are missing from each sum that is known.
+func (t Totals) partialSums() string {
+	var missing []string
+	for _, sum := range []struct {
+		name  string
+		calls int64
+	}{
+		{"input", t.NotReported.Input}, {"cache read", t.NotReported.CacheRead}, {"cache write", t.NotReported.CacheWrite},
+		{"output", t.NotReported.Output}, {"reasoning", t.NotReported.Reasoning},
+	} {
+		if 0 < sum.calls && sum.calls < t.Calls+t.Aggregates {
+			missing = append(missing, sum.name+" on "+report.Plural(sum.calls, "call"))
+		}
+	}
+	if missing == nil {
+		return ""
+	}
+	return "Not reported: " + strings.Join(missing, ", ") + "."
+}
+
+// Caveats returns a sentence for each thing that the totals leave out or assume.
+func (t Totals) Caveats() []string {
+	var caveats []string
+	for _, caveat := range []struct {
+		n          int64
+		noun, text string
+	}{
+		{t.SampledConversations, "conversation", "Sampled or incomplete: %s. Figures cover the spans that were kept and are not scaled up."},
+		{t.NotPriced[price.NoUsage], "call", "No cost for %s whose input or output was not reported."},
+		{t.NotPriced[price.PromptUnknown], "call", "Only a lower bound for %s: the instrumentation leaves cached tokens out and records them nowhere."},
+		{t.NotPriced[price.Impossible], "call", "No cost for %s whose cache counts are impossible."},
+		{t.NotPriced[price.Unbilled], "failed call", "Taken as not billed: %s with no usage."},
+		{t.Aggregates, "agent span", "Tokens and dollars include the usage of %s with no calls to account for it."},
+		{t.Assumed.BaseTier, "agent span", "Base prices were used for %s that may hide calls in a dearer long-context tier."},
+		{t.Assumed.Usage, "call", "Assumed for %s: input includes cached tokens and output includes reasoning."},
+		{t.Assumed.Uncached, "call", "No cache reads were reported on %s, so all their input has the full price; the bill may be lower."},
+		{t.Assumed.ShortWrites, "call", "Cache writes of %s are priced for five minutes; for an hour they would cost " + Dollars(t.Assumed.LongWritesUSD).Cell().Text + " more."},
+	} {
+		if caveat.n > 0 {
+			caveats = append(caveats, fmt.Sprintf(caveat.text, report.Plural(caveat.n, caveat.noun)))
+		}
+	}
+	if len(t.UnpricedModels) == 0 {
+		return caveats
+	}
+	var models []string
+	for _, m := range t.UnpricedModels[:min(len(t.UnpricedModels), namedModels)] {
+		name := strings.TrimSpace(m.Provider + " " + cmp.Or(m.Model, "(no model name)"))
+		models = append(models, fmt.Sprintf("%s (%s)", name, report.Plural(m.Calls, "call")))
+	}
+	if more := len(t.UnpricedModels) - namedModels; more > 0 {
+		models = append(models, report.Plural(more, "other model"))
+	}
+	return append([]string{"No price for " + strings.Join(models, ", ") + ". Add one under prices in the config."}, caveats...)
+}

@@ -1,0 +1,134 @@
+package totals
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/spanmend/spanmend/analyzer/internal/price"
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/count"
+)
+
+// A Sum is the tokens and dollars of some calls. The zero Sum is that of none.
+// Each figure covers the calls that report it, and is unknown if none does.
+type Sum struct {
+	Calls int64 `json:"llm_calls"`
+	// Aggregates counts agent spans whose usage no call accounts for. Their tokens and dollars are in the sums.
+	Aggregates int64 `json:"aggregates,omitempty"`
+	// Input is the whole prompt, and NewInput the part that was not reported as read from the cache or written to it.
+	Input      count.Count `json:"input_tokens"`
+	NewInput   count.Count `json:"new_input_tokens"`
+	CacheRead  count.Count `json:"cache_read_tokens"`
+	CacheWrite count.Count `json:"cache_write_tokens"`
+	Output     count.Count `json:"output_tokens"`
+	Reasoning  count.Count `json:"reasoning_tokens"`
+	Cost       USD         `json:"cost_usd"`
+	// Unpriced counts the calls and aggregates that Cost leaves out, apart from failures that reported no usage.
+	Unpriced int64 `json:"unpriced_calls"`
+	// Uncounted counts those whose input or output is not known, apart from the same failures.
+	Uncounted int64 `json:"calls_without_usage"`
+
+	// hitRead and hitInput are summed over the calls that report both.
+	hitRead, hitInput int64
+}
+
+// Add adds a call or an aggregate with its cost.
+func (s *Sum) Add(call *tables.Call, cost price.Cost) {
+	u := &call.Usage
+	s.Calls += one(!call.Aggregate)
+	s.Aggregates += one(call.Aggregate)
+	s.Input = s.Input.Plus(u.Input)
+	s.CacheRead = s.CacheRead.Plus(u.CacheRead)
+	s.CacheWrite = s.CacheWrite.Plus(u.CacheWrite)
+	s.Output = s.Output.Plus(u.Output)
+	s.Reasoning = s.Reasoning.Plus(u.Reasoning)
+	if u.Input.Known() {
+		s.NewInput = s.NewInput.Plus(count.Of(u.Input.Value() - u.CacheRead.Value() - u.CacheWrite.Value()))
+		if u.CacheRead.Known() && u.CacheRead.Value() <= u.Input.Value() {
+			s.hitRead += u.CacheRead.Value()
+			s.hitInput += u.Input.Value()
+		}
+	}
+	if cost.Priced() {
+		s.Cost = s.Cost.Plus(Dollars(cost.USD()))
+	}
+	if cost.Gap != price.Unbilled {
+		s.Unpriced += one(!cost.Priced())
+		s.Uncounted += one(!u.Input.Known() || !u.Output.Known())
+	}
+}
+
+// Merge adds another Sum.
+func (s *Sum) Merge(other *Sum) {
+	s.Calls += other.Calls
+	s.Aggregates += other.Aggregates
+	s.Input = s.Input.Plus(other.Input)
+	s.NewInput = s.NewInput.Plus(other.NewInput)
+	s.CacheRead = s.CacheRead.Plus(other.CacheRead)
+	s.CacheWrite = s.CacheWrite.Plus(other.CacheWrite)
+	s.Output = s.Output.Plus(other.Output)
+	s.Reasoning = s.Reasoning.Plus(other.Reasoning)
+	s.Cost = s.Cost.Plus(other.Cost)
+	s.Unpriced += other.Unpriced
+	s.Uncounted += other.Uncounted
+	s.hitRead += other.hitRead
+	s.hitInput += other.hitInput
+}
+
+// HitRate returns cache read over input, both summed over the calls that report both, or nil if none does.
+func (s *Sum) HitRate() *float64 {
+	if s.hitInput == 0 {
+		return nil
+	}
+	return new(float64(s.hitRead) / float64(s.hitInput))
+}
+
+// CostCell shows the dollars, with a "+" if some calls are left out of them.
+func (s *Sum) CostCell() report.Cell {
+	cell := s.Cost.Cell()
+	if s.Cost.Known() && s.Unpriced > 0 {
+		cell.Text += "+"
+	}
+	return cell
+}
+
+// USD is an amount of dollars, or unknown. The zero USD is unknown.
+type USD struct {
+	amount float64
+	known  bool
+}
+
+// Dollars returns a known amount.
+func Dollars(amount float64) USD { return USD{amount, true} }
+
+// Known reports whether the amount is known.
+func (d USD) Known() bool { return d.known }
+
+// Value returns the amount, or 0 if it is unknown.
+func (d USD) Value() float64 { return d.amount }
+
+// Plus returns the sum of what is known, which is unknown only if both are.
+func (d USD) Plus(other USD) USD { return USD{d.amount + other.amount, d.known || other.known} }
+
+// Cell shows the amount.
+func (d USD) Cell() report.Cell {
+	if !d.known {
+		return report.Unknown
+	}
+	return report.Dollars(new(Round(d.amount)))
+}
+
+// MarshalJSON writes the amount, or null.
+func (d USD) MarshalJSON() ([]byte, error) {
+	if !d.known {
+		return []byte("null"), nil
+	}
+	return strconv.AppendFloat(nil, Round(d.amount), 'f', -1, 64), nil
+}
+
+// Round drops the noise that adding floats leaves below a ten-billionth.
+func Round(amount float64) float64 {
+	// Adding zero turns a negative zero into zero.
+	return math.Round(amount*1e10)/1e10 + 0
+}

@@ -1,0 +1,180 @@
+// Package totals adds up calls: tokens and dollars, with how much of either is
+// unknown. Make an Accumulator with New, give it conversations or single calls,
+// and take its Totals. A Sum is the part that is small enough to keep for each
+// turn or group.
+package totals
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spanmend/spanmend/analyzer/internal/price"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/genai"
+)
+
+// Totals is the totals object of every report.
+type Totals struct {
+	Conversations int64 `json:"conversations"`
+	Sum
+	// InputAtLeast and CostAtLeast are set where a prompt's size is known only as a lower bound.
+	InputAtLeast *int64   `json:"input_tokens_at_least,omitempty"`
+	CostAtLeast  *float64 `json:"cost_usd_at_least,omitempty"`
+	// CacheHitRate is cache read over input, both summed over the calls that report both.
+	CacheHitRate *float64 `json:"cache_hit_rate"`
+	// UnpricedShare is the share of calls and aggregates that Cost leaves out.
+	UnpricedShare  float64         `json:"unpriced_share"`
+	UnpricedModels []UnpricedModel `json:"unpriced_models"`
+	// NotPriced counts the calls without a cost, by cause.
+	NotPriced   map[price.Gap]int64 `json:"not_priced"`
+	NotReported NotReported         `json:"not_reported"`
+	Assumed     Assumed             `json:"assumed"`
+	// SampledConversations counts those known to be sampled or to have gaps. If any is, Sampled labels every figure.
+	SampledConversations int64  `json:"sampled_conversations"`
+	Sampled              bool   `json:"sampled"`
+	Prices               Prices `json:"prices"`
+}
+
+// Prices says which prices were used.
+type Prices struct {
+	Source string `json:"source"`
+	Date   string `json:"date"`
+	// At is the one time at which all calls were priced. It is absent if each was priced at its own.
+	At time.Time `json:"at,omitzero"`
+	// FromConfig counts the calls that the user's own prices covered.
+	FromConfig int64 `json:"calls_priced_by_config"`
+}
+
+// An UnpricedModel is a model for which no price is known.
+type UnpricedModel struct {
+	Provider string `json:"provider"`
+	Model    string `json:"model"`
+	Calls    int64  `json:"calls"`
+}
+
+// NotReported counts, for each sum, the calls and aggregates that are not in it.
+type NotReported struct {
+	Input      int64 `json:"input_tokens"`
+	Output     int64 `json:"output_tokens"`
+	CacheRead  int64 `json:"cache_read_tokens"`
+	CacheWrite int64 `json:"cache_write_tokens"`
+	Reasoning  int64 `json:"reasoning_tokens"`
+}
+
+// Assumed counts the calls whose figures rest on an assumption.
+type Assumed struct {
+	// Usage: nothing showed whether input includes cache and output reasoning, so the conventions were assumed.
+	Usage int64 `json:"usage_basis"`
+	// Uncached: the model has a cache price and no read was reported, so all input has the full price.
+	Uncached int64 `json:"no_cache_reads"`
+	// ShortWrites: no lifetime was reported for cache writes. They would cost LongWritesUSD more if they lasted an hour.
+	ShortWrites   int64   `json:"five_minute_writes"`
+	LongWritesUSD float64 `json:"extra_usd_if_one_hour_writes"`
+	// BaseTier: an aggregate may hide calls in a dearer tier.
+	BaseTier int64 `json:"base_tier"`
+}
+
+// An Accumulator adds up calls.
+type Accumulator struct {
+	prices *price.Table
+	totals Totals
+	// bounded counts the calls with only a lower bound; boundTokens and boundUSD are what Sum leaves out of them.
+	bounded, boundTokens int64
+	boundUSD             float64
+	unpriced             map[UnpricedModel]int64
+}
+
+// New returns an empty Accumulator.
+func New(prices *price.Table) *Accumulator {
+	return &Accumulator{prices: prices, totals: Totals{NotPriced: map[price.Gap]int64{}}, unpriced: map[UnpricedModel]int64{}}
+}
+
+// AddConversation counts a conversation and adds all its calls.
+func (a *Accumulator) AddConversation(c *tables.Conversation) {
+	a.CountConversation(c)
+	for i := range c.Calls {
+		a.Add(&c.Calls[i])
+	}
+}
+
+// CountConversation counts a conversation without its calls.
+func (a *Accumulator) CountConversation(c *tables.Conversation) {
+	a.totals.Conversations++
+	a.totals.SampledConversations += one(Sampled(c))
+}
+
+// Sampled reports whether figures that include c must be labelled as sampled.
+func Sampled(c *tables.Conversation) bool { return c.Gap || c.SampleRate > 0 && c.SampleRate < 1 }
+
+// Add adds a call or an aggregate and returns its cost.
+func (a *Accumulator) Add(call *tables.Call) price.Cost {
+	cost, t, u := a.prices.Cost(call), &a.totals, &call.Usage
+	t.Add(call, cost)
+	t.NotReported.Input += one(!u.Input.Known())
+	t.NotReported.Output += one(!u.Output.Known())
+	t.NotReported.CacheRead += one(!u.CacheRead.Known())
+	t.NotReported.CacheWrite += one(!u.CacheWrite.Known())
+	t.NotReported.Reasoning += one(!u.Reasoning.Known())
+	t.Assumed.Usage += one(u.Basis == genai.BasisAssumed)
+	if !u.Input.Known() && u.InputAtLeast.Known() {
+		a.bounded++
+		a.boundTokens += u.InputAtLeast.Value()
+		a.boundUSD += cost.USD()
+	}
+	if cost.Priced() {
+		t.Assumed.add(u, cost)
+		t.Prices.FromConfig += one(cost.As == "config")
+		return cost
+	}
+	t.NotPriced[cost.Gap]++
+	if cost.Gap == price.UnknownModel {
+		a.unpriced[UnpricedModel{Provider: call.Provider, Model: call.Model}]++
+	}
+	return cost
+}
+
+func (s *Assumed) add(u *genai.Usage, cost price.Cost) {
+	s.Uncached += one(!u.CacheRead.Known() && cost.Rates.CacheRead < cost.Rates.Input)
+	s.BaseTier += one(cost.TierUnknown)
+	if extra := float64(u.CacheWrite.Value()) * (cost.Rates.CacheWrite1h - cost.Rates.CacheWrite); extra > 0 && !u.CacheWrite1h.Known() {
+		s.ShortWrites++
+		s.LongWritesUSD += extra
+	}
+}
+
+// Totals returns the totals so far.
+func (a *Accumulator) Totals() Totals {
+	t := a.totals
+	t.NotPriced = maps.Clone(t.NotPriced)
+	t.CacheHitRate = t.HitRate()
+	t.Sampled = t.SampledConversations > 0
+	t.Prices.Source, t.Prices.Date, t.Prices.At = a.prices.Source(), a.prices.Date(), a.prices.Fixed()
+	t.Assumed.LongWritesUSD = Round(t.Assumed.LongWritesUSD)
+	if t.Unpriced > 0 {
+		t.UnpricedShare = float64(t.Unpriced) / float64(t.Calls+t.Aggregates)
+	}
+	if a.bounded > 0 {
+		t.InputAtLeast = new(t.Input.Value() + a.boundTokens)
+	}
+	if t.NotPriced[price.PromptUnknown] > 0 {
+		t.CostAtLeast = new(Round(t.Cost.Value() + a.boundUSD))
+	}
+	t.UnpricedModels = make([]UnpricedModel, 0, len(a.unpriced))
+	for model, calls := range a.unpriced {
+		model.Calls = calls
+		t.UnpricedModels = append(t.UnpricedModels, model)
+	}
+	slices.SortFunc(t.UnpricedModels, func(a, b UnpricedModel) int {
+		return cmp.Or(cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Model, b.Model))
+	})
+	return t
+}
+
+func one(yes bool) int64 {
+	if yes {
+		return 1
+	}
+	return 0
+}
