@@ -1,0 +1,140 @@
+// Package outcomes says whether a conversation did its task. Traces do not
+// show that by themselves, so it comes from a file or from an attribute.
+package outcomes
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// An Outcome is how a task ended.
+type Outcome string
+
+// The outcomes. The last three are neither success nor failure.
+const (
+	Success Outcome = "success"
+	Failure Outcome = "failure"
+	// Unknown means that nothing states the outcome.
+	Unknown Outcome = "unknown"
+	// Conflicting means that the conversation's traces or spans disagree.
+	Conflicting Outcome = "conflicting"
+	// Unreadable means that the attribute holds something other than yes or no.
+	Unreadable Outcome = "unreadable"
+)
+
+// Known reports whether o is Success or Failure.
+func (o Outcome) Known() bool { return o == Success || o == Failure }
+
+// and combines two statements about one conversation.
+func (o Outcome) and(other Outcome) Outcome {
+	switch {
+	case o == Unknown || other == Unreadable:
+		return other
+	case other == Unknown || o == other || o == Unreadable:
+		return o
+	}
+	return Conflicting
+}
+
+// Config is the `outcomes` block of the configuration.
+type Config struct {
+	// Attribute names the span or resource attribute that says whether the task succeeded.
+	Attribute string `mapstructure:"attribute"`
+}
+
+// A Source gives outcomes. The nil Source knows none.
+type Source struct {
+	attribute string
+	// File is the outcomes file, or the zero File if outcomes come from an attribute.
+	File tables.File
+	// Rows lists the file's ids, each once, in the order of the file.
+	Rows           []Row
+	byTrace        map[span.TraceID]int
+	byConversation map[string]int
+}
+
+// A Row is one id of an outcomes file.
+type Row struct {
+	ID      string
+	Line    int
+	Outcome Outcome
+}
+
+// Open reads the outcomes file at path. With an empty path it uses the
+// configured attribute, and with neither it returns nil.
+func Open(path string, config Config) (*Source, error) {
+	switch {
+	case path != "":
+		return readFile(path)
+	case config.Attribute != "":
+		return &Source{attribute: config.Attribute}, nil
+	}
+	return nil, nil
+}
+
+// Attributes lists the attributes that conversations must keep for Of to work.
+func (s *Source) Attributes() []string {
+	if s == nil || s.attribute == "" {
+		return nil
+	}
+	return []string{s.attribute}
+}
+
+// Of returns the outcome of a conversation.
+func (s *Source) Of(c *tables.Conversation) Outcome {
+	outcome := Unknown
+	for _, name := range s.Attributes() {
+		for _, value := range c.Attributes[name] {
+			outcome = outcome.and(parseOutcome(value))
+		}
+	}
+	for _, row := range s.RowsOf(c) {
+		outcome = outcome.and(s.Rows[row].Outcome)
+	}
+	return outcome
+}
+
+// RowsOf returns the indexes in Rows of those that name the conversation or one of its traces.
+func (s *Source) RowsOf(c *tables.Conversation) []int {
+	if s == nil {
+		return nil
+	}
+	var rows []int
+	if row, ok := s.byConversation[c.ID]; ok {
+		rows = append(rows, row)
+	}
+	for _, trace := range c.Traces {
+		if row, ok := s.byTrace[trace]; ok {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+var spellings = map[Outcome][]string{
+	Success: {"true", "t", "yes", "y", "pass", "passed", "success", "succeeded", "successful", "ok", "100%", "✓", "✔", "✅"},
+	Failure: {"false", "f", "no", "n", "fail", "failed", "failure", "unsuccessful", "error", "0%", "✗", "✘", "❌"},
+	Unknown: {"", "-", "?", "n/a", "#n/a", "na", "nan", "null", "none", "unknown", `\n`},
+}
+
+// parseOutcome reads a yes or a no. A score between 0 and 1 is neither, so it is Unreadable.
+func parseOutcome(text string) Outcome {
+	text = strings.ToLower(trim(text))
+	for outcome, words := range spellings {
+		if slices.Contains(words, text) {
+			return outcome
+		}
+	}
+	number, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+	switch {
+	case err == nil && number == 1:
+		return Success
+	case err == nil && number == 0:
+		return Failure
+	}
+	return Unreadable
+}
