@@ -1,0 +1,116 @@
+package retrieval
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// relax returns a query that matches more: no stopwords, phrases or required
+// terms, only the most telling of the rest, and their synonyms. Filters stay.
+func (c *Checker) relax(terms []term) []term {
+	var loose []term
+	for _, t := range terms {
+		switch {
+		case t.form == filter:
+			loose = append(loose, t)
+		case t.quoted && t.form != excluded && len(t.others) == 0:
+			loose = append(loose, c.words.parse(t.text)...)
+		case t.form != excluded:
+			t.form = plain
+			loose = append(loose, t)
+		}
+	}
+	loose = distinct(loose)
+	ranked := slices.DeleteFunc(slices.Clone(loose), func(t term) bool { return !t.searches() })
+	keep := min(c.config.KeepTerms, len(ranked))
+	hasSynonyms := func(t term) bool { return len(c.newSynonyms(t)) > 0 }
+	if keep > 1 && render(loose) == render(distinctAll(terms)) && !slices.ContainsFunc(ranked, hasSynonyms) {
+		// Nothing else would loosen it.
+		keep = min(keep, len(ranked)-1)
+	}
+	slices.SortStableFunc(ranked, func(a, b term) int { return cmp.Compare(b.weight(), a.weight()) })
+	var relaxed []term
+	for _, t := range loose {
+		if t.form == filter || slices.ContainsFunc(ranked[:keep], func(kept term) bool { return kept.text == t.text }) {
+			t.others = slices.Concat(t.others, c.newSynonyms(t))
+			relaxed = append(relaxed, t)
+		}
+	}
+	return relaxed
+}
+
+// newSynonyms returns the configured synonyms that the term does not accept yet.
+func (c *Checker) newSynonyms(t term) []string {
+	var fresh []string
+	for _, synonym := range c.synonyms[strings.ToLower(t.text)] {
+		if strings.Contains(synonym, " ") {
+			synonym = `"` + synonym + `"`
+		}
+		if synonym != "" && !strings.EqualFold(synonym, t.text) && !slices.Contains(t.others, synonym) {
+			fresh = append(fresh, synonym)
+		}
+	}
+	return fresh
+}
+
+// tighten returns a query that matches less: every term that is no stopword is
+// required, Chinese ones as phrases. Filters and exclusions stay.
+func tighten(terms []term) []term {
+	tight := distinct(terms)
+	if len(tight) == 1 && len(distinctAll(terms)) == 1 {
+		// A lone term is required already.
+		return terms
+	}
+	for i := range tight {
+		if t := &tight[i]; t.searches() {
+			t.form = required
+			t.quoted = t.quoted || isHan(t.text) && len(t.others) == 0
+		}
+	}
+	return tight
+}
+
+// distinct returns the terms without stopwords and repeats.
+func distinct(terms []term) []term {
+	return slices.DeleteFunc(distinctAll(terms), func(t term) bool { return t.form == plain && !t.searches() })
+}
+
+func distinctAll(terms []term) []term {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(terms), func(t term) bool {
+		key := strings.ToLower(t.String())
+		repeated := seen[key]
+		seen[key] = true
+		return repeated
+	})
+}
+
+// weight guesses how telling a term is, with no statistics of the corpus: codes
+// and names come first and everyday words last. Longer words are rarer.
+func (t term) weight() int {
+	const lengthCap, nameBonus = 9, 10
+	length := utf8.RuneCountInString(t.text)
+	if isHan(t.text) {
+		length *= 3
+	}
+	weight := min(length, lengthCap)
+	switch {
+	case t.class == common, !strings.ContainsFunc(t.text, unicode.IsLetter) && length < 3:
+		return weight - lengthCap
+	case isCode(t.text):
+		return weight + nameBonus
+	case strings.HasSuffix(t.text, "ly"), strings.HasSuffix(t.text, "ed"):
+		// Adverbs and participles say how, not what.
+		return weight / 3
+	}
+	return weight
+}
+
+// isCode reports whether a word looks like an identifier, a version or an acronym.
+func isCode(word string) bool {
+	_, first := utf8.DecodeRuneInString(word)
+	return strings.ContainsAny(word, "0123456789_+#") || strings.ContainsFunc(word[first:], unicode.IsUpper)
+}
