@@ -91,3 +91,11 @@ func grouped(digits string) string {
 	}
 	return digits
 }
+
+// Join lists items as prose does: "a", "a and b", "a, b and c".
+func Join(items []string) string {
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+}

@@ -1,0 +1,177 @@
+// Package gate decides whether a release may go out. Check holds each rule of
+// a Config against the evidence. A rule passes only on evidence that is enough
+// and whole; when in doubt it is inconclusive, and so is the gate.
+package gate
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/metric"
+	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
+	"github.com/spanmend/spanmend/analyzer/internal/price"
+	"github.com/spanmend/spanmend/analyzer/internal/stats"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+)
+
+// A Status is the answer for a rule or for the whole gate.
+type Status string
+
+// The statuses.
+const (
+	Pass         Status = "pass"
+	Fail         Status = "fail"
+	Inconclusive Status = "inconclusive"
+)
+
+// An Arm is one set of conversations.
+type Arm struct {
+	Runs []*metric.Run
+	// LeftOut counts its conversations that are not among the runs.
+	LeftOut int
+	// Damaged is true if part of its input could not be read.
+	Damaged bool
+}
+
+// A Change is how a metric differs between the arms.
+type Change struct {
+	// Interval is in the terms of a margin. It is nil if the change could not be bounded.
+	Interval *stats.Interval
+	// Detected is true if the difference holds after adjusting for all metrics.
+	Detected bool
+	// Units is the number of independent units in the smaller arm.
+	Units int
+}
+
+// Evidence is what rules are held against. Absolute rules look at the candidate alone.
+type Evidence struct {
+	Candidate Arm
+	// Baseline is nil if there is nothing to compare with.
+	Baseline *Arm
+	// Changes is keyed by the metric's name.
+	Changes map[string]Change
+}
+
+// A Result is the gate's answer. The nil Result is that of no rules.
+type Result struct {
+	Status Status    `json:"status"`
+	Rules  []Finding `json:"rules"`
+}
+
+// A Finding is one rule's answer.
+type Finding struct {
+	Rule
+	// Statement is the rule in words.
+	Statement string `json:"statement"`
+	Status    Status `json:"status"`
+	// Value is the candidate's, and Change is set for a relative rule.
+	Value  *float64        `json:"value"`
+	Change *stats.Interval `json:"change,omitempty"`
+	// Reasons has a code for each ground on which the rule is inconclusive.
+	Reasons []string `json:"reasons,omitempty"`
+	Detail  string   `json:"detail"`
+}
+
+// Passed reports whether every rule passed, as is so when there are none.
+func (r *Result) Passed() bool { return r == nil || r.Status == Pass }
+
+// CheckArchive holds the rules against one archive. The config must be valid, and source may be nil.
+func CheckArchive(config Config, conversations iter.Seq[*tables.Conversation], input tables.Input, prices *price.Table, source *outcomes.Source) *Result {
+	if len(config.Rules) == 0 {
+		return nil
+	}
+	arm := Arm{Damaged: len(input.Damaged) > 0}
+	for c := range conversations {
+		arm.Runs = append(arm.Runs, metric.Measure(c, prices, source.Of(c)))
+	}
+	return Check(config, Evidence{Candidate: arm})
+}
+
+// Check holds the rules of a valid config against the evidence.
+func Check(config Config, evidence Evidence) *Result {
+	if len(config.Rules) == 0 {
+		return nil
+	}
+	result := &Result{Status: Pass}
+	for _, rule := range config.Rules {
+		finding := config.check(rule, evidence)
+		result.Rules = append(result.Rules, finding)
+		if finding.Status != Pass && result.Status != Fail {
+			result.Status = finding.Status
+		}
+	}
+	return result
+}
+
+func (c Config) check(rule Rule, evidence Evidence) Finding {
+	m, _ := metric.Named(rule.Metric) // Validate has checked the name.
+	finding := Finding{Rule: rule, Statement: rule.statement(m), Value: m.Summarize(evidence.Candidate.Runs).Value}
+	if rule.NoWorseThan != nil {
+		finding.Change = evidence.Changes[m.Name].Interval
+	}
+	doubts := c.doubts(rule, m, evidence)
+	switch {
+	case len(doubts) > 0:
+		finding.Status = Inconclusive
+		var details []string
+		for _, doubt := range doubts {
+			details = append(details, doubt.detail)
+			if !slices.Contains(finding.Reasons, doubt.reason) {
+				finding.Reasons = append(finding.Reasons, doubt.reason)
+			}
+		}
+		finding.Detail = strings.Join(details, "; ")
+	case rule.NoWorseThan != nil:
+		finding.settleRelative(m, evidence.Changes[m.Name])
+	default:
+		finding.settleAbsolute()
+	}
+	return finding
+}
+
+// rounding keeps a value that equals its bound from failing on the last bit.
+const rounding = 1e-12
+
+func (f *Finding) settleAbsolute() {
+	switch {
+	case f.AtLeast != nil && *f.Value < *f.AtLeast*(1-rounding):
+		f.Status, f.Detail = Fail, "below the minimum"
+	case f.AtMost != nil && *f.Value > *f.AtMost*(1+rounding):
+		f.Status, f.Detail = Fail, "above the maximum"
+	default:
+		f.Status, f.Detail = Pass, "within the bound"
+	}
+}
+
+func (f *Finding) settleRelative(m metric.Metric, change Change) {
+	least, likely, most := change.Interval.Low, change.Interval.Estimate, change.Interval.High
+	if m.HigherIsBetter {
+		least, likely, most = -most, -likely, -least
+	}
+	// From here on a regression is positive.
+	switch margin := *f.NoWorseThan; {
+	case most <= margin:
+		f.Status, f.Detail = Pass, "the interval rules out a regression past the margin"
+	case least > margin:
+		f.Status, f.Detail = Fail, "the whole interval lies past the margin"
+	case change.Detected && likely > margin:
+		f.Status, f.Detail = Fail, "detectably worse, and most likely past the margin"
+	default:
+		f.Status, f.Reasons = Inconclusive, []string{reasonIntervalTooWide}
+		f.Detail = fmt.Sprintf("it could be %s worse; more runs would narrow the interval", m.Unit.Size(most))
+	}
+}
+
+func (r Rule) statement(m metric.Metric) string {
+	switch {
+	case r.AtLeast != nil:
+		return m.Title + " at least " + m.Unit.Cell(r.AtLeast).Text
+	case r.AtMost != nil:
+		return m.Title + " at most " + m.Unit.Cell(r.AtMost).Text
+	case m.HigherIsBetter:
+		return m.Title + " down by at most " + m.Unit.Size(*r.NoWorseThan)
+	}
+	return m.Title + " up by at most " + m.Unit.Size(*r.NoWorseThan)
+}

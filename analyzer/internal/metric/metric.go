@@ -1,0 +1,135 @@
+// Package metric defines the figures that compare tests and the gate checks.
+// Measure reduces each conversation to a Run; a Metric then reads one Run, or
+// sums many into a Figure. A new metric is one line in All.
+package metric
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/stats"
+	"github.com/spanmend/spanmend/internal/judge"
+)
+
+// Success is the name of the metric that needs outcomes.
+const Success = "success"
+
+// A Metric is a ratio of sums over conversations.
+type Metric struct {
+	Name, Title string
+	Unit        Unit
+	// HigherIsBetter is false where a rise is a regression.
+	HigherIsBetter bool
+	// Neutral marks a metric whose change is not called better or worse.
+	Neutral bool
+	// Like names an earlier metric whose readings this one often repeats.
+	Like string
+	// Read returns one conversation's part.
+	Read func(*Run) Reading
+	// lack completes "3 of 25 …" for readings that are missing.
+	lack string
+}
+
+const (
+	lackUsage   = "conversations have a call without usage"
+	lackPrice   = "conversations have an unpriced call"
+	orOutcome   = " or no outcome"
+	lackVerdict = "results are unchecked"
+	replay      = "reasoning_replay"
+)
+
+// All lists the metrics in the order in which reports show them.
+var All = slices.Concat([]Metric{
+	{Name: Success, Title: "task success", Unit: Runs, HigherIsBetter: true, Read: (*Run).success, lack: "conversations have no outcome"},
+	{Name: "early_stops", Title: "early stops", Unit: Runs, Read: func(r *Run) Reading { return r.earlyStop }, lack: "conversations have a final reply that was not recorded whole"},
+	{Name: "failed_calls", Title: "failed calls", Unit: Share, Read: (*Run).failedCalls},
+	{Name: replay, Title: "reasoning replay", Unit: Share, HigherIsBetter: true, Read: usable(judge.Reasoning, false), lack: lackVerdict},
+}, layerMetrics(), []Metric{
+	{Name: "cost_per_conversation", Title: "cost per conversation", Unit: Dollars, Read: (*Run).cost, lack: lackPrice},
+	{Name: "cost_per_success", Title: "cost per success", Unit: Dollars, Read: perSuccess((*Run).cost), lack: lackPrice + orOutcome},
+	{Name: "tokens_per_conversation", Title: "tokens per conversation", Unit: Tokens, Read: (*Run).tokens, lack: lackUsage},
+	{Name: "tokens_per_success", Title: "tokens per success", Unit: Tokens, Read: perSuccess((*Run).tokens), lack: lackUsage + orOutcome},
+	{Name: "growth_per_turn", Title: "prompt growth per turn", Unit: Tokens, Read: func(r *Run) Reading { return r.growth }, lack: lackUsage},
+	{Name: "cache_read_share", Title: "cache read share", Unit: Share, HigherIsBetter: true, Read: func(r *Run) Reading { return r.cacheRead }, lack: "calls do not report cache reads"},
+	{Name: "cache_write_share", Title: "cache write share", Unit: Share, Neutral: true, Read: func(r *Run) Reading { return r.cacheWrite }, lack: "calls do not report cache writes"},
+	{Name: "calls_per_conversation", Title: "calls per conversation", Unit: Calls, Read: (*Run).calls, lack: "conversations do not show their calls one by one"},
+	{Name: "duration", Title: "duration", Unit: Seconds, Read: (*Run).seconds, lack: "conversations have no times"},
+})
+
+func layerMetrics() (metrics []Metric) {
+	for _, layer := range judge.Layers {
+		without := Metric{Name: "usability." + string(layer), Title: string(layer) + " usability", Unit: Share, HigherIsBetter: true, Read: usable(layer, false), lack: lackVerdict}
+		with := without
+		with.Name, with.Title, with.Like, with.Read = "usability_with_repair."+string(layer), without.Title+" with repair", without.Name, usable(layer, true)
+		if layer == judge.Reasoning {
+			without.Like = replay
+		}
+		metrics = append(metrics, without, with)
+	}
+	return metrics
+}
+
+// Named returns the metric of that name, or an error that lists the names.
+func Named(name string) (Metric, error) {
+	var names []string
+	for _, metric := range All {
+		if metric.Name == name {
+			return metric, nil
+		}
+		if family, _, ok := strings.Cut(metric.Name, "."); ok {
+			metric.Name = family + ".LAYER"
+		}
+		if !slices.Contains(names, metric.Name) {
+			names = append(names, metric.Name)
+		}
+	}
+	return Metric{}, fmt.Errorf("%q is none of %s; the layers are %s", name, strings.Join(names, ", "), strings.Trim(fmt.Sprint(judge.Layers), "[]"))
+}
+
+// A Figure is a metric over one set of conversations.
+type Figure struct {
+	// Value is nil if nothing could be measured.
+	Value *float64 `json:"value"`
+	// N counts the conversations that the value rests on.
+	N int `json:"n"`
+	// Seen counts the conversations, calls or results that were measured, and Missing those that lack the evidence.
+	Seen    int64 `json:"measured"`
+	Missing int64 `json:"missing"`
+}
+
+// Summarize returns the metric over the runs.
+func (m Metric) Summarize(runs []*Run) Figure {
+	var figure Figure
+	var total stats.Ratio
+	for _, run := range runs {
+		reading := m.Read(run)
+		total = total.Plus(reading.Ratio)
+		figure.Seen += reading.Seen
+		figure.Missing += reading.Missing
+		if reading.Seen > 0 {
+			figure.N++
+		}
+	}
+	if total.Over > 0 {
+		figure.Value = new(total.Value())
+	}
+	return figure
+}
+
+// MissingShare is the share of what applies that could not be measured.
+func (f Figure) MissingShare() float64 { return float64(f.Missing) / float64(max(f.Seen+f.Missing, 1)) }
+
+// Lack says what the figure leaves out, as in "3 of 25 conversations have no outcome", or else why it has no value.
+func (m Metric) Lack(f Figure) string {
+	switch {
+	case f.Missing > 0:
+		return fmt.Sprintf("%s of %s %s", report.Int(f.Missing).Text, report.Int(f.Seen+f.Missing).Text, m.lack)
+	case f.Value != nil:
+		return ""
+	case f.Seen > 0:
+		return "there is nothing to divide by, such as no success"
+	}
+	return "no conversation exercised it"
+}

@@ -1,0 +1,198 @@
+package metric
+
+import (
+	"slices"
+	"time"
+
+	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
+	"github.com/spanmend/spanmend/analyzer/internal/price"
+	"github.com/spanmend/spanmend/analyzer/internal/stats"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/totals"
+	"github.com/spanmend/spanmend/analyzer/internal/usability"
+	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/judge"
+)
+
+// A Run is what the metrics need of one conversation.
+type Run struct {
+	Outcome outcomes.Outcome
+	// SampleRate and Gap are those of the conversation.
+	SampleRate float64
+	Gap        bool
+
+	sum                   totals.Sum
+	errored               int64
+	duration              time.Duration
+	layers                []usability.Tally
+	cacheRead, cacheWrite Reading
+	growth, earlyStop     Reading
+}
+
+// Measure reduces a conversation to a Run.
+func Measure(c *tables.Conversation, prices *price.Table, outcome outcomes.Outcome) *Run {
+	run := &Run{
+		Outcome: outcome, SampleRate: c.SampleRate, Gap: c.Gap,
+		duration: c.End.Sub(c.Start), layers: make([]usability.Tally, len(judge.Layers)),
+		growth: growth(c), earlyStop: earlyStop(c),
+	}
+	for i := range c.Calls {
+		call := &c.Calls[i]
+		cost := prices.Cost(call)
+		run.sum.Add(call, cost)
+		if call.Outcome == tables.Errored && !call.Aggregate {
+			run.errored++
+		}
+		if cost.Gap != price.Unbilled {
+			run.cacheRead = run.cacheRead.plus(partOfInput(call.Usage.CacheRead, call.Usage.Input))
+			run.cacheWrite = run.cacheWrite.plus(partOfInput(call.Usage.CacheWrite, call.Usage.Input))
+		}
+	}
+	for i := range c.Verdicts {
+		if layer := slices.Index(judge.Layers, c.Verdicts[i].Layer); layer >= 0 {
+			run.layers[layer].Add(&c.Verdicts[i].Result)
+		}
+	}
+	return run
+}
+
+// A Reading is one conversation's part of a metric. The zero Reading means that the metric does not apply to it.
+type Reading struct {
+	stats.Ratio
+	// Seen counts the conversations, calls or results behind the ratio, and Missing those that lack the evidence.
+	Seen, Missing int64
+}
+
+var missing = Reading{Missing: 1}
+
+// Lost reports whether the metric applies but none of it could be read.
+func (r Reading) Lost() bool { return r.Seen == 0 && r.Missing > 0 }
+
+func (r Reading) plus(other Reading) Reading {
+	return Reading{r.Plus(other.Ratio), r.Seen + other.Seen, r.Missing + other.Missing}
+}
+
+func seen[N int64 | float64](sum N, over int64) Reading {
+	return Reading{Ratio: stats.Ratio{Sum: float64(sum), Over: float64(over)}, Seen: 1}
+}
+
+func yes(happened bool) Reading {
+	if happened {
+		return seen(1.0, 1)
+	}
+	return seen(0.0, 1)
+}
+
+func partOfInput(part, input count.Count) Reading {
+	if !part.Known() || !input.Known() || part.Value() > input.Value() {
+		return missing
+	}
+	return seen(part.Value(), input.Value())
+}
+
+// growth reads how much the largest prompt of a turn grows from the first turn to the last.
+func growth(c *tables.Conversation) Reading {
+	largest := map[int]count.Count{}
+	first, last := 0, 0
+	for i := range c.Calls {
+		if call := &c.Calls[i]; !call.Aggregate && call.Outcome != tables.Errored {
+			if len(largest) == 0 {
+				first = call.Turn
+			}
+			last = call.Turn
+			largest[last] = largest[last].Larger(call.Usage.Input)
+		}
+	}
+	switch {
+	case last <= first:
+		return Reading{}
+	case !largest[first].Known() || !largest[last].Known():
+		return missing
+	}
+	return seen(largest[last].Value()-largest[first].Value(), int64(last-first))
+}
+
+// earlyStop reads whether some turn ends on an empty reply, or on one that announces a step and takes none.
+func earlyStop(c *tables.Conversation) Reading {
+	var reading Reading
+	turn := -1
+	for i := range slices.Backward(c.Calls) {
+		call := &c.Calls[i]
+		if call.Aggregate || call.Turn == turn {
+			continue
+		}
+		turn = call.Turn
+		switch {
+		case call.Signs&(judge.AnnouncedStep|judge.EmptyReply) != 0:
+			return yes(true)
+		case call.ReplyLoss != "" && call.Outcome != tables.Errored:
+			reading = missing
+		case !reading.Lost():
+			reading = yes(false)
+		}
+	}
+	return reading
+}
+
+func (r *Run) success() Reading {
+	if !r.Outcome.Known() {
+		return missing
+	}
+	return yes(r.Outcome == outcomes.Success)
+}
+
+// whole returns a conversation's amount only if every call has its part in it: a partial sum would pass for a small one.
+func (r *Run) whole(amount float64, lacking int64) Reading {
+	if lacking > 0 || r.sum.Calls+r.sum.Aggregates == 0 {
+		return missing
+	}
+	return seen(amount, 1)
+}
+
+func (r *Run) tokens() Reading {
+	return r.whole(float64(r.sum.Input.Value()+r.sum.Output.Value()), r.sum.Uncounted)
+}
+
+func (r *Run) cost() Reading { return r.whole(r.sum.Cost.Value(), r.sum.Unpriced) }
+
+func (r *Run) calls() Reading { return r.whole(float64(r.sum.Calls), r.sum.Aggregates) }
+
+func (r *Run) failedCalls() Reading {
+	reading := seen(r.errored, r.sum.Calls)
+	reading.Seen = r.sum.Calls
+	return reading
+}
+
+// perSuccess spreads an amount, that of failed runs too, over the successes.
+func perSuccess(read func(*Run) Reading) func(*Run) Reading {
+	return func(r *Run) Reading {
+		amount, success := read(r), r.success()
+		if amount.Lost() || success.Lost() {
+			return missing
+		}
+		amount.Over = success.Sum
+		return amount
+	}
+}
+
+func usable(layer judge.Layer, withRepair bool) func(*Run) Reading {
+	index := slices.Index(judge.Layers, layer)
+	return func(r *Run) Reading {
+		tally := r.layers[index]
+		good := tally.OK
+		if withRepair {
+			good = tally.UsableWithRepair()
+		}
+		return Reading{seen(good, tally.Judged()).Ratio, tally.Judged(), tally.Unchecked}
+	}
+}
+
+func (r *Run) seconds() Reading {
+	if r.duration <= 0 {
+		return missing
+	}
+	return seen(r.duration.Seconds(), 1)
+}
+
+// Unpriced reports whether the conversation has a call without a cost.
+func (r *Run) Unpriced() bool { return r.sum.Unpriced > 0 }

@@ -1,0 +1,105 @@
+package stats
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// noise is the relative size below which a difference comes from rounding.
+const noise = 1e-9
+
+// residuals returns how far each unit pulls the metric from its value over both
+// arms. The arms' ratios are equal exactly when their mean residuals are.
+func (s Sample) residuals() (baseline, candidate []float64) {
+	level := Total(s.Baseline).Plus(Total(s.Candidate)).Value()
+	var all []float64
+	for _, unit := range slices.Concat(s.Baseline, s.Candidate) {
+		residual := unit.above(level)
+		if math.Abs(residual) <= noise*math.Abs(unit.Sum) {
+			residual = 0
+		}
+		all = append(all, residual)
+	}
+	return all[:len(s.Baseline)], all[len(s.Baseline):]
+}
+
+func add(a, b float64) float64 { return a + b }
+
+// flipSigns is the paired permutation test: each pair's arms swap at random.
+func flipSigns(s Sample, resamples int, random *rand.Rand) float64 {
+	baseline, differences := s.residuals()
+	seen, scale := 0.0, 0.0
+	for i := range differences {
+		scale += math.Abs(differences[i])
+		differences[i] -= baseline[i]
+		seen += differences[i]
+	}
+	differences = grouped(differences, limitGroups, add, random)
+	return twoSided(seen, noise*scale, resamples, func() (sum float64) {
+		for _, difference := range differences {
+			sum += difference * float64(2*int(random.Uint32()&1)-1)
+		}
+		return sum
+	})
+}
+
+// permute is the unpaired permutation test. Its statistic is Welch's t, which
+// keeps it valid for arms that differ in size and spread.
+func permute(s Sample, resamples int, random *rand.Rand) float64 {
+	few, many := s.residuals()
+	if len(few) > len(many) {
+		few, many = many, few
+	}
+	size := (len(few) + limitGroups - 1) / limitGroups
+	few, many = grouped(few, len(few)/size, add, random), grouped(many, len(many)/size, add, random)
+	units := slices.Concat(few, many)
+	all := momentsOf(units)
+	if all.squares == 0 {
+		return 1
+	}
+	welch := func() float64 {
+		first := momentsOf(units[:len(few)])
+		second := moments{all.n - first.n, all.sum - first.sum, all.squares - first.squares}
+		// The small addition keeps t finite and steady when neither arm varies.
+		return (first.sum/first.n - second.sum/second.n) / math.Sqrt(first.meanVariance()+second.meanVariance()+1e-6*all.meanVariance())
+	}
+	seen := welch()
+	return twoSided(seen, 1e-6*(1+math.Abs(seen)), resamples, func() float64 {
+		for i := range few {
+			j := i + random.IntN(len(units)-i)
+			units[i], units[j] = units[j], units[i]
+		}
+		return welch()
+	})
+}
+
+type moments struct{ n, sum, squares float64 }
+
+func momentsOf(values []float64) moments {
+	m := moments{n: float64(len(values))}
+	for _, value := range values {
+		m.sum += value
+		m.squares += value * value
+	}
+	return m
+}
+
+func (m moments) meanVariance() float64 {
+	return max(m.squares-m.sum*m.sum/m.n, 0) / (m.n * max(m.n-1, 1))
+}
+
+// twoSided doubles the smaller tail. The statistic that was seen counts as a draw, so p is never 0.
+func twoSided(seen, tie float64, resamples int, draw func() float64) float64 {
+	atLeast, atMost := 1, 1
+	for range resamples {
+		drawn := draw()
+		if drawn >= seen-tie {
+			atLeast++
+		}
+		if drawn <= seen+tie {
+			atMost++
+		}
+	}
+	return min(1, 2*float64(min(atLeast, atMost))/float64(resamples+1))
+}
