@@ -1,0 +1,128 @@
+// Package code judges a model's edit against the file that it is meant for. It
+// never runs code and never touches a disk.
+//
+// Check applies one Edit to one file's text. Edits come from ParseText, for the
+// blocks and diffs in a reply, and from Config.Edits, for a call to an edit tool.
+// A Workspace follows a conversation's tool runs to know what each file last held.
+package code
+
+import (
+	"slices"
+
+	"github.com/spanmend/spanmend/layers"
+)
+
+const (
+	operatorLineEnds      = "line_ends"
+	operatorTrailingSpace = "trailing_space"
+	operatorReindent      = "reindent"
+	operatorRenumber      = "renumber_hunk"
+	operatorRecount       = "recount_hunk"
+
+	reasonAmbiguous      = "ambiguous"
+	reasonAlreadyApplied = "already-applied"
+	reasonNoMatch        = "no-match"
+	reasonBreaksSyntax   = "breaks-syntax"
+	reasonNotShown       = "file-not-shown"
+	reasonPartlyShown    = "file-partly-shown"
+	reasonOutdated       = "file-may-have-changed"
+	reasonTooLarge       = "too-large"
+
+	factHunk         = "hunk"
+	factLines        = "lines"
+	factClosestFirst = "closest_first_line"
+	factClosestLast  = "closest_last_line"
+	factLanguage     = "language"
+
+	// limitFile is the most bytes of a file, before or after an edit, and of an edit's text.
+	limitFile  = 1 << 20
+	limitHunks = 100
+)
+
+// An Edit is the changes to one file, applied in order.
+type Edit struct {
+	// Path may be empty. Its extension says which syntax to check, and without one the text does.
+	Path  string
+	Hunks []Hunk
+}
+
+// A Hunk replaces one piece of a file.
+type Hunk struct {
+	Search, Replace string
+	// All replaces every match, and so allows more than one.
+	All bool
+	// Lines says that Search is whole lines, as in a diff or a block, and cannot match from the middle of one.
+	Lines bool
+	// Line is where a diff says that Search begins, counted from 1 in the file before the edit, or 0.
+	Line int
+	// Miscounted says that a diff's header disagrees with the number of lines below it.
+	Miscounted bool
+}
+
+// A Result is a verdict and the edited file.
+type Result struct {
+	layers.Result
+	// File is the text after the edit, under OK and Repaired.
+	File string
+}
+
+// Check applies the edit to a file's whole text.
+func Check(file string, edit Edit) Result {
+	result := apply(file, edit.Hunks)
+	if language := broken(edit.Path, file, result); language != "" {
+		return refuse(layers.Rejected, reasonBreaksSyntax, layers.Fact{Name: factLanguage, Text: language})
+	}
+	return result
+}
+
+// apply makes the changes without regard to syntax.
+func apply(file string, hunks []Hunk) Result {
+	if len(file) > limitFile || len(hunks) > limitHunks {
+		return refuse(layers.Unchecked, reasonTooLarge)
+	}
+	result := Result{Result: layers.Result{Verdict: layers.OK}, File: file}
+	moved := 0
+	for i, hunk := range hunks {
+		if hunk.Line > 0 {
+			hunk.Line = max(1, hunk.Line+moved)
+		}
+		step := hunk.apply(result.File)
+		if !step.applied() {
+			if len(hunks) > 1 {
+				step.Evidence = append(step.Evidence, layers.Fact{Name: factHunk, Count: int64(i + 1)})
+			}
+			return step
+		}
+		moved += lineCount(hunk.Replace) - lineCount(hunk.Search)
+		result.File = step.File
+		if hunk.Miscounted {
+			step.Operators = append(step.Operators, operatorRecount)
+		}
+		result.note(step.Operators)
+	}
+	return result
+}
+
+// note records the operators that are not recorded yet.
+func (r *Result) note(operators []string) {
+	for _, operator := range operators {
+		if !slices.Contains(r.Operators, operator) {
+			r.Verdict, r.Kind, r.Operators = layers.Repaired, layers.Exact, append(r.Operators, operator)
+		}
+	}
+}
+
+func (r *Result) applied() bool { return r.Verdict == layers.OK || r.Verdict == layers.Repaired }
+
+func edited(file string, operators ...string) Result {
+	if len(file) > limitFile {
+		return refuse(layers.Unchecked, reasonTooLarge)
+	}
+	result := Result{Result: layers.Result{Verdict: layers.OK}, File: file}
+	result.note(operators)
+	return result
+}
+
+func refuse(verdict layers.Verdict, reason string, evidence ...layers.Fact) Result {
+	return Result{Result: layers.Result{Verdict: verdict, Reason: reason, Evidence: evidence}}
+}

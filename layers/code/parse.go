@@ -1,0 +1,212 @@
+package code
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// ParseText returns the edits in a text, one for each file in the order first
+// named: SEARCH/REPLACE blocks and unified diffs. A block that never closes is no edit.
+func ParseText(text string) []Edit {
+	if !mayHoldEdits(text) {
+		return nil
+	}
+	p := parsing{lines: slices.Collect(strings.Lines(text))}
+	for p.at < len(p.lines) {
+		current := strings.TrimSpace(p.lines[p.at])
+		switch {
+		case isMarker(current, "<-", "SEARCH"):
+			p.block()
+		case p.atFileHeader():
+			p.fileHeader()
+		case strings.HasPrefix(p.lines[p.at], "@@") && (p.inDiff || hunkHeader.MatchString(current)):
+			p.hunk()
+		default:
+			if name := namedPath(current); name != "" {
+				p.path, p.inDiff = name, false
+			}
+			p.at++
+		}
+	}
+	return merge(p.edits)
+}
+
+// mayHoldEdits is a quick test that is false for nearly all prose.
+func mayHoldEdits(text string) bool {
+	return strings.Contains(text, "@@") || strings.Contains(text, "=====")
+}
+
+// merge joins the edits of each file.
+func merge(edits []Edit) []Edit {
+	var merged []Edit
+	index := map[string]int{}
+	for _, edit := range edits {
+		i, ok := index[edit.Path]
+		if !ok {
+			i, index[edit.Path] = len(merged), len(merged)
+			merged = append(merged, Edit{Path: edit.Path})
+		}
+		merged[i].Hunks = append(merged[i].Hunks, edit.Hunks...)
+	}
+	return merged
+}
+
+type parsing struct {
+	lines []string
+	at    int
+	// path is the file last named, and inDiff says that a diff's header named it.
+	path   string
+	inDiff bool
+	edits  []Edit
+}
+
+func (p *parsing) add(hunk Hunk) {
+	hunk.Lines = true
+	p.edits = append(p.edits, Edit{p.path, []Hunk{hunk}})
+}
+
+// isMarker reports whether text is five or more of the given characters and then the word.
+func isMarker(text, chars, word string) bool {
+	const least = 5
+	rest := strings.TrimLeft(text, chars)
+	return len(text)-len(rest) >= least && strings.TrimSpace(rest) == word
+}
+
+// block reads a SEARCH/REPLACE block.
+func (p *parsing) block() {
+	opener := strings.TrimSpace(p.lines[p.at])
+	width := len(opener) - len(strings.TrimLeft(opener, "<-"))
+	p.at++
+	if p.at+1 < len(p.lines) && strings.HasPrefix(p.lines[p.at], ":start_line:") {
+		// Some tools put a hint and a rule under the opener.
+		p.at += 2
+	}
+	start, divider := p.at, -1
+	for ; p.at < len(p.lines); p.at++ {
+		switch current := strings.TrimRight(p.lines[p.at], " \t\r\n"); {
+		case isMarker(current, "=", "") && (divider < 0 || len(current) == width && len(strings.TrimSpace(p.lines[divider])) != width):
+			// A heading's underline looks like the divider, which is the one as wide as the opener.
+			divider = p.at
+		case isMarker(current, ">+", "REPLACE"):
+			if divider >= 0 {
+				p.add(Hunk{Search: strings.Join(p.lines[start:divider], ""), Replace: strings.Join(p.lines[divider+1:p.at], "")})
+			}
+			p.at++
+			return
+		case isMarker(current, "<-", "SEARCH"):
+			return
+		}
+	}
+}
+
+func (p *parsing) atFileHeader() bool {
+	return p.at+1 < len(p.lines) && strings.HasPrefix(p.lines[p.at], "--- ") && strings.HasPrefix(p.lines[p.at+1], "+++ ")
+}
+
+func (p *parsing) fileHeader() {
+	name := func(header string) string {
+		name, _, _ := strings.Cut(header[len("--- "):], "\t")
+		return strings.Trim(strings.TrimSpace(name), `"`)
+	}
+	before, after := name(p.lines[p.at]), name(p.lines[p.at+1])
+	switch {
+	case before == "/dev/null":
+		p.path = strings.TrimPrefix(after, "b/")
+	case strings.HasPrefix(after, "b/") || after == "/dev/null":
+		p.path = strings.TrimPrefix(before, "a/")
+	default:
+		p.path = after
+	}
+	p.inDiff = true
+	p.at += 2
+}
+
+var hunkHeader = regexp.MustCompile(`^@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@`)
+
+// hunk reads one hunk of a unified diff. Its lines say where it ends, because models miscount.
+func (p *parsing) hunk() {
+	header := hunkHeader.FindStringSubmatch(p.lines[p.at])
+	p.at++
+	body := p.hunkBody()
+	// An empty line is context that lost its space, unless it ends the hunk and the header does not count it.
+	blanks := 0
+	for blanks < len(body) && strings.TrimRight(body[len(body)-1-blanks], "\r\n") == "" {
+		blanks++
+	}
+	hunk := hunkOf(body[:len(body)-blanks])
+	if header != nil {
+		number := func(digits string) int {
+			if n, err := strconv.Atoi(digits); err == nil {
+				return n
+			}
+			return 1
+		}
+		short := number(header[2]) - lineCount(hunk.Search)
+		if short > 0 && short <= blanks {
+			hunk = hunkOf(body[:len(body)-blanks+short])
+		}
+		hunk.Line = max(1, number(header[1]))
+		hunk.Miscounted = number(header[2]) != lineCount(hunk.Search) || number(header[3]) != lineCount(hunk.Replace)
+		if hunk.Search == "" {
+			// An empty range is numbered by the line before it.
+			hunk.Line = number(header[1]) + 1
+		}
+	}
+	if hunk.Search != hunk.Replace {
+		p.add(hunk)
+	}
+}
+
+func (p *parsing) hunkBody() []string {
+	start := p.at
+	for p.at < len(p.lines) && strings.IndexByte(" +-\\\r\n", p.lines[p.at][0]) >= 0 && !p.atFileHeader() {
+		p.at++
+	}
+	return p.lines[start:p.at]
+}
+
+func hunkOf(body []string) Hunk {
+	var search, replace strings.Builder
+	for i, text := range body {
+		sign := text[0]
+		if sign != '\r' && sign != '\n' {
+			text = text[1:]
+		}
+		if i+1 < len(body) && body[i+1][0] == '\\' {
+			// "\ No newline at end of file"
+			text = strings.TrimRight(text, "\r\n")
+		} else if !strings.HasSuffix(text, "\n") {
+			text += "\n"
+		}
+		if sign != '\\' && sign != '+' {
+			search.WriteString(text)
+		}
+		if sign != '\\' && sign != '-' {
+			replace.WriteString(text)
+		}
+	}
+	return Hunk{Search: search.String(), Replace: replace.String()}
+}
+
+// namedPath returns the file that a line names as a heading does: alone, or last and before a colon.
+func namedPath(text string) string {
+	fields := strings.Fields(text)
+	if len(fields) == 0 || strings.HasPrefix(text, "```") && len(fields) == 1 {
+		return ""
+	}
+	labelled := strings.HasSuffix(strings.TrimRight(text, "*"), ":") || strings.ContainsAny(fields[0], "#:`")
+	name := strings.Trim(fields[len(fields)-1], "`*\"':")
+	extension := path.Ext(name)
+	plausible := len(extension) > 1 && strings.ContainsFunc(extension, unicode.IsLetter) || slices.Contains(bareNames, path.Base(name))
+	if len(fields) > 1 && !labelled || !plausible || strings.ContainsFunc(name, func(r rune) bool { return !inWord(r) && !strings.ContainsRune(`./\-@~`, r) }) {
+		return ""
+	}
+	return name
+}
+
+// bareNames are common file names that have no extension.
+var bareNames = []string{"Makefile", "Dockerfile", "Gemfile", "Rakefile", "Jenkinsfile", "LICENSE", "README"}

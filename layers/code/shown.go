@@ -1,0 +1,170 @@
+package code
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// limitUnmarkedRead is the number of lines at which common tools stop without saying so.
+const limitUnmarkedRead = 2000
+
+// shown returns the file text in a read tool's result, and whether nothing suggests that there is more.
+func shown(name, result string) (text string, whole bool) {
+	result = unwrap(name, result)
+	text, around, first := unnumber(result)
+	if first == 0 {
+		// A lone line is as likely a notice, such as one that stands for a result that was cleared.
+		text, around, first = result, result[:min(len(result), edge)]+result[max(0, len(result)-edge):], min(1, lineCount(result)-1)
+	}
+	whole = first == 1 && lineCount(text) != limitUnmarkedRead && !cutNotice.MatchString(around) && !slices.ContainsFunc(cutMarks, func(mark string) bool {
+		return strings.Contains(text, mark)
+	})
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		// Tools trim their results, so a missing last line end means nothing.
+		text += lineEnd(text)
+	}
+	return text, whole
+}
+
+// edge is how many bytes at each end of a result are searched for a notice.
+const edge = 300
+
+var (
+	cutNotice = regexp.MustCompile(`(?i)truncated|clipped|omitted|more lines|lines? \d+ ?(?:-|to) ?\d+|has more|\.\.\.\s*$|…\s*$`)
+	// cutMarks stand where a tool left out the middle of a file or of a line.
+	cutMarks = []string{"truncated]", "truncated>", "truncated ...", "truncated...", "[truncated", "<response clipped>", "lines omitted"}
+)
+
+// unwrap takes the text out of a JSON string, an object with the content, or a list of one text block.
+func unwrap(name, result string) string {
+	var value any
+	if trimmed := strings.TrimSpace(result); trimmed == "" || strings.IndexByte(`"{[`, trimmed[0]) < 0 || json.Unmarshal([]byte(trimmed), &value) != nil {
+		return result
+	}
+	for {
+		switch inner := value.(type) {
+		case string:
+			// A JSON file may have such a shape of its own, but then it does not hold JSON.
+			if _, _, first := unnumber(inner); strings.HasSuffix(name, ".json") && first == 0 && !json.Valid([]byte(inner)) {
+				return result
+			}
+			return inner
+		case []any:
+			if len(inner) != 1 {
+				return result
+			}
+			value = inner[0]
+		case map[string]any:
+			args := keyed(inner)
+			keys := append([]string{"output", "result", "file"}, contentKeys...)
+			i := slices.IndexFunc(keys, func(key string) bool { return args[key] != nil })
+			if i < 0 || args.hasAny("truncated", "hasmore", "encoding") {
+				return result
+			}
+			value = args[keys[i]]
+		default:
+			return result
+		}
+	}
+}
+
+// separators stand between a line's number and its text. Longer ones come first.
+var separators = []string{"\t", "→", " | ", "| ", "|", ": ", ":"}
+
+// limitPreamble is how many lines may come before the first numbered one.
+const limitPreamble = 4
+
+// unnumber strips the numbers from a run of consecutively numbered lines. It returns
+// the text that was around the run, and the run's first number, which is 0 if there is none.
+func unnumber(result string) (text, around string, first int) {
+	lines := slices.Collect(strings.Lines(result))
+	for start := range min(len(lines), limitPreamble+1) {
+		longest := 0
+		for _, separator := range separators {
+			if body, from := numberedRun(lines[start:], separator); len(body) > longest {
+				text, first, longest = strings.Join(body, ""), from, len(body)
+			}
+		}
+		if longest == 0 {
+			continue
+		}
+		rest := lines[start+longest:]
+		if longest == 1 && len(lines) > 1 {
+			break
+		}
+		around = strings.Join(lines[:start], "") + strings.Join(rest, "")
+		if slices.ContainsFunc(rest, func(l string) bool { number, _ := cutNumber(l); return number > 0 }) {
+			// The numbers go on after a jump.
+			first = -1
+		}
+		return text, around, first
+	}
+	return "", "", 0
+}
+
+func numberedRun(lines []string, separator string) (body []string, first int) {
+	for i, numbered := range lines {
+		number, rest := cutNumber(numbered)
+		if i == 0 {
+			first = number
+		}
+		text, ok := strings.CutPrefix(rest, separator)
+		if content := strings.TrimRight(rest, "\r\n"); !ok && i > 0 && content == strings.TrimRight(separator, " \t") {
+			// An empty line lost the space after its number.
+			text, ok = rest[len(content):], true
+		}
+		if !ok || number == 0 || number != first+i {
+			break
+		}
+		body = append(body, text)
+	}
+	return body, first
+}
+
+// cutNumber returns the number that a line begins with, or 0, and the rest of the line.
+func cutNumber(numbered string) (int, string) {
+	numbered = strings.TrimPrefix(strings.TrimLeft(numbered, " "), "L")
+	rest := strings.TrimLeft(numbered, "0123456789")
+	number, err := strconv.Atoi(numbered[:len(numbered)-len(rest)])
+	if err != nil {
+		return 0, rest
+	}
+	return number, rest
+}
+
+// failure matches the start of a result that reports an error.
+var failure = regexp.MustCompile(`(?i)^[\s"{\[<]*(?:tool_use_error|error\b|\w*(?:Error|Exception):|failed\b|traceback|enoent|no such file|` +
+	`file (?:\S+ )?(?:not found|does not exist)|permission denied|could not|cannot|unable to|no replacement was performed|the user (?:doesn't|denied|rejected))`)
+
+func looksFailed(result string) bool { return failure.MatchString(result[:min(len(result), edge)]) }
+
+// excerpt matches a heading or a text that says that it is only part of a file.
+var excerpt = regexp.MustCompile(`(?im)^\s*(?:#|//|/\*|<!--)?\s*(?:\.\.\.|…|⋮)`)
+
+var excerptWords = regexp.MustCompile(`(?i)\b(?:snippet|excerpt|part|portion|section|lines?|function|from|in)\b`)
+
+// pasted calls visit for each fenced block of a message, with the file that the line above it names, if any.
+func pasted(message string, visit func(name, text string, whole bool)) {
+	var heading, fence string
+	var body strings.Builder
+	for current := range strings.Lines(message) {
+		trimmed := strings.TrimSpace(current)
+		switch {
+		case fence == "" && strings.HasPrefix(current, "```"):
+			fence = trimmed[:len(trimmed)-len(strings.TrimLeft(trimmed, "`"))]
+		case fence == "":
+			heading = cmp.Or(trimmed, heading)
+		case strings.TrimRight(current, " \r\n") == fence:
+			name := namedPath(heading)
+			visit(name, body.String(), !excerpt.MatchString(body.String()) && !excerptWords.MatchString(strings.Replace(heading, name, "", 1)))
+			heading, fence = "", ""
+			body.Reset()
+		default:
+			body.WriteString(current)
+		}
+	}
+}

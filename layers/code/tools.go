@@ -1,0 +1,206 @@
+package code
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Config says which tools work on files, besides those that are known by their usual names. The zero Config is the defaults.
+type Config struct {
+	// EditTools change part of a file, ReadTools show one, and WriteTools replace one whole.
+	EditTools  []string `mapstructure:"edit_tools"`
+	ReadTools  []string `mapstructure:"read_tools"`
+	WriteTools []string `mapstructure:"write_tools"`
+	// HarmlessTools never change a file. Any other unknown tool may have.
+	HarmlessTools []string `mapstructure:"harmless_tools"`
+}
+
+// Validate returns an error that names a tool which is in two lists.
+func (c Config) Validate() error {
+	listed := map[string]string{}
+	for _, list := range c.lists() {
+		for _, name := range list.names {
+			if other, ok := listed[name]; ok && other != list.setting {
+				return fmt.Errorf("%s: %q is also in %s", list.setting, name, other)
+			}
+			listed[name] = list.setting
+		}
+	}
+	return nil
+}
+
+type toolList struct {
+	setting string
+	role    role
+	names   []string
+}
+
+func (c Config) lists() [4]toolList {
+	return [...]toolList{
+		{"edit_tools", edits, c.EditTools}, {"read_tools", reads, c.ReadTools},
+		{"write_tools", writes, c.WriteTools}, {"harmless_tools", harmless, c.HarmlessTools},
+	}
+}
+
+// A role is what a tool does to files.
+type role uint8
+
+const (
+	unknown role = iota
+	harmless
+	reads
+	writes
+	edits
+	// editor does any of these, as its command argument says.
+	editor
+)
+
+// knownTools are in lower case, without separators.
+var knownTools = map[string]role{
+	"read": reads, "readfile": reads, "readtextfile": reads, "fileread": reads, "view": reads, "viewfile": reads,
+	"openfile": reads, "cat": reads, "getfile": reads, "getfilecontents": reads, "getfilecontent": reads,
+	"write": writes, "writefile": writes, "filewrite": writes, "writetofile": writes, "createfile": writes, "savefile": writes,
+	"edit": edits, "multiedit": edits, "editfile": edits, "fileedit": edits, "strreplace": edits, "replace": edits,
+	"searchreplace": edits, "searchandreplace": edits, "replaceinfile": edits, "replacestringinfile": edits, "editblock": edits,
+	"applydiff": edits, "applypatch": edits, "applyedit": edits, "patch": edits, "patchfile": edits,
+	"strreplaceeditor": editor, "strreplacebasededittool": editor, "texteditor": editor, "fileeditor": editor,
+	"todowrite": harmless, "websearch": harmless, "webfetch": harmless, "codebasesearch": harmless, "filesearch": harmless,
+}
+
+// harmlessVerbs begin the names of tools that only look.
+var harmlessVerbs = []string{"get", "list", "ls", "search", "grep", "glob", "find", "read", "view", "think"}
+
+// roleOf does not allocate, because it is asked about every tool call.
+func (c Config) roleOf(name string) role {
+	for _, list := range c.lists() {
+		if slices.Contains(list.names, name) {
+			return list.role
+		}
+	}
+	name = name[strings.LastIndexAny(name, "./:")+1:]
+	if i := strings.LastIndex(name, "__"); i >= 0 {
+		name = name[i+2:]
+	}
+	var buffer [32]byte
+	key := buffer[:0]
+	for i := 0; i < len(name) && len(key) < cap(key); i++ {
+		if name[i] != '_' && name[i] != '-' {
+			key = append(key, byte(unicode.ToLower(rune(name[i]))))
+		}
+	}
+	if known, ok := knownTools[string(key)]; ok {
+		return known
+	}
+	for _, verb := range harmlessVerbs {
+		if len(key) >= len(verb) && string(key[:len(verb)]) == verb && !bytes.Contains(key, []byte("replace")) {
+			return harmless
+		}
+	}
+	return unknown
+}
+
+// EditsFiles reports whether calls to the named tool can be edits.
+func (c Config) EditsFiles(tool string) bool { return c.roleOf(tool) >= edits }
+
+// TouchesFiles reports whether a Workspace reads the arguments and result of the named tool.
+func (c Config) TouchesFiles(tool string) bool { return c.roleOf(tool) >= reads }
+
+// Edits returns the edits that a tool call asks for, if it is one to an edit tool in a known shape.
+func (c Config) Edits(tool, arguments string) []Edit {
+	if !c.EditsFiles(tool) {
+		return nil
+	}
+	return parseArguments(arguments).edits()
+}
+
+// The names under which tools take the same things, in lower case and without separators.
+var (
+	pathKeys    = []string{"filepath", "path", "file", "filename", "targetfile", "absolutepath", "relativepath"}
+	searchKeys  = []string{"oldstring", "oldstr", "oldtext", "search", "old", "find"}
+	replaceKeys = []string{"newstring", "newstr", "newtext", "replace", "new", "replacement"}
+	diffKeys    = []string{"diff", "patch", "input"}
+	contentKeys = []string{"content", "filetext", "contents", "text"}
+	// rangeKeys ask for part of a file.
+	rangeKeys = []string{"offset", "limit", "viewrange", "startline", "endline", "linerange", "lines", "range", "start", "end",
+		"head", "tail", "maxlines", "maxbytes", "length", "linenumber", "startlineoneindexed"}
+)
+
+// arguments are a JSON object whose keys are in lower case, without separators.
+type arguments map[string]any
+
+// parseArguments returns nothing for text that is no JSON object.
+func parseArguments(text string) arguments {
+	var object map[string]any
+	if len(text) > 2*limitFile || json.Unmarshal([]byte(text), &object) != nil {
+		return nil
+	}
+	return keyed(object)
+}
+
+func keyed(object map[string]any) arguments {
+	args := arguments{}
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		args[strings.ReplaceAll(strings.ToLower(key), "_", "")] = object[key]
+	}
+	return args
+}
+
+// text returns the first of the keys that holds a string.
+func (a arguments) text(keys ...string) (string, bool) {
+	for _, key := range keys {
+		if value, ok := a[key].(string); ok {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+func (a arguments) path() string {
+	name, _ := a.text(pathKeys...)
+	return name
+}
+
+func (a arguments) hasAny(keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return a[key] != nil && a[key] != false })
+}
+
+func (a arguments) edits() []Edit {
+	if diff, ok := a.text(diffKeys...); ok {
+		found := ParseText(diff)
+		if len(found) == 1 && a.path() != "" {
+			found[0].Path = a.path()
+		}
+		return found
+	}
+	items, ok := a["edits"].([]any)
+	if !ok {
+		items = []any{map[string]any(a)}
+	}
+	edit := Edit{Path: a.path()}
+	for _, item := range items {
+		object, _ := item.(map[string]any)
+		hunk, ok := keyed(object).hunk()
+		if !ok {
+			return nil
+		}
+		edit.Hunks = append(edit.Hunks, hunk)
+	}
+	if edit.Path == "" || len(items) == 0 {
+		return nil
+	}
+	return []Edit{edit}
+}
+
+func (a arguments) hunk() (Hunk, bool) {
+	search, searches := a.text(searchKeys...)
+	replace, replaces := a.text(replaceKeys...)
+	expected, _ := a["expectedreplacements"].(float64)
+	// The editor tool takes a missing new_str as a deletion. A pattern or a range of lines changes what matches.
+	ok := searches && (replaces || a["command"] == "str_replace") && !a.hasAny("useregex", "regex", "isregex", "ignorecase", "startline", "occurrence")
+	return Hunk{Search: search, Replace: replace, All: a.hasAny("replaceall", "allowmultiple") || expected > 1}, ok
+}

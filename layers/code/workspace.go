@@ -1,0 +1,264 @@
+package code
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/layers"
+)
+
+// limitFiles is how many files a Workspace remembers.
+const limitFiles = 256
+
+// A Workspace knows files as a conversation last showed them. It finds no fault
+// against a file that was shown in part, or that may have changed since.
+type Workspace struct {
+	config Config
+	// files are in the order in which they were last shown.
+	files []file
+	size  int
+}
+
+type file struct {
+	path, text string
+	// doubt is why the text may not be the whole file as it is now, or "".
+	doubt string
+}
+
+// NewWorkspace returns a Workspace that has seen no file.
+func NewWorkspace(config Config) *Workspace { return &Workspace{config: config} }
+
+// A Run is one tool call and its outcome.
+type Run struct {
+	Tool, Arguments, Result string
+	// Failed says that the run is flagged as an error. A result that reads as one counts too.
+	Failed bool
+	// NoResult says that the result is not known.
+	NoResult bool
+}
+
+// Run takes note of what a tool did. If that was an edit, it returns the verdict on it.
+func (w *Workspace) Run(run Run) Result {
+	kind := w.config.roleOf(run.Tool)
+	if kind == harmless {
+		return Result{}
+	}
+	var args arguments
+	if kind != unknown {
+		args = parseArguments(run.Arguments)
+	}
+	if kind == editor {
+		command, _ := args.text("command")
+		kind = editorCommands[command]
+	}
+	failed := run.Failed || looksFailed(run.Result)
+	content, hasContent := args.text(contentKeys...)
+	switch {
+	case kind == reads && (failed || run.NoResult):
+		w.doubt(args.path())
+	case kind == reads:
+		text, whole := shown(args.path(), run.Result)
+		w.show(args.path(), text, whole && !args.hasAny(rangeKeys...))
+	case kind == writes && hasContent && args.path() != "" && !failed && !args.hasAny("append") && args["mode"] != "append":
+		w.show(args.path(), content, true)
+	case kind == edits:
+		return w.edit(args, run, failed)
+	default:
+		w.doubt(args.path())
+	}
+	return Result{}
+}
+
+var editorCommands = map[string]role{"view": reads, "create": writes, "str_replace": edits}
+
+// edit judges an edit that was run, and keeps its effect only where the tool's outcome agrees with the verdict.
+func (w *Workspace) edit(args arguments, run Run, failed bool) Result {
+	all := args.edits()
+	if len(all) == 0 {
+		w.doubt(args.path())
+		return Result{}
+	}
+	var worst Result
+	for _, edit := range all {
+		result, known := w.check(edit)
+		if !failed && !run.NoResult && result.Verdict == layers.Rejected && result.Reason == reasonNoMatch {
+			// The tool found the text, so it saw another file than the one that was shown.
+			result = refuse(layers.Unchecked, reasonOutdated)
+		}
+		switch {
+		case failed && result.Verdict.Faulty():
+		case !failed && result.Verdict == layers.OK && known != nil && !args.hasAny("dryrun"):
+			w.doubtAliases(known)
+			w.size += len(result.File) - len(known.text)
+			known.text = result.File
+		default:
+			w.doubt(edit.Path)
+		}
+		worst = worse(worst, result)
+	}
+	return worst
+}
+
+// Hear takes note of a message to the model, which shows a file by naming it above a fenced block.
+func (w *Workspace) Hear(message string) {
+	if !strings.Contains(message, "```") {
+		return
+	}
+	// Any other block may be a file's new text, too.
+	unnamed := false
+	pasted(message, func(name, _ string, _ bool) { unnamed = unnamed || name == "" })
+	if unnamed {
+		w.Doubt()
+	}
+	pasted(message, w.show)
+}
+
+// Propose takes note of a message from the model. Its edit blocks may or may not have been applied.
+func (w *Workspace) Propose(message string) {
+	for _, edit := range ParseText(message) {
+		w.doubt(edit.Path)
+	}
+	if strings.Contains(message, "```") {
+		pasted(message, func(name, _ string, _ bool) {
+			if name != "" {
+				w.doubt(name)
+			}
+		})
+	}
+}
+
+// Doubt takes note that any file may have changed.
+func (w *Workspace) Doubt() { w.doubt("") }
+
+// Check judges edits that have not been run. Those of one file count as one, so
+// its syntax may be broken between them. The result is the worst, and has no verdict for no edits.
+func (w *Workspace) Check(all []Edit) Result {
+	var worst Result
+	for _, edit := range merge(all) {
+		result, _ := w.check(edit)
+		worst = worse(worst, result)
+	}
+	return worst
+}
+
+// worse keeps the worse verdict, and notes if either could not be checked.
+func worse(a, b Result) Result {
+	if b.Verdict.Worse(a.Verdict) {
+		a, b = b, a
+	}
+	if b.Verdict == layers.Unchecked && a.Verdict.Judged() && len(a.Skipped) == 0 {
+		a.Skipped = []string{"files"}
+	}
+	return a
+}
+
+func (w *Workspace) check(edit Edit) (Result, *file) {
+	known, doubt := w.find(edit.Path)
+	switch {
+	case known == nil:
+		return refuse(layers.Unchecked, reasonNotShown), nil
+	case doubt == "":
+		return Check(known.text, edit), known
+	}
+	// Line numbers say nothing about a part of a file.
+	hunks := slices.Clone(edit.Hunks)
+	for i := range hunks {
+		hunks[i].Line = 0
+	}
+	result := apply(known.text, hunks)
+	if result.Verdict != layers.OK {
+		return refuse(layers.Unchecked, doubt), known
+	}
+	result.Skipped = []string{"whole-file"}
+	return result, known
+}
+
+// find returns the file that a path names, and why it cannot be relied on.
+func (w *Workspace) find(name string) (found *file, doubt string) {
+	name = clean(name)
+	aliases := 0
+	for i := range w.files {
+		switch candidate := &w.files[i]; {
+		case candidate.path == name:
+			return candidate, candidate.doubt
+		case name == "" || alias(candidate.path, name):
+			found = candidate
+			aliases++
+		}
+	}
+	if aliases != 1 {
+		return nil, ""
+	}
+	return found, reasonNotShown
+}
+
+// alias reports whether two paths may name one file, because one ends with the other.
+func alias(a, b string) bool {
+	if len(a) < len(b) {
+		a, b = b, a
+	}
+	rest, ok := strings.CutSuffix(a, b)
+	return ok && (rest == "" || strings.HasSuffix(rest, "/"))
+}
+
+func clean(name string) string {
+	if name == "" {
+		return ""
+	}
+	return path.Clean(strings.ReplaceAll(name, `\`, "/"))
+}
+
+// doubt takes note that the named file, or with no name any file, may have changed.
+func (w *Workspace) doubt(name string) {
+	name = clean(name)
+	for i := range w.files {
+		if name == "" || alias(w.files[i].path, name) {
+			w.files[i].doubt = reasonOutdated
+		}
+	}
+}
+
+func (w *Workspace) doubtAliases(changed *file) {
+	doubt := changed.doubt
+	w.doubt(changed.path)
+	changed.doubt = doubt
+}
+
+func (w *Workspace) show(name, text string, whole bool) {
+	if name = clean(name); name == "" {
+		return
+	}
+	next := file{path: name, text: text}
+	if !whole {
+		next.doubt = reasonPartlyShown
+	}
+	if i := slices.IndexFunc(w.files, func(f file) bool { return f.path == name }); i >= 0 {
+		if !whole && strings.Contains(w.files[i].text, text) {
+			// A part that agrees with what is known adds nothing.
+			return
+		}
+		w.forget(i)
+	}
+	w.doubt(name)
+	if len(w.files) == limitFiles {
+		w.forget(0)
+	}
+	w.files = append(w.files, next)
+	w.size += len(name) + len(text)
+}
+
+func (w *Workspace) forget(i int) {
+	w.size -= len(w.files[i].path) + len(w.files[i].text)
+	w.files = slices.Delete(w.files, i, i+1)
+}
+
+// Size returns the bytes of the files that are remembered.
+func (w *Workspace) Size() int { return w.size }
+
+// Shrink forgets the files that were shown longest ago, until Size is at most the given bytes.
+func (w *Workspace) Shrink(bytes int) {
+	for w.size > bytes && len(w.files) > 0 {
+		w.forget(0)
+	}
+}
