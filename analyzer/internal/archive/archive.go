@@ -14,8 +14,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 )
 
 // limitDefaultWorkers keeps memory flat on machines with many cores.
@@ -47,8 +45,8 @@ type file struct {
 	// named is true for a path that the user gave, and false for one found in a folder.
 	named bool
 	info  fs.FileInfo
-	// stream opens an input that can be read only once, and is nil for a regular file.
-	stream func() (io.ReadCloser, error)
+	// pipe opens an input that can be read only once, and is nil for a regular file.
+	pipe func() (io.ReadCloser, error)
 }
 
 // Open resolves files, folders and "-". Folders are searched recursively, in
@@ -69,7 +67,6 @@ func Open(paths []string, options Options) (*Archive, error) {
 			return nil, err
 		}
 	}
-	slices.SortFunc(r.passedOver, func(a, b Skipped) int { return strings.Compare(a.File, b.File) })
 	return r.Archive, nil
 }
 
@@ -77,7 +74,7 @@ func Open(paths []string, options Options) (*Archive, error) {
 func (a *Archive) Close() error {
 	var errs []error
 	for _, f := range a.files {
-		if f.stream != nil && f.path != "" {
+		if f.pipe != nil && f.path != "" {
 			errs = append(errs, os.Remove(f.path))
 			f.path = ""
 		}
@@ -94,7 +91,7 @@ type resolver struct {
 
 func (r *resolver) add(path string, named bool) error {
 	if named && path == "-" {
-		r.keep(path, &file{name: "stdin", named: true, stream: func() (io.ReadCloser, error) { return io.NopCloser(r.options.Stdin), nil }})
+		r.keep(path, &file{name: "stdin", named: true, pipe: func() (io.ReadCloser, error) { return io.NopCloser(r.options.Stdin), nil }})
 		return nil
 	}
 	info, err := os.Stat(path)
@@ -108,7 +105,7 @@ func (r *resolver) add(path string, named bool) error {
 	case info.Mode().IsRegular():
 		r.keep(identity(path), &file{name: path, path: path, named: named, info: info})
 	case named:
-		r.keep(identity(path), &file{name: path, named: true, stream: func() (io.ReadCloser, error) { return os.Open(path) }})
+		r.keep(identity(path), &file{name: path, named: true, pipe: func() (io.ReadCloser, error) { return os.Open(path) }})
 	default:
 		r.passedOver = append(r.passedOver, Skipped{File: path, Reason: "not a regular file"})
 	}
@@ -179,7 +176,7 @@ func (f *file) spool(ctx context.Context) error {
 	// A read from a terminal or a pipe cannot be interrupted, so it is left behind on cancellation.
 	copied := make(chan error, 1)
 	go func() {
-		source, err := f.stream()
+		source, err := f.pipe()
 		if err == nil {
 			defer source.Close()
 			_, err = io.Copy(struct{ io.Writer }{temporary}, source)
@@ -202,7 +199,7 @@ func (f *file) spool(ctx context.Context) error {
 func (f *file) open() (*os.File, error) {
 	handle, err := os.Open(f.path)
 	if err != nil {
-		return nil, pathError(f.name, err)
+		return nil, err
 	}
 	info, err := handle.Stat()
 	if err == nil && (!os.SameFile(info, f.info) || info.Size() < f.info.Size()) {
@@ -210,7 +207,7 @@ func (f *file) open() (*os.File, error) {
 	}
 	if err != nil {
 		handle.Close()
-		return nil, pathError(f.name, err)
+		return nil, err
 	}
 	return handle, nil
 }

@@ -1,20 +1,19 @@
 package archive
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io"
+	"os"
+	"sync"
+	"sync/atomic"
 
-	"github.com/cespare/xxhash/v2"
-	"github.com/klauspost/compress/zstd"
-	"go.opentelemetry.io/collector/pdata/ptrace"
-
+	"github.com/spanmend/spanmend/analyzer/internal/archive/frame"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/otlp"
 	"github.com/spanmend/spanmend/internal/span"
-	"github.com/spanmend/spanmend/internal/span/pspan"
 )
+
+// rememberedBytes is what all workers together spend on remembering recent strings.
+const rememberedBytes = 32 << 20
 
 // A Visitor receives what one worker reads. Its arguments and their slices
 // are reused after the call; their strings may be kept.
@@ -24,69 +23,188 @@ type Visitor interface {
 	Log(span.Key, *span.Event)
 }
 
-// Read hands every span to a Visitor. It calls newVisitor once for each worker, before any starts.
+// Read hands every span to a Visitor. It calls newVisitor once for each worker,
+// before any starts. Which worker gets which record varies from run to run.
+//
+// A record is delivered whole or not at all, and damage is no error: the Summary
+// lists it. It is an error if a file cannot be opened, if one that was named is
+// in no known format, or if ctx ends.
 func (a *Archive) Read(ctx context.Context, newVisitor func() Visitor) (Summary, error) {
-	visitor := newVisitor()
-	return a.Rewrite(ctx, nil, func(s *span.Span) span.Attributes { visitor.Span(s); return nil })
+	workers := make([]*worker, a.options.Workers)
+	for i := range workers {
+		decoder, visitor := otlp.NewDecoder(rememberedBytes/max(2, len(workers))), newVisitor()
+		workers[i] = &worker{decoder: decoder, deliver: func(content content) error {
+			for i := range content.Spans {
+				visitor.Span(&content.Spans[i])
+			}
+			for i := range content.Logs {
+				if log := &content.Logs[i]; log.Trace != (span.TraceID{}) && log.Span != (span.ID{}) {
+					visitor.Log(log.Key, &log.Event)
+				}
+			}
+			return nil
+		}}
+	}
+	return a.run(ctx, workers)
 }
 
-// Rewrite writes every span to w as OTLP/JSON lines, in input order, with
-// its repair.* attributes replaced by those that annotate returns.
-func (a *Archive) Rewrite(ctx context.Context, w io.Writer, annotate func(*span.Span) span.Attributes) (Summary, error) {
-	var summary Summary
-	for _, f := range a.files {
-		if err := errors.Join(f.spool(ctx), f.lines(ctx, &summary, w, annotate)); err != nil {
-			return summary, err
+// A pass is one reading of all files.
+type pass struct {
+	ctx  context.Context
+	jobs []job
+	// claimed counts the jobs that a worker has taken on, and failed stops all workers.
+	claimed atomic.Int64
+	failed  atomic.Bool
+	gate    frame.Gate
+
+	progressMutex sync.Mutex
+	progress      func(done, total int64)
+	done, total   int64
+}
+
+// A job is one file in one pass.
+type job struct {
+	*file
+
+	// mutex is held while taking a batch from the file, and guards the fields up to the tally.
+	mutex    sync.Mutex
+	handle   *os.File
+	stream   *frame.Stream
+	finished bool
+	reported int64
+	hash     uint64
+	gaps     []frame.Gap
+	// unknown is set if the start of the file showed that it holds no telemetry.
+	unknown *frame.UnknownError
+	err     error
+
+	tally tally
+}
+
+func (a *Archive) run(ctx context.Context, workers []*worker) (Summary, error) {
+	p := &pass{ctx: ctx, jobs: make([]job, len(a.files)), progress: a.options.Progress}
+	for i, f := range a.files {
+		if err := f.spool(ctx); err != nil {
+			return Summary{}, err
+		}
+		p.jobs[i].file = f
+		p.total += f.info.Size()
+	}
+	var group sync.WaitGroup
+	errs := make([]error, len(workers))
+	for i, w := range workers {
+		group.Go(func() { errs[i] = p.work(w) })
+	}
+	group.Wait()
+	for i := range p.jobs {
+		p.jobs[i].close()
+	}
+	if ctx.Err() != nil {
+		return Summary{}, ctx.Err()
+	}
+	// Files are opened in order, so the first that fails is the same for any number of workers.
+	for i := range p.jobs {
+		if err := p.jobs[i].err; err != nil {
+			return Summary{}, err
 		}
 	}
-	return summary, nil
+	if err := errors.Join(errs...); err != nil {
+		return Summary{}, err
+	}
+	return summarize(p.jobs, a.passedOver)
 }
 
-func (f *file) lines(ctx context.Context, summary *Summary, w io.Writer, annotate func(*span.Span) span.Attributes) error {
-	handle, err := f.open()
-	if err != nil {
-		return err
-	}
-	defer handle.Close()
-	hash := xxhash.New()
-	in := bufio.NewReader(io.TeeReader(handle, hash))
-	if magic, _ := in.Peek(4); string(magic) == "\x28\xb5\x2f\xfd" {
-		decoder, err := zstd.NewReader(in)
-		if err != nil {
+// work takes on files that no worker has, and then helps with those that are not finished.
+func (p *pass) work(w *worker) error {
+	for !p.failed.Load() {
+		i := p.claimed.Add(1) - 1
+		if i >= int64(len(p.jobs)) {
+			break
+		}
+		if err := p.drain(w, &p.jobs[i]); err != nil {
 			return err
 		}
-		defer decoder.Close()
-		in = bufio.NewReader(decoder)
 	}
-	var filler pspan.Filler
-	for number, offset := int64(1), int64(0); ctx.Err() == nil; number++ {
-		line, end := in.ReadBytes('\n')
-		traces, err := (&ptrace.JSONUnmarshaler{}).UnmarshalTraces(line)
-		if err == nil && traces.SpanCount() > 0 {
-			for _, resource := range traces.ResourceSpans().All() {
-				for _, scope := range resource.ScopeSpans().All() {
-					for _, s := range scope.Spans().All() {
-						summary.Spans++
-						pspan.ReplaceRepair(s, annotate(filler.Fill(s, resource.Resource(), scope.Scope())))
-					}
-				}
-			}
-			if w != nil {
-				out, _ := (&ptrace.JSONMarshaler{}).MarshalTraces(traces)
-				if _, err := w.Write(append(out, '\n')); err != nil {
-					return err
-				}
-			}
-		} else if err != nil && len(bytes.TrimSpace(line)) > 0 {
-			summary.Damaged = append(summary.Damaged, Damage{f.name, number, offset, int64(len(line)), "not OTLP/JSON"})
-		}
-		offset += int64(len(line))
-		if errors.Is(end, io.EOF) {
-			break
-		} else if end != nil {
-			return pathError(f.name, end)
+	for i := 0; i < len(p.jobs) && !p.failed.Load(); i++ {
+		if err := p.drain(w, &p.jobs[i]); err != nil {
+			return err
 		}
 	}
-	summary.Files = append(summary.Files, File{f.name, f.info.Size(), fmt.Sprintf("xxh64:%016x", hash.Sum64())})
-	return ctx.Err()
+	return nil
+}
+
+func (p *pass) drain(w *worker, j *job) error {
+	for more := true; more; more = more && !p.failed.Load() {
+		more = p.take(j, &w.batch)
+		err := w.decodeBatch(p.ctx, &j.tally)
+		if w.batch.Release(); err != nil {
+			p.failed.Store(true)
+			return err
+		}
+	}
+	return nil
+}
+
+// take fills a batch from a file, and tells whether the file may have more.
+func (p *pass) take(j *job, batch *frame.Batch) bool {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	if j.finished {
+		return false
+	}
+	err := p.open(j)
+	if err == nil {
+		err = j.stream.Next(batch)
+	}
+	if err == nil && len(batch.Records) > 0 {
+		return true
+	}
+	if err == nil {
+		j.hash, j.gaps, err = j.stream.Finish()
+	}
+	if errors.As(err, &j.unknown) {
+		err = nil
+		if j.named && !j.unknown.Empty {
+			err = refusal(j.unknown.Reason)
+		}
+		p.advance(j, j.info.Size()-j.reported)
+	}
+	if err != nil {
+		j.err = pathError(j.name, err)
+		p.failed.Store(true)
+		batch.Release()
+	}
+	j.close()
+	return false
+}
+
+func (p *pass) open(j *job) (err error) {
+	if j.stream != nil {
+		return nil
+	}
+	if j.handle, err = j.file.open(); err != nil {
+		return err
+	}
+	j.stream, err = frame.Open(p.ctx, j.handle, j.info.Size(), j.named, &p.gate, func(n int64) { p.advance(j, n) })
+	return err
+}
+
+func (j *job) close() {
+	if j.stream != nil {
+		j.stream.Close()
+	}
+	if j.handle != nil {
+		j.handle.Close()
+	}
+	j.stream, j.handle, j.finished = nil, nil, true
+}
+
+func (p *pass) advance(j *job, n int64) {
+	j.reported += n
+	if p.progress != nil {
+		p.progressMutex.Lock()
+		defer p.progressMutex.Unlock()
+		p.done += n
+		p.progress(p.done, p.total)
+	}
 }

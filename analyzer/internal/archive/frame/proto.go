@@ -1,0 +1,219 @@
+package frame
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+)
+
+// Every request is a list of field 1, and each element of it starts with a resource or a list of scopes.
+const (
+	tagElement  = 1<<3 | 2
+	tagResource = 1<<3 | 2
+	tagScopes   = 2<<3 | 2
+	tagSchema   = 3<<3 | 2
+)
+
+const (
+	prefixBytes = 4
+	// probeBytes is how much of a record is looked at to see whether it starts like one.
+	probeBytes = 64
+	// searchElements is the most elements that a record may have and still be found after damage.
+	searchElements = 1024
+)
+
+// field returns the length of the header of a length-delimited field, and that of the whole field.
+func field(data []byte) (header, size int, ok bool) {
+	if len(data) == 0 {
+		return 0, 0, false
+	}
+	length, n := binary.Uvarint(data[1:])
+	return 1 + n, 1 + n + int(length), n > 0 && length < 1<<31
+}
+
+// element tells whether data starts like an element of a request, as far as data reaches, and how long that is.
+func element(data []byte) (size int, ok bool) {
+	pos, size, ok := field(data)
+	if !ok || data[0] != tagElement {
+		return 0, false
+	}
+	for range 2 {
+		if pos == size || pos >= len(data)-binary.MaxVarintLen32 && len(data) < size {
+			break
+		}
+		_, inner, ok := field(data[pos:])
+		if pos += inner; !ok || pos > size {
+			return 0, false
+		}
+		if tag := data[pos-inner]; tag != tagResource && tag != tagScopes && tag != tagSchema {
+			return 0, false
+		}
+	}
+	return size, true
+}
+
+func formOf(payload []byte) Form {
+	switch {
+	case bytes.HasPrefix(payload, []byte(zstdMagic)):
+		return Zstd
+	case len(payload) > 0 && payload[0] == '{':
+		return JSON
+	}
+	return Proto
+}
+
+// A bareSplitter reads a request with nothing around it, as the S3 exporter stores one.
+// Each element is a request in itself, so a request of any size is read piece by piece.
+type bareSplitter struct{ w *window }
+
+func (b *bareSplitter) next() (Record, bool) {
+	w := b.w
+	head := w.need(probeBytes)
+	if len(head) == 0 {
+		return Record{}, false
+	}
+	r := Record{Offset: w.offset, Known: w.offset > 0}
+	_, size, ok := field(head)
+	switch {
+	case !ok || head[0] != tagElement:
+		r.Problem = "the protobuf request is corrupt, and has no framing by which to resume"
+	case size > LimitRecordBytes:
+		r.Problem, r.Known = problemTooLarge, true
+	case len(w.need(size)) < size:
+		r.Problem, r.Known = cutShort(len(w.rest()), size), true
+	default:
+		r.Form, r.Data, r.Size = Proto, w.rest()[:size], int64(size)
+		w.pass(size)
+		return r, true
+	}
+	for len(w.need(1)) > 0 {
+		w.pass(len(w.rest()))
+	}
+	r.Size = w.offset - r.Offset
+	return r, true
+}
+
+func cutShort(have, want int) string {
+	return fmt.Sprintf("the record ends early, after %d of its %d bytes", have, want)
+}
+
+// A prefixedSplitter reads records that each follow their length, as the file exporter writes them.
+type prefixedSplitter struct{ w *window }
+
+func (p *prefixedSplitter) next() (Record, bool) {
+	w := p.w
+	if len(w.need(prefixBytes)) == 0 {
+		return Record{}, false
+	}
+	r := Record{Offset: w.offset, Known: true, Problem: "no record starts here"}
+	size := p.size(0)
+	starts := p.startsRecord(0)
+	if starts && size-prefixBytes <= LimitRecordBytes && p.whole(size) {
+		r.Data, r.Size = w.rest()[prefixBytes:size], int64(size)
+		r.Form, r.Problem = formOf(r.Data), ""
+		w.pass(size)
+		return r, true
+	}
+	p.resume()
+	r.Size = w.offset - r.Offset
+	switch {
+	case starts && size-prefixBytes > LimitRecordBytes && r.Size >= int64(size):
+		r.Problem = problemTooLarge
+	case starts:
+		r.Problem = cutShort(int(r.Size), size)
+	}
+	return r, true
+}
+
+// size returns the size of the record at a distance from the position, with its prefix.
+func (p *prefixedSplitter) size(at int) int {
+	data := p.w.need(at + prefixBytes)
+	if len(data) < at+prefixBytes {
+		return prefixBytes
+	}
+	return prefixBytes + int(binary.BigEndian.Uint32(data[at:]))
+}
+
+// whole tells whether the record at the position is all there. One that
+// was cut and then appended to has the start of the next inside it.
+func (p *prefixedSplitter) whole(size int) bool {
+	have := len(p.w.need(size + 1))
+	return have >= size && (have > size && p.startsRecord(size) || p.find(1, size, false) < 0)
+}
+
+// startsRecord tells whether the bytes at a distance from the position look like a prefix and a record.
+func (p *prefixedSplitter) startsRecord(at int) bool {
+	for empty := 0; empty < 2; empty, at = empty+1, at+prefixBytes {
+		data := p.w.need(at + prefixBytes + probeBytes)[at:]
+		if len(data) < prefixBytes {
+			return empty > 0 && len(data) == 0
+		}
+		if size := p.size(at); size > prefixBytes {
+			return startsPayload(data[prefixBytes:min(size, len(data))], size-prefixBytes)
+		}
+	}
+	return false // A run of zeros is what a crash leaves, not a run of empty requests.
+}
+
+func startsPayload(head []byte, size int) bool {
+	switch formOf(head) {
+	case Zstd:
+		return true
+	case JSON:
+		return size < '\t'<<24 && opensRequest(head) // Four bytes of text give a larger size.
+	}
+	first, ok := element(head)
+	return ok && first <= size && size < 1<<29
+}
+
+// find returns the distance to the first sure start of a record in a range, or -1.
+// With followed, another record or the end of the file must come after it.
+func (p *prefixedSplitter) find(from, to int, followed bool) int {
+	data := p.w.need(to + prefixBytes)
+	for at := from; at < to && at+prefixBytes < len(data); at++ {
+		if c := data[at+prefixBytes]; c != tagElement && c != zstdMagic[0] && c != '{' || data[at] > LimitRecordBytes>>24 {
+			continue
+		}
+		size := p.size(at)
+		if size == prefixBytes || !p.startsRecord(at) || !p.addsUp(at+prefixBytes, at+size) {
+			continue
+		}
+		if !followed {
+			return at
+		}
+		if have := len(p.w.need(at + size + 1)); have == at+size || have > at+size && p.startsRecord(at+size) {
+			return at
+		}
+	}
+	return -1
+}
+
+// addsUp tells whether the elements of a protobuf record end just where it does, which chance does not bring about.
+func (p *prefixedSplitter) addsUp(at, end int) bool {
+	if p.w.rest()[at] != tagElement {
+		return true
+	}
+	for n := 0; at < end && n < searchElements; n++ {
+		data := p.w.need(at + probeBytes)
+		size, ok := element(data[min(at, len(data)):])
+		if !ok {
+			return false
+		}
+		at += size
+	}
+	return at == end
+}
+
+// resume moves on to the next record, or to the end.
+func (p *prefixedSplitter) resume() {
+	for from := 1; ; from = 0 {
+		stretch := min(readBytes, len(p.w.need(readBytes)))
+		if at := p.find(from, stretch, false); at >= 0 {
+			p.w.pass(at)
+			return
+		}
+		if p.w.pass(stretch); stretch == 0 {
+			return
+		}
+	}
+}

@@ -1,0 +1,53 @@
+package frame
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// stored reads a file's bytes as they are on disk. It hashes and reports
+// each byte once, even if pos is set back, and keeps its first error.
+type stored struct {
+	ctx      context.Context
+	file     io.ReaderAt
+	size     int64
+	progress func(int64)
+
+	pos, hashed int64
+	hash        *xxhash.Digest
+	err         error
+}
+
+func newStored(ctx context.Context, file io.ReaderAt, size int64, progress func(int64)) *stored {
+	return &stored{ctx: ctx, file: file, size: size, progress: progress, hash: xxhash.New()}
+}
+
+func (s *stored) Read(p []byte) (int, error) {
+	if s.err == nil {
+		s.err = s.ctx.Err()
+	}
+	if s.err != nil {
+		return 0, s.err
+	}
+	if s.pos == s.size {
+		return 0, io.EOF
+	}
+	p = p[:min(int64(len(p)), s.size-s.pos)]
+	n, err := s.file.ReadAt(p, s.pos)
+	if n < len(p) {
+		if s.err = err; errors.Is(err, io.EOF) {
+			s.err = errors.New("it became shorter while being read; run again, or read a copy")
+		}
+		return 0, s.err
+	}
+	if s.pos += int64(n); s.pos > s.hashed {
+		fresh := s.pos - s.hashed
+		_, _ = s.hash.Write(p[int64(n)-fresh:]) // A hash takes all that it is given.
+		s.hashed = s.pos
+		s.progress(fresh)
+	}
+	return n, nil
+}

@@ -1,0 +1,267 @@
+// Package jsonscan walks JSON in place, strictly and without allocating.
+//
+// A Scanner keeps its first error and reads nothing after it, so a caller
+// walks a whole value and asks for Err once. It can also note edits on the
+// way, and give the text back with them applied.
+package jsonscan
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+)
+
+// LimitNesting is the deepest nesting of objects and arrays that is read.
+const LimitNesting = 1_000
+
+// ErrCut says that the data ended inside a value.
+var ErrCut = errors.New("the record ends early")
+
+// A Scanner reads one text.
+type Scanner struct {
+	// Data is the text, and Pos the next byte of it to read.
+	Data []byte
+	Pos  int
+	// Editing makes the Scanner keep edits for AppendEdited.
+	Editing bool
+
+	err      error
+	errPos   int
+	depth    int
+	keyStart int
+	scratch  []byte
+	edits    []edit
+}
+
+// An edit replaces Data[start:end].
+type edit struct {
+	start, end int
+	text       string
+}
+
+// Reset starts reading data.
+func (s *Scanner) Reset(data []byte) {
+	*s = Scanner{Data: data, Editing: s.Editing, edits: s.edits[:0]}
+}
+
+// Err returns the first error and the position at which it was met.
+func (s *Scanner) Err() (pos int, err error) { return s.errPos, s.err }
+
+// Fail stops the Scanner with err, unless it has already stopped.
+func (s *Scanner) Fail(err error) {
+	if s.err == nil {
+		s.err, s.errPos = err, s.Pos
+	}
+	s.Pos = len(s.Data)
+}
+
+// Expected fails because what comes next is not the thing named.
+func (s *Scanner) Expected(thing string) {
+	if s.Pos >= len(s.Data) {
+		s.Fail(ErrCut)
+	} else {
+		s.Fail(fmt.Errorf("expected %s", thing))
+	}
+}
+
+// Peek passes white space and returns the next byte, or 0 at the end.
+func (s *Scanner) Peek() byte {
+	for ; s.Pos < len(s.Data); s.Pos++ {
+		if c := s.Data[s.Pos]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+			return c
+		}
+	}
+	return 0
+}
+
+// End fails unless only white space is left.
+func (s *Scanner) End() {
+	if s.Peek(); s.Pos < len(s.Data) {
+		s.Expected("the end of the record")
+	}
+}
+
+// Take passes text if exactly that comes next.
+func (s *Scanner) Take(text string) bool {
+	if rest := s.Data[s.Pos:]; len(rest) >= len(text) && string(rest[:len(text)]) == text {
+		s.Pos += len(text)
+		return true
+	}
+	return false
+}
+
+// Members yields the keys of an object. The loop's body must read each value,
+// after which the key is no longer valid. Members that are null are dropped.
+func (s *Scanner) Members() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for more := s.open('{', "an object"); more; more = s.next('}') {
+			if key := s.Key(); s.Peek() == 'n' {
+				s.Drop()
+			} else if !yield(key) {
+				return
+			}
+		}
+	}
+}
+
+// Elements yields once for each element of an array. The loop's body must read it.
+func (s *Scanner) Elements() func(yield func() bool) {
+	return func(yield func() bool) {
+		for more := s.open('[', "an array"); more && yield(); {
+			more = s.next(']')
+		}
+	}
+}
+
+// Key reads a key and its colon.
+func (s *Scanner) Key() []byte {
+	s.Peek()
+	s.keyStart = s.Pos
+	key := s.Text()
+	if s.Peek() == ':' {
+		s.Pos++
+	} else {
+		s.Expected("a colon")
+	}
+	return key
+}
+
+// open enters an object or an array and tells whether it holds anything.
+func (s *Scanner) open(bracket byte, thing string) bool {
+	if s.Peek() != bracket {
+		s.Expected(thing)
+		return false
+	}
+	if s.depth == LimitNesting {
+		s.Fail(fmt.Errorf("nested deeper than the limit of %d levels", LimitNesting))
+		return false
+	}
+	s.Pos++
+	if s.Peek() == bracket+2 { // In ASCII each closing bracket is two after its opening one.
+		s.Pos++
+		return false
+	}
+	s.depth++
+	return true
+}
+
+// next passes a comma, or the bracket that ends the object or array.
+func (s *Scanner) next(bracket byte) bool {
+	switch s.Peek() {
+	case ',':
+		s.Pos++
+		return true
+	case bracket:
+		s.Pos++
+		s.depth--
+	default:
+		s.Expected("a comma or " + string(bracket))
+	}
+	return false
+}
+
+// Skip checks and passes one value of any type.
+func (s *Scanner) Skip() {
+	switch s.Peek() {
+	case '{':
+		for more := s.open('{', "an object"); more; more = s.next('}') {
+			s.Key()
+			s.Skip()
+		}
+	case '[':
+		for range s.Elements() {
+			s.Skip()
+		}
+	case '"':
+		s.skipText()
+	case 't', 'f':
+		s.Bool()
+	case 'n':
+		s.literal("null")
+	default:
+		s.Number()
+	}
+}
+
+// Bool reads true or false.
+func (s *Scanner) Bool() bool {
+	if s.Peek() == 't' {
+		s.literal("true")
+		return true
+	}
+	s.literal("false")
+	return false
+}
+
+func (s *Scanner) literal(word string) {
+	for i := range len(word) {
+		if !s.Take(word[i : i+1]) {
+			s.Expected(word)
+			return
+		}
+	}
+}
+
+// Number reads a number and returns it as it is written.
+func (s *Scanner) Number() []byte {
+	s.Peek()
+	start := s.Pos
+	s.Take("-")
+	if !s.Take("0") {
+		s.digits()
+	}
+	if s.Take(".") {
+		s.digits()
+	}
+	if s.Take("e") || s.Take("E") {
+		_ = s.Take("+") || s.Take("-")
+		s.digits()
+	}
+	if s.err != nil {
+		return nil
+	}
+	return s.Data[start:s.Pos]
+}
+
+func (s *Scanner) digits() {
+	start := s.Pos
+	for s.Pos < len(s.Data) && s.Data[s.Pos]-'0' <= 9 {
+		s.Pos++
+	}
+	if s.Pos == start {
+		s.Expected("a value")
+	}
+}
+
+// Replace notes that text stands for what was read since start.
+func (s *Scanner) Replace(start int, text string) {
+	if s.Editing {
+		s.edits = append(s.edits, edit{start, s.Pos, text})
+	}
+}
+
+// Rename notes another key for the member whose value comes next.
+func (s *Scanner) Rename(key string) {
+	if s.Editing {
+		s.Replace(s.keyStart, `"`+key+`":`)
+	}
+}
+
+// Drop passes the value of a member, and notes that a member of no meaning stands for it.
+func (s *Scanner) Drop() {
+	start := s.keyStart
+	s.Skip()
+	s.Replace(start, `"_":0`)
+}
+
+// AppendEdited appends what was read since start, with its edits, and forgets all edits.
+func (s *Scanner) AppendEdited(out []byte, start int) []byte {
+	for _, e := range s.edits {
+		if e.start >= start {
+			out = append(append(out, s.Data[start:e.start]...), e.text...)
+			start = e.end
+		}
+	}
+	s.edits = s.edits[:0]
+	return append(out, s.Data[start:s.Pos]...)
+}

@@ -1,0 +1,370 @@
+package otlp
+
+import (
+	"fmt"
+
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// A Signal is what a list in a request holds.
+type Signal uint8
+
+// The signals, and None for a key that names no such list.
+const (
+	None Signal = iota
+	Traces
+	Logs
+	Metrics
+)
+
+// SignalOf tells what a request keeps under key.
+func SignalOf(key string) Signal {
+	switch key {
+	case "resourceSpans", "resource_spans", "batches":
+		return Traces
+	case "resourceLogs", "resource_logs":
+		return Logs
+	case "resourceMetrics", "resource_metrics":
+		return Metrics
+	}
+	return None
+}
+
+// Wraps tells whether a query API puts a request under key, as Tempo's second and Jaeger's third do.
+func Wraps(key string) bool { return key == "trace" || key == "result" }
+
+// JSON decodes a request or, if list is not empty, one element of a request's list of that name.
+func (d *Decoder) JSON(data []byte, list string) (*Batch, error) {
+	d.Release()
+	d.json.Reset(data)
+	known := true
+	if list == "" {
+		known = d.jsonRequest(true)
+	} else {
+		d.jsonElement(SignalOf(list))
+	}
+	d.json.End()
+	if pos, err := d.json.Err(); err != nil {
+		return nil, fmt.Errorf("%w at byte %d of the record", err, pos)
+	}
+	if !known {
+		return nil, ErrForeign
+	}
+	return &d.batch, nil
+}
+
+// JSONTraces is JSON, and also returns the traces in full.
+func (d *Decoder) JSONTraces(data []byte, list string) (*Batch, ptrace.Traces, error) {
+	d.json.Editing = true
+	batch, err := d.JSON(data, list)
+	d.json.Editing = false
+	if err != nil || len(batch.Spans) == 0 {
+		return batch, ptrace.NewTraces(), err
+	}
+	traces, err := (&ptrace.JSONUnmarshaler{}).UnmarshalTraces(append(d.canonical, "]}"...))
+	return batch, traces, err
+}
+
+// jsonRequest tells whether the object was a request. An empty one is, since that is how a request without content is written.
+func (d *Decoder) jsonRequest(outermost bool) (known bool) {
+	empty := outermost
+	for key := range d.json.Members() {
+		empty = false
+		if signal := SignalOf(string(key)); signal != None && d.json.Peek() == '[' {
+			known = true
+			for range d.json.Elements() {
+				d.jsonElement(signal)
+			}
+		} else if outermost && Wraps(string(key)) && d.json.Peek() == '{' {
+			known = d.jsonRequest(false) || known
+		} else {
+			d.json.Skip()
+		}
+	}
+	return known || empty
+}
+
+func (d *Decoder) jsonElement(signal Signal) {
+	switch signal {
+	case Traces:
+		start := d.json.Pos
+		d.jsonResourceSpans()
+		if d.json.Editing {
+			separator := ","
+			if d.canonical == nil {
+				separator = `{"resourceSpans":[`
+			}
+			d.canonical = d.json.AppendEdited(append(d.canonical, separator...), start)
+		}
+	case Logs:
+		d.jsonResourceLogs()
+	default:
+		d.batch.Metrics = true
+		d.json.Skip()
+	}
+}
+
+func (d *Decoder) jsonResourceSpans() {
+	first := len(d.batch.Spans)
+	var resource span.Attributes
+	var unknownList bool
+	for key := range d.json.Members() {
+		switch string(key) {
+		case "resource":
+			d.jsonResource(&resource)
+		case "scopeSpans", "scope_spans", "instrumentationLibrarySpans", "instrumentation_library_spans":
+			d.json.Rename("scopeSpans")
+			for range d.json.Elements() {
+				d.jsonScopeSpans()
+			}
+		case "schemaUrl", "schema_url":
+			d.json.Text()
+		default:
+			unknownList = d.jsonUnknown() || unknownList
+		}
+	}
+	if unknownList && first == len(d.batch.Spans) {
+		d.json.Fail(errUnknown)
+	}
+	d.setResource(first, resource)
+}
+
+// jsonUnknown drops a member that OTLP does not define, and tells whether it was a list of objects.
+func (d *Decoder) jsonUnknown() bool {
+	start := d.json.Pos
+	objects := d.json.Take("[") && d.json.Peek() == '{'
+	d.json.Pos = start
+	d.json.Drop()
+	return objects
+}
+
+func (d *Decoder) jsonResource(attributes *span.Attributes) {
+	for key := range d.json.Members() {
+		switch string(key) {
+		case "entityRefs", "entity_refs":
+			for range d.json.Elements() {
+				d.jsonEntity()
+			}
+		default:
+			d.jsonAttributed(key, attributes)
+		}
+	}
+}
+
+func (d *Decoder) jsonEntity() {
+	for key := range d.json.Members() {
+		switch string(key) {
+		case "schemaUrl", "schema_url", "type":
+			d.json.Text()
+		case "idKeys", "id_keys", "descriptionKeys", "description_keys":
+			for range d.json.Elements() {
+				d.json.Text()
+			}
+		default:
+			d.json.Drop()
+		}
+	}
+}
+
+// jsonAttributed reads the members that all messages with attributes share, and drops any other.
+func (d *Decoder) jsonAttributed(key []byte, attributes *span.Attributes) {
+	switch string(key) {
+	case "attributes":
+		d.jsonAttributes(attributes)
+	case "droppedAttributesCount", "dropped_attributes_count":
+		d.jsonCount()
+	default:
+		d.json.Drop()
+	}
+}
+
+func (d *Decoder) jsonScopeSpans() {
+	first := len(d.batch.Spans)
+	var from scope
+	var unknownList bool
+	for key := range d.json.Members() {
+		switch string(key) {
+		case "scope", "instrumentationLibrary", "instrumentation_library":
+			d.json.Rename("scope")
+			d.jsonScope(&from)
+		case "spans":
+			for range d.json.Elements() {
+				d.batch.Spans = append(d.batch.Spans, span.Span{})
+				d.jsonSpan(&d.batch.Spans[len(d.batch.Spans)-1])
+				d.jsonLimits()
+			}
+		case "schemaUrl", "schema_url":
+			d.json.Text()
+		default:
+			unknownList = d.jsonUnknown() || unknownList
+		}
+	}
+	if unknownList && first == len(d.batch.Spans) {
+		d.json.Fail(errUnknown)
+	}
+	d.setScope(first, from)
+}
+
+func (d *Decoder) jsonScope(s *scope) {
+	for key := range d.json.Members() {
+		switch string(key) {
+		case "name":
+			s.name = d.jsonName()
+		case "version":
+			s.version = d.jsonName()
+		default:
+			d.jsonAttributed(key, new(span.Attributes))
+		}
+	}
+}
+
+func (d *Decoder) jsonSpan(s *span.Span) {
+	firstEvent := len(d.events)
+	for key := range d.json.Members() {
+		switch string(key) {
+		case "traceId", "trace_id":
+			d.jsonID(s.Trace[:])
+		case "spanId", "span_id":
+			d.jsonID(s.Span[:])
+		case "parentSpanId", "parent_span_id":
+			d.jsonID(s.Parent[:])
+		case "traceState", "trace_state":
+			s.TraceState = d.jsonName()
+		case "name":
+			s.Name = d.jsonName()
+		case "kind":
+			d.jsonEnum(spanKinds)
+		case "startTimeUnixNano", "start_time_unix_nano":
+			s.Start = d.jsonTime()
+		case "endTimeUnixNano", "end_time_unix_nano":
+			s.End = d.jsonTime()
+		case "attributes":
+			d.jsonAttributes(&s.Attributes)
+		case "droppedAttributesCount", "dropped_attributes_count":
+			s.DroppedAttributes = d.jsonCount()
+		case "events":
+			for range d.json.Elements() {
+				d.jsonEvent()
+			}
+		case "droppedEventsCount", "dropped_events_count":
+			s.DroppedEvents = d.jsonCount()
+		case "links":
+			for range d.json.Elements() {
+				d.jsonLink()
+			}
+		case "flags", "droppedLinksCount", "dropped_links_count":
+			d.jsonCount()
+		case "status":
+			d.jsonStatus(s)
+		default:
+			d.json.Drop()
+		}
+	}
+	s.Events = tail(d.events, firstEvent)
+}
+
+func (d *Decoder) jsonEvent() {
+	var event span.Event
+	for key := range d.json.Members() {
+		switch string(key) {
+		case "name":
+			event.Name = d.jsonName()
+		case "timeUnixNano", "time_unix_nano":
+			event.Time = d.jsonTime()
+		default:
+			d.jsonAttributed(key, &event.Attributes)
+		}
+	}
+	d.events = append(d.events, event)
+	d.jsonLimits()
+}
+
+func (d *Decoder) jsonLink() {
+	var to span.Key
+	for key := range d.json.Members() {
+		switch string(key) {
+		case "traceId", "trace_id":
+			d.jsonID(to.Trace[:])
+		case "spanId", "span_id":
+			d.jsonID(to.Span[:])
+		case "traceState", "trace_state":
+			d.json.Text()
+		case "flags":
+			d.jsonCount()
+		default:
+			d.jsonAttributed(key, new(span.Attributes))
+		}
+	}
+}
+
+func (d *Decoder) jsonStatus(s *span.Span) {
+	for key := range d.json.Members() {
+		switch string(key) {
+		case "code":
+			s.Failed = d.jsonEnum(statusCodes) == int64(ptrace.StatusCodeError)
+		case "message":
+			s.StatusMessage = d.jsonName()
+		default:
+			d.json.Drop()
+		}
+	}
+}
+
+func (d *Decoder) jsonResourceLogs() {
+	for key := range d.json.Members() {
+		switch string(key) {
+		case "scopeLogs", "scope_logs", "instrumentationLibraryLogs", "instrumentation_library_logs":
+			for range d.json.Elements() {
+				d.jsonScopeLogs()
+			}
+		default:
+			d.json.Skip()
+		}
+	}
+}
+
+func (d *Decoder) jsonScopeLogs() {
+	for key := range d.json.Members() {
+		switch string(key) {
+		case "logRecords", "log_records":
+			for range d.json.Elements() {
+				d.jsonLog()
+			}
+		default:
+			d.json.Skip()
+		}
+	}
+}
+
+func (d *Decoder) jsonLog() {
+	var log Log
+	var observed int64
+	for key := range d.json.Members() {
+		switch string(key) {
+		case "traceId", "trace_id":
+			d.jsonID(log.Trace[:])
+		case "spanId", "span_id":
+			d.jsonID(log.Span[:])
+		case "eventName", "event_name":
+			log.Name = d.jsonName()
+		case "timeUnixNano", "time_unix_nano":
+			log.Time = d.jsonTime()
+		case "observedTimeUnixNano", "observed_time_unix_nano":
+			observed = d.jsonTime()
+		case "body":
+			d.jsonValue(&log.Body, "")
+		default:
+			d.jsonAttributed(key, &log.Attributes)
+		}
+	}
+	d.addLog(log, observed)
+	d.jsonLimits()
+}
+
+func (d *Decoder) jsonLimits() {
+	if err := d.overLimit(); err != nil {
+		d.json.Fail(err)
+	}
+}

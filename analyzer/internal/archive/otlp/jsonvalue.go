@@ -1,0 +1,225 @@
+package otlp
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// An enum lists the names of a protobuf enum by number.
+type enum struct {
+	prefix string
+	names  []string
+}
+
+var (
+	spanKinds   = enum{"SPAN_KIND_", []string{"UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER"}}
+	statusCodes = enum{"STATUS_CODE_", []string{"UNSET", "OK", "ERROR"}}
+)
+
+func (d *Decoder) jsonAttributes(into *span.Attributes) {
+	if *into != nil {
+		d.json.Fail(errTwice)
+	}
+	mark := len(d.open)
+	for range d.json.Elements() {
+		var item span.Attribute
+		for key := range d.json.Members() {
+			switch string(key) {
+			case "key":
+				item.Key = d.jsonName()
+			case "value":
+				d.jsonValue(&item.Value, item.Key)
+			default:
+				d.json.Drop()
+			}
+		}
+		d.open = append(d.open, item)
+		d.jsonLimits()
+	}
+	*into = d.closeList(mark)
+}
+
+// jsonValue reads an AnyValue. Its long strings are compared with earlier ones under the same attribute.
+func (d *Decoder) jsonValue(v *span.Value, attribute string) {
+	for key := range d.json.Members() {
+		switch string(key) {
+		case "stringValue", "string_value":
+			*v = span.StringValue(d.jsonString(attribute))
+		case "intValue", "int_value":
+			*v = span.IntValue(d.jsonInteger(math.MinInt64, math.MaxInt64))
+		case "doubleValue", "double_value":
+			*v = span.DoubleValue(d.jsonDouble())
+		case "boolValue", "bool_value":
+			*v = span.BoolValue(d.json.Bool())
+		case "bytesValue", "bytes_value":
+			*v = span.Value{Type: span.Bytes, Str: string(d.jsonBytes())}
+		case "arrayValue", "array_value":
+			*v = span.Value{Type: span.List, Items: d.jsonItems(span.List, attribute)}
+		case "kvlistValue", "kvlist_value":
+			*v = span.Value{Type: span.Map, Items: d.jsonItems(span.Map, attribute)}
+		default:
+			d.json.Drop()
+		}
+	}
+}
+
+func (d *Decoder) jsonItems(of span.Type, attribute string) (items span.Attributes) {
+	for key := range d.json.Members() {
+		switch {
+		case string(key) != "values":
+			d.json.Drop()
+		case of == span.Map:
+			d.jsonAttributes(&items)
+		case items != nil:
+			d.json.Fail(errTwice)
+		default:
+			items = d.jsonList(attribute)
+		}
+	}
+	return items
+}
+
+func (d *Decoder) jsonList(attribute string) span.Attributes {
+	mark := len(d.open)
+	for range d.json.Elements() {
+		var item span.Attribute
+		d.jsonValue(&item.Value, attribute)
+		d.open = append(d.open, item)
+		d.jsonLimits()
+	}
+	return d.closeList(mark)
+}
+
+// jsonName reads a string that is expected to be short and to recur.
+func (d *Decoder) jsonName() string { return d.strings.get(d.json.Text()) }
+
+func (d *Decoder) jsonString(attribute string) string {
+	if !d.json.OpenText() {
+		return ""
+	}
+	if text, ok := d.json.PlainText(shortText); ok {
+		return d.strings.get(text)
+	}
+	return d.history.read(&d.json, attribute)
+}
+
+// jsonScalar reads a number, or a string that should hold one, and says where it started.
+func (d *Decoder) jsonScalar() (text []byte, start int) {
+	quoted := d.json.Peek() == '"'
+	if start = d.json.Pos; quoted {
+		return d.json.Text(), start
+	}
+	return d.json.Number(), start
+}
+
+// jsonInteger reads a whole number, also one that has been through a float, as in 1.7e+18.
+func (d *Decoder) jsonInteger(least, most int64) int64 {
+	text, start := d.jsonScalar()
+	return d.integer(text, start, least, most)
+}
+
+func (d *Decoder) integer(text []byte, start int, least, most int64) int64 {
+	n, err := strconv.ParseInt(string(text), 10, 64)
+	whole := err == nil
+	if !whole && bytes.ContainsAny(text, ".eE") {
+		f, err := strconv.ParseFloat(string(text), 64)
+		n, whole = int64(f), err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<63
+	}
+	if !whole || n < least || n > most {
+		d.json.Fail(fmt.Errorf("%.40q is not a whole number that fits its field", text))
+	}
+	if d.json.Editing {
+		d.json.Replace(start, `"`+strconv.FormatInt(n, 10)+`"`)
+	}
+	return n
+}
+
+func (d *Decoder) jsonTime() int64 { return d.jsonInteger(0, math.MaxInt64) }
+
+func (d *Decoder) jsonCount() uint32 { return uint32(d.jsonInteger(0, math.MaxUint32)) }
+
+func (d *Decoder) jsonDouble() float64 {
+	text, start := d.jsonScalar()
+	f, err := strconv.ParseFloat(string(text), 64)
+	if err != nil {
+		d.json.Fail(fmt.Errorf("%.40q is not a number", text))
+	}
+	if d.json.Editing {
+		d.json.Replace(start, `"`+string(text)+`"`)
+	}
+	return f
+}
+
+// jsonEnum reads a number or a name, the latter in any case and with or without its prefix.
+func (d *Decoder) jsonEnum(e enum) int64 {
+	text, start := d.jsonScalar()
+	n, err := strconv.ParseInt(string(text), 10, 32)
+	if err != nil {
+		n = int64(slices.Index(e.names, strings.TrimPrefix(strings.ToUpper(string(text)), e.prefix)))
+		if n < 0 {
+			d.json.Fail(fmt.Errorf("%.40q is no %s name", text, strings.TrimSuffix(e.prefix, "_")))
+		}
+	}
+	if d.json.Editing {
+		d.json.Replace(start, strconv.FormatInt(n, 10))
+	}
+	return n
+}
+
+func (d *Decoder) jsonBytes() []byte {
+	start := d.json.Pos
+	raw, ok := fromBase64(d.json.Text())
+	if !ok {
+		d.json.Fail(errors.New("a bytes value is not base64"))
+	}
+	if d.json.Editing {
+		d.json.Replace(start, `"`+base64.StdEncoding.EncodeToString(raw)+`"`)
+	}
+	return raw
+}
+
+// fromBase64 takes both alphabets, padded or not, as protobuf's JSON mapping does.
+func fromBase64(text []byte) ([]byte, bool) {
+	encoding := base64.RawStdEncoding
+	if bytes.ContainsAny(text, "-_") {
+		encoding = base64.RawURLEncoding
+	}
+	raw, err := encoding.AppendDecode(nil, bytes.TrimRight(text, "="))
+	return raw, err == nil
+}
+
+// jsonID reads an id in hex, as OTLP has it, or in padded base64, as protobuf's JSON mapping has it.
+func (d *Decoder) jsonID(id []byte) {
+	start := d.json.Pos
+	text := d.json.Text()
+	if !decodeID(id, text) {
+		d.json.Fail(fmt.Errorf("%.40q is not an id of %d bytes in hex or base64", text, len(id)))
+	}
+	if d.json.Editing {
+		d.json.Replace(start, `"`+hex.EncodeToString(id)+`"`)
+	}
+}
+
+func decodeID(id, text []byte) bool {
+	switch len(text) {
+	case 0:
+		return true
+	case hex.EncodedLen(len(id)):
+		_, err := hex.Decode(id, text)
+		return err == nil
+	case base64.StdEncoding.EncodedLen(len(id)):
+		raw, ok := fromBase64(text)
+		copy(id, raw)
+		return ok && len(raw) == len(id)
+	}
+	return false
+}

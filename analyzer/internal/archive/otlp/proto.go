@@ -1,0 +1,359 @@
+package otlp
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// limitProtoNesting is pdata's limit on the messages nested in an attribute, where a map is three and a list two.
+const limitProtoNesting = 100
+
+var (
+	errNesting = fmt.Errorf("an attribute is nested deeper than the limit of %d protobuf messages", limitProtoNesting)
+	errNoSpan  = errors.New("a span has neither times nor ids")
+)
+
+// Proto decodes a request. Nothing in protobuf names the signal, and the three
+// requests differ only in their innermost messages, so each is tried in turn.
+func (d *Decoder) Proto(data []byte) (*Batch, error) {
+	err := d.protoRequest(data, (*Decoder).protoSpan)
+	if err == nil {
+		return &d.batch, nil
+	}
+	if isMetrics(data) {
+		d.Release()
+		d.batch.Metrics = true
+		return &d.batch, nil
+	}
+	if d.protoRequest(data, (*Decoder).protoLog) == nil {
+		return &d.batch, nil
+	}
+	return nil, err
+}
+
+// ProtoTraces is Proto, and also returns the traces in full.
+func (d *Decoder) ProtoTraces(data []byte) (*Batch, ptrace.Traces, error) {
+	batch, err := d.Proto(data)
+	if err != nil || len(batch.Spans) == 0 {
+		return batch, ptrace.NewTraces(), err
+	}
+	traces, err := (&ptrace.ProtoUnmarshaler{}).UnmarshalTraces(data)
+	return batch, traces, err
+}
+
+func isMetrics(data []byte) bool {
+	metrics, err := (&pmetric.ProtoUnmarshaler{}).UnmarshalMetrics(data)
+	if err != nil {
+		return false
+	}
+	for _, resource := range metrics.ResourceMetrics().All() {
+		for _, scope := range resource.ScopeMetrics().All() {
+			for _, metric := range scope.Metrics().All() {
+				if metric.Name() != "" && metric.Type() != pmetric.MetricTypeEmpty {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// protoRequest walks the levels that all signals share, and reads each innermost message with item.
+func (d *Decoder) protoRequest(data []byte, item func(*Decoder, message)) error {
+	d.Release()
+	for m := (message{d: d, rest: data}); m.next(); {
+		if m.field == 1 {
+			d.protoResourceItems(m.nested(), item)
+		} else {
+			m.unknown()
+		}
+	}
+	return d.protoErr
+}
+
+// unknown passes a field of the outer levels, unless it starts with a field 1, as every resource, scope and span does.
+func (m *message) unknown() {
+	if m.wire == wireBytes && len(m.payload) > 0 && m.payload[0] == 1<<3|wireBytes {
+		m.d.failProto(errUnknown)
+	}
+}
+
+func (d *Decoder) protoResourceItems(m message, item func(*Decoder, message)) {
+	first, mark := len(d.batch.Spans), len(d.open)
+	for m.next() {
+		switch m.field {
+		case 1:
+			d.protoResource(m.nested())
+		case 2:
+			d.protoScopeItems(m.nested(), item)
+		case 3:
+			m.bytes()
+		default:
+			m.unknown()
+		}
+	}
+	d.setResource(first, d.closeList(mark))
+}
+
+// protoResource leaves the resource's attributes open.
+func (d *Decoder) protoResource(m message) {
+	for m.next() {
+		switch m.field {
+		case 1:
+			d.protoAttribute(m.nested(), 0)
+		case 2:
+			m.number(wireVarint)
+		case 3:
+			for entity := m.nested(); entity.next(); {
+				if entity.field <= 4 {
+					entity.bytes()
+				}
+			}
+		}
+	}
+}
+
+func (d *Decoder) protoScopeItems(m message, item func(*Decoder, message)) {
+	first := len(d.batch.Spans)
+	var from scope
+	for m.next() {
+		switch m.field {
+		case 1:
+			d.protoScope(m.nested(), &from)
+		case 2:
+			item(d, m.nested())
+			d.failProto(d.overLimit())
+		case 3:
+			m.bytes()
+		default:
+			m.unknown()
+		}
+	}
+	d.setScope(first, from)
+}
+
+func (d *Decoder) protoScope(m message, s *scope) {
+	mark := len(d.open)
+	for m.next() {
+		switch m.field {
+		case 1:
+			s.name = m.text()
+		case 2:
+			s.version = m.text()
+		case 3:
+			d.protoAttribute(m.nested(), 0)
+		case 4:
+			m.number(wireVarint)
+		}
+	}
+	d.open = d.open[:mark]
+}
+
+func (d *Decoder) protoSpan(m message) {
+	d.batch.Spans = append(d.batch.Spans, span.Span{})
+	s := &d.batch.Spans[len(d.batch.Spans)-1]
+	mark, firstEvent := len(d.open), len(d.events)
+	for m.next() {
+		switch m.field {
+		case 1:
+			m.id(s.Trace[:])
+		case 2:
+			m.id(s.Span[:])
+		case 3:
+			s.TraceState = m.text()
+		case 4:
+			m.id(s.Parent[:])
+		case 5:
+			s.Name = m.text()
+		case 6, 14:
+			m.number(wireVarint)
+		case 7:
+			s.Start = int64(m.number(wireFixed64))
+		case 8:
+			s.End = int64(m.number(wireFixed64))
+		case 9:
+			d.protoAttribute(m.nested(), 0)
+		case 10:
+			s.DroppedAttributes = uint32(m.number(wireVarint))
+		case 11:
+			d.protoEvent(m.nested())
+		case 12:
+			s.DroppedEvents = uint32(m.number(wireVarint))
+		case 13:
+			d.protoLink(m.nested())
+		case 15:
+			protoStatus(m.nested(), s)
+		case 16:
+			m.number(wireFixed32)
+		}
+	}
+	s.Attributes, s.Events = d.closeList(mark), tail(d.events, firstEvent)
+	if !couldBeSpan(s) {
+		d.failProto(errNoSpan)
+	}
+}
+
+// couldBeSpan rules out what else has a span's wire types: a log record with only a body,
+// and a gauge, whose data points read as a name that starts with their tag.
+func couldBeSpan(s *span.Span) bool {
+	return s.Start != 0 || s.End != 0 || s.Trace != span.TraceID{} && s.Span != span.ID{} && !strings.HasPrefix(s.Name, "\n")
+}
+
+func (d *Decoder) protoEvent(m message) {
+	var event span.Event
+	mark := len(d.open)
+	for m.next() {
+		switch m.field {
+		case 1:
+			event.Time = int64(m.number(wireFixed64))
+		case 2:
+			event.Name = m.text()
+		case 3:
+			d.protoAttribute(m.nested(), 0)
+		case 4:
+			m.number(wireVarint)
+		}
+	}
+	event.Attributes = d.closeList(mark)
+	d.events = append(d.events, event)
+	d.failProto(d.overLimit())
+}
+
+func (d *Decoder) protoLink(m message) {
+	var to span.Key
+	mark := len(d.open)
+	for m.next() {
+		switch m.field {
+		case 1:
+			m.id(to.Trace[:])
+		case 2:
+			m.id(to.Span[:])
+		case 3:
+			m.bytes()
+		case 4:
+			d.protoAttribute(m.nested(), 0)
+		case 5:
+			m.number(wireVarint)
+		case 6:
+			m.number(wireFixed32)
+		}
+	}
+	d.open = d.open[:mark]
+}
+
+func protoStatus(m message, s *span.Span) {
+	for m.next() {
+		switch m.field {
+		case 2:
+			s.StatusMessage = m.text()
+		case 3:
+			s.Failed = ptrace.StatusCode(m.number(wireVarint)) == ptrace.StatusCodeError
+		}
+	}
+}
+
+func (d *Decoder) protoLog(m message) {
+	var log Log
+	var observed int64
+	mark := len(d.open)
+	for m.next() {
+		switch m.field {
+		case 1:
+			log.Time = int64(m.number(wireFixed64))
+		case 2, 7:
+			m.number(wireVarint)
+		case 3:
+			m.bytes()
+		case 5:
+			d.protoValue(m.nested(), &log.Body, 0)
+		case 6:
+			d.protoAttribute(m.nested(), 0)
+		case 8:
+			m.number(wireFixed32)
+		case 9:
+			m.id(log.Trace[:])
+		case 10:
+			m.id(log.Span[:])
+		case 11:
+			observed = int64(m.number(wireFixed64))
+		case 12:
+			log.Name = m.text()
+		}
+	}
+	log.Attributes = d.closeList(mark)
+	d.addLog(log, observed)
+}
+
+// protoAttribute adds a KeyValue to the innermost open list.
+func (d *Decoder) protoAttribute(m message, depth int) {
+	d.protoDepth(depth)
+	var item span.Attribute
+	for m.next() {
+		switch m.field {
+		case 1:
+			item.Key = m.text()
+		case 2:
+			d.protoValue(m.nested(), &item.Value, depth+1)
+		case 3:
+			m.number(wireVarint)
+		}
+	}
+	d.protoAdd(item)
+}
+
+func (d *Decoder) protoValue(m message, v *span.Value, depth int) {
+	d.protoDepth(depth)
+	for m.next() {
+		switch m.field {
+		case 1:
+			*v = span.StringValue(m.text())
+		case 2:
+			*v = span.BoolValue(m.number(wireVarint) != 0)
+		case 3:
+			*v = span.IntValue(int64(m.number(wireVarint)))
+		case 4:
+			*v = span.Value{Type: span.Double, Num: int64(m.number(wireFixed64))}
+		case 5:
+			*v = d.protoItems(m.nested(), span.List, depth+1)
+		case 6:
+			*v = d.protoItems(m.nested(), span.Map, depth+1)
+		case 7:
+			*v = span.Value{Type: span.Bytes, Str: m.text()}
+		case 8: // An index into a table of strings, which only profiles have.
+			m.number(wireVarint)
+			*v = span.Value{}
+		}
+	}
+}
+
+func (d *Decoder) protoItems(m message, of span.Type, depth int) span.Value {
+	d.protoDepth(depth)
+	mark := len(d.open)
+	for m.next() {
+		if m.field == 1 && of == span.Map {
+			d.protoAttribute(m.nested(), depth+1)
+		} else if m.field == 1 {
+			var item span.Attribute
+			d.protoValue(m.nested(), &item.Value, depth+1)
+			d.protoAdd(item)
+		}
+	}
+	return span.Value{Type: of, Items: d.closeList(mark)}
+}
+
+func (d *Decoder) protoAdd(item span.Attribute) {
+	d.open = append(d.open, item)
+	d.failProto(d.overLimit())
+}
+
+func (d *Decoder) protoDepth(depth int) {
+	if depth >= limitProtoNesting {
+		d.failProto(errNesting)
+	}
+}

@@ -1,0 +1,172 @@
+package otlp
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/spanmend/spanmend/analyzer/internal/archive/jsonscan"
+)
+
+const (
+	// shortText is the length below which a string is hashed whole, and is cheaper to read again than to look for.
+	shortText = 128
+	tableSize = 1 << 13
+	// recentValues is how many values are remembered under one key, so that interleaved conversations each keep theirs.
+	recentValues = 16
+	// markEvery is the distance between the places at which unescaping can resume.
+	markEvery = 256
+	// entryBytes stands for the bookkeeping of one remembered value.
+	entryBytes = 256
+)
+
+// A stringTable returns the same string for the same bytes, as long as no other has taken its place.
+type stringTable struct {
+	slots        [tableSize]string
+	size, budget int
+}
+
+func (t *stringTable) get(text []byte) string {
+	var hash uint64
+	switch n := len(text); {
+	case n == 0 || n > t.budget/4:
+		return string(text)
+	case n < shortText:
+		hash = xxhash.Sum64(text)
+	default:
+		hash = xxhash.Sum64(text[:shortText/2]) ^ xxhash.Sum64(text[n-shortText/2:]) + uint64(n)
+	}
+	slot := &t.slots[hash%tableSize]
+	if *slot != string(text) {
+		if t.size += len(text) - len(*slot); t.size > t.budget {
+			clear(t.slots[:])
+			t.size = len(text)
+		}
+		*slot = string(text)
+	}
+	return *slot
+}
+
+// A history remembers the long JSON strings that were last seen under each key.
+type history struct {
+	// recent lists a key's values, the last used first.
+	recent       map[string][]*remembered
+	size, budget int
+	text         []byte
+	marks        []mark
+}
+
+// A remembered value is a JSON string both as it was written and as it reads.
+type remembered struct {
+	// raw runs from after the opening quote through the closing one.
+	raw   []byte
+	text  string
+	marks []mark
+}
+
+// A mark says that the first raw bytes of a value give its first text bytes.
+type mark struct{ raw, text int }
+
+func (r *remembered) bytes() int { return entryBytes + cap(r.raw) + len(r.text) }
+
+// read reads the rest of an open string. It unescapes only what follows the
+// longest start that the string shares with a recent value under key.
+func (h *history) read(s *jsonscan.Scanner, key string) string {
+	start, recent := s.Pos, h.recent[key]
+	best, shared := closest(recent, s.Data[start:])
+	h.text, h.marks = h.text[:0], h.marks[:0]
+	var head string
+	if best >= 0 {
+		like := recent[best]
+		if shared == len(like.raw) {
+			s.Pos += shared
+			moveToFront(recent, best)
+			return like.text
+		}
+		usable, _ := slices.BinarySearchFunc(like.marks, shared-jsonscan.Lookahead, func(m mark, raw int) int { return m.raw - raw })
+		if h.marks = append(h.marks, like.marks[:usable]...); usable > 0 {
+			s.Pos += like.marks[usable-1].raw
+			head = like.text[:like.marks[usable-1].text]
+		}
+	}
+	for done := false; !done; {
+		if cap(h.text)-len(h.text) < 2*markEvery {
+			h.text = slices.Grow(h.text, len(h.text)+2*markEvery)
+		}
+		if h.text, done = s.AppendText(h.text, markEvery); !done {
+			h.marks = append(h.marks, mark{s.Pos - start, len(head) + len(h.text)})
+		}
+	}
+	text := head + string(h.text)
+	raw := s.Data[start:s.Pos]
+	if _, err := s.Err(); len(raw) > h.budget/4 {
+		h.text, h.marks = nil, nil
+	} else if err == nil && len(raw) >= shortText {
+		h.remember(key, raw, text, best, shared)
+	}
+	return text
+}
+
+// closest finds the value that data starts most like, or -1, and how many bytes they share.
+func closest(recent []*remembered, data []byte) (best, shared int) {
+	best = -1
+	for i, value := range recent {
+		// A value can share more than the best so far only if it shares the byte that ended that one.
+		if shared >= min(len(value.raw), len(data)) || value.raw[shared] != data[shared] {
+			continue
+		}
+		if n := commonPrefix(value.raw, data); n > shared {
+			best, shared = i, n
+		}
+	}
+	return best, shared
+}
+
+// remember stores a value in place of the one that it extends, or else of the one unused for longest.
+func (h *history) remember(key string, raw []byte, text string, best, shared int) {
+	if h.recent == nil || h.size > h.budget {
+		h.recent, h.size, best = map[string][]*remembered{}, 0, -1
+	}
+	recent := h.recent[key]
+	if best < 0 || shared < len(recent[best].raw)-len(recent[best].raw)/8 {
+		if len(recent) < recentValues {
+			recent = append(recent, &remembered{})
+			h.recent[key] = recent
+			h.size += entryBytes + len(key)
+		}
+		best, shared = len(recent)-1, 0
+	}
+	value := recent[best]
+	h.size -= value.bytes()
+	value.raw = append(value.raw[:shared], raw[shared:]...)
+	value.text = text
+	value.marks, h.marks = h.marks, value.marks
+	h.size += value.bytes()
+	moveToFront(recent, best)
+}
+
+func moveToFront(recent []*remembered, i int) {
+	value := recent[i]
+	copy(recent[1:], recent[:i])
+	recent[0] = value
+}
+
+func commonPrefix(a, b []byte) int {
+	const block = 512
+	n, end := 0, min(len(a), len(b))
+	for n+block <= end && bytes.Equal(a[n:n+block], b[n:n+block]) {
+		n += block
+	}
+	for ; n+8 <= end; n += 8 {
+		if diff := binary.LittleEndian.Uint64(a[n:]) ^ binary.LittleEndian.Uint64(b[n:]); diff != 0 {
+			return n + bits.TrailingZeros64(diff)/8
+		}
+	}
+	for n < end && a[n] == b[n] {
+		n++
+	}
+	return n
+}

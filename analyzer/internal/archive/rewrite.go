@@ -1,0 +1,39 @@
+package archive
+
+import (
+	"context"
+	"io"
+
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/spanmend/spanmend/analyzer/internal/archive/otlp"
+	"github.com/spanmend/spanmend/internal/span"
+	"github.com/spanmend/spanmend/internal/span/pspan"
+)
+
+// Rewrite writes every span to w as OTLP/JSON, a line for each record and in
+// input order. A span's repair.* attributes are replaced by those that annotate
+// returns, and all else stays as it is. Annotate is called on one goroutine,
+// with the spans that Read delivers. Logs and metrics are not written.
+func (a *Archive) Rewrite(ctx context.Context, w io.Writer, annotate func(*span.Span) span.Attributes) (Summary, error) {
+	write := func(c content) error {
+		if len(c.Spans) == 0 {
+			return nil
+		}
+		next := 0
+		for _, resource := range c.traces.ResourceSpans().All() {
+			for _, scope := range resource.ScopeSpans().All() {
+				for _, s := range scope.Spans().All() {
+					pspan.ReplaceRepair(s, annotate(&c.Spans[next]))
+					next++
+				}
+			}
+		}
+		line, err := (&ptrace.JSONMarshaler{}).MarshalTraces(c.traces)
+		if err == nil {
+			_, err = w.Write(append(line, '\n'))
+		}
+		return err
+	}
+	return a.run(ctx, []*worker{{decoder: otlp.NewDecoder(rememberedBytes / 2), full: true, deliver: write}})
+}
