@@ -1,0 +1,154 @@
+package genai
+
+import (
+	"cmp"
+	"strings"
+)
+
+// conventions is the OpenTelemetry GenAI conventions, under their current and their older names.
+var conventions = dialect{
+	name:      "otel",
+	matches:   func(*Reader) bool { return true },
+	read:      (*Reader).readConventions,
+	recording: "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT (true, or span_only where it takes a mode); if content goes to logs, analyze those too",
+}
+
+// The operations that dialects are translated to.
+const (
+	operationChat      = "chat"
+	operationComplete  = "text_completion"
+	operationTool      = "execute_tool"
+	operationAgent     = "invoke_agent"
+	operationWorkflow  = "invoke_workflow"
+	operationRetrieval = "retrieval"
+	operationEmbed     = "embeddings"
+)
+
+var kinds = map[string]Kind{
+	operationChat: ModelCall, operationComplete: ModelCall, "generate_content": ModelCall,
+	operationTool:  ToolRun,
+	operationAgent: Container, operationWorkflow: Container, "agent_step": Container, "plan": Container,
+	operationRetrieval: Retrieval,
+	"search_memory":    Memory, "create_memory": Memory, "update_memory": Memory, "upsert_memory": Memory, "delete_memory": Memory,
+}
+
+// operations translates what instrumentations write in place of the conventions' operations.
+var operations = map[string]string{
+	"llm_call": operationChat, "call_llm": operationChat, "llm": operationChat, "responses": operationChat,
+	"completion": operationComplete, "acompletion": operationChat, "aresponses": operationChat, "chat.completions": operationChat,
+	"tool_call": operationTool, "tool": operationTool,
+	"agent_call": operationAgent, "agent": operationAgent,
+	"workflow": operationWorkflow, "task": operationWorkflow, "chain": operationWorkflow,
+	"execute_event_loop_cycle": "agent_step", "invoke_graph": operationWorkflow, "invoke_swarm": operationWorkflow,
+	"retriever": operationRetrieval, "retrieve": operationRetrieval,
+	"embedding": operationEmbed, "aembedding": operationEmbed,
+}
+
+// setOperation sets the operation and the Kind that follows from it.
+func (r *Reader) setOperation(name string) {
+	kind, ok := kinds[name]
+	if !ok && name != "" {
+		name = strings.ToLower(name)
+		name = cmp.Or(operations[name], name)
+		kind = cmp.Or(kinds[name], Other)
+	}
+	r.record.Operation, r.record.Kind = name, kind
+}
+
+// impliedOperation is the operation of a span that names none, or "" if it only carries GenAI context.
+func (r *Reader) impliedOperation() string {
+	a := &r.attributes
+	switch first, _, _ := strings.Cut(r.span.Name, " "); {
+	case kinds[first] != 0 || first == operationEmbed:
+		return first
+	case a.has("gen_ai.tool.name"):
+		return operationTool
+	case a.has("gen_ai.request.model", "gen_ai.response.model", "gen_ai.output.messages"):
+		return operationChat
+	case a.has("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens") && a.has("gen_ai.agent.name"):
+		return operationAgent
+	case a.has("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"):
+		return operationChat
+	}
+	return ""
+}
+
+func (r *Reader) readConventions() {
+	r.readFacts("")
+	r.readContent()
+}
+
+// readFacts reads all but the content. operation, if given, replaces the one that the span names.
+func (r *Reader) readFacts(operation string) {
+	a, rec := &r.attributes, &r.record
+	if operation = cmp.Or(operation, a.text("gen_ai.operation.name")); operation == "" {
+		operation = r.impliedOperation()
+	}
+	r.setOperation(operation)
+	rec.Agent = a.text("gen_ai.agent.name")
+	if rec.Kind == ToolRun {
+		rec.Run.Name = cmp.Or(a.text("gen_ai.tool.name"), strings.TrimPrefix(r.span.Name, operationTool+" "))
+		rec.Run.CallID = a.text("gen_ai.tool.call.id", "gen_ai.tool.call_id")
+		return
+	}
+	rec.Provider, rec.Server = a.text("gen_ai.provider.name", "gen_ai.system"), a.text("server.address")
+	rec.RequestModel, rec.ResponseModel = a.text("gen_ai.request.model"), a.text("gen_ai.response.model")
+	r.setResponseID(a.text("gen_ai.response.id"))
+	rec.MaxTokens = a.count("gen_ai.request.max_tokens", "gen_ai.request.max_output_tokens")
+	rec.Finish = firstFinish(a.get("gen_ai.response.finish_reasons", "gen_ai.response.finish_reason"))
+	r.readCounters()
+
+	switch a.text("gen_ai.output.type", "gen_ai.openai.request.response_format") {
+	case "json", "json_object", "json_schema":
+		rec.Request.WantsJSON = true
+	}
+	r.readOutputSchema(a.text("gen_ai.request.structured_output_schema", "gen_ai.output.schema", "ai.schema"))
+	rec.Request.HistoryOnServer = a.text("gen_ai.request.previous_response.id", "gen_ai.request.previous_response_id",
+		"openai.request.previous_response_id") != ""
+	rec.Request.Compacted = a.isTrue("gen_ai.conversation.compacted")
+}
+
+// setResponseID ignores a placeholder, which would make all calls look like one.
+func (r *Reader) setResponseID(id string) {
+	if r.record.ResponseID == "" && id != "unknown" && id != "None" && !r.masks.touch(id) {
+		r.record.ResponseID = id
+	}
+}
+
+// readOutputSchema reads a JSON Schema, or a response format that holds one.
+func (r *Reader) readOutputSchema(text string) {
+	if text == "" {
+		return
+	}
+	v, _ := r.parse(text)
+	if name := v.Get("type").Str(); name == "text" {
+		return
+	} else if name != "json_object" {
+		r.record.Request.OutputSchema = r.schemaText(unwrap(unwrap(v, "json_schema"), "schema"))
+	}
+	r.record.Request.WantsJSON = true
+}
+
+// readContent reads the content that suits the Kind, and leaves alone any that is already whole.
+func (r *Reader) readContent() {
+	a, rec := &r.attributes, &r.record
+	switch rec.Kind {
+	case ModelCall, Container:
+		r.readSystem(a.text("gen_ai.system_instructions"))
+		r.readTools(a.get("gen_ai.tool.definitions"))
+		r.readHistory(a.text("gen_ai.input.messages", "gen_ai.prompt"))
+		if rec.Kind == ModelCall {
+			r.readReply(a.text("gen_ai.output.messages", "gen_ai.completion"))
+		}
+		r.readEvents()
+		rec.Shows.HistoryCalls = true
+	case ToolRun:
+		r.readRun(a.get("gen_ai.tool.call.arguments", "gen_ai.tool.args", "gen_ai.tool.input"),
+			a.get("gen_ai.tool.call.result", "gen_ai.output", "gen_ai.tool.output"))
+	case Retrieval:
+		r.readQuery(a.get("gen_ai.retrieval.query.text"))
+		r.readDocuments(r.parse(a.text("gen_ai.retrieval.documents")))
+	case Memory:
+		r.readStore(a.text("gen_ai.memory.records"))
+	}
+}

@@ -1,0 +1,88 @@
+package genai
+
+import (
+	"strings"
+
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// A dialect is one instrumentation's way of recording.
+type dialect struct {
+	name    string
+	matches func(*Reader) bool
+	// read fills in the record and the counters. It leaves the Kind zero if the span is not GenAI after all.
+	read func(*Reader)
+	// recording says how to switch content recording on, and fault how to avoid what the instrumentation gets wrong.
+	recording, fault string
+}
+
+// dialects is searched in order, so one that builds on the conventions comes before them.
+var dialects = []*dialect{
+	&conventions,
+}
+
+func (r *Reader) dialect() *dialect {
+	for _, d := range dialects {
+		if d.matches(r) {
+			return d
+		}
+	}
+	return nil
+}
+
+// Marks reports whether a span with this attribute key could be a GenAI span. It does not allocate.
+func Marks(key string) bool {
+	if key == "" {
+		return false
+	}
+	switch key[0] {
+	case 'g':
+		return strings.HasPrefix(key, "gen_ai.") || strings.HasPrefix(key, "gcp.vertex.agent.")
+	case 'l':
+		return strings.HasPrefix(key, "llm.") || key == "langfuse.observation.type"
+	case 'o':
+		return key == "openinference.span.kind"
+	case 'a':
+		return key == "ai.operationId"
+	case 't':
+		return key == "traceloop.span.kind" || key == "tool_name"
+	case 's':
+		return key == "span.type"
+	case 'i':
+		return key == "input_tokens"
+	}
+	return false
+}
+
+func marked(list span.Attributes) bool {
+	for i := range list {
+		if Marks(list[i].Key) {
+			return true
+		}
+	}
+	return false
+}
+
+var remedies = map[Loss]string{
+	NotRecorded:          "switch content recording on in the instrumentation",
+	CutBySDK:             "raise or unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT",
+	AttributesDropped:    "raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT from its default of 128, to 4096 for example",
+	Redacted:             "run the repair processor before redaction, and analyze with --verdicts recorded",
+	InstrumentationFault: "upgrade the instrumentation, or use one that records the provider's response",
+	Unreadable:           "record messages as the JSON that the OpenTelemetry GenAI conventions describe",
+	TooLarge:             "record less deeply nested or smaller values",
+}
+
+// Remedy says in one line which setting would prevent a loss in a dialect. It is "" for what is no Loss.
+func Remedy(dialect string, loss Loss) string {
+	for _, d := range dialects {
+		switch {
+		case d.name != dialect:
+		case loss == NotRecorded && d.recording != "":
+			return d.recording
+		case loss == InstrumentationFault && d.fault != "":
+			return d.fault
+		}
+	}
+	return remedies[loss]
+}

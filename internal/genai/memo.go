@@ -1,0 +1,79 @@
+package genai
+
+import (
+	"strings"
+
+	"github.com/spanmend/spanmend/internal/rawjson"
+)
+
+// memoBytes is about the most that each of a Reader's memos holds. A full memo is emptied.
+const memoBytes = 4 << 20
+
+// A memo remembers what was built from JSON values, by their bytes. Each is
+// built from its own copy, so it keeps no larger text in memory.
+type memo[T any] struct {
+	entries map[string]*entry[T]
+	bytes   int
+	// start is the entry before the first of a sequence.
+	start entry[T]
+}
+
+type entry[T any] struct {
+	raw   string
+	value T
+	// next is the entry that last followed this one. It nearly always does so again, which saves a parse.
+	next *entry[T]
+}
+
+// prefix returns the entry for the JSON value at the start of text, and the text after it.
+// after is the entry of the value before it in a list, or nil.
+func (m *memo[T]) prefix(r *Reader, text string, after *entry[T], build func(*Reader, rawjson.Value) T) (*entry[T], string, error) {
+	if after == nil {
+		after = &m.start
+	}
+	if guess := after.next; guess != nil && strings.HasPrefix(text, guess.raw) {
+		return guess, rawjson.SkipSpace(text[len(guess.raw):]), nil
+	}
+	defer r.json.Release(r.json.Mark())
+	v, rest, err := r.json.Prefix(text)
+	if err != nil {
+		return nil, "", err
+	}
+	e := m.entries[v.Raw()]
+	if e == nil {
+		size := 2*len(v.Raw()) + 256 // The text, what was built from it, and the entry.
+		if v.Kind() < rawjson.String || size > memoBytes {
+			// A number is no sure prefix of a text, for more digits may follow.
+			return &entry[T]{value: build(r, v)}, rest, nil
+		}
+		v = v.Clone()
+		e = &entry[T]{raw: v.Raw(), value: build(r, v)}
+		if m.bytes += size; m.entries == nil || m.bytes > memoBytes {
+			m.entries, m.bytes, m.start.next = map[string]*entry[T]{}, size, nil
+		}
+		m.entries[e.raw] = e
+	}
+	after.next = e
+	return e, rest, nil
+}
+
+// whole returns what is built from the one JSON value in text.
+func (m *memo[T]) whole(r *Reader, text string, build func(*Reader, rawjson.Value) T) (T, error) {
+	e := m.start.next
+	if e == nil || e.raw != text {
+		e = m.entries[text]
+	}
+	if e != nil {
+		m.start.next = e
+		return e.value, nil
+	}
+	var none T
+	e, rest, err := m.prefix(r, rawjson.SkipSpace(text), nil, build)
+	if err != nil {
+		return none, err
+	}
+	if rest != "" {
+		return none, rawjson.ErrSyntax
+	}
+	return e.value, nil
+}

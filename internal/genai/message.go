@@ -1,0 +1,258 @@
+package genai
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/internal/rawjson"
+)
+
+var roles = map[string]Role{
+	"system": RoleSystem, "developer": RoleSystem,
+	"user": RoleUser, "human": RoleUser,
+	"assistant": RoleAssistant, "ai": RoleAssistant, "model": RoleAssistant, "agent": RoleAssistant,
+	"chatbot": RoleAssistant, "tool-call": RoleAssistant,
+	"tool": RoleTool, "function": RoleTool, "tool-response": RoleTool, "ipython": RoleTool,
+}
+
+// roleOf returns the role that name stands for, or "". LangChain's class names, such as AIMessageChunk, count too.
+func roleOf(name string) Role {
+	if role, ok := roles[name]; ok {
+		return role
+	}
+	name = strings.ToLower(strings.TrimPrefix(name, "MessageRole."))
+	return roles[strings.TrimSuffix(strings.TrimSuffix(name, "chunk"), "message")]
+}
+
+// addMessage adds what one message, or one item of the Responses API, holds. A role that it names replaces the draft's.
+func (d *draft) addMessage(v rawjson.Value) {
+	if v.Kind() != rawjson.Object {
+		d.addContent(v)
+		return
+	}
+	role := roleOf(v.Get("role").Str())
+	if parts := v.Get("parts"); parts.Set() {
+		d.role, d.finish = cmp.Or(role, d.role), cmp.Or(d.finish, v.Get("finish_reason").Str())
+		d.addContent(parts)
+		return
+	}
+	if role == "" {
+		v, role = langChainMessage(v)
+	}
+	if name := v.Get("type").Str(); role == "" && name != "" && name != "message" {
+		d.role = RoleAssistant // A result's role follows from its part.
+		d.addBlock(v)
+		return
+	}
+	d.role, d.finish = cmp.Or(role, d.role), cmp.Or(d.finish, v.Any("finish_reason", "stop_reason").Str())
+	d.addChatMessage(v)
+}
+
+func (d *draft) addChatMessage(v rawjson.Value) {
+	content := v.Get("content")
+	if d.role == RoleTool && !holdsResults(content) {
+		if content.Kind() == rawjson.Missing {
+			d.lose(NotRecorded)
+		}
+		d.addResult(v, content)
+		return
+	}
+	start := len(d.parts)
+	extra := unwrap(v, "additional_kwargs")
+	d.addSeparateReasoning(extra)
+	d.addContent(content)
+	if refusal := v.Get("refusal").Str(); refusal != "" {
+		d.parts = append(d.parts, Part{Type: PartOther, Text: refusal})
+	}
+	d.addSeparateCalls(v, extra, start)
+	if len(d.parts) == start && content.Kind() == rawjson.Missing && !v.Get("role").Set() {
+		d.lose(NotRecorded)
+	}
+}
+
+func holdsResults(content rawjson.Value) bool {
+	first := content.Head()
+	return partTypes[first.Get("type").Str()] == PartToolResult || first.Get("toolResult").Set()
+}
+
+// addSeparateReasoning adds reasoning that chat APIs put beside the content.
+func (d *draft) addSeparateReasoning(v rawjson.Value) {
+	for _, key := range []string{"thinking_blocks", "reasoning_details", "reasoning_content", "reasoning"} {
+		if reasoning := v.Get(key); reasoning.Kind() == rawjson.Object || reasoning.Head().Set() {
+			d.addContent(reasoning)
+			return
+		} else if text := reasoning.Str(); text != "" {
+			d.parts = append(d.parts, Part{Type: PartReasoning, Text: text})
+			return
+		}
+	}
+}
+
+// addSeparateCalls adds the calls that are listed beside the content, in place of any that were in it.
+// LangChain lists them several times, and the copies that it has not parsed are as the model wrote them.
+func (d *draft) addSeparateCalls(v, extra rawjson.Value, start int) {
+	calls := slices.Collect(extra.Any("tool_calls", "toolCalls").Elements())
+	if len(calls) == 0 {
+		calls = slices.Collect(v.Get("tool_call_chunks").Elements())
+	}
+	if len(calls) == 0 {
+		calls = slices.AppendSeq(slices.Collect(v.Get("tool_calls").Elements()), v.Get("invalid_tool_calls").Elements())
+	}
+	if call := extra.Get("function_call"); len(calls) == 0 && call.Set() {
+		calls = append(calls, call)
+	}
+	if len(calls) == 0 {
+		return
+	}
+	kept := slices.DeleteFunc(d.parts[start:], func(p Part) bool { return p.Type == PartToolCall })
+	d.parts = d.parts[:start+len(kept)]
+	for _, call := range calls {
+		d.addCall(call)
+	}
+}
+
+// langChainMessage returns the fields and the role of a message in one of LangChain's serialisations, else v and "".
+func langChainMessage(v rawjson.Value) (rawjson.Value, Role) {
+	name := v.Get("type").Str()
+	if name == "constructor" {
+		for element := range v.Get("id").Elements() {
+			name = element.Str()
+		}
+	}
+	if role := roleOf(name); role != "" && partTypes[name] == 0 {
+		return unwrap(v, "kwargs", "data"), role
+	}
+	return v, ""
+}
+
+// message returns the parts as a Message.
+func (r *Reader) message(role Role, parts []Part) Message {
+	m := Message{Role: role, Parts: parts}
+	r.hash.Reset()
+	_, _ = r.hash.WriteString(string(role))
+	for i := range parts {
+		p := &parts[i]
+		header := [18]byte{byte(p.Type)}
+		if p.Failed {
+			header[1] = 1
+		}
+		fields := [...]string{p.Text, p.Name, p.ID, p.Signature}
+		for j, field := range fields {
+			binary.LittleEndian.PutUint32(header[2+4*j:], uint32(len(field)))
+		}
+		_, _ = r.hash.Write(header[:])
+		for _, field := range fields {
+			if field != "" {
+				_, _ = r.hash.WriteString(field)
+			}
+		}
+		m.Size += len(p.Text) + len(p.Name)
+	}
+	m.Hash = r.hash.Sum64()
+	return m
+}
+
+// masked reports whether redaction may have changed what a layer would find in the parts.
+// A mask within prose or a tool's result, such as a card number's, leaves a message what it was.
+func (r *Reader) masked(parts []Part) bool {
+	for i := range parts {
+		p := &parts[i]
+		if r.masks.replace(p.Text) || p.Signature != "" && r.masks.touch(p.Signature) ||
+			p.Type == PartToolCall && (r.masks.touch(p.Text) || r.masks.replace(p.Name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// setReply takes d as the reply, unless the reply so far is whole or d says nothing.
+func (r *Reader) setReply(d *draft) {
+	rec := &r.record
+	if rec.Finish == "" {
+		rec.Finish = finishOf(d.finish)
+	}
+	if r.masked(d.parts) || slices.ContainsFunc(d.parts, r.maskedJSON) {
+		d.lose(Redacted)
+	}
+	if improves(rec.ReplyLoss, d.loss) {
+		rec.Reply, rec.ReplyLoss = r.message(RoleAssistant, d.parts), d.loss
+		rec.Request.Compacted = rec.Request.Compacted || d.compacted
+	}
+}
+
+// maskedJSON reports whether a mask is in text that may hold structured output or a call.
+func (r *Reader) maskedJSON(p Part) bool {
+	if p.Type != PartText {
+		return false
+	}
+	opening := strings.IndexByte(p.Text, '{') >= 0 || strings.HasPrefix(p.Text, "[") || r.record.Request.WantsJSON
+	return opening && r.masks.touch(p.Text)
+}
+
+// improves reports whether a copy of some content with the loss next should replace one with the loss current.
+func improves(current, next Loss) bool {
+	absent := func(loss Loss) bool { return loss == NotRecorded || loss == AttributesDropped }
+	return current != "" && (next == "" || absent(current) && !absent(next) || current == Unreadable && !absent(next))
+}
+
+// readReply reads a reply from the JSON of a message or a list of messages.
+func (r *Reader) readReply(text string) {
+	if text == "" || r.record.ReplyLoss == "" {
+		return
+	}
+	v, loss := r.parse(text)
+	d := draft{loss: loss}
+	switch v.Kind() {
+	case rawjson.Object:
+		d.addChoice(v)
+	case rawjson.Array:
+		d.addChoices(v)
+	case rawjson.String:
+		d.addText(v.Str())
+	default:
+		d.lose(Unreadable)
+	}
+	r.setReply(&d)
+}
+
+// addChoices adds the first choice of a list. Some instrumentations list each item of one reply as a message, and
+// those are told from further choices in that only the last has a finish reason, or that one is only reasoning.
+func (d *draft) addChoices(list rawjson.Value) {
+	if !list.Head().Set() {
+		d.lose(NotRecorded)
+	}
+	for v := range list.Elements() {
+		next := draft{}
+		next.addChoice(v)
+		if len(d.parts) > 0 && !d.continuedBy(&next) {
+			return
+		}
+		if d.parts == nil {
+			d.parts = next.parts
+		} else {
+			d.parts = append(d.parts, next.parts...)
+		}
+		d.finish, d.compacted = cmp.Or(next.finish, d.finish), d.compacted || next.compacted
+		d.lose(next.loss)
+	}
+}
+
+func (d *draft) continuedBy(next *draft) bool {
+	return d.parts[len(d.parts)-1].Type == PartReasoning && finishOf(d.finish) != FinishLength ||
+		next.item || d.finish == "" && next.finish != ""
+}
+
+func (d *draft) addChoice(v rawjson.Value) {
+	if v.Kind() != rawjson.Object && v.Kind() != rawjson.String {
+		d.lose(Unreadable)
+		return
+	}
+	d.finish = v.Any("finish_reason", "finishReason").Str()
+	message := unwrap(v, "message")
+	if content := v.Get("content"); content.Get("parts").Set() {
+		message = content // A Gemini candidate.
+	}
+	d.addMessage(message)
+}

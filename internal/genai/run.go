@@ -1,0 +1,58 @@
+package genai
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/internal/rawjson"
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// content returns an attribute's text, and why it cannot be trusted.
+func (r *Reader) content(v *span.Value) (string, Loss) {
+	if v.Type == span.Empty {
+		return "", r.absent()
+	}
+	text := v.Text()
+	if r.masks.touch(text) {
+		return text, Redacted
+	}
+	return text, r.plainLoss(v.Str)
+}
+
+// readRun reads what a tool was given and what it returned.
+func (r *Reader) readRun(arguments, result *span.Value) {
+	run := &r.record.Run
+	run.Arguments, run.ArgumentsLoss = r.content(arguments)
+	run.Result, run.ResultLoss = r.content(result)
+	if run.ResultLoss != "" || !mayBeWrapped(run.Result) {
+		return
+	}
+	v, err := r.json.Parse(run.Result)
+	if err != nil {
+		return
+	}
+	if message, ok := resultMessage(v); ok {
+		run.CallID = cmp.Or(run.CallID, message.Any("tool_call_id", "tool_use_id", "toolUseId", "call_id").Str())
+	}
+	var failed bool
+	run.Result, failed = resultText(v)
+	r.record.Failed = r.record.Failed || failed
+}
+
+// envelopeKeys are the keys with which the envelope of a result begins.
+var envelopeKeys = []string{
+	"output", "lc", "type", "content", "text", "json", "role", "data", "status", "isError", "meta", "_meta",
+	"tool_call_id", "tool_use_id", "toolUseId", "call_id",
+}
+
+// mayBeWrapped saves parsing the many results that are plain data.
+func mayBeWrapped(result string) bool {
+	head := strings.TrimLeft(result, "[ \t\r\n")
+	if !strings.HasPrefix(head, "{") {
+		return strings.HasPrefix(result, `"`)
+	}
+	key, _, _ := strings.Cut(strings.TrimPrefix(rawjson.SkipSpace(head[1:]), `"`), `"`)
+	return slices.Contains(envelopeKeys, key)
+}

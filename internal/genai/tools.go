@@ -1,0 +1,148 @@
+package genai
+
+import (
+	"cmp"
+	"math/bits"
+	"strings"
+
+	"github.com/spanmend/spanmend/internal/rawjson"
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// parseTools returns nil if v is not a list of tool definitions.
+func parseTools(r *Reader, v rawjson.Value) *ToolSet {
+	set := &ToolSet{}
+	if v.Kind() != rawjson.Array || !set.add(r, v) {
+		return nil
+	}
+	return set
+}
+
+// add adds a definition, a list of them or the JSON text of one, and reports whether it could.
+func (s *ToolSet) add(r *Reader, v rawjson.Value) bool {
+	if group := v.Any("functionDeclarations", "function_declarations"); group.Set() {
+		v = group
+	}
+	switch v.Kind() {
+	case rawjson.Array:
+		for element := range v.Elements() {
+			if !s.add(r, element) {
+				return false
+			}
+		}
+		return true
+	case rawjson.String:
+		inner, err := r.json.Parse(v.Str())
+		return err == nil && inner.Kind() == rawjson.Object && s.add(r, inner)
+	case rawjson.Object:
+		function := unwrap(v, "function", "toolSpec", "custom")
+		schema := function.Any("parameters", "input_schema", "inputSchema", "parameters_json_schema", "parametersJsonSchema")
+		// A provider's own tool has only a type, or only a key.
+		name := cmp.Or(function.Get("name").Str(), v.Get("type").Str())
+		if !v.Get("cachePoint").Set() {
+			s.append(name, r.schemaText(unwrap(schema, "json", "jsonSchema")), withoutCacheMarker(v))
+		}
+		return !r.masks.replace(name) && name != "function"
+	}
+	return false
+}
+
+func (s *ToolSet) append(name, schema, definition string) {
+	tool := Tool{Name: name, Schema: schema, Definition: textOf(definition)}
+	s.Tools = append(s.Tools, tool)
+	s.Hash = (bits.RotateLeft64(s.Hash, 27) ^ tool.Definition.Hash) * 0x9e3779b97f4a7c15
+}
+
+// geminiTypes turns the type names of Gemini's schemas into JSON Schema's.
+var geminiTypes = func() *strings.Replacer {
+	var pairs []string
+	for _, name := range []string{"OBJECT", "ARRAY", "STRING", "INTEGER", "NUMBER", "BOOLEAN", "NULL"} {
+		for _, key := range []string{`"type":"`, `"type": "`} {
+			pairs = append(pairs, key+name+`"`, key+strings.ToLower(name)+`"`)
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}()
+
+// schemaText returns a JSON Schema, or "" if v is none or was masked.
+func (r *Reader) schemaText(v rawjson.Value) string {
+	if v.Kind() == rawjson.String {
+		v, _ = r.json.Parse(v.Str())
+	}
+	if v.Kind() != rawjson.Object || r.masksSchema(v) {
+		return ""
+	}
+	if name := v.Get("type").Str(); name != strings.ToLower(name) {
+		return geminiTypes.Replace(v.Raw())
+	}
+	return v.Raw()
+}
+
+// masksSchema reports whether a mask is anywhere in a schema but its prose.
+func (r *Reader) masksSchema(v rawjson.Value) bool {
+	for key, member := range v.Members() {
+		if r.masks.touch(key) || (key != "description" || member.Kind() != rawjson.String) && r.masksSchema(member) {
+			return true
+		}
+	}
+	for element := range v.Elements() {
+		if r.masksSchema(element) {
+			return true
+		}
+	}
+	text := v.Str()
+	return text != "REDACTED" && r.masks.touch(text) // The bare word is a likely enum value.
+}
+
+// readTools reads the tools on offer from a JSON list, or from a list of JSON texts.
+func (r *Reader) readTools(v *span.Value) {
+	if v.Type == span.Empty || r.record.Request.ToolsLoss == "" {
+		return
+	}
+	if v.Type != span.List {
+		r.readToolsText(v.Text())
+		return
+	}
+	texts := make([]string, len(v.Items))
+	for i := range v.Items {
+		texts[i] = v.Items[i].Value.Text()
+	}
+	r.readToolTexts(texts)
+}
+
+// readToolTexts reads the tools on offer from the JSON of each.
+func (r *Reader) readToolTexts(texts []string) {
+	list := "[" + strings.Join(texts, ",") + "]"
+	set, err := r.tools.whole(r, list, parseTools)
+	if err == nil && set != nil {
+		r.setTools(set, "")
+		return
+	}
+	for _, text := range texts {
+		if _, loss := r.parse(text); loss != "" {
+			r.setTools(nil, loss)
+			return
+		}
+	}
+	r.readToolsText(list)
+}
+
+func (r *Reader) readToolsText(text string) {
+	if text == "" {
+		return
+	}
+	set, err := r.tools.whole(r, text, parseTools)
+	if err == nil && set == nil {
+		err = rawjson.ErrSyntax
+	}
+	r.setTools(set, r.lossOf(text, err))
+}
+
+func (r *Reader) setTools(set *ToolSet, loss Loss) {
+	if request := &r.record.Request; improves(request.ToolsLoss, loss) {
+		request.Tools, request.ToolsLoss = set, loss
+		if loss != "" {
+			request.Tools = nil
+		}
+	}
+}

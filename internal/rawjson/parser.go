@@ -1,0 +1,250 @@
+// Package rawjson reads JSON text in one pass and hands out its values as
+// substrings, so that large documents are neither copied nor converted.
+// A Parser checks a text and indexes it; a Value then walks that index.
+package rawjson
+
+import (
+	"errors"
+	"math"
+	"strings"
+)
+
+// The most that one document may hold.
+const (
+	LimitDepth  = 200
+	LimitValues = 1_000_000
+)
+
+// The ways in which a text fails to parse.
+var (
+	// ErrCut means that the text is the beginning of a JSON value.
+	ErrCut = errors.New("JSON ends early")
+	// ErrSyntax means that no continuation would make the text JSON.
+	ErrSyntax = errors.New("not JSON")
+	// ErrLimit means that the text passes LimitDepth or LimitValues.
+	ErrLimit = errors.New("JSON is too deep or has too many values")
+)
+
+// A node locates one value, and its key if it is a member of an object. The nodes of its children follow it.
+type node struct {
+	start, end       uint32
+	keyStart, keyEnd uint32
+	// count is the number of nodes of the value, its own included.
+	count               uint32
+	escaped, keyEscaped bool
+}
+
+// A Parser indexes JSON texts. The zero Parser is ready for use. Values stay
+// valid while further texts are parsed, until Reset.
+type Parser struct {
+	nodes []node
+	text  string
+	// first is the first node of the document being parsed.
+	first int
+	err   error
+}
+
+// Reset ends the life of every Value, so that their index can be reused. Strings taken from them stay valid.
+func (p *Parser) Reset() { p.Release(0) }
+
+// Mark returns a point to which Release can go back.
+func (p *Parser) Mark() int { return len(p.nodes) }
+
+// Release ends the life of the Values that were parsed since Mark returned mark.
+func (p *Parser) Release(mark int) {
+	const kept = 1 << 14
+	p.nodes, p.text = p.nodes[:mark], ""
+	if mark == 0 && cap(p.nodes) > kept {
+		p.nodes = nil
+	}
+}
+
+// Parse returns the one value that text holds.
+func (p *Parser) Parse(text string) (Value, error) {
+	v, rest, err := p.Prefix(text)
+	if err == nil && rest != "" {
+		return Value{}, ErrSyntax
+	}
+	return v, err
+}
+
+// Prefix returns the value with which text begins, and what follows it and any white space.
+func (p *Parser) Prefix(text string) (v Value, rest string, err error) {
+	if uint64(len(text)) > math.MaxUint32 {
+		return Value{}, "", ErrLimit
+	}
+	p.text, p.first, p.err = SkipSpace(text), len(p.nodes), nil
+	end := p.value(0, 0, node{})
+	if p.err != nil {
+		p.nodes = p.nodes[:p.first]
+		return Value{}, "", p.err
+	}
+	return Value{p.text[:end], p.nodes[p.first:]}, SkipSpace(p.text[end:]), nil
+}
+
+// SkipSpace returns text without its leading JSON white space.
+func SkipSpace(text string) string { return text[skipSpace(text, 0):] }
+
+func skipSpace(s string, i int) int {
+	for i < len(s) && s[i] <= ' ' && (s[i] == ' ' || s[i] == '\n' || s[i] == '\t' || s[i] == '\r') {
+		i++
+	}
+	return i
+}
+
+// fail records that the byte at i is wrong or missing.
+func (p *Parser) fail(i int) int {
+	if p.err == nil {
+		p.err = ErrSyntax
+		if i >= len(p.text) {
+			p.err = ErrCut
+		}
+	}
+	return len(p.text)
+}
+
+// value indexes the value at i under the key in n, and returns its end.
+func (p *Parser) value(i, depth int, n node) int {
+	if i >= len(p.text) {
+		return p.fail(i)
+	}
+	at := len(p.nodes)
+	if at-p.first >= LimitValues {
+		p.err = ErrLimit
+		return i
+	}
+	n.start = uint32(i)
+	p.nodes = append(p.nodes, n)
+	switch c := p.text[i]; c {
+	case '"':
+		i, n.escaped = p.quoted(i)
+	case '{', '[':
+		i = p.children(i, depth+1, c+2) // Each closing bracket is two after its opening one.
+	case 't':
+		i = p.word(i, "true")
+	case 'f':
+		i = p.word(i, "false")
+	case 'n':
+		i = p.word(i, "null")
+	default:
+		i = p.number(i)
+	}
+	done := &p.nodes[at]
+	done.end, done.count, done.escaped = uint32(i), uint32(len(p.nodes)-at), n.escaped
+	return i
+}
+
+func (p *Parser) children(i, depth int, closer byte) int {
+	if depth > LimitDepth {
+		p.err = ErrLimit
+		return i
+	}
+	s := p.text
+	if i = skipSpace(s, i+1); i < len(s) && s[i] == closer {
+		return i + 1
+	}
+	for {
+		var n node
+		if closer == '}' {
+			if i, n = p.key(i); p.err != nil {
+				return i
+			}
+		}
+		if i = skipSpace(s, p.value(i, depth, n)); p.err != nil {
+			return i
+		}
+		switch {
+		case i < len(s) && s[i] == ',':
+			i = skipSpace(s, i+1)
+		case i < len(s) && s[i] == closer:
+			return i + 1
+		default:
+			return p.fail(i)
+		}
+	}
+}
+
+// key reads a key and its colon, and returns where the value starts.
+func (p *Parser) key(i int) (int, node) {
+	s := p.text
+	if i >= len(s) || s[i] != '"' {
+		return p.fail(i), node{}
+	}
+	end, escaped := p.quoted(i)
+	colon := skipSpace(s, end)
+	if colon >= len(s) || s[colon] != ':' {
+		return p.fail(colon), node{}
+	}
+	return skipSpace(s, colon+1), node{keyStart: uint32(i + 1), keyEnd: uint32(end - 1), keyEscaped: escaped}
+}
+
+func (p *Parser) quoted(i int) (end int, escaped bool) {
+	s := p.text
+	for i++; ; {
+		if i = plainEnd(s, i); i >= len(s) || s[i] < ' ' {
+			return p.fail(i), false
+		}
+		if s[i] == '"' {
+			return i + 1, escaped
+		}
+		escaped = true
+		switch i++; {
+		case i < len(s) && unescaped[s[i]] != 0:
+			i++
+		case i < len(s) && s[i] == 'u':
+			for last := i + 4; i < last; {
+				if i++; i >= len(s) || hexDigit(s[i]) < 0 {
+					return p.fail(i), false
+				}
+			}
+			i++
+		default:
+			return p.fail(i), false
+		}
+	}
+}
+
+func (p *Parser) word(i int, word string) int {
+	for j := range len(word) {
+		if i+j >= len(p.text) || p.text[i+j] != word[j] {
+			return p.fail(i + j)
+		}
+	}
+	return i + len(word)
+}
+
+func (p *Parser) number(i int) int {
+	if p.has(i, "-") {
+		i++
+	}
+	if p.has(i, "0") {
+		i++
+	} else {
+		i = p.digits(i)
+	}
+	if p.has(i, ".") {
+		i = p.digits(i + 1)
+	}
+	if p.has(i, "eE") {
+		if i++; p.has(i, "+-") {
+			i++
+		}
+		i = p.digits(i)
+	}
+	return i
+}
+
+func (p *Parser) has(i int, oneOf string) bool {
+	return i < len(p.text) && strings.IndexByte(oneOf, p.text[i]) >= 0
+}
+
+func (p *Parser) digits(start int) int {
+	i := start
+	for i < len(p.text) && p.text[i]-'0' <= 9 {
+		i++
+	}
+	if i == start {
+		return p.fail(i)
+	}
+	return i
+}

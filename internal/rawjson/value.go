@@ -1,0 +1,150 @@
+package rawjson
+
+import (
+	"iter"
+	"strings"
+)
+
+// A Kind is a JSON type.
+type Kind uint8
+
+// The kinds of value.
+const (
+	// Missing is the kind of the zero Value, which stands for a member that is not there.
+	Missing Kind = iota
+	Null
+	Bool
+	Number
+	String
+	Array
+	Object
+)
+
+// A Value is one JSON value within a parsed text. Every method suits every
+// kind, giving a zero result where it does not apply, so calls can be chained.
+type Value struct {
+	text  string
+	nodes []node
+}
+
+// Kind returns the value's type.
+func (v Value) Kind() Kind {
+	if len(v.nodes) == 0 {
+		return Missing
+	}
+	switch v.text[v.nodes[0].start] {
+	case '"':
+		return String
+	case '{':
+		return Object
+	case '[':
+		return Array
+	case 'n':
+		return Null
+	case 't', 'f':
+		return Bool
+	}
+	return Number
+}
+
+// Set reports whether the value is neither missing nor null.
+func (v Value) Set() bool { return v.Kind() > Null }
+
+// True reports whether the value is true.
+func (v Value) True() bool { return v.Raw() == "true" }
+
+// Raw returns the value as it was written.
+func (v Value) Raw() string {
+	if len(v.nodes) == 0 {
+		return ""
+	}
+	return v.text[v.nodes[0].start:v.nodes[0].end]
+}
+
+// Str returns what a string holds. Bytes that are not UTF-8 are left as they are.
+func (v Value) Str() string {
+	if v.Kind() != String {
+		return ""
+	}
+	n := &v.nodes[0]
+	if n.escaped {
+		return unescape(v.text[n.start+1 : n.end-1])
+	}
+	return v.text[n.start+1 : n.end-1]
+}
+
+// Text returns what a string holds, "" for null, and any other value as it was written.
+func (v Value) Text() string {
+	if kind := v.Kind(); kind == String || kind == Null {
+		return v.Str()
+	}
+	return v.Raw()
+}
+
+// Clone returns the value over its own copy of the document, so that strings
+// taken from it do not keep the text around that document in memory.
+func (v Value) Clone() Value { return Value{strings.Clone(v.text), v.nodes} }
+
+// Get returns an object's first member with the key.
+func (v Value) Get(key string) Value {
+	if v.Kind() != Object {
+		return Value{}
+	}
+	for i := 1; i < len(v.nodes); i += int(v.nodes[i].count) {
+		if n := &v.nodes[i]; (n.keyEscaped || int(n.keyEnd-n.keyStart) == len(key)) && v.key(n) == key {
+			return v.child(i)
+		}
+	}
+	return Value{}
+}
+
+// Any returns the member under the first of the keys that is Set.
+func (v Value) Any(keys ...string) Value {
+	for _, key := range keys {
+		if member := v.Get(key); member.Set() {
+			return member
+		}
+	}
+	return Value{}
+}
+
+// Head returns an array's first element.
+func (v Value) Head() Value {
+	if v.Kind() != Array || len(v.nodes) == 1 {
+		return Value{}
+	}
+	return v.child(1)
+}
+
+// Elements yields an array's elements.
+func (v Value) Elements() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		if v.Kind() != Array {
+			return
+		}
+		for i := 1; i < len(v.nodes) && yield(v.child(i)); {
+			i += int(v.nodes[i].count)
+		}
+	}
+}
+
+// Members yields an object's keys and values.
+func (v Value) Members() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		if v.Kind() != Object {
+			return
+		}
+		for i := 1; i < len(v.nodes) && yield(v.key(&v.nodes[i]), v.child(i)); {
+			i += int(v.nodes[i].count)
+		}
+	}
+}
+
+func (v Value) child(i int) Value { return Value{v.text, v.nodes[i : i+int(v.nodes[i].count)]} }
+
+func (v Value) key(n *node) string {
+	if n.keyEscaped {
+		return unescape(v.text[n.keyStart:n.keyEnd])
+	}
+	return v.text[n.keyStart:n.keyEnd]
+}
