@@ -32,20 +32,28 @@ type Visitor interface {
 func (a *Archive) Read(ctx context.Context, newVisitor func() Visitor) (Summary, error) {
 	workers := make([]*worker, a.options.Workers)
 	for i := range workers {
-		decoder, visitor := otlp.NewDecoder(rememberedBytes/max(2, len(workers))), newVisitor()
-		workers[i] = &worker{decoder: decoder, deliver: func(content content) error {
-			for i := range content.Spans {
-				visitor.Span(&content.Spans[i])
-			}
-			for i := range content.Logs {
-				if log := &content.Logs[i]; log.Trace != (span.TraceID{}) && log.Span != (span.ID{}) {
-					visitor.Log(log.Key, &log.Event)
-				}
-			}
-			return nil
-		}}
+		workers[i] = visiting(newVisitor(), rememberedBytes/max(2, len(workers)))
 	}
 	return a.run(ctx, workers)
+}
+
+// ReadInOrder is Read with one Visitor, which gets the records in input order.
+func (a *Archive) ReadInOrder(ctx context.Context, visitor Visitor) (Summary, error) {
+	return a.run(ctx, []*worker{visiting(visitor, rememberedBytes/2)})
+}
+
+func visiting(visitor Visitor, memory int) *worker {
+	return &worker{decoder: otlp.NewDecoder(memory), deliver: func(c content) error {
+		for i := range c.Spans {
+			visitor.Span(&c.Spans[i])
+		}
+		for i := range c.Logs {
+			if log := &c.Logs[i]; log.Trace != (span.TraceID{}) && log.Span != (span.ID{}) {
+				visitor.Log(log.Key, &log.Event)
+			}
+		}
+		return nil
+	}}
 }
 
 // A pass is one reading of all files.
@@ -55,7 +63,7 @@ type pass struct {
 	// claimed counts the jobs that a worker has taken on, and failed stops all workers.
 	claimed atomic.Int64
 	failed  atomic.Bool
-	gate    frame.Gate
+	gate    *frame.Gate
 
 	progressMutex sync.Mutex
 	progress      func(done, total int64)
@@ -82,7 +90,7 @@ type job struct {
 }
 
 func (a *Archive) run(ctx context.Context, workers []*worker) (Summary, error) {
-	p := &pass{ctx: ctx, jobs: make([]job, len(a.files)), progress: a.options.Progress}
+	p := &pass{ctx: ctx, gate: frame.NewGate(), jobs: make([]job, len(a.files)), progress: a.options.Progress}
 	for i, f := range a.files {
 		if err := f.spool(ctx); err != nil {
 			return Summary{}, err
@@ -185,7 +193,7 @@ func (p *pass) open(j *job) (err error) {
 	if j.handle, err = j.file.open(); err != nil {
 		return err
 	}
-	j.stream, err = frame.Open(p.ctx, j.handle, j.info.Size(), j.named, &p.gate, func(n int64) { p.advance(j, n) })
+	j.stream, err = frame.Open(p.ctx, j.handle, j.info.Size(), j.named, p.gate, func(n int64) { p.advance(j, n) })
 	return err
 }
 

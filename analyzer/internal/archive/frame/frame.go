@@ -9,7 +9,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"sync"
 )
 
 // LimitRecordBytes is the size of the largest record, after decompression.
@@ -58,9 +57,6 @@ type splitter interface {
 	next() (r Record, ok bool)
 }
 
-// A Gate lets one Batch at a time hold a very large record, which bounds the memory of all the Streams that share it.
-type Gate struct{ mutex sync.Mutex }
-
 // A Stream is one file being read.
 type Stream struct {
 	stored   *stored
@@ -105,7 +101,8 @@ func (s *Stream) err() error {
 // Next fills an empty Batch with the next records, and with none at the end of the file.
 func (s *Stream) Next(b *Batch) error {
 	w := &s.window
-	b.gate, w.onLarge = s.gate, b.enter
+	b.gate, w.admit = s.gate, b.admit
+	b.admit(cap(w.buffer))
 	// Taking a batch copies the rest of the window, so a batch is at least as large as that rest.
 	for start := w.offset; w.offset-start < int64(max(batchBytes, len(w.rest()))); {
 		r, ok := s.splitter.next()
@@ -116,7 +113,7 @@ func (s *Stream) Next(b *Batch) error {
 			break
 		}
 	}
-	b.buffer, w.onLarge = w.detach(), nil
+	b.buffer, w.admit = w.detach(), nil
 	return s.err()
 }
 
@@ -144,14 +141,8 @@ type Batch struct {
 
 	buffer, inflated []byte
 	gate             *Gate
-	entered          bool
-}
-
-func (b *Batch) enter() {
-	if !b.entered {
-		b.gate.mutex.Lock()
-		b.entered = true
-	}
+	// tiers counts the tiers of the Gate that the Batch has entered.
+	tiers int
 }
 
 // Release empties the Batch.
@@ -159,13 +150,10 @@ func (b *Batch) Release() {
 	recycle(b.buffer)
 	clear(b.Records)
 	b.Records, b.buffer = b.Records[:0], nil
-	if cap(b.inflated) > largeBytes {
+	if cap(b.inflated) > tiers[0].bytes {
 		b.inflated = nil
 	}
-	if b.entered {
-		b.entered = false
-		b.gate.mutex.Unlock()
-	}
+	b.leave()
 }
 
 // Split returns the objects and the damage that a Line really holds.

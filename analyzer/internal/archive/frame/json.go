@@ -14,7 +14,7 @@ const (
 	blank         = " \t\r\n"
 	byteOrderMark = "\ufeff"
 	// limitWholeBytes is the size past which a request is read element by element.
-	limitWholeBytes = 8 << 20
+	limitWholeBytes = 24 << 20
 	// openingBytes is room for a request's brace, first key and bracket, however they are indented.
 	openingBytes = 256
 	// rescans is how many damaged records may lie inside each other and still be searched for whole ones.
@@ -155,7 +155,7 @@ func (j *jsonSplitter) object(r *Record) bool {
 	}
 	r.Form, r.Data, r.Size = JSON, w.rest()[:size], int64(size)
 	w.passText(size)
-	j.indent, j.lastSize = midLine, min(size, bufferBytes)
+	j.indent, j.lastSize = midLine, min(size, leastBytes)
 	return true
 }
 
@@ -200,7 +200,7 @@ func (j *jsonSplitter) scan(limit int, read func(*jsonscan.Scanner)) (int, error
 		case len(data) > limit:
 			return len(data), errTooLarge
 		}
-		want = 2 * len(data)
+		want = len(data) + max(len(data)/2, readBytes)
 	}
 }
 

@@ -3,6 +3,7 @@ package frame
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -244,8 +245,9 @@ var recordDecoder = sync.OnceValue(func() *zstd.Decoder { return newZstdDecoder(
 // Inflate returns the record that a Zstd record holds, which is valid until the next Inflate.
 func (b *Batch) Inflate(r Record) Record {
 	var header zstd.Header
-	if header.Decode(r.Data) == nil && (header.FrameContentSize > largeBytes || !header.HasFCS && len(r.Data) > readBytes) {
-		b.enter()
+	if header.Decode(r.Data) == nil {
+		const usualRatio = 32 // For a frame that does not say how large it is.
+		b.admit(int(min(LimitRecordBytes, cmp.Or(header.FrameContentSize, uint64(len(r.Data))*usualRatio))))
 	}
 	data, err := recordDecoder().DecodeAll(r.Data, b.inflated[:0])
 	switch {

@@ -4,35 +4,10 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"sync"
 )
 
-const (
-	// readBytes is the size of every read, so that what a window holds depends on the file alone.
-	readBytes = 128 << 10
-	// bufferBytes is the least size of a buffer, and buffers up to pooledBytes are used again.
-	bufferBytes = 2 << 20
-	pooledBytes = 8 << 20
-	// largeBytes is the size of buffer that must pass the Gate.
-	largeBytes = 16 << 20
-)
-
-var buffers sync.Pool
-
-func newBuffer(size int) []byte {
-	if size <= pooledBytes {
-		if pooled, ok := buffers.Get().(*[]byte); ok && cap(*pooled) >= size {
-			return (*pooled)[:0]
-		}
-	}
-	return make([]byte, 0, max(size, bufferBytes))
-}
-
-func recycle(buffer []byte) {
-	if cap(buffer) > 0 && cap(buffer) <= pooledBytes {
-		buffers.Put(&buffer)
-	}
-}
+// readBytes is the size of every read, so that what a window holds depends on the file alone.
+const readBytes = 128 << 10
 
 // A window is the part of a file from a position on. Bytes that it has
 // shown stay as they are until their buffer is detached and recycled.
@@ -40,8 +15,8 @@ type window struct {
 	ctx    context.Context
 	source io.Reader
 	ended  bool
-	// onLarge, if set, is called before a very large buffer is made.
-	onLarge func()
+	// admit, if set, is told the size of a buffer before it is made, and may wait.
+	admit func(size int)
 
 	buffer []byte
 	pos    int
@@ -56,11 +31,7 @@ func (w *window) rest() []byte { return w.buffer[w.pos:] }
 func (w *window) need(n int) []byte {
 	for len(w.rest()) < n && !w.ended {
 		if cap(w.buffer)-len(w.buffer) < readBytes {
-			size := max(n, 2*len(w.rest())) + readBytes
-			if size > largeBytes && w.onLarge != nil {
-				w.onLarge()
-			}
-			w.buffer, w.pos = append(newBuffer(min(size, max(n, LimitRecordBytes)+2*readBytes)), w.rest()...), 0
+			w.grow(max(n, len(w.rest())) + readBytes)
 		}
 		filled := len(w.buffer)
 		read, err := io.ReadFull(w.source, w.buffer[filled:filled+readBytes])
@@ -68,6 +39,14 @@ func (w *window) need(n int) []byte {
 		w.ended = err != nil || w.ctx.Err() != nil
 	}
 	return w.rest()
+}
+
+// grow goes on in a buffer of at least the given size.
+func (w *window) grow(size int) {
+	if w.admit != nil {
+		w.admit(size)
+	}
+	w.buffer, w.pos = append(newBuffer(size), w.rest()...), 0
 }
 
 func (w *window) pass(n int) {

@@ -31,21 +31,45 @@ func (d *Decoder) jsonAttributes(into *span.Attributes) {
 	}
 	mark := len(d.open)
 	for range d.json.Elements() {
-		var item span.Attribute
-		for key := range d.json.Members() {
-			switch string(key) {
-			case "key":
-				item.Key = d.jsonName()
-			case "value":
-				d.jsonValue(&item.Value, item.Key)
-			default:
-				d.json.Drop()
-			}
+		if !d.jsonUsualAttribute() {
+			d.jsonAttribute()
 		}
-		d.open = append(d.open, item)
 		d.jsonLimits()
 	}
 	*into = d.closeList(mark)
+}
+
+// jsonUsualAttribute reads a string attribute in the very spelling that exporters use, and else reads nothing.
+func (d *Decoder) jsonUsualAttribute() bool {
+	start := d.json.Pos
+	if !d.json.Take(`{"key":"`) {
+		return false
+	}
+	if text, ok := d.json.PlainText(shortText); ok && d.json.Take(`,"value":{"stringValue":`) && d.json.Peek() == '"' {
+		key := d.strings.get(text)
+		value := d.jsonString(key)
+		if _, err := d.json.Err(); err != nil || d.json.Take("}}") {
+			d.open = append(d.open, span.Attribute{Key: key, Value: span.StringValue(value)})
+			return true
+		}
+	}
+	d.json.Pos = start
+	return false
+}
+
+func (d *Decoder) jsonAttribute() {
+	var item span.Attribute
+	for key := range d.json.Members() {
+		switch string(key) {
+		case "key":
+			item.Key = d.jsonName()
+		case "value":
+			d.jsonValue(&item.Value, item.Key)
+		default:
+			d.json.Drop()
+		}
+	}
+	d.open = append(d.open, item)
 }
 
 // jsonValue reads an AnyValue. Its long strings are compared with earlier ones under the same attribute.
