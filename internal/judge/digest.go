@@ -5,9 +5,13 @@
 // and the content is let go. A History then folds one conversation's digests in
 // time order for the rules that need to know what came before. Attributes turns
 // a digest into span attributes, and Digester.Recorded reads them back.
+//
+// Each layer is one file and one line in the table of checks.
 package judge
 
 import (
+	"slices"
+
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/span"
@@ -32,6 +36,8 @@ const (
 
 // Layers lists the layers in the order in which reports show them.
 var Layers = []Layer{Tool, Output, Retrieval, Memory, Plan, Code, Reasoning, Context, Approval}
+
+func (l Layer) index() int { return slices.Index(Layers, l) }
 
 // A Finding is one layer's result on one span.
 type Finding struct {
@@ -68,6 +74,8 @@ type Digest struct {
 	Cancelled    bool
 	// Gap is set by Fold when steps that came before this one were not seen.
 	Gap bool
+	// Repeat is set by Fold on a span that it has met before, or on a second record of one call.
+	Repeat bool
 	// Turn is set by Fold: the number of the conversation's turn, from 1.
 	Turn int32
 	// SampleRate is the share of traces kept, as the trace state gives it, or 0 if it gives none.
@@ -78,6 +86,63 @@ type Digest struct {
 	Findings []*Finding
 	// Call is set for a model call, and for any other span that reports usage.
 	Call *Call
+
+	// steps has a tool run's one step. For a call it has the latest steps of its history, then those that it asks for.
+	steps []step
+	notes *note
+	// content is a hash of the reply, or of a tool run's arguments and result.
+	content uint64
+	// scopes has hashes of the instrumentations that recorded the span, the larger first, or zeros.
+	scopes [2]uint32
+}
+
+// Finding returns the layer's finding, or nil if the layer does not apply.
+func (d *Digest) Finding(layer Layer) *Finding {
+	for _, finding := range d.Findings {
+		if finding.Layer == layer {
+			return finding
+		}
+	}
+	return nil
+}
+
+// Verdict returns the worst verdict among the layers, which is zero if none applies.
+func (d *Digest) Verdict() (worst layers.Verdict) {
+	for _, finding := range d.Findings {
+		if finding.Verdict.Worse(worst) {
+			worst = finding.Verdict
+		}
+	}
+	return worst
+}
+
+// put adds a finding, or replaces that of its layer.
+func (d *Digest) put(finding *Finding) {
+	at, found := slices.BinarySearchFunc(d.Findings, finding.Layer.index(), func(f *Finding, index int) int {
+		return f.Layer.index() - index
+	})
+	rest := d.Findings[at:]
+	if found {
+		rest = rest[1:]
+	}
+	d.Findings = slices.Concat(d.Findings[:at], []*Finding{finding}, rest)
+}
+
+// A note is something that a digest keeps for one rule alone, in a list.
+type note struct {
+	value any
+	next  *note
+}
+
+// addNote keeps a value, which must hold no content, under its type.
+func (d *Digest) addNote(value any) { d.notes = &note{value, d.notes} }
+
+// noteOf returns the digest's note of type T.
+func noteOf[T any](d *Digest) (value T, found bool) {
+	for n := d.notes; n != nil && !found; n = n.next {
+		value, found = n.value.(T)
+	}
+	return value, found
 }
 
 // A Call is what a digest keeps of a request to a model.
@@ -93,6 +158,10 @@ type Call struct {
 	// ToolCalls is the number of calls that the reply asks for, recovered ones included.
 	ToolCalls int32
 	Signs     Signs
+
+	place place
+	// offered is the tools on offer, known even where the rest of the prompt is not.
+	offered *ToolList
 }
 
 // Signs are yes-or-no facts about a call.
@@ -135,6 +204,9 @@ type ToolList struct {
 	Names []string
 	// Each describes every tool's definition, in the order of Names.
 	Each []Block
+
+	// text is the list as an attribute.
+	text string
 }
 
 // A Link stands for a history up to and including one message. Histories that

@@ -1,0 +1,134 @@
+package judge
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/layers/approval"
+	"github.com/spanmend/spanmend/layers/output"
+	"github.com/spanmend/spanmend/layers/plan"
+	"github.com/spanmend/spanmend/layers/reasoning"
+	"github.com/spanmend/spanmend/layers/tool"
+)
+
+// rulesVersion rises whenever a span and a configuration can give other verdicts than before.
+const rulesVersion = "1"
+
+// The settings of Config.Evidence.
+const (
+	evidenceCodes   = "codes"
+	evidenceContent = "content"
+)
+
+// Config holds the settings that the processor and the analyzer share. The zero Config is the defaults.
+type Config struct {
+	// Evidence is "codes", the default, or "content".
+	Evidence     string             `mapstructure:"evidence"`
+	Schemas      []SchemaConfig     `mapstructure:"schemas"`
+	Conversation ConversationConfig `mapstructure:"conversation"`
+	Redaction    genai.Config       `mapstructure:"redaction"`
+
+	Tool      LayerConfig[tool.Config]      `mapstructure:"tool"`
+	Output    LayerConfig[output.Config]    `mapstructure:"output"`
+	Plan      LayerConfig[plan.Config]      `mapstructure:"plan"`
+	Reasoning LayerConfig[reasoning.Config] `mapstructure:"reasoning"`
+	Approval  LayerConfig[approval.Config]  `mapstructure:"approval"`
+}
+
+// A LayerConfig is one layer's own settings, and its switch.
+type LayerConfig[T any] struct {
+	// Enabled is true unless it is set.
+	Enabled  *bool `mapstructure:"enabled"`
+	Settings T     `mapstructure:",squash"`
+}
+
+// On reports whether the layer is switched on.
+func (c LayerConfig[T]) On() bool { return c.Enabled == nil || *c.Enabled }
+
+// MarshalJSON writes what bears on verdicts: the settings of a layer that is on, else only that it is off.
+func (c LayerConfig[T]) MarshalJSON() ([]byte, error) {
+	if !c.On() {
+		return []byte(`"off"`), nil
+	}
+	return json.Marshal(c.Settings)
+}
+
+// ConversationConfig tells a human's words from the harness's.
+type ConversationConfig struct {
+	// Filler has regular expressions. Text under the user role that matches one is not a human's.
+	Filler []string `mapstructure:"filler"`
+	// HumanTools names the tools whose result is a human's answer.
+	HumanTools []string `mapstructure:"human_tools"`
+}
+
+// Validate returns an error that names the first bad setting.
+func (c Config) Validate() error {
+	_, err := New(c)
+	return err
+}
+
+func (c ConversationConfig) compile() (speakers, error) {
+	compiled := speakers{tools: c.HumanTools}
+	if slices.Contains(c.HumanTools, "") {
+		return compiled, errors.New("conversation.human_tools has an empty name")
+	}
+	for i, pattern := range c.Filler {
+		filler, err := regexp.Compile(pattern)
+		if err != nil {
+			return compiled, fmt.Errorf("conversation.filler[%d]: %w", i, err)
+		}
+		if filler.MatchString("") && filler.MatchString("Hello") {
+			return compiled, fmt.Errorf("conversation.filler[%d]: %q matches every message; give words that only the harness writes", i, pattern)
+		}
+		compiled.filler = append(compiled.filler, filler)
+	}
+	return compiled, nil
+}
+
+// rules names the rules' version and the settings that bear on verdicts. A
+// setting that is absent and one that is empty give the same name, so a release
+// that adds a setting leaves the name alone.
+func rules(config Config, schemas []supply) (string, error) {
+	config.Evidence, config.Schemas = "", nil
+	text, err := json.Marshal([]any{config, schemas})
+	if err != nil {
+		return "", fmt.Errorf("a setting is not a finite number: %w", err)
+	}
+	var settings any
+	_ = json.Unmarshal(text, &settings) // It was encoded just now.
+	text, _ = json.Marshal(withoutZeros(settings))
+	return fmt.Sprintf("%s-%012x", rulesVersion, xxhash.Sum64(text)>>16), nil
+}
+
+// withoutZeros returns a JSON value without its empty members, or nil if nothing is left.
+func withoutZeros(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		for key, member := range v {
+			if v[key] = withoutZeros(member); v[key] == nil {
+				delete(v, key)
+			}
+		}
+		if len(v) == 0 {
+			return nil
+		}
+	case []any:
+		for i := range v {
+			v[i] = withoutZeros(v[i])
+		}
+		if len(v) == 0 {
+			return nil
+		}
+	case string, float64, bool:
+		if v == "" || v == 0.0 || v == false {
+			return nil
+		}
+	}
+	return value
+}

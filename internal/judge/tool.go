@@ -1,0 +1,175 @@
+package judge
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/layers"
+	"github.com/spanmend/spanmend/layers/tool"
+)
+
+type toolCheck struct{ config tool.Config }
+
+func newToolCheck(c *Config) (check, error) {
+	if err := c.Tool.Settings.Validate(); err != nil || !c.Tool.On() {
+		return nil, err
+	}
+	return &toolCheck{c.Tool.Settings}, nil
+}
+
+func (c *toolCheck) digest(r *reading) Finding {
+	if r.record.Kind != genai.ModelCall {
+		return Finding{}
+	}
+	if r.replyLoss != "" {
+		if r.mayCallTools() {
+			return Finding{Result: unchecked(r.replyLoss)}
+		}
+		return Finding{}
+	}
+	result := tool.Check(r.reply, r.toolSet(), c.config)
+	if result.Verdict == "" {
+		if r.record.Finish == genai.FinishToolCalls && strings.TrimSpace(r.reply.Text) == "" {
+			return Finding{Result: unchecked(genai.NotRecorded)}
+		}
+		return Finding{}
+	}
+	if len(r.calls) == 0 {
+		recovered := make([]tool.RawCall, len(result.Calls))
+		for i, call := range result.Calls {
+			recovered[i] = tool.RawCall{Name: call.Name, Arguments: string(call.Arguments)}
+		}
+		r.ask(recovered)
+	}
+	r.repaired, r.digest.Call.ToolCalls = result.Calls, max(r.digest.Call.ToolCalls, int32(result.Asked))
+	if excused, yes := r.interrupted(result.Result); yes {
+		return Finding{Tool: result.Tool, Result: excused}
+	}
+	finding := Finding{Tool: result.Tool, Result: result.Result}
+	if result.Verdict.Faulty() {
+		raw, repaired := r.quoteCalls(&result)
+		r.explain(&finding.Result, raw, repaired, result.Violations)
+	}
+	if storm := c.stormInHistory(r.digest); storm != nil {
+		return *storm.over(&finding)
+	}
+	return finding
+}
+
+// mayCallTools reports whether a reply that cannot be read holds, or may hold, a tool call.
+func (r *reading) mayCallTools() bool {
+	record := r.record
+	switch {
+	case record.Finish == genai.FinishToolCalls:
+		return true
+	case r.unanswered():
+		return false
+	case record.Request.Tools != nil:
+		return r.offersTools()
+	}
+	// With no tool list, only a span that records its request whole shows that none was offered.
+	return record.Request.MessagesLoss != "" || record.Request.ToolsLoss != "" || r.digest.Call.place.is(holdsSteps)
+}
+
+// unanswered reports whether the call failed before the model wrote anything.
+func (r *reading) unanswered() bool {
+	return r.record.Failed && r.record.Usage.Output.Value() == 0 && len(r.record.Reply.Parts) == 0 &&
+		(r.record.Finish == "" || r.record.Finish == genai.FinishError)
+}
+
+// quoteCalls returns the text at fault and its repair, where evidence may hold content.
+func (r *reading) quoteCalls(result *tool.Result) (raw, repaired string) {
+	if !r.judge.quotes() {
+		return "", ""
+	}
+	if result.Calls != nil {
+		var text strings.Builder
+		encoder := json.NewEncoder(&text)
+		encoder.SetEscapeHTML(false)
+		if encoder.Encode(result.Calls) == nil {
+			repaired = strings.TrimSpace(text.String())
+		}
+	}
+	var raws []string
+	for _, call := range r.reply.Calls {
+		raws = append(raws, call.Arguments)
+	}
+	switch {
+	case raws != nil:
+		return strings.Join(raws, "\n"), repaired
+	case strings.TrimSpace(r.reply.Text) != "":
+		return r.reply.Text, repaired
+	}
+	return r.reply.Reasoning, repaired
+}
+
+// toolSet returns the tools on offer, with the schemas that the configuration supplies. It is nil if neither names any.
+func (r *reading) toolSet() *tool.Set {
+	offered := r.record.Request.Tools
+	at := r.supplied(func(s *supply) bool { return len(s.Tools) > 0 })
+	if offered == nil && at < 0 {
+		return nil
+	}
+	key := uint64(at + 1)
+	var called []string
+	if offered != nil {
+		key = mix(key, offered.Hash)
+	} else if s := &r.judge.schemas[at]; !s.AllTools {
+		// The configuration may name only some tools, so any other that is called is taken as known.
+		for _, call := range r.calls {
+			called, key = append(called, call.Name), mix(key, hashOf(call.Name))
+		}
+	}
+	if set := r.shared.sets[key]; set != nil {
+		return set
+	}
+	var supplied []tool.Definition
+	if at >= 0 {
+		supplied = r.judge.schemas[at].Tools
+	}
+	definitions := define(offered, supplied, called)
+	for i, d := range definitions {
+		definitions[i] = tool.Definition{Name: strings.Clone(d.Name), Schema: strings.Clone(d.Schema)}
+		r.shared.bytes += entryBytes + len(d.Name) + len(d.Schema)
+	}
+	r.shared.sets[key] = tool.NewSet(definitions)
+	return r.shared.sets[key]
+}
+
+// define lists the tools that were offered or, if that is unknown, those that are supplied or called.
+func define(offered *genai.ToolSet, supplied []tool.Definition, called []string) (definitions []tool.Definition) {
+	schemaOf := func(name string) string {
+		if at := slices.IndexFunc(supplied, func(d tool.Definition) bool { return d.Name == name }); at >= 0 {
+			return supplied[at].Schema
+		}
+		return ""
+	}
+	if offered == nil {
+		slices.Sort(called)
+		for _, name := range slices.Compact(called) {
+			if schemaOf(name) == "" {
+				definitions = append(definitions, tool.Definition{Name: name})
+			}
+		}
+		return append(definitions, supplied...)
+	}
+	for _, t := range offered.Tools {
+		definition := tool.Definition{Name: t.Name, Schema: t.Schema}
+		if t.Schema == "" {
+			definition.Schema = schemaOf(t.Name)
+		}
+		definitions = append(definitions, definition)
+	}
+	return definitions
+}
+
+// over returns a storm in place of the call's own finding, unless that is a rejection already.
+func (storm *Finding) over(own *Finding) *Finding {
+	if own.Verdict == layers.Rejected {
+		return own
+	}
+	storm.Layer, storm.Skipped = Tool, own.Skipped
+	return storm
+}
