@@ -1,0 +1,74 @@
+package ledger
+
+import (
+	"math"
+
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/totals"
+	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/judge"
+)
+
+// A Compaction is a call whose history was shortened.
+type Compaction struct {
+	Example
+	// Saved is how much smaller the prompt is than the previous one.
+	Saved int64 `json:"tokens_saved"`
+	// Rewritten tokens could have been read from the cache without it. RewriteCost is their price above a read.
+	Rewritten   count.Count `json:"rewritten_tokens"`
+	RewriteCost totals.USD  `json:"rewrite_cost_usd"`
+	// Savings is what the saved tokens would have cost in this call and the thread's later ones, up to its next compaction.
+	Savings totals.USD `json:"savings_usd"`
+	// PaidBackTurns is after how many more turns the savings had covered the rewrite; 0 is within the same turn.
+	PaidBackTurns count.Count `json:"paid_back_after_turns"`
+	// CallsShort is how many more calls it would have taken, if it did not pay back.
+	CallsShort count.Count `json:"calls_short_of_payback"`
+}
+
+// compacts reports whether the span says so, or a history that is carried on was rewritten and lost at least a tenth of its tokens.
+func (s *step) compacts() bool {
+	if s.previous == nil || s.Gap || s.input() == 0 || s.input() >= s.previous.input() || s.modelChanged() {
+		return false
+	}
+	rewritten := s.Prefix.Change == tables.MessagesChanged ||
+		s.Prefix.Change == tables.SystemChanged && s.Prefix.Messages.Value() < s.previous.Prefix.Messages.Value()
+	return s.Signs&judge.Compacted != 0 || rewritten && s.Signs&judge.CarriesHistory != 0 && 10*s.input() <= 9*s.previous.input()
+}
+
+func compactionOf(c *tables.Conversation, s *step) Compaction {
+	result := Compaction{Example: exampleOf(c, &s.Place), Saved: s.previous.input() - s.input()}
+	if !s.Usage.CacheRead.Known() {
+		return result
+	}
+	rewritten, cost := s.unread()
+	caching := s.previous.cached()
+	if !caching && cost.Known() {
+		cost = totals.Dollars(0)
+	}
+	if !caching {
+		rewritten = 0
+	}
+	if result.Rewritten, result.RewriteCost = count.Of(rewritten), cost; !cost.Known() {
+		return result
+	}
+	var savings, each float64
+	for later := s; later != nil && (later == s || !later.compacts()); later = later.next {
+		if !later.cost.Priced() {
+			continue
+		}
+		// The saved tokens would have been read wherever the rest of the prompt was.
+		rate := later.cost.Rates.Input
+		if later == s && caching || later != s && later.comparable() && later.miss == nil {
+			rate = later.cost.Rates.CacheRead
+		}
+		each = float64(result.Saved) * rate
+		if savings += each; savings >= cost.Value() && !result.PaidBackTurns.Known() {
+			result.PaidBackTurns = count.Of(int64(later.Turn - s.Turn))
+		}
+	}
+	result.Savings = totals.Dollars(savings)
+	if !result.PaidBackTurns.Known() && each > 0 {
+		result.CallsShort = count.Of(int64(math.Ceil((cost.Value() - savings) / each)))
+	}
+	return result
+}

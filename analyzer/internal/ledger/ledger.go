@@ -1,0 +1,255 @@
+// Package ledger says where tokens and dollars went: by turn and route, whether
+// each route caches and why calls missed, whether resuming pays, what was
+// wasted, and which counts do not add up.
+//
+// Build gives the whole Ledger, and Sections shows it. Other reports take single
+// parts: a GrowthMeter for cost and cache per turn, a Reviewer for cache misses.
+package ledger
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/price"
+	"github.com/spanmend/spanmend/analyzer/internal/replay"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/totals"
+	"github.com/spanmend/spanmend/internal/count"
+)
+
+// Options says what to build.
+type Options struct {
+	Config Config
+	Prices *price.Table
+	// Wanted, if set, picks the conversations to report. Replays and shared cache reads are still sought in all.
+	Wanted func(*tables.Conversation) bool
+	// Turns keeps every conversation's turns and calls. Without it only a lone conversation has them.
+	Turns bool
+}
+
+// A Ledger is the answer of the cost command. Its lists have the largest or costliest first, or else are in time order.
+type Ledger struct {
+	Totals        totals.Totals    `json:"totals"`
+	Routes        []*RouteLedger   `json:"routes"`
+	Growth        Growth           `json:"growth"`
+	MissCauses    []*MissCause     `json:"cache_miss_causes"`
+	Fallbacks     []Fallback       `json:"fallbacks"`
+	Waste         []*Waste         `json:"waste"`
+	Replays       []*replay.Series `json:"replays"`
+	Compactions   []Compaction     `json:"compactions"`
+	Mismatches    []Mismatch       `json:"mismatches"`
+	Impossible    []Impossible     `json:"impossible_counts"`
+	Conversations []*Conversation  `json:"conversations"`
+	// Unrecorded counts the calls whose request was not recorded whole.
+	Unrecorded int64 `json:"calls_without_content"`
+}
+
+// A Route is where a call went.
+type Route struct {
+	Provider string `json:"provider"`
+	Model    string `json:"model"`
+	Server   string `json:"server,omitempty"`
+}
+
+func routeOf(call *tables.Call) Route { return Route{call.Provider, call.Model, call.Server} }
+
+func (r Route) String() string {
+	name := strings.TrimSpace(r.Provider + " " + cmp.Or(r.Model, "(no model name)"))
+	if r.Server != "" {
+		name += " at " + r.Server
+	}
+	return name
+}
+
+// A RouteLedger sums the calls of one route.
+type RouteLedger struct {
+	Route
+	Conversations int64 `json:"conversations"`
+	Sampled       bool  `json:"sampled"`
+	totals.Sum
+	// PricedAs names the entry of the price table that its latest priced call used, or "config".
+	PricedAs     string   `json:"priced_as,omitempty"`
+	CacheHitRate *float64 `json:"cache_hit_rate"`
+	Cache
+	// States counts its conversations by the state of their calls on this route.
+	States map[CacheState]int64 `json:"conversations_by_cache_state"`
+	Resume Resume               `json:"resume"`
+}
+
+// An Example is a span to open.
+type Example struct {
+	Conversation string `json:"conversation_id"`
+	Turn         int    `json:"turn"`
+	TraceID      string `json:"trace_id"`
+	SpanID       string `json:"span_id"`
+}
+
+func exampleOf(c *tables.Conversation, place *tables.Place) Example {
+	return Example{c.ID, place.Turn, place.Trace.String(), place.Span.String()}
+}
+
+// A Loss is tokens and dollars that need not have been spent. Unpriced counts the calls that Cost leaves out.
+type Loss struct {
+	Calls    int64       `json:"calls"`
+	Tokens   count.Count `json:"tokens"`
+	Cost     totals.USD  `json:"cost_usd"`
+	Unpriced int64       `json:"unpriced_calls"`
+}
+
+func lossOf(tokens count.Count, cost totals.USD) Loss {
+	loss := Loss{Calls: 1, Tokens: tokens, Cost: cost}
+	if !cost.Known() {
+		loss.Unpriced = 1
+	}
+	return loss
+}
+
+func (l *Loss) add(other Loss) {
+	*l = Loss{l.Calls + other.Calls, l.Tokens.Plus(other.Tokens), l.Cost.Plus(other.Cost), l.Unpriced + other.Unpriced}
+}
+
+// byLoss puts the larger loss first.
+func byLoss(a, b Loss) int {
+	return cmp.Or(cmp.Compare(b.Cost.Value(), a.Cost.Value()), cmp.Compare(b.Tokens.Value(), a.Tokens.Value()), cmp.Compare(b.Calls, a.Calls))
+}
+
+// bySpend puts the costlier sum first.
+func bySpend(a, b *totals.Sum) int {
+	return byLoss(Loss{Calls: a.Calls, Tokens: a.Input, Cost: a.Cost}, Loss{Calls: b.Calls, Tokens: b.Input, Cost: b.Cost})
+}
+
+// values returns a map's values in no order. The slice is never nil, so JSON shows an empty list.
+func values[K comparable, V any](m map[K]V) []V {
+	return slices.AppendSeq(make([]V, 0, len(m)), maps.Values(m))
+}
+
+type builder struct {
+	Ledger
+	keepTurns bool
+	reviewer  *Reviewer
+	totals    *totals.Accumulator
+	growth    *GrowthMeter
+	waste     wasteMeter
+	misses    missCauses
+	routes    map[Route]*RouteLedger
+	// replayed has the series that touch a reported conversation.
+	replayed map[*replay.Series]bool
+}
+
+// Build ranges twice over the conversations and returns their ledger.
+func Build(conversations iter.Seq[*tables.Conversation], options Options) *Ledger {
+	b := builder{
+		Ledger: Ledger{
+			Fallbacks: []Fallback{}, Compactions: []Compaction{}, Mismatches: []Mismatch{}, Impossible: []Impossible{}, Conversations: []*Conversation{},
+		},
+		reviewer: NewReviewer(options.Config, options.Prices), totals: totals.New(options.Prices), growth: NewGrowthMeter(options.Prices),
+		waste:  wasteMeter{shared: map[preamble]sharedRead{}, sums: map[wasteKey]*Waste{}},
+		misses: missCauses{}, routes: map[Route]*RouteLedger{}, replayed: map[*replay.Series]bool{},
+	}
+	wanted := func(c *tables.Conversation) bool { return options.Wanted == nil || options.Wanted(c) }
+	reported := 0
+	for c := range conversations {
+		if b.waste.survey(c); wanted(c) {
+			reported++
+		}
+	}
+	b.waste.replays, b.keepTurns = b.waste.finder.Find(), options.Turns || options.Wanted != nil || reported == 1
+	for c := range conversations {
+		if wanted(c) {
+			b.add(c)
+		}
+	}
+	return b.finish()
+}
+
+func (b *builder) add(c *tables.Conversation) {
+	b.totals.AddConversation(c)
+	steps := b.reviewer.steps(c)
+	turns, headings := turnsOf(c, steps), b.waste.add(c, steps)
+	markContexts(turns)
+	b.growth.addTurns(c, turns)
+	b.addRoutes(c, steps)
+	result := &Conversation{ID: c.ID, Service: c.Service, Start: c.Start, Sampled: totals.Sampled(c), TurnCount: len(turns)}
+	var all []*step
+	for i, turn := range turns {
+		route := mainRoute(turn.steps)
+		if b.routes[route].Resume.add(turn, i == 0); turn.FellBack {
+			b.Fallbacks = append(b.Fallbacks, Fallback{exampleOf(c, &turn.steps[0].Place), route})
+		}
+		for _, s := range turn.steps {
+			if b.addFindings(c, s); b.keepTurns {
+				turn.Rows = append(turn.Rows, callOf(s, headings[s]))
+			}
+			result.Evidence.add(s)
+		}
+		all, result.Sum = append(all, turn.steps...), turn.running
+		turn.TraceID, turn.steps = turn.steps[0].Trace.String(), nil
+	}
+	result.Route, result.CacheHitRate, result.Cache = mainRoute(all), result.HitRate(), result.Evidence.judge()
+	if b.keepTurns {
+		result.Turns = turns
+	}
+	b.Conversations = append(b.Conversations, result)
+	for i := range c.Mismatches {
+		b.Mismatches = append(b.Mismatches, mismatchOf(c, &c.Mismatches[i]))
+	}
+}
+
+func (b *builder) addFindings(c *tables.Conversation, s *step) {
+	if s.miss != nil {
+		b.misses.add(c, s)
+	}
+	if s.compacts() {
+		b.Compactions = append(b.Compactions, compactionOf(c, s))
+	}
+	if series, _ := b.waste.replays.Of(s.Call); series != nil {
+		b.replayed[series] = true
+	}
+	if !s.Aggregate && !s.Prefix.Messages.Known() {
+		b.Unrecorded++
+	}
+	b.Impossible = append(b.Impossible, impossibleCounts(c, s.Call)...)
+}
+
+func (b *builder) addRoutes(c *tables.Conversation, steps []step) {
+	own := map[*RouteLedger]*CacheEvidence{}
+	for i := range steps {
+		s := &steps[i]
+		route := b.routes[routeOf(s.Call)]
+		if route == nil {
+			route = &RouteLedger{Route: routeOf(s.Call), States: map[CacheState]int64{}}
+			b.routes[route.Route] = route
+		}
+		if own[route] == nil {
+			own[route] = new(CacheEvidence)
+		}
+		route.Add(s.Call, s.cost)
+		route.PricedAs = cmp.Or(s.cost.As, route.PricedAs)
+		route.Evidence.add(s)
+		own[route].add(s)
+	}
+	for route, evidence := range own {
+		route.Conversations++
+		route.Sampled = route.Sampled || totals.Sampled(c)
+		route.States[evidence.judge().State]++
+	}
+}
+
+func (b *builder) finish() *Ledger {
+	l := b.Ledger
+	l.Totals, l.Growth, l.MissCauses, l.Waste = b.totals.Totals(), b.growth.Growth(), b.misses.ranked(), b.waste.ranked()
+	l.Replays = slices.DeleteFunc(b.waste.replays.Series, func(s *replay.Series) bool { return !b.replayed[s] })
+	l.Routes = values(b.routes)
+	for _, route := range l.Routes {
+		route.CacheHitRate, route.Cache = route.HitRate(), route.Evidence.judgeRoute()
+		route.Resume.conclude()
+	}
+	slices.SortFunc(l.Routes, func(a, b *RouteLedger) int {
+		return cmp.Or(bySpend(&a.Sum, &b.Sum), cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Model, b.Model), cmp.Compare(a.Server, b.Server))
+	})
+	slices.SortStableFunc(l.Conversations, func(a, b *Conversation) int { return bySpend(&a.Sum, &b.Sum) })
+	return &l
+}

@@ -1,0 +1,173 @@
+// Package replay finds requests that were sent again after a failure and failed
+// in the same way. It looks across the traces and conversations of a service,
+// since a background job retries in a new trace each time.
+package replay
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/span"
+	"github.com/spanmend/spanmend/layers"
+)
+
+// A Series is one request with an unbroken run of one failure.
+type Series struct {
+	Service string `json:"service"`
+	Model   string `json:"model"`
+	// Failure is "error", "empty-reply", a finish reason, or a layer with its reason.
+	Failure string `json:"failure"`
+	// Replays counts the attempts after the first, which ran in Traces traces with it.
+	Replays int `json:"replays"`
+	Traces  int `json:"traces"`
+	// TraceID and SpanID name the first attempt.
+	TraceID string    `json:"trace_id"`
+	SpanID  string    `json:"span_id"`
+	First   time.Time `json:"first"`
+	Last    time.Time `json:"last"`
+	// Ended is true if a later attempt had another result.
+	Ended bool `json:"ended"`
+}
+
+// A Finder collects attempts. Its zero value is ready for Add.
+type Finder struct {
+	attempts []attempt
+	// failing has the requests that failed at least once.
+	failing map[request]bool
+}
+
+type request struct {
+	service, model string
+	hash           uint64
+}
+
+type failure struct {
+	name string
+	hash uint64
+}
+
+type attempt struct {
+	request
+	span.Key
+	failure    failure
+	start, end int64
+}
+
+// Key returns the ids of a row's span.
+func Key(place *tables.Place) span.Key { return span.Key{Trace: place.Trace, Span: place.Span} }
+
+// ReplyFaults returns, for each span of c, the worst fault that a layer found in the model's reply.
+func ReplyFaults(c *tables.Conversation) map[span.Key]*tables.Verdict {
+	faults := map[span.Key]*tables.Verdict{}
+	for i := range c.Verdicts {
+		v := &c.Verdicts[i]
+		if !v.Verdict.Faulty() || v.Layer != judge.Tool && v.Layer != judge.Output && v.Layer != judge.Code {
+			continue
+		}
+		if worst := faults[Key(&v.Place)]; worst == nil || v.Verdict.Worse(worst.Verdict) {
+			faults[Key(&v.Place)] = v
+		}
+	}
+	return faults
+}
+
+// Add collects a conversation's calls. One whose request was not recorded is passed over.
+func (f *Finder) Add(c *tables.Conversation) {
+	if f.failing == nil {
+		f.failing = map[request]bool{}
+	}
+	faults := ReplyFaults(c)
+	for i := range c.Calls {
+		call := &c.Calls[i]
+		if call.RequestHash == 0 || call.Outcome == tables.Cancelled {
+			continue
+		}
+		a := attempt{
+			request: request{c.Service, cmp.Or(call.RequestModel, call.Model), call.RequestHash}, Key: Key(&call.Place),
+			failure: failureOf(call, faults[Key(&call.Place)]), start: call.Start.UnixNano(), end: call.End.UnixNano(),
+		}
+		if f.attempts = append(f.attempts, a); a.failure.name != "" {
+			f.failing[a.request] = true
+		}
+	}
+}
+
+func failureOf(call *tables.Call, fault *tables.Verdict) failure {
+	switch {
+	case call.Outcome == tables.Errored:
+		return failure{"error", call.Failure}
+	case call.Outcome == tables.Empty:
+		return failure{name: "empty-reply"}
+	case call.Outcome != tables.Unusable:
+		return failure{}
+	case fault == nil:
+		return failure{name: string(call.Finish)}
+	case fault.Verdict == layers.Rejected:
+		return failure{name: string(fault.Layer) + " " + fault.Reason}
+	}
+	return failure{name: string(fault.Layer) + " " + string(fault.Verdict)}
+}
+
+// Replays is what a Finder found.
+type Replays struct {
+	// Series has the longest first.
+	Series []*Series
+	of     map[span.Key]membership
+}
+
+type membership struct {
+	series *Series
+	first  bool
+}
+
+// Of returns the series that a call is part of, or nil, and whether the call is a replay rather than its first attempt.
+func (r Replays) Of(call *tables.Call) (series *Series, replayed bool) {
+	m := r.of[Key(&call.Place)]
+	return m.series, m.series != nil && !m.first
+}
+
+// Find returns the series among the calls so far.
+func (f *Finder) Find() Replays {
+	attempts := slices.DeleteFunc(slices.Clone(f.attempts), func(a attempt) bool { return !f.failing[a.request] })
+	slices.SortFunc(attempts, func(a, b attempt) int {
+		return cmp.Or(cmp.Compare(a.hash, b.hash), cmp.Compare(a.service, b.service), cmp.Compare(a.model, b.model),
+			cmp.Compare(a.start, b.start), bytes.Compare(a.Trace[:], b.Trace[:]), bytes.Compare(a.Span[:], b.Span[:]))
+	})
+	found := Replays{Series: []*Series{}, of: map[span.Key]membership{}}
+	for len(attempts) > 0 {
+		first, n := attempts[0], 1
+		for n < len(attempts) && attempts[n].request == first.request && attempts[n].failure == first.failure {
+			n++
+		}
+		if first.failure.name != "" {
+			found.add(attempts[:n], n < len(attempts) && attempts[n].request == first.request)
+		}
+		attempts = attempts[n:]
+	}
+	slices.SortStableFunc(found.Series, func(a, b *Series) int { return cmp.Or(b.Replays-a.Replays, a.First.Compare(b.First)) })
+	return found
+}
+
+func (r *Replays) add(run []attempt, ended bool) {
+	first := run[0]
+	series := &Series{
+		Service: first.service, Model: first.model, Failure: first.failure.name, Ended: ended,
+		TraceID: first.Trace.String(), SpanID: first.Span.String(), First: time.Unix(0, first.start).UTC(),
+	}
+	traces := map[span.TraceID]bool{first.Trace: true}
+	for _, a := range run[1:] {
+		// An attempt that began before the first one failed was sent beside it, not after it.
+		if a.start >= first.end {
+			series.Replays++
+			series.Last, traces[a.Trace], r.of[a.Key] = time.Unix(0, a.start).UTC(), true, membership{series: series}
+		}
+	}
+	if series.Replays > 0 {
+		series.Traces, r.of[first.Key] = len(traces), membership{series, true}
+		r.Series = append(r.Series, series)
+	}
+}
