@@ -63,16 +63,21 @@ func (t Tally) WithoutRepair() *float64 { return share(t.OK, t.Judged()) }
 // WithRepair is the share of judged results that are usable with repair, or nil if none was judged.
 func (t Tally) WithRepair() *float64 { return share(t.UsableWithRepair(), t.Judged()) }
 
-// MarshalJSON writes the counts with the figures that follow from them.
-func (t Tally) MarshalJSON() ([]byte, error) {
-	type counts Tally
-	return json.Marshal(struct {
-		counts
-		Judged        int64    `json:"judged"`
-		WithoutRepair *float64 `json:"usable_without_repair"`
-		WithRepair    *float64 `json:"usable_with_repair"`
-	}{counts(t), t.Judged(), t.WithoutRepair(), t.WithRepair()})
+// figures is a Tally in JSON: the counts with what follows from them.
+type figures struct {
+	counts
+	Judged        int64    `json:"judged"`
+	WithoutRepair *float64 `json:"usable_without_repair"`
+	WithRepair    *float64 `json:"usable_with_repair"`
 }
+
+// counts is a Tally without its methods.
+type counts Tally
+
+func (t Tally) figures() figures { return figures{counts(t), t.Judged(), t.WithoutRepair(), t.WithRepair()} }
+
+// MarshalJSON writes the counts with the figures that follow from them.
+func (t Tally) MarshalJSON() ([]byte, error) { return json.Marshal(t.figures()) }
 
 func share(part, whole int64) *float64 {
 	if whole == 0 {

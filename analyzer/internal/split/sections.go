@@ -1,0 +1,84 @@
+package split
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/usability"
+	"github.com/spanmend/spanmend/internal/judge"
+)
+
+// Sections shows the groups: each layer's usability, then calls and tokens, or for tools their runs.
+func (s *Splitter) Sections() []report.Section {
+	groups := s.Groups()
+	if len(groups) == 0 {
+		return nil
+	}
+	by := " by " + strings.Join(s.keys, " and ")
+	var sections []report.Section
+	for _, layer := range judge.Layers {
+		table := s.table(groups, usability.TallyColumns, func(g *Group) []report.Cell {
+			if g.Layers[layer] == nil {
+				return nil
+			}
+			return g.Layers[layer].Cells()
+		})
+		sections = appendTable(sections, "The "+string(layer)+" layer"+by, table)
+	}
+	if slices.Contains(s.keys, byTool) {
+		return appendTable(sections, "Tool runs"+by, s.table(groups, report.Columns(">Runs", ">Failed"), toolRunCells))
+	}
+	columns := report.Columns(">Calls", ">Succeeded", ">Usable", ">With repair", ">Unchecked", ">Input", ">Output", ">Cost")
+	return appendTable(sections, "Calls and tokens"+by, s.table(groups, columns, callCells))
+}
+
+func appendTable(sections []report.Section, title string, table report.Table) []report.Section {
+	if len(table.Rows) == 0 {
+		return sections
+	}
+	return append(sections, report.Section{Title: title, Blocks: []report.Block{table}})
+}
+
+// table has a row for each group to which cells gives any.
+func (s *Splitter) table(groups []*Group, columns []report.Column, cells func(*Group) []report.Cell) report.Table {
+	var table report.Table
+	for _, key := range s.keys {
+		table.Columns = append(table.Columns, report.Column{Title: key})
+	}
+	table.Columns = append(table.Columns, columns...)
+	for _, group := range groups {
+		figures := cells(group)
+		if figures == nil {
+			continue
+		}
+		var names []report.Cell
+		for _, value := range group.values {
+			name := report.ID(value)
+			if value == "" {
+				name = report.Cell{Text: "(none)", Tone: report.Quiet}
+			}
+			names = append(names, name)
+		}
+		table.Rows = append(table.Rows, append(names, figures...))
+	}
+	return table
+}
+
+func toolRunCells(g *Group) []report.Cell {
+	if g.ToolRuns == 0 {
+		return nil
+	}
+	return []report.Cell{report.Int(g.ToolRuns), report.Int(g.FailedToolRuns)}
+}
+
+func callCells(g *Group) []report.Cell {
+	l := g.Ledgers
+	if l.Calls+g.Totals.Aggregates == 0 {
+		return nil
+	}
+	return []report.Cell{
+		report.Int(l.Calls), l.Share(l.Succeeded()), l.Share(l.Usable), l.Share(l.Usable + l.Repairable), report.Int(l.Unchecked),
+		report.Count(g.Totals.Input), report.Count(g.Totals.Output), g.Totals.CostCell(),
+	}
+}

@@ -1,0 +1,204 @@
+package usability
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/layers"
+)
+
+// The rows that a section shows. JSON has them all.
+const (
+	shownCauses     = 4
+	shownBlindSpots = 8
+)
+
+// TallyColumns heads the cells of a Tally.
+var TallyColumns = report.Columns(">Judged", ">Usable", ">With repair", ">Lossy", ">Advice", ">Rejected", ">Unchecked")
+
+// Cells shows a tally under TallyColumns.
+func (t Tally) Cells() []report.Cell {
+	return []report.Cell{
+		report.Int(t.Judged()), report.Percent(t.WithoutRepair()), report.Percent(t.WithRepair()),
+		report.Int(t.Lossy), report.Int(t.Advice), toned(t.Rejected, report.Bad), toned(t.Unchecked, report.Warn),
+	}
+}
+
+// toned colours a count that is not 0.
+func toned(n int64, tone report.Tone) report.Cell {
+	cell := report.Int(n)
+	if n > 0 {
+		cell.Tone = tone
+	}
+	return cell
+}
+
+// exercised lists the layers that gave any verdict, and those that gave none.
+func (s Summary) exercised() (some, none []judge.Layer) {
+	for _, name := range judge.Layers {
+		if tally := s.Layers[name].Tally; tally.Judged()+tally.Unchecked > 0 {
+			some = append(some, name)
+		} else {
+			none = append(none, name)
+		}
+	}
+	return some, none
+}
+
+// LayerSection shows each layer's usability.
+func (s Summary) LayerSection() report.Section {
+	section := report.Section{Title: "Usability by layer"}
+	exercised, _ := s.exercised()
+	if len(exercised) == 0 {
+		section.Blocks = []report.Block{report.Paragraph{Text: "No layer applied to any span."}}
+		return section
+	}
+	table := report.Table{Columns: slices.Concat(report.Columns("Layer"), TallyColumns, report.Columns(">Partly checked"))}
+	for _, name := range exercised {
+		tally := s.Layers[name].Tally
+		table.Rows = append(table.Rows, slices.Concat([]report.Cell{report.Text(string(name))}, tally.Cells(), []report.Cell{report.Int(tally.Partial)}))
+	}
+	section.Blocks = []report.Block{table, report.Paragraph{Tone: report.Quiet,
+		Text: "Usable is ok over judged. With repair adds the exact and lossy repairs that were available; advice never counts."}}
+	return section
+}
+
+// CauseSection shows each layer's most frequent rejections and repairs. It has no blocks if there are none.
+func (s Summary) CauseSection() report.Section {
+	table := report.Table{Columns: report.Columns("Layer", "Verdict", "Reason or operator", ">Count", "First seen (UTC)", "Trace")}
+	for _, name := range judge.Layers {
+		layer := s.Layers[name]
+		reasons := slices.DeleteFunc(slices.Clone(layer.Reasons), func(c Cause) bool { return !c.Verdict.Faulty() })
+		slices.SortStableFunc(reasons, func(a, b Cause) int { return cmp.Compare(a.Verdict, b.Verdict) })
+		operators := slices.DeleteFunc(slices.Clone(layer.Operators), func(c Cause) bool { return c.Verdict != layers.Repaired })
+		for _, cause := range slices.Concat(reasons[:min(len(reasons), shownCauses)], operators[:min(len(operators), shownCauses)]) {
+			verdict := report.Cell{Text: string(cause.Verdict), Tone: report.Warn}
+			if cause.Verdict == layers.Rejected {
+				verdict.Tone = report.Bad
+			}
+			table.Rows = append(table.Rows, []report.Cell{
+				report.Text(string(name)), verdict, report.Text(cause.Name), report.Int(cause.Count),
+				report.ID(cause.FirstSeen.Format("2006-01-02 15:04")), report.ID(cause.Trace.String()),
+			})
+		}
+	}
+	return sectionOf("Top findings", table)
+}
+
+func sectionOf(title string, table report.Table) report.Section {
+	if len(table.Rows) == 0 {
+		return report.Section{}
+	}
+	return report.Section{Title: title, Blocks: []report.Block{table}}
+}
+
+// Share shows n as a share of all calls.
+func (l Ledgers) Share(n int64) report.Cell { return report.Percent(share(n, l.Calls)) }
+
+// Section shows the two ledgers side by side.
+func (l Ledgers) Section() report.Section {
+	entry := func(name string, n int64) []report.Cell {
+		return []report.Cell{report.Text(name), report.Int(n), l.Share(n)}
+	}
+	table := report.Table{Columns: report.Columns("Did the call succeed?", ">Calls", ">Share", "Was its output usable?", ">Calls", ">Share")}
+	if l.Calls == 0 {
+		return report.Section{}
+	}
+	requests := [][]report.Cell{entry("succeeded", l.Succeeded()), entry("errored", l.Errored), entry("cancelled", l.Cancelled)}
+	for i, output := range [][]report.Cell{
+		entry("usable", l.Usable), entry("unusable, has a repair", l.Repairable), entry("unusable, has none", l.Unusable-l.Repairable),
+		entry("empty", l.Empty), entry("errored or cancelled", l.Errored+l.Cancelled), entry("unchecked", l.Unchecked),
+	} {
+		request := make([]report.Cell, len(output))
+		if i < len(requests) {
+			request = requests[i]
+		}
+		table.Rows = append(table.Rows, slices.Concat(request, output))
+	}
+	return sectionOf("The two ledgers", table)
+}
+
+// ReasoningSection shows reasoning and its replay by step. It has no blocks if no call reasoned.
+func (s Summary) ReasoningSection() report.Section {
+	table := report.Table{Columns: report.Columns("Step in turn", ">Calls", ">Reasoned", ">Reasoning tokens a call", ">Replays judged", ">Replayed intact")}
+	for _, step := range s.ReasoningByStep {
+		name, mean := strconv.Itoa(step.Step), report.Unknown
+		if step.Step == lastStep {
+			name += "+"
+		}
+		if step.Reporting > 0 {
+			mean = report.Int((step.ReasoningTokens.Value() + step.Reporting/2) / step.Reporting)
+		}
+		table.Rows = append(table.Rows, []report.Cell{
+			report.Text(name), report.Int(step.Calls), report.Percent(share(step.Reasoned, step.Calls)),
+			mean, report.Int(step.Replays), report.Percent(step.ReplayRate),
+		})
+	}
+	return sectionOf("Reasoning by step", table)
+}
+
+// CoverageSection shows what could not be judged and what would fix it. It has no blocks if all was judged.
+func (s Summary) CoverageSection() report.Section {
+	table := report.Table{Columns: report.Columns("Layer", "Not judged", ">Spans", "What would fix it")}
+	for _, spot := range s.Coverage[:min(len(s.Coverage), shownBlindSpots)] {
+		table.Rows = append(table.Rows, []report.Cell{
+			report.Text(string(spot.Layer)), report.Text(cmp.Or(spot.Reason, spot.Skipped+" skipped")), report.Int(spot.Count), report.Text(spot.Remedy),
+		})
+	}
+	section := sectionOf("Coverage", table)
+	if more := len(s.Coverage) - shownBlindSpots; more > 0 {
+		section.Blocks = append(section.Blocks, report.Paragraph{Tone: report.Quiet, Text: fmt.Sprintf("--format json lists %d more.", more)})
+	}
+	return section
+}
+
+// Conclusion says in a sentence or two how many calls did their job.
+func (l Ledgers) Conclusion() report.Paragraph {
+	if l.Calls == 0 {
+		return report.Paragraph{Text: "There are no model calls.", Tone: report.Warn}
+	}
+	percent := func(n int64) string { return l.Share(n).Text }
+	text := fmt.Sprintf("Of %s, %s succeeded", report.Plural(l.Calls, "model call"), percent(l.Succeeded()))
+	switch {
+	case l.Unchecked > 0 && l.Unchecked == l.Succeeded():
+		return report.Paragraph{Text: text + ". Whether their output was usable could not be checked.", Tone: report.Warn}
+	case l.Repairable > 0:
+		text += fmt.Sprintf(" and %s gave usable output; the available repairs would make that %s.", percent(l.Usable), percent(l.Usable+l.Repairable))
+	default:
+		text += fmt.Sprintf(" and %s gave usable output.", percent(l.Usable))
+	}
+	if l.Unchecked > 0 {
+		text += fmt.Sprintf(" Another %s could not be checked.", percent(l.Unchecked))
+	}
+	return report.Paragraph{Text: text}
+}
+
+// Caveats returns a sentence for each layer that was unchecked, partly checked or never exercised.
+func (s Summary) Caveats() []string {
+	var caveats []string
+	exercised, idle := s.exercised()
+	for _, name := range exercised {
+		tally := s.Layers[name].Tally
+		if tally.Unchecked > 0 {
+			caveats = append(caveats, fmt.Sprintf("The %s layer could not check %s of %s.",
+				name, report.Int(tally.Unchecked).Text, report.Plural(tally.Unchecked+tally.Judged(), "span")))
+		}
+		if tally.Partial > 0 {
+			caveats = append(caveats, fmt.Sprintf("The %s layer skipped a check on %s of %s that it judged.",
+				name, report.Int(tally.Partial).Text, report.Plural(tally.Judged(), "span")))
+		}
+	}
+	if len(idle) > 0 {
+		names := make([]string, len(idle))
+		for i, name := range idle {
+			names[i] = string(name)
+		}
+		caveats = append(caveats, "Layers that nothing exercised: "+strings.Join(names, ", ")+".")
+	}
+	return caveats
+}

@@ -1,0 +1,81 @@
+package usability
+
+import (
+	"slices"
+
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/span"
+	"github.com/spanmend/spanmend/layers"
+)
+
+// lastStep gathers all later steps too.
+const lastStep = 10
+
+// A Step is all the calls at one place in a turn's tool loop, so that reasoning that dies away can be seen.
+type Step struct {
+	// Step is 1 for a turn's first call. The tenth includes all later ones.
+	Step  int   `json:"step"`
+	Calls int64 `json:"calls"`
+	// Reasoned counts the calls that show reasoning, as content or as tokens.
+	Reasoned int64 `json:"calls_that_reasoned"`
+	// ReasoningTokens is the sum over the Reporting calls.
+	ReasoningTokens count.Count `json:"reasoning_tokens"`
+	Reporting       int64       `json:"calls_reporting_tokens"`
+	// Replays counts the calls that had to return signed reasoning, and Intact those that did.
+	Replays    int64    `json:"replays_judged"`
+	Intact     int64    `json:"replays_intact"`
+	ReplayRate *float64 `json:"replay_rate"`
+}
+
+func (s *Summarizer) addSteps(c *tables.Conversation) {
+	replays := map[span.ID]layers.Verdict{}
+	for i := range c.Verdicts {
+		if v := &c.Verdicts[i]; v.Layer == judge.Reasoning {
+			replays[v.Span] = v.Verdict
+		}
+	}
+	depths := make([]int, len(c.Calls))
+	for i := range c.Calls {
+		call := &c.Calls[i]
+		if previous := call.Prefix.Previous; previous.Known() && c.Calls[previous.Value()].Turn == call.Turn {
+			depths[i] = min(depths[previous.Value()]+1, lastStep-1)
+		}
+		if !call.Aggregate {
+			s.steps[depths[i]].add(call, replays[call.Span])
+		}
+	}
+}
+
+func (s *Step) add(call *tables.Call, replay layers.Verdict) {
+	s.Calls++
+	tokens := call.Usage.Reasoning
+	if call.Signs&judge.Reasoned != 0 || tokens.Value() > 0 {
+		s.Reasoned++
+	}
+	if tokens.Known() {
+		s.Reporting++
+		s.ReasoningTokens = s.ReasoningTokens.Plus(tokens)
+	}
+	if replay.Judged() {
+		s.Replays++
+	}
+	if replay == layers.OK {
+		s.Intact++
+	}
+}
+
+func (s *Summarizer) reasoningByStep() []Step {
+	steps := []Step{}
+	if !slices.ContainsFunc(s.steps[:], func(step Step) bool { return step.Reasoned+step.Replays > 0 }) {
+		return steps
+	}
+	for i, step := range s.steps {
+		if step.Calls > 0 {
+			step.Step, step.ReplayRate = i+1, share(step.Intact, step.Replays)
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}

@@ -1,0 +1,43 @@
+// Package synth scripts the conversations of an imaginary coding agent, for the
+// demo archive and for benchmarks. No model is involved: faults are planted at
+// the rates that a Release names, and the same seed gives the same spans.
+package synth
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/ptrace"
+)
+
+// A Release is one version of the agent.
+type Release struct {
+	Version string
+	Start   time.Time
+	// ClockInPrompt puts the time into the system prompt, so that the cache never hits.
+	ClockInPrompt bool
+	// ListsLabels tells the model which labels its summary may use.
+	ListsLabels bool
+	// Sloppiness scales the chance of each fault of the model's own.
+	Sloppiness float64
+	// Files is how many files each task edits, which sets a conversation's length.
+	Files int
+}
+
+// The two releases of the demo.
+var (
+	Before = Release{Version: "1.4.0", Start: time.Date(2026, 11, 2, 9, 0, 0, 0, time.UTC), ClockInPrompt: true, Sloppiness: 1, Files: 2}
+	After  = Release{Version: "1.5.0", Start: time.Date(2026, 11, 2, 9, 2, 0, 0, time.UTC), ListsLabels: true, Sloppiness: 0.35, Files: 2}
+)
+
+// Conversation returns the spans of one task, with one trace for each turn, in the order in which they end.
+func (r Release) Conversation(task int) ptrace.Traces {
+	random := rand.New(rand.NewPCG(uint64(r.Start.Unix()), uint64(task)))
+	a := &agent{
+		Release: r, random: random, task: task,
+		recorder: newRecorder(r.Version, fmt.Sprintf("%s-%04d", r.Version, task), r.Start.Add(time.Duration(task)*5*time.Minute), random),
+	}
+	a.work()
+	return a.traces
+}
