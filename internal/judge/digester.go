@@ -62,9 +62,12 @@ type Inheritance struct {
 // the calls below it, for DigestUnder. It is false for most spans.
 func (d *Digest) Inheritance() (Inheritance, bool) { return noteOf[Inheritance](d) }
 
+// NewReader returns a reader that sees content as the judge does.
+func (j *Judge) NewReader() *genai.Reader { return genai.NewReader(j.config.Redaction) }
+
 // NewDigester returns a Digester.
 func (j *Judge) NewDigester() *Digester {
-	return &Digester{judge: j, reader: genai.NewReader(j.config.Redaction)}
+	return &Digester{judge: j, reader: j.NewReader()}
 }
 
 // Digest judges a span by itself. It returns nil if the span is not GenAI.

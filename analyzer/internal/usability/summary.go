@@ -59,9 +59,9 @@ type causeKey struct {
 
 // A Summarizer builds a Summary one conversation at a time.
 type Summarizer struct {
-	tallies    map[judge.Layer]*Tally
-	causes     map[causeKey]*Cause
-	ledgers    Ledgers
+	tallies map[judge.Layer]*Tally
+	causes  map[causeKey]*Cause
+	ledgers Ledgers
 	// blindSpots has the counts, which its keys leave at 0.
 	blindSpots map[BlindSpot]int64
 	steps      [lastStep]Step

@@ -74,7 +74,9 @@ type figures struct {
 // counts is a Tally without its methods.
 type counts Tally
 
-func (t Tally) figures() figures { return figures{counts(t), t.Judged(), t.WithoutRepair(), t.WithRepair()} }
+func (t Tally) figures() figures {
+	return figures{counts(t), t.Judged(), t.WithoutRepair(), t.WithRepair()}
+}
 
 // MarshalJSON writes the counts with the figures that follow from them.
 func (t Tally) MarshalJSON() ([]byte, error) { return json.Marshal(t.figures()) }

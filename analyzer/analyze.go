@@ -1,0 +1,82 @@
+package analyzer
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spanmend/spanmend/analyzer/internal/gate"
+	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/split"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/totals"
+	"github.com/spanmend/spanmend/analyzer/internal/usability"
+)
+
+// AnalyzeOptions are the settings of Analyze.
+type AnalyzeOptions struct {
+	Options
+	// By splits the figures by model, service, version, tool, agent, hour, day or any attribute.
+	By []string
+	// OutcomesFile says which tasks succeeded, for the gate's rules on success.
+	OutcomesFile string
+}
+
+type analysis struct {
+	frame
+	Input  tables.Input  `json:"input"`
+	Totals totals.Totals `json:"totals"`
+	usability.Summary
+	Groups []*split.Group `json:"groups,omitempty"`
+	Gate   *gate.Result   `json:"gate,omitempty"`
+}
+
+// Analyze reports each layer's usability, the two ledgers, and tokens and dollars.
+func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Report, error) {
+	r, err := newRun(ctx, options.Options)
+	if err != nil {
+		return nil, err
+	}
+	source, err := outcomes.Open(options.OutcomesFile, r.config.Outcomes)
+	if err != nil {
+		return nil, err
+	}
+	set, err := r.load(ctx, paths, needs{attributes: append(split.Attributes(options.By), source.Attributes()...)})
+	if err != nil {
+		return nil, err
+	}
+	sums, summarizer, splitter := totals.New(r.prices), usability.NewSummarizer(), split.New(options.By, r.prices)
+	for c := range set.Conversations {
+		sums.AddConversation(c)
+		summarizer.Add(c)
+		splitter.Add(c)
+	}
+	for _, key := range splitter.Unseen() {
+		r.warn("--by %s: no span has a value for it", key)
+	}
+	a := &analysis{
+		frame: newFrame("Usability report", set.Input),
+		Input: set.Input, Totals: sums.Totals(), Summary: summarizer.Summary(), Groups: splitter.Groups(),
+	}
+	a.opening = []report.Section{{Title: "Conclusion", Blocks: []report.Block{a.Ledgers.Conclusion()}}}
+	a.Gate = gate.CheckArchive(r.config.Gate, set.Conversations, set.Input, r.prices, source)
+	a.addGate(a.Gate)
+	a.addOutcomes(source)
+	a.body = slices.Concat(
+		sampled(a.Totals.Sampled, a.LayerSection(), a.Ledgers.Section()),
+		[]report.Section{a.Totals.Section()},
+		sampled(a.Totals.Sampled, splitter.Sections()...),
+		sampled(a.Totals.Sampled, a.CauseSection(), a.ReasoningSection()),
+		[]report.Section{a.CoverageSection(), leftOutSection(set.Input)},
+	)
+	a.NotVerified = slices.Concat(a.NotVerified, a.Caveats(), a.Totals.Caveats())
+	return r.finish(ctx, &a.frame, a)
+}
+
+// sampled says in the sections' titles if their figures come from a sample.
+func sampled(isSample bool, sections ...report.Section) []report.Section {
+	for i := range sections {
+		sections[i].Title = totals.Label(sections[i].Title, isSample)
+	}
+	return sections
+}

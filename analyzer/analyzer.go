@@ -1,0 +1,41 @@
+// Package analyzer answers questions about exported traces: what broke and
+// whether it can be repaired (Analyze, Diagnose), what it cost (Cost), and
+// whether one release is better than another (Compare).
+//
+// Each of these reads files, folders, "-" for standard input, or a folder that
+// Export wrote, and returns a Report to Write. Annotate writes the spans again
+// with their verdicts, and Check judges payloads that have no trace.
+package analyzer
+
+import (
+	"io"
+	"time"
+)
+
+// Options are the settings that all commands share. The zero value gives the defaults.
+type Options struct {
+	// ConfigFile is a YAML file of settings, or a collector's configuration that has a repair processor.
+	ConfigFile string
+	// Recorded counts the repair.* attributes as they stand, for archives that were redacted after the processor.
+	Recorded bool
+	// Since and Until keep the spans that start in that time. Until is excluded, and a zero time sets no bound.
+	Since, Until time.Time
+	// Where keeps the spans that have these attribute values, on themselves, an ancestor or their resource.
+	Where map[string]string
+	// Strict turns damaged input into an error.
+	Strict bool
+	// Workers is the number of goroutines that read. It never changes a result.
+	Workers int
+
+	// GitRange, such as v1.2..v1.3, lists those commits of the working directory's repository in the report.
+	GitRange string
+	// Command is the command line that the report gives for reproducing it.
+	Command []string
+
+	// Stdin is what the path "-" stands for: by default os.Stdin.
+	Stdin io.Reader
+	// Warn is told, one line at a time, of anything that makes a result less than it seems.
+	Warn func(warning string)
+	// Progress is told how many bytes of the current pass over the input are done.
+	Progress func(done, total int64)
+}

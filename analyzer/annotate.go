@@ -1,0 +1,40 @@
+package analyzer
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/spanmend/spanmend/analyzer/internal/ingest"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+)
+
+// Annotate writes every span again as OTLP/JSON lines, in input order, with
+// its repair.* attributes replaced by fresh verdicts and all else unchanged.
+func Annotate(ctx context.Context, w io.Writer, paths []string, options Options) error {
+	if options.Recorded || !options.Since.IsZero() || !options.Until.IsZero() || len(options.Where) > 0 {
+		return errors.New("annotate judges and writes every span, so it takes neither recorded verdicts nor filters")
+	}
+	if slices.ContainsFunc(paths, tables.IsExport) {
+		return errors.New("an export holds no spans to annotate; name the archive that it was made from")
+	}
+	r, err := newRun(ctx, options)
+	if err != nil {
+		return err
+	}
+	source, err := r.open(paths)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	verdicts, err := ingest.Judge(ctx, source, r.ingestOptions(needs{}))
+	if err != nil {
+		return err
+	}
+	if err := r.review(verdicts.Input); err != nil {
+		return err
+	}
+	_, err = source.Rewrite(ctx, w, verdicts.Attributes)
+	return err
+}

@@ -1,0 +1,57 @@
+package analyzer
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+)
+
+// shownCommits is how many commits a report lists. JSON has them all.
+const shownCommits = 40
+
+type commit struct {
+	Hash    string `json:"hash"`
+	Subject string `json:"subject"`
+}
+
+// commitsIn lists a range's commits, the newest first.
+func commitsIn(ctx context.Context, gitRange string) ([]commit, error) {
+	if gitRange == "" {
+		return nil, nil
+	}
+	var complaint strings.Builder
+	git := exec.CommandContext(ctx, "git", "log", "--no-show-signature", "--format=%H %s", "--end-of-options", gitRange, "--")
+	git.Stderr = &complaint
+	log, err := git.Output()
+	if err != nil {
+		return nil, fmt.Errorf("--git-range %s: %w: %s", gitRange, err, strings.TrimSpace(complaint.String()))
+	}
+	var commits []commit
+	for line := range strings.Lines(string(log)) {
+		hash, subject, _ := strings.Cut(strings.TrimSpace(line), " ")
+		commits = append(commits, commit{hash, subject})
+	}
+	return commits, nil
+}
+
+func commitSection(gitRange string, commits []commit) report.Section {
+	if gitRange == "" {
+		return report.Section{}
+	}
+	text := report.Plural(len(commits), "commit") + " in " + gitRange + "."
+	if len(commits) > shownCommits {
+		text += fmt.Sprintf(" These are the newest %d.", shownCommits)
+	}
+	section := report.Section{Title: "What changed", Blocks: []report.Block{report.Paragraph{Text: text}}}
+	table := report.Table{Columns: report.Columns("Commit", "Subject")}
+	for _, c := range commits[:min(len(commits), shownCommits)] {
+		table.Rows = append(table.Rows, []report.Cell{report.ID(fmt.Sprintf("%.10s", c.Hash)), report.Text(c.Subject)})
+	}
+	if len(table.Rows) > 0 {
+		section.Blocks = append(section.Blocks, table)
+	}
+	return section
+}

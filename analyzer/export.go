@@ -1,0 +1,41 @@
+package analyzer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+)
+
+// ExportOptions are the settings of Export.
+type ExportOptions struct {
+	Options
+	// Encoding is "parquet", the default, or "arrow" for Arrow IPC files.
+	Encoding string
+	// Attributes are kept on every row, so that the export can be split, filtered or paired by them.
+	Attributes []string
+}
+
+// Export writes the tables, which hold no message bodies, to the folder dir: all of them or none.
+// The folder must be new or empty, or hold an earlier export, which is replaced.
+func Export(ctx context.Context, dir string, paths []string, options ExportOptions) error {
+	encoding := cmp.Or(tables.Encoding(options.Encoding), tables.Parquet)
+	if err := errors.Join(encoding.Validate(), tables.CheckDestination(dir)); err != nil {
+		return err
+	}
+	r, err := newRun(ctx, options.Options)
+	if err != nil {
+		return err
+	}
+	attributes := slices.Clone(options.Attributes)
+	if outcome := r.config.Outcomes.Attribute; outcome != "" {
+		attributes = append(attributes, outcome)
+	}
+	set, err := r.load(ctx, paths, needs{attributes: attributes, offsets: true})
+	if err != nil {
+		return err
+	}
+	return set.Export(dir, encoding)
+}

@@ -1,0 +1,120 @@
+package analyzer
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/gate"
+	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/release"
+)
+
+// schemaVersion rises only if a JSON field changes its meaning.
+const schemaVersion = 1
+
+// A frame is what every report has around its own findings. A command's JSON
+// result embeds one; the command fills in the unexported fields and
+// NotVerified, and run.finish does the rest.
+type frame struct {
+	SchemaVersion int          `json:"schema_version"`
+	Version       string       `json:"spanmend_version"`
+	Config        *tables.File `json:"config"`
+	Commits       []commit     `json:"commits,omitempty"`
+	NotVerified   []string     `json:"not_verified"`
+
+	title, subject string
+	// opening is the conclusion and the gate, and body all that follows them. A section with no blocks is left out.
+	opening, body []report.Section
+	// files lists every input, for reproducing the report.
+	files []tables.File
+	// brief keeps what was not verified out of the terminal, for a body that already says it.
+	brief  bool
+	failed bool
+}
+
+// newFrame starts a report over one input.
+func newFrame(title string, input tables.Input) frame {
+	return frame{title: title, subject: describeInput(input), files: input.Files, NotVerified: inputCaveats(input)}
+}
+
+// addGate puts the gate's answer, if there are rules, into the conclusion and after it.
+func (f *frame) addGate(result *gate.Result) {
+	if result != nil {
+		f.opening[0].Blocks = append(f.opening[0].Blocks, result.Headline())
+		f.opening = append(f.opening, result.Section())
+		f.NotVerified, f.failed = append(f.NotVerified, result.NotVerified()...), !result.Passed()
+	}
+}
+
+// addOutcomes lists the outcomes file, if there is one, among the inputs.
+func (f *frame) addOutcomes(source *outcomes.Source) {
+	if source != nil && source.File.Name != "" {
+		f.files = append(slices.Clip(f.files), source.File)
+	}
+}
+
+// finish completes f, which result embeds, and returns the report.
+func (r *run) finish(ctx context.Context, f *frame, result any) (*Report, error) {
+	f.SchemaVersion, f.Version, f.Config = schemaVersion, release.Version(), r.configFile
+	f.NotVerified = append([]string{}, f.NotVerified...)
+	var err error
+	if f.Commits, err = commitsIn(ctx, r.GitRange); err != nil {
+		return nil, err
+	}
+	notVerified := report.Section{Title: "What was not verified", Long: f.brief}
+	if len(f.NotVerified) > 0 {
+		notVerified.Blocks = []report.Block{report.List(f.NotVerified)}
+	}
+	sections := slices.Concat(f.opening, []report.Section{commitSection(r.GitRange, f.Commits)}, f.body, []report.Section{notVerified, r.reproduction(f)})
+	sections = slices.DeleteFunc(sections, func(s report.Section) bool { return len(s.Blocks) == 0 })
+	return &Report{result: result, failed: f.failed, document: report.Document{Title: f.title, Subject: f.subject, Sections: sections}}, nil
+}
+
+// shownFiles is how many inputs a report lists.
+const shownFiles = 50
+
+func (r *run) reproduction(f *frame) report.Section {
+	section := report.Section{Title: "How to reproduce it", Long: true}
+	if len(r.Command) > 0 {
+		section.Blocks = append(section.Blocks, report.Command(shellLine(r.Command)))
+	}
+	files, settings := f.files, "the default settings"
+	if r.configFile != nil {
+		files, settings = append([]tables.File{*r.configFile}, files...), "the settings in "+r.configFile.Name
+	}
+	table := report.Table{Columns: report.Columns("File", ">Bytes", "Hash")}
+	for _, file := range files[:min(len(files), shownFiles)] {
+		table.Rows = append(table.Rows, []report.Cell{report.Text(file.Name), report.Int(file.Bytes), report.ID(file.Hash)})
+	}
+	text := "Made by spanmend " + f.Version + " with " + settings + " (rules " + r.judge.Rules() + ") and the prices of " + r.prices.Date() + "."
+	if more := len(files) - shownFiles; more > 0 {
+		text += " --format json lists " + report.Plural(more, "more file") + "."
+	}
+	section.Blocks = append(section.Blocks, report.Paragraph{Text: text}, table)
+	return section
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// shellLine quotes words for a POSIX shell.
+func shellLine(words []string) string {
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+// long marks sections as too long for the terminal.
+func long(sections ...report.Section) []report.Section {
+	for i := range sections {
+		sections[i].Long = true
+	}
+	return sections
+}

@@ -1,0 +1,123 @@
+package analyzer
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+)
+
+// shownProblems is how many damaged places and skipped files get a warning each. JSON lists them all.
+const shownProblems = 10
+
+// review warns of what could not be used, and refuses input that gives no result.
+func (r *run) review(input tables.Input) error {
+	for _, damage := range input.Damaged[:min(len(input.Damaged), shownProblems)] {
+		r.warn("%s", describeDamage(damage))
+	}
+	for _, skipped := range input.Skipped[:min(len(input.Skipped), shownProblems)] {
+		r.warn("%s was skipped: %s", skipped.File, skipped.Reason)
+	}
+	if more := max(len(input.Damaged)-shownProblems, 0) + max(len(input.Skipped)-shownProblems, 0); more > 0 {
+		r.warn("and %d more like these, which --format json lists under input", more)
+	}
+	switch {
+	case input.Spans == 0 && input.LogRecords+input.MetricRecords > 0:
+		return errors.New("the input holds logs or metrics but no spans; name the trace files too")
+	case input.Spans == 0:
+		return errors.New("the input holds no spans")
+	case r.Strict && len(input.Damaged) > 0:
+		return fmt.Errorf("the input is damaged in %s, and --strict is set", report.Plural(len(input.Damaged), "place"))
+	}
+	for _, doubt := range doubts(input) {
+		r.warn("%s", doubt)
+	}
+	return nil
+}
+
+func describeDamage(d tables.Damage) string {
+	place := fmt.Sprintf("%s: byte %d", d.File, d.Offset)
+	if d.Line > 0 {
+		place = fmt.Sprintf("%s:%d", d.File, d.Line)
+	}
+	return fmt.Sprintf("%s: %s; %s lost", place, d.Problem, report.Plural(d.BytesLost, "byte"))
+}
+
+// doubts returns the warnings that concern the input as a whole.
+func doubts(input tables.Input) []string {
+	var doubts []string
+	if input.GenAISpans == 0 {
+		doubts = append(doubts, fmt.Sprintf("None of the %s is a GenAI span in a known dialect; docs/dialects.md lists them.", report.Plural(input.Spans, "span")))
+	}
+	if input.RedactedAfterJudging > 0 {
+		doubts = append(doubts, fmt.Sprintf("The content of %s was removed after the processor judged it. Use --verdicts recorded to count those verdicts.",
+			report.Plural(input.RedactedAfterJudging, "span")))
+	}
+	if never := input.Rules[""]; input.Recorded && never > 0 {
+		doubts = append(doubts, fmt.Sprintf("%s never passed the processor, so no verdicts are recorded there.", report.Plural(never, "GenAI span")))
+	}
+	var mixed []string
+	for _, rules := range slices.Sorted(maps.Keys(input.Rules)) {
+		if rules != "" {
+			mixed = append(mixed, fmt.Sprintf("%s (%s)", rules, report.Plural(input.Rules[rules], "span")))
+		}
+	}
+	if len(mixed) > 1 {
+		doubts = append(doubts, "The recorded verdicts were made under different rules: "+strings.Join(mixed, ", ")+".")
+	}
+	return doubts
+}
+
+// inputCaveats returns what a reader of the report must know about its input.
+func inputCaveats(input tables.Input) []string {
+	caveats := doubts(input)
+	if len(input.Damaged) > 0 {
+		var lost int64
+		for _, damage := range input.Damaged {
+			lost += damage.BytesLost
+		}
+		caveats = append(caveats, fmt.Sprintf("The input is damaged in %s, the first in %s. The %s lost there are in no figure.",
+			report.Plural(len(input.Damaged), "place"), input.Damaged[0].File, report.Plural(lost, "byte")))
+	}
+	if len(input.Skipped) > 0 {
+		caveats = append(caveats, fmt.Sprintf("%s held no telemetry and went unread, such as %s.", report.Plural(len(input.Skipped), "file"), input.Skipped[0].File))
+	}
+	return caveats
+}
+
+// describeInput says in one line what was read.
+func describeInput(input tables.Input) string {
+	text := report.Plural(input.Spans, "span") + " in " + report.Plural(len(input.Files), "file")
+	if input.Recorded {
+		text += ", with the verdicts that the processor recorded"
+	}
+	return text
+}
+
+// leftOutSection says what was not counted and why. It has no blocks if all was.
+func leftOutSection(input tables.Input) report.Section {
+	table := report.Table{Columns: report.Columns(">Count", "Not counted")}
+	for _, row := range []struct {
+		count int64
+		what  string
+	}{
+		{input.LeftOut.Copies, "spans that were sent again"},
+		{input.LeftOut.Twins, "second records of one request, merged into the first"},
+		{input.LeftOut.RepeatingParents, "parent spans whose usage repeats that of their calls"},
+		{input.LeftOut.OtherOperations, "spans with usage that are no model call, such as embeddings"},
+		{input.LeftOut.Filtered, "calls and tool runs outside --since, --until or --where"},
+		{input.MetricRecords, "batches of metrics"},
+	} {
+		if row.count > 0 {
+			table.Rows = append(table.Rows, []report.Cell{report.Int(row.count), report.Text(row.what)})
+		}
+	}
+	if len(table.Rows) == 0 {
+		return report.Section{}
+	}
+	return report.Section{Title: "Left out", Blocks: []report.Block{table}}
+}

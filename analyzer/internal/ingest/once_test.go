@@ -1,0 +1,105 @@
+package ingest
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+)
+
+func TestEachCallCountsOnce(t *testing.T) {
+	const chat, agent = "chat", "invoke_agent"
+	for _, c := range []struct {
+		name          string
+		spans         []sketch
+		calls         int
+		input, output int64
+		leftOut       tables.LeftOut
+		mismatches    []string
+	}{
+		{"a span sent three times", slices.Repeat([]sketch{{operation: chat, id: 1, end: 2, in: 10, out: 3}}, 3),
+			1, 10, 3, tables.LeftOut{Copies: 2}, nil},
+		{"one id on two spans that start apart", []sketch{
+			{operation: chat, id: 1, end: 2, in: 10, out: 3}, {operation: chat, id: 1, start: 5, end: 7, in: 10, out: 3},
+		}, 2, 20, 6, tables.LeftOut{}, nil},
+		{"a partial record and the final one", []sketch{
+			{operation: chat, id: 1, end: 2, in: 10, out: 3, response: "r"}, {operation: chat, id: 2, end: 6, in: 10, out: 75, response: "r"},
+		}, 1, 10, 75, tables.LeftOut{Twins: 1}, nil},
+		{"a gateway's record in a trace of its own", []sketch{
+			{operation: chat, id: 1, end: 2, in: 10, out: 3, response: "r"}, {operation: chat, trace: 1, id: 2, start: 1, end: 2, in: 10, out: 3, response: "r"},
+		}, 1, 10, 3, tables.LeftOut{Twins: 1}, nil},
+		{"a server that reuses its ids", []sketch{
+			{operation: chat, id: 1, end: 2, in: 10, out: 3, response: "r"},
+			{operation: chat, trace: 1, id: 2, start: 60, end: 62, in: 10, out: 3, response: "r"},
+			{operation: chat, trace: 2, id: 3, start: 60, end: 62, in: 20, out: 3, response: "r"},
+		}, 3, 40, 9, tables.LeftOut{}, nil},
+		{"parallel calls with equal counts", []sketch{
+			{operation: chat, id: 1, end: 2, in: 10, out: 3, response: "a"}, {operation: chat, id: 2, end: 2, in: 10, out: 3, response: "b"},
+		}, 2, 20, 6, tables.LeftOut{}, nil},
+		{"a twin nested below another span", []sketch{
+			{operation: chat, id: 1, end: 4, in: 10, out: 3}, {id: 2, parent: 1, end: 4}, {operation: chat, id: 3, parent: 2, start: 1, end: 3, in: 10, out: 3},
+		}, 1, 10, 3, tables.LeftOut{Twins: 1}, nil},
+		{"a nested twin whose counts were dropped", []sketch{
+			{operation: chat, id: 1, end: 4}, {operation: chat, id: 2, parent: 1, start: 1, end: 3, in: 10, out: 3},
+		}, 1, 10, 3, tables.LeftOut{Twins: 1}, nil},
+		{"a nested call with another response", []sketch{
+			{operation: chat, id: 1, end: 4, in: 10, out: 3, response: "a"}, {operation: chat, id: 2, parent: 1, start: 1, end: 3, in: 10, out: 3, response: "b"},
+		}, 2, 20, 6, tables.LeftOut{}, nil},
+		{"a twin outside the agent's tree", []sketch{
+			{operation: agent, id: 1, end: 9, in: 10, out: 3},
+			{operation: chat, id: 2, start: 1, end: 4, in: 10, out: 3, scope: "sdk"},
+			{operation: chat, id: 3, parent: 1, start: 2, end: 4, in: 10, out: 3, scope: "framework"},
+		}, 1, 10, 3, tables.LeftOut{Twins: 1, RepeatingParents: 1}, nil},
+		{"agents within agents repeat their calls", []sketch{
+			{operation: agent, id: 1, end: 9, in: 30, out: 7}, {operation: agent, id: 2, parent: 1, end: 4, in: 10, out: 3},
+			{operation: chat, id: 3, parent: 2, end: 3, in: 10, out: 3}, {operation: chat, id: 4, parent: 1, start: 5, end: 8, in: 20, out: 4},
+		}, 2, 30, 7, tables.LeftOut{RepeatingParents: 2}, nil},
+		{"a chat span that wraps a tool loop", []sketch{
+			{operation: chat, id: 1, end: 9, in: 30, out: 7, response: "b"},
+			{operation: chat, id: 2, parent: 1, end: 3, in: 10, out: 3, response: "a"}, {operation: chat, id: 3, parent: 1, start: 5, end: 8, in: 20, out: 4, response: "b"},
+		}, 2, 30, 7, tables.LeftOut{RepeatingParents: 1}, nil},
+		{"usage only on nested agents", []sketch{
+			{operation: agent, id: 1, end: 9, in: 30, out: 7}, {operation: agent, id: 2, parent: 1, end: 4, in: 30, out: 7}, {operation: chat, id: 3, parent: 2, end: 3},
+		}, 1, 30, 7, tables.LeftOut{RepeatingParents: 1}, nil},
+		{"a call whose parent was lost", []sketch{
+			{operation: agent, id: 1, end: 9, in: 10, out: 3}, {operation: chat, id: 3, parent: 2, start: 1, end: 3, in: 10, out: 3},
+			{operation: chat, id: 4, parent: 2, start: 20, end: 23, in: 5, out: 1},
+		}, 2, 15, 4, tables.LeftOut{RepeatingParents: 1}, nil},
+		{"a parent that doubles its input", []sketch{
+			{operation: agent, id: 1, end: 9, in: 60, out: 7},
+			{operation: chat, id: 2, parent: 1, end: 3, in: 10, out: 3}, {operation: chat, id: 3, parent: 1, start: 5, end: 8, in: 20, out: 4},
+		}, 2, 30, 7, tables.LeftOut{RepeatingParents: 1}, []string{"input_tokens 60, not 30 from 2 calls ending in 20"}},
+		{"a parent that disagrees on output alone", []sketch{
+			{operation: agent, id: 1, end: 9, in: 10, out: 9}, {operation: chat, id: 2, parent: 1, end: 3, in: 10, out: 3},
+		}, 1, 10, 3, tables.LeftOut{RepeatingParents: 1}, []string{"output_tokens 9, not 3 from 1 calls ending in 3"}},
+		{"embeddings", []sketch{{operation: "embeddings", id: 1, end: 1, in: 500}}, 0, 0, 0, tables.LeftOut{OtherOperations: 1}, nil},
+		{"spans that are each other's parent", []sketch{
+			{id: 1, parent: 2}, {id: 2, parent: 1}, {operation: chat, id: 3, parent: 3, end: 1, in: 10, out: 3},
+		}, 1, 10, 3, tables.LeftOut{}, nil},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			conversations, read := load(t, spans(c.spans...), Options{})
+			var calls int
+			var input, output int64
+			var mismatches []string
+			for _, conversation := range conversations {
+				for _, call := range conversation.Calls {
+					if !call.Aggregate {
+						calls++
+					}
+					input, output = input+call.Usage.Input.Value(), output+call.Usage.Output.Value()
+				}
+				for _, m := range conversation.Mismatches {
+					mismatches = append(mismatches, fmt.Sprintf("%s %d, not %d from %d calls ending in %d", m.Counter, m.Reported, m.Actual, m.Calls, m.Last))
+				}
+			}
+			if calls != c.calls || input != c.input || output != c.output {
+				t.Errorf("%d calls with %d in and %d out, want %d with %d and %d", calls, input, output, c.calls, c.input, c.output)
+			}
+			if read.LeftOut != c.leftOut || !slices.Equal(mismatches, c.mismatches) {
+				t.Errorf("left out %+v with mismatches %q, want %+v with %q", read.LeftOut, mismatches, c.leftOut, c.mismatches)
+			}
+		})
+	}
+}

@@ -1,0 +1,48 @@
+package ingest
+
+import (
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/layers"
+)
+
+// outcome places a call in the two ledgers, and says whether an unusable reply has a repair that can be used.
+func outcome(d *judge.Digest) (result tables.Outcome, repairable bool) {
+	worst, repairable := replyVerdict(d)
+	cutShort := d.Call.Finish == genai.FinishLength || d.Call.Finish == genai.FinishFiltered
+	switch {
+	case d.Cancelled:
+		return tables.Cancelled, false
+	case d.Failed:
+		return tables.Errored, false
+	case d.Call.Signs&judge.EmptyReply != 0:
+		return tables.Empty, false
+	case worst.Faulty():
+		return tables.Unusable, repairable
+	case worst == layers.OK:
+		return tables.Usable, false
+	case worst == layers.Unchecked || d.Call.ReplyLoss != "":
+		return tables.Unchecked, false
+	case cutShort:
+		return tables.Unusable, false
+	}
+	return tables.Usable, false
+}
+
+// replyVerdict returns the worst verdict of the layers that judge the reply itself.
+func replyVerdict(d *judge.Digest) (worst layers.Verdict, repairable bool) {
+	repairable = true
+	for _, finding := range d.Findings {
+		if finding.Layer != judge.Tool && finding.Layer != judge.Output && finding.Layer != judge.Code {
+			continue
+		}
+		if finding.Verdict.Worse(worst) {
+			worst = finding.Verdict
+		}
+		if finding.Verdict == layers.Rejected || finding.Kind == layers.Advice {
+			repairable = false
+		}
+	}
+	return worst, repairable
+}

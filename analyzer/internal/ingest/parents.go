@@ -1,0 +1,148 @@
+package ingest
+
+import (
+	"math"
+
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge"
+)
+
+// adoptionReach is how many of a trace's agent spans are tried as the parent of an orphan.
+const adoptionReach = 1024
+
+// A role says how a span's usage is counted.
+type role uint8
+
+const (
+	// noUsage is a span that is no call and adds no tokens.
+	noUsage role = iota
+	// request is a call to a model.
+	request
+	// aggregate is an agent span whose usage no call below it reports.
+	aggregate
+)
+
+// A subtotal is the usage of the calls below one span.
+type subtotal struct {
+	input, output count.Count
+	last          *judge.Digest
+	calls         int
+}
+
+func (s *subtotal) addCall(d *judge.Digest) {
+	s.add(subtotal{input: inputOf(d), output: d.Call.Usage.Output, last: d, calls: 1})
+}
+
+func (s *subtotal) add(other subtotal) {
+	s.input, s.output = s.input.Plus(other.input), s.output.Plus(other.output)
+	s.calls += other.calls
+	if s.last == nil || other.last != nil && judge.Order(s.last, other.last) < 0 {
+		s.last = other.last
+	}
+}
+
+func (s *subtotal) known() bool { return s.input.Known() || s.output.Known() }
+
+func inputOf(d *judge.Digest) count.Count { return d.Call.Usage.Input.Or(d.Call.Usage.InputAtLeast) }
+
+func reportsUsage(n *node) bool {
+	return n.digest != nil && n.digest.Call != nil && (inputOf(n.digest).Known() || n.digest.Call.Usage.Output.Known())
+}
+
+// countUsage gives each member its role, so that no token counts twice: a span
+// adds its usage only if nothing below it reports any. Where a parent disagrees
+// with what is below it, the calls are believed and the parent gets a mismatch.
+func (l *loader) countUsage(t *trace, members []*member) {
+	t.adoptOrphans()
+	above := t.nearest(reportsUsage)
+	below := make([]subtotal, len(t.nodes))
+	counted := map[*judge.Digest]bool{}
+	for at := len(t.downward) - 1; at >= 0; at-- {
+		i := t.downward[at]
+		n, sum := &t.nodes[i], below[i]
+		if n.digest == nil || n.digest.Call == nil {
+			continue
+		}
+		original := l.original(n.digest)
+		switch {
+		case isCall(n) && !wrapsCalls(n.digest, &sum):
+			if members[i] != nil {
+				members[i].role = request
+			}
+			if counted[original] {
+				break
+			}
+			// A twin stands in for its original, which may hang elsewhere in the tree.
+			if counted[original] = above[i] >= 0; counted[original] {
+				sum.addCall(original)
+			}
+		case !reportsUsage(n) || members[i] == nil:
+		case !isCall(n) && n.digest.Kind != genai.Container:
+			l.input.LeftOut.OtherOperations++
+		case sum.known():
+			l.input.LeftOut.RepeatingParents++
+			members[i].mismatch = mismatch(n.digest, &sum)
+		default:
+			members[i].role = aggregate
+			sum.addCall(n.digest)
+		}
+		if above[i] >= 0 {
+			below[above[i]].add(sum)
+		}
+	}
+}
+
+// wrapsCalls reports whether a span that claims to be a call only sums up several calls made within it.
+func wrapsCalls(d *judge.Digest, below *subtotal) bool {
+	return below.calls > 1 && below.known() &&
+		(below.input == inputOf(d) && below.output == d.Call.Usage.Output || d.Call.ResponseID == "" || d.Call.ResponseID == below.last.Call.ResponseID)
+}
+
+// mismatch compares a parent's usage with its calls'. It returns nil if they agree.
+func mismatch(parent *judge.Digest, sum *subtotal) *tables.Mismatch {
+	for _, counter := range []struct {
+		name                   string
+		reported, actual, last count.Count
+	}{
+		{"input_tokens", inputOf(parent), sum.input, inputOf(sum.last)},
+		{"output_tokens", parent.Call.Usage.Output, sum.output, sum.last.Call.Usage.Output},
+	} {
+		if counter.reported.Known() && counter.actual.Known() && counter.reported != counter.actual {
+			return &tables.Mismatch{
+				Counter: counter.name, Calls: sum.calls,
+				Reported: counter.reported.Value(), Actual: counter.actual.Value(), Last: counter.last.Value(),
+			}
+		}
+	}
+	return nil
+}
+
+// adoptOrphans hangs each call whose parent span is missing under the shortest
+// agent span with usage that ran around it. Left apart, both would be counted.
+func (t *trace) adoptOrphans() {
+	var agents []int
+	for i := range t.nodes {
+		if n := &t.nodes[i]; reportsUsage(n) && n.digest.Kind == genai.Container && len(agents) < adoptionReach {
+			agents = append(agents, i)
+		}
+	}
+	if len(agents) == 0 {
+		return
+	}
+	above := t.nearest(reportsUsage)
+	for i := range t.nodes {
+		if above[i] != missingParent || !isCall(&t.nodes[i]) {
+			continue
+		}
+		call, shortest := t.nodes[i].digest, int64(math.MaxInt64)
+		for _, at := range agents {
+			agent := t.nodes[at].digest
+			if length := agent.End - agent.Start; agent.Start <= call.Start && call.End <= agent.End && length < shortest {
+				t.parents[i], shortest = at, length
+			}
+		}
+	}
+	t.orderDownward()
+}

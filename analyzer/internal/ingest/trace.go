@@ -1,0 +1,134 @@
+package ingest
+
+import (
+	"bytes"
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// Where a node's parent is not among the nodes of its trace.
+const (
+	noParent      = -1
+	missingParent = -2
+)
+
+// A trace is the spans of one trace as a tree.
+type trace struct {
+	// nodes is sorted by span id.
+	nodes []node
+	// parents has each node's parent as an index into nodes, or noParent or missingParent.
+	parents []int
+	// downward lists the indices of nodes with every parent before its children.
+	downward []int
+}
+
+func compareKeys(a, b span.Key) int {
+	if order := bytes.Compare(a.Trace[:], b.Trace[:]); order != 0 {
+		return order
+	}
+	return bytes.Compare(a.Span[:], b.Span[:])
+}
+
+func compareNodes(a, b node) int {
+	if order := compareKeys(a.Key, b.Key); order != 0 {
+		return order
+	}
+	return compareCopies(&a, &b)
+}
+
+// compareCopies orders spans that share an id, so that the order of files does not decide which is kept.
+func compareCopies(a, b *node) int {
+	if a.digest == nil || b.digest == nil {
+		return cmp.Or(compareBools(a.digest == nil, b.digest == nil), compareBools(a.labels == nil, b.labels == nil))
+	}
+	return cmp.Or(cmp.Compare(a.digest.Start, b.digest.Start), cmp.Compare(b.digest.End, a.digest.End))
+}
+
+// compareBools puts false before true.
+func compareBools(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+// traces yields each trace that has a GenAI span, from nodes in the order of
+// compareNodes. The trace is reused from one to the next.
+func traces(nodes []node) iter.Seq[*trace] {
+	return func(yield func(*trace) bool) {
+		var t trace
+		for len(nodes) > 0 {
+			size := 1
+			for size < len(nodes) && nodes[size].Trace == nodes[0].Trace {
+				size++
+			}
+			t.nodes, nodes = nodes[:size], nodes[size:]
+			if !slices.ContainsFunc(t.nodes, func(n node) bool { return n.digest != nil }) {
+				continue
+			}
+			t.findParents()
+			t.orderDownward()
+			if !yield(&t) {
+				return
+			}
+		}
+	}
+}
+
+// find returns the index of the first node with the given id, in nodes sorted by id.
+func find(nodes []node, id span.ID) (int, bool) {
+	return slices.BinarySearchFunc(nodes, id, func(n node, id span.ID) int { return bytes.Compare(n.Span[:], id[:]) })
+}
+
+func (t *trace) findParents() {
+	t.parents = t.parents[:0]
+	for i := range t.nodes {
+		parent := noParent
+		if id := t.nodes[i].parent; id != (span.ID{}) {
+			var found bool
+			if parent, found = find(t.nodes, id); !found {
+				parent = missingParent
+			}
+		}
+		t.parents = append(t.parents, parent)
+	}
+}
+
+// orderDownward fills downward. It cuts the link that would make a span its own ancestor.
+func (t *trace) orderDownward() {
+	t.downward = t.downward[:0]
+	climbedFrom := make([]int, len(t.nodes))
+	for i := range t.nodes {
+		first := len(t.downward)
+		for at := i; at >= 0 && climbedFrom[at] == 0; at = t.parents[at] {
+			climbedFrom[at] = i + 1
+			t.downward = append(t.downward, at)
+			if parent := t.parents[at]; parent >= 0 && climbedFrom[parent] == i+1 {
+				t.parents[at] = missingParent
+			}
+		}
+		slices.Reverse(t.downward[first:])
+	}
+}
+
+// nearest returns, for each node, its nearest proper ancestor that is wanted;
+// or, where there is none, whether the climb ended at noParent or missingParent.
+func (t *trace) nearest(wanted func(*node) bool) []int {
+	found := make([]int, len(t.nodes))
+	for _, i := range t.downward {
+		found[i] = t.parents[i]
+		if parent := found[i]; parent >= 0 && !wanted(&t.nodes[parent]) {
+			found[i] = found[parent]
+		}
+	}
+	return found
+}
+
+// rooted reports whether the trace has its root span.
+func (t *trace) rooted() bool { return slices.Contains(t.parents, noParent) }

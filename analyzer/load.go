@@ -1,0 +1,110 @@
+package analyzer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/archive"
+	"github.com/spanmend/spanmend/analyzer/internal/ingest"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+)
+
+// needs says what a command wants of the tables beyond their usual columns.
+type needs struct {
+	// attributes are kept on every row.
+	attributes []string
+	// offsets asks for the byte at which a prompt that missed the cache first differs, which takes a second read.
+	offsets bool
+}
+
+// load fills the tables from archives or from an export, and warns of what it could not use.
+func (r *run) load(ctx context.Context, paths []string, need needs) (*tables.Set, error) {
+	need.attributes = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(need.attributes), maps.Keys(r.Where)))))
+	read := r.ingest
+	if slices.ContainsFunc(paths, tables.IsExport) {
+		read = r.importExport
+	}
+	set, err := read(ctx, paths, need)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.review(set.Input); err != nil {
+		return nil, err
+	}
+	return r.narrow(set), nil
+}
+
+func (r *run) open(paths []string) (*archive.Archive, error) {
+	return archive.Open(paths, archive.Options{Workers: r.Workers, Stdin: r.Stdin, Progress: r.Progress})
+}
+
+func (r *run) ingestOptions(need needs) ingest.Options {
+	return ingest.Options{
+		Judge: r.judge, Recorded: r.Recorded, Attributes: need.attributes, Offsets: need.offsets,
+		Window: r.prices.Window, SampleRate: r.config.Sampling.Rate,
+	}
+}
+
+func (r *run) ingest(ctx context.Context, paths []string, need needs) (*tables.Set, error) {
+	source, err := r.open(paths)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	return ingest.Tables(ctx, source, r.ingestOptions(need))
+}
+
+func (r *run) importExport(_ context.Context, paths []string, need needs) (*tables.Set, error) {
+	if len(paths) > 1 {
+		return nil, errors.New("an export must be the only input, since a call that is also in another would count twice")
+	}
+	set, err := tables.Import(paths[0])
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range need.attributes {
+		if !slices.Contains(set.Input.Attributes, key) {
+			return nil, fmt.Errorf("export %s did not keep the attribute %s; export again with --attribute %[2]s", paths[0], key)
+		}
+	}
+	if rules := slices.Sorted(maps.Keys(set.Input.Rules)); !set.Input.Recorded && len(rules) > 0 && !slices.Contains(rules, r.judge.Rules()) {
+		r.warn("export %s keeps the verdicts of rules %s; the present rules and settings (%s) cannot be applied to it",
+			paths[0], strings.Join(rules, ", "), r.judge.Rules())
+	}
+	if rate := r.config.Sampling.Rate; rate > 0 && rate < 1 {
+		set = set.Edit(func(c *tables.Conversation) bool {
+			c.SampleRate = min(rate, cmp.Or(c.SampleRate, 1))
+			return true
+		})
+	}
+	return set, nil
+}
+
+// narrow applies --since, --until and --where.
+func (r *run) narrow(set *tables.Set) *tables.Set {
+	if r.Since.IsZero() && r.Until.IsZero() && len(r.Where) == 0 {
+		return set
+	}
+	kept := 0
+	set = set.Narrow(func(p *tables.Place) bool {
+		if p.Start.Before(r.Since) || !r.Until.IsZero() && !p.Start.Before(r.Until) {
+			return false
+		}
+		for key, value := range r.Where {
+			if p.Attributes[key] != value {
+				return false
+			}
+		}
+		kept++
+		return true
+	})
+	if kept == 0 && set.Input.GenAISpans > 0 {
+		r.warn("no GenAI span is left after --since, --until and --where")
+	}
+	return set
+}

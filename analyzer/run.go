@@ -1,0 +1,60 @@
+package analyzer
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spanmend/spanmend/analyzer/internal/price"
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/judge"
+)
+
+// A run is one command's options with the configuration that they name.
+type run struct {
+	Options
+	config config
+	// configFile is nil if the defaults are used.
+	configFile *tables.File
+	judge      *judge.Judge
+	prices     *price.Table
+}
+
+func newRun(ctx context.Context, options Options) (*run, error) {
+	if !options.Since.IsZero() && !options.Until.IsZero() && !options.Since.Before(options.Until) {
+		return nil, errors.New("--since must be before --until")
+	}
+	r := &run{Options: options}
+	if err := r.configure(ctx); err != nil {
+		return nil, fmt.Errorf("config %s: %w", options.ConfigFile, err)
+	}
+	return r, nil
+}
+
+func (r *run) configure(ctx context.Context) (err error) {
+	if r.ConfigFile != "" {
+		data, err := os.ReadFile(r.ConfigFile)
+		if err != nil {
+			return err
+		}
+		r.configFile = &tables.File{Name: r.ConfigFile, Bytes: int64(len(data)), Hash: fmt.Sprintf("sha256:%x", sha256.Sum256(data))}
+		if r.config, err = readConfig(ctx, r.ConfigFile); err != nil {
+			return err
+		}
+	}
+	if r.judge, err = judge.New(r.config.Judge); err != nil {
+		return err
+	}
+	r.prices, err = price.New(r.config.Prices)
+	return err
+}
+
+// warn passes on a warning, in which text from traces has been made safe for a terminal.
+func (r *run) warn(format string, args ...any) {
+	if r.Warn != nil {
+		r.Warn(report.Safe(fmt.Sprintf(format, args...)))
+	}
+}

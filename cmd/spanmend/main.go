@@ -1,0 +1,77 @@
+// Command spanmend reports on the GenAI traces that a team exports: what broke
+// and whether it can be repaired, what it cost, and whether a release is better than the last.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spanmend/spanmend/internal/release"
+)
+
+// The exit statuses.
+const (
+	exitDone        = 0
+	exitGate        = 1
+	exitUnusable    = 2
+	exitInterrupted = 130
+)
+
+var errGate = errors.New("the gate did not pass")
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// After the first signal a second one ends the program at once, even in a read that blocks.
+	context.AfterFunc(ctx, stop)
+	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "spanmend",
+		Short:         "Repair verdicts, cost and release evidence from GenAI traces",
+		Version:       release.Version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(analyzeCommand(), annotateCommand(), exportCommand())
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	err := root.ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return exitDone
+	case ctx.Err() != nil:
+		fmt.Fprintln(stderr, "spanmend: interrupted")
+		return exitInterrupted
+	}
+	fmt.Fprintln(stderr, "spanmend:", printable(err.Error()))
+	if errors.Is(err, errGate) {
+		return exitGate
+	}
+	return exitUnusable
+}
+
+// printable keeps an error that quotes the input from steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {
+			return r
+		}
+		return unicode.ReplacementChar
+	}, text)
+}
