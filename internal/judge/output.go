@@ -2,7 +2,6 @@ package judge
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/layers/output"
@@ -29,7 +28,7 @@ func (c *outputCheck) digest(r *reading) Finding {
 		}
 	}
 	// A reply that calls tools is on its way to the answer, and is not the answer.
-	callsTools := r.digest.Call.ToolCalls > 0 || r.record.Finish == genai.FinishToolCalls && strings.TrimSpace(r.reply.Text) == ""
+	callsTools := r.digest.Call.ToolCalls > 0 || r.record.Finish == genai.FinishToolCalls
 	switch {
 	case schema == "" && !request.WantsJSON && !r.parent.WantsJSON, callsTools, r.unanswered():
 		return Finding{}

@@ -31,8 +31,8 @@ func (c *toolCheck) digest(r *reading) Finding {
 	}
 	result := tool.Check(r.reply, r.toolSet(), c.config)
 	if result.Verdict == "" {
-		if r.record.Finish == genai.FinishToolCalls && strings.TrimSpace(r.reply.Text) == "" {
-			return Finding{Result: unchecked(genai.NotRecorded)}
+		if r.record.Finish == genai.FinishToolCalls {
+			return Finding{Result: unchecked(genai.InstrumentationFault)} // The provider saw a call that the span lacks.
 		}
 		return Finding{}
 	}
@@ -69,8 +69,9 @@ func (r *reading) mayCallTools() bool {
 	case record.Request.Tools != nil:
 		return r.offersTools()
 	}
-	// With no tool list, only a span that records its request whole shows that none was offered.
-	return record.Request.MessagesLoss != "" || record.Request.ToolsLoss != "" || r.digest.Call.place.is(holdsSteps)
+	// With no tool list, a reply that is known to have stopped by itself is prose, unless tools have been in use.
+	return record.Finish != genai.FinishStop || r.replyLoss == genai.InstrumentationFault ||
+		record.Request.ToolsLoss != genai.NotRecorded && record.Request.ToolsLoss != "" || r.digest.Call.place.is(holdsSteps)
 }
 
 // unanswered reports whether the call failed before the model wrote anything.

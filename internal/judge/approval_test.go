@@ -1,0 +1,66 @@
+package judge
+
+import (
+	"testing"
+
+	"github.com/spanmend/spanmend/layers/approval"
+)
+
+func gated() Config {
+	return Config{
+		Approval:     LayerConfig[approval.Config]{Settings: approval.Config{GatedTools: []string{"pay"}, RevisingTools: []string{"write"}}},
+		Conversation: ConversationConfig{Filler: []string{`^\[harness\]`}, HumanTools: []string{"ask"}},
+	}
+}
+
+func TestApproval(t *testing.T) {
+	asked := func() *agent {
+		a := start()
+		a.tools = append(a.tools, "pay")
+		return a.does("write plan done").says("Shall I pay?")
+	}
+	onServer := func(a *agent) {
+		for _, s := range a.spans[1:] {
+			if !isRun(s) {
+				var history []object
+				decode(t, s.Attributes.Get(keyInput).Str, &history)
+				set(s, keyInput, history[len(history)-1:], "gen_ai.request.previous_response.id", "r")
+			}
+		}
+	}
+	const pay, revised = "pay 5 paid", "rejected:revised-since-approval"
+	cases := []foldCase{
+		{name: "approved", agent: asked().hears("Yes.").does(pay), want: "ok"},
+		{name: "a step between", agent: asked().hears("Yes.").does("read a 1", pay), want: "ok"},
+		{name: "refused", agent: asked().hears("No.").does(pay), want: "rejected:refused"},
+		{name: "never asked", agent: asked().does(pay), want: "rejected:no-answer"},
+		{name: "revised since", agent: asked().hears("Yes.").does("write plan done", pay), want: revised},
+		{name: "revised in the same reply", agent: asked().hears("Yes.").replies(assistant(callPart("1", "write", "{}"), callPart("2", "pay", "{}"))), want: revised},
+		{name: "the revision's spans are lost", agent: asked().hears("Yes.").does("write plan done", pay).losing(3, 5), want: revised},
+		{name: "all earlier spans are lost", agent: asked().hears("Yes.").does(pay).losing(0, 3), want: "ok"},
+		{name: "a tool says yes", agent: asked().hears("Hmm.").does("read a Yes.", pay), want: "rejected:not-explicit"},
+		{name: "the harness says yes", agent: asked().hears("No.").says("Sure?").hears("[harness] Yes.").does(pay), want: "rejected:refused"},
+		{name: "a human says yes through a tool", agent: asked().does("ask pay? Yes.", pay), want: "ok"},
+		{name: "no history", agent: asked().hears("Yes.").does(pay).without(keyInput), want: "unchecked:content-not-recorded"},
+		{name: "no content", agent: asked().hears("Yes.").does(pay).without(keyInput, keyOutput), want: "unchecked:content-not-recorded"},
+		{name: "only the run is seen", agent: asked().hears("Yes.").does(pay).losing(3, 4), want: "unchecked:gap"},
+		{name: "a history that has lost its human", agent: asked().hears("Yes.").does("read a 1").
+			with(func(a *agent) { a.history = a.history[len(a.history)-2:] }).does(pay).losing(0, 5), want: "unchecked:history-incomplete"},
+		{name: "on the server", agent: asked().hears("Yes.").does("read a 1", pay).with(onServer), want: "ok"},
+		{name: "on the server, revised", agent: asked().hears("Yes.").does("write plan done", pay).with(onServer), want: revised},
+		{name: "on the server, the revision is lost", agent: asked().hears("Yes.").does("read a 1", "write plan done", pay).with(onServer).losing(5, 7), want: "unchecked:history-incomplete"},
+		{name: "an agent tells another yes", agent: asked().hears("No.").with(func(a *agent) {
+			a.asks("read", "{}")
+			a.helper(1, "Yes, go ahead.").does(pay)
+		}), want: "unchecked:delegated"},
+		{name: "another agent revises", agent: asked().hears("Yes.").with(func(a *agent) {
+			finish := a.asks("read", "{}")
+			a.helper(1, "Polish it.").does("write plan done").says("Done.")
+			finish("polished").does(pay)
+		}), want: revised},
+	}
+	for i := range cases {
+		cases[i].config = gated()
+	}
+	runFoldCases(t, ofLayer(Approval), append(cases, foldCase{name: "off by default", agent: asked().does(pay)}))
+}
