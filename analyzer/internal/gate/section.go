@@ -26,7 +26,7 @@ func (r *Result) Headline() report.Paragraph {
 	}
 	opening := map[Status]string{Pass: "The gate passed.", Fail: "The gate failed.", Inconclusive: "The gate is inconclusive, so it did not pass."}
 	text := fmt.Sprintf("%s Of %s, %s.", opening[r.Status], report.Plural(len(r.Rules), "rule"), report.Join(parts))
-	return report.Paragraph{Text: text, Tone: tones[r.Status]}
+	return report.Paragraph{Text: text, Tone: tones[r.Status], Lead: true}
 }
 
 // Section shows each rule with its answer and the grounds. The Result must not be nil.

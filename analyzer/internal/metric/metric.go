@@ -24,6 +24,8 @@ type Metric struct {
 	HigherIsBetter bool
 	// Neutral marks a metric whose change is not called better or worse.
 	Neutral bool
+	// OfLayer marks a metric that counts a layer's verdicts.
+	OfLayer bool
 	// Like names an earlier metric whose readings this one often repeats.
 	Like string
 	// Read returns one conversation's part.
@@ -45,7 +47,7 @@ var All = slices.Concat([]Metric{
 	{Name: Success, Title: "task success", Unit: Runs, HigherIsBetter: true, Read: (*Run).success, lack: "conversations have no outcome"},
 	{Name: "early_stops", Title: "early stops", Unit: Runs, Read: func(r *Run) Reading { return r.earlyStop }, lack: "conversations have a final reply that was not recorded whole"},
 	{Name: "failed_calls", Title: "failed calls", Unit: Share, Read: (*Run).failedCalls},
-	{Name: replay, Title: "reasoning replay", Unit: Share, HigherIsBetter: true, Read: usable(judge.Reasoning, false), lack: lackVerdict},
+	{Name: replay, Title: "reasoning replay", Unit: Share, HigherIsBetter: true, OfLayer: true, Read: usable(judge.Reasoning, false), lack: lackVerdict},
 }, layerMetrics(), []Metric{
 	{Name: "cost_per_conversation", Title: "cost per conversation", Unit: Dollars, Read: (*Run).cost, lack: lackPrice},
 	{Name: "cost_per_success", Title: "cost per success", Unit: Dollars, Read: perSuccess((*Run).cost), lack: lackPrice + orOutcome},
@@ -60,7 +62,7 @@ var All = slices.Concat([]Metric{
 
 func layerMetrics() (metrics []Metric) {
 	for _, layer := range judge.Layers {
-		without := Metric{Name: "usability." + string(layer), Title: string(layer) + " usability", Unit: Share, HigherIsBetter: true, Read: usable(layer, false), lack: lackVerdict}
+		without := Metric{Name: "usability." + string(layer), Title: string(layer) + " usability", Unit: Share, HigherIsBetter: true, OfLayer: true, Read: usable(layer, false), lack: lackVerdict}
 		with := without
 		with.Name, with.Title, with.Like, with.Read = "usability_with_repair."+string(layer), without.Title+" with repair", without.Name, usable(layer, true)
 		if layer == judge.Reasoning {

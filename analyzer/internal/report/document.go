@@ -19,7 +19,7 @@ type Section struct {
 	Long bool
 }
 
-// A Block is a Paragraph, List, Table, Command, Lines, Stacks or Intervals.
+// A Block is a Paragraph, List, Table, Command, Cards, Lines, Stacks or Intervals.
 type Block interface{ block() }
 
 // A Tone colours a statement. The text must carry the meaning without it.
@@ -39,6 +39,17 @@ const (
 type Paragraph struct {
 	Text string
 	Tone Tone
+	// Lead marks the sentence that a reader must not miss.
+	Lead bool
+}
+
+// Cards are a few headline figures. Only HTML shows them, so other blocks must give their figures too.
+type Cards []Card
+
+// A Card is one headline figure.
+type Card struct {
+	Label, Value, Note string
+	Tone               Tone
 }
 
 // A List is a bulleted list.
@@ -82,6 +93,8 @@ type Chart struct {
 	Title, XTitle, YTitle string
 	Labels                []string
 	Series                []Series
+	// Reach is a value that the axis must reach, so that charts can share a scale.
+	Reach float64
 }
 
 // Lines is a line chart.
@@ -96,9 +109,9 @@ type Intervals struct {
 	Rows          []Interval
 }
 
-// An Interval is an effect with its bounds. Text states them.
+// An Interval is an effect with its bounds. Text states them, and Note what they mean.
 type Interval struct {
-	Label, Text       string
+	Label, Text, Note string
 	Effect, Low, High float64
 	Tone              Tone
 }
@@ -107,6 +120,7 @@ func (Paragraph) block() {}
 func (List) block()      {}
 func (Command) block()   {}
 func (Table) block()     {}
+func (Cards) block()     {}
 func (Lines) block()     {}
 func (Stacks) block()    {}
 func (Intervals) block() {}

@@ -28,6 +28,9 @@ func writeMarkdown(out *bytes.Buffer, doc Document) error {
 func markdownBlock(block Block) string {
 	switch block := block.(type) {
 	case Paragraph:
+		if block.Lead {
+			return "**" + markdownText(strings.TrimSpace(block.Text)) + "**"
+		}
 		if block.Tone == Warn || block.Tone == Bad {
 			return "> " + markdownLine(block.Text)
 		}

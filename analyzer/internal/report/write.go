@@ -21,6 +21,7 @@ var writers = map[Format]func(*bytes.Buffer, Document) error{
 	Terminal: writeTerminal,
 	Markdown: writeMarkdown,
 	CSV:      writeCSV,
+	HTML:     writeHTML,
 }
 
 // Write writes the whole document to w, or nothing if it cannot be rendered.

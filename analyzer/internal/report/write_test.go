@@ -16,7 +16,9 @@ func sample() Document {
 		Series: []Series{{"cache read", []float64{0, 4100, 9000}}, {"new input", []float64{5000, 900, 1200}}}}
 	return Document{Title: "spanmend analyze", Subject: "traces.jsonl, 2 conversations", Sections: []Section{
 		{Title: "Conclusion", Blocks: []Block{
-			Paragraph{Text: "The gate did not pass.", Tone: Bad},
+			Paragraph{Text: "The gate did not pass.", Tone: Bad, Lead: true},
+			Cards{{Label: "Task success", Value: "76% → 81%", Note: "no detectable difference", Tone: Quiet}},
+			Paragraph{Text: "One file is damaged.", Tone: Warn},
 			List{"One rule failed.", strings.Repeat("A long item wraps under its own first word. ", 4)},
 		}},
 		{Title: "Layers", Blocks: []Block{
@@ -49,7 +51,7 @@ func render(t testing.TB, doc Document, format Format) string {
 }
 
 func TestGolden(t *testing.T) {
-	for format, name := range map[Format]string{Terminal: "sample.txt", Markdown: "sample.md", CSV: "sample.csv"} {
+	for format, name := range map[Format]string{Terminal: "sample.txt", Markdown: "sample.md", CSV: "sample.csv", HTML: "sample.html"} {
 		got, path := render(t, sample(), format), filepath.Join("testdata", name)
 		if *update {
 			if err := os.WriteFile(path, []byte(got), 0o644); err != nil {

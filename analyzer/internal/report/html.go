@@ -1,0 +1,113 @@
+package report
+
+import (
+	"bytes"
+	_ "embed"
+	"html/template"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+var (
+	//go:embed page.html
+	pageSource string
+	//go:embed page.css
+	pageStyle string
+
+	page = sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("page").Funcs(template.FuncMap{
+			"safe":  Safe,
+			"style": func() template.CSS { return template.CSS(pageStyle) },
+			"tone":  func(tone Tone) string { return toneClasses[tone] },
+			"view":  viewOf,
+		}).Parse(pageSource))
+	})
+	toneClasses = map[Tone]string{Plain: "plain", Good: "good", Warn: "warn", Bad: "bad", Quiet: "quiet"}
+)
+
+// writeHTML writes one page that loads nothing and runs nothing. The template escapes all text.
+func writeHTML(out *bytes.Buffer, doc Document) error { return page().Execute(out, doc) }
+
+// A view is a block as the template draws it. At most one field is set.
+type view struct {
+	Paragraph *Paragraph
+	List      List
+	Command   Command
+	Cards     Cards
+	Table     *tableView
+	Chart     *chartView
+	Intervals *intervalsView
+}
+
+func viewOf(block Block) view {
+	switch block := block.(type) {
+	case Paragraph:
+		return view{Paragraph: &block}
+	case List:
+		return view{List: block}
+	case Command:
+		return view{Command: block}
+	case Cards:
+		return view{Cards: block}
+	case Table:
+		return view{Table: viewTable(block)}
+	case Lines:
+		return view{Chart: viewLines(Chart(block))}
+	case Stacks:
+		return view{Chart: viewStacks(Chart(block))}
+	case Intervals:
+		return view{Intervals: viewIntervals(block)}
+	}
+	return view{}
+}
+
+// wordy is the length from which a cell's text may wrap. On a phone, its table is shown row by row.
+const wordy = 28
+
+type tableView struct {
+	Wordy bool
+	Head  []cellView
+	Rows  [][]cellView
+}
+
+type cellView struct {
+	Text, Column, Class string
+	// Bar is a length in percent, or empty. Bars is true if any cell of the column has one.
+	Bar  string
+	Bars bool
+}
+
+func viewTable(table Table) *tableView {
+	if len(table.Rows) == 0 {
+		return nil
+	}
+	view := &tableView{Rows: make([][]cellView, len(table.Rows))}
+	for i, column := range table.Columns {
+		head, bars := cellView{Text: Safe(column.Title), Class: "text"}, table.hasBars(i)
+		if column.Numeric {
+			head.Class = "number"
+		}
+		view.Head = append(view.Head, head)
+		for row := range table.Rows {
+			cell := table.cell(row, i)
+			shown := cellView{Text: cell.shown(), Column: head.Text, Bars: bars}
+			classes := []string{head.Class}
+			long := utf8.RuneCountInString(shown.Text) >= wordy
+			if cell.ID {
+				classes = append(classes, "id")
+			} else if long {
+				classes = append(classes, "wraps")
+			}
+			if cell.Tone != Plain {
+				classes = append(classes, toneClasses[cell.Tone])
+			}
+			if cell.Bar > 0 {
+				shown.Bar = percentOf(min(cell.Bar, 1))
+			}
+			shown.Class, view.Wordy = strings.Join(classes, " "), view.Wordy || long
+			view.Rows[row] = append(view.Rows[row], shown)
+		}
+	}
+	return view
+}
