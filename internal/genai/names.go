@@ -106,15 +106,22 @@ func init() {
 	}
 }
 
+// NamesConversation reports whether ConversationID reads the attribute with this key. It does not allocate.
+func NamesConversation(key string) bool { return conversationRank(key) > 0 }
+
+func conversationRank(key string) int {
+	if !strings.HasSuffix(key, "id") && !strings.HasSuffix(key, "Id") {
+		return 0
+	}
+	return conversationKeys[key]
+}
+
 // ConversationID returns the conversation or session id on any span, GenAI or not, or "".
 func ConversationID(s *span.Span) string {
 	id, best := "", math.MaxInt
 	for i := 0; i < len(s.Attributes) && best > 1; i++ {
 		a := &s.Attributes[i]
-		if !strings.HasSuffix(a.Key, "id") && !strings.HasSuffix(a.Key, "Id") {
-			continue
-		}
-		if rank := conversationKeys[a.Key]; rank > 0 && rank < best {
+		if rank := conversationRank(a.Key); rank > 0 && rank < best {
 			// A placeholder would join every user's conversation into one.
 			if text := a.Value.Text(); text != "" && !masks(nil).replace(text) {
 				id, best = text, rank

@@ -80,6 +80,8 @@ type Digest struct {
 	Turn int32
 	// SampleRate is the share of traces kept, as the trace state gives it, or 0 if it gives none.
 	SampleRate float32
+	// First is set by Fold: a hash that a span shares with its copies, and with the other records of its call that Fold has met.
+	First uint64
 	// Failure is a hash of the error, or 0. The same failure has the same hash, whatever ids or times its text holds.
 	Failure uint64
 	// Findings are in the order of Layers and may be shared: replace them, never change them.

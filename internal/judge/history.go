@@ -73,7 +73,7 @@ func stateOf[T state](h *History, start func() T) T {
 
 // A memo is what Fold made of one span, to be given again if it is sent again.
 type memo struct {
-	sum uint64
+	sum, first uint64
 	// findings has only those that Fold gave.
 	findings []*Finding
 	turn     int32
@@ -136,7 +136,7 @@ func compareKeys(a, b span.Key) int {
 	return cmp.Or(bytes.Compare(a.Trace[:], b.Trace[:]), bytes.Compare(a.Span[:], b.Span[:]))
 }
 
-// Fold sets the digest's Turn, Gap and Repeat, and adds the verdicts that need
+// Fold sets the digest's Turn, Gap, Repeat and First, and adds the verdicts that need
 // history. It leaves the findings of a recorded digest as they stand.
 func (h *History) Fold(d *Digest) {
 	sum := d.sum()
@@ -147,6 +147,7 @@ func (h *History) Fold(d *Digest) {
 	f := &h.folding
 	*f = folding{history: h, digest: d}
 	current := markOf(d)
+	d.First = sum
 	var findings []*Finding
 	if f.twin = h.twinOf(&current); f.twin != nil {
 		f.twin.memo.apply(d)
@@ -163,7 +164,7 @@ func (h *History) Fold(d *Digest) {
 			}
 		}
 	}
-	current.memo, current.replayed, current.replyKey = memo{sum, findings, d.Turn, d.Gap}, f.replayed, f.reply
+	current.memo, current.replayed, current.replyKey = memo{sum, d.First, findings, d.Turn, d.Gap}, f.replayed, f.reply
 	if f.twin == nil {
 		f.advance()
 		if d.Kind == genai.ModelCall || d.Kind == genai.ToolRun {
@@ -213,7 +214,7 @@ func (h *History) recall(sum uint64, end int64) *memo {
 }
 
 func (m *memo) apply(d *Digest) {
-	d.Turn, d.Gap, d.Repeat = m.turn, m.gap, true
+	d.Turn, d.Gap, d.Repeat, d.First = m.turn, m.gap, true, m.first
 	for _, finding := range m.findings {
 		if own := d.Finding(finding.Layer); !d.asRecorded() && (own == nil || !own.Verdict.Worse(finding.Verdict) || !finding.Verdict.Judged()) {
 			d.put(finding)
