@@ -44,7 +44,7 @@ func newFrame(title string, input tables.Input) frame {
 // addGate puts the gate's answer, if there are rules, into the conclusion and after it.
 func (f *frame) addGate(result *gate.Result) {
 	if result != nil {
-		f.opening[0].Blocks = append(f.opening[0].Blocks, result.Headline())
+		f.opening[0].Blocks = append([]report.Block{result.Headline()}, f.opening[0].Blocks...)
 		f.opening = append(f.opening, result.Section())
 		f.NotVerified, f.failed = append(f.NotVerified, result.NotVerified()...), !result.Passed()
 	}

@@ -43,7 +43,11 @@ func writeTerminalBlocks(out *bytes.Buffer, blocks []Block) error {
 	for _, block := range blocks {
 		switch block := block.(type) {
 		case Paragraph:
-			writeWrapped(out, "", block.Text)
+			if block.Tone == Warn && !block.Lead {
+				writeWrapped(out, "! ", block.Text)
+			} else {
+				writeWrapped(out, "", block.Text)
+			}
 		case List:
 			for _, item := range block {
 				writeWrapped(out, "- ", item)

@@ -104,7 +104,7 @@ type Result struct {
 
 // Compare tests the sample and bounds its effect, with that many draws for each resampling.
 func Compare(s Sample, resamples int) Result {
-	random := rand.New(rand.NewPCG(Seed, Seed))
+	random := seeded()
 	result := Result{kind: s.Kind}
 	n, m := len(s.Baseline), len(s.Candidate)
 	switch {
@@ -122,12 +122,14 @@ func Compare(s Sample, resamples int) Result {
 		result.leastP = min(result.P, math.Exp2(float64(1-n)))
 	}
 	if s.Kind != Amount || slices.ContainsFunc(slices.Concat(s.Baseline, s.Candidate), func(r Ratio) bool { return r.Sum != 0 }) {
-		result.Effect, result.Relative = bootstrap(s, resamples, random)
+		result.Effect, result.Relative = bootstrap(s, resamples, seeded())
 	}
 	result.Effect.agree(result.P)
 	result.Relative.agree(result.P)
 	return result
 }
+
+func seeded() *rand.Rand { return rand.New(rand.NewPCG(Seed, Seed)) }
 
 // Discordant counts the pairs in which the baseline is above the candidate, and those in which it is below.
 func (s Sample) Discordant() (baselineAbove, candidateAbove int) {
@@ -165,7 +167,7 @@ func (r Result) Detectable(tests int) (float64, bool) {
 	if r.Effect == nil || r.leastP >= level {
 		return 0, false
 	}
-	reach := max(r.Effect.High-r.Effect.Estimate, r.Effect.Estimate-r.Effect.Low)
+	reach := (r.Effect.High - r.Effect.Low) / 2
 	size := reach * distuv.UnitNormal.Quantile(level/2) / distuv.UnitNormal.Quantile(Alpha/2)
 	// The effect that was seen and not detected is itself too small.
 	size = max(size, math.Abs(r.Effect.Estimate))

@@ -1,0 +1,115 @@
+package analyzer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/compare"
+	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
+)
+
+// CompareOptions are the settings of Compare.
+type CompareOptions struct {
+	Options
+	// OutcomesFile is a CSV or TSV file that says which tasks succeeded.
+	OutcomesFile string
+	// PairBy names the attribute that matches tasks between the arms.
+	PairBy string
+	// MixBy names attributes, such as a tenant, that should be spread alike in both arms.
+	MixBy []string
+	// SplitBy names the attribute that tells the arms of one archive apart.
+	SplitBy string
+	// Baseline and Candidate are values of SplitBy. They may be left empty if it
+	// has only two: the one that was seen first is then the baseline.
+	Baseline, Candidate string
+}
+
+type comparison struct {
+	frame
+	*compare.Result
+}
+
+// Compare tests whether a candidate release differs from a baseline, and checks the gate.
+// paths are the baseline and the candidate or, with SplitBy, any number that hold both.
+func Compare(ctx context.Context, paths []string, options CompareOptions) (*Report, error) {
+	if err := options.validate(paths); err != nil {
+		return nil, err
+	}
+	r, err := newRun(ctx, options.Options)
+	if err != nil {
+		return nil, err
+	}
+	source, err := outcomes.Open(options.OutcomesFile, r.config.Outcomes)
+	if err != nil {
+		return nil, err
+	}
+	settings := compare.Options{Prices: r.prices, Outcomes: source, PairBy: options.PairBy, MixBy: options.MixBy, Gate: r.config.Gate}
+	var result *compare.Result
+	if options.SplitBy == "" {
+		result, err = r.compareTwo(ctx, paths, settings)
+	} else {
+		result, err = r.compareParts(ctx, paths, compare.Splitter{Attribute: options.SplitBy, Baseline: options.Baseline, Candidate: options.Candidate}, settings)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range result.Warnings {
+		r.warn("%s", warning)
+	}
+	before, after := result.Baseline.Input, result.Candidate.Input
+	c := &comparison{Result: result, frame: frame{
+		title: "Release comparison", subject: result.Subject(), opening: result.Opening(), body: result.Body(), files: before.Files,
+		NotVerified: result.Caveats([2][]string{inputCaveats(before), inputCaveats(after)}),
+	}}
+	if options.SplitBy == "" {
+		c.files = slices.Concat(before.Files, after.Files)
+	}
+	c.addGate(result.Gate)
+	c.addOutcomes(source)
+	return r.finish(ctx, &c.frame, c)
+}
+
+func (o CompareOptions) validate(paths []string) error {
+	switch {
+	case o.SplitBy != "":
+		return nil
+	case o.Baseline+o.Candidate != "":
+		return errors.New("--baseline and --candidate are values of an attribute; name it with --split-by")
+	case len(paths) != 2:
+		return errors.New("name a baseline and a candidate, each a file or a folder, or split one archive with --split-by service.version")
+	case paths[0] == "-" && paths[1] == "-":
+		return errors.New("standard input can be only one of the arms")
+	}
+	return nil
+}
+
+func (r *run) loadArm(ctx context.Context, paths, attributes []string) (compare.Archive, error) {
+	set, err := r.load(ctx, paths, needs{attributes: attributes})
+	if err != nil {
+		return compare.Archive{}, err
+	}
+	return compare.Archive{Name: strings.Join(paths, " "), Conversations: set.Conversations, Input: set.Input}, nil
+}
+
+func (r *run) compareTwo(ctx context.Context, paths []string, settings compare.Options) (*compare.Result, error) {
+	before, err := r.loadArm(ctx, paths[:1], settings.Attributes())
+	if err != nil {
+		return nil, fmt.Errorf("baseline: %w", err)
+	}
+	after, err := r.loadArm(ctx, paths[1:], settings.Attributes())
+	if err != nil {
+		return nil, fmt.Errorf("candidate: %w", err)
+	}
+	return compare.Archives(before, after, settings)
+}
+
+func (r *run) compareParts(ctx context.Context, paths []string, splitter compare.Splitter, settings compare.Options) (*compare.Result, error) {
+	both, err := r.loadArm(ctx, paths, append(settings.Attributes(), splitter.Attributes()...))
+	if err != nil {
+		return nil, err
+	}
+	return compare.Split(both, splitter, settings)
+}

@@ -1,0 +1,119 @@
+package compare
+
+import (
+	"time"
+
+	"github.com/spanmend/spanmend/analyzer/internal/metric"
+	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
+	"github.com/spanmend/spanmend/analyzer/internal/price"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/totals"
+	"github.com/spanmend/spanmend/analyzer/internal/usability"
+)
+
+// shownTurns is how many turns are told apart. The last stands for all later ones too.
+const shownTurns = 12
+
+// An Arm is one side of a comparison. Its figures cover the conversations that were compared.
+type Arm struct {
+	Name    string    `json:"name"`
+	Start   time.Time `json:"start"`
+	End     time.Time `json:"end"`
+	LeftOut int       `json:"left_out"`
+	// Outcomes counts the conversations by outcome.
+	Outcomes map[outcomes.Outcome]int `json:"outcomes"`
+	Totals   totals.Totals            `json:"totals"`
+	usability.Summary
+	Turns []Turn       `json:"turns"`
+	Input tables.Input `json:"input"`
+
+	entries []*entry
+	runs    []*metric.Run
+	// facets is in the order of facetKinds. mix is keyed by what divides the traffic.
+	facets []spread
+	mix    map[string]*spread
+	// replies counts the calls that did not fail, and repliesRead those whose reply was recorded whole.
+	replies, repliesRead int64
+
+	prices     *price.Table
+	sums       *totals.Accumulator
+	summarizer *usability.Summarizer
+}
+
+// A Turn sums one turn of every conversation that reached it.
+type Turn struct {
+	Turn          int `json:"turn"`
+	Conversations int `json:"conversations"`
+	totals.Sum
+}
+
+func newArm(name string, input tables.Input, prices *price.Table) *Arm {
+	return &Arm{
+		Name: name, Input: input, Outcomes: map[outcomes.Outcome]int{}, Turns: []Turn{},
+		facets: make([]spread, len(facetKinds)), mix: map[string]*spread{},
+		prices: prices, sums: totals.New(prices), summarizer: usability.NewSummarizer(),
+	}
+}
+
+func (a *Arm) add(e *entry, c *tables.Conversation, options Options) {
+	if !e.kept() {
+		a.LeftOut++
+		return
+	}
+	e.run = metric.Measure(c, a.prices, options.Outcomes.Of(c))
+	if len(a.entries) == 0 || c.Start.Before(a.Start) {
+		a.Start = c.Start.UTC()
+	}
+	if c.End.After(a.End) {
+		a.End = c.End.UTC()
+	}
+	a.entries, a.runs = append(a.entries, e), append(a.runs, e.run)
+	a.Outcomes[e.run.Outcome]++
+	a.summarizer.Add(c)
+	a.addCalls(c)
+	for i, kind := range facetKinds {
+		a.facets[i].add(kind.values(c))
+	}
+	a.addMix(c, options.MixBy)
+}
+
+func (a *Arm) addCalls(c *tables.Conversation) {
+	a.sums.CountConversation(c)
+	var reached [shownTurns]bool
+	for i := range c.Calls {
+		call := &c.Calls[i]
+		index := min(max(call.Turn, 1), shownTurns) - 1
+		for len(a.Turns) <= index {
+			a.Turns = append(a.Turns, Turn{Turn: len(a.Turns) + 1})
+		}
+		a.Turns[index].Add(call, a.sums.Add(call))
+		if !reached[index] {
+			reached[index] = true
+			a.Turns[index].Conversations++
+		}
+		if !call.Aggregate && call.Outcome != tables.Errored {
+			a.replies++
+			if call.ReplyLoss == "" {
+				a.repliesRead++
+			}
+		}
+	}
+}
+
+func (a *Arm) addMix(c *tables.Conversation, attributes []string) {
+	values := map[string][]string{"service": {c.Service}}
+	if len(c.Calls) > 0 {
+		values["agent"] = []string{c.Calls[0].Agent}
+	}
+	for _, key := range attributes {
+		values[key] = c.Attributes[key]
+	}
+	for key := range values {
+		if a.mix[key] == nil {
+			a.mix[key] = &spread{}
+		}
+		a.mix[key].add(values[key])
+	}
+}
+
+func (a *Arm) finish() { a.Totals, a.Summary = a.sums.Totals(), a.summarizer.Summary() }

@@ -1,0 +1,95 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spanmend/spanmend/analyzer/internal/metric"
+	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+)
+
+// smallSample is the number of units under which a report says that its sample is small.
+const smallSample = 100
+
+// Caveats returns a sentence for each thing that the comparison cannot vouch for.
+// inputs holds what the caller has to say of each arm's input.
+func (r *Result) Caveats(inputs [2][]string) []string {
+	var sentences []string
+	if r.Method.PairBy != "" && r.Method.Tasks < smallSample {
+		sentences = append(sentences, "Small differences: with "+report.Plural(r.Method.Tasks, "task")+", only large ones can show.")
+	} else if n := min(len(r.Baseline.runs), len(r.Candidate.runs)); n < smallSample {
+		sentences = append(sentences, "Small differences: with "+report.Plural(n, "conversation")+" in the smaller arm, only large ones can show.")
+	}
+	sentences = append(sentences, r.metricCaveats()...)
+	if unknown := slices.Concat(r.facetTitles(NotRecorded), r.facetTitles(Varies)); len(unknown) > 0 {
+		sentences = append(sentences, "The traces cannot show whether the arms differ in "+report.Join(unknown)+".")
+	}
+	for side, arm := range r.arms() {
+		inputs[side] = slices.Concat(inputs[side], arm.outcomeCaveats(), arm.Caveats(), arm.Totals.Caveats())
+	}
+	var shared, own []string
+	for side := range inputs {
+		for _, sentence := range inputs[side] {
+			if !slices.Contains(inputs[1-side], sentence) {
+				own = append(own, capital(sideNames[side])+": "+sentence)
+			} else if side == baseline {
+				shared = append(shared, sentence)
+			}
+		}
+	}
+	return slices.Concat(sentences, shared, own)
+}
+
+// metricCaveats names the metrics that were not compared, or only in part. Those with one cause share a sentence.
+func (r *Result) metricCaveats() []string {
+	type caveat struct{ what, why string }
+	var order []caveat
+	metrics := map[caveat][]*Difference{}
+	for _, m := range metric.All {
+		d := r.Metrics[m.Name]
+		unexercised := d.Baseline.Seen+d.Baseline.Missing+d.Candidate.Seen+d.Candidate.Missing == 0
+		c := caveat{"Compared only in part", d.lack()}
+		if d.Finding == NotMeasured {
+			c.what = "Not compared"
+		}
+		// The arms' own caveats name the layers that nothing exercised.
+		if m.Like != "" || c.why == "" || unexercised && m.OfLayer {
+			continue
+		}
+		if metrics[c] == nil {
+			order = append(order, c)
+		}
+		metrics[c] = append(metrics[c], d)
+	}
+	var sentences []string
+	for _, c := range order {
+		sentences = append(sentences, fmt.Sprintf("%s: %s (%s).", c.what, titles(metrics[c]), c.why))
+	}
+	return sentences
+}
+
+func (d *Difference) lack() string {
+	before, after := d.metric.Lack(d.Baseline), d.metric.Lack(d.Candidate)
+	switch {
+	case before+after == "" && d.Finding == NotMeasured:
+		return "no task has it in both arms"
+	case before == "" && after != "":
+		return "in the candidate, " + after
+	case before != "" && after == "":
+		return "in the baseline, " + before
+	case before == after && d.Baseline.Missing == 0:
+		return before
+	}
+	return d.metric.Lack(metric.Figure{Seen: d.Baseline.Seen + d.Candidate.Seen, Missing: d.Baseline.Missing + d.Candidate.Missing})
+}
+
+func (a *Arm) outcomeCaveats() (sentences []string) {
+	if n := a.Outcomes[outcomes.Conflicting]; n > 0 {
+		sentences = append(sentences, "Both success and failure are stated for "+report.Plural(n, "conversation")+", so the outcome is unknown.")
+	}
+	if n := a.Outcomes[outcomes.Unreadable]; n > 0 {
+		sentences = append(sentences, "The outcome attribute is neither yes nor no in "+report.Plural(n, "conversation")+".")
+	}
+	return sentences
+}

@@ -1,0 +1,193 @@
+// Package compare says whether a candidate release differs from a baseline.
+//
+// Archives or Split sorts conversations into two arms. Both then leave out the
+// runs that would mislead, describe what differs between the arms, and test
+// every metric with the conversation, or the matched task, as the unit. The
+// Result is the JSON answer, and gives the sections of the report.
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spanmend/spanmend/analyzer/internal/gate"
+	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
+	"github.com/spanmend/spanmend/analyzer/internal/price"
+	"github.com/spanmend/spanmend/analyzer/internal/stats"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+)
+
+// An Archive is loaded input.
+type Archive struct {
+	Name string
+	// Conversations must give the same ones in the same order each time.
+	Conversations iter.Seq[*tables.Conversation]
+	Input         tables.Input
+}
+
+// Options are the settings of a comparison.
+type Options struct {
+	Prices *price.Table
+	// Outcomes may be nil.
+	Outcomes *outcomes.Source
+	// PairBy names the attribute that matches tasks between the arms, if any.
+	PairBy string
+	// MixBy names attributes whose values should be spread alike in both arms.
+	MixBy []string
+	Gate  gate.Config
+	// Resamples is the number of draws for each resampling, by default stats.Resamples.
+	Resamples int
+}
+
+// Attributes lists those that the conversations must keep.
+func (o Options) Attributes() []string {
+	return slices.DeleteFunc(slices.Concat(o.Outcomes.Attributes(), o.MixBy, []string{o.PairBy}), func(key string) bool { return key == "" })
+}
+
+// A Result is a comparison.
+type Result struct {
+	Gate      *gate.Result `json:"gate"`
+	Baseline  *Arm         `json:"baseline"`
+	Candidate *Arm         `json:"candidate"`
+	Method    Method       `json:"method"`
+	// Metrics has every metric, also those that could not be measured.
+	Metrics map[string]*Difference `json:"metrics"`
+	// Facets says what really differs between the arms.
+	Facets  []Facet   `json:"facets"`
+	LeftOut []LeftOut `json:"left_out"`
+	// Outcomes is nil unless they come from a file.
+	Outcomes *Unmatched `json:"outcomes"`
+	// Losses lists the candidate's failed runs, with pairing only those of tasks that the baseline did better.
+	Losses   []Loss   `json:"losses"`
+	Warnings []string `json:"warnings"`
+}
+
+// Method says how the figures were made.
+type Method struct {
+	SplitBy string `json:"split_by,omitempty"`
+	PairBy  string `json:"pair_by,omitempty"`
+	// Tasks is the number of matched tasks, and RepeatedTrials is true if some ran more than once in an arm.
+	Tasks          int  `json:"tasks,omitempty"`
+	RepeatedTrials bool `json:"repeated_trials,omitempty"`
+	// Tests is the number of p-values that were adjusted together.
+	Tests     int       `json:"tests"`
+	Alpha     float64   `json:"alpha"`
+	Resamples int       `json:"resamples"`
+	Seed      int       `json:"seed"`
+	PricedAt  time.Time `json:"priced_at"`
+}
+
+// The two sides index every pair of values.
+const (
+	baseline = iota
+	candidate
+)
+
+var sideNames = [2]string{"baseline", "candidate"}
+
+func (r *Result) arms() [2]*Arm { return [2]*Arm{r.Baseline, r.Candidate} }
+
+// Archives compares two archives.
+func Archives(before, after Archive, options Options) (*Result, error) {
+	archives := [2]Archive{before, after}
+	var entries [2][]*entry
+	for side, archive := range archives {
+		for c := range archive.Conversations {
+			e := newEntry(c, side, options)
+			if len(c.Versions) > 1 {
+				e.reason = reasonStraddles
+			}
+			entries[side] = append(entries[side], e)
+		}
+	}
+	markContinued(entries)
+	return compare(archives[:], entries[:], [2]string{before.Name, after.Name}, options)
+}
+
+// compare takes, for each archive, one entry for each of its conversations.
+func compare(archives []Archive, entries [][]*entry, names [2]string, options Options) (*Result, error) {
+	if err := checkRules(archives); err != nil {
+		return nil, err
+	}
+	all := slices.Concat(entries...)
+	tasks, err := matchTasks(all, options.PairBy)
+	if err != nil {
+		return nil, err
+	}
+	r := &Result{LeftOut: countLeftOut(all), Warnings: []string{}, Method: Method{
+		PairBy: options.PairBy, Tasks: len(tasks), Alpha: stats.Alpha, Seed: stats.Seed, Resamples: cmp.Or(options.Resamples, stats.Resamples),
+		RepeatedTrials: slices.ContainsFunc(tasks, func(t task) bool { return len(t[baseline])+len(t[candidate]) > 2 }),
+	}}
+	if err := r.fillArms(archives, entries, names, options); err != nil {
+		return nil, err
+	}
+	if r.Outcomes, err = matchOutcomes(all, options.Outcomes); err != nil {
+		return nil, err
+	}
+	r.Facets = describeFacets(r.arms())
+	r.measure(tasks)
+	r.Losses = findLosses(r.Candidate, tasks)
+	r.warn(all, options)
+	r.Gate = gate.Check(options.Gate, r.evidence())
+	return r, nil
+}
+
+// fillArms prices both arms at the time of the last conversation, so that a change of price is no change of cost.
+func (r *Result) fillArms(archives []Archive, entries [][]*entry, names [2]string, options Options) error {
+	for _, e := range slices.Concat(entries...) {
+		if e.kept() && e.end.After(r.Method.PricedAt) {
+			r.Method.PricedAt = e.end.UTC()
+		}
+	}
+	prices := options.Prices.At(r.Method.PricedAt)
+	r.Baseline, r.Candidate = newArm(names[baseline], archives[0].Input, prices), newArm(names[candidate], archives[len(archives)-1].Input, prices)
+	for i, archive := range archives {
+		rest := entries[i]
+		for c := range archive.Conversations {
+			if e := rest[0]; e.side != neither {
+				r.arms()[e.side].add(e, c, options)
+			}
+			rest = rest[1:]
+		}
+	}
+	for side, arm := range r.arms() {
+		if len(arm.entries) == 0 {
+			return fmt.Errorf("the %s (%s) has no conversation to compare%s", sideNames[side], arm.Name, r.whyEmpty(side))
+		}
+		arm.finish()
+	}
+	return nil
+}
+
+// checkRules refuses verdicts that were not made alike, since a change of rules would pass for a change of release.
+func checkRules(archives []Archive) error {
+	rules := map[string]bool{}
+	for _, archive := range archives {
+		for name := range archive.Input.Rules {
+			rules[name] = true
+		}
+	}
+	delete(rules, "")
+	if len(rules) > 1 {
+		return fmt.Errorf("the verdicts were recorded under different repair.rules (%s), so they cannot be compared; judge both arms afresh from their content, with one config",
+			strings.Join(slices.Sorted(maps.Keys(rules)), ", "))
+	}
+	return nil
+}
+
+func (r *Result) evidence() gate.Evidence {
+	var arms [2]gate.Arm
+	for side, arm := range r.arms() {
+		arms[side] = gate.Arm{Runs: arm.runs, LeftOut: arm.LeftOut, Damaged: len(arm.Input.Damaged) > 0}
+	}
+	changes := map[string]gate.Change{}
+	for name, d := range r.Metrics {
+		changes[name] = gate.Change{Interval: d.change(), Detected: d.detected(), Units: d.N}
+	}
+	return gate.Evidence{Baseline: &arms[baseline], Candidate: arms[candidate], Changes: changes}
+}

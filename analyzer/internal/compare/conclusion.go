@@ -1,0 +1,226 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/metric"
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/stats"
+)
+
+// Subject says in one line what was compared.
+func (r *Result) Subject() string {
+	text := fmt.Sprintf("%s (baseline, %s) against %s (candidate, %s)",
+		r.label(baseline), report.Plural(len(r.Baseline.runs), "conversation"), r.label(candidate), report.Int(len(r.Candidate.runs)).Text)
+	if r.Method.PairBy != "" {
+		text += ", on " + report.Plural(r.Method.Tasks, "matched task")
+	}
+	return text
+}
+
+// label names an arm by its version where that tells the two apart.
+func (r *Result) label(side int) string {
+	if version := r.Facets[0]; version.Standing == Differs && version.Baseline.Distinct+version.Candidate.Distinct == 2 && r.Method.SplitBy == "" {
+		return version.sides()[side].Top[0].Value
+	}
+	return r.arms()[side].Name
+}
+
+// Opening returns the conclusion.
+func (r *Result) Opening() []report.Section {
+	blocks := []report.Block{r.headline(), r.cards(), r.points()}
+	for _, warning := range r.Warnings {
+		blocks = append(blocks, report.Paragraph{Text: warning, Tone: report.Warn})
+	}
+	return []report.Section{{Title: "Conclusion", Blocks: blocks}}
+}
+
+// found returns the metrics with any of these findings, in the order of the report. Repeats are left out.
+func (r *Result) found(findings ...Finding) (found []*Difference) {
+	for _, finding := range findings {
+		for _, m := range metric.All {
+			if d := r.Metrics[m.Name]; d.Finding == finding && d.SameAs == "" {
+				found = append(found, d)
+			}
+		}
+	}
+	return found
+}
+
+func titles(differences []*Difference) string {
+	var titles []string
+	for _, d := range differences {
+		titles = append(titles, d.metric.Title)
+	}
+	return report.Join(titles)
+}
+
+// inDoubt reports whether the metric looks worse when tested alone, but not once all metrics are adjusted for.
+func (d *Difference) inDoubt() bool {
+	return d.Finding == NoDetectableDifference && *d.P < stats.Alpha && d.Effect.Estimate > 0 != d.metric.HigherIsBetter
+}
+
+func (r *Result) headline() report.Paragraph {
+	worse, better, doubt := r.found(Worse), r.found(Better), ""
+	if d := r.Metrics[metric.Success]; d.inDoubt() {
+		doubt = fmt.Sprintf("Task success may have fallen, from %s to %s; it takes more runs to be sure. ", d.valueText(baseline), d.valueText(candidate))
+	}
+	headline := report.Paragraph{Lead: true}
+	switch {
+	case len(worse) > 0 && len(better) > 0:
+		headline.Text, headline.Tone = "The candidate is worse on "+titles(worse)+", and better on "+titles(better)+".", report.Bad
+	case len(worse) > 0:
+		headline.Text, headline.Tone = "The candidate is worse on "+titles(worse)+".", report.Bad
+	case len(better) > 0 && doubt == "":
+		headline.Text, headline.Tone = "The candidate is better on "+titles(better)+", and not detectably worse on anything measured.", report.Good
+	case len(better) > 0:
+		headline.Text = "The candidate is better on " + titles(better) + "."
+	case len(r.found(Changed)) > 0:
+		headline.Text = "The candidate differs in " + titles(r.found(Changed)) + ", and is not detectably better or worse."
+	default:
+		headline.Text = "There is no detectable difference between the arms on " + report.Plural(r.Method.Tests, "metric") + ". That does not show that they are equal."
+	}
+	headline.Text = doubt + headline.Text
+	if doubt != "" && headline.Tone != report.Bad {
+		headline.Tone = report.Warn
+	}
+	return headline
+}
+
+// cards shows the figures that a reader looks for first.
+func (r *Result) cards() (cards report.Cards) {
+	const most = 4
+	for _, name := range []string{metric.Success, "cost_per_conversation", "cost_per_success", "usability.tool", "usability.output", "tokens_per_conversation", "duration"} {
+		d := r.Metrics[name]
+		if d.Finding == NotMeasured || len(cards) == most {
+			continue
+		}
+		note := d.reading()
+		if d.tone() != report.Quiet {
+			note = d.changeText() + ", " + note
+		}
+		cards = append(cards, report.Card{Label: capital(d.metric.Title), Value: d.valueText(baseline) + " → " + d.valueText(candidate), Note: note, Tone: d.tone()})
+	}
+	return cards
+}
+
+func (r *Result) points() report.List {
+	points := report.List{r.successPoint()}
+	for _, d := range r.found(Worse, Better, Changed) {
+		if d.metric.Name != metric.Success {
+			points = append(points, fmt.Sprintf("%s %s from %s to %s: %s (95%% interval %s).",
+				capital(d.metric.Title), d.direction(), d.valueText(baseline), d.valueText(candidate), d.changeText(), d.rangeText()))
+		}
+	}
+	if differing := r.facetTitles(Differs); len(differing) > 0 {
+		point := "The arms differ in " + report.Join(differing) + "."
+		if same := r.facetTitles(Same); len(same) > 0 {
+			point += " They have the same " + report.Join(same) + "."
+		}
+		points = append(points, point)
+	}
+	if n := r.Baseline.LeftOut + r.Candidate.LeftOut; n > 0 {
+		points = append(points, "The figures leave out "+report.Plural(n, "conversation")+" of the arms, for the reasons below.")
+	}
+	return points
+}
+
+func (r *Result) successPoint() string {
+	d := r.Metrics[metric.Success]
+	if d.Finding == NotMeasured {
+		return "Task success was not measured: it needs outcomes for both arms, from --outcomes or outcomes.attribute."
+	}
+	counts := [2]string{d.valueText(baseline), d.valueText(candidate)}
+	if d.sample.Kind == stats.YesNo {
+		for side, units := range [2][]stats.Ratio{d.sample.Baseline, d.sample.Candidate} {
+			counts[side] = report.Int(int(stats.Total(units).Sum)).Text + " of " + report.Int(len(units)).Text
+		}
+	}
+	moved := fmt.Sprintf("Task success %s from %s to %s: %s (95%% interval %s).", d.direction(), counts[baseline], counts[candidate], d.changeText(), d.rangeText())
+	if d.Test == stats.TestMcNemar {
+		lost, won := d.sample.Discordant()
+		moved += fmt.Sprintf(" The candidate lost %s and gained %s.", report.Plural(lost, "task"), report.Int(won).Text)
+	}
+	switch {
+	case d.detected():
+		return moved
+	case d.inDoubt():
+		return fmt.Sprintf("%s Tested alone that is unlikely to be chance (p %s), but among %s it could be (adjusted p %s), so it counts as no detectable difference.",
+			moved, equals(*d.P), report.Plural(r.Method.Tests, "metric"), equals(*d.PAdjusted))
+	}
+	reach := "This sample is too small to show a difference of any size."
+	if d.Detectable != nil {
+		reach = "The smallest that this sample could have shown is about " + d.Unit.Size(*d.Detectable) + "."
+	}
+	return fmt.Sprintf("Task success shows no detectable difference: %s against %s (p %s, adjusted p %s). %s", counts[baseline], counts[candidate], equals(*d.P), equals(*d.PAdjusted), reach)
+}
+
+func (d *Difference) tone() report.Tone {
+	if d.inDoubt() && d.metric.Name == metric.Success {
+		return report.Warn
+	}
+	return map[Finding]report.Tone{Better: report.Good, Worse: report.Bad, NoDetectableDifference: report.Quiet}[d.Finding]
+}
+
+func (d *Difference) reading() string {
+	if d.tone() == report.Warn {
+		return "not confirmed"
+	}
+	return strings.ReplaceAll(string(d.Finding), "_", " ")
+}
+
+func (d *Difference) direction() string {
+	if d.Effect.Estimate < 0 {
+		return "fell"
+	}
+	return "rose"
+}
+
+func (d *Difference) figures() [2]metric.Figure { return [2]metric.Figure{d.Baseline, d.Candidate} }
+
+func (d *Difference) valueText(side int) string { return d.Unit.Cell(d.figures()[side].Value).Text }
+
+// changeText is in the metric's own unit where the baseline is too near 0 for a percentage.
+func (d *Difference) changeText() string {
+	switch {
+	case d.change() != nil:
+		return d.Unit.Change(d.change().Estimate)
+	case d.Effect != nil:
+		return d.Unit.Cell(&d.Effect.Estimate).Text
+	}
+	return "0"
+}
+
+func (d *Difference) rangeText() string {
+	switch {
+	case d.change() != nil:
+		return d.Unit.Range(d.change())
+	case d.Effect != nil:
+		return d.Unit.Cell(&d.Effect.Low).Text + " to " + d.Unit.Cell(&d.Effect.High).Text
+	}
+	return report.Unknown.Text
+}
+
+// pCell rounds p, but never across the level that decides.
+func pCell(p float64) report.Cell {
+	cell := report.Cell{Text: fmt.Sprintf("%.2f", p), Raw: strconv.FormatFloat(p, 'g', 6, 64)}
+	switch {
+	case p < 0.001:
+		cell.Text = "<0.001"
+	case p < stats.Alpha:
+		cell.Text = fmt.Sprintf("%.3f", min(math.Round(p*1000)/1000, stats.Alpha-0.001))
+	}
+	return cell
+}
+
+func equals(p float64) string {
+	if bound, below := strings.CutPrefix(pCell(p).Text, "<"); below {
+		return "< " + bound
+	}
+	return "= " + pCell(p).Text
+}
+
+func capital(title string) string { return strings.ToUpper(title[:1]) + title[1:] }

@@ -1,0 +1,238 @@
+package compare
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spanmend/spanmend/analyzer/internal/metric"
+	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// neither is the side of a conversation that is in no arm.
+const neither = -1
+
+// An entry is what decides whether a conversation is compared.
+type entry struct {
+	service, id string
+	side        int
+	start, end  time.Time
+	trace       span.TraceID
+	// opening is its first call, and messages the length of that call's prompt.
+	opening  span.Key
+	messages count.Count
+	// copied is true if the other arm has a conversation that opens with the same span.
+	copied bool
+	tasks  []string
+	// rows are those of the outcomes file that name it.
+	rows []int
+	// reason says why it is left out, if it is.
+	reason string
+	// run is set once it is known to be kept.
+	run *metric.Run
+}
+
+func newEntry(c *tables.Conversation, side int, options Options) *entry {
+	e := &entry{service: c.Service, id: c.ID, side: side, start: c.Start, end: c.End, tasks: c.Attributes[options.PairBy], rows: options.Outcomes.RowsOf(c)}
+	if len(c.Traces) > 0 {
+		e.trace = c.Traces[0]
+	}
+	if len(c.Calls) > 0 {
+		e.opening, e.messages = span.Key{Trace: c.Calls[0].Trace, Span: c.Calls[0].Span}, c.Calls[0].Prefix.Messages
+	}
+	if c.Unfinished {
+		e.reason = reasonUnfinished
+	}
+	return e
+}
+
+func (e *entry) kept() bool { return e.reason == "" }
+
+// The reasons for which a conversation is left out.
+const (
+	reasonUnfinished    = "unfinished"
+	reasonStraddles     = "straddles"
+	reasonNoSplitValue  = "no-split-value"
+	reasonOtherArm      = "other-arm"
+	reasonNoTask        = "no-task"
+	reasonSeveralTasks  = "several-tasks"
+	reasonUnmatchedTask = "unmatched-task"
+)
+
+var explanations = map[string]string{
+	reasonUnfinished:    "still running where the archive ends, or cut by a filter",
+	reasonStraddles:     "ran partly under one version and partly under another",
+	reasonNoSplitValue:  "no value for the --split-by attribute",
+	reasonOtherArm:      "a value of the --split-by attribute that is not compared",
+	reasonNoTask:        "no value for the --pair-by attribute",
+	reasonSeveralTasks:  "several values for the --pair-by attribute",
+	reasonUnmatchedTask: "the other arm has no whole run of its task",
+}
+
+// markContinued finds the conversations that begin in one archive and go on in
+// the other. An id in both is not enough, since a test suite may use the same
+// ids for each release. The prompts tell the two apart; without them, ids that
+// mostly recur are taken for a suite's.
+func markContinued(entries [2][]*entry) {
+	type name struct{ service, id string }
+	before := map[name]*entry{}
+	for _, e := range entries[baseline] {
+		before[name{e.service, e.id}] = e
+	}
+	var recurring [][2]*entry
+	for _, e := range entries[candidate] {
+		if other, ok := before[name{e.service, e.id}]; ok {
+			recurring = append(recurring, [2]*entry{other, e})
+		}
+	}
+	suite := 2*len(recurring) > min(len(entries[baseline]), len(entries[candidate]))
+	for _, both := range recurring {
+		earlier, later := both[0], both[1]
+		if later.start.Before(earlier.start) {
+			earlier, later = later, earlier
+		}
+		continues := !suite
+		switch {
+		case earlier.opening == later.opening:
+			earlier.copied, later.copied, continues = true, true, false
+		case earlier.trace == later.trace:
+			continues = true
+		case earlier.messages.Known() && later.messages.Known():
+			// Going on adds at least a reply and an answer to it.
+			continues = later.messages.Value() >= earlier.messages.Value()+2
+		}
+		if continues {
+			earlier.reason, later.reason = reasonStraddles, reasonStraddles
+		}
+	}
+}
+
+// A task holds each arm's runs of it.
+type task [2][]*entry
+
+// matchTasks returns the tasks that both arms ran, by name, and leaves out all other runs. Without pairing it returns none.
+func matchTasks(entries []*entry, pairBy string) ([]task, error) {
+	if pairBy == "" {
+		return nil, nil
+	}
+	byName := map[string]task{}
+	for _, e := range entries {
+		switch {
+		case !e.kept():
+		case len(e.tasks) == 0:
+			e.reason = reasonNoTask
+		case len(e.tasks) > 1:
+			e.reason = reasonSeveralTasks
+		default:
+			runs := byName[e.tasks[0]]
+			runs[e.side] = append(runs[e.side], e)
+			byName[e.tasks[0]] = runs
+		}
+	}
+	var tasks []task
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		runs := byName[name]
+		if len(runs[baseline]) > 0 && len(runs[candidate]) > 0 {
+			tasks = append(tasks, runs)
+			continue
+		}
+		for _, e := range slices.Concat(runs[:]...) {
+			e.reason = reasonUnmatchedTask
+		}
+	}
+	switch {
+	case len(byName) == 0:
+		return nil, fmt.Errorf("--pair-by %s: no whole conversation has exactly one value for that attribute", pairBy)
+	case len(tasks) == 0:
+		return nil, fmt.Errorf("--pair-by %s: none of its %s is in both arms", pairBy, report.Plural(len(byName), "value"))
+	}
+	return tasks, nil
+}
+
+// LeftOut counts the conversations that were left out for one reason.
+type LeftOut struct {
+	Reason      string `json:"reason"`
+	Explanation string `json:"explanation"`
+	Baseline    int    `json:"baseline"`
+	Candidate   int    `json:"candidate"`
+	Neither     int    `json:"neither"`
+	// Traces has the first trace of each.
+	Traces []span.TraceID `json:"trace_ids"`
+}
+
+func (l *LeftOut) on(side int) *int {
+	return map[int]*int{baseline: &l.Baseline, candidate: &l.Candidate, neither: &l.Neither}[side]
+}
+
+func countLeftOut(entries []*entry) []LeftOut {
+	groups := []LeftOut{}
+	for _, reason := range slices.Sorted(maps.Keys(explanations)) {
+		group := LeftOut{Reason: reason, Explanation: explanations[reason]}
+		for _, e := range entries {
+			if e.reason == reason {
+				*group.on(e.side)++
+				group.Traces = append(group.Traces, e.trace)
+			}
+		}
+		if len(group.Traces) > 0 {
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}
+
+func (r *Result) whyEmpty(side int) (why string) {
+	for _, group := range r.LeftOut {
+		if n := *group.on(side); n > 0 {
+			why += fmt.Sprintf("; %s left out: %s", report.Int(n).Text, group.Explanation)
+		}
+	}
+	return why
+}
+
+// Unmatched counts the ids of the outcomes file that are in neither arm. They may be runs that crashed before exporting.
+type Unmatched struct {
+	File     tables.File `json:"file"`
+	Rows     int         `json:"rows"`
+	Count    int         `json:"in_neither_arm"`
+	Failures int         `json:"in_neither_arm_failures"`
+	IDs      []string    `json:"ids_in_neither_arm"`
+}
+
+// matchOutcomes refuses a file that fits neither arm, or that cannot tell them apart.
+func matchOutcomes(entries []*entry, source *outcomes.Source) (*Unmatched, error) {
+	if source == nil || len(source.Rows) == 0 {
+		return nil, nil
+	}
+	named, compared := make([]bool, len(source.Rows)), make([][2]bool, len(source.Rows))
+	for _, e := range entries {
+		for _, row := range e.rows {
+			named[row] = named[row] || e.side != neither
+			if e.kept() && !e.copied {
+				compared[row][e.side] = true
+			}
+		}
+	}
+	unmatched := &Unmatched{File: source.File, Rows: len(source.Rows), IDs: []string{}}
+	for i, row := range source.Rows {
+		switch {
+		case compared[i] == [2]bool{true, true}:
+			return nil, fmt.Errorf("%s: line %d: %.64q names a run in each arm, so its outcome could be either's; give an id that only one has", source.File.Name, row.Line, row.ID)
+		case !named[i]:
+			unmatched.Count++
+			unmatched.IDs = append(unmatched.IDs, row.ID)
+			if row.Outcome == outcomes.Failure {
+				unmatched.Failures++
+			}
+		}
+	}
+	if unmatched.Count == unmatched.Rows {
+		return nil, fmt.Errorf("%s: none of its %s, such as %.64q, is in either arm", source.File.Name, report.Plural(unmatched.Rows, "id"), unmatched.IDs[0])
+	}
+	return unmatched, nil
+}

@@ -1,0 +1,237 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/stats"
+	"github.com/spanmend/spanmend/analyzer/internal/totals"
+	"github.com/spanmend/spanmend/analyzer/internal/usability"
+	"github.com/spanmend/spanmend/internal/judge"
+)
+
+// Body returns the sections that follow the opening. Some have no blocks.
+func (r *Result) Body() []report.Section {
+	figures := []report.Section{r.chartSection(), r.detectedSection(), r.undetectedSection(), r.layerSection(), r.ledgerSection(), r.totalSection(), r.turnSection()}
+	for i := range figures {
+		figures[i].Title = totals.Label(figures[i].Title, r.Baseline.Totals.Sampled || r.Candidate.Totals.Sampled)
+	}
+	faults := r.Candidate.CauseSection()
+	faults.Title, faults.Long = "The candidate's most frequent faults", true
+	return slices.Concat([]report.Section{r.armSection()}, figures, []report.Section{r.lossSection(), faults, r.leftOutSection(), r.methodSection()})
+}
+
+func (r *Result) armSection() report.Section {
+	table := report.Table{Columns: report.Columns("What", "Baseline", "Candidate", "Compared")}
+	add := func(title, standing string, text func(side int) string) {
+		table.Rows = append(table.Rows, []report.Cell{report.Text(title), report.Text(text(baseline)), report.Text(text(candidate)), report.Text(standing)})
+	}
+	for _, facet := range r.Facets {
+		add(facet.title, strings.ReplaceAll(string(facet.Standing), "_", " "), func(side int) string { return facet.sides()[side].text() })
+		if facet.Standing != Differs {
+			table.Rows[len(table.Rows)-1][3].Tone = report.Quiet
+		}
+	}
+	const minute = "2006-01-02 15:04"
+	add("from (UTC)", "", func(side int) string { return r.arms()[side].Start.Format(minute) })
+	add("to (UTC)", "", func(side int) string { return r.arms()[side].End.Format(minute) })
+	return report.Section{Title: "The two arms", Blocks: []report.Block{table}}
+}
+
+func (v Values) text() string {
+	const shown = 3
+	switch v.Distinct {
+	case 0:
+		return report.Unknown.Text
+	case 1:
+		return v.Top[0].Value
+	}
+	var parts []string
+	for _, value := range v.Top[:min(len(v.Top), shown)] {
+		parts = append(parts, fmt.Sprintf("%s (%s)", value.Value, report.Int(value.Conversations).Text))
+	}
+	if v.Distinct > shown {
+		parts = append(parts, report.Int(v.Distinct-shown).Text+" more")
+	}
+	return report.Join(parts)
+}
+
+func (r *Result) chartSection() report.Section {
+	charts := map[bool]*report.Intervals{
+		false: {Title: "Rates", XTitle: "Candidate minus baseline, in percentage points. Lines are 95% intervals."},
+		true:  {Title: "Amounts", XTitle: "Change from the baseline, in percent. Lines are 95% intervals."},
+	}
+	for _, d := range r.found(Worse, Better, Changed, NoDetectableDifference) {
+		if change, chart := d.change(), charts[d.Unit.IsAmount()]; change != nil {
+			chart.Rows = append(chart.Rows, report.Interval{
+				Label: d.metric.Title, Text: d.changeText() + " (" + d.rangeText() + ")", Note: d.reading(), Tone: d.tone(),
+				Effect: 100 * change.Estimate, Low: 100 * change.Low, High: 100 * change.High,
+			})
+		}
+	}
+	return report.Section{Title: "Differences at a glance", Long: true, Blocks: []report.Block{*charts[false], *charts[true]}}
+}
+
+func (r *Result) differenceTable(differences []*Difference, last string, lastCell func(*Difference) report.Cell) []report.Block {
+	if len(differences) == 0 {
+		return nil
+	}
+	table := report.Table{Columns: report.Columns("Metric", ">Baseline", ">Candidate", ">Change", ">95% interval", ">n", ">p", ">Holm p", last)}
+	for _, d := range differences {
+		n := report.Text(report.Int(d.Baseline.N).Text + " + " + report.Int(d.Candidate.N).Text)
+		if d.sample.Paired {
+			n = report.Int(d.N)
+		}
+		change := report.Text(d.changeText())
+		if interval := d.change(); interval != nil {
+			change.Raw = strconv.FormatFloat(interval.Estimate, 'f', 6, 64)
+		}
+		table.Rows = append(table.Rows, []report.Cell{
+			report.Text(d.metric.Title), d.Unit.Cell(d.Baseline.Value), d.Unit.Cell(d.Candidate.Value),
+			change, report.Text(d.rangeText()), n, pCell(*d.P), pCell(*d.PAdjusted), lastCell(d),
+		})
+	}
+	return []report.Block{table}
+}
+
+func (r *Result) detectedSection() report.Section {
+	return report.Section{Title: "Detected differences", Blocks: r.differenceTable(r.found(Worse, Better, Changed), "Candidate is", func(d *Difference) report.Cell {
+		return report.Cell{Text: string(d.Finding), Tone: d.tone()}
+	})}
+}
+
+func (r *Result) undetectedSection() report.Section {
+	blocks := r.differenceTable(r.found(NoDetectableDifference), ">Smallest detectable", func(d *Difference) report.Cell {
+		switch {
+		case d.Detectable == nil:
+			return report.Cell{Text: "none", Tone: report.Quiet}
+		case d.change() == nil:
+			return d.Unit.Cell(d.Detectable)
+		case d.Unit.IsAmount():
+			return report.Text(d.Unit.Size(*d.Detectable / *d.Baseline.Value))
+		}
+		return report.Text(d.Unit.Size(*d.Detectable))
+	})
+	if blocks != nil {
+		blocks = append(blocks, report.Paragraph{Tone: report.Quiet, Text: "The last column is about the smallest change that this sample could have shown. A smaller one may well exist."})
+	}
+	return report.Section{Title: "No detectable difference", Blocks: blocks}
+}
+
+func (r *Result) layerSection() report.Section {
+	table := report.Table{Columns: append(report.Columns("Layer", "Arm"), usability.TallyColumns...)}
+	tallies := [2]map[judge.Layer]usability.Tally{r.Baseline.Tallies(), r.Candidate.Tallies()}
+	for _, layer := range judge.Layers {
+		if tallies[baseline][layer] == (usability.Tally{}) && tallies[candidate][layer] == (usability.Tally{}) {
+			continue
+		}
+		for side, name := range sideNames {
+			table.Rows = append(table.Rows, append([]report.Cell{report.Text(string(layer)), report.Text(name)}, tallies[side][layer].Cells()...))
+		}
+	}
+	return longSection("Usability by layer", table)
+}
+
+// longSection has no blocks if the table has no rows.
+func longSection(title string, table report.Table, notes ...string) report.Section {
+	section := report.Section{Title: title, Long: true}
+	if len(table.Rows) > 0 {
+		section.Blocks = []report.Block{table}
+		for _, note := range notes {
+			section.Blocks = append(section.Blocks, report.Paragraph{Text: note, Tone: report.Quiet})
+		}
+	}
+	return section
+}
+
+func (r *Result) ledgerSection() report.Section {
+	table := report.Table{Columns: report.Columns("Arm", ">Calls", ">Succeeded", ">Usable", ">Unusable", ">Empty", ">Errored", ">Cancelled", ">Unchecked")}
+	for side, arm := range r.arms() {
+		l := arm.Ledgers
+		table.Rows = append(table.Rows, []report.Cell{
+			report.Text(sideNames[side]), report.Int(l.Calls), l.Share(l.Succeeded()), l.Share(l.Usable),
+			report.Int(l.Unusable), report.Int(l.Empty), report.Int(l.Errored), report.Int(l.Cancelled), report.Int(l.Unchecked),
+		})
+	}
+	return longSection("Calls that succeeded, and calls that were usable", table)
+}
+
+func (r *Result) totalSection() report.Section {
+	table := report.Table{Columns: report.Columns("Arm", ">Conversations", ">Input", ">Cache read", ">Cache write", ">Output", ">Reasoning", ">Cost")}
+	for side, arm := range r.arms() {
+		t := &arm.Totals
+		table.Rows = append(table.Rows, []report.Cell{
+			report.Text(sideNames[side]), report.Int(t.Conversations), report.Count(t.Input), report.Count(t.CacheRead),
+			report.Count(t.CacheWrite), report.Count(t.Output), report.Count(t.Reasoning), t.CostCell(),
+		})
+	}
+	return longSection("Tokens and dollars", table, "Both arms are priced as of "+r.Method.PricedAt.Format("2006-01-02")+", so a change in list prices is no change in cost.")
+}
+
+// shownLosses is how many failed runs a report lists. JSON has them all.
+const shownLosses = 10
+
+func (r *Result) lossSection() report.Section {
+	title, table := "Runs that the candidate failed", report.Table{Columns: report.Columns("Conversation", "Trace")}
+	if r.Method.PairBy != "" {
+		title, table.Columns = "Tasks that the candidate lost", report.Columns("Task", "Candidate's failed trace", "Baseline's successful trace")
+	}
+	for _, loss := range r.Losses[:min(len(r.Losses), shownLosses)] {
+		row := []report.Cell{report.Text(loss.Conversation), report.ID(loss.Trace.String())}
+		if r.Method.PairBy != "" {
+			row[0], row = report.Text(loss.Task), append(row, report.ID(loss.BaselineTrace.String()))
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	note := "spanmend diagnose looks for a mechanical cause in each."
+	if len(r.Losses) > shownLosses {
+		note = fmt.Sprintf("These are %d of %s; --format json lists all. %s", shownLosses, report.Int(len(r.Losses)).Text, note)
+	}
+	return longSection(title, table, note)
+}
+
+func (r *Result) leftOutSection() report.Section {
+	if len(r.LeftOut) == 0 {
+		return report.Section{}
+	}
+	table := report.Table{Columns: report.Columns("Why", ">Baseline", ">Candidate", ">Neither", "First trace")}
+	for _, group := range r.LeftOut {
+		table.Rows = append(table.Rows, []report.Cell{
+			report.Text(group.Explanation), report.Int(group.Baseline), report.Int(group.Candidate), report.Int(group.Neither), report.ID(group.Traces[0].String()),
+		})
+	}
+	return report.Section{Title: "Conversations left out", Blocks: []report.Block{table}}
+}
+
+var testNames = []struct {
+	test stats.Test
+	name string
+}{
+	{stats.TestFisher, "Fisher's exact test"},
+	{stats.TestMcNemar, "the exact McNemar test"},
+	{stats.TestPermutation, "a permutation test"},
+	{stats.TestPairedPermutation, "a permutation test within tasks"},
+}
+
+func (r *Result) methodSection() report.Section {
+	unit := "The unit is the conversation, since the calls within one are not independent."
+	if r.Method.PairBy != "" {
+		unit = "The unit is the task, matched by " + r.Method.PairBy + "."
+	}
+	if r.Method.RepeatedTrials {
+		unit += " Repeated trials of a task are averaged, so each task counts once."
+	}
+	points := report.List{unit}
+	for _, test := range testNames {
+		if used := slices.DeleteFunc(r.found(Worse, Better, Changed, NoDetectableDifference), func(d *Difference) bool { return d.Test != test.test }); len(used) > 0 {
+			points = append(points, "p comes from "+test.name+" for "+titles(used)+".")
+		}
+	}
+	points = append(points,
+		fmt.Sprintf("A difference is detected if p is under %v after Holm's adjustment for %s.", r.Method.Alpha, report.Plural(r.Method.Tests, "metric")),
+		fmt.Sprintf("Intervals are not adjusted. They come from %s seeded resamples, and allow for one more adverse run than was seen.", report.Int(r.Method.Resamples).Text))
+	return report.Section{Title: "Method", Long: true, Blocks: []report.Block{points}}
+}
