@@ -34,6 +34,9 @@ type rootTally struct{ all, rooted int }
 
 // assemble counts each call once and sorts the spans into conversations, the earliest first.
 func (l *loader) assemble() []*conversation {
+	for t := range traces(l.nodes) {
+		t.demoteWrappers()
+	}
 	l.mergeByResponse()
 	byKey := map[conversationKey]*conversation{}
 	for t := range traces(l.nodes) {

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"math"
+	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/count"
@@ -67,7 +68,7 @@ func (l *loader) countUsage(t *trace, members []*member) {
 		}
 		original := l.original(n.digest)
 		switch {
-		case isCall(n) && !wrapsCalls(n.digest, &sum):
+		case isCall(n):
 			if members[i] != nil {
 				members[i].role = request
 			}
@@ -79,7 +80,7 @@ func (l *loader) countUsage(t *trace, members []*member) {
 				sum.addCall(original)
 			}
 		case !reportsUsage(n) || members[i] == nil:
-		case !isCall(n) && n.digest.Kind != genai.Container:
+		case n.digest.Kind != genai.Container:
 			l.input.LeftOut.OtherOperations++
 		case sum.known():
 			l.input.LeftOut.RepeatingParents++
@@ -94,10 +95,24 @@ func (l *loader) countUsage(t *trace, members []*member) {
 	}
 }
 
-// wrapsCalls reports whether a span that claims to be a call only sums up several calls made within it.
-func wrapsCalls(d *judge.Digest, below *subtotal) bool {
-	return below.calls > 1 && below.known() &&
-		(below.input == inputOf(d) && below.output == d.Call.Usage.Output || d.Call.ResponseID == "" || d.Call.ResponseID == below.last.Call.ResponseID)
+// demoteWrappers treats as an agent each span that claims to be a call but only
+// sums up a tool loop: several calls within it report usage, one after another,
+// and it has no response of its own.
+func (t *trace) demoteWrappers() {
+	within := map[int][]*judge.Digest{}
+	for i, at := range t.nearest(isCall) {
+		if n := &t.nodes[i]; at >= 0 && isCall(n) && reportsUsage(n) {
+			within[at] = append(within[at], n.digest)
+		}
+	}
+	for at, calls := range within {
+		outer, first, last := t.nodes[at].digest, slices.MinFunc(calls, judge.Order), slices.MaxFunc(calls, judge.Order)
+		id := outer.Call.ResponseID
+		borrowed := id == "" || slices.ContainsFunc(calls, func(call *judge.Digest) bool { return call.Call.ResponseID == id })
+		if borrowed && first != last && first.End <= last.Start {
+			outer.Kind, outer.Findings = genai.Container, nil
+		}
+	}
 }
 
 // mismatch compares a parent's usage with its calls'. It returns nil if they agree.

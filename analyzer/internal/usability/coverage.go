@@ -64,7 +64,20 @@ func dialectsOf(c *tables.Conversation) map[span.ID]string {
 }
 
 // remedies says what to change for the reasons and skipped checks that do not depend on the dialect.
-var remedies = map[string]string{}
+var remedies = map[string]string{
+	"schema":               "record the schema, or supply it under schemas in the configuration",
+	"gap":                  "keep whole conversations when sampling, or record input messages",
+	"history-incomplete":   "keep whole conversations when sampling, or record input messages",
+	"out-of-order":         "send each conversation to one collector, or judge the archive afresh",
+	"overload":             "raise batch_deadline, add collectors, or judge the archive afresh",
+	"not-observable":       "use an instrumentation that records signatures, such as OpenInference",
+	"verdict-not-recorded": "put the repair processor in the pipeline, and let repair.* through redaction",
+	"verdict-unreadable":   "let repair.* through redaction unmasked",
+	"file-not-shown":       "record input messages, and name the tools that read files under code",
+	"cancelled":            "nothing: the caller gave up before the reply was whole",
+	"errored":              "nothing: an error ended the reply before it was whole",
+	"internal-error":       "report it as a fault in spanmend, with the span",
+}
 
 func remedy(dialect string, layer judge.Layer, code string) string {
 	page := "docs/layers/" + string(layer) + ".md"

@@ -58,11 +58,12 @@ func (s *Step) add(call *tables.Call, replay layers.Verdict) {
 		s.Reporting++
 		s.ReasoningTokens = s.ReasoningTokens.Plus(tokens)
 	}
-	if replay.Judged() {
+	// A provider's refusal is seen in every dialect, and an intact replay only in some: counting it would skew the rate.
+	if replay.Judged() && call.Outcome != tables.Errored {
 		s.Replays++
-	}
-	if replay == layers.OK {
-		s.Intact++
+		if replay == layers.OK {
+			s.Intact++
+		}
 	}
 }
 
