@@ -6,12 +6,7 @@ import (
 )
 
 // conventions is the OpenTelemetry GenAI conventions, under their current and their older names.
-var conventions = dialect{
-	name:      "otel",
-	matches:   func(*Reader) bool { return true },
-	read:      (*Reader).readConventions,
-	recording: "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT (true, or span_only where it takes a mode); if content goes to logs, analyze those too",
-}
+var conventions = dialect{name: "otel", read: (*Reader).readConventions}
 
 // The operations that dialects are translated to.
 const (
@@ -95,7 +90,7 @@ func (r *Reader) readFacts(operation string) {
 	rec.RequestModel, rec.ResponseModel = a.text("gen_ai.request.model"), a.text("gen_ai.response.model")
 	r.setResponseID(a.text("gen_ai.response.id"))
 	rec.MaxTokens = a.count("gen_ai.request.max_tokens", "gen_ai.request.max_output_tokens")
-	rec.Finish = firstFinish(a.get("gen_ai.response.finish_reasons", "gen_ai.response.finish_reason"))
+	rec.Finish = firstFinish(a.get("gen_ai.response.finish_reasons", "gen_ai.response.finish_reason", "anthropic.message.stop_reason"))
 	r.readCounters()
 
 	switch a.text("gen_ai.output.type", "gen_ai.openai.request.response_format") {
@@ -105,7 +100,7 @@ func (r *Reader) readFacts(operation string) {
 	r.readOutputSchema(a.text("gen_ai.request.structured_output_schema", "gen_ai.output.schema", "ai.schema"))
 	rec.Request.HistoryOnServer = a.text("gen_ai.request.previous_response.id", "gen_ai.request.previous_response_id",
 		"openai.request.previous_response_id") != ""
-	rec.Request.Compacted = a.isTrue("gen_ai.conversation.compacted")
+	rec.Request.Compacted = a.isTrue("gen_ai.conversation.compacted") || a.has("anthropic.usage.compaction.input_tokens")
 }
 
 // setResponseID ignores a placeholder, which would make all calls look like one.
@@ -121,12 +116,14 @@ func (r *Reader) readOutputSchema(text string) {
 		return
 	}
 	v, _ := r.parse(text)
-	if name := v.Get("type").Str(); name == "text" {
-		return
-	} else if name != "json_object" {
-		r.record.Request.OutputSchema = r.schemaText(unwrap(unwrap(v, "json_schema"), "schema"))
+	switch v.Get("type").Str() {
+	case "text":
+	case "json_object", "json_schema":
+		r.readFormat(v)
+	default:
+		r.record.Request.WantsJSON = true
+		r.setOutputSchema(unwrap(v, "schema"))
 	}
-	r.record.Request.WantsJSON = true
 }
 
 // readContent reads the content that suits the Kind, and leaves alone any that is already whole.

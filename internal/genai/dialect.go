@@ -12,13 +12,24 @@ type dialect struct {
 	matches func(*Reader) bool
 	// read fills in the record and the counters. It leaves the Kind zero if the span is not GenAI after all.
 	read func(*Reader)
-	// recording says how to switch content recording on, and fault how to avoid what the instrumentation gets wrong.
-	recording, fault string
+	// remedies replaces the general remedies where the instrumentation has its own setting.
+	remedies map[Loss]string
 }
 
-// dialects is searched in order, so one that builds on the conventions comes before them.
+// dialects is searched in order. A span that matches none is read by the conventions.
 var dialects = []*dialect{
-	&conventions,
+	&openInference,
+	&claudeCode,
+	&vercel,
+	&vercelLegacy,
+	&anthropicSDK,
+	&otelJS,
+	&pydantic,
+	&adk,
+	&strands,
+	&liteLLM,
+	&openLLMetryFlat,
+	&openLLMetry,
 }
 
 func (r *Reader) dialect() *dialect {
@@ -27,7 +38,7 @@ func (r *Reader) dialect() *dialect {
 			return d
 		}
 	}
-	return nil
+	return &conventions
 }
 
 // Marks reports whether a span with this attribute key could be a GenAI span. It does not allocate.
@@ -39,7 +50,7 @@ func Marks(key string) bool {
 	case 'g':
 		return strings.HasPrefix(key, "gen_ai.") || strings.HasPrefix(key, "gcp.vertex.agent.")
 	case 'l':
-		return strings.HasPrefix(key, "llm.") || key == "langfuse.observation.type"
+		return strings.HasPrefix(key, "llm.")
 	case 'o':
 		return key == "openinference.span.kind"
 	case 'a':
@@ -64,7 +75,7 @@ func marked(list span.Attributes) bool {
 }
 
 var remedies = map[Loss]string{
-	NotRecorded:          "switch content recording on in the instrumentation",
+	NotRecorded:          "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT (true, or span_only where it takes a mode); if content goes to logs, analyze those too",
 	CutBySDK:             "raise or unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT",
 	AttributesDropped:    "raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT from its default of 128, to 4096 for example",
 	Redacted:             "run the repair processor before redaction, and analyze with --verdicts recorded",
@@ -76,12 +87,8 @@ var remedies = map[Loss]string{
 // Remedy says in one line which setting would prevent a loss in a dialect. It is "" for what is no Loss.
 func Remedy(dialect string, loss Loss) string {
 	for _, d := range dialects {
-		switch {
-		case d.name != dialect:
-		case loss == NotRecorded && d.recording != "":
-			return d.recording
-		case loss == InstrumentationFault && d.fault != "":
-			return d.fault
+		if d.name == dialect && d.remedies[loss] != "" {
+			return d.remedies[loss]
 		}
 	}
 	return remedies[loss]

@@ -2,9 +2,7 @@ package genai
 
 import (
 	"cmp"
-	"strings"
 
-	"github.com/spanmend/spanmend/internal/rawjson"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -86,69 +84,4 @@ func (r *Reader) eventMessage(event *span.Event, role Role) draft {
 		d.addContent(v)
 	}
 	return d
-}
-
-// blockOpenings are how the JSON of a provider's content blocks begins, without its white space.
-var blockOpenings = []string{
-	`[{"type":"`, `[{"text":`, `[{"toolUse":`, `[{"toolResult":`, `[{"reasoningContent":`, `[{"id":"toolu_`,
-	`[{"citations":`, `[{"signature":`, `[{"thinking":`, `[{"tool_use_id":`, `[{"cache_control":`,
-}
-
-func startsBlocks(text string) bool {
-	if !strings.HasPrefix(text, "[{") {
-		return false
-	}
-	head := strings.ReplaceAll(text[:min(len(text), 32)], " ", "")
-	for _, opening := range blockOpenings {
-		if strings.HasPrefix(head, opening) {
-			return true
-		}
-	}
-	return false
-}
-
-// parseBlocks returns no parts if v is a list of something else, such as a model's own JSON.
-func parseBlocks(_ *Reader, v rawjson.Value) draft {
-	var d draft
-	d.addContent(v)
-	known := len(d.parts) == 0
-	for _, part := range d.parts {
-		known = known || part.Type != PartOther
-	}
-	if !known || d.loss != "" {
-		return draft{loss: Unreadable}
-	}
-	return d
-}
-
-// addFlatContent adds a message's content from one string, which is plain text or the JSON of content blocks.
-// callID is for a tool's message.
-func (r *Reader) addFlatContent(d *draft, text, callID string) {
-	if startsBlocks(text) {
-		blocks, err := r.blocks.whole(r, text, parseBlocks)
-		switch {
-		case err != nil && (d.role != RoleTool && r.lossOf(text, err) != Unreadable):
-			d.lose(r.lossOf(text, err))
-			return
-		case err == nil && blocks.loss == "" && (d.role != RoleTool || has(blocks.parts, PartToolResult)):
-			d.parts, d.compacted = append(d.parts, blocks.parts...), d.compacted || blocks.compacted
-			return
-		}
-	}
-	r.addPlainContent(d, text, callID)
-}
-
-func (r *Reader) addPlainContent(d *draft, text, callID string) {
-	d.lose(r.plainLoss(text))
-	if d.role != RoleTool && callID == "" || d.role == RoleAssistant {
-		d.addText(text)
-		return
-	}
-	result := Part{Type: PartToolResult, ID: callID, Text: text}
-	if startsBlocks(text) {
-		if v, err := r.json.Parse(text); err == nil {
-			result.Text, result.Failed = resultText(v)
-		}
-	}
-	d.parts = append(d.parts, result)
 }

@@ -12,10 +12,22 @@ import (
 
 // parsed is one recorded message of a history.
 type parsed struct {
-	// results holds the tool results, which providers put in one message with what the user said next.
-	results, rest   *Message
-	loss            Loss
-	item, compacted bool
+	// answers holds the tool results, which providers put in one message with what the user said next.
+	answers, rest *Message
+	loss          Loss
+	item          bool
+	tally
+}
+
+// A tally says what is among some messages.
+type tally struct {
+	calls, results              int
+	signed, reasoned, compacted bool
+}
+
+func (t *tally) include(other *tally) {
+	t.calls, t.results = t.calls+other.calls, t.results+other.results
+	t.signed, t.reasoned, t.compacted = t.signed || other.signed, t.reasoned || other.reasoned, t.compacted || other.compacted
 }
 
 func parseMessage(r *Reader, v rawjson.Value) parsed {
@@ -28,18 +40,27 @@ func (r *Reader) finishMessage(d *draft) parsed {
 	if r.masked(d.parts) {
 		d.lose(Redacted)
 	}
-	p := parsed{loss: d.loss, item: d.item, compacted: d.compacted}
-	isResult := func(part Part) bool { return part.Type == PartToolResult }
-	rest := d.parts
-	if slices.ContainsFunc(rest, isResult) {
-		results := d.parts
-		if rest = nil; slices.ContainsFunc(results, func(part Part) bool { return !isResult(part) }) {
-			rest = slices.DeleteFunc(slices.Clone(results), isResult)
-			results = slices.DeleteFunc(slices.Clone(results), func(part Part) bool { return !isResult(part) })
+	p := parsed{loss: d.loss, item: d.item, tally: tally{compacted: d.compacted}}
+	for _, part := range d.parts {
+		p.signed, p.reasoned = p.signed || signed(part), p.reasoned || part.Type == PartReasoning
+		switch part.Type {
+		case PartToolCall:
+			p.calls++
+		case PartToolResult:
+			p.results++
 		}
-		p.results = new(r.message(RoleTool, results))
 	}
-	if len(rest) > 0 || p.results == nil {
+	answers, rest := []Part(nil), d.parts
+	if p.results == len(d.parts) {
+		answers, rest = d.parts, nil
+	} else if p.results > 0 {
+		answers = slices.DeleteFunc(slices.Clone(d.parts), func(part Part) bool { return part.Type != PartToolResult })
+		rest = slices.DeleteFunc(slices.Clone(d.parts), func(part Part) bool { return part.Type == PartToolResult })
+	}
+	if len(answers) > 0 {
+		p.answers = new(r.message(RoleTool, answers))
+	}
+	if len(rest) > 0 || p.answers == nil {
 		p.rest = new(r.message(d.role, rest))
 	}
 	return p
@@ -49,19 +70,19 @@ func (r *Reader) finishMessage(d *draft) parsed {
 type history struct {
 	messages []*Message
 	// joined counts the messages at the end that are pieces of one reply.
-	joined    int
-	loss      Loss
-	compacted bool
+	joined int
+	loss   Loss
+	tally
 }
 
 func (h *history) lose(loss Loss) { h.loss = cmp.Or(h.loss, loss) }
 
 func (h *history) add(r *Reader, p *parsed) {
 	h.lose(p.loss)
-	h.compacted = h.compacted || p.compacted
-	if p.results != nil {
+	h.include(&p.tally)
+	if p.answers != nil {
 		h.join(r)
-		h.messages = append(h.messages, p.results)
+		h.messages = append(h.messages, p.answers)
 	}
 	if p.rest == nil {
 		return
@@ -170,6 +191,8 @@ func (r *Reader) setHistory(h *history) {
 	if h.loss != "" {
 		request.Messages = nil
 	}
+	// An instrumentation that shows one would have shown the others.
+	r.record.Shows.HistorySignatures, r.record.Shows.HistoryReasoning = h.signed, h.reasoned
 
 	var parts []Part
 	for _, m := range h.messages[:leading] {
@@ -179,9 +202,8 @@ func (r *Reader) setHistory(h *history) {
 	switch {
 	case request.SystemLoss == "" && h.loss == "" && inline != "" && inline != request.System.Value:
 		request.System = textOf(strings.TrimPrefix(request.System.Value+"\n"+inline, "\n"))
-	case h.loss == "" && request.SystemLoss == AttributesDropped && leading == 0:
-		// A separate system prompt may be among the attributes that were dropped.
 	case h.loss == "" && leading == 0 && request.SystemLoss != NotRecorded:
+		// A separate system prompt was read, or may have been lost.
 	default:
 		r.setSystem(system{textOf(inline), h.loss})
 	}

@@ -179,6 +179,7 @@ func (r *Reader) setReply(d *draft) {
 	if improves(rec.ReplyLoss, d.loss) {
 		rec.Reply, rec.ReplyLoss = r.message(RoleAssistant, d.parts), d.loss
 		rec.Request.Compacted = rec.Request.Compacted || d.compacted
+		rec.Shows.ReplySignatures = slices.ContainsFunc(d.parts, signed)
 	}
 }
 
@@ -224,24 +225,26 @@ func (d *draft) addChoices(list rawjson.Value) {
 		d.lose(NotRecorded)
 	}
 	for v := range list.Elements() {
-		next := draft{}
-		next.addChoice(v)
-		if len(d.parts) > 0 && !d.continuedBy(&next) {
+		var next draft
+		if next.addChoice(v); !d.extend(&next) {
 			return
 		}
-		if d.parts == nil {
-			d.parts = next.parts
-		} else {
-			d.parts = append(d.parts, next.parts...)
-		}
-		d.finish, d.compacted = cmp.Or(next.finish, d.finish), d.compacted || next.compacted
-		d.lose(next.loss)
 	}
 }
 
-func (d *draft) continuedBy(next *draft) bool {
-	return d.parts[len(d.parts)-1].Type == PartReasoning && finishOf(d.finish) != FinishLength ||
-		next.item || d.finish == "" && next.finish != ""
+// extend adds next to the reply in d and returns true, unless next is another choice.
+func (d *draft) extend(next *draft) bool {
+	switch n := len(d.parts); {
+	case n == 0:
+		d.parts = next.parts
+	case next.item, d.finish == "" && next.finish != "", d.parts[n-1].Type == PartReasoning && finishOf(d.finish) != FinishLength:
+		d.parts = append(d.parts, next.parts...)
+	default:
+		return false
+	}
+	d.finish, d.compacted = cmp.Or(next.finish, d.finish), d.compacted || next.compacted
+	d.lose(next.loss)
+	return true
 }
 
 func (d *draft) addChoice(v rawjson.Value) {
@@ -250,7 +253,7 @@ func (d *draft) addChoice(v rawjson.Value) {
 		return
 	}
 	d.finish = v.Any("finish_reason", "finishReason").Str()
-	message := unwrap(v, "message")
+	message := unwrap(v, "message", "delta")
 	if content := v.Get("content"); content.Get("parts").Set() {
 		message = content // A Gemini candidate.
 	}

@@ -2,6 +2,7 @@ package genai
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -132,14 +133,14 @@ func ConversationID(s *span.Span) string {
 }
 
 // SampleRate returns the share of traces that the sampler kept, from the "ot" entry of a W3C trace state.
-// It is 1 if the state does not say.
+// It is 0 if the state does not say.
 func SampleRate(traceState string) float64 {
 	for member := range strings.SplitSeq(traceState, ",") {
 		fields, ok := strings.CutPrefix(strings.TrimSpace(member), "ot=")
 		if !ok {
 			continue
 		}
-		rate := 1.0
+		rate := 0.0
 		for field := range strings.SplitSeq(fields, ";") {
 			key, value, _ := strings.Cut(field, ":")
 			// The threshold is the share rejected, as up to 14 hexadecimal places.
@@ -153,5 +154,17 @@ func SampleRate(traceState string) float64 {
 		}
 		return rate
 	}
-	return 1
+	return 0
 }
+
+// A version is a major, a minor and a patch number.
+type version [3]int
+
+func versionOf(text string) (v version) {
+	for i, number := range strings.SplitN(text, ".", len(v)) {
+		v[i], _ = strconv.Atoi(strings.TrimSuffix(number, strings.TrimLeft(number, "0123456789")))
+	}
+	return v
+}
+
+func (v version) atLeast(other version) bool { return slices.Compare(v[:], other[:]) >= 0 }

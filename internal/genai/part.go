@@ -86,6 +86,9 @@ func (d *draft) addBlock(v rawjson.Value) {
 // addKeyedBlock adds a block of Gemini or Bedrock, which say by a key what it is.
 func (d *draft) addKeyedBlock(v rawjson.Value) bool {
 	signature := v.Any("thoughtSignature", "thought_signature").Str()
+	if signature == "<not serializable>" {
+		signature = ""
+	}
 	if call := v.Any("functionCall", "function_call"); call.Set() {
 		d.parts = append(d.parts, Part{
 			Type: PartToolCall, Name: call.Get("name").Str(), ID: call.Get("id").Str(),
@@ -252,3 +255,5 @@ func has(parts []Part, t PartType) bool {
 
 // says reports whether a reply has anything but reasoning and calls.
 func says(parts []Part) bool { return has(parts, PartText) || has(parts, PartOther) }
+
+func signed(p Part) bool { return p.Signature != "" }

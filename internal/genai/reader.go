@@ -49,9 +49,6 @@ func (r *Reader) Read(s *span.Span) *Record {
 	defer r.release()
 
 	d := r.dialect()
-	if d == nil {
-		return nil
-	}
 	absent := r.absent()
 	r.record = Record{
 		Dialect:      d.name,

@@ -73,6 +73,9 @@ func (r *Reader) schemaText(v rawjson.Value) string {
 		return ""
 	}
 	if name := v.Get("type").Str(); name != strings.ToLower(name) {
+		if strings.Contains(v.Raw(), `"nullable"`) {
+			return "" // JSON Schema would reject the nulls that this allows.
+		}
 		return geminiTypes.Replace(v.Raw())
 	}
 	return v.Raw()

@@ -26,6 +26,8 @@ type counters struct {
 	input, output, total count.Count
 	read, write, write1h count.Count
 	reasoning            count.Count
+	// Anthropic bills a compaction on its servers with the call, and leaves it out of the call's counters.
+	compactionInput, compactionOutput count.Count
 	// cacheIs and reasoningIs are what is known of the instrumentation.
 	cacheIs, reasoningIs placement
 }
@@ -36,7 +38,7 @@ func (r *Reader) usage() Usage {
 	if r.counters == (counters{}) && r.served == (counters{}) {
 		return Usage{}
 	}
-	separate := reportsCacheApart(rec.Provider)
+	separate := reportsCacheApart(rec.Provider) || strings.Contains(rec.RequestModel, "claude")
 	u, served := r.counters.normalise(separate), r.served.normalise(separate)
 	if served.Input.Known() && (served.Basis != "" || !u.Input.Known()) && (u.Basis == "" || u.Basis == BasisAssumed || !u.Input.Known()) {
 		u.Basis = served.Basis
@@ -80,10 +82,10 @@ func (c *counters) normalise(cacheApart bool) Usage {
 	output.settle(reasoned, c.reasoningIs)
 
 	if c.input.Known() {
-		u.Input = count.Of(c.input.Value() + input.missing)
+		u.Input = count.Of(c.input.Value() + input.missing + c.compactionInput.Value())
 	}
 	if c.output.Known() {
-		u.Output = count.Of(c.output.Value() + output.missing)
+		u.Output = count.Of(c.output.Value() + output.missing + c.compactionOutput.Value())
 	}
 	if output.missing > 0 {
 		u.Reasoning = u.Reasoning.Or(count.Of(output.missing))
@@ -155,6 +157,7 @@ func (r *Reader) readCounters() {
 		"gen_ai.usage.cache_write_input_tokens", "gen_ai.usage.cache_creation_input_tokens",
 		"gen_ai.usage.cache_write_tokens", "gen_ai.usage.cache_creation_tokens", "gen_ai.usage.input_tokens.cache_write",
 		"gen_ai.usage.details.cache_write_tokens", "gen_ai.usage.details.cache_creation_input_tokens")
+	c.compactionInput, c.compactionOutput = a.count("anthropic.usage.compaction.input_tokens"), a.count("anthropic.usage.compaction.output_tokens")
 	c.write1h = a.count("anthropic.usage.cache_creation.ephemeral_1h_input_tokens")
 	c.reasoning = a.count("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens",
 		"gen_ai.usage.reasoning_output_tokens", "gen_ai.usage.output_tokens.reasoning", "gen_ai.usage.thoughts_tokens",
@@ -208,7 +211,19 @@ func (r *Reader) readServedUsage(v rawjson.Value) {
 				read: at(shape.read), write: at(shape.write), write1h: at("cache_creation.ephemeral_1h_input_tokens"),
 				reasoning: at(shape.reasoning), cacheIs: shape.cacheIs, reasoningIs: shape.reasoningIs,
 			}
+			r.served.addCompactions(v.Get("iterations"))
 			return
+		}
+	}
+}
+
+func (c *counters) addCompactions(iterations rawjson.Value) {
+	for v := range iterations.Elements() {
+		if v.Get("type").Str() == "compaction" {
+			for _, key := range []string{"input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"} {
+				c.compactionInput = c.compactionInput.Plus(countOf(v.Get(key)))
+			}
+			c.compactionOutput = c.compactionOutput.Plus(countOf(v.Get("output_tokens")))
 		}
 	}
 }

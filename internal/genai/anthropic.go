@@ -1,0 +1,56 @@
+package genai
+
+import (
+	"strings"
+
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// anthropicSDK is the tracing that is built into Anthropic's SDKs.
+var anthropicSDK = dialect{
+	name:    "anthropic-sdk",
+	matches: func(r *Reader) bool { return strings.HasPrefix(r.span.ScopeName, "com.anthropic.sdk") },
+	read:    (*Reader).readAnthropicSDK,
+	remedies: map[Loss]string{
+		NotRecorded:          "set ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE=content, and stream through messages.stream(), since a raw stream's reply is never recorded",
+		CutBySDK:             "raise ANTHROPIC_OPEN_TELEMETRY_TRACES_MAX_CONTENT_BYTES, and any OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT",
+		InstrumentationFault: "messages.stream() closes arguments that the token limit cut off: raise max_tokens",
+	},
+}
+
+func (r *Reader) readAnthropicSDK() {
+	a, rec := &r.attributes, &r.record
+	if !a.has("gen_ai.operation.name") {
+		return // Its other requests, such as counting tokens, name a model too.
+	}
+	r.readConventions()
+	if result := a.get("anthropic.tool_result.content"); rec.Kind == ToolRun && result.Type != span.Empty {
+		r.readRun(a.get("gen_ai.tool.call.arguments"), result)
+	}
+	r.counters.cacheIs, r.counters.reasoningIs = inside, inside
+	rec.Shows.HistoryReasoning = true
+	if a.isTrue("anthropic.content.truncated") {
+		r.allowForContentBudget()
+	}
+	if parts := rec.Reply.Parts; rec.ReplyLoss == "" && rec.Finish == FinishLength && a.isTrue("gen_ai.request.stream") &&
+		len(parts) > 0 && parts[len(parts)-1].Type == PartToolCall {
+		rec.ReplyLoss = InstrumentationFault // The stream helper made valid JSON of what arrived.
+	}
+}
+
+// allowForContentBudget covers a span that was made to fit by removing parts, from the system prompt on.
+// The reply is whole if any part before it is left.
+func (r *Reader) allowForContentBudget() {
+	rec, request := &r.record, &r.record.Request
+	if rec.Kind == ToolRun {
+		if rec.Run.ResultLoss = CutBySDK; rec.Run.ArgumentsLoss == NotRecorded {
+			rec.Run.ArgumentsLoss = CutBySDK
+		}
+		return
+	}
+	if n := len(request.Messages); (n == 0 || len(request.Messages[n-1].Parts) == 0) && r.attributes.has("gen_ai.output.messages") {
+		rec.ReplyLoss = CutBySDK
+	}
+	request.System, request.SystemLoss = Text{}, CutBySDK
+	request.Messages, request.MessagesLoss = nil, CutBySDK
+}

@@ -1,0 +1,143 @@
+package genai
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spanmend/spanmend/internal/rawjson"
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// indexed gathers the flat keys prefix+"N."+rest by N, in numeric order, each
+// under its rest. It also reports whether an N is missing.
+func indexed(list span.Attributes, prefix string) (groups []span.Attributes, gap bool) {
+	type place struct{ index, at, rest int }
+	var places []place
+	for at := range list {
+		tail, ok := strings.CutPrefix(list[at].Key, prefix)
+		if !ok {
+			continue
+		}
+		digits, rest, _ := strings.Cut(tail, ".")
+		if index, err := strconv.Atoi(digits); err == nil {
+			places = append(places, place{index, at, len(list[at].Key) - len(rest)})
+		}
+	}
+	slices.SortFunc(places, func(a, b place) int { return cmp.Or(cmp.Compare(a.index, b.index), a.at-b.at) })
+	items := make(span.Attributes, len(places))
+	start := 0
+	for i, p := range places {
+		items[i] = span.Attribute{Key: list[p.at].Key[p.rest:], Value: list[p.at].Value}
+		if i+1 == len(places) || places[i+1].index != p.index {
+			gap = gap || p.index != len(groups)
+			groups = append(groups, items[start:i+1])
+			start = i + 1
+		}
+	}
+	return groups, gap
+}
+
+// flat returns the span's list of flat keys under prefix, and why it may not be whole.
+func (r *Reader) flat(prefix string) ([]span.Attributes, Loss) {
+	groups, gap := indexed(r.attributes.list, prefix)
+	switch {
+	case len(groups) == 0:
+		return nil, r.absent()
+	case r.span.DroppedAttributes == 0:
+		return groups, ""
+	}
+	// An SDK at its limit drops either the newest keys or the oldest, so a list that reaches either end may go on.
+	recorded := slices.DeleteFunc(slices.Clone(r.span.Attributes), addedLater)
+	if gap || len(recorded) == 0 || strings.HasPrefix(recorded[0].Key, prefix) || strings.HasPrefix(recorded[len(recorded)-1].Key, prefix) {
+		return groups, AttributesDropped
+	}
+	return groups, ""
+}
+
+// addedLater reports whether a collector wrote the attribute, so that the SDK's limits did not apply to it.
+func addedLater(a span.Attribute) bool {
+	return strings.HasPrefix(a.Key, "repair.") || strings.HasPrefix(a.Key, "redaction.")
+}
+
+// flatHistory reads the messages under prefix.
+func (r *Reader) flatHistory(prefix string, message func(span.Attributes) draft) *history {
+	groups, loss := r.flat(prefix)
+	h := &history{loss: loss}
+	for _, keys := range groups {
+		h.add(r, new(r.finishMessage(new(message(keys)))))
+	}
+	return h
+}
+
+// addFlatPart adds a part whose text and signature were each an attribute.
+func (r *Reader) addFlatPart(d *draft, part Part) {
+	d.lose(cmp.Or(r.plainLoss(part.Text), r.plainLoss(part.Signature)))
+	d.parts = append(d.parts, part)
+}
+
+// blockOpenings are how the JSON of a provider's content blocks begins, without its white space.
+var blockOpenings = []string{
+	`[{"type":"`, `[{"text":`, `[{"toolUse":`, `[{"toolResult":`, `[{"reasoningContent":`, `[{"id":"toolu_`,
+	`[{"citations":`, `[{"signature":`, `[{"thinking":`, `[{"tool_use_id":`, `[{"cache_control":`,
+}
+
+func startsBlocks(text string) bool {
+	if !strings.HasPrefix(text, "[{") {
+		return false
+	}
+	head := strings.ReplaceAll(text[:min(len(text), 32)], " ", "")
+	for _, opening := range blockOpenings {
+		if strings.HasPrefix(head, opening) {
+			return true
+		}
+	}
+	return false
+}
+
+// parseBlocks returns no parts if v is a list of something else, such as a model's own JSON.
+func parseBlocks(_ *Reader, v rawjson.Value) draft {
+	var d draft
+	d.addContent(v)
+	known := len(d.parts) == 0
+	for _, part := range d.parts {
+		known = known || part.Type != PartOther
+	}
+	if !known || d.loss != "" {
+		return draft{loss: Unreadable}
+	}
+	return d
+}
+
+// addFlatContent adds a message's content from one string, which is plain text or the JSON of content blocks.
+// callID is for a tool's message.
+func (r *Reader) addFlatContent(d *draft, text, callID string) {
+	if startsBlocks(text) {
+		blocks, err := r.blocks.whole(r, text, parseBlocks)
+		switch {
+		case err != nil && (d.role != RoleTool && r.lossOf(text, err) != Unreadable):
+			d.lose(r.lossOf(text, err))
+			return
+		case err == nil && blocks.loss == "" && (d.role != RoleTool || has(blocks.parts, PartToolResult)):
+			d.parts, d.compacted = append(d.parts, blocks.parts...), d.compacted || blocks.compacted
+			return
+		}
+	}
+	r.addPlainContent(d, text, callID)
+}
+
+func (r *Reader) addPlainContent(d *draft, text, callID string) {
+	d.lose(r.plainLoss(text))
+	if d.role != RoleTool && callID == "" || d.role == RoleAssistant {
+		d.addText(text)
+		return
+	}
+	result := Part{Type: PartToolResult, ID: callID, Text: text}
+	if startsBlocks(text) {
+		if v, err := r.json.Parse(text); err == nil {
+			result.Text, result.Failed = resultText(v)
+		}
+	}
+	d.parts = append(d.parts, result)
+}

@@ -1,0 +1,79 @@
+package genai
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/spanmend/spanmend/internal/count"
+)
+
+// liteLLM follows the conventions, but keeps tool calls in flat keys and cache counts in its metadata.
+var liteLLM = dialect{
+	name:    "litellm",
+	matches: func(r *Reader) bool { return r.span.ScopeName == "litellm" || r.span.Name == "litellm_request" },
+	read:    (*Reader).readLiteLLM,
+	remedies: map[Loss]string{
+		NotRecorded: "leave turn_off_message_logging unset and the otel callback's message_logging on",
+		Redacted:    "unset turn_off_message_logging and redact after the repair processor; then analyze with --verdicts recorded",
+	},
+}
+
+func (r *Reader) readLiteLLM() {
+	a, rec := &r.attributes, &r.record
+	if r.span.Name == "raw_gen_ai_request" {
+		return // It is the provider's view of its parent.
+	}
+	operation := a.text("gen_ai.operation.name", "llm.request.type")
+	if operation == "completion" {
+		operation = operationChat
+	}
+	r.readFacts(operation)
+	r.readLiteLLMUsage()
+	r.readContent()
+	if rec.Kind != ModelCall {
+		return
+	}
+	r.readFlatRequest()
+	// Its messages have no parts for tool calls, in the history or in the reply.
+	rec.Shows.HistoryCalls = false
+	if has(rec.Reply.Parts, PartToolCall) || rec.ReplyLoss != "" && a.has("gen_ai.output.messages") {
+		return
+	}
+	if rec.ReplyLoss != "" {
+		r.readFlatReply(true)
+	} else if a.has("gen_ai.completion.0.function_call.name") {
+		text := rec.Reply.Parts
+		rec.ReplyLoss = NotRecorded
+		r.readFlatReply(true)
+		if !says(rec.Reply.Parts) {
+			rec.Reply = r.message(RoleAssistant, append(text[:len(text):len(text)], rec.Reply.Parts...))
+		}
+	} else if rec.Finish == FinishToolCalls {
+		rec.ReplyLoss = InstrumentationFault
+	}
+}
+
+func (r *Reader) readLiteLLMUsage() {
+	c, usage := &r.counters, r.attributes.text("metadata.usage_object")
+	c.read = c.read.Or(pythonCount(usage, "cache_read_input_tokens")).Or(pythonCount(usage, "cached_tokens"))
+	c.write = c.write.Or(pythonCount(usage, "cache_creation_input_tokens"))
+	c.write1h = c.write1h.Or(pythonCount(usage, "ephemeral_1h_input_tokens"))
+	c.reasoning = c.reasoning.Or(pythonCount(usage, "reasoning_tokens"))
+	c.cacheIs, c.reasoningIs = inside, inside
+	r.record.Provider = providerName(cmp.Or(r.record.Provider, r.attributes.text("llm.provider")))
+}
+
+// pythonCount finds a counter in the text of a Python dictionary, or of a JSON object.
+func pythonCount(text, key string) count.Count {
+	for _, quote := range []string{`'`, `"`} {
+		if _, rest, found := strings.Cut(text, quote+key+quote+":"); found {
+			if end := strings.IndexAny(rest, ",}"); end >= 0 {
+				if n, err := strconv.ParseInt(strings.TrimSpace(rest[:end]), 10, 64); err == nil {
+					return count.Of(n)
+				}
+			}
+		}
+	}
+	return count.Count{}
+}

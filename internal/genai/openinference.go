@@ -1,0 +1,248 @@
+package genai
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/rawjson"
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// openInference records content twice: as the provider's own request and response, and as flat keys.
+// The first is preferred, because the flat keys leave things out.
+var openInference = dialect{
+	name: "openinference",
+	matches: func(r *Reader) bool {
+		return r.attributes.has("openinference.span.kind", "llm.token_count.prompt", "llm.output_messages.0.message.role")
+	},
+	read: (*Reader).readOpenInference,
+	remedies: map[Loss]string{
+		NotRecorded: "unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other OPENINFERENCE_HIDE_* variables",
+		Redacted:    "unset the OPENINFERENCE_HIDE_* variables and redact after the repair processor; then analyze with --verdicts recorded",
+	},
+}
+
+func (r *Reader) readOpenInference() {
+	a, rec := &r.attributes, &r.record
+	r.readFacts(cmp.Or(a.text("openinference.span.kind"), operationChat))
+	rec.Agent = cmp.Or(rec.Agent, a.text("agent.name", "graph.node.id"))
+	if metadata := a.text("metadata"); rec.Conversation == "" && strings.Contains(metadata, `_id"`) {
+		v, _ := r.json.Parse(metadata)
+		rec.Conversation = v.Any("conversation_id", "session_id", "thread_id").Text()
+	}
+	switch rec.Kind {
+	case ToolRun:
+		rec.Run.Name, rec.Run.CallID = cmp.Or(a.text("tool.name"), rec.Run.Name), cmp.Or(a.text("tool.id", "tool_call.id"), rec.Run.CallID)
+		r.readRun(a.get("input.value", "gen_ai.tool.call.arguments"), a.get("output.value", "gen_ai.tool.call.result"))
+		return
+	case Retrieval:
+		r.readOpenInferenceSearch()
+		return
+	case ModelCall:
+		r.readOpenInferenceCall()
+	}
+	r.readOpenInferenceFacts()
+}
+
+func (r *Reader) readOpenInferenceFacts() {
+	a, rec, c := &r.attributes, &r.record, &r.counters
+	rec.Provider = cmp.Or(a.text("llm.provider", "llm.system"), rec.Provider)
+	rec.RequestModel = cmp.Or(a.text("llm.request.model_name"), rec.RequestModel, a.text("llm.model_name", "embedding.model_name"))
+	rec.ResponseModel = cmp.Or(a.text("llm.response.model_name"), rec.ResponseModel)
+	if model := a.text("llm.model_name"); rec.ResponseModel == "" && model != rec.RequestModel {
+		rec.ResponseModel = model
+	}
+	if !a.has("llm.token_count.prompt", "llm.token_count.completion") {
+		return
+	}
+	*c = counters{
+		input: a.count("llm.token_count.prompt"), output: a.count("llm.token_count.completion"), total: a.count("llm.token_count.total"),
+		read: a.count("llm.token_count.prompt_details.cache_read"), write: a.count("llm.token_count.prompt_details.cache_write"),
+		reasoning: a.count("llm.token_count.completion_details.reasoning"),
+		cacheIs:   inside, reasoningIs: inside,
+	}
+	if strings.HasSuffix(r.span.ScopeName, "anthropic") {
+		r.zeroOmittedCache("llm.token_count.prompt_details.cache_read", "llm.token_count.prompt_details.cache_write")
+	}
+}
+
+// zeroOmittedCache is for instrumentations that are given both cache counters and record only those above 0.
+func (r *Reader) zeroOmittedCache(readKey, writeKey string) {
+	c := &r.counters
+	if !c.input.Known() || r.span.DroppedAttributes > 0 {
+		return
+	}
+	if !r.attributes.has(readKey) {
+		c.read = c.read.Or(count.Of(0))
+	}
+	if !r.attributes.has(writeKey) {
+		c.write = c.write.Or(count.Of(0))
+	}
+}
+
+func (r *Reader) readOpenInferenceCall() {
+	a, rec := &r.attributes, &r.record
+	rec.Finish = cmp.Or(finishOf(a.text("llm.finish_reason")), rec.Finish)
+
+	// Plain text there is the prompt or the reply itself, which may look like anything.
+	input, parameters := a.text("input.value"), a.text("llm.invocation_parameters")
+	if a.text("input.mime_type") == "text/plain" && !r.masks.replace(input) {
+		input = ""
+	}
+	wholeRequest := r.readRequest(input)
+	if rec.Request.MessagesLoss == "" {
+		rec.Shows.HistorySignatures, rec.Shows.HistoryReasoning, rec.Shows.HistoryCalls = true, true, true
+	}
+	if !wholeRequest {
+		r.readRequest(parameters)
+	}
+	r.readOpenInferenceTools()
+	if wholeRequest && rec.Request.ToolsLoss == r.absent() {
+		r.setTools(&ToolSet{}, "")
+	}
+	r.readOpenInferenceHistory()
+
+	if output := a.text("output.value"); a.text("output.mime_type") != "text/plain" || r.masks.replace(output) {
+		r.readResponse(output)
+	}
+	r.readOpenInferenceReply()
+	if a.has("gen_ai.input.messages", "gen_ai.output.messages") {
+		r.readContent()
+	}
+}
+
+func (r *Reader) readOpenInferenceTools() {
+	if r.record.Request.ToolsLoss == "" {
+		return
+	}
+	groups, loss := r.flat("llm.tools.")
+	if loss != "" {
+		r.setTools(nil, loss)
+		return
+	}
+	texts := make([]string, len(groups))
+	for i, keys := range groups {
+		texts[i] = keys.Get("tool.json_schema").Text()
+	}
+	r.readToolTexts(texts)
+}
+
+// flatSignatures gives the first version of each instrumentation that is known to put signatures in flat keys.
+var flatSignatures = map[string]version{
+	"@arizeai/openinference-instrumentation-anthropic": {0, 2, 8},
+	"@arizeai/openinference-instrumentation-openai":    {4, 4, 6},
+}
+
+func (r *Reader) showsFlatSignatures() bool {
+	first, ok := flatSignatures[r.span.ScopeName]
+	return ok && versionOf(r.span.ScopeVersion).atLeast(first)
+}
+
+func (r *Reader) readOpenInferenceHistory() {
+	if r.record.Request.MessagesLoss == "" {
+		return
+	}
+	h := r.flatHistory("llm.input_messages.", r.openInferenceMessage)
+	r.setHistory(h)
+	shows := &r.record.Shows
+	shows.HistoryCalls = h.calls == h.results
+	if r.showsFlatSignatures() {
+		shows.HistorySignatures, shows.HistoryReasoning = true, true
+	}
+}
+
+func (r *Reader) readOpenInferenceReply() {
+	if r.record.ReplyLoss == "" {
+		return
+	}
+	groups, loss := r.flat("llm.output_messages.")
+	reply := draft{loss: loss}
+	// The Responses API's items are each a message. Elsewhere further messages are further choices.
+	items := strings.Contains(r.span.Name, "Response")
+	for _, keys := range groups {
+		next := r.openInferenceMessage(keys)
+		if next.item = items; !reply.extend(&next) {
+			break
+		}
+	}
+	if text := r.attributes.text("llm.choices.0.completion.text"); len(groups) == 0 && text != "" {
+		reply = draft{role: RoleAssistant}
+		r.addPlainContent(&reply, text, "")
+	}
+	if r.record.Finish == FinishToolCalls && !has(reply.parts, PartToolCall) && r.record.ReplyLoss != NotRecorded {
+		reply.lose(r.record.ReplyLoss) // The calls were only in the copy that was lost.
+	}
+	r.setReply(&reply)
+	r.record.Shows.ReplySignatures = r.record.Shows.ReplySignatures || r.showsFlatSignatures()
+}
+
+func (r *Reader) openInferenceMessage(keys span.Attributes) draft {
+	d := draft{role: cmp.Or(roleOf(keys.Get("message.role").Str), RoleUser)}
+	content := keys.Get("message.content")
+	if content.Type != span.Empty {
+		r.addPlainContent(&d, content.Text(), keys.Get("message.tool_call_id").Text())
+	}
+	blocks, _ := indexed(keys, "message.contents.")
+	for _, block := range blocks {
+		r.addOpenInferenceBlock(&d, block)
+	}
+	// Calls that were among the blocks are listed again.
+	if calls, _ := indexed(keys, "message.tool_calls."); len(calls) > 0 {
+		d.parts = slices.DeleteFunc(d.parts, func(p Part) bool { return p.Type == PartToolCall })
+		for _, call := range calls {
+			r.addOpenInferenceBlock(&d, call)
+		}
+	} else if name := keys.Get("message.function_call_name").Str; name != "" {
+		r.addFlatPart(&d, Part{Type: PartToolCall, Name: name, Text: keys.Get("message.function_call_arguments_json").Text()})
+	}
+	if len(d.parts) == 0 && content.Type == span.Empty {
+		d.lose(r.absent())
+	}
+	return d
+}
+
+func (r *Reader) addOpenInferenceBlock(d *draft, keys span.Attributes) {
+	text, name := keys.Get("message_content.text").Text(), keys.Get("message_content.type").Str
+	switch call := keys.Get("tool_call.function.name"); {
+	case call.Type != span.Empty:
+		r.addFlatPart(d, Part{
+			Type: PartToolCall, Name: call.Str, ID: keys.Get("tool_call.id").Text(),
+			Text: keys.Get("tool_call.function.arguments").Text(), Signature: keys.Get("tool_call.reasoning_signature").Str,
+		})
+	case partTypes[name] == PartReasoning:
+		r.addFlatPart(d, Part{Type: PartReasoning, Text: text, Signature: cmp.Or(keys.Get("message_content.signature").Str,
+			keys.Get("message_content.encrypted_content").Str, keys.Get("message_content.data").Str)})
+	case partTypes[name] == PartText || text != "":
+		r.addPlainContent(d, text, "")
+	default:
+		d.parts = append(d.parts, Part{Type: PartOther, Text: span.Value{Type: span.Map, Items: keys}.Text()})
+	}
+}
+
+func (r *Reader) readOpenInferenceSearch() {
+	search := &r.record.Search
+	r.readQuery(r.attributes.get("input.value"))
+	groups, loss := r.flat("retrieval.documents.")
+	if loss == "" {
+		scores := make([]string, len(groups))
+		for i, keys := range groups {
+			mark := r.json.Mark()
+			metadata, _ := r.json.Parse(keys.Get("document.metadata").Text())
+			scores[i] = cmp.Or(keys.Get("document.score").Text(), scoreOf(metadata))
+			r.json.Release(mark)
+		}
+		search.setResults(scores)
+		return
+	}
+	// No keys may mean no results or no recording, and the output tells which.
+	output, outputLoss := r.parse(r.attributes.text("output.value"))
+	if documents := output.Get("documents"); documents.Set() {
+		output = documents
+	}
+	if outputLoss == "" && output.Kind() != rawjson.Array {
+		outputLoss = loss
+	}
+	r.readDocuments(output, outputLoss)
+}

@@ -1,0 +1,230 @@
+package genai
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+var openLLMetryRemedies = map[Loss]string{
+	NotRecorded:          "unset TRACELOOP_TRACE_CONTENT, or set it to true",
+	InstrumentationFault: "OpenLLMetry for JavaScript loses the tool calls of Anthropic streams and of the Responses API: do not stream, or use another instrumentation",
+}
+
+// openLLMetryFlat is OpenLLMetry before it followed the conventions, with content in flat keys.
+var openLLMetryFlat = dialect{
+	name: "openllmetry-flat",
+	matches: func(r *Reader) bool {
+		a := &r.attributes
+		return a.has("llm.request.type", "gen_ai.prompt.0.role", "gen_ai.prompt.0.content", "gen_ai.completion.0.role",
+			"gen_ai.completion.0.content", "gen_ai.completion.0.finish_reason") && !a.has("gen_ai.input.messages", "gen_ai.output.messages")
+	},
+	read:     (*Reader).readOpenLLMetryFlat,
+	remedies: openLLMetryRemedies,
+}
+
+// openLLMetry is OpenLLMetry's later versions, and its spans for tools and workflows.
+var openLLMetry = dialect{
+	name: "openllmetry",
+	matches: func(r *Reader) bool {
+		return r.traceloopJS() || r.attributes.has("traceloop.span.kind", "llm.request.type") ||
+			r.span.ScopeName == "opentelemetry.instrumentation.openai.v1"
+	},
+	read:     (*Reader).readOpenLLMetry,
+	remedies: openLLMetryRemedies,
+}
+
+func (r *Reader) traceloopJS() bool { return strings.HasPrefix(r.span.ScopeName, "@traceloop/") }
+
+func (r *Reader) readOpenLLMetryFacts() {
+	a, rec := &r.attributes, &r.record
+	r.readFacts(a.text("gen_ai.operation.name", "llm.request.type", "traceloop.span.kind"))
+	if base, err := url.Parse(a.text("gen_ai.openai.api_base")); err == nil {
+		rec.Server = cmp.Or(rec.Server, base.Hostname())
+	}
+	rec.Provider = providerName(rec.Provider)
+	switch {
+	case r.traceloopJS() && reportsCacheApart(rec.Provider):
+		r.counters.cacheIs = outsideIfRecorded // It copies the provider's counter, where Python adds the cache to it.
+	case r.span.ScopeName != "" && rec.Provider != providerBedrock:
+		r.counters.cacheIs = inside
+	}
+}
+
+func (r *Reader) readOpenLLMetry() {
+	a, rec := &r.attributes, &r.record
+	r.readOpenLLMetryFacts()
+	r.readContent()
+	switch name := a.text("traceloop.entity.name"); {
+	case rec.Kind == ToolRun && a.has("traceloop.entity.name") && !a.has("gen_ai.tool.call.arguments"):
+		rec.Run.Name = cmp.Or(a.text("gen_ai.tool.name"), name)
+		r.readRun(a.get("traceloop.entity.input"), a.get("traceloop.entity.output"))
+		r.unwrapTraceloopInput()
+	case rec.Operation == operationAgent:
+		rec.Agent = cmp.Or(rec.Agent, name)
+	case rec.Kind == ModelCall && r.traceloopJS():
+		r.allowForAnthropicStream()
+		r.allowForResponses()
+	}
+}
+
+// unwrapTraceloopInput takes a LangChain tool's arguments from among the run's metadata, which differs on every call.
+func (r *Reader) unwrapTraceloopInput() {
+	v, _ := r.json.Parse(r.record.Run.Arguments)
+	if v.Get("input_str").Set() {
+		r.record.Run.Arguments = v.Any("inputs", "input_str").Text()
+	}
+}
+
+// allowForAnthropicStream covers a stream, known by its lack of a finish reason. Only its text is accumulated.
+func (r *Reader) allowForAnthropicStream() {
+	rec := &r.record
+	if !strings.HasSuffix(r.span.ScopeName, "anthropic") {
+		return
+	}
+	rec.Shows.HistoryReasoning = true
+	if rec.Finish != "" || rec.ReplyLoss != "" {
+		return
+	}
+	rec.Shows.ReplySignatures = false
+	if slices.ContainsFunc(rec.Reply.Parts, func(p Part) bool { return p.Type == PartToolCall && p.Text == "{}" }) {
+		rec.ReplyLoss = InstrumentationFault
+	}
+	rec.Reply = r.message(RoleAssistant, slices.DeleteFunc(slices.Clone(rec.Reply.Parts), func(p Part) bool {
+		return p.Type == PartReasoning && p.Text == ""
+	}))
+}
+
+// allowForResponses covers the Responses API, of which only the reply's text is recorded. The history is the text
+// of one message, and the instructions are left out.
+func (r *Reader) allowForResponses() {
+	rec, request := &r.record, &r.record.Request
+	var items string
+	if len(request.Messages) == 1 && len(request.Messages[0].Parts) == 1 {
+		if text := request.Messages[0].Parts[0].Text; strings.HasPrefix(text, `[{"role":`) || strings.HasPrefix(text, `[{"type":`) {
+			items = text
+		}
+	}
+	if !strings.HasSuffix(r.span.ScopeName, "openai") || !strings.HasPrefix(rec.ResponseID, "resp_") && (items == "" || rec.ResponseID != "") {
+		return
+	}
+	if items != "" {
+		request.Messages, request.MessagesLoss = nil, NotRecorded
+		r.readHistory(items)
+		rec.Shows.HistorySignatures, rec.Shows.HistoryReasoning = true, true
+	}
+	if request.System.Value == "" {
+		request.SystemLoss = cmp.Or(request.SystemLoss, NotRecorded)
+	}
+	if has(rec.Reply.Parts, PartToolCall) {
+		return
+	}
+	if rec.Finish == FinishStop {
+		rec.Finish = "" // It says so after a tool call too.
+	}
+	if rec.ReplyLoss == "" && len(rec.Reply.Parts) == 0 {
+		rec.ReplyLoss = InstrumentationFault
+	}
+}
+
+func (r *Reader) readOpenLLMetryFlat() {
+	rec := &r.record
+	r.readOpenLLMetryFacts()
+	if rec.Kind == 0 {
+		r.readFacts(operationChat)
+	}
+	if rec.Kind != ModelCall {
+		return
+	}
+	r.readContent()
+	r.readFlatRequest()
+	r.readFlatReply(false)
+	if r.traceloopJS() && rec.Provider == providerAnthropic {
+		rec.Shows.ReplySignatures, rec.Shows.HistorySignatures = true, true // Its content is the provider's blocks.
+		r.allowForAnthropicStream()
+	}
+}
+
+// readFlatRequest reads tools and history from the flat keys that OpenLLMetry introduced.
+func (r *Reader) readFlatRequest() {
+	if r.record.Request.ToolsLoss != "" {
+		r.readFlatTools()
+	}
+	if r.record.Request.MessagesLoss != "" {
+		h := r.flatHistory("gen_ai.prompt.", func(keys span.Attributes) draft { return r.flatMessage(keys, RoleUser, true) })
+		r.setHistory(h)
+		r.record.Shows.HistoryCalls = h.calls == h.results
+	}
+}
+
+func (r *Reader) readFlatTools() {
+	groups, loss := r.flat("llm.request.functions.")
+	texts := make([]string, len(groups))
+	for i, keys := range groups {
+		schema := cmp.Or(keys.Get("parameters").Text(), keys.Get("arguments").Text(), keys.Get("input_schema").Text(), "null")
+		mark := r.json.Mark()
+		_, schemaLoss := r.parse(schema)
+		r.json.Release(mark)
+		loss = cmp.Or(loss, schemaLoss)
+		definition := span.Value{Type: span.Map, Items: span.Attributes{
+			{Key: "name", Value: keys.Get("name")}, {Key: "description", Value: keys.Get("description")},
+		}}
+		texts[i] = strings.TrimSuffix(definition.Text(), "}") + `,"parameters":` + schema + "}"
+	}
+	if loss != "" {
+		r.setTools(nil, loss)
+		return
+	}
+	r.readToolTexts(texts)
+}
+
+// readFlatReply reads the first choice. With eachCall, each index is one call of that choice.
+func (r *Reader) readFlatReply(eachCall bool) {
+	groups, loss := r.flat("gen_ai.completion.")
+	reply := draft{loss: loss}
+	for _, keys := range groups {
+		// Elsewhere a reply that looks like content blocks is the model's own JSON.
+		next := r.flatMessage(keys, RoleAssistant, reportsCacheApart(r.record.Provider) && r.traceloopJS())
+		if next.item = eachCall && has(next.parts, PartToolCall); !reply.extend(&next) {
+			break
+		}
+	}
+	r.setReply(&reply)
+}
+
+// flatMessage reads one message. With blocks, its content may be the JSON of content blocks.
+func (r *Reader) flatMessage(keys span.Attributes, role Role, blocks bool) draft {
+	name, content := keys.Get("role").Str, keys.Get("content")
+	d := draft{role: cmp.Or(roleOf(name), role), finish: keys.Get("finish_reason").Str}
+	callID := keys.Get("tool_call_id").Text()
+	switch text := content.Text(); {
+	case content.Type == span.Empty, d.role == RoleAssistant && blocks && (text == "null" || text == "[]"):
+	case name == "thinking":
+		d.role = RoleAssistant
+		r.addFlatPart(&d, Part{Type: PartReasoning, Text: text})
+	case blocks:
+		r.addFlatContent(&d, text, callID)
+	default:
+		r.addPlainContent(&d, text, callID)
+	}
+	calls, _ := indexed(keys, "tool_calls.")
+	if len(calls) > 0 {
+		d.parts = slices.DeleteFunc(d.parts, func(p Part) bool { return p.Type == PartToolCall })
+	}
+	for _, call := range calls {
+		r.addFlatPart(&d, Part{
+			Type: PartToolCall, ID: call.Get("id").Text(), Name: cmp.Or(call.Get("name").Str, call.Get("function.name").Str),
+			Text: cmp.Or(call.Get("arguments").Text(), call.Get("function.arguments").Text()),
+		})
+	}
+	if call := keys.Get("function_call.name").Str; call != "" && len(calls) == 0 {
+		r.addFlatPart(&d, Part{Type: PartToolCall, Name: call, Text: keys.Get("function_call.arguments").Text()})
+	}
+	if len(d.parts) == 0 && content.Type == span.Empty {
+		d.lose(r.absent())
+	}
+	return d
+}
