@@ -1,0 +1,75 @@
+package scripted
+
+import (
+	"iter"
+	"strings"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+)
+
+// Batch returns copies of the spans as one batch, in the order given.
+func Batch(spans ...Span) ptrace.Traces {
+	batch := ptrace.NewTraces()
+	var to ptrace.SpanSlice
+	for i, s := range spans {
+		if i == 0 || s.Service != spans[i-1].Service {
+			resource := batch.ResourceSpans().AppendEmpty()
+			resource.Resource().Attributes().PutStr("service.name", s.Service)
+			resource.Resource().Attributes().PutStr("service.version", Version)
+			scope := resource.ScopeSpans().AppendEmpty()
+			scope.Scope().SetName("scripted")
+			to = scope.Spans()
+		}
+		s.CopyTo(to.AppendEmpty())
+	}
+	return batch
+}
+
+// All yields the spans of the batches themselves, not copies.
+func All(batches ...ptrace.Traces) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for _, batch := range batches {
+			for _, resource := range batch.ResourceSpans().All() {
+				service := ""
+				if name, ok := resource.Resource().Attributes().Get("service.name"); ok {
+					service = name.Str()
+				}
+				for _, scope := range resource.ScopeSpans().All() {
+					for _, s := range scope.Spans().All() {
+						if !yield(Span{s, service}) {
+							return
+						}
+					}
+				}
+			}
+		}
+	}
+}
+
+// Repairs holds a span's repair.* attributes as text, by their names without that prefix.
+type Repairs map[string]string
+
+// Annotations holds the repair.* attributes of many spans.
+type Annotations map[pcommon.SpanID]Repairs
+
+// Take removes the repair.* attributes from the batches and returns them.
+// Of a span that occurs twice it returns the later copy's.
+func Take(batches ...ptrace.Traces) Annotations {
+	all := Annotations{}
+	for s := range All(batches...) {
+		taken := Repairs{}
+		s.Attributes().RemoveIf(func(key string, value pcommon.Value) bool {
+			name, ours := strings.CutPrefix(key, "repair.")
+			if ours {
+				taken[name] = value.AsString()
+			}
+			return ours
+		})
+		all[s.SpanID()] = taken
+	}
+	return all
+}
+
+// Of returns the attributes of s, or nil if s was not there.
+func (a Annotations) Of(s Span) Repairs { return a[s.SpanID()] }

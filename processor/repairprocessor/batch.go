@@ -1,0 +1,212 @@
+package repairprocessor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/maphash"
+	"iter"
+	"runtime"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.uber.org/zap"
+
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/span"
+	"github.com/spanmend/spanmend/internal/span/pspan"
+)
+
+// A batch is one goroutine's work on one ptrace.Traces. It is used again for later ones.
+type batch struct {
+	*repairProcessor
+	filler   pspan.Filler
+	digester digester
+
+	traffic ptrace.Traces
+	began   time.Time
+	items   []item
+	// family is built only for a batch in which an ancestor matters.
+	family map[span.Key]relative
+}
+
+// A located is a span with what surrounds it.
+type located struct {
+	ptrace.Span
+	resource pcommon.Resource
+	scope    pcommon.InstrumentationScope
+}
+
+// An item is a GenAI span of the batch.
+type item struct {
+	located
+	// digest has only ids, times and names if the span was not read.
+	digest *judge.Digest
+	// unjudged is the reason why no layer has a verdict on the span, or "".
+	unjudged     string
+	conversation conversationKey
+	// joined is true if the span has no conversation id, but its trace has.
+	joined bool
+}
+
+func spansOf(traces ptrace.Traces) iter.Seq[located] {
+	return func(yield func(located) bool) {
+		for _, resource := range traces.ResourceSpans().All() {
+			for _, scope := range resource.ScopeSpans().All() {
+				for _, s := range scope.Spans().All() {
+					if !yield(located{s, resource.Resource(), scope.Scope()}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
+	b.traffic, b.began = traces, b.now()
+	for s := range spansOf(traces) {
+		b.read(s)
+	}
+	b.inherit()
+	for i := range b.items {
+		b.assign(&b.items[i])
+	}
+	slices.SortStableFunc(b.items, func(x, y item) int {
+		if order := cmp.Compare(x.conversation, y.conversation); order != 0 {
+			return order
+		}
+		return judge.Order(x.digest, y.digest)
+	})
+	for rest := b.items; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].conversation == rest[0].conversation {
+			n++
+		}
+		b.conversations.use(rest[0].conversation, b.began, func(c *conversation) int { return b.fold(c, rest[:n]) })
+		rest = rest[n:]
+	}
+	for i := range b.items {
+		b.write(ctx, &b.items[i])
+	}
+
+	clear(b.items)
+	b.traffic, b.items, b.family = ptrace.Traces{}, b.items[:0], nil
+	b.filler.Reset()
+}
+
+func (b *batch) fill(s located) *span.Span { return b.filler.Fill(s.Span, s.resource, s.scope) }
+
+// read adds an item for a GenAI span. Of any span, it notes the conversation id.
+func (b *batch) read(s located) {
+	marked, named := false, false
+	for key := range s.Attributes().All() {
+		if marked = genai.Marks(key); marked {
+			break
+		}
+		named = named || genai.NamesConversation(key)
+	}
+	if !marked && !named {
+		return
+	}
+	filled := b.fill(s)
+	if marked {
+		it := item{located: s}
+		if b.digest(&it, filled, judge.Inheritance{}); it.digest != nil {
+			b.items = append(b.items, it)
+			b.claimTrace(filled, it.digest.Conversation)
+			return
+		}
+	}
+	b.claimTrace(filled, genai.ConversationID(filled))
+}
+
+// digest sets the item's digest, which is nil if the span turns out not to be GenAI.
+func (b *batch) digest(it *item, s *span.Span, parent judge.Inheritance) {
+	if b.digester == nil {
+		b.digester = b.newDigester()
+	}
+	// The last quarter of the time is kept for folding, or all that was digested would be shed too.
+	if b.now().Sub(b.began) > b.config.BatchDeadline/4*3 {
+		it.unjudged = judge.ReasonOverload
+	} else if !b.survives(func() { it.digest = b.digester.DigestUnder(s, parent) }) {
+		it.unjudged, b.digester = judge.ReasonInternalError, nil
+	}
+	if it.unjudged != "" {
+		it.digest = unread(s)
+	}
+}
+
+// unread returns what is known of a span without reading its content.
+func unread(s *span.Span) *judge.Digest {
+	return &judge.Digest{
+		Key: s.Key, Parent: s.Parent, Start: s.Start, End: s.End, Conversation: genai.ConversationID(s),
+		Origin: &judge.Origin{Service: s.Resource.Get("service.name").Text(), Version: s.Resource.Get("service.version").Text()},
+	}
+}
+
+// fold takes one conversation's items through its history, and returns the history's size.
+func (b *batch) fold(c *conversation, items []item) int {
+	for i := range items {
+		it := &items[i]
+		if it.joined && (i == 0 || !items[i-1].joined || items[i-1].digest.Trace != it.digest.Trace) {
+			b.adopt(c, it.digest)
+		}
+		if c.history == nil {
+			_, forgotten := b.begun.update(uint64(it.conversation), func(struct{}) struct{} { return struct{}{} })
+			c.history = b.judge.NewHistory(judge.HistoryOptions{
+				Inline: true, Forgotten: forgotten, MaxBytes: b.config.State.ConversationLimitKiB<<10 - conversationOverhead,
+			})
+		}
+		switch {
+		case it.unjudged != "":
+		case b.now().Sub(b.began) > b.config.BatchDeadline:
+			it.unjudged = judge.ReasonOverload
+		case !b.survives(func() { c.history.Fold(it.digest) }):
+			it.unjudged = judge.ReasonInternalError
+		}
+		c.called = c.called || it.digest.Kind == genai.ModelCall
+		if it.unjudged != "" {
+			// The step that the history missed may have been the one that voids an approval or ends a loop.
+			c.history = nil
+		}
+	}
+	if c.history == nil {
+		return 0
+	}
+	return c.history.Size()
+}
+
+func (b *batch) write(ctx context.Context, it *item) {
+	if it.unjudged == "" && !b.survives(func() { pspan.ReplaceRepair(it.Span, it.digest.Attributes()) }) {
+		it.unjudged = judge.ReasonInternalError
+	}
+	if it.unjudged == "" {
+		b.metrics.count(ctx, it.digest)
+		return
+	}
+	pspan.ReplaceRepair(it.Span, b.judge.Unchecked(it.unjudged))
+	b.metrics.countUnjudged(ctx, it.digest, it.unjudged, maphash.Comparable(b.seed, it.digest.Key))
+}
+
+// survives runs step and reports whether it came to its end. Senders retry, so a
+// panic that ended the collector would end it again on every restart.
+func (b *batch) survives(step func()) (ok bool) {
+	defer func() {
+		if ok {
+			return
+		}
+		// Only the runtime's own messages are sure to quote nothing from a span.
+		cause := recover()
+		text := fmt.Sprintf("%T", cause)
+		if err, isRuntime := cause.(runtime.Error); isRuntime {
+			text = err.Error()
+		}
+		b.logger.Error("A fault in spanmend left a span unchecked; please report it", zap.String("panic", text), zap.Stack("stack"))
+	}()
+	step()
+	return true
+}

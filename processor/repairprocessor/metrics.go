@@ -1,0 +1,143 @@
+package repairprocessor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/layers"
+	"github.com/spanmend/spanmend/processor/repairprocessor/internal/metadata"
+)
+
+// tokenKinds is in the order of tokensOf.
+var tokenKinds = [...]string{"input", "input_at_least", "output", "cache_read", "cache_write", "reasoning"}
+
+func tokensOf(d *judge.Digest) (tokens [len(tokenKinds)]count.Count) {
+	if d.Kind != genai.ModelCall {
+		return tokens // The usage on an agent's span repeats that of its calls.
+	}
+	u := &d.Call.Usage
+	return [...]count.Count{u.Input, u.InputAtLeast, u.Output, u.CacheRead, u.CacheWrite, u.Reasoning}
+}
+
+// counted is what the metrics already hold of one call or step, from all of its records.
+type counted struct {
+	tokens [len(tokenKinds)]uint32
+	// checked has a bit for each layer with a verdict, and judged for each with one other than unchecked.
+	checked, judged uint16
+}
+
+func bitOf(layer judge.Layer) uint16 { return 1 << slices.Index(judge.Layers, layer) }
+
+// with returns c and what another record adds to it. The larger count of tokens wins.
+func (c counted) with(d *judge.Digest) counted {
+	for i, tokens := range tokensOf(d) {
+		c.tokens[i] = max(c.tokens[i], uint32(min(tokens.Value(), math.MaxUint32)))
+	}
+	for _, finding := range d.Findings {
+		c.checked |= bitOf(finding.Layer)
+		if finding.Verdict.Judged() {
+			c.judged |= bitOf(finding.Layer)
+		}
+	}
+	return c
+}
+
+type metrics struct {
+	*metadata.TelemetryBuilder
+	verdicts, tokens *counter
+	counted          *recent[counted]
+}
+
+func newMetrics(telemetry component.TelemetrySettings, config MetricsConfig, table *recent[counted]) (*metrics, error) {
+	builder, err := metadata.NewTelemetryBuilder(telemetry)
+	if err != nil {
+		return nil, err
+	}
+	m := &metrics{builder, newCounter(config.MaxSeries), newCounter(config.MaxSeries), table}
+	// A series that begins at zero lets an alert see its first rise.
+	for _, plain := range []metric.Int64Counter{m.ProcessorRepairFaults, m.ProcessorRepairShedSpans, m.ProcessorRepairRepeatedSpans} {
+		plain.Add(context.Background(), 0)
+	}
+	return m, errors.Join(
+		m.RegisterProcessorRepairVerdictsCallback(m.verdicts.observe),
+		m.RegisterProcessorRepairTokensCallback(m.tokens.observe))
+}
+
+// watch reports the state: the conversations, and the bytes that the fixed tables take beside them.
+func (m *metrics) watch(conversations *store, tables int) error {
+	return errors.Join(
+		m.RegisterProcessorRepairConversationsCallback(func(_ context.Context, o metric.Int64Observer) error {
+			held, _ := conversations.held()
+			o.Observe(int64(held))
+			return nil
+		}),
+		m.RegisterProcessorRepairStateSizeCallback(func(_ context.Context, o metric.Int64Observer) error {
+			_, size := conversations.held()
+			o.Observe(int64(size + tables))
+			return nil
+		}),
+		m.RegisterProcessorRepairEvictionsCallback(func(_ context.Context, o metric.Int64Observer) error {
+			o.Observe(conversations.evictedForMemory.Load(), metric.WithAttributes(attribute.String("cause", "memory")))
+			o.Observe(conversations.evictedByTimeout.Load(), metric.WithAttributes(attribute.String("cause", "timeout")))
+			return nil
+		}))
+}
+
+func (m *metrics) sweep(now time.Time) {
+	m.verdicts.sweep(now)
+	m.tokens.sweep(now)
+}
+
+func sourceOf(d *judge.Digest) source {
+	return source{d.Service, d.Version, cmp.Or(d.ResponseModel, d.RequestModel)}
+}
+
+// count adds what a folded digest says and no earlier record of its call has said.
+func (m *metrics) count(ctx context.Context, d *judge.Digest) {
+	before, known := m.counted.update(d.First, func(c counted) counted { return c.with(d) })
+	after := before.with(d)
+	if known || d.Repeat {
+		m.ProcessorRepairRepeatedSpans.Add(ctx, 1)
+	}
+	if !known && d.Repeat {
+		return // It was counted so long ago that the table no longer says with what.
+	}
+	from, faulted := sourceOf(d), false
+	for _, f := range d.Findings {
+		faulted = faulted || f.Reason == judge.ReasonInternalError
+		if (after.checked&^before.checked|after.judged&^before.judged)&bitOf(f.Layer) != 0 {
+			m.verdicts.add(labels{from, string(f.Layer), string(f.Verdict), string(f.Kind), f.Reason}, 1)
+		}
+	}
+	if faulted {
+		m.ProcessorRepairFaults.Add(ctx, 1)
+	}
+	for i, tokens := range tokensOf(d) {
+		if tokens.Known() {
+			m.tokens.add(labels{source: from, kind: tokenKinds[i]}, int64(after.tokens[i]-before.tokens[i]))
+		}
+	}
+}
+
+// countUnjudged counts a span that no layer has a verdict on. hash is that of the span's ids.
+func (m *metrics) countUnjudged(ctx context.Context, d *judge.Digest, reason string, hash uint64) {
+	if reason == judge.ReasonOverload {
+		m.ProcessorRepairShedSpans.Add(ctx, 1)
+	} else {
+		m.ProcessorRepairFaults.Add(ctx, 1)
+	}
+	if _, known := m.counted.update(hash, func(c counted) counted { return c }); !known {
+		m.verdicts.add(labels{source: sourceOf(d), layer: "all", verdict: string(layers.Unchecked), reason: reason}, 1)
+	}
+}

@@ -1,0 +1,110 @@
+package repairprocessor
+
+import (
+	"context"
+	"hash/maphash"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.uber.org/zap"
+
+	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// Three tables of fixed size take these fractions of state.limit_mib. Conversations have the rest.
+const (
+	countedShare = 8
+	tracesShare  = 32
+	begunShare   = 64
+)
+
+// A digester is a *judge.Digester.
+type digester interface {
+	DigestUnder(*span.Span, judge.Inheritance) *judge.Digest
+}
+
+// A repairProcessor holds what batches share.
+type repairProcessor struct {
+	config  Config
+	judge   *judge.Judge
+	logger  *zap.Logger
+	metrics *metrics
+	// seed keeps senders from choosing ids whose hashes collide.
+	seed maphash.Seed
+
+	conversations *store
+	// traces says which conversation each recent trace belongs to.
+	traces *recent[traceOwner]
+	// begun has the conversations that have had a history, which may since have been let go.
+	begun *recent[struct{}]
+
+	batches     sync.Pool
+	now         func() time.Time
+	newDigester func() digester
+
+	stopSweeping context.CancelFunc
+	sweeping     sync.WaitGroup
+}
+
+func newProcessor(config Config, telemetry component.TelemetrySettings) (*repairProcessor, error) {
+	j, err := judge.New(config.Layers)
+	if err != nil {
+		return nil, err
+	}
+	limit := config.State.LimitMiB << 20
+	tables := limit/countedShare + limit/tracesShare + limit/begunShare
+	p := &repairProcessor{
+		config: config, judge: j, logger: telemetry.Logger, seed: maphash.MakeSeed(),
+		conversations: newStore(limit-tables, config.State.ConversationLimitKiB<<10, config.State.Timeout),
+		traces:        newRecent[traceOwner](limit / tracesShare),
+		begun:         newRecent[struct{}](limit / begunShare),
+		now:           time.Now,
+		newDigester:   func() digester { return j.NewDigester() },
+		stopSweeping:  func() {},
+	}
+	p.batches.New = func() any { return &batch{repairProcessor: p} }
+	p.metrics, err = newMetrics(telemetry, config.Metrics, newRecent[counted](limit/countedShare))
+	if err == nil {
+		err = p.metrics.watch(p.conversations, tables)
+	}
+	return p, err
+}
+
+// start begins to sweep, so that state is let go even when no spans arrive.
+func (p *repairProcessor) start(context.Context, component.Host) error {
+	ctx, cancel := context.WithCancel(context.Background())
+	p.stopSweeping = cancel
+	p.sweeping.Go(func() {
+		for ticks := time.Tick(min(p.config.State.Timeout, time.Minute)); ; {
+			select {
+			case <-ticks:
+				p.conversations.sweep(p.now())
+				p.metrics.sweep(p.now())
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return nil
+}
+
+func (p *repairProcessor) shutdown(context.Context) error {
+	p.stopSweeping()
+	p.sweeping.Wait()
+	p.metrics.Shutdown()
+	return nil
+}
+
+// processTraces annotates the spans in place. It never returns an error.
+func (p *repairProcessor) processTraces(ctx context.Context, traces ptrace.Traces) (ptrace.Traces, error) {
+	b := p.batches.Get().(*batch)
+	if b.survives(func() { b.process(ctx, traces) }) {
+		p.batches.Put(b)
+	} else {
+		p.metrics.ProcessorRepairFaults.Add(ctx, 1)
+	}
+	return traces, nil
+}
