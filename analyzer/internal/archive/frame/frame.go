@@ -159,7 +159,8 @@ func (b *Batch) Release() {
 // Split returns the objects and the damage that a Line really holds.
 func Split(ctx context.Context, line Record) []Record {
 	w := window{ctx: ctx, buffer: line.Data, offset: line.Offset, newlines: line.Line - 1, ended: true}
-	j := jsonSplitter{w: &w, indent: midLine}
+	j := newJSONSplitter(&w)
+	j.lines = false
 	var records []Record
 	for r, ok := j.next(); ok && ctx.Err() == nil; r, ok = j.next() {
 		records = append(records, r)

@@ -26,6 +26,8 @@ const (
 // A jsonSplitter reads objects on lines, glued, pretty-printed or in an array, in any mix.
 type jsonSplitter struct {
 	w *window
+	// whole and largest are limitWholeBytes and LimitRecordBytes.
+	whole, largest int
 	// lines allows a Line to stand for what it holds, which saves scanning it here.
 	lines bool
 	// indent is the position's column, or midLine.
@@ -45,6 +47,10 @@ type jsonSplitter struct {
 	// failedAt is the furthest offset at which a scan has failed, and nested counts the failures since that started before it.
 	failedAt int64
 	nested   int
+}
+
+func newJSONSplitter(w *window) *jsonSplitter {
+	return &jsonSplitter{w: w, whole: limitWholeBytes, largest: LimitRecordBytes, lines: true}
 }
 
 func (j *jsonSplitter) next() (Record, bool) {
@@ -136,18 +142,18 @@ func (j *jsonSplitter) object(r *Record) bool {
 		w.pass(size)
 		return true
 	}
-	limit := limitWholeBytes
+	limit := j.whole
 	if j.list != "" {
-		limit = LimitRecordBytes
+		limit = j.largest
 	}
 	size, err := j.scan(limit, (*jsonscan.Scanner).Skip)
 	if errors.Is(err, errTooLarge) && j.list == "" {
-		if j.scanner.Reset(w.rest()); hasList(&j.scanner) {
+		if j.scanner.Reset(w.rest()[:size]); hasList(&j.scanner) {
 			j.objects, j.damaged, j.indent = 1, false, midLine
 			w.pass(1)
 			return false
 		}
-		size, err = j.scan(LimitRecordBytes, (*jsonscan.Scanner).Skip)
+		size, err = j.scan(j.largest, (*jsonscan.Scanner).Skip)
 	}
 	if err != nil {
 		*r = j.lose(*r, size, err)
@@ -155,7 +161,7 @@ func (j *jsonSplitter) object(r *Record) bool {
 	}
 	r.Form, r.Data, r.Size = JSON, w.rest()[:size], int64(size)
 	w.passText(size)
-	j.indent, j.lastSize = midLine, min(size, leastBytes)
+	j.indent, j.lastSize = midLine, size
 	return true
 }
 
@@ -167,11 +173,12 @@ func (j *jsonSplitter) line() int {
 	end := -1
 	for searched := 0; end < 0; {
 		data := j.w.need(searched + 1)
+		data = data[:min(len(data), j.whole)]
 		if at := bytes.IndexByte(data[searched:], '\n'); at >= 0 {
 			end = searched + at
 		} else if len(data) == searched {
 			end = searched
-		} else if searched = len(data); searched > limitWholeBytes {
+		} else if searched = len(data); searched == j.whole {
 			return 0
 		}
 	}
@@ -187,15 +194,17 @@ func (j *jsonSplitter) line() int {
 // out of data. It returns how far read came, whether or not that ended in an error.
 func (j *jsonSplitter) scan(limit int, read func(*jsonscan.Scanner)) (int, error) {
 	defer j.scanner.Reset(nil)
-	for want := j.lastSize + j.lastSize/2; ; {
+	for want := j.lastSize + min(j.lastSize/2, leastBytes); ; {
 		data := j.w.need(min(want, limit+1))
+		data = data[:min(len(data), limit+1)]
+		ended := j.w.ended && len(data) == len(j.w.rest())
 		j.scanner.Reset(data)
 		read(&j.scanner)
 		pos, err := j.scanner.Err()
 		switch {
-		case err == nil && j.scanner.Pos < len(data) || err == nil && j.w.ended:
+		case err == nil && (ended || j.scanner.Pos < len(data)):
 			return j.scanner.Pos, nil
-		case err != nil && (j.w.ended || !errors.Is(err, jsonscan.ErrCut)):
+		case err != nil && (ended || !errors.Is(err, jsonscan.ErrCut)):
 			return pos, err
 		case len(data) > limit:
 			return len(data), errTooLarge
@@ -225,7 +234,7 @@ func hasList(s *jsonscan.Scanner) bool {
 func (j *jsonSplitter) member() (int, error) {
 	var list string
 	var wrapper bool
-	size, err := j.scan(LimitRecordBytes, func(s *jsonscan.Scanner) {
+	size, err := j.scan(j.largest, func(s *jsonscan.Scanner) {
 		list, wrapper = "", false
 		switch key := string(s.Key()); {
 		case isList(key) && s.Peek() == '[':
@@ -251,6 +260,7 @@ func (j *jsonSplitter) member() (int, error) {
 func (j *jsonSplitter) lose(r Record, failedAfter int, cause error) Record {
 	w := j.w
 	failedLine := r.Line + int64(bytes.Count(w.rest()[:failedAfter], []byte("\n")))
+	atLineEnd := bytes.HasPrefix(w.rest()[failedAfter:], []byte("\r\n"))
 	// A cut record may have swallowed whole ones before it failed, so the search starts inside it.
 	from := 1
 	if j.nested++; r.Offset >= j.failedAt {
@@ -267,7 +277,7 @@ func (j *jsonSplitter) lose(r Record, failedAfter int, cause error) Record {
 	switch {
 	case errors.Is(cause, errNoObject) || errors.Is(cause, errTooLarge):
 		r.Problem = cause.Error()
-	case errors.Is(cause, jsonscan.ErrCut) || int64(failedAfter) >= r.Size-int64(len("\r\n")) && len(w.rest()) > 0:
+	case errors.Is(cause, jsonscan.ErrCut) || atLineEnd || int64(failedAfter) >= r.Size:
 		r.Problem = jsonscan.ErrCut.Error()
 	case failedLine > r.Line:
 		r.Problem = fmt.Sprintf("%v on line %d", cause, failedLine)

@@ -5,11 +5,8 @@ import (
 	"sync"
 )
 
-const (
-	// leastBytes is the least size of a buffer. Those up to reusedBytes are used again.
-	leastBytes  = 2 << 20
-	reusedBytes = 32 << 20
-)
+// leastBytes is the least size of a buffer.
+const leastBytes = 2 << 20
 
 // buffers holds idle buffers by the bit length of their size.
 var buffers [bits.UintSize]sync.Pool
@@ -17,9 +14,6 @@ var buffers [bits.UintSize]sync.Pool
 // newBuffer returns an empty buffer for at least size bytes. Sizes rise in
 // steps of a fixed ratio, so a window that keeps growing is copied only so often.
 func newBuffer(size int) []byte {
-	if size > reusedBytes {
-		return make([]byte, 0, size+size/8)
-	}
 	class := bits.Len(uint(max(size, leastBytes) - 1))
 	if idle, ok := buffers[class].Get().(*[]byte); ok {
 		return (*idle)[:0]
@@ -28,13 +22,13 @@ func newBuffer(size int) []byte {
 }
 
 func recycle(buffer []byte) {
-	if size := cap(buffer); size > 0 && size <= reusedBytes {
+	if size := cap(buffer); size > 0 {
 		buffers[bits.Len(uint(size-1))].Put(&buffer)
 	}
 }
 
 // tiers says how many batches at once may hold more than so many bytes.
-var tiers = [...]struct{ bytes, batches int }{{4 << 20, 4}, {16 << 20, 2}, {reusedBytes, 1}}
+var tiers = [...]struct{ bytes, batches int }{{4 << 20, 4}, {16 << 20, 2}, {32 << 20, 1}}
 
 // A Gate makes batches with large records take turns, which bounds the memory of all the Streams that share it.
 type Gate struct{ slots [len(tiers)]chan struct{} }

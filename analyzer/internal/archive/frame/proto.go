@@ -6,7 +6,7 @@ import (
 	"fmt"
 )
 
-// Every request is a list of field 1, and each element of it starts with a resource or a list of scopes.
+// Every request is a list of field 1, and each element of it has a resource, scopes and a schema URL, in any order.
 const (
 	tagElement  = 1<<3 | 2
 	tagResource = 1<<3 | 2
@@ -18,8 +18,9 @@ const (
 	prefixBytes = 4
 	// probeBytes is how much of a record is looked at to see whether it starts like one.
 	probeBytes = 64
-	// searchElements is the most elements that a record may have and still be found after damage.
+	// To be found after damage, a record must have no more elements than this, and be longer than a field that holds an id.
 	searchElements = 1024
+	searchBytes    = 32
 )
 
 // field returns the length of the header of a length-delimited field, and that of the whole field.
@@ -138,7 +139,7 @@ func (p *prefixedSplitter) size(at int) int {
 // was cut and then appended to has the start of the next inside it.
 func (p *prefixedSplitter) whole(size int) bool {
 	have := len(p.w.need(size + 1))
-	return have >= size && (have > size && p.startsRecord(size) || p.find(1, size, false) < 0)
+	return have == size || have > size && (p.startsRecord(size) || p.find(1, size, false) < 0)
 }
 
 // startsRecord tells whether the bytes at a distance from the position look like a prefix and a record.
@@ -156,11 +157,8 @@ func (p *prefixedSplitter) startsRecord(at int) bool {
 }
 
 func startsPayload(head []byte, size int) bool {
-	switch formOf(head) {
-	case Zstd:
+	if formOf(head) == Zstd {
 		return true
-	case JSON:
-		return size < '\t'<<24 && opensRequest(head) // Four bytes of text give a larger size.
 	}
 	first, ok := element(head)
 	return ok && first <= size && size < 1<<29
@@ -171,11 +169,11 @@ func startsPayload(head []byte, size int) bool {
 func (p *prefixedSplitter) find(from, to int, followed bool) int {
 	data := p.w.need(to + prefixBytes)
 	for at := from; at < to && at+prefixBytes < len(data); at++ {
-		if c := data[at+prefixBytes]; c != tagElement && c != zstdMagic[0] && c != '{' || data[at] > LimitRecordBytes>>24 {
+		if c := data[at+prefixBytes]; c != tagElement && c != zstdMagic[0] || data[at] > LimitRecordBytes>>24 {
 			continue
 		}
 		size := p.size(at)
-		if size == prefixBytes || !p.startsRecord(at) || !p.addsUp(at+prefixBytes, at+size) {
+		if size < searchBytes || !p.startsRecord(at) || !p.addsUp(at+prefixBytes, at+size) {
 			continue
 		}
 		if !followed {

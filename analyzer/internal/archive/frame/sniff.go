@@ -77,7 +77,7 @@ func sniff(w *window, named bool) (splitter, error) {
 	prefixed := &prefixedSplitter{w}
 	switch _, bare := element(head); {
 	case opensRequest(head):
-		return &jsonSplitter{w: w, lines: true}, nil
+		return newJSONSplitter(w), nil
 	case prefixed.startsRecord(0):
 		return prefixed, nil
 	case bare && bytes.IndexByte(head, tagScopes) >= 0: // JSON can start with the same byte, but never holds this one.
@@ -92,10 +92,10 @@ func sniff(w *window, named bool) (splitter, error) {
 	switch text := bytes.TrimLeft(head, blank+byteOrderMark); {
 	case len(text) == 0 && w.ended:
 		return nil, &UnknownError{Reason: "empty", Empty: true}
-	case len(text) == 0 || holdsJSON(text, named):
-		return &jsonSplitter{w: w, lines: true}, nil
-	case prefixed.find(1, len(head), true) >= 0:
+	case bytes.IndexByte(head, 0) >= 0 && prefixed.find(1, len(head), true) >= 0:
 		return prefixed, nil
+	case len(text) == 0 || holdsJSON(text, named):
+		return newJSONSplitter(w), nil
 	}
 	return nil, &UnknownError{Reason: Describe(head)}
 }

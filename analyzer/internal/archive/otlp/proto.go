@@ -67,25 +67,29 @@ func isMetrics(data []byte) bool {
 // protoRequest walks the levels that all signals share, and reads each innermost message with item.
 func (d *Decoder) protoRequest(data []byte, item func(*Decoder, message)) error {
 	d.Release()
+	var unknown bool
 	for m := (message{d: d, rest: data}); m.next(); {
 		if m.field == 1 {
 			d.protoResourceItems(m.nested(), item)
 		} else {
-			m.unknown()
+			unknown = unknown || m.wire == wireBytes
 		}
 	}
+	d.protoUnknown(unknown, 0)
 	return d.protoErr
 }
 
-// unknown passes a field of the outer levels, unless it starts with a field 1, as every resource, scope and span does.
-func (m *message) unknown() {
-	if m.wire == wireBytes && len(m.payload) > 0 && m.payload[0] == 1<<3|wireBytes {
-		m.d.failProto(errUnknown)
+// protoUnknown fails if a message that had an unknown field of some length gave no items.
+func (d *Decoder) protoUnknown(seen bool, itemsBefore int) {
+	if seen && d.items() == itemsBefore {
+		d.failProto(errUnknown)
 	}
 }
 
+func (d *Decoder) items() int { return len(d.batch.Spans) + len(d.batch.Logs) }
+
 func (d *Decoder) protoResourceItems(m message, item func(*Decoder, message)) {
-	first, mark := len(d.batch.Spans), len(d.open)
+	first, mark, before, unknown := len(d.batch.Spans), len(d.open), d.items(), false
 	for m.next() {
 		switch m.field {
 		case 1:
@@ -95,9 +99,10 @@ func (d *Decoder) protoResourceItems(m message, item func(*Decoder, message)) {
 		case 3:
 			m.bytes()
 		default:
-			m.unknown()
+			unknown = unknown || m.wire == wireBytes
 		}
 	}
+	d.protoUnknown(unknown, before)
 	d.setResource(first, d.closeList(mark))
 }
 
@@ -120,7 +125,7 @@ func (d *Decoder) protoResource(m message) {
 }
 
 func (d *Decoder) protoScopeItems(m message, item func(*Decoder, message)) {
-	first := len(d.batch.Spans)
+	first, before, unknown := len(d.batch.Spans), d.items(), false
 	var from scope
 	for m.next() {
 		switch m.field {
@@ -132,9 +137,10 @@ func (d *Decoder) protoScopeItems(m message, item func(*Decoder, message)) {
 		case 3:
 			m.bytes()
 		default:
-			m.unknown()
+			unknown = unknown || m.wire == wireBytes
 		}
 	}
+	d.protoUnknown(unknown, before)
 	d.setScope(first, from)
 }
 

@@ -1,0 +1,221 @@
+package archive
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	at "github.com/spanmend/spanmend/analyzer/internal/archive/archivetest"
+)
+
+const bom = "\ufeff"
+
+// each joins requests 1 to 3, each written by record.
+func each(record func(n int) string) string { return record(1) + record(2) + record(3) }
+
+func line(n int) string          { return jsonOf(n) + "\n" }
+func pretty(n int) string        { return at.Pretty(jsonOf(n)) + "\n" }
+func prefixedProto(n int) string { return at.Prefixed(protoOf(n)) }
+func prefixedZstd(n int) string  { return at.Prefixed(at.Zstd(protoOf(n))) }
+
+func utf16(text string, order unicode.Endianness) string {
+	return at.Must(unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text))
+}
+
+var (
+	array    = "[" + jsonOf(1) + "," + jsonOf(2) + "," + jsonOf(3) + "]"
+	framings = map[string]string{
+		"lines":                 each(line),
+		"prefixed proto":        each(prefixedProto),
+		"prefixed zstd JSON":    each(func(n int) string { return at.Prefixed(at.Zstd(jsonOf(n))) }),
+		"prefixed zstd proto":   each(prefixedZstd),
+		"empty batches":         each(func(n int) string { return at.Prefixed("") + prefixedProto(n) }) + at.Prefixed(""),
+		"zstd of lines":         at.Zstd(each(line)),
+		"zstd of prefixed":      at.Zstd(each(prefixedProto)),
+		"zstd frames":           each(func(n int) string { return "\x50\x2a\x4d\x18\x01\x00\x00\x00x" + at.Zstd(line(n)) }),
+		"gzip of lines":         at.Gzip(each(line)),
+		"gzip members":          each(func(n int) string { return at.Gzip(jsonOf(n)) }),
+		"gzip of prefixed zstd": at.Gzip(each(prefixedZstd)),
+		"bare proto":            each(protoOf),
+		"gzip of bare proto":    at.Gzip(each(protoOf)),
+		"glued":                 each(jsonOf),
+		"glued on a line":       line(1) + jsonOf(2) + line(3),
+		"pretty":                each(pretty),
+		"pretty and lines":      line(1) + pretty(2) + line(3),
+		"unindented":            strings.ReplaceAll(each(pretty), "  ", ""),
+		"broken before a comma": strings.ReplaceAll(each(line), `},"scopeSpans"`, "}\n,\"scopeSpans\""),
+		"array":                 array,
+		"pretty array":          at.Pretty(array),
+		"array on lines":        "[\n" + jsonOf(1) + ",\n" + jsonOf(2) + ",\n" + jsonOf(3) + "\n]\n",
+		"arrays":                each(func(n int) string { return "[" + jsonOf(n) + "]\n[]\n" }),
+		"BOM":                   each(func(n int) string { return bom + line(n) }),
+		"CRLF":                  strings.ReplaceAll(line(1)+pretty(2)+line(3), "\n", "\r\n"),
+		"CR":                    strings.ReplaceAll(each(line), "\n", "\r"),
+		"blank lines":           each(func(n int) string { return "\n\n \t\n" + line(n) + "\n" }),
+		"one blank line first":  "\n" + each(pretty),
+		"empty requests":        "{}\n" + each(line) + "{}",
+		"UTF-16LE":              utf16(each(line), unicode.LittleEndian),
+		"UTF-16BE":              utf16(each(pretty), unicode.BigEndian),
+	}
+)
+
+func TestFramings(t *testing.T) {
+	want := slices.Concat(at.DescribeAll(at.Request(1)), at.DescribeAll(at.Request(2)), at.DescribeAll(at.Request(3)))
+	for name, content := range framings {
+		r, summary, err := readAll(t, content)
+		if err != nil || !slices.Equal(r.spans, want) || summary.Spans != 6 || len(summary.Damaged) > 0 {
+			t.Errorf("%s: got %v, %+v, %v", name, r.names, summary, err)
+		}
+	}
+}
+
+// requests returns the numbers of the requests whose spans were read.
+func requests(r *recorder) string {
+	return strings.NewReplacer(".a", "", ".b", "").Replace(strings.Join(r.names, ""))
+}
+
+func TestCutRecordLosesOnlyItself(t *testing.T) {
+	for name, record := range map[string]func(int) string{"glued": jsonOf, "lines": line, "pretty": pretty, "proto": prefixedProto, "zstd": prefixedZstd} {
+		first, second := record(1), strings.TrimSuffix(record(2), map[string]string{"lines": "\n", "pretty": "\n"}[name])
+		for n := 1; n < len(second); n += 1 + min(n, len(second)-n)/12 {
+			for after, want := range map[string]string{"": "11", record(3) + record(4): "113344"} {
+				r, summary, err := readAll(t, first+second[:n]+after)
+				if err != nil || requests(r) != want || len(summary.Damaged) != 1 {
+					t.Fatalf("%s cut after %d: got %v, %+v, %v", name, n, r.names, summary.Damaged, err)
+				}
+				if d := summary.Damaged[0]; d.Offset != int64(len(first)) || d.BytesLost != int64(n) && name != "pretty" {
+					t.Fatalf("%s cut after %d: got %+v", name, n, d)
+				}
+			}
+		}
+	}
+}
+
+func spoil(record string, at int, with string) string {
+	return record[:at] + with + record[at+len(with):]
+}
+
+var (
+	lineBytes, protoBytes = int64(len(line(1))), int64(len(prefixedProto(1)))
+	damaged               = map[string]struct {
+		content, requests string
+		want              Damage
+	}{
+		"text line":        {line(1) + "[INFO] stopping\n" + line(3), "1133", Damage{"", 2, lineBytes, 15, "not a JSON object"}},
+		"text first":       {"# exported\n# today\n" + line(1), "11", Damage{"", 1, 0, 18, "not a JSON object"}},
+		"other JSON":       {line(1) + "\n{\"level\":1}\n" + line(3), "1133", Damage{"", 3, lineBytes + 1, 11, "no telemetry"}},
+		"cut line":         {line(1) + line(2)[:90] + "\n" + line(3), "1133", Damage{"", 2, lineBytes, 90, "ends early"}},
+		"cut only line":    {line(1)[:90], "", Damage{"", 1, 0, 90, "ends early"}},
+		"zeros in a line":  {line(1) + spoil(line(2), 40, "\x00\x00") + line(3), "1133", Damage{"", 2, lineBytes, lineBytes - 1, "at byte 40 of the record"}},
+		"bad last span":    {line(1) + strings.Replace(line(2), `"2.b"`, `12345`, 1) + line(3), "1133", Damage{"", 2, lineBytes, lineBytes - 1, "expected a string"}},
+		"text after":       {jsonOf(1) + " and more\n" + line(3), "1133", Damage{"", 1, lineBytes, 8, "not a JSON object"}},
+		"cut array":        {array[:len(array)-10], "1122", Damage{"", 1, 2*lineBytes + 1, lineBytes - 10, "ends early"}},
+		"unclosed array":   {array[:len(array)-1], "112233", Damage{"", 1, 3 * lineBytes, 0, "not closed"}},
+		"corrupt in array": {spoil(array, len(line(1))+19, "?"), "1133", Damage{"", 1, lineBytes + 1, lineBytes, "expected a value"}},
+		"corrupt last":     {spoil(array, 2*len(line(1))+19, "?"), "1122", Damage{"", 1, 2*lineBytes + 1, lineBytes, "expected a value"}},
+		"corrupt pretty":   {line(1) + strings.Replace(pretty(2), `"resource"`, `'resource'`, 1) + pretty(3), "1133", Damage{"", 2, lineBytes, int64(len(pretty(2)) - 1), "on line 5"}},
+		"corrupt proto":    {prefixedProto(1) + spoil(prefixedProto(2), 100, strings.Repeat("\xff", 40)) + prefixedProto(3), "1133", Damage{"", 0, protoBytes, protoBytes, "protobuf"}},
+		"length too long":  {prefixedProto(1) + spoil(prefixedProto(2), 1, "\x01") + prefixedProto(3), "1133", Damage{"", 0, protoBytes, protoBytes, "ends early"}},
+		"length too short": {prefixedProto(1) + spoil(prefixedProto(2), 2, "\x00") + prefixedProto(3), "1133", Damage{"", 0, protoBytes, protoBytes, "no record starts"}},
+		"first length":     {spoil(prefixedProto(1), 0, "junk") + prefixedProto(2), "22", Damage{"", 0, 0, protoBytes, "no record starts"}},
+		"zeros between":    {prefixedProto(1) + strings.Repeat("\x00", 300<<10) + prefixedProto(3), "1133", Damage{"", 0, protoBytes, 300 << 10, "no record starts"}},
+		"corrupt zstd":     {spoil(prefixedZstd(1), 60, "junk") + prefixedZstd(2), "22", Damage{"", 0, 0, int64(len(prefixedZstd(1))), "does not decompress"}},
+		"cut bare proto":   {protoOf(1) + protoOf(2)[:90], "11", Damage{"", 0, protoBytes - 4, 90, "after 90 of its"}},
+		"after bare proto": {protoOf(1) + "junk", "11", Damage{"", 0, protoBytes - 4, 4, "no framing"}},
+		"cut zstd frame":   {at.Zstd(line(1)) + at.Zstd(line(2))[:90] + at.Zstd(line(3)), "1133", Damage{"", 0, lineBytes, 90, "zstd stream"}},
+		"cut only frame":   {at.Zstd(line(1))[:90], "", Damage{"", 0, 0, 90, "zstd stream ends early"}},
+		"after gzip":       {at.Gzip(line(1)) + "some other bytes" + at.Gzip(line(3)), "1133", Damage{"", 0, lineBytes, 16, "gzip stream cannot be read"}},
+	}
+)
+
+func TestDamage(t *testing.T) {
+	for name, test := range damaged {
+		r, summary, err := readAll(t, test.content)
+		if err != nil || requests(r) != test.requests || len(summary.Damaged) != 1 || summary.Spans != int64(len(r.spans)) {
+			t.Errorf("%s: got %v, %+v, %v", name, r.names, summary, err)
+			continue
+		}
+		got, want := summary.Damaged[0], test.want
+		if want.File = "stdin"; strings.Contains(got.Problem, want.Problem) {
+			want.Problem = got.Problem
+		}
+		if got != want {
+			t.Errorf("%s: got %+v, want %+v", name, got, want)
+		}
+	}
+}
+
+func TestDamagedGzip(t *testing.T) {
+	whole := at.Gzip(each(line))
+	for content, want := range map[string][2]string{
+		whole[:len(whole)-12]:             {"1122", "the record ends early; the gzip stream ends early"},
+		spoil(whole, len(whole)-8, "sum"): {"112233", "fails its checksum"},
+	} {
+		r, summary, err := readAll(t, content)
+		if err != nil || requests(r) != want[0] || len(summary.Damaged) != 1 || !strings.Contains(summary.Damaged[0].Problem, want[1]) {
+			t.Errorf("%s: got %v, %+v, %v", want[1], r.names, summary.Damaged, err)
+		}
+	}
+}
+
+func TestDamagePastTheLimitIsSummedUp(t *testing.T) {
+	const bad, extra = "{\"a\":1}\n", 2500
+	_, summary, err := readAll(t, line(1)+strings.Repeat(bad, limitDamageListed+extra))
+	want := Damage{"stdin", 2 + limitDamageListed, lineBytes + int64(limitDamageListed*len(bad)), int64(extra * (len(bad) - 1)), fmt.Sprint(extra, " more damaged places from here on")}
+	if err != nil || len(summary.Damaged) != limitDamageListed+1 || summary.Damaged[limitDamageListed] != want {
+		t.Errorf("got %d entries, the last %+v, %v", len(summary.Damaged), summary.Damaged[len(summary.Damaged)-1], err)
+	}
+}
+
+func TestUnknownFormatsAreRefused(t *testing.T) {
+	for content, want := range map[string]string{
+		"trace_id,success\n1,true\n":                                               "not in a known format",
+		"\n\n\n\n\n\n\n\n\n\n\n\ntext":                                             "not in a known format",
+		"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR":                                      "not in a known format",
+		`{"data":[{"name":"x"}]}`:                                                  "not in a known format",
+		`{"x":{"operationName":`:                                                   "not in a known format (byte 0: the record ends early)",
+		`{"trace":{"projectId":"p"},"observations":[]}`:                            "a Langfuse export",
+		`{"trace":{"projectId":"p"},"observations":[{"operationName":"q"}]}`:       "a Langfuse export",
+		`[{"id":"1","traceId":"t","type":"GENERATION","parentObservationId":"2"}]`: "a Langfuse export",
+		`[{"trace_id":"1","span_id":"2","start_time":3}]`:                          "a flat list of spans",
+		"PK\x03\x04" + each(line):                                                  "a zip archive",
+		at.Gzip(strings.Repeat("\x00", 257) + "ustar" + each(line)):                "a tar archive",
+		at.Gzip(at.Zstd(each(line))):                                               "compressed twice",
+	} {
+		r, _, err := readAll(t, content)
+		if err == nil || len(r.spans) > 0 || !strings.HasPrefix(err.Error(), "stdin: "+want) || !strings.HasSuffix(err.Error(), knownFormats) {
+			t.Errorf("%.40q: got %v, want %q", content, err, want)
+		}
+	}
+}
+
+// No file stops the reader, none is passed over in silence, and what is rewritten reads back the same.
+func FuzzFramings(f *testing.F) {
+	for _, content := range framings {
+		f.Add(content)
+	}
+	for _, test := range damaged {
+		if len(test.content) < 10<<10 {
+			f.Add(test.content)
+		}
+	}
+	f.Add(jaegerTrace)
+	f.Fuzz(func(t *testing.T, content string) {
+		r, summary, err := readAll(t, content)
+		if err != nil {
+			if !strings.HasSuffix(err.Error(), knownFormats) {
+				t.Fatalf("%q: %v", content, err)
+			}
+			return
+		}
+		if summary.Spans != int64(len(r.spans)) || summary.Spans+summary.LogRecords+summary.MetricRecords == 0 && len(summary.Damaged)+len(summary.Skipped) == 0 {
+			t.Fatalf("%q: got %d spans and %+v", content, len(r.spans), summary)
+		}
+		if again, _, err := readAll(t, rewrite(t, content, nil)); err != nil || len(again.spans) != len(r.spans) {
+			t.Fatalf("%q: %d spans read back as %d, %v", content, len(r.spans), len(again.spans), err)
+		}
+	})
+}
