@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/collector/confmap/provider/fileprovider"
 
 	"github.com/spanmend/spanmend/analyzer/internal/gate"
+	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/internal/judge"
@@ -22,6 +23,7 @@ import (
 type config struct {
 	Judge    judge.Config    `mapstructure:",squash"`
 	Prices   price.Config    `mapstructure:"prices"`
+	Cache    ledger.Config   `mapstructure:"cache"`
 	Outcomes outcomes.Config `mapstructure:"outcomes"`
 	Gate     gate.Config     `mapstructure:"gate"`
 	Sampling sampling        `mapstructure:"sampling"`
@@ -41,7 +43,15 @@ func (c *config) validate() error {
 	if rate := c.Sampling.Rate; !(rate >= 0 && rate <= 1) {
 		sampled = fmt.Errorf("sampling.rate is %v; give the share of traces kept, such as 0.1", rate)
 	}
-	return errors.Join(c.Judge.Validate(), c.Prices.Validate(), c.Gate.Validate(), sampled)
+	return errors.Join(c.Judge.Validate(), under("prices", c.Prices.Validate()), under("cache", c.Cache.Validate()), c.Gate.Validate(), sampled)
+}
+
+// under puts a block's name before the field that its error names.
+func under(block string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s.%w", block, err)
 }
 
 // readConfig resolves the file as a collector would, ${env:NAME} included.

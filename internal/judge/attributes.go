@@ -70,7 +70,7 @@ var kindNames = [...]string{
 }
 
 // signNames is in the order of the signs' bits. HasRecorded is left out, so that judging a span twice changes nothing.
-var signNames = [...]string{"empty_reply", "announced_step", "reasoned", "carries_history", "compacted"}
+var signNames = [...]string{"empty_reply", "announced_step", "reasoned", "carries_history", "compacted", "history_on_server"}
 
 // layerKeys has the keys of one layer's attributes.
 type layerKeys struct{ prefix, verdict, kind, reason, operators, skipped, tool, evidence string }

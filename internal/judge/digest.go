@@ -181,6 +181,8 @@ const (
 	CarriesHistory
 	// Compacted: the span says that the history was compacted.
 	Compacted
+	// HistoryOnServer: the provider holds earlier messages, so Prompt describes only the latest.
+	HistoryOnServer
 	// HasRecorded: the span already carried repair.* verdicts.
 	HasRecorded
 )

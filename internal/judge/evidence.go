@@ -11,10 +11,11 @@ import (
 )
 
 const (
-	factValue         = "value"
-	factRawHead       = "raw_head"
-	factRawTail       = "raw_tail"
-	factInvalidValues = "invalid_values"
+	factValue   = "value"
+	factRawHead = "raw_head"
+	factRawTail = "raw_tail"
+	// FactInvalidValues lists the enum values that the model invented, as it wrote them.
+	FactInvalidValues = "invalid_values"
 	// FactEnumValues counts the values of an enum that was violated.
 	FactEnumValues = "enum_values"
 	// FactEnumInPrompt counts those of them that the prompt's text mentions.
@@ -64,7 +65,7 @@ func (r *reading) explain(result *layers.Result, raw, repaired string, violation
 		return
 	}
 	if written != nil {
-		add(layers.Fact{Name: factInvalidValues, List: written, Content: true})
+		add(layers.Fact{Name: FactInvalidValues, List: written, Content: true})
 	}
 	// A signature is hidden before the text is cut, or a short piece of it could stay.
 	head, tail := headAndTail(strings.NewReplacer(r.signaturePairs()...).Replace(raw))

@@ -30,6 +30,7 @@ func (r *reading) signs() (signs Signs) {
 		has(genai.PartReasoning) || call.Usage.Reasoning.Value() > 0,
 		request.HistoryOnServer || carriesReply(r.history()),
 		request.Compacted,
+		request.HistoryOnServer,
 		r.span.Attributes.Get(attributeVerdict).Str != "",
 	} {
 		if yes {

@@ -36,7 +36,7 @@ func (s *step) compacts() bool {
 }
 
 func compactionOf(c *tables.Conversation, s *step) Compaction {
-	result := Compaction{Example: exampleOf(c, &s.Place), Saved: s.previous.input() - s.input()}
+	result := Compaction{Example: ExampleOf(c, &s.Place), Saved: s.previous.input() - s.input()}
 	if !s.Usage.CacheRead.Known() {
 		return result
 	}

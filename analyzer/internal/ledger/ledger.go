@@ -26,8 +26,6 @@ type Options struct {
 	Prices *price.Table
 	// Wanted, if set, picks the conversations to report. Replays and shared cache reads are still sought in all.
 	Wanted func(*tables.Conversation) bool
-	// Turns keeps every conversation's turns and calls. Without it only a lone conversation has them.
-	Turns bool
 }
 
 // A Ledger is the answer of the cost command. Its lists have the largest or costliest first, or else are in time order.
@@ -87,7 +85,8 @@ type Example struct {
 	SpanID       string `json:"span_id"`
 }
 
-func exampleOf(c *tables.Conversation, place *tables.Place) Example {
+// ExampleOf names a row's span.
+func ExampleOf(c *tables.Conversation, place *tables.Place) Example {
 	return Example{c.ID, place.Turn, place.Trace.String(), place.Span.String()}
 }
 
@@ -99,7 +98,8 @@ type Loss struct {
 	Unpriced int64       `json:"unpriced_calls"`
 }
 
-func lossOf(tokens count.Count, cost totals.USD) Loss {
+// LossOf returns the Loss of one call.
+func LossOf(tokens count.Count, cost totals.USD) Loss {
 	loss := Loss{Calls: 1, Tokens: tokens, Cost: cost}
 	if !cost.Known() {
 		loss.Unpriced = 1
@@ -107,18 +107,19 @@ func lossOf(tokens count.Count, cost totals.USD) Loss {
 	return loss
 }
 
-func (l *Loss) add(other Loss) {
+// Add adds another Loss.
+func (l *Loss) Add(other Loss) {
 	*l = Loss{l.Calls + other.Calls, l.Tokens.Plus(other.Tokens), l.Cost.Plus(other.Cost), l.Unpriced + other.Unpriced}
 }
 
-// byLoss puts the larger loss first.
-func byLoss(a, b Loss) int {
+// ByLoss puts the larger loss first.
+func ByLoss(a, b Loss) int {
 	return cmp.Or(cmp.Compare(b.Cost.Value(), a.Cost.Value()), cmp.Compare(b.Tokens.Value(), a.Tokens.Value()), cmp.Compare(b.Calls, a.Calls))
 }
 
 // bySpend puts the costlier sum first.
 func bySpend(a, b *totals.Sum) int {
-	return byLoss(Loss{Calls: a.Calls, Tokens: a.Input, Cost: a.Cost}, Loss{Calls: b.Calls, Tokens: b.Input, Cost: b.Cost})
+	return ByLoss(Loss{Calls: a.Calls, Tokens: a.Input, Cost: a.Cost}, Loss{Calls: b.Calls, Tokens: b.Input, Cost: b.Cost})
 }
 
 // values returns a map's values in no order. The slice is never nil, so JSON shows an empty list.
@@ -128,13 +129,12 @@ func values[K comparable, V any](m map[K]V) []V {
 
 type builder struct {
 	Ledger
-	keepTurns bool
-	reviewer  *Reviewer
-	totals    *totals.Accumulator
-	growth    *GrowthMeter
-	waste     wasteMeter
-	misses    missCauses
-	routes    map[Route]*RouteLedger
+	reviewer *Reviewer
+	totals   *totals.Accumulator
+	growth   *GrowthMeter
+	waste    wasteMeter
+	misses   missCauses
+	routes   map[Route]*RouteLedger
 	// replayed has the series that touch a reported conversation.
 	replayed map[*replay.Series]bool
 }
@@ -149,16 +149,12 @@ func Build(conversations iter.Seq[*tables.Conversation], options Options) *Ledge
 		waste:  wasteMeter{shared: map[preamble]sharedRead{}, sums: map[wasteKey]*Waste{}},
 		misses: missCauses{}, routes: map[Route]*RouteLedger{}, replayed: map[*replay.Series]bool{},
 	}
-	wanted := func(c *tables.Conversation) bool { return options.Wanted == nil || options.Wanted(c) }
-	reported := 0
 	for c := range conversations {
-		if b.waste.survey(c); wanted(c) {
-			reported++
-		}
+		b.waste.survey(c)
 	}
-	b.waste.replays, b.keepTurns = b.waste.finder.Find(), options.Turns || options.Wanted != nil || reported == 1
+	b.waste.replays = b.waste.finder.Find()
 	for c := range conversations {
-		if wanted(c) {
+		if options.Wanted == nil || options.Wanted(c) {
 			b.add(c)
 		}
 	}
@@ -172,26 +168,22 @@ func (b *builder) add(c *tables.Conversation) {
 	markContexts(turns)
 	b.growth.addTurns(c, turns)
 	b.addRoutes(c, steps)
-	result := &Conversation{ID: c.ID, Service: c.Service, Start: c.Start, Sampled: totals.Sampled(c), TurnCount: len(turns)}
+	result := &Conversation{ID: c.ID, Service: c.Service, Start: c.Start, Sampled: totals.Sampled(c), Turns: turns}
 	var all []*step
 	for i, turn := range turns {
 		route := mainRoute(turn.steps)
 		if b.routes[route].Resume.add(turn, i == 0); turn.FellBack {
-			b.Fallbacks = append(b.Fallbacks, Fallback{exampleOf(c, &turn.steps[0].Place), route})
+			b.Fallbacks = append(b.Fallbacks, Fallback{ExampleOf(c, &turn.steps[0].Place), route})
 		}
 		for _, s := range turn.steps {
-			if b.addFindings(c, s); b.keepTurns {
-				turn.Rows = append(turn.Rows, callOf(s, headings[s]))
-			}
+			b.addFindings(c, s)
+			turn.Rows = append(turn.Rows, callOf(s, headings[s]))
 			result.Evidence.add(s)
 		}
 		all, result.Sum = append(all, turn.steps...), turn.running
 		turn.TraceID, turn.steps = turn.steps[0].Trace.String(), nil
 	}
 	result.Route, result.CacheHitRate, result.Cache = mainRoute(all), result.HitRate(), result.Evidence.judge()
-	if b.keepTurns {
-		result.Turns = turns
-	}
 	b.Conversations = append(b.Conversations, result)
 	for i := range c.Mismatches {
 		b.Mismatches = append(b.Mismatches, mismatchOf(c, &c.Mismatches[i]))

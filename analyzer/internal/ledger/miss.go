@@ -163,7 +163,7 @@ func (s *step) explain() *Miss {
 	case miss.Cause == NotObservable:
 		miss.Detail = "the prompts were not recorded whole"
 		if s.idle() > s.rule.lifetime.low {
-			miss.Detail += "; idle for " + duration(s.idle())
+			miss.Detail += "; idle for " + report.Duration(s.idle())
 		}
 	case miss.Cause.PrefixChanged():
 		miss.Item, miss.Offset, miss.Detail = s.Prefix.Item, s.Prefix.Offset, where(&s.Prefix)
@@ -198,13 +198,13 @@ func (s *step) explainIdentical(miss *Miss) {
 	switch {
 	case surelyOld || s.idle() > rule.lifetime.low && !surelyShort:
 		miss.Cause, miss.Possibly = Expired, !surelyOld
-		miss.Detail = fmt.Sprintf("idle for %s; entries last %s", duration(s.idle()), rule.lifetime.text(duration))
+		miss.Detail = fmt.Sprintf("idle for %s; entries last %s", report.Duration(s.idle()), rule.lifetime.text(report.Duration))
 	case short:
 		miss.Cause, miss.Possibly = BelowMinimum, !surelyShort
 		miss.Detail = fmt.Sprintf("%s tokens; the minimum is %s", number(p.input()), rule.minimum.text(number))
 	default:
 		miss.Cause = Unexplained
-		miss.Detail = fmt.Sprintf("%s-byte identical prefix after %s", report.Count(s.Prefix.SharedBytes).Text, duration(s.idle()))
+		miss.Detail = fmt.Sprintf("%s-byte identical prefix after %s", report.Count(s.Prefix.SharedBytes).Text, report.Duration(s.idle()))
 		if differ(p.Server, s.Server) {
 			miss.Detail += ", on another server"
 		}
@@ -268,15 +268,15 @@ func (m missCauses) add(c *tables.Conversation, s *step) {
 		cause = &MissCause{Cause: s.miss.Cause}
 		m[cause.Cause] = cause
 	}
-	loss := lossOf(count.Of(s.miss.Tokens), s.miss.Cost)
-	if cause.Calls == 0 || byLoss(loss, cause.worst) < 0 {
-		cause.worst, cause.Detail, cause.Example = loss, s.miss.Detail, exampleOf(c, &s.Place)
+	loss := LossOf(count.Of(s.miss.Tokens), s.miss.Cost)
+	if cause.Calls == 0 || ByLoss(loss, cause.worst) < 0 {
+		cause.worst, cause.Detail, cause.Example = loss, s.miss.Detail, ExampleOf(c, &s.Place)
 	}
-	cause.add(loss)
+	cause.Add(loss)
 }
 
 func (m missCauses) ranked() []*MissCause {
 	ranked := values(m)
-	slices.SortFunc(ranked, func(a, b *MissCause) int { return cmp.Or(byLoss(a.Loss, b.Loss), cmp.Compare(a.Cause, b.Cause)) })
+	slices.SortFunc(ranked, func(a, b *MissCause) int { return cmp.Or(ByLoss(a.Loss, b.Loss), cmp.Compare(a.Cause, b.Cause)) })
 	return ranked
 }

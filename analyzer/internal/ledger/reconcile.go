@@ -26,7 +26,7 @@ type Mismatch struct {
 }
 
 func mismatchOf(c *tables.Conversation, row *tables.Mismatch) Mismatch {
-	m := Mismatch{Example: exampleOf(c, &row.Place), Counter: row.Counter, Reported: row.Reported, Actual: row.Actual, Calls: row.Calls}
+	m := Mismatch{Example: ExampleOf(c, &row.Place), Counter: row.Counter, Reported: row.Reported, Actual: row.Actual, Calls: row.Calls}
 	if row.Actual > 0 {
 		m.Ratio = new(float64(row.Reported) / float64(row.Actual))
 	}
@@ -81,7 +81,7 @@ func impossibleCounts(c *tables.Conversation, call *tables.Call) (found []Imposs
 		{reasonOutputNoInput, u.Output, noInput},
 	} {
 		if check.bound.Known() && check.value.Value() > check.bound.Value() {
-			found = append(found, Impossible{exampleOf(c, &call.Place), check.problem, check.value.Value(), check.bound.Value()})
+			found = append(found, Impossible{ExampleOf(c, &call.Place), check.problem, check.value.Value(), check.bound.Value()})
 		}
 	}
 	return found

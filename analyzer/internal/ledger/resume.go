@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/judge"
 )
 
@@ -24,10 +25,8 @@ const (
 const fewTurns = 5
 
 func (s *step) context() Context {
-	// An opening of two messages is the agent's greeting and the first request.
-	greeting := s.previous == nil && s.Prefix.Messages.Value() == 2
 	switch {
-	case s.Signs&judge.Compacted != 0, s.Signs&judge.CarriesHistory != 0 && !greeting:
+	case s.Signs&(judge.Compacted|judge.CarriesHistory) != 0:
 		return Resumed
 	case s.Prefix.Messages.Value() > 0:
 		return Fresh
@@ -55,7 +54,7 @@ func contextOf(turn *Turn) (context Context, fellBack bool) {
 			continue
 		}
 		switch own := s.context(); {
-		case own == Resumed && s.Failure != 0:
+		case own == Resumed && s.Outcome == tables.Errored:
 			context, refused = Resumed, s
 		case own == Resumed:
 			return Resumed, false

@@ -25,20 +25,17 @@ type view struct {
 // Sections shows the ledger: turn by turn if opened is true, else as a summary.
 // The tables are short enough for a terminal unless long is true.
 func (l *Ledger) Sections(opened, long bool) []report.Section {
-	v := view{l, long, briefRows}
+	v, turns := view{l, long, briefRows}, briefTurns
 	if long {
-		v.rows = longRows
+		v.rows, turns = longRows, longTurns
 	}
 	sections := []report.Section{l.Totals.Section(), v.routes()}
-	switch {
-	case opened:
+	if opened {
 		for _, c := range l.Conversations {
 			sections = append(sections, v.conversation(c)...)
 		}
-	case long:
-		sections = append(sections, l.Growth.section(longTurns), v.costliest())
-	default:
-		sections = append(sections, l.Growth.section(briefTurns), v.costliest())
+	} else {
+		sections = append(sections, l.Growth.section(turns), v.costliest())
 	}
 	var clean []string
 	for _, part := range []struct {
@@ -77,21 +74,6 @@ func (v view) section(title string, blocks ...report.Block) report.Section {
 	return report.Section{Title: totals.Label(title, v.Totals.Sampled), Blocks: blocks}
 }
 
-// listed makes a table of the first items, with a note if there are more.
-func listed[T any](items []T, limit int, columns []report.Column, row func(T) []report.Cell) []report.Block {
-	if len(items) == 0 {
-		return nil
-	}
-	table := report.Table{Columns: columns}
-	for _, item := range items[:min(len(items), limit)] {
-		table.Rows = append(table.Rows, row(item))
-	}
-	if len(items) <= limit {
-		return []report.Block{table}
-	}
-	return []report.Block{table, quiet(number(int64(len(items)-limit)) + " more are in --format json.")}
-}
-
 var stateTones = map[CacheState]report.Tone{Working: report.Good, NotCaching: report.Bad, PrefixUnstable: report.Bad, NotReported: report.Quiet}
 
 func (s CacheState) cell() report.Cell {
@@ -100,7 +82,7 @@ func (s CacheState) cell() report.Cell {
 
 func (v view) routes() report.Section {
 	columns := report.Columns("Route", ">Calls", ">Input", ">Output", ">Cost", ">Hit rate", "Cache")
-	blocks := listed(v.Routes, 2*v.rows, columns, func(r *RouteLedger) []report.Cell {
+	blocks := report.Listed(v.Routes, 2*v.rows, columns, func(r *RouteLedger) []report.Cell {
 		return []report.Cell{
 			report.Text(r.String()), report.Int(r.Calls), report.Count(r.Input), report.Count(r.Output),
 			r.CostCell(), report.Percent(r.CacheHitRate), r.State.cell(),
@@ -121,9 +103,9 @@ func (v view) routes() report.Section {
 func (v view) costliest() report.Section {
 	shown := v.Conversations[:min(len(v.Conversations), v.rows)]
 	columns := report.Columns("Conversation", "Model", ">Turns", ">Calls", ">Input", ">Cost", "Cache")
-	return v.section("Costliest conversations: open one with --conversation", listed(shown, v.rows, columns, func(c *Conversation) []report.Cell {
+	return v.section("Costliest conversations: open one with --conversation", report.Listed(shown, v.rows, columns, func(c *Conversation) []report.Cell {
 		return []report.Cell{
-			report.ID(c.ID), report.Text(c.Route.Model), report.Int(c.TurnCount), report.Int(c.Calls), report.Count(c.Input), c.CostCell(), c.State.cell(),
+			report.ID(c.ID), report.Text(c.Route.Model), report.Int(len(c.Turns)), report.Int(c.Calls), report.Count(c.Input), c.CostCell(), c.State.cell(),
 		}
 	})...)
 }
@@ -142,7 +124,7 @@ func (v view) conversation(c *Conversation) []report.Section {
 		}
 		table.Rows = append(table.Rows, []report.Cell{
 			report.Int(t.Number), context, report.Int(t.Calls), report.Count(t.NewInput), report.Count(t.CacheRead), report.Count(t.CacheWrite),
-			report.Count(t.Output), report.Count(t.Reasoning), seconds(t.Seconds), t.CostCell(), t.running.CostCell(), soFar,
+			report.Count(t.Output), report.Count(t.Reasoning), report.Seconds(t.Seconds), t.CostCell(), t.running.CostCell(), soFar,
 		})
 		for _, call := range t.Rows {
 			if miss := call.Miss; miss != nil {
@@ -169,9 +151,9 @@ func (v view) conversation(c *Conversation) []report.Section {
 
 func (v view) misses() []report.Block {
 	columns := report.Columns("Cause", ">Calls", ">Tokens", ">Extra cost", "Costliest", "Trace")
-	return listed(v.MissCauses, len(v.MissCauses), columns, func(m *MissCause) []report.Cell {
+	return report.Listed(v.MissCauses, len(v.MissCauses), columns, func(m *MissCause) []report.Cell {
 		return []report.Cell{
-			report.ID(string(m.Cause)), report.Int(m.Calls), report.Count(m.Tokens), m.costCell(), report.Text(m.Detail), report.ID(m.Example.TraceID),
+			report.ID(string(m.Cause)), report.Int(m.Calls), report.Count(m.Tokens), m.CostCell(), report.Text(m.Detail), report.ID(m.Example.TraceID),
 		}
 	})
 }
@@ -188,7 +170,7 @@ func (v view) resume() []report.Block {
 		row := func(route, context string, m *Means) []report.Cell {
 			return []report.Cell{
 				report.Text(route), report.Text(context), report.Int(m.Turns), m.NewInput.tokens(), m.CacheRead.tokens(), m.CacheWrite.tokens(),
-				seconds(m.Seconds.Value()), m.Cost.dollars().Cell(),
+				report.Seconds(m.Seconds.Value()), m.Cost.dollars().Cell(),
 			}
 		}
 		fresh, name := r.Resume.fresh()
@@ -199,7 +181,7 @@ func (v view) resume() []report.Block {
 	if conclusions != nil {
 		blocks = append(blocks, table, conclusions)
 	}
-	return append(blocks, listed(v.Fallbacks, v.rows, report.Columns("Fell back to a fresh start in", ">Turn", "Trace"), func(f Fallback) []report.Cell {
+	return append(blocks, report.Listed(v.Fallbacks, v.rows, report.Columns("Fell back to a fresh start in", ">Turn", "Trace"), func(f Fallback) []report.Cell {
 		return []report.Cell{report.ID(f.Conversation), report.Int(f.Turn), report.ID(f.TraceID)}
 	})...)
 }

@@ -22,8 +22,6 @@ type Conversation struct {
 	totals.Sum
 	CacheHitRate *float64 `json:"cache_hit_rate"`
 	Cache
-	TurnCount int `json:"turn_count"`
-	// Turns is kept only if Options ask for it.
 	Turns []*Turn `json:"turns"`
 }
 
@@ -78,19 +76,12 @@ func callOf(s *step, waste Heading) Call {
 		SpanID: s.Span.String(), TraceID: s.Trace.String(), Start: s.Start, Seconds: s.End.Sub(s.Start).Seconds(),
 		Agent: s.Agent, Thread: s.Prefix.Thread, Route: routeOf(s.Call), Aggregate: s.Aggregate,
 		Input: u.Input, InputAtLeast: u.InputAtLeast, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output, Reasoning: u.Reasoning,
-		Cost: s.usd(), NotPriced: s.cost.Gap, Miss: s.miss, Waste: waste,
+		Cost: totals.Of(s.cost), NotPriced: s.cost.Gap, Miss: s.miss, Waste: waste,
 	}
 	if s.miss != nil {
 		call.CacheMiss = &s.miss.Cause
 	}
 	return call
-}
-
-func (s *step) usd() totals.USD {
-	if !s.cost.Priced() {
-		return totals.USD{}
-	}
-	return totals.Dollars(s.cost.USD())
 }
 
 // turnsOf sums a conversation's steps by turn. A turn without calls is left out.

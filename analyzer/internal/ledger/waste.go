@@ -93,16 +93,16 @@ func (w *wasteMeter) add(c *tables.Conversation, steps []step) map[*step]Heading
 	headings, faults := map[*step]Heading{}, replay.ReplyFaults(c)
 	for i := range steps {
 		s := &steps[i]
-		key, loss := w.wholeCall(c, s, faults), lossOf(s.Usage.Input.Plus(s.Usage.Output), s.usd())
+		key, loss := w.wholeCall(c, s, faults), LossOf(s.Usage.Input.Plus(s.Usage.Output), totals.Of(s.cost))
 		if key.heading == "" {
 			if key.heading, loss = UnreadWrite, w.unreadWrite(c, s); loss.Tokens.Value() == 0 {
 				continue
 			}
 		}
 		if w.sums[key] == nil {
-			w.sums[key] = &Waste{Heading: key.heading, Layer: key.layer, Example: exampleOf(c, &s.Place)}
+			w.sums[key] = &Waste{Heading: key.heading, Layer: key.layer, Example: ExampleOf(c, &s.Place)}
 		}
-		w.sums[key].add(loss)
+		w.sums[key].Add(loss)
 		headings[s] = key.heading
 	}
 	return headings
@@ -164,13 +164,13 @@ func (w *wasteMeter) unreadWrite(c *tables.Conversation, s *step) Loss {
 	if s.cost.Priced() {
 		premium = totals.Dollars(float64(unread) * max(s.writeRate()-s.cost.Rates.Input, 0))
 	}
-	return lossOf(count.Of(unread), premium)
+	return LossOf(count.Of(unread), premium)
 }
 
 func (w *wasteMeter) ranked() []*Waste {
 	ranked := values(w.sums)
 	slices.SortFunc(ranked, func(a, b *Waste) int {
-		return cmp.Or(byLoss(a.Loss, b.Loss), cmp.Compare(a.Heading, b.Heading), cmp.Compare(a.Layer, b.Layer))
+		return cmp.Or(ByLoss(a.Loss, b.Loss), cmp.Compare(a.Heading, b.Heading), cmp.Compare(a.Layer, b.Layer))
 	})
 	return ranked
 }

@@ -75,7 +75,7 @@ func ReplyFaults(c *tables.Conversation) map[span.Key]*tables.Verdict {
 	return faults
 }
 
-// Add collects a conversation's calls. One whose request was not recorded is passed over.
+// Add collects a conversation's calls. One whose request was not recorded whole is passed over.
 func (f *Finder) Add(c *tables.Conversation) {
 	if f.failing == nil {
 		f.failing = map[request]bool{}
@@ -83,7 +83,7 @@ func (f *Finder) Add(c *tables.Conversation) {
 	faults := ReplyFaults(c)
 	for i := range c.Calls {
 		call := &c.Calls[i]
-		if call.RequestHash == 0 || call.Outcome == tables.Cancelled {
+		if call.RequestHash == 0 || call.Signs&judge.HistoryOnServer != 0 || call.Outcome == tables.Cancelled {
 			continue
 		}
 		a := attempt{

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spanmend/spanmend/internal/count"
 )
@@ -98,4 +99,39 @@ func Join(items []string) string {
 		return strings.Join(items, "")
 	}
 	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+}
+
+// Listed makes a table of the first items, with a note if there are more. It returns nil if there are none.
+func Listed[T any](items []T, limit int, columns []Column, row func(T) []Cell) []Block {
+	if len(items) == 0 {
+		return nil
+	}
+	table := Table{Columns: columns}
+	for _, item := range items[:min(len(items), limit)] {
+		table.Rows = append(table.Rows, row(item))
+	}
+	if len(items) <= limit {
+		return []Block{table}
+	}
+	return []Block{table, Paragraph{Text: Int(len(items)-limit).Text + " more in --format json.", Tone: Quiet}}
+}
+
+// Seconds returns a length of time.
+func Seconds(s float64) Cell {
+	return Cell{Text: Duration(time.Duration(s * float64(time.Second))), Raw: strconv.FormatFloat(s, 'f', 3, 64)}
+}
+
+// Duration writes a time in at most two units: 1.5s, 5m, 2h1m.
+func Duration(d time.Duration) string {
+	switch {
+	case d < time.Second:
+		return d.Round(time.Millisecond).String()
+	case d < time.Minute:
+		d = d.Round(100 * time.Millisecond)
+	case d < time.Hour:
+		d = d.Round(time.Second)
+	default:
+		d = d.Round(time.Minute)
+	}
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }

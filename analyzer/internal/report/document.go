@@ -17,6 +17,8 @@ type Section struct {
 	Blocks []Block
 	// Long keeps the section out of the terminal and CSV, where one screen is the aim.
 	Long bool
+	// Brief keeps it out of Markdown and HTML, where a Long section says the same at more length.
+	Brief bool
 }
 
 // A Block is a Paragraph, List, Table, Command, Cards, Lines, Stacks or Intervals.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // A Format names a medium, as --format does.
@@ -29,6 +30,9 @@ func Write(w io.Writer, doc Document, format Format) error {
 	write, ok := writers[format]
 	if !ok {
 		return fmt.Errorf("unknown report format %q", format)
+	}
+	if format == Markdown || format == HTML {
+		doc.Sections = slices.DeleteFunc(slices.Clone(doc.Sections), func(s Section) bool { return s.Brief })
 	}
 	var out bytes.Buffer
 	if err := write(&out, doc); err != nil {

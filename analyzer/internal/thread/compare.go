@@ -36,6 +36,8 @@ func compare(previous, call *judge.Digest) tables.Prefix {
 		prefix.Item, shared = firstTool(toolsOf(p), toolsOf(c))
 	case p.System.Hash != c.System.Hash:
 		prefix.Change = tables.SystemChanged
+	case whole(previous) == nil || whole(call) == nil:
+		return prefix
 	default:
 		common, differs := part(p.Last, c.Last)
 		shared += c.System.Size

@@ -98,7 +98,7 @@ func (l *linker) link(a *agent, i int) {
 		a.open = slices.DeleteFunc(a.open, func(open int) bool { return open == previous })
 	}
 	*l.nodes[i].latest = i
-	a.remember(i, call.Call.Prompt)
+	a.remember(i, whole(call))
 }
 
 func (a *agent) remember(i int, prompt *judge.Prompt) {
@@ -118,7 +118,7 @@ func (a *agent) remember(i int, prompt *judge.Prompt) {
 
 // byMessages returns the call whose history this one shares most with, or -1.
 func (l *linker) byMessages(a *agent, call *judge.Digest) (previous int, carriesOn bool) {
-	prompt := call.Call.Prompt
+	prompt := whole(call)
 	if prompt == nil {
 		return -1, false
 	}
@@ -170,7 +170,7 @@ const (
 )
 
 func likeness(other, call *judge.Digest) int {
-	p, c := other.Call.Prompt, call.Call.Prompt
+	p, c := whole(other), whole(call)
 	switch {
 	case p != nil && c != nil && p.System == c.System && toolsOf(p).Block == toolsOf(c).Block:
 		return samePreamble
@@ -184,7 +184,7 @@ func likeness(other, call *judge.Digest) int {
 
 // alike reports whether two calls that no reply joins may be one agent's.
 func alike(other, call *judge.Digest) bool {
-	p, c := other.Call.Prompt, call.Call.Prompt
+	p, c := whole(other), whole(call)
 	if p == nil || c == nil {
 		// A much smaller prompt to another model is a side job, such as naming the conversation.
 		return model(other) == model(call) || 2*input(call) >= input(other)
@@ -206,11 +206,19 @@ func lengthens(other, call *judge.Digest) bool {
 	return common != nil && common == last(other) && common.Index < last(call).Index
 }
 
-func last(call *judge.Digest) *judge.Link {
-	if call.Call.Prompt == nil {
+// whole returns the call's prompt, or nil if some of it was not recorded or stayed on the provider's server.
+func whole(call *judge.Digest) *judge.Prompt {
+	if call.Call.Signs&judge.HistoryOnServer != 0 {
 		return nil
 	}
-	return call.Call.Prompt.Last
+	return call.Call.Prompt
+}
+
+func last(call *judge.Digest) *judge.Link {
+	if prompt := whole(call); prompt != nil {
+		return prompt.Last
+	}
+	return nil
 }
 
 func overlaps(earlier, call *judge.Digest) bool { return earlier.End > call.Start }

@@ -50,9 +50,7 @@ func (s *Sum) Add(call *tables.Call, cost price.Cost) {
 			s.hitInput += u.Input.Value()
 		}
 	}
-	if cost.Priced() {
-		s.Cost = s.Cost.Plus(Dollars(cost.USD()))
-	}
+	s.Cost = s.Cost.Plus(Of(cost))
 	if cost.Gap != price.Unbilled {
 		s.Unpriced += one(!cost.Priced())
 		s.Uncounted += one(!u.Input.Known() || !u.Output.Known())
@@ -101,6 +99,14 @@ type USD struct {
 
 // Dollars returns a known amount.
 func Dollars(amount float64) USD { return USD{amount, true} }
+
+// Of returns a call's cost, which is unknown unless the call is priced.
+func Of(cost price.Cost) USD {
+	if !cost.Priced() {
+		return USD{}
+	}
+	return Dollars(cost.USD())
+}
 
 // Known reports whether the amount is known.
 func (d USD) Known() bool { return d.known }

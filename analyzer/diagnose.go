@@ -1,0 +1,60 @@
+package analyzer
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spanmend/spanmend/analyzer/internal/diagnose"
+	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+)
+
+// DiagnoseOptions are the settings of Diagnose.
+type DiagnoseOptions struct {
+	Options
+	// OutcomesFile is a CSV or TSV file that says which runs succeeded. Without it, the configured attribute says so.
+	OutcomesFile string
+	// Conversation gives one conversation's timeline. It is its id, or that of one of its traces.
+	Conversation string
+}
+
+type diagnosis struct {
+	frame
+	Input tables.Input `json:"input"`
+	*diagnose.Diagnosis
+}
+
+// Diagnose names the first step that went wrong in each failed or flagged run, and the change to the harness for each cause.
+func Diagnose(ctx context.Context, paths []string, options DiagnoseOptions) (*Report, error) {
+	r, err := newRun(ctx, options.Options)
+	if err != nil {
+		return nil, err
+	}
+	results, err := outcomes.Open(options.OutcomesFile, r.config.Outcomes)
+	if err != nil {
+		return nil, err
+	}
+	set, err := r.load(ctx, paths, needs{attributes: results.Attributes()})
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := pick(set, options.Conversation)
+	if err != nil {
+		return nil, err
+	}
+	d := &diagnosis{
+		frame: newFrame("Diagnosis", set.Input), Input: set.Input,
+		Diagnosis: diagnose.Build(set.Conversations, diagnose.Options{Cache: r.config.Cache, Prices: r.prices, Outcomes: results, Wanted: wanted}),
+	}
+	if options.OutcomesFile != "" {
+		d.files = append(slices.Clip(d.files), results.File)
+	}
+	if results != nil && d.Counts.WithOutcome == 0 && wanted == nil {
+		r.warn("no conversation has an outcome; check that the ids or the attribute are those of these traces")
+	}
+	d.opening = []report.Section{d.Conclusion()}
+	d.body = slices.Concat(brief(d.Sections(false)...), long(d.Sections(true)...))
+	d.NotVerified = append(d.NotVerified, d.Caveats()...)
+	return r.finish(ctx, &d.frame, d)
+}

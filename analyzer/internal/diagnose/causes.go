@@ -1,0 +1,132 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/layers"
+	"github.com/spanmend/spanmend/layers/tool"
+)
+
+// A Cause is a kind of thing that goes wrong, with one cure in the harness.
+type Cause string
+
+// The causes.
+const (
+	reasonEnumNotOffered Cause = "enum-not-in-prompt"
+	reasonReplayed       Cause = "replayed-request"
+	reasonLeakedCall     Cause = "call-in-text"
+	reasonCut            Cause = "cut-at-max-tokens"
+	reasonUnstablePrefix Cause = "unstable-cache-prefix"
+	reasonSignature      Cause = "dropped-signature"
+	reasonAnnounced      Cause = "announced-then-stopped"
+	reasonEmptyReply     Cause = "empty-reply"
+	reasonCallFailed     Cause = "call-failed"
+	reasonFiltered       Cause = "content-filter"
+	reasonToolFailed     Cause = "tool-failed"
+	reasonBadCall        Cause = "bad-tool-call"
+	reasonBadOutput      Cause = "bad-output"
+	reasonStorm          Cause = "storm"
+	reasonNoProgress     Cause = "no-progress"
+	reasonBadEdit        Cause = "bad-edit"
+	reasonBadSearch      Cause = "bad-search"
+	reasonBadMemory      Cause = "bad-memory"
+	reasonOverBudget     Cause = "context-over-budget"
+	reasonUnapproved     Cause = "unapproved-action"
+)
+
+var suggestions = map[Cause]string{
+	reasonEnumNotOffered: "The model has to guess the labels. Build the prompt's list of values from the schema, so that it names them all.",
+	reasonReplayed:       "The same request keeps failing in the same way. Cap the retries, and change the request or give up on a failure that repeats.",
+	reasonLeakedCall:     "The server returns calls as text. Switch on its tool parser for this model's format, or recover them with layers/tool.",
+	reasonCut:            "Raise max_tokens, allowing for reasoning, or ask for less at a time. Check the finish reason before using a reply.",
+	reasonUnstablePrefix: "Keep tools and the system prompt byte-identical and only append to the history. Put clocks and ids in the last message.",
+	reasonSignature:      "Store the model's reasoning blocks as they came, signatures included, and send them back unchanged and in order.",
+	reasonAnnounced:      "The model says what it will do and calls nothing. Have the loop ask it to go on, or require a tool call until the task is done.",
+	reasonEmptyReply:     "Treat a successful call with no text and no tool call as a failure, and retry once with a nudge.",
+	reasonCallFailed:     "Retry passing errors with a back-off. For the others, open the span and fix the request.",
+	reasonFiltered:       "The provider's filter stopped the reply. Handle that finish reason apart from a normal end.",
+	reasonToolFailed:     "Make the tool's error say what to change, and state its preconditions in its description.",
+	reasonBadCall:        "Check calls with layers/tool before running them, and send what it rejects back to the model. Use strict tool schemas if the provider has them.",
+	reasonBadOutput:      "Use the provider's structured output with the schema, or check replies with layers/output and send the violations back.",
+	reasonStorm:          "Refuse a call that was just made with the same arguments, and tell the model that it already has the result.",
+	reasonNoProgress:     "Stop after three like steps or failures in a row, and have the model plan again or hand over to a person.",
+	reasonBadEdit:        "Show the file again before an edit, and answer a failed match with the closest lines.",
+	reasonBadSearch:      "Rewrite a query that finds too little or too much before the model sees the results.",
+	reasonBadMemory:      "Keep untrusted and superseded entries out of what the model reads.",
+	reasonOverBudget:     "Trim or compact the history before the request passes its budget.",
+	reasonUnapproved:     "Enforce approval in code: run a gated tool only after an explicit yes to its latest details.",
+}
+
+// operatorScavenge is the tool layer's repair of a call that was left in the text.
+const operatorScavenge = "scavenge"
+
+// Places where something goes wrong that are no layer of the judge's.
+const (
+	layerCall    judge.Layer = "call"
+	layerToolRun judge.Layer = "tool_run"
+	layerCache   judge.Layer = "cache"
+)
+
+var causeOfLayer = map[judge.Layer]Cause{
+	judge.Tool: reasonBadCall, judge.Output: reasonBadOutput, judge.Retrieval: reasonBadSearch,
+	judge.Memory: reasonBadMemory, judge.Plan: reasonNoProgress, judge.Code: reasonBadEdit,
+	judge.Reasoning: reasonSignature, judge.Context: reasonOverBudget, judge.Approval: reasonUnapproved,
+}
+
+// A Kind is what findings are grouped by.
+type Kind struct {
+	Cause Cause       `json:"cause"`
+	Layer judge.Layer `json:"layer"`
+	// Detail narrows the cause: a reason, a repair, a tool's name.
+	Detail string `json:"detail,omitempty"`
+}
+
+// kindOfVerdict names the cause behind a fault. call is nil if the span is no model call.
+func kindOfVerdict(v *tables.Verdict, call *tables.Call) Kind {
+	kind := Kind{causeOfLayer[v.Layer], v.Layer, v.Reason}
+	if kind.Detail == "" && len(v.Operators) > 0 {
+		kind.Detail = v.Operators[0]
+	}
+	accepted, isEnum := v.Fact(judge.FactEnumValues)
+	named, promptRead := v.Fact(judge.FactEnumInPrompt)
+	// A tool list gives the model its schemas, and so all their values.
+	schemaShown := v.Layer == judge.Tool && call != nil && call.ToolsHash != 0
+	switch {
+	case v.Reason == tool.ReasonStorm:
+		kind.Cause, kind.Detail = reasonStorm, v.Tool
+	case call != nil && call.Finish == genai.FinishLength && v.Verdict == layers.Rejected && judgesReply(v.Layer):
+		kind.Cause, kind.Detail = reasonCut, ""
+	case slices.Contains(v.Operators, operatorScavenge):
+		kind.Cause, kind.Detail = reasonLeakedCall, v.Model
+	case isEnum && promptRead && named.Count < accepted.Count && !schemaShown:
+		kind.Cause, kind.Detail = reasonEnumNotOffered, fmt.Sprintf("the prompt names %d of %d values", named.Count, accepted.Count)
+	}
+	return kind
+}
+
+func judgesReply(layer judge.Layer) bool {
+	return layer == judge.Tool || layer == judge.Output || layer == judge.Code
+}
+
+// kindOfCall names what a call shows without any layer's verdict. It returns false if that is nothing.
+func kindOfCall(call *tables.Call) (Kind, bool) {
+	kind := Kind{Layer: layerCall}
+	switch {
+	case call.Outcome == tables.Cancelled:
+	case call.Outcome == tables.Errored:
+		kind.Cause = reasonCallFailed
+	case call.Finish == genai.FinishLength && call.Outcome != tables.Usable:
+		kind.Cause = reasonCut
+	case call.Finish == genai.FinishFiltered:
+		kind.Cause = reasonFiltered
+	case call.Outcome == tables.Empty:
+		kind.Cause = reasonEmptyReply
+	case call.Signs&judge.AnnouncedStep != 0:
+		kind.Cause = reasonAnnounced
+	}
+	return kind, kind.Cause != ""
+}

@@ -1,0 +1,322 @@
+// Package diagnose says, for each run that failed or is flagged, the first step
+// that went wrong and was not made good, and groups what it finds by cause with
+// the change to the harness that would cure it. Most failures leave no
+// mechanical sign, and for those it names no step.
+//
+// Build gives a Diagnosis, and Sections shows it.
+package diagnose
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/spanmend/spanmend/analyzer/internal/ledger"
+	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
+	"github.com/spanmend/spanmend/analyzer/internal/price"
+	"github.com/spanmend/spanmend/analyzer/internal/replay"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/totals"
+	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/layers"
+)
+
+// noCause is what is said of a failed run that has no sign.
+const noCause = "no mechanical cause found"
+
+// endlessReplays is the number of replays from which a series that never ends is a finding.
+const endlessReplays = 2
+
+// Options says what to diagnose.
+type Options struct {
+	Cache  ledger.Config
+	Prices *price.Table
+	// Outcomes may be nil: then no run is known to have failed.
+	Outcomes *outcomes.Source
+	// Wanted, if set, picks the conversations to report, each with its timeline. Replays are still sought in all.
+	Wanted func(*tables.Conversation) bool
+}
+
+// A Diagnosis is the answer of the diagnose command.
+type Diagnosis struct {
+	Totals totals.Totals `json:"totals"`
+	Counts Counts        `json:"runs"`
+	// Groups are ranked by the runs that they stopped, then by all the runs that they touched, then by dollars.
+	Groups []*Group `json:"causes"`
+	// Runs has each conversation that failed, is flagged or was asked for: those with a first step first, then the costliest.
+	Runs []*Run `json:"conversations"`
+
+	hasOutcomes bool
+}
+
+// Counts says how flags and outcomes agree.
+type Counts struct {
+	WithOutcome int64 `json:"with_outcome"`
+	Failed      int64 `json:"failed"`
+	// Explained counts the failed runs that are flagged.
+	Explained int64 `json:"failed_with_cause"`
+	// Flagged counts the runs with a step that went wrong and was not made good.
+	Flagged            int64 `json:"flagged"`
+	FlaggedWithOutcome int64 `json:"flagged_with_outcome"`
+	// Unchecked counts the runs in which a layer lacked evidence; Incomplete those with steps that were not seen.
+	Unchecked  int64 `json:"with_unchecked_steps"`
+	Incomplete int64 `json:"incomplete"`
+}
+
+// A Run is one conversation.
+type Run struct {
+	ID      string           `json:"id"`
+	Service string           `json:"service"`
+	Outcome outcomes.Outcome `json:"outcome"`
+	// First is the first finding that stands. It is nil if there is none.
+	First *Finding `json:"first_fault"`
+	// Summary is First's cause, or says that none was found.
+	Summary string `json:"diagnosis"`
+	// Incomplete is true if an earlier fault, or a recovery, may lie in steps that were not seen.
+	Incomplete bool       `json:"incomplete"`
+	Cost       totals.USD `json:"cost_usd"`
+	Timeline   []*Step    `json:"timeline,omitempty"`
+
+	sum totals.Sum
+}
+
+// A Fate says what came of a finding.
+type Fate string
+
+// The fates.
+const (
+	// Stands: no later step made it good.
+	Stands Fate = "not-recovered"
+	// Recovered: a later step did.
+	Recovered Fate = "recovered"
+	// Aside: it costs money or needs a lossless repair, but is never named as why a run failed.
+	Aside Fate = "aside"
+)
+
+// A Finding is one thing that went wrong at one step.
+type Finding struct {
+	Kind
+	Step int `json:"step"`
+	ledger.Example
+	Fate Fate `json:"fate"`
+
+	// loss is what it cost, if that is not the price of the step's call.
+	loss   *ledger.Loss
+	labels []string
+}
+
+// A Group is the findings of one Kind across the archive.
+type Group struct {
+	Kind
+	// Runs have such a finding. It is the first that stands in First of them, and FirstInFailed of those failed.
+	Runs          int64 `json:"runs"`
+	First         int64 `json:"first_in_runs"`
+	FirstInFailed int64 `json:"first_in_failed_runs"`
+	Steps         int64 `json:"steps"`
+	// Loss is that of the calls at which it showed. RunsLoss is the whole of the runs in which it is first.
+	Loss     ledger.Loss `json:"calls"`
+	RunsLoss ledger.Loss `json:"first_in_runs_total"`
+	// Labels are the invalid enum values that the model wrote, where evidence holds content.
+	Labels     []Label        `json:"invented_labels,omitempty"`
+	Suggestion string         `json:"suggestion"`
+	Example    ledger.Example `json:"example"`
+
+	labels map[string]int64
+	// lastRun and lastPayer keep a run or a call from counting twice.
+	lastRun   *Run
+	lastPayer *Step
+}
+
+// A Label is an invented value with how often it was written.
+type Label struct {
+	Value string `json:"value"`
+	Count int64  `json:"count"`
+}
+
+type builder struct {
+	Diagnosis
+	Options
+	reviewer *ledger.Reviewer
+	replays  replay.Replays
+	groups   map[Kind]*Group
+}
+
+// Build ranges twice over the conversations and returns their diagnosis.
+func Build(conversations iter.Seq[*tables.Conversation], options Options) *Diagnosis {
+	var finder replay.Finder
+	for c := range conversations {
+		finder.Add(c)
+	}
+	b := builder{
+		Diagnosis: Diagnosis{Runs: []*Run{}, Groups: []*Group{}, hasOutcomes: options.Outcomes != nil}, Options: options,
+		reviewer: ledger.NewReviewer(options.Cache, options.Prices), replays: finder.Find(), groups: map[Kind]*Group{},
+	}
+	sums := totals.New(options.Prices)
+	for c := range conversations {
+		if options.Wanted == nil || options.Wanted(c) {
+			sums.AddConversation(c)
+			b.add(c)
+		}
+	}
+	b.Totals = sums.Totals()
+	b.rank()
+	return &b.Diagnosis
+}
+
+func (b *builder) add(c *tables.Conversation) {
+	run := &Run{ID: c.ID, Service: c.Service, Outcome: b.Outcomes.Of(c), Summary: noCause, Incomplete: c.Unfinished || totals.Sampled(c)}
+	for i := range c.Calls {
+		run.sum.Add(&c.Calls[i], b.Prices.Cost(&c.Calls[i]))
+	}
+	run.Cost = run.sum.Cost
+	state, misses := b.reviewer.Cache(c)
+	steps := timeline(c, misses)
+	last := successesOf(steps)
+	for _, s := range steps {
+		if s.call != nil {
+			s.Cost = totals.Of(b.Prices.Cost(s.call))
+		}
+		s.findFaults(last)
+		s.findCosts(b.replays, state)
+		for _, f := range s.Findings {
+			f.Step, f.Example = s.Number, ledger.ExampleOf(c, s.place)
+			if f.Fate == Stands && run.First == nil {
+				run.First, run.Summary = f, string(f.Cause)
+			}
+			b.group(run, s, f)
+		}
+	}
+	if b.Wanted != nil {
+		run.Timeline = steps
+	}
+	if b.Wanted != nil || run.First != nil || run.Outcome == outcomes.Failure {
+		b.Runs = append(b.Runs, run)
+	}
+	b.Counts.add(run, slices.ContainsFunc(c.Verdicts, func(v tables.Verdict) bool { return v.Verdict == layers.Unchecked }))
+}
+
+// findFaults adds what the layers found, and what the step shows by itself if they found nothing that explains it.
+func (s *Step) findFaults(last successes) {
+	add := func(kind Kind, v *tables.Verdict) *Finding {
+		f := &Finding{Kind: kind, Fate: Stands}
+		if last.recovered(s, kind, v) {
+			f.Fate = Recovered
+		}
+		s.Findings = append(s.Findings, f)
+		return f
+	}
+	for _, v := range s.verdicts {
+		if !v.Verdict.Faulty() {
+			continue
+		}
+		f := add(kindOfVerdict(v, s.call), v)
+		if written, ok := v.Fact(judge.FactInvalidValues); ok {
+			f.labels = written.List
+		}
+		// A trace does not show whether the application made such a repair itself.
+		if v.Layer == judge.Output && v.Kind == layers.Exact {
+			f.Fate = Aside
+		}
+	}
+	switch {
+	case s.run != nil && s.run.Failed:
+		add(Kind{reasonToolFailed, layerToolRun, s.Name}, nil)
+	case s.call != nil:
+		kind, found := kindOfCall(s.call)
+		// An invalid signature or an overflow is the error, and a rejected reply the cut.
+		explained := slices.ContainsFunc(s.Findings, func(f *Finding) bool {
+			return f.Cause == kind.Cause || kind.Cause == reasonCallFailed && (f.Layer == judge.Reasoning || f.Layer == judge.Context)
+		})
+		if found && !explained {
+			add(kind, nil)
+		}
+	}
+}
+
+// findCosts adds what wastes money without being why a run fails.
+func (s *Step) findCosts(replays replay.Replays, state ledger.CacheState) {
+	if s.call == nil {
+		return
+	}
+	if series, replayed := replays.Of(s.call); replayed && series.Replays >= endlessReplays && !series.Ended {
+		s.Findings = append(s.Findings, &Finding{Kind: Kind{reasonReplayed, layerCall, "after " + series.Failure}, Fate: Aside})
+	}
+	if miss := s.miss; miss != nil && state == ledger.PrefixUnstable && miss.Cause.PrefixChanged() {
+		loss := ledger.LossOf(count.Of(miss.Tokens), miss.Cost)
+		s.Findings = append(s.Findings, &Finding{Kind: Kind{reasonUnstablePrefix, layerCache, string(miss.Cause)}, Fate: Aside, loss: &loss})
+	}
+}
+
+func (b *builder) group(run *Run, s *Step, f *Finding) {
+	g := b.groups[f.Kind]
+	if g == nil {
+		g = &Group{Kind: f.Kind, Suggestion: suggestions[f.Cause], Example: f.Example, labels: map[string]int64{}}
+		b.groups[f.Kind], b.Groups = g, append(b.Groups, g)
+	}
+	if g.Steps++; g.lastRun != run {
+		g.lastRun = run
+		g.Runs++
+	}
+	for _, label := range f.labels {
+		g.labels[label]++
+	}
+	switch payer := s.payer; {
+	case f.loss != nil:
+		g.Loss.Add(*f.loss)
+	case payer != nil && payer != g.lastPayer:
+		g.lastPayer = payer
+		g.Loss.Add(ledger.LossOf(payer.call.Usage.Input.Plus(payer.call.Usage.Output), payer.Cost))
+	}
+	if run.First != f {
+		return
+	}
+	if g.First++; g.First == 1 {
+		g.Example = f.Example
+	}
+	g.RunsLoss.Add(run.loss())
+	if run.Outcome == outcomes.Failure {
+		g.FirstInFailed++
+	}
+}
+
+func (r *Run) loss() ledger.Loss {
+	return ledger.Loss{Calls: r.sum.Calls, Tokens: r.sum.Input.Plus(r.sum.Output), Cost: r.sum.Cost, Unpriced: r.sum.Unpriced}
+}
+
+func (c *Counts) add(run *Run, unchecked bool) {
+	flagged, failed, known := run.First != nil, run.Outcome == outcomes.Failure, run.Outcome.Known()
+	for counter, holds := range map[*int64]bool{
+		&c.WithOutcome: known, &c.Failed: failed, &c.Explained: failed && flagged, &c.Flagged: flagged,
+		&c.FlaggedWithOutcome: flagged && known, &c.Unchecked: unchecked, &c.Incomplete: run.Incomplete,
+	} {
+		if holds {
+			*counter++
+		}
+	}
+}
+
+func (b *builder) rank() {
+	for _, g := range b.Groups {
+		for _, value := range slices.Sorted(maps.Keys(g.labels)) {
+			g.Labels = append(g.Labels, Label{value, g.labels[value]})
+		}
+		slices.SortStableFunc(g.Labels, func(a, b Label) int { return cmp.Compare(b.Count, a.Count) })
+	}
+	slices.SortStableFunc(b.Groups, func(a, b *Group) int {
+		return cmp.Or(cmp.Compare(b.FirstInFailed, a.FirstInFailed), cmp.Compare(b.First, a.First), cmp.Compare(b.Runs, a.Runs), ledger.ByLoss(a.Loss, b.Loss))
+	})
+	slices.SortStableFunc(b.Runs, func(a, b *Run) int { return cmp.Or(cmp.Compare(a.rank(), b.rank()), ledger.ByLoss(a.loss(), b.loss())) })
+}
+
+// rank puts failed runs with a cause first, then the other flagged ones.
+func (r *Run) rank() int {
+	switch {
+	case r.First == nil:
+		return 2
+	case r.Outcome != outcomes.Failure:
+		return 1
+	}
+	return 0
+}

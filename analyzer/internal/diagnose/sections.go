@@ -1,0 +1,169 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/totals"
+)
+
+// How many rows a table has on one screen and in a long report, and how many labels a cause lists. JSON has them all.
+const (
+	briefRows   = 8
+	longRows    = 50
+	shownLabels = 10
+)
+
+// Conclusion says how many failed runs have a cause, and how far a flag can be trusted here.
+func (d *Diagnosis) Conclusion() report.Section {
+	c, runs := d.Counts, report.Plural(d.Totals.Conversations, "run")
+	text := fmt.Sprintf("Flagged: %s of %s, for a step that went wrong and was not recovered from.", number(c.Flagged), runs)
+	if c.WithOutcome > 0 {
+		text = fmt.Sprintf("Failed: %s of %s with a known outcome.", number(c.Failed), report.Plural(c.WithOutcome, "run"))
+		if c.Failed > 0 {
+			text += fmt.Sprintf(" A cause is named for %s; for %s, %s.", number(c.Explained), number(c.Failed-c.Explained), noCause)
+		}
+		text += fmt.Sprintf(" Flagged: %s of %s", number(c.Flagged), runs)
+		if c.FlaggedWithOutcome > 0 {
+			text += fmt.Sprintf(", and of those with an outcome %s failed, against %s of all runs", share(c.Explained, c.FlaggedWithOutcome), share(c.Failed, c.WithOutcome))
+		}
+		text += "."
+	}
+	return report.Section{Title: totals.Label("Conclusion", d.Totals.Sampled), Blocks: []report.Block{report.Paragraph{Text: text}}}
+}
+
+// Sections shows the causes, then the runs or their timelines. The tables are short enough for a terminal unless long is true.
+func (d *Diagnosis) Sections(long bool) []report.Section {
+	rows := briefRows
+	if long {
+		rows = longRows
+	}
+	sections := []report.Section{
+		{Title: totals.Label("Causes", d.Totals.Sampled), Blocks: d.causes(rows)},
+		{Title: "What to change", Blocks: d.changes(rows)},
+	}
+	if !slices.ContainsFunc(d.Runs, func(r *Run) bool { return r.Timeline != nil }) {
+		return append(sections, report.Section{Title: "Runs: open one with --conversation", Blocks: d.runs(rows)})
+	}
+	for _, run := range d.Runs {
+		sections = append(sections, run.section())
+	}
+	return sections
+}
+
+func (k Kind) text() string {
+	if k.Detail == "" {
+		return string(k.Cause)
+	}
+	return string(k.Cause) + ": " + k.Detail
+}
+
+func (d *Diagnosis) causes(rows int) []report.Block {
+	columns := report.Columns("Cause", "Layer", ">Runs", ">First in", ">Of those failed", ">Cost of those", ">Steps", ">Cost of steps")
+	return report.Listed(d.Groups, rows, columns, func(g *Group) []report.Cell {
+		failed, runsCost := report.Unknown, report.Text("")
+		if d.Counts.WithOutcome > 0 {
+			failed = report.Int(g.FirstInFailed)
+		}
+		if g.First > 0 {
+			runsCost = g.RunsLoss.CostCell()
+		}
+		return []report.Cell{
+			report.Text(g.text()), report.Text(string(g.Layer)), report.Int(g.Runs), report.Int(g.First), failed, runsCost, report.Int(g.Steps), g.Loss.CostCell(),
+		}
+	})
+}
+
+func (d *Diagnosis) changes(rows int) []report.Block {
+	var list report.List
+	said := map[Cause]bool{}
+	for _, g := range d.Groups[:min(len(d.Groups), rows)] {
+		if !said[g.Cause] {
+			said[g.Cause], list = true, append(list, fmt.Sprintf("%s: %s See trace %s.", g.Cause, g.Suggestion, g.Example.TraceID))
+		}
+		var labels []string
+		for _, label := range g.Labels[:min(len(g.Labels), shownLabels)] {
+			labels = append(labels, fmt.Sprintf("%q (%s)", label.Value, number(label.Count)))
+		}
+		if labels != nil {
+			list = append(list, fmt.Sprintf("Labels invented under %s: %s.", g.text(), strings.Join(labels, ", ")))
+		}
+	}
+	if list == nil {
+		return nil
+	}
+	return []report.Block{list}
+}
+
+func (d *Diagnosis) runs(rows int) []report.Block {
+	return report.Listed(d.Runs, rows, report.Columns("Conversation", "Outcome", ">Step", "Layer", "First fault that stands", ">Cost"), func(r *Run) []report.Cell {
+		step, layer, cause := report.Text(""), "", noCause
+		if r.First != nil {
+			step, layer, cause = report.Int(r.First.Step), string(r.First.Layer), r.First.text()
+		}
+		return []report.Cell{report.ID(r.ID), report.Text(string(r.Outcome)), step, report.Text(layer), report.Text(cause), r.sum.CostCell()}
+	})
+}
+
+func (r *Run) section() report.Section {
+	verdict := report.Paragraph{Text: fmt.Sprintf("Outcome: %s; %s.", r.Outcome, noCause)}
+	if f := r.First; f != nil {
+		verdict = report.Paragraph{Tone: report.Bad, Text: fmt.Sprintf("Outcome: %s. The first fault that stands is at step %d, layer %s, in trace %s: %s.",
+			r.Outcome, f.Step, f.Layer, f.TraceID, f.text())}
+	}
+	table := report.Table{Columns: report.Columns(">Step", ">Turn", ">At", "Span", "What", "Result", ">Cost", "Findings")}
+	for _, s := range r.Timeline {
+		var findings []string
+		tone, cost := report.Plain, report.Text("")
+		for _, f := range s.Findings {
+			fate := string(f.Fate)
+			if f == r.First {
+				fate, tone = "FIRST, "+fate, report.Bad
+			}
+			findings, tone = append(findings, fmt.Sprintf("%s (%s)", f.text(), fate)), cmp.Or(tone, report.Warn)
+		}
+		if s.call != nil {
+			cost = s.Cost.Cell()
+		}
+		table.Rows = append(table.Rows, []report.Cell{
+			report.Int(s.Number), report.Int(s.Turn), report.Seconds(s.After), report.ID(s.SpanID), report.Text(s.Type + " " + s.Name),
+			report.Text(s.Result), cost, {Text: strings.Join(findings, "; "), Tone: tone},
+		})
+	}
+	return report.Section{Title: "Timeline of " + r.ID, Blocks: []report.Block{verdict, table}}
+}
+
+// Caveats returns a sentence for each thing that the diagnosis could not check.
+func (d *Diagnosis) Caveats() []string {
+	var caveats []string
+	c := d.Counts
+	switch unknown := d.Totals.Conversations - c.WithOutcome; {
+	case !d.hasOutcomes:
+		caveats = append(caveats, "Which runs failed is not known. Give --outcomes, or outcomes.attribute in the config.")
+	case unknown > 0:
+		caveats = append(caveats, fmt.Sprintf("No clear outcome for %s.", report.Plural(unknown, "run")))
+	}
+	if c.Flagged > 0 {
+		caveats = append(caveats, "A first fault is a mechanical sign, not proof of why a run failed.")
+	}
+	if c.Unchecked > 0 {
+		caveats = append(caveats, fmt.Sprintf("Some steps of %s could not be judged; spanmend analyze says why.", report.Plural(c.Unchecked, "run")))
+	}
+	if c.Incomplete > 0 {
+		caveats = append(caveats, fmt.Sprintf("Sampled or unfinished: %s, in which an earlier fault or a recovery may not have been seen.", report.Plural(c.Incomplete, "run")))
+	}
+	if slices.ContainsFunc(d.Groups, func(g *Group) bool { return g.Cause == reasonEnumNotOffered && g.Labels == nil }) {
+		caveats = append(caveats, "The invented labels were not kept. Set evidence: content in the config to count them.")
+	}
+	if d.Totals.Unpriced > 0 && len(d.Groups) > 0 {
+		caveats = append(caveats, fmt.Sprintf("Dollars, at the prices of %s, leave out %s.", d.Totals.Prices.Date, report.Plural(d.Totals.Unpriced, "unpriced call")))
+	}
+	return caveats
+}
+
+func number(n int64) string { return report.Int(n).Text }
+
+func share(part, whole int64) string { return report.Percent(new(float64(part) / float64(whole))).Text }
