@@ -135,6 +135,7 @@ func (r *Reader) readContent() {
 		r.readTools(a.get("gen_ai.tool.definitions"))
 		r.readHistory(a.text("gen_ai.input.messages", "gen_ai.prompt"))
 		if rec.Kind == ModelCall {
+			r.readStreamedItems()
 			r.readReply(a.text("gen_ai.output.messages", "gen_ai.completion"))
 		}
 		r.readEvents()

@@ -2,6 +2,7 @@ package genai
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -43,6 +44,30 @@ func (r *Reader) readEvents() {
 		}
 		r.setHistory(&h)
 	}
+}
+
+// readStreamedItems reads a reply that was logged in several records, one for each item as it arrived.
+func (r *Reader) readStreamedItems() {
+	var texts []string
+	for i := range r.span.Events {
+		if event := &r.span.Events[i]; event.Name == eventDetails {
+			if text := event.Attributes.Get("gen_ai.output.messages").Text(); text != "" {
+				texts = append(texts, text)
+			}
+		}
+	}
+	if texts = slices.Compact(texts); len(texts) < 2 {
+		return
+	}
+	var reply draft
+	for _, text := range texts {
+		v, loss := r.parse(text)
+		item := draft{loss: loss}
+		item.addChoices(v)
+		item.item = true
+		reply.extend(&item)
+	}
+	r.setReply(&reply)
 }
 
 func eventField(event *span.Event, key string) span.Value {

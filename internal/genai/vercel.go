@@ -136,7 +136,8 @@ func (r *Reader) readVercelReply() {
 		r.addFlatPart(&d, Part{Type: PartReasoning, Text: reasoning})
 	}
 	r.addPlainContent(&d, a.text("ai.response.object", "ai.response.text"), "")
-	if a.has("ai.response.toolCalls") || r.record.Finish == FinishToolCalls && r.span.DroppedAttributes > 0 {
+	// The id is written after the calls, so where it was dropped they may have been too.
+	if a.has("ai.response.toolCalls") || r.span.DroppedAttributes > 0 && !a.has("ai.response.id") {
 		calls, loss := r.parse(a.text("ai.response.toolCalls"))
 		d.lose(loss)
 		for call := range calls.Elements() {
