@@ -1,8 +1,6 @@
 package genai
 
 import (
-	"strings"
-
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -41,26 +39,19 @@ func (r *Reader) dialect() *dialect {
 	return &conventions
 }
 
+// Markers lists the attribute keys of which a GenAI span has at least one. One that ends in a dot is a prefix.
+var Markers = []string{
+	"gen_ai.", "llm.", "gcp.vertex.agent.", "openinference.span.kind", "ai.operationId", "traceloop.span.kind",
+	"span.type", "tool_name", "input_tokens",
+}
+
 // Marks reports whether a span with this attribute key could be a GenAI span. It does not allocate.
 func Marks(key string) bool {
-	if key == "" {
-		return false
-	}
-	switch key[0] {
-	case 'g':
-		return strings.HasPrefix(key, "gen_ai.") || strings.HasPrefix(key, "gcp.vertex.agent.")
-	case 'l':
-		return strings.HasPrefix(key, "llm.")
-	case 'o':
-		return key == "openinference.span.kind"
-	case 'a':
-		return key == "ai.operationId"
-	case 't':
-		return key == "traceloop.span.kind" || key == "tool_name"
-	case 's':
-		return key == "span.type"
-	case 'i':
-		return key == "input_tokens"
+	for _, marker := range Markers {
+		if len(key) >= len(marker) && key[0] == marker[0] && key[:len(marker)] == marker &&
+			(len(key) == len(marker) || marker[len(marker)-1] == '.') {
+			return true
+		}
 	}
 	return false
 }

@@ -1,6 +1,7 @@
 package genai
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -106,6 +107,9 @@ func init() {
 		}
 	}
 }
+
+// ConversationKeys lists the keys that ConversationID reads.
+func ConversationKeys() []string { return slices.Sorted(maps.Keys(conversationKeys)) }
 
 // NamesConversation reports whether ConversationID reads the attribute with this key. It does not allocate.
 func NamesConversation(key string) bool { return conversationRank(key) > 0 }
