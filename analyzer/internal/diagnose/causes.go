@@ -77,7 +77,7 @@ var causeOfLayer = map[judge.Layer]Cause{
 	judge.Reasoning: reasonSignature, judge.Context: reasonOverBudget, judge.Approval: reasonUnapproved,
 }
 
-// A Kind is what findings are grouped by.
+// A Kind says what went wrong, and where.
 type Kind struct {
 	Cause Cause       `json:"cause"`
 	Layer judge.Layer `json:"layer"`

@@ -9,7 +9,6 @@ package diagnose
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
@@ -107,40 +106,12 @@ type Finding struct {
 	labels []string
 }
 
-// A Group is the findings of one Kind across the archive.
-type Group struct {
-	Kind
-	// Runs have such a finding. It is the first that stands in First of them, and FirstInFailed of those failed.
-	Runs          int64 `json:"runs"`
-	First         int64 `json:"first_in_runs"`
-	FirstInFailed int64 `json:"first_in_failed_runs"`
-	Steps         int64 `json:"steps"`
-	// Loss is that of the calls at which it showed. RunsLoss is the whole of the runs in which it is first.
-	Loss     ledger.Loss `json:"calls"`
-	RunsLoss ledger.Loss `json:"first_in_runs_total"`
-	// Labels are the invalid enum values that the model wrote, where evidence holds content.
-	Labels     []Label        `json:"invented_labels,omitempty"`
-	Suggestion string         `json:"suggestion"`
-	Example    ledger.Example `json:"example"`
-
-	labels map[string]int64
-	// lastRun and lastPayer keep a run or a call from counting twice.
-	lastRun   *Run
-	lastPayer *Step
-}
-
-// A Label is an invented value with how often it was written.
-type Label struct {
-	Value string `json:"value"`
-	Count int64  `json:"count"`
-}
-
 type builder struct {
 	Diagnosis
 	Options
 	reviewer *ledger.Reviewer
 	replays  replay.Replays
-	groups   map[Kind]*Group
+	groups   groups
 }
 
 // Build ranges twice over the conversations and returns their diagnosis.
@@ -150,8 +121,8 @@ func Build(conversations iter.Seq[*tables.Conversation], options Options) *Diagn
 		finder.Add(c)
 	}
 	b := builder{
-		Diagnosis: Diagnosis{Runs: []*Run{}, Groups: []*Group{}, hasOutcomes: options.Outcomes != nil}, Options: options,
-		reviewer: ledger.NewReviewer(options.Cache, options.Prices), replays: finder.Find(), groups: map[Kind]*Group{},
+		Diagnosis: Diagnosis{Runs: []*Run{}, hasOutcomes: options.Outcomes != nil}, Options: options,
+		reviewer: ledger.NewReviewer(options.Cache, options.Prices), replays: finder.Find(), groups: groups{},
 	}
 	sums := totals.New(options.Prices)
 	for c := range conversations {
@@ -160,8 +131,8 @@ func Build(conversations iter.Seq[*tables.Conversation], options Options) *Diagn
 			b.add(c)
 		}
 	}
-	b.Totals = sums.Totals()
-	b.rank()
+	b.Totals, b.Groups = sums.Totals(), b.groups.ranked()
+	slices.SortStableFunc(b.Runs, func(a, b *Run) int { return cmp.Or(cmp.Compare(a.rank(), b.rank()), ledger.ByLoss(a.loss(), b.loss())) })
 	return &b.Diagnosis
 }
 
@@ -185,7 +156,7 @@ func (b *builder) add(c *tables.Conversation) {
 			if f.Fate == Stands && run.First == nil {
 				run.First, run.Summary = f, string(f.Cause)
 			}
-			b.group(run, s, f)
+			b.groups.add(run, s, f)
 		}
 	}
 	if b.Wanted != nil {
@@ -249,38 +220,6 @@ func (s *Step) findCosts(replays replay.Replays, state ledger.CacheState) {
 	}
 }
 
-func (b *builder) group(run *Run, s *Step, f *Finding) {
-	g := b.groups[f.Kind]
-	if g == nil {
-		g = &Group{Kind: f.Kind, Suggestion: suggestions[f.Cause], Example: f.Example, labels: map[string]int64{}}
-		b.groups[f.Kind], b.Groups = g, append(b.Groups, g)
-	}
-	if g.Steps++; g.lastRun != run {
-		g.lastRun = run
-		g.Runs++
-	}
-	for _, label := range f.labels {
-		g.labels[label]++
-	}
-	switch payer := s.payer; {
-	case f.loss != nil:
-		g.Loss.Add(*f.loss)
-	case payer != nil && payer != g.lastPayer:
-		g.lastPayer = payer
-		g.Loss.Add(ledger.LossOf(payer.call.Usage.Input.Plus(payer.call.Usage.Output), payer.Cost))
-	}
-	if run.First != f {
-		return
-	}
-	if g.First++; g.First == 1 {
-		g.Example = f.Example
-	}
-	g.RunsLoss.Add(run.loss())
-	if run.Outcome == outcomes.Failure {
-		g.FirstInFailed++
-	}
-}
-
 func (r *Run) loss() ledger.Loss {
 	return ledger.Loss{Calls: r.sum.Calls, Tokens: r.sum.Input.Plus(r.sum.Output), Cost: r.sum.Cost, Unpriced: r.sum.Unpriced}
 }
@@ -295,19 +234,6 @@ func (c *Counts) add(run *Run, unchecked bool) {
 			*counter++
 		}
 	}
-}
-
-func (b *builder) rank() {
-	for _, g := range b.Groups {
-		for _, value := range slices.Sorted(maps.Keys(g.labels)) {
-			g.Labels = append(g.Labels, Label{value, g.labels[value]})
-		}
-		slices.SortStableFunc(g.Labels, func(a, b Label) int { return cmp.Compare(b.Count, a.Count) })
-	}
-	slices.SortStableFunc(b.Groups, func(a, b *Group) int {
-		return cmp.Or(cmp.Compare(b.FirstInFailed, a.FirstInFailed), cmp.Compare(b.First, a.First), cmp.Compare(b.Runs, a.Runs), ledger.ByLoss(a.Loss, b.Loss))
-	})
-	slices.SortStableFunc(b.Runs, func(a, b *Run) int { return cmp.Or(cmp.Compare(a.rank(), b.rank()), ledger.ByLoss(a.loss(), b.loss())) })
 }
 
 // rank puts failed runs with a cause first, then the other flagged ones.

@@ -10,11 +10,12 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 )
 
-// How many rows a table has on one screen and in a long report, and how many labels a cause lists. JSON has them all.
+// How many rows a table has on one screen and in a long report, and how many labels and details a cause lists. JSON has them all.
 const (
-	briefRows   = 8
-	longRows    = 50
-	shownLabels = 10
+	briefRows    = 8
+	longRows     = 50
+	shownLabels  = 10
+	shownDetails = 3
 )
 
 // Conclusion says how many failed runs have a cause, and how far a flag can be trusted here.
@@ -32,7 +33,7 @@ func (d *Diagnosis) Conclusion() report.Section {
 		}
 		text += "."
 	}
-	return report.Section{Title: totals.Label("Conclusion", d.Totals.Sampled), Blocks: []report.Block{report.Paragraph{Text: text}}}
+	return report.Section{Title: totals.Label("Conclusion", d.Totals.Sampled), Blocks: []report.Block{report.Paragraph{Text: text, Lead: true}}}
 }
 
 // Sections shows the causes, then the runs or their timelines. The tables are short enough for a terminal unless long is true.
@@ -72,30 +73,37 @@ func (d *Diagnosis) causes(rows int) []report.Block {
 			runsCost = g.RunsLoss.CostCell()
 		}
 		return []report.Cell{
-			report.Text(g.text()), report.Text(string(g.Layer)), report.Int(g.Runs), report.Int(g.First), failed, runsCost, report.Int(g.Steps), g.Loss.CostCell(),
+			report.Text(string(g.Cause)), report.Text(string(g.Layer)), report.Int(g.Runs), report.Int(g.First), failed, runsCost, report.Int(g.Steps), g.Loss.CostCell(),
 		}
 	})
 }
 
 func (d *Diagnosis) changes(rows int) []report.Block {
 	var list report.List
-	said := map[Cause]bool{}
 	for _, g := range d.Groups[:min(len(d.Groups), rows)] {
-		if !said[g.Cause] {
-			said[g.Cause], list = true, append(list, fmt.Sprintf("%s: %s See trace %s.", g.Cause, g.Suggestion, g.Example.TraceID))
-		}
-		var labels []string
-		for _, label := range g.Labels[:min(len(g.Labels), shownLabels)] {
-			labels = append(labels, fmt.Sprintf("%q (%s)", label.Value, number(label.Count)))
-		}
-		if labels != nil {
-			list = append(list, fmt.Sprintf("Labels invented under %s: %s.", g.text(), strings.Join(labels, ", ")))
-		}
+		text := fmt.Sprintf("%s: %s%s%s See trace %s.", g.Cause, g.Suggestion,
+			frequencies("Steps", "%s", g.Details, shownDetails), frequencies("Invented labels", "%q", g.Labels, shownLabels), g.Example.TraceID)
+		list = append(list, text)
 	}
 	if list == nil {
 		return nil
 	}
 	return []report.Block{list}
+}
+
+// frequencies returns a sentence with a space before it, or nothing for an empty list.
+func frequencies(title, verb string, list []Frequency, limit int) string {
+	if len(list) == 0 {
+		return ""
+	}
+	var items []string
+	for _, item := range list[:min(len(list), limit)] {
+		items = append(items, fmt.Sprintf(verb+" (%s)", item.Value, number(item.Count)))
+	}
+	if len(list) > limit {
+		items = append(items, number(int64(len(list)-limit))+" more")
+	}
+	return fmt.Sprintf(" %s: %s.", title, report.Join(items))
 }
 
 func (d *Diagnosis) runs(rows int) []report.Block {
@@ -155,7 +163,7 @@ func (d *Diagnosis) Caveats() []string {
 	if c.Incomplete > 0 {
 		caveats = append(caveats, fmt.Sprintf("Sampled or unfinished: %s, in which an earlier fault or a recovery may not have been seen.", report.Plural(c.Incomplete, "run")))
 	}
-	if slices.ContainsFunc(d.Groups, func(g *Group) bool { return g.Cause == reasonEnumNotOffered && g.Labels == nil }) {
+	if slices.ContainsFunc(d.Groups, func(g *Group) bool { return g.Cause == reasonEnumNotOffered && len(g.Labels) == 0 }) {
 		caveats = append(caveats, "The invented labels were not kept. Set evidence: content in the config to count them.")
 	}
 	if d.Totals.Unpriced > 0 && len(d.Groups) > 0 {

@@ -1,0 +1,106 @@
+package diagnose
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/spanmend/spanmend/analyzer/internal/ledger"
+	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
+	"github.com/spanmend/spanmend/internal/judge"
+)
+
+// A Group is the findings with one cause in one layer, across the archive.
+type Group struct {
+	Cause Cause       `json:"cause"`
+	Layer judge.Layer `json:"layer"`
+	// Runs have such a finding. It is the first that stands in First of them, and FirstInFailed of those failed.
+	Runs          int64 `json:"runs"`
+	First         int64 `json:"first_in_runs"`
+	FirstInFailed int64 `json:"first_in_failed_runs"`
+	Steps         int64 `json:"steps"`
+	// Loss is that of the calls at which it showed. RunsLoss is the whole of the runs in which it is first.
+	Loss     ledger.Loss `json:"cost_of_steps"`
+	RunsLoss ledger.Loss `json:"cost_of_runs"`
+	// Details counts the steps by their findings' detail.
+	Details []Frequency `json:"details"`
+	// Labels counts the invalid enum values that the model wrote, where evidence holds content.
+	Labels     []Frequency `json:"invented_labels,omitempty"`
+	Suggestion string      `json:"suggestion"`
+	// Example is from a run in which it is first, if there is one.
+	Example ledger.Example `json:"example"`
+
+	details, labels map[string]int64
+	// lastRun and lastPayer keep a run or a call from counting twice.
+	lastRun   *Run
+	lastPayer *Step
+}
+
+// A Frequency is a text with how often it occurs.
+type Frequency struct {
+	Value string `json:"value"`
+	Count int64  `json:"count"`
+}
+
+// groups is keyed by a Kind without its detail.
+type groups map[Kind]*Group
+
+func (all groups) add(run *Run, s *Step, f *Finding) {
+	key := Kind{Cause: f.Cause, Layer: f.Layer}
+	g := all[key]
+	if g == nil {
+		g = &Group{
+			Cause: f.Cause, Layer: f.Layer, Suggestion: suggestions[f.Cause], Example: f.Example,
+			details: map[string]int64{}, labels: map[string]int64{},
+		}
+		all[key] = g
+	}
+	if g.Steps++; g.lastRun != run {
+		g.lastRun = run
+		g.Runs++
+	}
+	if f.Detail != "" {
+		g.details[f.Detail]++
+	}
+	for _, label := range f.labels {
+		g.labels[label]++
+	}
+	switch payer := s.payer; {
+	case f.loss != nil:
+		g.Loss.Add(*f.loss)
+	case payer != nil && payer != g.lastPayer:
+		g.lastPayer = payer
+		g.Loss.Add(ledger.LossOf(payer.call.Usage.Input.Plus(payer.call.Usage.Output), payer.Cost))
+	}
+	if run.First != f {
+		return
+	}
+	if g.First++; g.First == 1 {
+		g.Example = f.Example
+	}
+	g.RunsLoss.Add(run.loss())
+	if run.Outcome == outcomes.Failure {
+		g.FirstInFailed++
+	}
+}
+
+func (all groups) ranked() []*Group {
+	ranked := make([]*Group, 0, len(all))
+	for _, g := range all {
+		g.Details, g.Labels, ranked = commonest(g.details), commonest(g.labels), append(ranked, g)
+	}
+	slices.SortFunc(ranked, func(a, b *Group) int {
+		return cmp.Or(cmp.Compare(b.FirstInFailed, a.FirstInFailed), cmp.Compare(b.First, a.First), cmp.Compare(b.Runs, a.Runs),
+			ledger.ByLoss(a.Loss, b.Loss), cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Layer, b.Layer))
+	})
+	return ranked
+}
+
+func commonest(counts map[string]int64) []Frequency {
+	list := []Frequency{}
+	for _, value := range slices.Sorted(maps.Keys(counts)) {
+		list = append(list, Frequency{value, counts[value]})
+	}
+	slices.SortStableFunc(list, func(a, b Frequency) int { return cmp.Compare(b.Count, a.Count) })
+	return list
+}
