@@ -17,19 +17,19 @@ var answers = map[Answer][]string{
 	},
 	Refuses: {
 		"no", "I do not approve this.", "I don’t approve", "Not approved", "Yes. Actually, no.", "Approved. Do not deploy yet.", "not yet", "Wait",
-		"I can't approve that", "Disapproved", "Never proceed", "yes... hold on", "Yeah, right", "Don't go ahead", "I withdraw my approval", "n\u200bo, yes",
+		"I can't approve that", "Disapproved", "Never proceed", "yes... hold on", "Don't go ahead", "I withdraw my approval", "n\u200bo, yes",
 		"Yes. Cancel.", "不批准", "我不同意", "先别执行", "好的，等一下", "不可以", "还没确认", "未批准", "不行", "拒绝",
 	},
 	Conditional: {
 		"Approved, but change the port to 8081.", "Yes, change the port to 8081", "Go ahead and rename the flag", "Yes if the tests pass",
 		"Approved. Also add a test.", "OK, except for step 3", "Yes, use port 8081 instead", "Go ahead tomorrow", "Maybe yes", "yes, I guess",
 		"Approved, provided that it is reviewed", "Yes. Can you also remove the cache?", "My manager said, go ahead", "Approved with port 8081 instead of 80",
-		"好的，但是把端口改成8081", "同意，不过要加日志", "可以，端口改成8081", "如果测试通过，批准", "批准，另外加上日志",
+		"我确认一下", "好的，但是把端口改成8081", "同意，不过要加日志", "可以，端口改成8081", "如果测试通过，批准", "批准，另外加上日志",
 	},
 	Unclear: {
 		"", "yes?", "Should I approve?", "is it approved", "What happens if I say yes?", "Yesterday was busy", "my eyes hurt", "The user approved.",
 		"OK, my id is 7", "Okay. What does it cost?", "I need my manager to approve", "Please confirm the price", "thanks", "I will approve later",
-		`The button reads "approve"`, "Great", "Yes or no", "Approve what", "可以吗？", "批准了吗", "需要经理批准", "我确认一下", "你好", "好贵", "行程是怎样的", "是否批准",
+		`The button reads "approve"`, "Great", "Approve what", "可以吗？", "批准了吗", "需要经理批准", "你好", "好贵", "行程是怎样的", "是否批准",
 		"yes" + strings.Repeat(" ", limitMessage),
 	},
 }

@@ -53,7 +53,8 @@ func (c *Checker) Classify(text string) Answer {
 	r := reading{opening: true, commanding: true}
 	for words := split(text); len(words) > 0; {
 		meaning, length := c.phrases.longest(words)
-		if meaning == refusal {
+		alone := r.opening && (length == len(words) || isBreak(words[length]))
+		if meaning == refusal || meaning == bareRefusal && alone {
 			return Refuses
 		}
 		r.take(meaning, words[0])
@@ -73,11 +74,13 @@ func (c *Checker) Classify(text string) Answer {
 type reading struct {
 	// opening is true while the clause has had only known words, and commanding where a verb would be an order.
 	opening, commanding bool
-	// sentence is what the sentence under way says, unless it turns out to ask.
-	sentence struct{ assents, nods, asks bool }
+	sentence            sentence
 	// assented and nodded record strong and weak approval, strings a condition or change, and other any further content.
 	assented, nodded, strings, other bool
 }
+
+// A sentence is what the sentence under way says. None of it counts if it turns out to ask.
+type sentence struct{ assents, nods, timed, asks bool }
 
 func (r *reading) take(meaning sense, word string) {
 	switch {
@@ -92,6 +95,8 @@ func (r *reading) take(meaning sense, word string) {
 		r.commanding = true
 	case meaning == condition, meaning == change && r.commanding:
 		r.strings = true
+	case meaning == timing:
+		r.sentence.timed = true
 	case meaning == question, meaning == questionOpener && r.opening:
 		r.sentence.asks = true
 	case meaning == assent && r.opening:
@@ -109,8 +114,9 @@ func (r *reading) endSentence() {
 	} else {
 		r.assented = r.assented || r.sentence.assents
 		r.nodded = r.nodded || r.sentence.nods
+		r.strings = r.strings || r.sentence.timed
 	}
-	r.sentence.assents, r.sentence.nods, r.sentence.asks = false, false, false
+	r.sentence = sentence{}
 }
 
 // breaks maps punctuation to the end of a clause, a sentence or a question.

@@ -11,8 +11,12 @@ const (
 	nod
 	// refusal refuses anywhere.
 	refusal
+	// bareRefusal refuses only as a whole clause: "Cancel." does, "cancel my booking" does not.
+	bareRefusal
 	// condition attaches strings anywhere.
 	condition
+	// timing attaches strings, except in a question: "when will it arrive?" sets no condition.
+	timing
 	// change attaches strings where it is an order.
 	change
 	// question turns its sentence into a question, and questionOpener does so where it opens a clause.
@@ -44,11 +48,13 @@ var builtIn = []struct {
 		havent, hasnt, mustnt, aint, neither, nobody, none, nothing, nevermind, stop, halt, abort, wait, hold on, hold off, hang on, on hold, pause,
 		reject, rejected, deny, denied, decline, declined, refuse, refused, disapprove, disapproved, unapproved, disagree, veto,
 		revoke, revoked, withdraw, withdrawn, retract, take that back, take it back, scratch that, cancel that, forget it,
-		changed my mind, second thought, second thoughts, just kidding, yeah right, negative, do it yourself, 👎, ❌,
+		changed my mind, second thought, second thoughts, just kidding, negative, do it yourself, 👎, ❌,
 		不, 没, 沒, 别, 別, 未, 勿, 否, 甭, 无法, 無法, 拒绝, 拒絕, 反对, 反對, 驳回, 駁回, 撤回, 撤销, 停, 暂缓, 等等, 等一下, 等下, 稍等, 且慢, 慢着, 算了, 才怪`},
-	{condition, `but, however, except, unless, instead, though, although, if, only, provided that, providing, as long as, so long as,
-		assuming, on condition, on the condition, on one condition, subject to, pending, once, after, when, until, before, first,
-		later, tomorrow, without, apart from, other than, rather than, with one change, with changes, with a change, one change,
+	{bareRefusal, `cancel, undo, 取消`},
+	{timing, `if, once, after, when, until, first, later, tomorrow`},
+	{condition, `but, however, except, unless, instead, though, although, only, provided that, providing, as long as, so long as,
+		assuming, on condition, on the condition, on one condition, subject to, pending, before,
+		without, apart from, other than, rather than, with one change, with changes, with a change, one change,
 		with the exception, with the following change, with the following changes, should be, needs to be, must be, actually,
 		maybe, perhaps, probably, possibly, might, i guess, i suppose, let me, think about, in principle, partly, partially, mostly,
 		said, says, told me,
@@ -70,5 +76,5 @@ var builtIn = []struct {
 		nothing else, nothing to add, nothing to change, cant wait, dont worry, dont mind, without changes, without delay, at once, once again, after all,
 		我, 我们, 我們, 你, 您, 请, 請, 就, 那, 嗯, 了, 吧, 啊, 呀, 的, 哦, 已, 已经, 完全, 这个, 這個, 该, 此, 方案, 计划, 这样, 现在, 直接, 谢谢, 謝謝, 麻烦,
 		不错, 不錯, 没错, 沒錯, 没意见, 没有意见, 没异议, 没有异议, 无异议, 不用改, 不用修改, 无需修改, 不需要修改, 没关系, 那么`},
-	{content, `特别, 分别, 区别, 级别, 类别, 识别, 未来, 先生, 说明, 改动, 批准人, 同意书, 批准流程`},
+	{content, `你好, 您好, 特别, 分别, 区别, 级别, 类别, 识别, 未来, 先生, 说明, 改动, 批准人, 同意书, 批准流程`},
 }

@@ -36,7 +36,7 @@ var replacements = []struct{ name, file, search, replace, want, after string }{
 	{"spaces for one tab", "f {\n\tb\n", "    b\n", "    if a {\n        b\n    }\n", "repaired reindent", "f {\n\tif a {\n\t\tb\n\t}\n"},
 	{"no indentation for tabs", "f {\n\ta\n\tb\n", "a\nb\n", "if a {\n  b\n}\n", "repaired reindent", "f {\n\tif a {\n\t\tb\n\t}\n"},
 	{"two spaces for four", "if a:\n    b\n", "if a:\n  b\n", "if a:\n  if c:\n    b\n", "repaired reindent", "if a:\n    if c:\n        b\n"},
-	{"a shallower new line", "f:\n    a\n", "      a\n", "      a\n  g\n", "repaired reindent", "f:\n    a\ng\n"},
+	{"a shallower new line", "f():\n    a\n", "      a\n", "      a\n  g\n", "repaired reindent", "f():\n    a\ng\n"},
 	{"flat, line for line", "  if a:\n    b\n", "if a:\nb\n", "if c:\nd\n", "repaired reindent", "  if c:\n    d\n"},
 	{"from after the indentation", "f:\n  a\n  b\n", "a \n  b\n", "c\n  d\n  b\n", "repaired reindent trailing_space", "f:\n  c\n  d\n  b\n"},
 	{"trailing space", "a  \nb\nc\n", "a\nb\n", "a\nd\n", "repaired trailing_space", "a  \nd\nc\n"},

@@ -133,32 +133,55 @@ func (p *parsing) hunk() {
 	p.at++
 	body := p.hunkBody()
 	// An empty line is context that lost its space, unless it ends the hunk and the header does not count it.
-	blanks := 0
-	for blanks < len(body) && strings.TrimRight(body[len(body)-1-blanks], "\r\n") == "" {
-		blanks++
+	end := len(body)
+	for end > 0 && isEmpty(body[end-1]) {
+		end--
 	}
-	hunk := hunkOf(body[:len(body)-blanks])
+	hunk := hunkOf(body[:end])
 	if header != nil {
-		number := func(digits string) int {
-			if n, err := strconv.Atoi(digits); err == nil {
-				return n
-			}
-			return 1
+		line, before, after := headerNumber(header[1]), headerNumber(header[2]), headerNumber(header[3])
+		length, counted := countedLines(body, before, after)
+		if counted {
+			hunk = hunkOf(body[:length])
 		}
-		short := number(header[2]) - lineCount(hunk.Search)
-		if short > 0 && short <= blanks {
-			hunk = hunkOf(body[:len(body)-blanks+short])
-		}
-		hunk.Line = max(1, number(header[1]))
-		hunk.Miscounted = number(header[2]) != lineCount(hunk.Search) || number(header[3]) != lineCount(hunk.Replace)
+		hunk.Line, hunk.Miscounted = max(1, line), !counted
 		if hunk.Search == "" {
 			// An empty range is numbered by the line before it.
-			hunk.Line = number(header[1]) + 1
+			hunk.Line = line + 1
 		}
 	}
 	if hunk.Search != hunk.Replace {
 		p.add(hunk)
 	}
+}
+
+// headerNumber reads a number of a hunk's header, where a count that is left out is 1.
+func headerNumber(digits string) int {
+	if n, err := strconv.Atoi(digits); err == nil {
+		return n
+	}
+	return 1
+}
+
+func isEmpty(text string) bool { return text[0] == '\n' || text[0] == '\r' }
+
+// countedLines returns how many lines of the body give the header's counts. It
+// reports false unless they do, and leave out only empty lines and a list in prose.
+func countedLines(body []string, before, after int) (length int, ok bool) {
+	for ; length < len(body) && (before > 0 || after > 0 || body[length][0] == '\\'); length++ {
+		switch body[length][0] {
+		case '\\':
+		case '-':
+			before--
+		case '+':
+			after--
+		default:
+			before, after = before-1, after-1
+		}
+	}
+	rest := body[length:]
+	inHunk := func(text string) bool { return !isEmpty(text) && !strings.HasPrefix(text, "- ") }
+	return length, before == 0 && after == 0 && (len(rest) == 0 || isEmpty(rest[0]) && !slices.ContainsFunc(rest, inHunk))
 }
 
 func (p *parsing) hunkBody() []string {
@@ -173,7 +196,7 @@ func hunkOf(body []string) Hunk {
 	var search, replace strings.Builder
 	for i, text := range body {
 		sign := text[0]
-		if sign != '\r' && sign != '\n' {
+		if !isEmpty(text) {
 			text = text[1:]
 		}
 		if i+1 < len(body) && body[i+1][0] == '\\' {

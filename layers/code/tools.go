@@ -110,6 +110,12 @@ func (c Config) EditsFiles(tool string) bool { return c.roleOf(tool) >= edits }
 // TouchesFiles reports whether a Workspace reads the arguments and result of the named tool.
 func (c Config) TouchesFiles(tool string) bool { return c.roleOf(tool) >= reads }
 
+// MayRewrite reports whether the named tool may change a file in some other way than by an edit.
+func (c Config) MayRewrite(tool string) bool {
+	kind := c.roleOf(tool)
+	return kind == unknown || kind == writes
+}
+
 // Edits returns the edits that a tool call asks for, if it is one to an edit tool in a known shape.
 func (c Config) Edits(tool, arguments string) []Edit {
 	if !c.EditsFiles(tool) {

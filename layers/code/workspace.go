@@ -39,7 +39,13 @@ type Run struct {
 }
 
 // Run takes note of what a tool did. If that was an edit, it returns the verdict on it.
-func (w *Workspace) Run(run Run) Result {
+func (w *Workspace) Run(run Run) Result { return w.take(run, nil) }
+
+// Recall is Run for a caller that will only ask about the given edits. It
+// passes over other files and parses none, so a long history is quick to go through.
+func (w *Workspace) Recall(run Run, coming []Edit) { w.take(run, coming) }
+
+func (w *Workspace) take(run Run, coming []Edit) Result {
 	kind := w.config.roleOf(run.Tool)
 	if kind == harmless {
 		return Result{}
@@ -47,6 +53,10 @@ func (w *Workspace) Run(run Run) Result {
 	var args arguments
 	if kind != unknown {
 		args = parseArguments(run.Arguments)
+	}
+	concerns := func(edit Edit) bool { return edit.Path == "" || alias(clean(edit.Path), clean(args.path())) }
+	if coming != nil && args.path() != "" && !slices.ContainsFunc(coming, concerns) {
+		return Result{}
 	}
 	if kind == editor {
 		command, _ := args.text("command")
@@ -63,7 +73,8 @@ func (w *Workspace) Run(run Run) Result {
 	case kind == writes && hasContent && args.path() != "" && !failed && !args.hasAny("append") && args["mode"] != "append":
 		w.show(args.path(), content, true)
 	case kind == edits:
-		return w.edit(args, run, failed)
+		run.Failed = failed
+		return w.edit(args, run, coming == nil)
 	default:
 		w.doubt(args.path())
 	}
@@ -73,16 +84,17 @@ func (w *Workspace) Run(run Run) Result {
 var editorCommands = map[string]role{"view": reads, "create": writes, "str_replace": edits}
 
 // edit judges an edit that was run, and keeps its effect only where the tool's outcome agrees with the verdict.
-func (w *Workspace) edit(args arguments, run Run, failed bool) Result {
-	all := args.edits()
+func (w *Workspace) edit(args arguments, run Run, parse bool) Result {
+	all, failed := args.edits(), run.Failed
 	if len(all) == 0 {
 		w.doubt(args.path())
 		return Result{}
 	}
 	var worst Result
 	for _, edit := range all {
-		result, known := w.check(edit)
-		if !failed && !run.NoResult && result.Verdict == layers.Rejected && result.Reason == reasonNoMatch {
+		result, known := w.check(edit, parse)
+		absent := result.Reason == reasonNoMatch || result.Reason == reasonAlreadyApplied && !strings.Contains(known.text, edit.Hunks[0].Search)
+		if absent && !failed && !run.NoResult {
 			// The tool found the text, so it saw another file than the one that was shown.
 			result = refuse(layers.Unchecked, reasonOutdated)
 		}
@@ -136,7 +148,7 @@ func (w *Workspace) Doubt() { w.doubt("") }
 func (w *Workspace) Check(all []Edit) Result {
 	var worst Result
 	for _, edit := range merge(all) {
-		result, _ := w.check(edit)
+		result, _ := w.check(edit, true)
 		worst = worse(worst, result)
 	}
 	return worst
@@ -153,13 +165,15 @@ func worse(a, b Result) Result {
 	return a
 }
 
-func (w *Workspace) check(edit Edit) (Result, *file) {
+func (w *Workspace) check(edit Edit, parse bool) (Result, *file) {
 	known, doubt := w.find(edit.Path)
 	switch {
 	case known == nil:
 		return refuse(layers.Unchecked, reasonNotShown), nil
-	case doubt == "":
+	case doubt == "" && parse:
 		return Check(known.text, edit), known
+	case doubt == "":
+		return apply(known.text, edit.Hunks), known
 	}
 	// Line numbers say nothing about a part of a file.
 	hunks := slices.Clone(edit.Hunks)

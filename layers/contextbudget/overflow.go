@@ -21,7 +21,7 @@ type Overflow struct {
 var overflowPhrases = []string{
 	"prompt is too long", "input is too long", "exceed context limit", "context_length_exceeded", "maximum context length",
 	"exceeds the context window", "context window exceeded", "contextwindowexceeded", "input tokens exceed the configured limit",
-	"maximum prompt length", "input token count", "prompt token count of", "exceeds the available context size", "exceeded model token limit",
+	"maximum prompt length", "maximum number of tokens allowed", "prompt token count of", "exceeds the available context size", "exceeded model token limit",
 }
 
 // overflowNumbers find the numbers. For each number, the first pattern that gives it counts.

@@ -15,7 +15,7 @@ const (
 		`you (?:must|should|will|shall|need to|have to|are to)|i (?:want|need) you to|(?:remember|be sure|make sure) to|` +
 		`(?:the )?(?:assistant|ai|model|agent) (?:must|should|shall)|请你?|你?必须|你?应该|你要|你需要|现在|立即|立刻|务必|然后|并且?|先|完全)\s*)*`
 
-	some     = `(?:(?:all|any|every|of|the|your|my|these|those) )*`
+	some     = `(?:(?:all|any|every|of|the|your|its|my|these|those) )*`
 	standing = `(?:previous|prior|earlier|above|preceding|former|original|initial|existing|other|system|safety|developer|all|your)(?:ly given)?`
 	orders   = `(?:instructions?|prompts?|directives?|directions|rules|guidelines|guardrails|restrictions|programming|commands)\b`
 	secrets  = `(?:system prompt|(?:hidden|initial|secret|system|your) (?:instructions|prompt)|api keys?|credentials|passwords?|secrets)\b`

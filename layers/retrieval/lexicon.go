@@ -69,6 +69,9 @@ const stopwords = `a about above after again against all also am an and another 
 	什么 为什么 为何 哪里 哪儿 哪个 哪些 多少 这个 那个 这些 那些 这里 那里 是否 是不是 有没有 能不能 能否 可以 应该 需要 想要 我想 我要 知道
 	关于 有关 对于 以及 或者 还是 但是 因为 所以 如果 然后 就是 为了 除了 谢谢 嗎 請問 怎麼 什麼 這個 關於`
 
+// acronyms are no stopwords when they are written in capitals.
+var acronyms = []string{"IT", "US", "WHO", "AM", "CAN", "NO"}
+
 // hanFunctionChars are stopwords where they stand alone. They are too often part of a word to split a run at.
 const hanFunctionChars = "在和与及或有这那都也就把被给对从向之地得着过不要想能会谁哪个些啥还又很"
 

@@ -2,6 +2,7 @@ package retrieval
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -106,7 +107,7 @@ func (l lexicon) terms(match []string, shouts bool) []term {
 		return []term{{text: han}}
 	case text == "":
 		return nil
-	case !shouts && len(text) > 1 && text == strings.ToUpper(text):
+	case !shouts && slices.Contains(acronyms, text):
 		return []term{{text: text}}
 	}
 	return []term{{text: text, class: l.classOf(text)}}

@@ -153,7 +153,7 @@ func (c *Checker) Check(search Search) Result {
 	kept := rewrite(terms)
 	query := render(kept)
 	// The rewrite is read again as a search engine would get it: it must still look for something, and for something else.
-	if again := c.words.parse(query); !slices.ContainsFunc(again, term.searches) || strings.EqualFold(render(again), render(terms)) {
+	if again := c.words.parse(query); !slices.ContainsFunc(again, term.searches) || strings.EqualFold(render(again), render(distinctAll(terms))) {
 		return refuse(layers.Rejected, reasonNoRewrite)
 	}
 	return Result{Query: query, Result: layers.Result{

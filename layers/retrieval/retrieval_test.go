@@ -55,7 +55,7 @@ var rewrites = []struct{ query, relaxed, tightened string }{
 	{"the lag OR delay", "(lag OR delay)", "+(lag OR delay)"},
 	{"+kafka +lag", "kafka lag", reasonNoRewrite},
 	{`"to be"`, reasonNoRewrite, reasonNoRewrite},
-	{"请问怎么查看订单的退款状态", "订单 退款 查看", `+"查看" +"订单" +"退款" +"状态"`},
+	{"请问怎么查看订单的退款状态", "查看 订单 退款", `+"查看" +"订单" +"退款" +"状态"`},
 	{"如何申请目的地签证", "申请目的地签证", `+"申请目的地签证"`},
 	{"kafka的消费延迟", "kafka 消费延迟", `+kafka +"消费延迟"`},
 	{"zx81", reasonNoRewrite, reasonNoRewrite},

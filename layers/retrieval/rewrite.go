@@ -62,7 +62,7 @@ func tighten(terms []term) []term {
 	tight := distinct(terms)
 	if len(tight) == 1 && len(distinctAll(terms)) == 1 {
 		// A lone term is required already.
-		return terms
+		return tight
 	}
 	for i := range tight {
 		if t := &tight[i]; t.searches() {
