@@ -11,9 +11,13 @@ import (
 
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/layers/approval"
+	"github.com/spanmend/spanmend/layers/code"
+	"github.com/spanmend/spanmend/layers/contextbudget"
+	"github.com/spanmend/spanmend/layers/memory"
 	"github.com/spanmend/spanmend/layers/output"
 	"github.com/spanmend/spanmend/layers/plan"
 	"github.com/spanmend/spanmend/layers/reasoning"
+	"github.com/spanmend/spanmend/layers/retrieval"
 	"github.com/spanmend/spanmend/layers/tool"
 )
 
@@ -34,11 +38,15 @@ type Config struct {
 	Conversation ConversationConfig `mapstructure:"conversation"`
 	Redaction    genai.Config       `mapstructure:"redaction"`
 
-	Tool      LayerConfig[tool.Config]      `mapstructure:"tool"`
-	Output    LayerConfig[output.Config]    `mapstructure:"output"`
-	Plan      LayerConfig[plan.Config]      `mapstructure:"plan"`
-	Reasoning LayerConfig[reasoning.Config] `mapstructure:"reasoning"`
-	Approval  LayerConfig[approval.Config]  `mapstructure:"approval"`
+	Tool      LayerConfig[tool.Config]          `mapstructure:"tool"`
+	Output    LayerConfig[output.Config]        `mapstructure:"output"`
+	Retrieval LayerConfig[retrieval.Config]     `mapstructure:"retrieval"`
+	Memory    LayerConfig[memory.Config]        `mapstructure:"memory"`
+	Plan      LayerConfig[plan.Config]          `mapstructure:"plan"`
+	Code      LayerConfig[code.Config]          `mapstructure:"code"`
+	Reasoning LayerConfig[reasoning.Config]     `mapstructure:"reasoning"`
+	Context   LayerConfig[contextbudget.Config] `mapstructure:"context"`
+	Approval  LayerConfig[approval.Config]      `mapstructure:"approval"`
 }
 
 // A LayerConfig is one layer's own settings, and its switch.

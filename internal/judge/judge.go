@@ -28,8 +28,12 @@ var checks = []struct {
 }{
 	{Tool, newToolCheck},
 	{Output, newOutputCheck},
+	{Retrieval, newRetrievalCheck},
+	{Memory, newMemoryCheck},
 	{Plan, newPlanCheck},
+	{Code, newCodeCheck},
 	{Reasoning, newReasoningCheck},
+	{Context, newContextCheck},
 	{Approval, newApprovalCheck},
 }
 

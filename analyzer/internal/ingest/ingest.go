@@ -121,13 +121,20 @@ func (l *loader) judge(ctx context.Context) ([]*conversation, error) {
 	}
 	l.mergeCopies()
 	conversations := l.assemble()
+	runs, err := l.spoolRuns(ctx, conversations)
+	defer runs.close()
+	if err != nil {
+		return nil, err
+	}
 	for _, c := range conversations {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		history := l.options.Judge.NewHistory(judge.HistoryOptions{Window: l.options.Window, Sampled: l.sampleRate(c) > 0})
 		for _, m := range c.members {
-			history.Fold(m.Digest)
+			if err := runs.fold(history, m.Digest); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return conversations, nil
