@@ -43,7 +43,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(analyzeCommand(), costCommand(), diagnoseCommand(), compareCommand(), annotateCommand(), exportCommand())
+	root.AddCommand(analyzeCommand(), costCommand(), diagnoseCommand(), compareCommand(), annotateCommand(), checkCommand(), exportCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -230,7 +230,7 @@ func (r *Reader) readResponseFacts(v rawjson.Value) {
 	r.readServedUsage(v.Any("usage", "token_usage", "usageMetadata", "usage_metadata"))
 	if rec.Finish == "" {
 		reason := v.Get("incomplete_details").Get("reason").Str()
-		rec.Finish = finishOf(cmp.Or(reason, v.Any("finish_reason", "stop_reason", "stopReason", "status").Str()))
+		rec.Finish = FinishOf(cmp.Or(reason, v.Any("finish_reason", "stop_reason", "stopReason", "status").Str()))
 	}
 }
 

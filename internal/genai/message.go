@@ -171,7 +171,7 @@ func (r *Reader) masked(parts []Part) bool {
 func (r *Reader) setReply(d *draft) {
 	rec := &r.record
 	if rec.Finish == "" {
-		rec.Finish = finishOf(d.finish)
+		rec.Finish = FinishOf(d.finish)
 	}
 	if r.masked(d.parts) || slices.ContainsFunc(d.parts, r.maskedJSON) {
 		d.lose(Redacted)
@@ -237,7 +237,7 @@ func (d *draft) extend(next *draft) bool {
 	switch n := len(d.parts); {
 	case n == 0:
 		d.parts = next.parts
-	case next.item, d.finish == "" && next.finish != "", d.parts[n-1].Type == PartReasoning && finishOf(d.finish) != FinishLength:
+	case next.item, d.finish == "" && next.finish != "", d.parts[n-1].Type == PartReasoning && FinishOf(d.finish) != FinishLength:
 		d.parts = append(d.parts, next.parts...)
 	default:
 		return false

@@ -71,7 +71,8 @@ var finishes = map[string]Finish{
 	"error": FinishError, "failed": FinishError, "malformed_function_call": FinishError,
 }
 
-func finishOf(recorded string) Finish {
+// FinishOf normalises a finish reason in any provider's words.
+func FinishOf(recorded string) Finish {
 	finish, ok := finishes[recorded]
 	if !ok {
 		name := strings.ReplaceAll(strings.ToLower(recorded), "-", "_")
@@ -85,10 +86,10 @@ func finishOf(recorded string) Finish {
 // firstFinish reads the first of a list of finish reasons, which some instrumentations record as JSON text or as one word.
 func firstFinish(v *span.Value) Finish {
 	if len(v.Items) > 0 {
-		return finishOf(v.Items[0].Value.Str)
+		return FinishOf(v.Items[0].Value.Str)
 	}
 	first, _, _ := strings.Cut(v.Str, ",")
-	return finishOf(strings.Trim(first, `[]()"' `))
+	return FinishOf(strings.Trim(first, `[]()"' `))
 }
 
 // conversationKeys are the keys that name a conversation, the most telling first.

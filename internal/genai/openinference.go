@@ -84,7 +84,7 @@ func (r *Reader) zeroOmittedCache(readKey, writeKey string) {
 
 func (r *Reader) readOpenInferenceCall() {
 	a, rec := &r.attributes, &r.record
-	rec.Finish = cmp.Or(finishOf(a.text("llm.finish_reason")), rec.Finish)
+	rec.Finish = cmp.Or(FinishOf(a.text("llm.finish_reason")), rec.Finish)
 
 	// Plain text there is the prompt or the reply itself, which may look like anything.
 	input, parameters := a.text("input.value"), a.text("llm.invocation_parameters")

@@ -9,6 +9,13 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
+// ParseTools reads a JSON list of tool definitions in any provider's shape. It returns nil if text is no such list.
+func ParseTools(text string) *ToolSet {
+	r := NewReader(Config{})
+	list, _ := r.json.Parse(text)
+	return parseTools(r, list)
+}
+
 // parseTools returns nil if v is not a list of tool definitions.
 func parseTools(r *Reader, v rawjson.Value) *ToolSet {
 	set := &ToolSet{}
