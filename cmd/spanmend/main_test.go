@@ -48,7 +48,7 @@ func TestCommandLines(t *testing.T) {
 		{"export one.jsonl", exitUnusable, "", `"out"`},
 		{"export one.jsonl --out tables", exitDone, "", ""},
 		{"analyze tables", exitDone, "1,234", ""},
-		{"annotate tables", exitUnusable, "", "not an export"},
+		{"annotate tables", exitUnusable, "", "holds no spans"},
 		{"completion bash", exitDone, "__spanmend", ""},
 	} {
 		var stdout, stderr strings.Builder

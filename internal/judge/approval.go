@@ -103,7 +103,11 @@ func (c *approvalCheck) consentIn(r *reading) (found consent) {
 func (c *approvalCheck) fold(f *folding) *Finding {
 	d, t := f.digest, f.thread
 	if f.twin != nil {
-		return nil
+		if d.Kind != genai.ModelCall || d.Finding(Approval) != nil {
+			return nil
+		}
+		// The first record showed no gated call, so this one is judged by its own history alone.
+		t = &thread{delegated: f.twin.delegated}
 	}
 	if d.Kind == genai.ToolRun {
 		c.noteRevision(f, d.Tool)
@@ -127,7 +131,7 @@ func (c *approvalCheck) fold(f *folding) *Finding {
 	var worst *Finding
 	for _, name := range note.tools {
 		if c.gates(name) {
-			if result := c.decide(f, note); worst == nil || worst.Verdict == layers.OK && result.Verdict != layers.OK {
+			if result := c.decide(f, t, note); worst == nil || worst.Verdict == layers.OK && result.Verdict != layers.OK {
 				worst = &Finding{Tool: name, Result: result}
 			}
 		}
@@ -162,8 +166,7 @@ func (c *approvalCheck) noteRevision(f *folding, name string) {
 }
 
 // decide judges one gated call.
-func (c *approvalCheck) decide(f *folding, note *plea) layers.Result {
-	t := f.thread
+func (c *approvalCheck) decide(f *folding, t *thread, note *plea) layers.Result {
 	switch {
 	case !t.consent.known:
 		return unchecked(cmp.Or(string(note.loss), reasonHistoryPartly))
@@ -173,7 +176,7 @@ func (c *approvalCheck) decide(f *folding, note *plea) layers.Result {
 	gate := t.consent.gate
 	if revised := revisionsOf(f.history).latest; gate.Check().Verdict == layers.OK && revised > t.heard {
 		// Another agent revised, which this one's history does not show.
-		if t.heard == 0 {
+		if t.heard == 0 || revised >= f.digest.Start {
 			return unchecked(reasonGap)
 		}
 		gate.Revise()

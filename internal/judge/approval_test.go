@@ -3,6 +3,7 @@ package judge
 import (
 	"testing"
 
+	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers/approval"
 )
 
@@ -10,6 +11,15 @@ func gated() Config {
 	return Config{
 		Approval:     LayerConfig[approval.Config]{Settings: approval.Config{GatedTools: []string{"pay"}, RevisingTools: []string{"write"}}},
 		Conversation: ConversationConfig{Filler: []string{`^\[harness\]`}, HumanTools: []string{"ask"}},
+	}
+}
+
+func TestApprovalIsJudgedOnTheTwinThatHasContent(t *testing.T) {
+	outer := calling("pay", "{}", keyID, "r1", keyInput, []object{text("user", "No.")})
+	inner := chat(keyID, "r1")
+	inner.Span = spanID(2)
+	if got := briefs(foldAll(mustJudge(t, gated()), inline, []*span.Span{inner, outer}), Approval); got != "rejected:refused" {
+		t.Errorf("got %s", got)
 	}
 }
 

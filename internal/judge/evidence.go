@@ -4,92 +4,42 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/layers"
 )
 
 const (
-	factValue   = "value"
-	factRawHead = "raw_head"
-	factRawTail = "raw_tail"
-	// FactInvalidValues lists the enum values that the model invented, as it wrote them.
-	FactInvalidValues = "invalid_values"
+	// FactInvalidValues is the layers' own list of the enum values that the model invented, as it wrote them.
+	FactInvalidValues = "enum_values"
 	// FactEnumValues counts the values of an enum that was violated.
-	FactEnumValues = "enum_values"
+	FactEnumValues = "enum_accepted"
 	// FactEnumInPrompt counts those of them that the prompt's text mentions.
 	FactEnumInPrompt = "enum_in_prompt"
 
-	// The raw text is quoted by its head and, if it is longer than both together, its tail. These count characters.
-	limitRawHead = 300
-	limitRawTail = 200
-
-	limitInvalidValues = 5
 	// limitFactBytes caps one text in evidence.
 	limitFactBytes = 64 << 10
 	// limitEnumSearch caps the values of an enum times the bytes of the prompt that they are sought in.
 	limitEnumSearch = 64 << 20
 
 	hiddenSignature = "<signature>"
+	// pieceBytes is the length of the pieces by which a signature is recognised after a quote has cut it.
+	pieceBytes = 8
 )
 
 func (j *Judge) quotes() bool { return j.config.Evidence == evidenceContent }
 
-// explain adds the judge's own evidence to a fault in the payload raw.
-func (r *reading) explain(result *layers.Result, raw, repaired string, violations []layers.Violation) {
-	if !result.Verdict.Faulty() {
+// weighEnum adds to the evidence how much of the first violated enum the model was told.
+func (r *reading) weighEnum(result *layers.Result, violations []layers.Violation) {
+	at := slices.IndexFunc(violations, func(v layers.Violation) bool { return v.Allowed != nil })
+	if at < 0 {
 		return
 	}
-	add := func(fact layers.Fact) {
-		if _, has := result.Fact(fact.Name); !has {
-			result.Evidence = append(slices.Clip(result.Evidence), fact)
-		}
+	allowed := violations[at].Allowed
+	result.Evidence = append(slices.Clip(result.Evidence), layers.Fact{Name: FactEnumValues, Count: int64(len(allowed))})
+	if mentioned, known := r.mentioned(allowed); known {
+		result.Evidence = append(result.Evidence, layers.Fact{Name: FactEnumInPrompt, Count: mentioned})
 	}
-	var written []string
-	for _, violation := range violations {
-		if violation.Allowed == nil {
-			continue
-		}
-		if written == nil {
-			add(layers.Fact{Name: FactEnumValues, Count: int64(len(violation.Allowed))})
-			if mentioned, known := r.mentioned(violation.Allowed); known {
-				add(layers.Fact{Name: FactEnumInPrompt, Count: mentioned})
-			}
-		}
-		if len(written) < limitInvalidValues {
-			written = append(written, violation.Written)
-		}
-	}
-	if !r.judge.quotes() {
-		return
-	}
-	if written != nil {
-		add(layers.Fact{Name: FactInvalidValues, List: written, Content: true})
-	}
-	// A signature is hidden before the text is cut, or a short piece of it could stay.
-	head, tail := headAndTail(strings.NewReplacer(r.signaturePairs()...).Replace(raw))
-	for _, quote := range [][2]string{{factValue, repaired}, {factRawHead, head}, {factRawTail, tail}} {
-		if quote[1] != "" {
-			add(layers.Fact{Name: quote[0], Text: quote[1], Content: true})
-		}
-	}
-}
-
-func headAndTail(raw string) (head, tail string) {
-	end, start := 0, len(raw)
-	for range limitRawHead {
-		_, size := utf8.DecodeRuneInString(raw[end:])
-		end += size
-	}
-	for range limitRawTail {
-		_, size := utf8.DecodeLastRuneInString(raw[:start])
-		start -= size
-	}
-	if start <= end {
-		return raw[:end], ""
-	}
-	return raw[:end], raw[start:]
 }
 
 // mentioned counts the values that stand as words in what the application and the human wrote.
@@ -143,7 +93,7 @@ func (r *reading) screen(evidence []layers.Fact) []layers.Fact {
 		}
 		if fact.Content {
 			if hide == nil {
-				hide = hider(r.signaturePairs())
+				hide = hider(r.signatures())
 			}
 			fact.Text, fact.List = hide(fact.Text), slices.DeleteFunc(slices.Clone(fact.List), func(s string) bool { return len(s) > limitFactBytes })
 			for i, item := range fact.List {
@@ -155,32 +105,42 @@ func (r *reading) screen(evidence []layers.Fact) []layers.Fact {
 	return kept
 }
 
-// signaturePairs returns each signature on the span followed by what takes its place.
-func (r *reading) signaturePairs() (pairs []string) {
+// signatures returns each signature on the span.
+func (r *reading) signatures() (signatures []string) {
 	for _, message := range append(slices.Clip(r.record.Request.Messages), &r.record.Reply) {
 		for i := range message.Parts {
 			if signature := message.Parts[i].Signature; signature != "" {
-				pairs = append(pairs, signature, hiddenSignature)
+				signatures = append(signatures, signature)
 			}
 		}
 	}
-	return pairs
+	return signatures
 }
 
 var (
 	// signatureField finds a long value under the names by which providers send signatures, at any depth of quoting.
 	signatureField = regexp.MustCompile(`(?i)((?:signature|encrypted_?content|redacted_thinking[\\"']*,\s*[\\"']*data)[\\"']*\s*[:=]\s*[\\"']*)[\w+/=\\-]{15,}[\w+/=-]`)
-	opaqueRun      = regexp.MustCompile(`[\w+/=-]{16,}`)
+	opaqueRun      = regexp.MustCompile(`[\w+/=-]+`)
 )
 
-// hider returns a function that hides the known signatures, pieces of them, and any that is named as one.
-func hider(pairs []string) func(string) string {
-	whole, all := strings.NewReplacer(pairs...), strings.Join(pairs, " ")
+// hider returns a function that hides the given signatures, pieces of them, and any other that is named as one.
+func hider(signatures []string) func(string) string {
+	var pairs []string
+	pieces := map[string]bool{}
+	for _, signature := range signatures {
+		pairs = append(pairs, signature, hiddenSignature)
+		for at := 0; at+pieceBytes <= len(signature); at += pieceBytes {
+			pieces[signature[at:at+pieceBytes]] = true
+		}
+	}
+	whole := strings.NewReplacer(pairs...)
 	return func(text string) string {
 		text = signatureField.ReplaceAllString(whole.Replace(text), "${1}"+hiddenSignature)
 		return opaqueRun.ReplaceAllStringFunc(text, func(run string) string {
-			if strings.Contains(all, run[:16]) || strings.Contains(all, run[len(run)-16:]) {
-				return hiddenSignature
+			for at := 0; at+pieceBytes <= len(run); at++ {
+				if pieces[run[at:at+pieceBytes]] {
+					return hiddenSignature
+				}
 			}
 			return run
 		})

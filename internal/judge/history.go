@@ -84,7 +84,7 @@ type memo struct {
 type folding struct {
 	history *History
 	digest  *Digest
-	// twin is the earlier record of the same call, if there is one. Then the fields below are not set.
+	// twin is the earlier record of the same call, if there is one. Then there is no thread.
 	twin *mark
 	// thread is set for a call or a tool run. For a call it still stands as it did before that call's reply.
 	thread *thread
@@ -129,7 +129,14 @@ func Order(a, b *Digest) int {
 		}
 		return 0
 	}
-	return cmp.Or(rank(a)-rank(b), cmp.Compare(a.End, b.End), cmp.Compare(a.Start, b.Start), compareKeys(a.Key, b.Key))
+	// Where the clock is too coarse to tell, the call with the longer history is the later.
+	replies := func(d *Digest) int32 {
+		if d.Call == nil {
+			return 0
+		}
+		return d.Call.place.replies
+	}
+	return cmp.Or(rank(a)-rank(b), cmp.Compare(a.End, b.End), cmp.Compare(a.Start, b.Start), cmp.Compare(replies(a), replies(b)), compareKeys(a.Key, b.Key))
 }
 
 func compareKeys(a, b span.Key) int {
@@ -151,10 +158,14 @@ func (h *History) Fold(d *Digest) {
 	var findings []*Finding
 	if f.twin = h.twinOf(&current); f.twin != nil {
 		f.twin.memo.apply(d)
-		findings, f.replayed, f.reply = f.twin.memo.findings, f.twin.replayed, f.twin.replyKey
+		findings = f.twin.memo.findings
+		if d.Kind == genai.ModelCall {
+			p := &d.Call.place
+			f.replayed, f.reply = mix(p.before, p.prior), d.replyKey()
+		}
 		f.twin.scopes = bothScopes(f.twin.scopes, d.scopes)
 	} else {
-		f.place()
+		f.join()
 	}
 	if !d.asRecorded() {
 		for _, c := range h.judge.checks {
@@ -164,7 +175,7 @@ func (h *History) Fold(d *Digest) {
 			}
 		}
 	}
-	current.memo, current.replayed, current.replyKey = memo{sum, d.First, findings, d.Turn, d.Gap}, f.replayed, f.reply
+	current.memo, current.delegated = memo{sum, d.First, findings, d.Turn, d.Gap}, f.thread != nil && f.thread.delegated
 	if f.twin == nil {
 		f.advance()
 		if d.Kind == genai.ModelCall || d.Kind == genai.ToolRun {

@@ -39,6 +39,6 @@ func (c *outputCheck) digest(r *reading) Finding {
 	if excused, yes := r.interrupted(result.Result); yes {
 		return Finding{Result: excused}
 	}
-	r.explain(&result.Result, r.reply.Text, string(result.Value), result.Violations)
+	r.weighEnum(&result.Result, result.Violations)
 	return Finding{Result: result.Result}
 }

@@ -138,7 +138,7 @@ func (t *thread) verdictOn(s *step) *Finding {
 
 // mayRepeatUnseen reports whether the step may repeat some in its turn that the tracker was not given.
 func (t *thread) mayRepeatUnseen(s *step) bool {
-	return t.course.broken && (t.unsure || slices.ContainsFunc(t.steps, func(past step) bool {
+	return t.course.broken && s.action != 0 && s.observation != 0 && (t.unsure || slices.ContainsFunc(t.steps, func(past step) bool {
 		return past.inherited && past.action == s.action && past.tool.text == s.tool.text
 	}))
 }

@@ -91,7 +91,7 @@ func (c *reasoningCheck) fold(f *folding) *Finding {
 	}
 	hidden := false
 	if t := f.thread; t != nil {
-		hidden, t.hidden = t.hidden, note.hidden || t.hidden && d.Failed
+		hidden, t.hidden = t.hidden && f.link != again, note.hidden || t.hidden && d.Failed
 	}
 	if !noted && !hidden && len(h.states) == 0 {
 		return nil

@@ -15,8 +15,8 @@ type thread struct {
 	// tried is the request of the latest call, and failed says how that ended.
 	tried  uint64
 	failed bool
-	// replyKey names the latest reply among all of the conversation's.
-	replyKey uint64
+	// replyKey names the latest reply, and replayed the one that the latest call went on from.
+	replyKey, replayed uint64
 	// askedID is the id of the first call in the latest reply.
 	askedID uint32
 
@@ -84,8 +84,8 @@ func (t *thread) hosts(d *Digest) bool {
 	return t.trace == d.Trace && (t.parent == d.Parent || t.released) && !differ(t.agent, d.Agent)
 }
 
-// place finds the span's thread and turn, and whether there is a gap before it.
-func (f *folding) place() {
+// join finds the span's thread and turn, and whether there is a gap before it.
+func (f *folding) join() {
 	h, d := f.history, f.digest
 	switch {
 	case d.Kind == genai.ModelCall:
@@ -150,8 +150,13 @@ func (f *folding) placeCall() {
 		d.Gap = p.replies > f.thread.replies+1
 	}
 	h.turns.enter(d, f.turnOfCall())
-	f.reply = mix(p.request, cmp.Or(p.reply, d.sum()))
+	f.reply = d.replyKey()
 	f.settle()
+}
+
+// replyKey names the call's reply among all of its conversation's.
+func (d *Digest) replyKey() uint64 {
+	return mix(d.Call.place.request, cmp.Or(d.Call.place.reply, d.sum()))
 }
 
 // delegates reports whether a call that starts afresh runs under the thread, or beside it.
@@ -180,9 +185,12 @@ func (f *folding) settle() {
 				t.keep(s, f.history.judge)
 			}
 		}
-	} else if f.link == follows && (agree(p.prior, t.reply) || !differ(t.askedID, firstID(results))) {
+	} else if f.link == again {
+		f.replayed = t.replayed
+	} else if !p.is(recorded) || f.link == follows && (agree(p.prior, t.reply) || !differ(t.askedID, firstID(results))) {
 		f.replayed = t.replyKey
 	}
+	t.replayed = f.replayed
 	for _, s := range t.waiting {
 		at := slices.IndexFunc(results, func(result step) bool { return result.observation != 0 && s.fits(&result) })
 		if at >= 0 && f.link != again {

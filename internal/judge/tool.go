@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -48,10 +47,7 @@ func (c *toolCheck) digest(r *reading) Finding {
 		return Finding{Tool: result.Tool, Result: excused}
 	}
 	finding := Finding{Tool: result.Tool, Result: result.Result}
-	if result.Verdict.Faulty() {
-		raw, repaired := r.quoteCalls(&result)
-		r.explain(&finding.Result, raw, repaired, result.Violations)
-	}
+	r.weighEnum(&finding.Result, result.Violations)
 	if storm := c.stormInHistory(r.digest); storm != nil {
 		return *storm.over(&finding)
 	}
@@ -78,32 +74,6 @@ func (r *reading) mayCallTools() bool {
 func (r *reading) unanswered() bool {
 	return r.record.Failed && r.record.Usage.Output.Value() == 0 && len(r.record.Reply.Parts) == 0 &&
 		(r.record.Finish == "" || r.record.Finish == genai.FinishError)
-}
-
-// quoteCalls returns the text at fault and its repair, where evidence may hold content.
-func (r *reading) quoteCalls(result *tool.Result) (raw, repaired string) {
-	if !r.judge.quotes() {
-		return "", ""
-	}
-	if result.Calls != nil {
-		var text strings.Builder
-		encoder := json.NewEncoder(&text)
-		encoder.SetEscapeHTML(false)
-		if encoder.Encode(result.Calls) == nil {
-			repaired = strings.TrimSpace(text.String())
-		}
-	}
-	var raws []string
-	for _, call := range r.reply.Calls {
-		raws = append(raws, call.Arguments)
-	}
-	switch {
-	case raws != nil:
-		return strings.Join(raws, "\n"), repaired
-	case strings.TrimSpace(r.reply.Text) != "":
-		return r.reply.Text, repaired
-	}
-	return r.reply.Reasoning, repaired
 }
 
 // toolSet returns the tools on offer, with the schemas that the configuration supplies. It is nil if neither names any.

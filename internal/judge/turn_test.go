@@ -24,6 +24,11 @@ func TestTurnsAndGaps(t *testing.T) {
 		{name: "a new trace in mid-turn", agent: start().does("read a 1").newTrace().does("read b 2").says("One."), want: "1 1 1"},
 		{name: "a retry", agent: start().errs("503").newTrace().says("One.").hears("More.").errs("503").errs("503").says("Two."), want: "1 1 2 2 2"},
 		{name: "other words after an error", agent: start().errs("503").newTrace().hears("Hello?").says("One."), want: "1 2"},
+		{name: "a stopped clock", agent: start().says("One.").hears("More.").says("Two.").hears("Last.").says("Three.").with(func(a *agent) {
+			for i, s := range a.spans {
+				s.Start, s.End, s.Span = 5, 5, spanID(9-i)
+			}
+		}), want: "1 2 3"},
 		{name: "a greeting", agent: primed(text("assistant", "Hi!")), want: "1 1 2"},
 		{name: "examples", agent: primed(text("user", "2+2"), text("assistant", "4"), text("user", "3+3"), text("assistant", "6")), want: "1 1 2"},
 		{name: "a lost turn", agent: threeTurns().losing(3, 6), want: "1 1 2!"},

@@ -26,8 +26,8 @@ type mark struct {
 	failed                 bool
 
 	// Fold adds what it made of the span.
-	memo               memo
-	replayed, replyKey uint64
+	delegated bool
+	memo      memo
 }
 
 func markOf(d *Digest) mark {

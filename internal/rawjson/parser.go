@@ -30,22 +30,9 @@ type node struct {
 	start, end       uint32
 	keyStart, keyEnd uint32
 	// count is the number of nodes of the value, its own included.
-	count uint32
-	// keys has the keyBit of each of an object's keys, so that most absent keys need no search.
-	keys                uint32
-	kind                Kind
+	count               uint32
 	escaped, keyEscaped bool
 }
-
-func keyBit(key string) uint32 {
-	if key == "" {
-		return 1
-	}
-	return 1 << ((uint(len(key))*7 + uint(key[0])) % 32)
-}
-
-// kinds gives a value's kind by its first byte, except that it has no entry for numbers.
-var kinds = [256]Kind{'"': String, '{': Object, '[': Array, 'n': Null, 't': Bool, 'f': Bool}
 
 // A Parser indexes JSON texts. The zero Parser is ready for use. Values stay
 // valid while further texts are parsed, until Reset.
@@ -87,8 +74,7 @@ func (p *Parser) Prefix(text string) (v Value, rest string, err error) {
 		return Value{}, "", ErrLimit
 	}
 	p.text, p.first, p.err = SkipSpace(text), len(p.nodes), nil
-	p.nodes = append(p.nodes, node{})
-	end := p.value(0, 0)
+	end := p.value(0, 0, node{})
 	if p.err != nil {
 		p.nodes = p.nodes[:p.first]
 		return Value{}, "", p.err
@@ -117,23 +103,23 @@ func (p *Parser) fail(i int) int {
 	return len(p.text)
 }
 
-// value indexes the value at i, whose node is the last one, and returns its end.
-func (p *Parser) value(i, depth int) int {
+// value indexes the value at i under the key in n, and returns its end.
+func (p *Parser) value(i, depth int, n node) int {
 	if i >= len(p.text) {
 		return p.fail(i)
 	}
-	at := len(p.nodes) - 1
+	at := len(p.nodes)
 	if at-p.first >= LimitValues {
 		p.err = ErrLimit
 		return i
 	}
-	start, c := i, p.text[i]
-	kind, escaped, keys := kinds[c], false, uint32(0)
-	switch c {
+	n.start = uint32(i)
+	p.nodes = append(p.nodes, n)
+	switch c := p.text[i]; c {
 	case '"':
-		i, escaped = p.quoted(i)
+		i, n.escaped = p.quoted(i)
 	case '{', '[':
-		i, keys = p.children(i, depth+1, c+2) // Each closing bracket is two after its opening one.
+		i = p.children(i, depth+1, c+2) // Each closing bracket is two after its opening one.
 	case 't':
 		i = p.word(i, "true")
 	case 'f':
@@ -141,61 +127,55 @@ func (p *Parser) value(i, depth int) int {
 	case 'n':
 		i = p.word(i, "null")
 	default:
-		i, kind = p.number(i), Number
+		i = p.number(i)
 	}
-	n := &p.nodes[at]
-	n.start, n.end, n.count = uint32(start), uint32(i), uint32(len(p.nodes)-at)
-	n.kind, n.escaped, n.keys = kind, escaped, keys
+	done := &p.nodes[at]
+	done.end, done.count, done.escaped = uint32(i), uint32(len(p.nodes)-at), n.escaped
 	return i
 }
 
-func (p *Parser) children(i, depth int, closer byte) (end int, keys uint32) {
+func (p *Parser) children(i, depth int, closer byte) int {
 	if depth > LimitDepth {
 		p.err = ErrLimit
-		return i, 0
+		return i
 	}
 	s := p.text
 	if i = skipSpace(s, i+1); i < len(s) && s[i] == closer {
-		return i + 1, 0
+		return i + 1
 	}
 	for {
-		p.nodes = append(p.nodes, node{})
+		var n node
 		if closer == '}' {
-			var bits uint32
-			i, bits = p.key(i)
-			keys |= bits
+			if i, n = p.key(i); p.err != nil {
+				return i
+			}
 		}
-		if i = skipSpace(s, p.value(i, depth)); p.err != nil {
-			return i, 0
+		if i = skipSpace(s, p.value(i, depth, n)); p.err != nil {
+			return i
 		}
 		switch {
 		case i < len(s) && s[i] == ',':
 			i = skipSpace(s, i+1)
 		case i < len(s) && s[i] == closer:
-			return i + 1, keys
+			return i + 1
 		default:
-			return p.fail(i), 0
+			return p.fail(i)
 		}
 	}
 }
 
-// key reads the last node's key and its colon, and returns where the value starts.
-func (p *Parser) key(i int) (start int, bits uint32) {
+// key reads a key and its colon, and returns where the value starts.
+func (p *Parser) key(i int) (int, node) {
 	s := p.text
 	if i >= len(s) || s[i] != '"' {
-		return p.fail(i), 0
+		return p.fail(i), node{}
 	}
 	end, escaped := p.quoted(i)
 	colon := skipSpace(s, end)
 	if colon >= len(s) || s[colon] != ':' {
-		return p.fail(colon), 0
+		return p.fail(colon), node{}
 	}
-	n := &p.nodes[len(p.nodes)-1]
-	n.keyStart, n.keyEnd, n.keyEscaped = uint32(i+1), uint32(end-1), escaped
-	if bits = keyBit(s[i+1 : end-1]); escaped {
-		bits = math.MaxUint32
-	}
-	return skipSpace(s, colon+1), bits
+	return skipSpace(s, colon+1), node{keyStart: uint32(i + 1), keyEnd: uint32(end - 1), keyEscaped: escaped}
 }
 
 func (p *Parser) quoted(i int) (end int, escaped bool) {

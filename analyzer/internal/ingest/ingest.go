@@ -16,8 +16,7 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A Source gives the same spans each time that it is read, and perhaps more.
-// Spans that its summary counts but that it does not hand on are copies.
+// A Source gives the same spans each time that it is read.
 type Source interface {
 	// Read hands the spans to one visitor for each worker.
 	Read(context.Context, func() archive.Visitor) (archive.Summary, error)

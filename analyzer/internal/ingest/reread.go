@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -40,8 +41,8 @@ func (l *loader) reread(ctx context.Context, wanted func(span.Key) bool, newVisi
 	for _, reader := range readers {
 		err = errors.Join(err, reader.err)
 	}
-	if err == nil && summary.Spans < l.input.Spans {
-		return errors.New("the input lost spans while it was read; run this on a copy")
+	if err == nil && summary.Spans != l.input.Spans {
+		return errors.New("the input changed while it was read; run this on a copy")
 	}
 	return err
 }
@@ -91,7 +92,10 @@ func (l *loader) inheritances() map[span.Key]judge.Inheritance {
 	}
 	inherited := map[span.Key]judge.Inheritance{}
 	for t := range traces(l.nodes) {
-		owners := t.nearest(func(n *node) bool { return n.digest != nil && n.digest.OwnsCalls() })
+		// A call that a tool makes, or another agent, is not the container's own.
+		owners := t.nearest(func(n *node) bool {
+			return bequeaths(n) || n.digest != nil && (n.digest.Kind == genai.ToolRun || n.digest.Kind == genai.Container && n.digest.Agent != "")
+		})
 		for i, owner := range owners {
 			if isCall(&t.nodes[i]) && owner >= 0 && bequeaths(&t.nodes[owner]) {
 				inherited[t.nodes[i].Key], _ = t.nodes[owner].digest.Inheritance()

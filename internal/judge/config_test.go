@@ -1,0 +1,87 @@
+package judge
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/layers/approval"
+	"github.com/spanmend/spanmend/layers/plan"
+	"github.com/spanmend/spanmend/layers/reasoning"
+	"github.com/spanmend/spanmend/layers/tool"
+)
+
+func supplying(schemas ...SchemaConfig) Config { return Config{Schemas: schemas} }
+
+func stormAt(repeats int) Config {
+	return Config{Tool: LayerConfig[tool.Config]{Settings: tool.Config{Storm: tool.StormConfig{Repeats: repeats}}}}
+}
+
+func TestValidateNamesTheSetting(t *testing.T) {
+	for want, config := range map[string]Config{
+		"evidence is":                        {Evidence: "all"},
+		"redaction":                          {Redaction: genai.Config{Masks: []string{"("}}},
+		"conversation.filler[1]":             {Conversation: ConversationConfig{Filler: []string{"a", "("}}},
+		"matches every message":              {Conversation: ConversationConfig{Filler: []string{"a*"}}},
+		"conversation.human_tools":           {Conversation: ConversationConfig{HumanTools: []string{""}}},
+		"schemas[1].output and tools":        supplying(SchemaConfig{Output: "{}"}, SchemaConfig{}),
+		"schemas[0].all_tools":               supplying(SchemaConfig{Output: "{}", AllTools: true}),
+		"schemas[0].output: the text is not": supplying(SchemaConfig{Output: "schema.json"}),
+		"schemas[0].output: give":            supplying(SchemaConfig{Output: "[]"}),
+		"quote any key":                      supplying(SchemaConfig{Output: object{"properties": map[any]any{true: 1}}}),
+		"schemas[0].tools.read":              supplying(SchemaConfig{Tools: object{"read": nil}}),
+		"schemas[0].match.attributes.tier":   supplying(SchemaConfig{Output: "{}", Match: MatchConfig{Attributes: object{"tier": []any{1}}}}),
+		"tool: storm.repeats":                stormAt(-1),
+		"plan: budget":                       {Plan: LayerConfig[plan.Config]{Settings: plan.Config{Budget: -1}}},
+		"reasoning: remember":                {Reasoning: LayerConfig[reasoning.Config]{Settings: reasoning.Config{Remember: -1}}},
+		"approval: ":                         {Approval: LayerConfig[approval.Config]{Settings: approval.Config{ApproveWords: []string{""}}}},
+	} {
+		if err := config.Validate(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestRulesFollowWhatBearsOnVerdicts(t *testing.T) {
+	on, off := true, false
+	offWith := stormAt(5)
+	offWith.Tool.Enabled = &off
+	groups := [][]Config{
+		{{}, {Evidence: evidenceContent}, {Tool: LayerConfig[tool.Config]{Enabled: &on}}, {Conversation: ConversationConfig{Filler: []string{}}}},
+		{stormAt(5)},
+		{{Tool: LayerConfig[tool.Config]{Enabled: &off}}, offWith},
+		{{Plan: LayerConfig[plan.Config]{Enabled: &off}}},
+		{{Conversation: ConversationConfig{Filler: []string{"^Continue"}}}},
+		{supplying(SchemaConfig{Output: `{ "type": "array", "minItems": 0 }`}), supplying(SchemaConfig{Output: object{"minItems": 0, "type": "array"}})},
+		{supplying(SchemaConfig{Output: `{"type": "array"}`})},
+	}
+	groupOf := map[string]int{}
+	for i, group := range groups {
+		for _, config := range group {
+			groupOf[mustJudge(t, config).Rules()] = i
+		}
+		if len(groupOf) != i+1 {
+			t.Fatalf("after group %d there are these rules: %v", i, groupOf)
+		}
+	}
+}
+
+func TestALayerThatIsOffWritesNothing(t *testing.T) {
+	off := false
+	spans := start().thinks(1).does("pay 5 paid").says("Done.").showingRequests().spans
+	set(spans[4], "gen_ai.output.type", "json")
+	for layer, enabled := range map[Layer]func(*Config) **bool{
+		Tool:      func(c *Config) **bool { return &c.Tool.Enabled },
+		Output:    func(c *Config) **bool { return &c.Output.Enabled },
+		Plan:      func(c *Config) **bool { return &c.Plan.Enabled },
+		Reasoning: func(c *Config) **bool { return &c.Reasoning.Enabled },
+		Approval:  func(c *Config) **bool { return &c.Approval.Enabled },
+	} {
+		config := gated()
+		with := briefs(foldAll(mustJudge(t, config), inline, spans), layer)
+		*enabled(&config) = &off
+		if without := briefs(foldAll(mustJudge(t, config), inline, spans), layer); with == "" || without != "" {
+			t.Errorf("%s: on gives %q and off %q", layer, with, without)
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package judge
+
+import (
+	"reflect"
+	"testing"
+
+	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+const (
+	keyID           = "gen_ai.response.id"
+	keyInputTokens  = "gen_ai.usage.input_tokens"
+	keyOutputTokens = "gen_ai.usage.output_tokens"
+)
+
+func TestTwins(t *testing.T) {
+	type change = func(a, b *span.Span)
+	var (
+		otherScope change = func(_, b *span.Span) { b.ScopeName = "sdk" }
+		noScope    change = func(a, b *span.Span) { a.ScopeName, b.ScopeName = "", "" }
+		nested     change = func(a, b *span.Span) { b.Parent = a.Span }
+		later      change = func(a, b *span.Span) { b.Start, b.End = a.End, a.End+10 }
+		otherTrace change = func(_, b *span.Span) { b.Trace[0]++ }
+		sameKey    change = func(a, b *span.Span) { b.Span = a.Span }
+		bothFail   change = func(a, b *span.Span) { failing(a, "503"); failing(b, "503") }
+	)
+	both := func(pairs ...any) change { return func(a, b *span.Span) { set(a, pairs...); set(b, pairs...) } }
+	second := func(pairs ...any) change { return func(_, b *span.Span) { set(b, pairs...) } }
+	noUsage := []any{keyInputTokens, nil, keyOutputTokens, nil}
+	runs := both("gen_ai.operation.name", "execute_tool", "gen_ai.tool.name", "read", "gen_ai.tool.call.arguments", "{}")
+	hello, bye := []object{text("assistant", "Hello.")}, []object{text("assistant", "Bye.")}
+	for _, c := range []struct {
+		name    string
+		changes []change
+		want    bool
+	}{
+		{"a copy", []change{sameKey}, true},
+		{"one id", []change{both(keyID, "r1"), second(keyOutputTokens, 75, keyInputTokens, 4)}, true},
+		{"one id, later and in another trace", []change{both(keyID, "r1"), later, otherTrace}, true},
+		{"one id for a later, larger request", []change{both(keyID, "r1"), later, second(keyInputTokens, 150)}, false},
+		{"one id for a later request in other words", []change{both(keyID, "r1", keyInput, hello), later, second(keyInput, bye)}, false},
+		{"two ids", []change{both(keyID, "r1"), second(keyID, "r2"), otherScope, nested}, false},
+		{"nested", []change{nested}, true},
+		{"two instrumentations", []change{otherScope}, true},
+		{"two instrumentations, one id", []change{otherScope, second(keyID, "r1")}, true},
+		{"parallel calls of one instrumentation", nil, false},
+		{"no instrumentation named", []change{noScope}, true},
+		{"no instrumentation named, other requests", []change{noScope, both(keyInput, hello), second(keyInput, bye)}, false},
+		{"no instrumentation named, other replies", []change{noScope, both(keyOutput, hello), second(keyOutput, bye)}, false},
+		{"no instrumentation named, other models", []change{noScope, second("gen_ai.request.model", "m2")}, false},
+		{"one after the other", []change{otherScope, later}, false},
+		{"two traces", []change{otherScope, otherTrace}, false},
+		{"other input", []change{nested, second(keyInputTokens, 101)}, false},
+		{"other output", []change{nested, second(keyOutputTokens, 11)}, false},
+		{"nothing to compare", []change{otherScope, both(noUsage...)}, false},
+		{"no usage on one, one reply", []change{otherScope, second(noUsage...), both(keyOutput, hello)}, true},
+		{"both failed", []change{otherScope, both(noUsage...), bothFail}, true},
+		{"an agent over its call", []change{nested, second("gen_ai.operation.name", "invoke_agent")}, false},
+		{"two agents", []change{nested, both("gen_ai.operation.name", "invoke_agent")}, false},
+		{"parallel tool runs", []change{runs}, false},
+		{"one tool call id", []change{runs, both("gen_ai.tool.call.id", "t1")}, true},
+		{"one tool call id, used again", []change{runs, both("gen_ai.tool.call.id", "t1"), later}, false},
+		{"a tool run on client and server", []change{runs, nested}, true},
+		{"a tool that runs another", []change{runs, nested, second("gen_ai.tool.name", "write")}, false},
+		{"a tool that runs itself", []change{runs, nested, second("gen_ai.tool.call.arguments", `{"n":1}`)}, false},
+	} {
+		a, b := chat(keyInputTokens, 100, keyOutputTokens, 10), chat(keyInputTokens, 100, keyOutputTokens, 10)
+		b.Span, b.Start, b.End = spanID(2), 11, 19
+		for _, change := range c.changes {
+			change(a, b)
+		}
+		digester := mustJudge(t, Config{}).NewDigester()
+		first, other := digester.Digest(a), digester.Digest(b)
+		if Twins(first, other) != c.want || Twins(other, first) != c.want {
+			t.Errorf("%s: want %v both ways round", c.name, c.want)
+		}
+	}
+}
+
+// merged returns the two spans' digests merged, and checks that the order does not matter.
+func merged(t *testing.T, outer, inner *span.Span) *Digest {
+	t.Helper()
+	inner.Span, inner.Parent, inner.ScopeName, inner.Start, inner.End = spanID(2), outer.Span, "sdk", outer.Start+1, outer.End-1
+	outer.Parent = spanID(9)
+	digester := mustJudge(t, Config{}).NewDigester()
+	a, b := digester.Digest(outer), digester.Digest(inner)
+	a.Merge(digester.Digest(inner))
+	b.Merge(digester.Digest(outer))
+	if !reflect.DeepEqual(a, b) {
+		t.Errorf("the order matters:\n%+v\n%+v", a, b)
+	}
+	return a
+}
+
+func TestMergeKeepsWhatEachKnows(t *testing.T) {
+	d := merged(t,
+		chat(keyInputTokens, 100, keyOutputTokens, 75, "gen_ai.conversation.id", "c1", "gen_ai.provider.name", "openai"),
+		chat(keyInputTokens, 100, keyOutputTokens, 3, "gen_ai.usage.cache_read.input_tokens", 40, keyID, "r1",
+			"gen_ai.response.model", "m1-0613", keyInput, []object{text("user", "Hi.")}, keyOutput, []object{text("assistant", "Hello.")}))
+	usage := d.Call.Usage
+	if usage.Output != count.Of(75) || usage.CacheRead != count.Of(40) || usage.Input != count.Of(100) || usage.CacheWrite.Known() {
+		t.Errorf("usage: %+v", usage)
+	}
+	if d.Conversation != "c1" || d.Provider != "openai" || d.ResponseModel != "m1-0613" || d.Call.ResponseID != "r1" || d.Call.Prompt == nil {
+		t.Errorf("facts: %+v %+v", d.Origin, d.Call)
+	}
+	if d.Span != spanID(2) || d.Parent != spanID(9) || d.Start != 10 || d.End != 20 {
+		t.Errorf("place: %+v", d)
+	}
+}
+
+func TestMergeKeepsTheVerdictThatCheckedMost(t *testing.T) {
+	for _, c := range []struct {
+		name         string
+		outer, inner *span.Span
+		want         string
+	}{
+		{"judged over unchecked", chat(keyFinish, `["tool_calls"]`), calling("read", "{}"), "ok"},
+		{"with a tool list", calling("erase", "{}", keyTools, toolList("read")), calling("erase", "{}", keyInput, []object{}), "rejected:unknown-tool"},
+		{"prose over unread", chat(keyTools, toolList("read")), chat(keyOutput, []object{text("assistant", "Hello.")}), ""},
+	} {
+		if got := brief(merged(t, c.outer, c.inner).Finding(Tool)); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestAMergedCallIsNoTwinOfAParallelOne(t *testing.T) {
+	usage := []any{keyInputTokens, 100, keyOutputTokens, 10}
+	parallel := chat(usage...)
+	parallel.Span, parallel.ScopeName = spanID(3), "sdk"
+	if Twins(merged(t, chat(usage...), chat(usage...)), mustJudge(t, Config{}).NewDigester().Digest(parallel)) {
+		t.Error("a second span of the same instrumentation was taken for a twin")
+	}
+}
