@@ -1,11 +1,21 @@
 // Package output judges a reply for which structured output was asked.
+//
+// Check finds the one JSON value among fences, prose and think blocks, checks it
+// against a JSON Schema, repairs what can be repaired without guessing, and
+// checks it again. It is safe for concurrent use, and compiles each schema once.
 package output
 
 import (
 	"encoding/json"
+	"strings"
 
 	"github.com/spanmend/spanmend/layers"
+	"github.com/spanmend/spanmend/layers/internal/lenient"
+	"github.com/spanmend/spanmend/layers/internal/mend"
+	"github.com/spanmend/spanmend/layers/internal/schema"
 )
+
+const reasonNoJSON = "no-json"
 
 // Config holds the layer's settings. The zero Config is the defaults.
 type Config struct {
@@ -20,7 +30,7 @@ type Reply struct {
 	Cut bool
 }
 
-// A Result is a verdict on one reply.
+// A Result is a verdict on one reply. It shares no memory with the reply.
 type Result struct {
 	layers.Result
 	// Value is the JSON value. It is nil unless the verdict is OK or Repaired.
@@ -29,10 +39,30 @@ type Result struct {
 	Violations []layers.Violation
 }
 
-// Check judges reply against the text of a JSON Schema. With no schema it checks the syntax alone.
-func Check(reply Reply, _ string, _ Config) Result {
-	if !json.Valid([]byte(reply.Text)) {
-		return Result{Result: layers.Result{Verdict: layers.Rejected, Reason: "syntax"}}
+// Check judges reply against the text of a JSON Schema. With no schema it checks
+// the syntax alone, and says that the schema was skipped.
+func Check(reply Reply, schemaText string, config Config) Result {
+	outcome := mend.Outcome{Result: layers.Result{Verdict: layers.OK}}
+	s := schema.Compile(schemaText)
+	switch answer, found := find(reply, s); {
+	case !found:
+		outcome.Refuse(layers.Rejected, reasonNoJSON)
+	case answer.extracted && answer.Fault <= lenient.Unclosed:
+		outcome.Apply(mend.OperatorExtract, layers.Exact)
+		fallthrough
+	default:
+		outcome.Judge(&answer.Parsed, s, mend.Options{FilterItems: !config.KeepInvalidItems})
 	}
-	return Result{Result: layers.Result{Verdict: layers.OK, Skipped: []string{"schema"}}, Value: json.RawMessage(reply.Text)}
+
+	var value json.RawMessage
+	switch outcome.Verdict {
+	case layers.OK:
+		value = json.RawMessage(strings.TrimSpace(reply.Text))
+	case layers.Repaired:
+		value = outcome.Value.JSON()
+	}
+	if outcome.Verdict.Faulty() {
+		outcome.QuoteFault(reply.Text, value)
+	}
+	return Result{Result: outcome.Result, Value: value, Violations: outcome.Violations}
 }

@@ -1,32 +1,34 @@
 // Package tool judges the tool calls in a model's reply.
+//
+// Make a Set of the tools on offer once, and give each reply to Check. It
+// recovers calls that were left in the text, reads their arguments leniently,
+// matches their names, and checks and repairs the arguments against each tool's
+// schema. Storm, with Fingerprint, then judges a call against the earlier calls
+// of its turn. All are safe for concurrent use.
 package tool
 
 import (
 	"encoding/json"
-
-	"github.com/cespare/xxhash/v2"
+	"slices"
 
 	"github.com/spanmend/spanmend/layers"
+	"github.com/spanmend/spanmend/layers/internal/leak"
+	"github.com/spanmend/spanmend/layers/internal/lenient"
 )
 
-// A Definition is one tool on offer.
-type Definition struct {
-	Name string
-	// Schema is the JSON Schema of the tool's arguments, or "" if it is unknown.
-	Schema string
-}
+const (
+	operatorScavenge       = "scavenge"
+	operatorMatchName      = "match_name"
+	operatorEmptyArguments = "empty_arguments"
 
-// A Set is the tools on offer. It is safe for concurrent use. A nil *Set means that no tool list is known.
-type Set struct{ schemas map[string]string }
+	reasonUnknownTool = "unknown-tool"
 
-// NewSet returns the set of the given tools. It compiles no schema.
-func NewSet(tools []Definition) *Set {
-	set := &Set{schemas: map[string]string{}}
-	for _, tool := range tools {
-		set.schemas[tool.Name] = tool.Schema
-	}
-	return set
-}
+	factCalls       = "calls"
+	factFaultyCalls = "faulty_calls"
+	factFormat      = "format"
+	factFoundIn     = "found_in"
+	factWrittenName = "written_name"
+)
 
 // A Reply is what a model answered.
 type Reply struct {
@@ -46,43 +48,124 @@ type Call struct {
 	Arguments json.RawMessage `json:"arguments"`
 }
 
-// A Result is the worst verdict among a reply's calls. Its Verdict is zero if the reply has no call.
+// A Result is the worst verdict among a reply's calls. Its Verdict is zero if
+// the reply has no call. It shares no memory with the reply.
 type Result struct {
 	layers.Result
-	// Calls holds every call as it should be run. It is nil unless the verdict is OK or Repaired.
+	// Calls holds every call as it should be run: the reply's Calls in order,
+	// then those recovered from its text. It is nil unless the verdict is OK or Repaired.
 	Calls []Call
 	// Asked is the number of calls that the reply asks for, rejected and recovered ones included.
 	Asked int
-	// Tool names the tool that the verdict is about. It is "" if the name is not in the Set.
+	// Tool names the tool that the verdict is about. It is "" if the name is not
+	// in the Set or, without a Set, does not look like a name.
 	Tool string
 	// Violations says how that call failed its schema.
 	Violations []layers.Violation
 }
 
 // Check judges the calls in reply against the tools on offer.
-func Check(reply Reply, tools *Set, _ Config) Result {
-	result := Result{Asked: len(reply.Calls)}
-	for _, call := range reply.Calls {
-		if tools != nil {
-			if _, known := tools.schemas[call.Name]; !known {
-				return Result{Result: layers.Result{Verdict: layers.Rejected, Reason: "unknown-tool"}, Asked: result.Asked}
-			}
-		}
-		if !json.Valid([]byte(call.Arguments)) {
-			return Result{Result: layers.Result{Verdict: layers.Rejected, Reason: "syntax"}, Asked: result.Asked, Tool: call.Name}
-		}
-		result.Verdict, result.Skipped, result.Tool = layers.OK, []string{"schema"}, call.Name
-		result.Calls = append(result.Calls, Call{call.Name, json.RawMessage(call.Arguments)})
+func Check(reply Reply, tools *Set, config Config) Result {
+	if len(reply.Calls) > leak.LimitCalls {
+		var all summary
+		all.add(refused(lenient.TooLarge))
+		all.Asked = len(reply.Calls)
+		return all.result()
 	}
-	return result
+	var all summary
+	for i, call := range reply.Calls {
+		all.add(judgeNative(call, reply.Cut && i == len(reply.Calls)-1, tools, config))
+	}
+	native := len(all.Calls)
+	for _, call := range scavenge(reply, tools) {
+		// Beside parsed calls, reasoning and unmarked JSON only tell of them.
+		if len(reply.Calls) > 0 && (call.InReasoning || !call.Marked) {
+			continue
+		}
+		if j := judgeLeaked(&call, tools, config); !j.Usable() || !slices.ContainsFunc(all.Calls[:native], j.call.same) {
+			all.add(j)
+		}
+	}
+	return all.result()
 }
 
-// Fingerprint hashes arguments as a JSON value. It is never 0.
-func Fingerprint(arguments string) uint64 {
-	var value any
-	if json.Unmarshal([]byte(arguments), &value) != nil {
-		return xxhash.Sum64String(arguments) | 1
+func scavenge(reply Reply, tools *Set) []leak.Call {
+	if len(reply.Calls) > 0 {
+		reply.Reasoning = ""
 	}
-	canonical, _ := json.Marshal(value)
-	return xxhash.Sum64(canonical) | 1
+	if max(len(reply.Text), len(reply.Reasoning)) > lenient.LimitPayload {
+		return []leak.Call{{Marked: true, Arguments: lenient.Parsed{Fault: lenient.TooLarge}}}
+	}
+	if tools == nil {
+		return leak.Find(reply.Text, reply.Reasoning, nil)
+	}
+	return leak.Find(reply.Text, reply.Reasoning, tools.knows)
+}
+
+func (c Call) same(other Call) bool {
+	return c.Name == other.Name && Fingerprint(string(c.Arguments)) == Fingerprint(string(other.Arguments))
+}
+
+// A summary gathers the judgements of a reply's calls.
+type summary struct {
+	Result
+	worst  judgement
+	faulty int
+}
+
+// rank orders the judgements of one reply. A call that could not be checked
+// outranks the usable ones, since the reply cannot be passed on their strength.
+func (j *judgement) rank() int {
+	switch {
+	case j.Verdict == layers.Rejected:
+		return 5
+	case j.Verdict == layers.Unchecked:
+		return 4
+	case j.Kind == layers.Lossy:
+		return 3
+	case j.Verdict == layers.Repaired:
+		return 2
+	case j.Verdict == layers.OK:
+		return 1
+	}
+	return 0
+}
+
+func (s *summary) add(j judgement) {
+	s.Asked++
+	if j.Usable() {
+		s.Calls = append(s.Calls, j.call)
+	}
+	if j.Verdict.Faulty() {
+		s.faulty++
+	}
+	s.Operators = union(s.Operators, j.Operators)
+	s.Skipped = union(s.Skipped, j.Skipped)
+	if j.rank() > s.worst.rank() {
+		s.worst = j
+	}
+}
+
+func union(list, more []string) []string {
+	for _, name := range more {
+		if !slices.Contains(list, name) {
+			list = append(list, name)
+		}
+	}
+	return list
+}
+
+func (s *summary) result() Result {
+	worst := &s.worst
+	if !worst.Usable() {
+		s.Calls = nil
+	}
+	if worst.Verdict.Faulty() {
+		worst.Count(factCalls, s.Asked)
+		worst.Count(factFaultyCalls, s.faulty)
+		worst.QuoteFault(worst.raw, worst.call.Arguments)
+	}
+	s.Verdict, s.Kind, s.Reason, s.Evidence = worst.Verdict, worst.Kind, worst.Reason, worst.Evidence
+	s.Tool, s.Violations = worst.tool, worst.Violations
+	return s.Result
 }

@@ -1,0 +1,22 @@
+package leak
+
+import "github.com/spanmend/spanmend/layers/internal/lenient"
+
+// readGemma reads call:NAME{KEY:VAL}, whose bare keys and string delimiters the lenient parser knows.
+func readGemma(c *cursor) bool {
+	if !c.take("call:") {
+		return false
+	}
+	start := c.at
+	if c.name(); c.take(":") {
+		c.name()
+	}
+	name := c.Text[start:c.at]
+	if name == "" || c.peek() != '{' {
+		return false
+	}
+	c.arguments(name)
+	// These are the format's own, and no fault.
+	c.calls[len(c.calls)-1].Arguments.Changes &^= lenient.Quotes | lenient.Escapes
+	return true
+}

@@ -1,0 +1,97 @@
+package leak
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/layers/internal/lenient"
+)
+
+var invokeMarkup = markup{call: "invoke", opener: "parameter", closer: "parameter", member: invokeParameter}
+
+// readInvoke reads <invoke name="NAME">, as Anthropic's models, MiniMax and DeepSeek's DSML write it.
+func readInvoke(c *cursor) bool {
+	t, ok := c.takeTag("invoke")
+	if !ok || t.subject() == "" {
+		return false
+	}
+	if strings.HasSuffix(t.rest, "/") {
+		c.marked = true
+		return c.add(t.subject(), noArguments())
+	}
+	return c.parameters(t.subject(), &invokeMarkup)
+}
+
+func invokeParameter(c *cursor, m *markup, t tag, call *Call) lenient.Value {
+	if !t.opens(m.opener) || t.subject() == "" {
+		return c.element(t, &call.Arguments, 1)
+	}
+	c.at = t.end
+	text := c.value(m, call)
+	if next, _ := readTag(c.Text, t.end+len(text)); !next.closes(m.closer) {
+		// With no closer, the line end before the next tag is layout.
+		text = strings.TrimSuffix(strings.TrimRight(text, " \t"), "\n")
+	}
+	value := untyped(t.subject(), text)
+	switch t.attribute("string") {
+	case "true":
+		value.Untyped = false
+	case "false":
+		if parsed := lenient.Parse(text); parsed.Whole() && parsed.Changes&lenient.Comments == 0 {
+			value, call.Arguments.Changes = parsed.Value, call.Arguments.Changes|parsed.Changes
+			value.Key = t.subject()
+		}
+	}
+	return value
+}
+
+// element reads MiniMax M3's <KEY>VAL</KEY>. A value that is itself made of
+// prefixed tags is an object, or a list if they are all <item>.
+func (c *cursor) element(t tag, arguments *lenient.Parsed, depth int) lenient.Value {
+	c.at = t.end
+	if depth == lenient.LimitNesting {
+		arguments.Fault = lenient.TooDeep
+		return lenient.Value{}
+	}
+	v := lenient.Value{Kind: lenient.Object, Key: t.name}
+	for c.space(); arguments.Whole() && strings.HasPrefix(c.rest(), minimaxPrefix); c.space() {
+		child, ok := c.tag()
+		if !ok || child.closing {
+			break
+		}
+		if item := c.element(child, arguments, depth+1); item.Kind != 0 {
+			v.Items = append(v.Items, item)
+		}
+	}
+	if len(v.Items) == 0 && arguments.Whole() {
+		return c.leaf(t, arguments)
+	}
+	if closer, ok := c.tag(); ok && closer.closes(t.name) {
+		c.at = closer.end
+	} else if arguments.Whole() {
+		arguments.Fault = c.stuck()
+	}
+	if !slices.ContainsFunc(v.Items, func(item lenient.Value) bool { return item.Key != "item" }) {
+		v.Kind = lenient.Array
+	} else if !v.Merge() {
+		arguments.Fault = lenient.Ambiguous
+	}
+	return v
+}
+
+func (c *cursor) leaf(opener tag, arguments *lenient.Parsed) lenient.Value {
+	prefixed := strings.Contains(c.Text[max(opener.end-limitTag, 0):opener.end], minimaxPrefix)
+	for at, t := range tags(c.Text, opener.end) {
+		structural := strings.HasPrefix(c.Text[at:], minimaxPrefix)
+		if t.closes(opener.name) && (structural || !prefixed) {
+			c.at = t.end
+			return untyped(opener.name, c.Text[opener.end:at])
+		}
+		if structural || !prefixed && t.closesCall() {
+			c.at, arguments.Fault = at, lenient.Syntax
+			return lenient.Value{}
+		}
+	}
+	c.at, arguments.Fault = len(c.Text), lenient.Cut
+	return untyped(opener.name, c.Text[opener.end:])
+}

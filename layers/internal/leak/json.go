@@ -1,0 +1,148 @@
+package leak
+
+import (
+	"slices"
+
+	"github.com/spanmend/spanmend/layers/internal/lenient"
+)
+
+// The keys of a call that is written as a JSON object.
+var (
+	nameKeys     = []string{"name", "tool_name", "tool", "function", "action"}
+	argumentKeys = []string{"arguments", "parameters", "args", "input", "params", "tool_input", "action_input"}
+	idleKeys     = []string{"type", "id", "tool_call_id", "call_id", "index"}
+)
+
+// readJSON reads {"name": NAME, "arguments": JSON} or a list of them, as Hermes,
+// Qwen, older Mistral, Llama and Cohere write it, and OpenAI's own form.
+func readJSON(c *cursor) bool {
+	start := c.at
+	fenced := c.opened && c.take(fence)
+	if fenced {
+		c.name()
+		c.space()
+	}
+	if c.peek() != '{' && c.peek() != '[' {
+		return false
+	}
+	bracket := c.at
+	parsed, next, ok := c.At(bracket)
+	c.resume, c.at = next, next
+	if !ok {
+		return false
+	}
+	if fenced {
+		c.space()
+		c.take(fence)
+	}
+	c.checkEnd(&parsed)
+	count := len(c.calls)
+	objects := callObjects(&parsed)
+	for i := range objects {
+		if !c.callObject(&objects[i], &parsed, i == len(objects)-1) {
+			c.calls = c.calls[:count]
+			break
+		}
+	}
+	if len(c.calls) > count {
+		return true
+	}
+	if c.opened && (c.Text[bracket] == '{' || len(objects) > 0) {
+		c.at = max(c.at, start+1)
+		return c.fail("", faultOr(parsed.Fault, lenient.Syntax))
+	}
+	return false
+}
+
+// faultOr returns the fault of a value that is no call: a cut if it was left open.
+func faultOr(fault, whole lenient.Fault) lenient.Fault {
+	switch fault {
+	case 0:
+		return whole
+	case lenient.Unclosed:
+		return lenient.Cut
+	}
+	return fault
+}
+
+// callObjects returns the objects in parsed that would each be a call.
+func callObjects(parsed *lenient.Parsed) []lenient.Value {
+	v := &parsed.Value
+	if list := v.Member("tool_calls"); list != nil && len(v.Items) == 1 {
+		v = list
+	}
+	if v.Kind == lenient.Object {
+		return []lenient.Value{*v}
+	}
+	if len(v.Items) == 0 || v.Items[0].Kind != lenient.Object {
+		return nil
+	}
+	return v.Items
+}
+
+// callObject adds the call that v is, if it is one. A fault in parsed lies in its last object.
+func (c *cursor) callObject(v *lenient.Value, parsed *lenient.Parsed, last bool) bool {
+	for _, key := range [...]string{"function", "function_call"} {
+		if inner := v.Member(key); inner != nil && inner.Kind == lenient.Object {
+			v = inner
+		}
+	}
+	name, arguments, other := splitCall(v)
+	broken := last && !parsed.Whole()
+	switch {
+	case name == nil && broken && len(c.calls) > 0:
+		return c.fail("", faultOr(parsed.Fault, 0))
+	case name == nil || !c.opened && (other || !c.meantAsCall(name, arguments)):
+		return false
+	case other && arguments == nil:
+		// The other keys may be the arguments, so the call cannot be taken to have none.
+		return c.fail(name.Text, faultOr(parsed.Fault, lenient.Syntax))
+	}
+	call := Call{Name: name.Text, Arguments: noArguments()}
+	if arguments != nil && arguments.Kind != lenient.Null {
+		call.Arguments.Value = *arguments
+	}
+	call.Arguments.Changes = parsed.Changes
+	if other {
+		// A member beside the arguments may be one of them, put outside by a stray closer.
+		call.Arguments.Fault = lenient.Syntax
+	}
+	switch {
+	case !last || parsed.Whole():
+	case parsed.Fault == lenient.Unclosed && arguments == nil:
+		call.Arguments = lenient.Parsed{Fault: lenient.Cut}
+	case parsed.Fault == lenient.Unclosed && !arguments.Open:
+		call.Closed = true
+	default:
+		call.Arguments.Fault = parsed.Fault
+	}
+	c.calls = append(c.calls, call)
+	return true
+}
+
+// splitCall returns v's name and arguments, and whether it has a member that a call would not have.
+func splitCall(v *lenient.Value) (name, arguments *lenient.Value, other bool) {
+	for i := range v.Items {
+		switch member := &v.Items[i]; {
+		case name == nil && member.Kind == lenient.String && slices.Contains(nameKeys, member.Key):
+			name = member
+		case arguments == nil && slices.Contains(argumentKeys, member.Key):
+			arguments = member
+		case !slices.Contains(idleKeys, member.Key):
+			other = true
+		}
+	}
+	return name, arguments, other
+}
+
+// meantAsCall tells a call with no marks from data that has a name, and from a tool's declaration.
+func (c *cursor) meantAsCall(name, arguments *lenient.Value) bool {
+	if arguments == nil {
+		return name.Key == "name" && c.offered(name.Text)
+	}
+	if kind := arguments.Member("type"); kind != nil && kind.Text == "object" && arguments.Member("properties") != nil {
+		return false
+	}
+	plain := name.Key == "name" && arguments.Key == "arguments" && arguments.Kind != lenient.Array
+	return plain || c.offered(name.Text)
+}

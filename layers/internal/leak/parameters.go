@@ -1,0 +1,159 @@
+package leak
+
+import (
+	"strings"
+
+	"github.com/spanmend/spanmend/layers/internal/lenient"
+)
+
+// A markup names the tags of an XML-like format. It is not XML: values hold "<"
+// and "&" as they are, and have no type.
+type markup struct {
+	// call holds a call, opener starts a parameter and closer ends its value.
+	call, opener, closer string
+	// member reads the parameter that starts with the tag at the cursor.
+	member func(c *cursor, m *markup, t tag, call *Call) lenient.Value
+}
+
+func endsValue(name string) bool { return name == "parameter" || name == "arg_value" }
+
+// parameters adds a marked call whose parameters come next.
+func (c *cursor) parameters(name string, m *markup) bool {
+	c.marked = true
+	call := Call{Name: name, Arguments: noArguments()}
+	arguments := &call.Arguments
+	for c.space(); arguments.Whole(); c.space() {
+		t, ok := c.tag()
+		if ok && t.closesCall() {
+			if t.frame() == 0 {
+				c.at = t.end
+			}
+			break
+		}
+		switch {
+		case len(arguments.Value.Items) > 0 && (c.at == len(c.Text) || t.opens(m.call) || t.frame() == opens):
+			arguments.Fault = lenient.Unclosed
+		case !ok || t.closing:
+			arguments.Fault = c.stuck()
+		case len(arguments.Value.Items) == LimitCalls:
+			arguments.Fault = lenient.TooLarge
+		default:
+			if member := m.member(c, m, t, &call); member.Kind != 0 {
+				arguments.Value.Items = append(arguments.Value.Items, member)
+			}
+		}
+	}
+	arguments.Value.Open = !arguments.Whole()
+	if !arguments.Value.Merge() {
+		arguments.Fault = lenient.Ambiguous
+	}
+	c.at = len(strings.TrimRight(c.Text[:c.at], " \t\r\n"))
+	c.calls = append(c.calls, call)
+	return true
+}
+
+// A valueScan follows the tags inside a value, any of which may be data.
+type valueScan struct {
+	// callEnd and nextOpener are where the value ends if its closer was dropped, or -1.
+	callEnd, nextOpener int
+	// tangled is true once the value has held a tag that only data would explain.
+	tangled bool
+}
+
+// value reads up to the closer that is followed by more of the call. Where the
+// closer was dropped, it reads up to the next parameter or the end of the call.
+func (c *cursor) value(m *markup, call *Call) string {
+	start := c.at
+	scan := valueScan{callEnd: -1, nextOpener: -1}
+	infer := func(end int) string {
+		if scan.nextOpener >= 0 {
+			end = min(end, scan.nextOpener)
+		}
+		if scan.tangled {
+			call.Arguments.Fault = lenient.Ambiguous
+		}
+		c.at, call.Inferred = end, true
+		return c.Text[start:end]
+	}
+	for at, t := range tags(c.Text, start) {
+		switch {
+		case t.closes(m.closer) && c.continuesCall(t.end, m):
+			if scan.nextOpener >= 0 {
+				return infer(at)
+			}
+			c.at = t.end
+			return c.Text[start:at]
+		case t.closes(m.closer):
+			scan.nextOpener, scan.tangled = -1, true
+		case t.opens(m.opener) && (scan.nextOpener >= 0 || c.Text[at-1] == '\n'):
+			scan.tangled = scan.tangled || scan.callEnd >= 0
+			return infer(at)
+		case t.opens(m.opener):
+			scan.nextOpener = at
+		case t.closesCall() && scan.callEnd < 0:
+			scan.callEnd = at
+		case t.opens(m.call) || t.frame() == opens:
+			if scan.callEnd >= 0 && onlyTags(c.Text[scan.callEnd:at]) {
+				return infer(scan.callEnd)
+			}
+			scan.tangled, scan.callEnd = true, -1
+		}
+	}
+	if scan.callEnd >= 0 && onlyTags(c.Text[scan.callEnd:]) {
+		return infer(scan.callEnd)
+	}
+	c.at, call.Arguments.Fault = len(c.Text), lenient.Cut
+	return c.Text[start:]
+}
+
+// continuesCall reports whether what comes at the given offset is the next part of a call, or nothing.
+func (c *cursor) continuesCall(at int, m *markup) bool {
+	ahead := cursor{Finder: c.Finder, at: at}
+	ahead.space()
+	t, ok := ahead.tag()
+	if !ok {
+		return ahead.at == len(c.Text) || (ahead.peek() == '<' || ahead.peek() == ']') && ahead.trailsOff()
+	}
+	return t.opens(m.opener) || t.opens(m.call) || t.closesCall() || t.frame() != 0
+}
+
+// tags yields the tags of text from an offset on, each with its own offset.
+func tags(text string, from int) func(yield func(int, tag) bool) {
+	return func(yield func(int, tag) bool) {
+		for at := from; ; at++ {
+			step := strings.IndexByte(text[at:], '<')
+			if step < 0 {
+				return
+			}
+			at += step
+			if t, ok := readTag(text, at); ok && !yield(len(strings.TrimSuffix(text[:at], minimaxPrefix)), t) {
+				return
+			}
+		}
+	}
+}
+
+func onlyTags(text string) bool {
+	c := cursor{Finder: lenient.Finder{Text: text}}
+	for c.space(); c.at < len(text); c.space() {
+		t, ok := c.tag()
+		if !ok {
+			return false
+		}
+		c.at = t.end
+	}
+	return true
+}
+
+func untyped(key, text string) lenient.Value {
+	return lenient.Value{Kind: lenient.String, Untyped: true, Key: key, Text: text}
+}
+
+// unwrapLines drops the one line end after an opening tag and the one before the next tag.
+func unwrapLines(text string) string {
+	end := "\n"
+	if strings.HasPrefix(text, "\r\n") {
+		end = "\r\n"
+	}
+	return strings.TrimSuffix(strings.TrimPrefix(text, end), end)
+}

@@ -1,0 +1,72 @@
+package leak
+
+import (
+	"strings"
+
+	"github.com/spanmend/spanmend/layers/internal/lenient"
+)
+
+// geminiPrefix is the object on which Gemini calls its tools.
+const geminiPrefix = "default_api."
+
+// readPythonic reads NAME(KEY=VAL), a list of such calls, or print(default_api.NAME(KEY=VAL)).
+func readPythonic(c *cursor) bool {
+	if !c.take("[") {
+		return c.pythonCall(false)
+	}
+	count := len(c.calls)
+	if c.space(); !c.pythonCall(true) {
+		return false
+	}
+	for len(c.calls)-count <= LimitCalls {
+		last := &c.calls[len(c.calls)-1].Arguments
+		if !last.Whole() {
+			last.Fault = faultOr(last.Fault, 0)
+			return true
+		}
+		c.space()
+		comma := c.take(",")
+		if c.space(); c.take("]") {
+			return true
+		}
+		// Inside a list of calls, whatever looks like one is one.
+		opened, start := c.opened, c.at
+		c.opened = true
+		ok := comma && c.pythonCall(true)
+		if c.opened = opened; !ok {
+			c.at = start
+			return c.fail("", c.stuck())
+		}
+	}
+	return true
+}
+
+func (c *cursor) pythonCall(listed bool) bool {
+	start := c.at
+	printed := c.take("print(")
+	name := c.name()
+	if name == "" || c.peek() != '(' {
+		return false
+	}
+	name, gemini := strings.CutPrefix(name, geminiPrefix)
+	sure, offered := c.opened || gemini, c.offered(name)
+	if !sure && !offered && !listed {
+		return false
+	}
+	parsed := lenient.Keywords(c.rest())
+	c.at += parsed.End
+	// Without marks, a signature such as f(city) and a call of some other function are only code.
+	code := parsed.Fault == lenient.Syntax && !listed || !offered && (len(parsed.Value.Items) == 0 || !parsed.Whole())
+	if !sure && code {
+		c.resume = c.Retreat(start, c.at)
+		return false
+	}
+	if printed && parsed.Whole() {
+		c.space()
+		c.take(")")
+	}
+	// These are the format's own, and no fault.
+	parsed.Changes &^= lenient.Quotes | lenient.Literals
+	c.marked = c.marked || gemini
+	return c.add(name, parsed)
+}

@@ -1,0 +1,163 @@
+package lenient
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Each of escapeLetters, after a backslash, stands for the character at its place in escapedCharacters.
+const (
+	escapeLetters     = "bfnrt"
+	escapedCharacters = "\b\f\n\r\t"
+)
+
+// A quote is one way of delimiting a string.
+type quote struct {
+	open, close string
+	// raw means that a backslash is an ordinary character.
+	raw bool
+}
+
+// quotes has the longer of two openers that start alike first.
+var quotes = [...]quote{
+	{`"""`, `"""`, false}, {`"`, `"`, false}, {`'''`, `'''`, false}, {`'`, `'`, false},
+	{"“", "”", false}, {"”", "”", false}, {"‘", "’", false},
+	{`r"`, `"`, true}, {`r'`, `'`, true},
+	{`<|"|>`, `<|"|>`, true}, {"<escape>", "<escape>", true},
+}
+
+func (p *parser) quote() *quote {
+	for i := range quotes {
+		if q := &quotes[i]; q.open[0] == p.peek() && strings.HasPrefix(p.rest(), q.open) {
+			return q
+		}
+	}
+	return nil
+}
+
+func (p *parser) atQuote() bool { return p.quote() != nil }
+
+// quoted reads a string, if one starts here.
+func (p *parser) quoted() (string, bool) {
+	q := p.quote()
+	if q == nil {
+		return "", false
+	}
+	p.at += len(q.open)
+	p.note(q.open != `"`, Quotes)
+	start := p.at
+	escaped := p.skipString(q)
+	body := p.text[start:p.at]
+	if !p.take(q.close) {
+		p.stop(Cut)
+	}
+	if escaped {
+		return p.unescape(body, q), true
+	}
+	return body, true
+}
+
+// skipString moves to a string's closing quote and reports whether it passed an escape.
+func (p *parser) skipString(q *quote) (escaped bool) {
+	text, at, nested := p.text, p.at, 0
+	for closer := q.close[0]; at < len(text); at++ {
+		switch c := text[at]; {
+		case c == '\\' && !q.raw:
+			escaped = true
+			at++
+		case c < ' ':
+			p.changes |= Escapes
+		case c != closer:
+		case strings.HasPrefix(text[at:], q.close):
+			if q.close == "’" && startsWithLetter(text[at+len(q.close):]) {
+				continue
+			}
+			if nested == 0 {
+				p.at = at
+				return escaped
+			}
+			nested--
+		case strings.HasPrefix(text[at:], q.open):
+			nested++
+		}
+	}
+	p.at = len(text)
+	return escaped
+}
+
+func startsWithLetter(text string) bool {
+	r, _ := utf8.DecodeRuneInString(text)
+	return unicode.IsLetter(r)
+}
+
+// unescape decodes a string's escapes and keeps the backslash of an invalid one.
+// A string that has an invalid escape may not be escaped at all, so beside one
+// the \n of C:\dir\new has two readings.
+func (p *parser) unescape(body string, q *quote) string {
+	out := make([]byte, 0, len(body))
+	var invalid, doubtful bool
+	for {
+		plain, rest, _ := strings.Cut(body, `\`)
+		out = append(out, plain...)
+		if rest == "" {
+			break
+		}
+		c, size := rest[0], 1
+		if at := strings.IndexByte(escapeLetters, c); at >= 0 {
+			out, doubtful = append(out, escapedCharacters[at]), true
+		} else if c == '"' || c == '\\' || c == '/' || c == q.close[0] {
+			out = append(out, c)
+		} else if c == '\'' {
+			out, doubtful = append(out, c), true
+			p.changes |= Escapes
+		} else if r, length := codePoint(rest, q.open[0] == '\''); length > 0 {
+			out, size = appendRune(out, r), length
+		} else {
+			out, size, invalid = append(out, '\\'), 0, true
+			p.changes |= Escapes
+		}
+		body = rest[size:]
+	}
+	p.ambiguous = p.ambiguous || invalid && doubtful
+	return string(out)
+}
+
+// codePoint reads the numeric escape that follows a backslash. Its length is 0 if there is none.
+func codePoint(text string, python bool) (r rune, length int) {
+	if python {
+		if r, ok := hex(text, "x", 2); ok {
+			return r, len("xFF")
+		}
+		if r, ok := hex(text, "U", 8); ok && utf8.ValidRune(r) {
+			return r, len("U0010FFFF")
+		}
+	}
+	r, ok := hex(text, "u", 4)
+	if !ok {
+		return 0, 0
+	}
+	if low, ok := hex(text[len("uFFFF"):], `\u`, 4); ok && utf16.DecodeRune(r, low) != utf8.RuneError {
+		return utf16.DecodeRune(r, low), len(`uFFFF\uFFFF`)
+	}
+	return r, len("uFFFF")
+}
+
+func hex(text, prefix string, digits int) (rune, bool) {
+	text, ok := strings.CutPrefix(text, prefix)
+	if !ok || len(text) < digits {
+		return 0, false
+	}
+	n, err := strconv.ParseUint(text[:digits], 16, 31)
+	return rune(n), err == nil
+}
+
+// appendRune keeps half a surrogate pair as three bytes, which appendString turns back into its escape.
+func appendRune(out []byte, r rune) []byte {
+	if utf16.IsSurrogate(r) {
+		return append(out, 0xED, 0x80|byte(r>>6)&0x3F, 0x80|byte(r)&0x3F)
+	}
+	return utf8.AppendRune(out, r)
+}

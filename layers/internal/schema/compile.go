@@ -1,0 +1,142 @@
+// Package schema checks JSON values against JSON Schemas and repairs them as far as a schema allows.
+//
+// Compile turns a schema's text into a Schema, once for each text. A Run then
+// checks and repairs one value within a budget of work, so that no schema and
+// no value can make it slow. A schema never causes a file or a URL to be opened.
+package schema
+
+import (
+	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/spanmend/spanmend/layers/internal/lenient"
+)
+
+const (
+	limitSchemaSize = 256 << 10
+	// limitSchemaParts bounds the objects and booleans of a schema, since compiling takes time in their square.
+	limitSchemaParts = 5000
+	limitCachedSize  = 64 << 20
+
+	// A compiled schema's size in memory is estimated from these.
+	bytesPerPart        = 1 << 10
+	bytesPerValue       = 64
+	bytesPerInstruction = 64
+
+	location = "spanmend:///schema.json"
+)
+
+// A Problem says why a schema cannot be used. The zero Problem means that it can.
+type Problem uint8
+
+// The problems.
+const (
+	// Invalid means that the text is not a JSON Schema.
+	Invalid Problem = iota + 1
+	// External means that it refers to another document.
+	External
+	// TooLarge means that it is past a limit on size.
+	TooLarge
+	// TooCostly means that checking this value against it would take too much work.
+	TooCostly
+)
+
+// A Schema is a compiled JSON Schema. It is safe for concurrent use.
+type Schema struct {
+	once    sync.Once
+	root    *jsonschema.Schema
+	problem Problem
+	// names holds every property name in the schema: the keys that may appear in evidence.
+	names map[string]bool
+	// dotted is true if some property name has a dot in it.
+	dotted   bool
+	patterns patterns
+}
+
+// A cache maps texts to schemas without a lock on reading. When it is full it starts again empty.
+type cache struct {
+	schemas sync.Map
+	size    atomic.Int64
+	limit   int64
+}
+
+var (
+	compiled  = cache{limit: limitCachedSize}
+	oversized = Schema{problem: TooLarge}
+)
+
+// Compile returns the schema with the given text, or nil if the text is blank.
+func Compile(text string) *Schema { return compiled.get(text) }
+
+func (c *cache) get(text string) *Schema {
+	if len(text) > limitSchemaSize {
+		return &oversized
+	}
+	if trimmed := strings.TrimSpace(text); trimmed == "" || trimmed == "null" {
+		return nil
+	}
+	entry, ok := c.schemas.Load(text)
+	if !ok {
+		entry, _ = c.schemas.LoadOrStore(strings.Clone(text), new(Schema))
+	}
+	s := entry.(*Schema)
+	s.once.Do(func() {
+		// The problem stands if the library panics, since once will not run again.
+		s.problem = Invalid
+		if size := s.compile(strings.Clone(text)); c.size.Add(size) > c.limit {
+			c.schemas.Clear()
+			c.size.Store(0)
+		}
+	})
+	return s
+}
+
+// compile fills s in and returns an estimate of the memory that it holds.
+func (s *Schema) compile(text string) int64 {
+	size := 2*len(text) + bytesPerPart
+	parsed := lenient.Parse(text)
+	parts := countParts(&parsed.Value)
+	if parsed.Fault >= lenient.TooDeep || parts > limitSchemaParts {
+		s.problem = TooLarge
+		return int64(size)
+	}
+	if !parsed.Whole() {
+		return int64(size)
+	}
+	document := parsed.Value.Any()
+	s.names = map[string]bool{}
+	s.normalise(document)
+
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(nil)
+	compiler.UseRegexpEngine(s.patterns.compile)
+	err := compiler.AddResource(location, document)
+	if err == nil {
+		s.root, err = compiler.Compile(location)
+	}
+	var external *jsonschema.LoadURLError
+	switch {
+	case s.patterns.size > limitPatternSize:
+		s.problem, s.root = TooLarge, nil
+	case errors.As(err, &external):
+		s.problem = External
+	case err == nil:
+		s.problem = 0
+	}
+	s.patterns.sealed = true
+	return int64(size + parts*bytesPerPart + parsed.Value.Count()*bytesPerValue + min(s.patterns.size, limitPatternSize)*bytesPerInstruction)
+}
+
+func countParts(v *lenient.Value) (count int) {
+	if v.Kind == lenient.Object || v.Kind == lenient.Bool {
+		count++
+	}
+	for i := range v.Items {
+		count += countParts(&v.Items[i])
+	}
+	return count
+}
