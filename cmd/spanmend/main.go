@@ -35,7 +35,7 @@ func main() {
 	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
-func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "spanmend",
 		Short:         "Repair verdicts, cost and release evidence from GenAI traces",
@@ -44,6 +44,11 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		SilenceErrors: true,
 	}
 	root.AddCommand(analyzeCommand(), costCommand(), diagnoseCommand(), compareCommand(), annotateCommand(), checkCommand(), exportCommand())
+	return root
+}
+
+func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := rootCommand()
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -2,9 +2,12 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/spf13/pflag"
 )
 
 const oneCall = `{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"0123456789abcdef0123456789abcdef","spanId":"0123456789abcdef",` +
@@ -73,5 +76,20 @@ func TestTimesAsUsersTypeThem(t *testing.T) {
 		if (err != nil) != (want == "") || err == nil && got.Format(time.RFC3339) != want {
 			t.Errorf("%q gave %v and %v, want %q", text, got, err, want)
 		}
+	}
+}
+
+func TestEveryFlagIsInTheManual(t *testing.T) {
+	for _, cmd := range rootCommand().Commands() {
+		var pages []byte
+		for _, name := range []string{"commands", cmd.Name()} {
+			page, _ := os.ReadFile(filepath.Join("../../docs", name+".md")) // A command need not have a page of its own.
+			pages = append(pages, page...)
+		}
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if !strings.Contains(string(pages), "--"+flag.Name) {
+				t.Errorf("%s --%s is not described", cmd.Name(), flag.Name)
+			}
+		})
 	}
 }

@@ -179,3 +179,17 @@ func TestNarrowKeepsThreadsPointingAtTheRightCall(t *testing.T) {
 		t.Errorf("prefixes are %+v, want %+v", prefixes, want)
 	}
 }
+
+func TestEveryColumnIsInTheManual(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/export.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for table, schema := range fileSchemas() {
+		for _, field := range schema.Fields() {
+			if !strings.Contains(string(page), "`"+field.Name+"`") {
+				t.Errorf("%s.%s is not described", table, field.Name)
+			}
+		}
+	}
+}
