@@ -138,6 +138,7 @@ func split(text string) []string {
 		}
 		return unicode.ToLower(r)
 	}, text)
+	text = strings.ReplaceAll(text, " - ", ",")
 	inWord := func(r rune) bool {
 		return (unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_') && !unicode.Is(unicode.Han, r)
 	}
