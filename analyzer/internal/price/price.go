@@ -61,6 +61,12 @@ func (t *Table) Source() string { return embedded().source }
 // Window returns a model's context window in tokens, or 0 if it is not known.
 func (t *Table) Window(provider, model string) int64 {
 	e := t.entry(names{provider: provider, model: model})
+	for _, period := range e.listed.Periods {
+		// A model with a price for longer prompts is also sold with a longer window.
+		if period.Input != nil && slices.ContainsFunc(period.Input.Tiers, func(tier catalog.Tier) bool { return tier.Start >= e.listed.Window }) {
+			return e.own.Window
+		}
+	}
 	return cmp.Or(e.own.Window, e.listed.Window)
 }
 
