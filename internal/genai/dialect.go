@@ -2,6 +2,7 @@ package genai
 
 import (
 	"github.com/spanmend/spanmend/internal/span"
+	"slices"
 )
 
 // A dialect is one instrumentation's way of recording.
@@ -40,9 +41,16 @@ func (r *Reader) dialect() *dialect {
 }
 
 // Markers lists the attribute keys of which a GenAI span has at least one. One that ends in a dot is a prefix.
-var Markers = []string{
+var Markers = append([]string{
 	"gen_ai.", "llm.", "gcp.vertex.agent.", "openinference.span.kind", "ai.operationId", "traceloop.span.kind",
-	"span.type", "tool_name", "input_tokens",
+}, everydayMarkers...)
+
+// everydayMarkers are keys that other software writes too.
+var everydayMarkers = []string{"span.type", "tool_name", "input_tokens"}
+
+// MarksSurely is Marks without the keys that are often found on other spans, for a caller with no time to read the span.
+func MarksSurely(key string) bool {
+	return Marks(key) && !slices.Contains(everydayMarkers, key) && !NamesConversation(key)
 }
 
 // Marks reports whether a span with this attribute key could be a GenAI span. It does not allocate.

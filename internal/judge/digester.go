@@ -62,6 +62,13 @@ type Inheritance struct {
 // the calls below it, for DigestUnder. It is false for most spans.
 func (d *Digest) Inheritance() (Inheritance, bool) { return noteOf[Inheritance](d) }
 
+// OwnsCalls reports whether the calls below the span inherit from it or from nobody:
+// a call that a tool makes, or another agent, is not an outer container's own.
+func (d *Digest) OwnsCalls() bool {
+	_, bequeaths := d.Inheritance()
+	return bequeaths || d.Kind == genai.ToolRun || d.Kind == genai.Container && d.Agent != ""
+}
+
 // NewReader returns a reader that sees content as the judge does.
 func (j *Judge) NewReader() *genai.Reader { return genai.NewReader(j.config.Redaction) }
 

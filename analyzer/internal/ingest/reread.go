@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
-	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -92,10 +91,7 @@ func (l *loader) inheritances() map[span.Key]judge.Inheritance {
 	}
 	inherited := map[span.Key]judge.Inheritance{}
 	for t := range traces(l.nodes) {
-		// A call that a tool makes, or another agent, is not the container's own.
-		owners := t.nearest(func(n *node) bool {
-			return bequeaths(n) || n.digest != nil && (n.digest.Kind == genai.ToolRun || n.digest.Kind == genai.Container && n.digest.Agent != "")
-		})
+		owners := t.nearest(func(n *node) bool { return n.digest != nil && n.digest.OwnsCalls() })
 		for i, owner := range owners {
 			if isCall(&t.nodes[i]) && owner >= 0 && bequeaths(&t.nodes[owner]) {
 				inherited[t.nodes[i].Key], _ = t.nodes[owner].digest.Inheritance()
