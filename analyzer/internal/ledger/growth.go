@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -172,6 +173,14 @@ func (g Growth) section(rows int) report.Section {
 		})
 	}
 	section.Blocks = append(charts(spread(known, longTurns)), table)
+	var turns, counted, priced int64
+	for _, t := range g.Turns {
+		turns, counted, priced = turns+t.Turns, counted+t.Input.n, priced+t.Cost.n
+	}
+	if counted < turns || 0 < priced && priced < turns {
+		section.Blocks = append(section.Blocks, quiet(fmt.Sprintf("Of %s, tokens cover the %s that report them and dollars the %s that are priced.",
+			report.Plural(turns, "turn"), number(counted), number(priced))))
+	}
 	return section
 }
 

@@ -43,6 +43,8 @@ type Ledger struct {
 	Conversations []*Conversation  `json:"conversations"`
 	// Unrecorded counts the calls whose request was not recorded whole.
 	Unrecorded int64 `json:"calls_without_content"`
+	// Unjoined counts the conversations that are a single trace with no conversation id, yet open with a history.
+	Unjoined int64 `json:"resumed_traces_without_conversation_id"`
 }
 
 // A Route is where a call went.
@@ -185,6 +187,9 @@ func (b *builder) add(c *tables.Conversation) {
 	}
 	result.Route, result.CacheHitRate, result.Cache = mainRoute(all), result.HitRate(), result.Evidence.judge()
 	b.Conversations = append(b.Conversations, result)
+	if len(turns) > 0 && turns[0].Context == Resumed && c.ID == turns[0].TraceID {
+		b.Unjoined++
+	}
 	for i := range c.Mismatches {
 		b.Mismatches = append(b.Mismatches, mismatchOf(c, &c.Mismatches[i]))
 	}

@@ -67,6 +67,10 @@ func (l *Ledger) Caveats() []string {
 		caveats = append(caveats, fmt.Sprintf("The prompts of %s were not recorded whole, so their misses, resumes and replays cannot be seen.",
 			report.Plural(l.Unrecorded, "call")))
 	}
+	if l.Unjoined > 0 {
+		caveats = append(caveats, fmt.Sprintf("No conversation id on %s with an earlier history, so each stands alone. Set gen_ai.conversation.id to see growth and misses across turns.",
+			report.Plural(l.Unjoined, "trace")))
+	}
 	return caveats
 }
 
