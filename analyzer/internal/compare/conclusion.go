@@ -13,7 +13,7 @@ import (
 
 // Subject says in one line what was compared.
 func (r *Result) Subject() string {
-	text := fmt.Sprintf("%s (baseline, %s) against %s (candidate, %s)",
+	text := fmt.Sprintf("Baseline %s (%s) against candidate %s (%s)",
 		r.label(baseline), report.Plural(len(r.Baseline.runs), "conversation"), r.label(candidate), report.Int(len(r.Candidate.runs)).Text)
 	if r.Method.PairBy != "" {
 		text += ", on " + report.Plural(r.Method.Tasks, "matched task")
@@ -58,26 +58,31 @@ func titles(differences []*Difference) string {
 	return report.Join(titles)
 }
 
+// topics is titles without the words that a headline can spare.
+func topics(differences []*Difference) string {
+	return strings.NewReplacer(" per conversation", "", " per turn", "").Replace(titles(differences))
+}
+
 // inDoubt reports whether the metric looks worse when tested alone, but not once all metrics are adjusted for.
 func (d *Difference) inDoubt() bool {
 	return d.Finding == NoDetectableDifference && *d.P < stats.Alpha && d.Effect.Estimate > 0 != d.metric.HigherIsBetter
 }
 
 func (r *Result) headline() report.Paragraph {
-	worse, better, doubt := r.found(Worse), r.found(Better), ""
+	worse, better, doubt := topics(r.found(Worse)), topics(r.found(Better)), ""
 	if d := r.Metrics[metric.Success]; d.inDoubt() {
 		doubt = fmt.Sprintf("Task success may have fallen, from %s to %s; it takes more runs to be sure. ", d.valueText(baseline), d.valueText(candidate))
 	}
 	headline := report.Paragraph{Lead: true}
 	switch {
-	case len(worse) > 0 && len(better) > 0:
-		headline.Text, headline.Tone = "The candidate is worse on "+titles(worse)+", and better on "+titles(better)+".", report.Bad
-	case len(worse) > 0:
-		headline.Text, headline.Tone = "The candidate is worse on "+titles(worse)+".", report.Bad
-	case len(better) > 0 && doubt == "":
-		headline.Text, headline.Tone = "The candidate is better on "+titles(better)+", and not detectably worse on anything measured.", report.Good
-	case len(better) > 0:
-		headline.Text = "The candidate is better on " + titles(better) + "."
+	case worse != "" && better != "":
+		headline.Text, headline.Tone = "The candidate is worse on "+worse+", and better on "+better+".", report.Bad
+	case worse != "":
+		headline.Text, headline.Tone = "The candidate is worse on "+worse+".", report.Bad
+	case better != "" && doubt == "":
+		headline.Text, headline.Tone = "The candidate is better on "+better+", and not detectably worse on anything measured.", report.Good
+	case better != "":
+		headline.Text = "The candidate is better on " + better + "."
 	case len(r.found(Changed)) > 0:
 		headline.Text = "The candidate differs in " + titles(r.found(Changed)) + ", and is not detectably better or worse."
 	default:
@@ -111,8 +116,7 @@ func (r *Result) points() report.List {
 	points := report.List{r.successPoint()}
 	for _, d := range r.found(Worse, Better, Changed) {
 		if d.metric.Name != metric.Success {
-			points = append(points, fmt.Sprintf("%s %s from %s to %s: %s (95%% interval %s).",
-				capital(d.metric.Title), d.direction(), d.valueText(baseline), d.valueText(candidate), d.changeText(), d.rangeText()))
+			points = append(points, d.movement(d.valueText(baseline), d.valueText(candidate)))
 		}
 	}
 	if differing := r.facetTitles(Differs); len(differing) > 0 {
@@ -139,10 +143,14 @@ func (r *Result) successPoint() string {
 			counts[side] = report.Int(int(stats.Total(units).Sum)).Text + " of " + report.Int(len(units)).Text
 		}
 	}
-	moved := fmt.Sprintf("Task success %s from %s to %s: %s (95%% interval %s).", d.direction(), counts[baseline], counts[candidate], d.changeText(), d.rangeText())
+	reach := "This sample is too small to show a difference of any size."
+	if d.Detectable != nil {
+		reach = "The smallest that this sample could have shown is about " + d.Unit.Size(*d.Detectable) + "."
+	}
+	moved := d.movement(counts[baseline], counts[candidate])
 	if d.Test == stats.TestMcNemar {
 		lost, won := d.sample.Discordant()
-		moved += fmt.Sprintf(" The candidate lost %s and gained %s.", report.Plural(lost, "task"), report.Int(won).Text)
+		moved += fmt.Sprintf(" The candidate failed %s that the baseline passed, and passed %s that it failed.", report.Plural(lost, "task"), report.Int(won).Text)
 	}
 	switch {
 	case d.detected():
@@ -150,10 +158,6 @@ func (r *Result) successPoint() string {
 	case d.inDoubt():
 		return fmt.Sprintf("%s Tested alone that is unlikely to be chance (p %s), but among %s it could be (adjusted p %s), so it counts as no detectable difference.",
 			moved, equals(*d.P), report.Plural(r.Method.Tests, "metric"), equals(*d.PAdjusted))
-	}
-	reach := "This sample is too small to show a difference of any size."
-	if d.Detectable != nil {
-		reach = "The smallest that this sample could have shown is about " + d.Unit.Size(*d.Detectable) + "."
 	}
 	return fmt.Sprintf("Task success shows no detectable difference: %s against %s (p %s, adjusted p %s). %s", counts[baseline], counts[candidate], equals(*d.P), equals(*d.PAdjusted), reach)
 }
@@ -172,16 +176,17 @@ func (d *Difference) reading() string {
 	return strings.ReplaceAll(string(d.Finding), "_", " ")
 }
 
-func (d *Difference) direction() string {
+func (d *Difference) movement(from, to string) string {
+	verb := "rose"
 	if d.Effect.Estimate < 0 {
-		return "fell"
+		verb = "fell"
 	}
-	return "rose"
+	return fmt.Sprintf("%s %s %s, from %s to %s (95%% interval %s).", capital(d.metric.Title), verb, strings.TrimLeft(d.changeText(), "+-"), from, to, d.rangeText())
 }
 
 func (d *Difference) figures() [2]metric.Figure { return [2]metric.Figure{d.Baseline, d.Candidate} }
 
-func (d *Difference) valueText(side int) string { return d.Unit.Cell(d.figures()[side].Value).Text }
+func (d *Difference) valueText(side int) string { return d.Unit.Text(*d.figures()[side].Value) }
 
 // changeText is in the metric's own unit where the baseline is too near 0 for a percentage.
 func (d *Difference) changeText() string {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/stats"
@@ -38,7 +39,10 @@ func (r *Result) armSection() report.Section {
 	const minute = "2006-01-02 15:04"
 	add("from (UTC)", "", func(side int) string { return r.arms()[side].Start.Format(minute) })
 	add("to (UTC)", "", func(side int) string { return r.arms()[side].End.Format(minute) })
-	return report.Section{Title: "The two arms", Blocks: []report.Block{table}}
+	if r.Baseline.Totals.Cost.Known() || r.Candidate.Totals.Cost.Known() {
+		add("priced as of", "", func(int) string { return r.Method.PricedAt.Format(time.DateOnly) })
+	}
+	return report.Section{Title: "What differs between the arms", Blocks: []report.Block{table}}
 }
 
 func (v Values) text() string {
@@ -168,7 +172,7 @@ func (r *Result) totalSection() report.Section {
 			report.Count(t.CacheWrite), report.Count(t.Output), report.Count(t.Reasoning), t.CostCell(),
 		})
 	}
-	return longSection("Tokens and dollars", table, "Both arms are priced as of "+r.Method.PricedAt.Format("2006-01-02")+", so a change in list prices is no change in cost.")
+	return longSection("Tokens and dollars", table, "Both arms have the prices that held on the day of the last run, so a change in list prices is no change in cost.")
 }
 
 // shownLosses is how many failed runs a report lists. JSON has them all.
@@ -182,7 +186,7 @@ func (r *Result) lossSection() report.Section {
 	for _, loss := range r.Losses[:min(len(r.Losses), shownLosses)] {
 		row := []report.Cell{report.Text(loss.Conversation), report.ID(loss.Trace.String())}
 		if r.Method.PairBy != "" {
-			row[0], row = report.Text(loss.Task), append(row, report.ID(loss.BaselineTrace.String()))
+			row = []report.Cell{report.Text(loss.Task), row[1], report.ID(loss.BaselineTrace.String())}
 		}
 		table.Rows = append(table.Rows, row)
 	}

@@ -14,20 +14,31 @@ func (r *Result) turnSection() report.Section {
 		return report.Section{}
 	}
 	labels := make([]string, max(len(r.Baseline.Turns), len(r.Candidate.Turns)))
-	table := report.Table{Columns: report.Columns("Turn", "Arm", ">Runs", ">New input", ">Cache read", ">Cache write", ">Output", ">Cost")}
+	table := report.Table{Columns: report.Columns("Turn", ">Runs", ">New input", ">Cache read", ">Cache write", ">Output", ">Cost")}
 	for i := range labels {
 		if labels[i] = strconv.Itoa(i + 1); i+1 == shownTurns {
 			labels[i] += "+"
 		}
-		for side, arm := range r.arms() {
-			if i < len(arm.Turns) && arm.Turns[i].Conversations > 0 {
-				table.Rows = append(table.Rows, append([]report.Cell{report.Text(labels[i]), report.Text(sideNames[side])}, arm.Turns[i].cells()...))
+		row, after := []report.Cell{report.Text(labels[i])}, r.Candidate.turn(i).cells()
+		for column, cell := range r.Baseline.turn(i).cells() {
+			if cell != report.Unknown || after[column] != report.Unknown {
+				cell = report.Text(cell.Text + " → " + after[column].Text)
 			}
+			row = append(row, cell)
 		}
+		table.Rows = append(table.Rows, row)
 	}
-	section := longSection("Cost and cache per turn", table, "Each figure is the mean over the runs that reached the turn.")
+	section := longSection("Cost and cache per turn", table, "Baseline → candidate. Each figure is the mean over the runs that reached the turn.")
 	section.Blocks = append(r.turnCharts(labels), section.Blocks...)
 	return section
+}
+
+// turn returns an empty Turn if no conversation reached it.
+func (a *Arm) turn(index int) *Turn {
+	if index >= len(a.Turns) {
+		return &Turn{}
+	}
+	return &a.Turns[index]
 }
 
 func (t *Turn) mean(tokens count.Count) float64 {

@@ -12,6 +12,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/metric"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/price"
+	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/stats"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
@@ -72,6 +73,8 @@ type Finding struct {
 	// Reasons has a code for each ground on which the rule is inconclusive.
 	Reasons []string `json:"reasons,omitempty"`
 	Detail  string   `json:"detail"`
+
+	metric metric.Metric
 }
 
 // Passed reports whether every rule passed, as is so when there are none.
@@ -107,7 +110,8 @@ func Check(config Config, evidence Evidence) *Result {
 
 func (c Config) check(rule Rule, evidence Evidence) Finding {
 	m, _ := metric.Named(rule.Metric) // Validate has checked the name.
-	finding := Finding{Rule: rule, Statement: rule.statement(m), Value: m.Summarize(evidence.Candidate.Runs).Value}
+	figure := m.Summarize(evidence.Candidate.Runs)
+	finding := Finding{Rule: rule, metric: m, Statement: rule.statement(m), Value: figure.Value}
 	if rule.NoWorseThan != nil {
 		finding.Change = evidence.Changes[m.Name].Interval
 	}
@@ -124,9 +128,12 @@ func (c Config) check(rule Rule, evidence Evidence) Finding {
 		}
 		finding.Detail = strings.Join(details, "; ")
 	case rule.NoWorseThan != nil:
-		finding.settleRelative(m, evidence.Changes[m.Name])
+		finding.settleRelative(evidence.Changes[m.Name])
 	default:
 		finding.settleAbsolute()
+	}
+	if finding.Status == Pass && figure.Partial > 0 {
+		finding.Detail += ", but a check was skipped on " + report.Plural(figure.Partial, "result")
 	}
 	return finding
 }
@@ -145,9 +152,9 @@ func (f *Finding) settleAbsolute() {
 	}
 }
 
-func (f *Finding) settleRelative(m metric.Metric, change Change) {
+func (f *Finding) settleRelative(change Change) {
 	least, likely, most := change.Interval.Low, change.Interval.Estimate, change.Interval.High
-	if m.HigherIsBetter {
+	if f.metric.HigherIsBetter {
 		least, likely, most = -most, -likely, -least
 	}
 	// From here on a regression is positive.
@@ -160,18 +167,26 @@ func (f *Finding) settleRelative(m metric.Metric, change Change) {
 		f.Status, f.Detail = Fail, "detectably worse, and most likely past the margin"
 	default:
 		f.Status, f.Reasons = Inconclusive, []string{reasonIntervalTooWide}
-		f.Detail = fmt.Sprintf("it could be %s worse; more runs would narrow the interval", m.Unit.Size(most))
+		f.Detail = fmt.Sprintf("it could be %s worse; more runs would narrow the interval", f.metric.Unit.Size(most))
 	}
 }
 
 func (r Rule) statement(m metric.Metric) string {
 	switch {
 	case r.AtLeast != nil:
-		return m.Title + " at least " + m.Unit.Cell(r.AtLeast).Text
+		return m.Title + " at least " + exact(m.Unit, *r.AtLeast)
 	case r.AtMost != nil:
-		return m.Title + " at most " + m.Unit.Cell(r.AtMost).Text
+		return m.Title + " at most " + exact(m.Unit, *r.AtMost)
 	case m.HigherIsBetter:
 		return m.Title + " down by at most " + m.Unit.Size(*r.NoWorseThan)
 	}
 	return m.Title + " up by at most " + m.Unit.Size(*r.NoWorseThan)
+}
+
+// exact shows a bound. A share keeps all its digits, since 99.95% and 99.99% are different promises.
+func exact(unit metric.Unit, bound float64) string {
+	if unit.IsAmount() {
+		return unit.Text(bound)
+	}
+	return fmt.Sprintf("%.8g%%", 100*bound)
 }

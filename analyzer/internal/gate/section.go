@@ -2,8 +2,8 @@ package gate
 
 import (
 	"fmt"
+	"slices"
 
-	"github.com/spanmend/spanmend/analyzer/internal/metric"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 )
 
@@ -11,29 +11,37 @@ var tones = map[Status]report.Tone{Pass: report.Good, Fail: report.Bad, Inconclu
 
 // Headline returns the gate's answer in a sentence. The Result must not be nil.
 func (r *Result) Headline() report.Paragraph {
-	counts := map[Status]int{}
-	for _, finding := range r.Rules {
-		counts[finding.Status]++
+	failed, unsettled := r.titles(Fail), r.titles(Inconclusive)
+	text := "The gate passed."
+	switch {
+	case failed != "" && unsettled != "":
+		text = "The gate failed on " + failed + ", and is inconclusive on " + unsettled + "."
+	case failed != "":
+		text = "The gate failed on " + failed + "."
+	case unsettled != "":
+		text = "The gate did not pass: it is inconclusive on " + unsettled + "."
 	}
-	var parts []string
-	for _, part := range []struct {
-		status Status
-		words  string
-	}{{Fail, "failed"}, {Inconclusive, "could not be settled"}, {Pass, "passed"}} {
-		if counts[part.status] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[part.status], part.words))
+	passed := slices.DeleteFunc(slices.Clone(r.Rules), func(f Finding) bool { return f.Status != Pass })
+	text += fmt.Sprintf(" %d of %s passed.", len(passed), report.Plural(len(r.Rules), "rule"))
+	return report.Paragraph{Text: text, Tone: tones[r.Status], Lead: true}
+}
+
+// titles lists the metrics of the rules with that status.
+func (r *Result) titles(status Status) string {
+	var titles []string
+	for _, finding := range r.Rules {
+		if finding.Status == status && !slices.Contains(titles, finding.metric.Title) {
+			titles = append(titles, finding.metric.Title)
 		}
 	}
-	opening := map[Status]string{Pass: "The gate passed.", Fail: "The gate failed.", Inconclusive: "The gate is inconclusive, so it did not pass."}
-	text := fmt.Sprintf("%s Of %s, %s.", opening[r.Status], report.Plural(len(r.Rules), "rule"), report.Join(parts))
-	return report.Paragraph{Text: text, Tone: tones[r.Status], Lead: true}
+	return report.Join(titles)
 }
 
 // Section shows each rule with its answer and the grounds. The Result must not be nil.
 func (r *Result) Section() report.Section {
 	table := report.Table{Columns: report.Columns("Result", "Rule", ">Measured", "Why")}
 	for _, finding := range r.Rules {
-		m, _ := metric.Named(finding.Metric)
+		m := finding.metric
 		measured := m.Unit.Cell(finding.Value)
 		if finding.Change != nil {
 			measured = report.Text(fmt.Sprintf("%s (%s)", m.Unit.Change(finding.Change.Estimate), m.Unit.Range(finding.Change)))

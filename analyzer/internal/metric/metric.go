@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/report"
-	"github.com/spanmend/spanmend/analyzer/internal/stats"
 	"github.com/spanmend/spanmend/internal/judge"
 )
 
@@ -99,21 +98,22 @@ type Figure struct {
 	// Seen counts the conversations, calls or results that were measured, and Missing those that lack the evidence.
 	Seen    int64 `json:"measured"`
 	Missing int64 `json:"missing"`
+	// Partial counts the results that were judged with a check skipped.
+	Partial int64 `json:"partly_checked,omitempty"`
 }
 
 // Summarize returns the metric over the runs.
 func (m Metric) Summarize(runs []*Run) Figure {
 	var figure Figure
-	var total stats.Ratio
+	var total Reading
 	for _, run := range runs {
 		reading := m.Read(run)
-		total = total.Plus(reading.Ratio)
-		figure.Seen += reading.Seen
-		figure.Missing += reading.Missing
+		total = total.plus(reading)
 		if reading.Seen > 0 {
 			figure.N++
 		}
 	}
+	figure.Seen, figure.Missing, figure.Partial = total.Seen, total.Missing, total.Partial
 	if total.Over > 0 {
 		figure.Value = new(total.Value())
 	}

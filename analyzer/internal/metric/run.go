@@ -61,6 +61,8 @@ type Reading struct {
 	stats.Ratio
 	// Seen counts the conversations, calls or results behind the ratio, and Missing those that lack the evidence.
 	Seen, Missing int64
+	// Partial counts the results among Seen for which a check was skipped.
+	Partial int64
 }
 
 var missing = Reading{Missing: 1}
@@ -69,7 +71,7 @@ var missing = Reading{Missing: 1}
 func (r Reading) Lost() bool { return r.Seen == 0 && r.Missing > 0 }
 
 func (r Reading) plus(other Reading) Reading {
-	return Reading{r.Plus(other.Ratio), r.Seen + other.Seen, r.Missing + other.Missing}
+	return Reading{r.Plus(other.Ratio), r.Seen + other.Seen, r.Missing + other.Missing, r.Partial + other.Partial}
 }
 
 func seen[N int64 | float64](sum N, over int64) Reading {
@@ -183,7 +185,7 @@ func usable(layer judge.Layer, withRepair bool) func(*Run) Reading {
 		if withRepair {
 			good = tally.UsableWithRepair()
 		}
-		return Reading{seen(good, tally.Judged()).Ratio, tally.Judged(), tally.Unchecked}
+		return Reading{seen(good, tally.Judged()).Ratio, tally.Judged(), tally.Unchecked, tally.Partial}
 	}
 }
 

@@ -61,6 +61,15 @@ func (u Unit) Cell(value *float64) report.Cell {
 	return cell
 }
 
+// Text shows a value within a sentence, without the zeros that line up a column.
+func (u Unit) Text(value float64) string {
+	text := u.Cell(&value).Text
+	if u == Dollars && math.Abs(value) < 1 && value != 0 {
+		return strings.TrimSuffix(strings.TrimSuffix(text, "0"), "0")
+	}
+	return strings.Replace(text, ".0%", "%", 1)
+}
+
 // Size shows how large a change is: in percentage points for a share, and in percent of the baseline for an amount.
 func (u Unit) Size(change float64) string {
 	digits := strings.TrimSuffix(fmt.Sprintf("%.1f", math.Abs(change)*100), ".0")

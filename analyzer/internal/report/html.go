@@ -62,13 +62,18 @@ func viewOf(block Block) view {
 	return view{}
 }
 
-// wordy is the length from which a cell's text may wrap. On a phone, its table is shown row by row.
-const wordy = 28
+const (
+	// wordy is the length from which a cell's text may wrap.
+	wordy = 28
+	// phoneColumns is how many short columns fit a phone.
+	phoneColumns = 4
+)
 
 type tableView struct {
-	Wordy bool
-	Head  []cellView
-	Rows  [][]cellView
+	// Wide tables are shown row by row on a phone.
+	Wide bool
+	Head []cellView
+	Rows [][]cellView
 }
 
 type cellView struct {
@@ -82,7 +87,7 @@ func viewTable(table Table) *tableView {
 	if len(table.Rows) == 0 {
 		return nil
 	}
-	view := &tableView{Rows: make([][]cellView, len(table.Rows))}
+	view := &tableView{Wide: len(table.Columns) > phoneColumns, Rows: make([][]cellView, len(table.Rows))}
 	for i, column := range table.Columns {
 		head, bars := cellView{Text: Safe(column.Title), Class: "text"}, table.hasBars(i)
 		if column.Numeric {
@@ -105,7 +110,7 @@ func viewTable(table Table) *tableView {
 			if cell.Bar > 0 {
 				shown.Bar = percentOf(min(cell.Bar, 1))
 			}
-			shown.Class, view.Wordy = strings.Join(classes, " "), view.Wordy || long
+			shown.Class, view.Wide = strings.Join(classes, " "), view.Wide || long
 			view.Rows[row] = append(view.Rows[row], shown)
 		}
 	}
