@@ -130,7 +130,8 @@ func (b *batch) digest(it *item, s *span.Span, parent judge.Inheritance) {
 		b.digester = b.newDigester()
 	}
 	// The last quarter of the time is kept for folding, or all that was digested would be shed too.
-	if b.now().Sub(b.began) > b.config.BatchDeadline/4*3 {
+	if b.now().Sub(b.began) > b.config.BatchDeadline/4*3 &&
+		slices.ContainsFunc(s.Attributes, func(a span.Attribute) bool { return genai.MarksSurely(a.Key) }) {
 		it.unjudged = judge.ReasonOverload
 	} else if !b.survives(func() { it.digest = b.digester.DigestUnder(s, parent) }) {
 		it.unjudged, b.digester = judge.ReasonInternalError, nil

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"go.opentelemetry.io/collector/confmap"
+
 	"github.com/spanmend/spanmend/internal/judge"
 )
 
@@ -20,10 +22,13 @@ const (
 	limitStateMiB = 65_536
 )
 
+// layerSettings are those that the analyzer's --config file has too. Unexported, they escape the
+// collector's own walk, which would report each bad one twice and under a path that no YAML has.
+type layerSettings = judge.Config
+
 // Config holds the processor's settings. A zero value means the default.
 type Config struct {
-	// Layers holds the settings that the analyzer's --config file has too.
-	Layers judge.Config `mapstructure:",squash"`
+	layerSettings `mapstructure:",squash"`
 	// BatchDeadline bounds the time spent on one batch. Spans that are left
 	// when it has passed go on as unchecked, with the reason overload.
 	BatchDeadline time.Duration `mapstructure:"batch_deadline"`
@@ -48,11 +53,15 @@ type MetricsConfig struct {
 	MaxSeries int `mapstructure:"max_series"`
 }
 
-// Validate names every setting of the processor's own that is out of range.
-// The collector validates Layers by itself.
+// Marshal adds the layers' settings, which the collector would leave out of the config that it prints.
+func (c Config) Marshal(conf *confmap.Conf) error {
+	return errors.Join(conf.Marshal(c.layerSettings), conf.Marshal(c))
+}
+
+// Validate names the settings that are out of range.
 func (c *Config) Validate() error {
 	set := c.withDefaults()
-	var problems []error
+	problems := []error{set.layerSettings.Validate()}
 	if set.BatchDeadline < time.Millisecond {
 		problems = append(problems, fmt.Errorf("batch_deadline is %v: give at least 1ms, with a unit, such as 2s", set.BatchDeadline))
 	}

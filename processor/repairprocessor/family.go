@@ -26,6 +26,8 @@ type traceOwner struct {
 type relative struct {
 	parent span.ID
 	id     idHash
+	// owns is true if leaves, even when empty, is what the calls below inherit.
+	owns   bool
 	leaves judge.Inheritance
 }
 
@@ -103,7 +105,7 @@ func (b *batch) inherit() {
 	}
 	for i := 0; bequeathed && i < len(b.items); i++ {
 		if it := &b.items[i]; it.digest.Kind == genai.ModelCall {
-			if ancestor, found := b.nearest(it.digest, func(r relative) bool { return r.leaves != judge.Inheritance{} }); found {
+			if ancestor, found := b.nearest(it.digest, func(r relative) bool { return r.owns }); found && ancestor.leaves != (judge.Inheritance{}) {
 				b.digest(it, b.fill(it.located), ancestor.leaves)
 			}
 		}
@@ -135,6 +137,6 @@ func (b *batch) gatherFamily() {
 	for i := range b.items {
 		d := b.items[i].digest
 		leaves, _ := d.Inheritance()
-		b.family[d.Key] = relative{d.Parent, b.hashID(d.Conversation), leaves}
+		b.family[d.Key] = relative{d.Parent, b.hashID(d.Conversation), d.OwnsCalls(), leaves}
 	}
 }

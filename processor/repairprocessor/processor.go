@@ -50,7 +50,7 @@ type repairProcessor struct {
 }
 
 func newProcessor(config Config, telemetry component.TelemetrySettings) (*repairProcessor, error) {
-	j, err := judge.New(config.Layers)
+	j, err := judge.New(config.layerSettings)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ func (s source) trimmed() source {
 			value = value[:limitLabelBytes]
 		}
 		// One invalid byte in a label fails a whole Prometheus scrape.
-		return strings.ToValidUTF8(value, "\uFFFD")
+		return strings.ToValidUTF8(value, "?")
 	}
 	return source{trim(s.service), trim(s.version), trim(s.model)}
 }

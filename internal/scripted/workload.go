@@ -1,0 +1,108 @@
+package scripted
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+)
+
+const (
+	// workloadBatch is the size of an SDK's batch by default.
+	workloadBatch = 512
+	// workloadTraces is how many traces run at once.
+	workloadTraces = 64
+)
+
+// Workload returns OTLP requests in protobuf for a benchmark, and how many spans they hold.
+// Traces are interleaved, as those of a busy service are.
+//
+// SPANMEND_BENCH_ARCHIVE may list, as PATH does, patterns for files of OTLP/JSON
+// lines, plain or named *.zst. Without it the spans are scripted.
+func Workload() (requests [][]byte, total int, err error) {
+	var spans []Span
+	for _, pattern := range filepath.SplitList(os.Getenv("SPANMEND_BENCH_ARCHIVE")) {
+		paths, _ := filepath.Glob(pattern) // A bad pattern matches nothing.
+		if len(paths) == 0 {
+			return nil, 0, fmt.Errorf("SPANMEND_BENCH_ARCHIVE: no file matches %s", pattern)
+		}
+		for _, path := range paths {
+			if spans, err = appendArchive(spans, path); err != nil {
+				return nil, 0, fmt.Errorf("%s: %w", path, err)
+			}
+		}
+	}
+	if spans == nil {
+		spans = supportDesk()
+	}
+	for chunk := range slices.Chunk(interleave(spans), workloadBatch) {
+		request, err := new(ptrace.ProtoMarshaler).MarshalTraces(Batch(chunk...))
+		if err != nil {
+			return nil, 0, err
+		}
+		requests = append(requests, request)
+	}
+	return requests, len(spans), nil
+}
+
+func appendArchive(spans []Span, path string) ([]Span, error) {
+	text, err := os.ReadFile(path)
+	if err == nil && strings.HasSuffix(path, ".zst") {
+		text, err = zstd.DecodeTo(nil, text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for line := range bytes.Lines(text) {
+		batch, err := new(ptrace.JSONUnmarshaler).UnmarshalTraces(line)
+		if err != nil {
+			return nil, err
+		}
+		spans = slices.AppendSeq(spans, All(batch))
+	}
+	return spans, nil
+}
+
+// interleave takes one span in turn from each of workloadTraces traces, keeping each trace's in end order.
+func interleave(spans []Span) (mixed []Span) {
+	var traces [][]Span
+	index := map[pcommon.TraceID]int{}
+	for _, s := range spans {
+		if _, known := index[s.TraceID()]; !known {
+			index[s.TraceID()], traces = len(traces), append(traces, nil)
+		}
+		traces[index[s.TraceID()]] = append(traces[index[s.TraceID()]], s)
+	}
+	for _, trace := range traces {
+		slices.SortStableFunc(trace, func(a, b Span) int { return a.EndTimestamp().AsTime().Compare(b.EndTimestamp().AsTime()) })
+	}
+	for len(traces) > 0 {
+		for i := range traces[:min(len(traces), workloadTraces)] {
+			mixed, traces[i] = append(mixed, traces[i][0]), traces[i][1:]
+		}
+		traces = slices.DeleteFunc(traces, func(trace []Span) bool { return len(trace) == 0 })
+	}
+	return mixed
+}
+
+// supportDesk plays conversations of one long turn, with a long system prompt and results of a kilobyte.
+func supportDesk() (spans []Span) {
+	for i := range 200 {
+		c := Shop(fmt.Sprint("c", i))
+		c.System += strings.Repeat(" Follow the shop's policy.", 250)
+		c.User(fmt.Sprintf("I am customer %d. Which of my orders are paid?", i))
+		for order := range 15 {
+			id := fmt.Sprintf("A%d-%d", i, order)
+			c.Use("find_order", `{"order":"`+id+`"}`, `{"order":"`+id+`","items":[`+strings.Repeat(`{"name":"blue teapot","price":17.5},`, 28)+`{}]}`)
+		}
+		c.Reply("All of them.")
+		spans = append(spans, c.Spans...)
+	}
+	return spans
+}

@@ -1,0 +1,190 @@
+package repairprocessor
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/scripted"
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// otherSpans returns spans that are not GenAI, though some look a little like it.
+func otherSpans() []scripted.Span {
+	c := &scripted.Conversation{Service: "shop", ID: "c1", Seed: "other", IDOnRoot: true}
+	c.User("Hello")
+	c.Child("SELECT orders", "db.system.name", "postgresql").Attributes().PutEmptyBytes("db.plan").FromRaw([]byte{1})
+	c.Child("GET /cart", "session.id", "c1").Events().AppendEmpty().SetName("cache miss")
+	c.Child("GET /stock", "gen_ai.conversation.id", "c1")
+	c.Child("GET /price", "span.type", "web")
+	c.Child("redacted before", "repair.verdict", "rejected")
+	return c.Spans
+}
+
+func TestOtherSpansPassUntouchedAndCostNoAllocation(t *testing.T) {
+	r := newRig(t, Config{})
+	traces, b := scripted.Batch(otherSpans()...), r.batches.Get().(*batch)
+	traces.MarkReadOnly() // Any change would panic.
+	if n := testing.AllocsPerRun(10, func() { b.process(t.Context(), traces) }); n != 0 {
+		t.Errorf("a batch allocates %v times", n)
+	}
+	r.wantSum(0, "conversations")
+}
+
+func TestOnlyRepairAttributesChange(t *testing.T) {
+	c := scripted.Shop("c1")
+	call, _ := c.Repeat(4)
+	want := scripted.Batch(c.Spans...)
+	call.Attributes().PutStr("repair.tool.verdict", "ok")
+	call.Attributes().PutStr("repair.stale", "from an earlier collector")
+
+	out, _ := newRig(t, Config{}).processTraces(t.Context(), scripted.Batch(c.Spans...))
+	if got := scripted.Take(out).Of(call); got["verdict"] != "rejected" || got["tool.reason"] != "storm" || got["stale"] != "" {
+		t.Errorf("the fourth call has %v", got)
+	}
+	got, _ := new(ptrace.JSONMarshaler).MarshalTraces(out)
+	if want, _ := new(ptrace.JSONMarshaler).MarshalTraces(want); string(got) != string(want) {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestBatchingAndOrderWithinABatchChangeNothing(t *testing.T) {
+	var spans []scripted.Span
+	for _, id := range []string{"c1", "c2"} {
+		c := scripted.Shop(id)
+		c.Repeat(5)
+		fetches(c, 3)
+		spans = append(spans, c.Spans...)
+	}
+	want := newRig(t, Config{}).sendEach(spans...)
+	slices.Reverse(spans)
+	if got := newRig(t, Config{}).send(spans...); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestDeadlineShedsTheRestOfABatch(t *testing.T) {
+	r := newRig(t, Config{BatchDeadline: 4 * time.Second})
+	r.onDigest(func(s *span.Span) {
+		if s.Name == "execute_tool" {
+			r.clock = r.clock.Add(time.Second)
+		}
+	})
+	runs, others := fetches(scripted.Shop("c1"), 7), otherSpans()[:4]
+	got := r.send(slices.Concat(runs[:6], others)...)
+
+	wantPlan(t, got.Of(runs[3]), "repaired", "loop")
+	shed := scripted.Repairs{"verdict": "unchecked", "reason": "overload", "rules": r.judge.Rules()}
+	for _, run := range runs[4:6] {
+		if !maps.Equal(got.Of(run), shed) {
+			t.Errorf("a span past the deadline has %v", got.Of(run))
+		}
+	}
+	for _, other := range others {
+		if len(got.Of(other)) > 0 {
+			t.Errorf("%s is not GenAI, and has %v", other.Name(), got.Of(other))
+		}
+	}
+	r.wantSum(2, "shed_spans")
+	r.wantSum(2, "verdicts", "layer=all", "verdict=unchecked", "reason=overload", "service=shop", "version="+scripted.Version)
+	r.wantSum(0, "faults")
+	// The history lacks the shed steps, and must know that.
+	wantPlan(t, r.send(runs[6]).Of(runs[6]), "unchecked", "gap")
+}
+
+func TestDeadlineAlsoEndsFolding(t *testing.T) {
+	r := newRig(t, Config{BatchDeadline: time.Second})
+	r.onDigest(func(*span.Span) { r.clock = r.clock.Add(2 * time.Second) })
+	run := fetches(scripted.Shop("c1"), 1)[0]
+	for range 2 {
+		if got := r.send(run).Of(run); got["reason"] != "overload" {
+			t.Errorf("got %v", got)
+		}
+	}
+	r.wantSum(1, "verdicts")
+}
+
+// brokenDigester returns digests that a later stage panics on.
+type brokenDigester struct {
+	digester
+	spoil func(*judge.Digest)
+}
+
+func (b brokenDigester) DigestUnder(s *span.Span, parent judge.Inheritance) *judge.Digest {
+	d := b.digester.DigestUnder(s, parent)
+	if d.Conversation == "broken" {
+		b.spoil(d)
+	}
+	return d
+}
+
+func TestAFaultLeavesOneSpanUnchecked(t *testing.T) {
+	const secret = "text from a span"
+	for stage, spoil := range map[string]func(*judge.Digest){
+		"digest": func(*judge.Digest) { panic(secret) },
+		"fold":   func(d *judge.Digest) { d.Kind = 1 }, // A model call with no Call.
+		"write":  func(d *judge.Digest) { d.Kind = 200 },
+	} {
+		t.Run(stage, func(t *testing.T) {
+			r := newRig(t, Config{})
+			r.newDigester = func() digester { return brokenDigester{r.judge.NewDigester(), spoil} }
+			broken, sound := fetches(scripted.Shop("broken"), 1), fetches(scripted.Shop("sound"), 3)
+			got := r.send(slices.Concat(broken, sound)...)
+
+			if got := got.Of(broken[0]); got["verdict"] != "unchecked" || got["reason"] != "internal-error" {
+				t.Errorf("the span has %v", got)
+			}
+			wantPlan(t, got.Of(sound[2]), "repaired", "loop")
+			r.wantSum(1, "faults")
+			r.wantSum(1, "verdicts", "layer=all", "reason=internal-error")
+			if log := fmt.Sprint(r.logs.All()); r.logs.Len() != 1 || strings.Contains(log, secret) {
+				t.Errorf("want one entry that quotes no span, got %s", log)
+			}
+		})
+	}
+}
+
+func TestAFaultOutsideAnySpanDoesNotFailTheBatch(t *testing.T) {
+	r := newRig(t, Config{})
+	r.now = nil
+	r.send(fetches(scripted.Shop("c1"), 2)...)
+	r.wantSum(1, "faults")
+}
+
+func TestAStuckConversationHoldsUpNoOther(t *testing.T) {
+	r := newRig(t, Config{State: StateConfig{LimitMiB: 1}}) // There is one shard.
+	stuck := r.batches.Get().(*batch)
+	key := stuck.keyOf(&judge.Digest{Origin: &judge.Origin{Service: "shop"}}, stuck.hashID("hot"))
+	r.conversations.use(key, r.clock, func(*conversation) int {
+		runs := fetches(scripted.Shop("c1"), 3)
+		wantPlan(t, r.send(runs...).Of(runs[2]), "repaired", "loop")
+		return 0
+	})
+}
+
+func TestConcurrentBatches(t *testing.T) {
+	r := newRig(t, Config{})
+	var senders sync.WaitGroup
+	for i := range 8 {
+		senders.Go(func() {
+			own, shared := scripted.Shop(fmt.Sprint("c", i)), scripted.Shop("hot")
+			shared.Seed, shared.IDOnRoot = own.ID, i%2 == 0
+			runs := fetches(own, 3)
+			shared.Repeat(2)
+			for _, batch := range [][]scripted.Span{runs[:1], shared.Spans[:2], runs[1:2], shared.Spans[2:]} {
+				r.send(batch...)
+			}
+			wantPlan(t, r.send(runs[2]).Of(runs[2]), "repaired", "loop")
+		})
+	}
+	senders.Wait()
+	r.wantSum(8*3*scripted.InputTokens, "tokens", "kind=input")
+}
