@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
+	"slices"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
@@ -30,11 +32,11 @@ type content struct {
 
 func (w *worker) decodeBatch(ctx context.Context, t *tally) error {
 	defer w.decoder.Release()
-	return w.decodeAll(ctx, w.batch.Records, t)
+	return w.decodeAll(ctx, slices.Values(w.batch.Records), t)
 }
 
-func (w *worker) decodeAll(ctx context.Context, records []frame.Record, t *tally) error {
-	for _, r := range records {
+func (w *worker) decodeAll(ctx context.Context, records iter.Seq[frame.Record], t *tally) error {
+	for r := range records {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -47,7 +49,7 @@ func (w *worker) decodeAll(ctx context.Context, records []frame.Record, t *tally
 			t.count(content.Batch)
 			err = w.deliver(content)
 		case r.Form == frame.Line:
-			err = w.decodeAll(ctx, frame.Split(ctx, r), t)
+			err = w.decodeAll(ctx, frame.Split(r), t)
 		default:
 			t.lose(r, err)
 			continue

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
 )
 
 // LimitRecordBytes is the size of the largest record, after decompression.
@@ -103,15 +104,12 @@ func (s *Stream) Next(b *Batch) error {
 	w := &s.window
 	b.gate, w.admit = s.gate, b.admit
 	b.admit(cap(w.buffer))
-	// Taking a batch copies the rest of the window, so a batch is at least as large as that rest.
-	for start := w.offset; w.offset-start < int64(max(batchBytes, len(w.rest()))); {
+	for start := w.offset; !b.full(w.offset-start, len(w.rest())); {
 		r, ok := s.splitter.next()
 		if !ok {
 			break
 		}
-		if b.Records = append(b.Records, r); len(b.Records) >= batchBytes/8 && len(w.rest()) < batchBytes {
-			break
-		}
+		b.Records = append(b.Records, r)
 	}
 	b.buffer, w.admit = w.detach(), nil
 	return s.err()
@@ -145,6 +143,13 @@ type Batch struct {
 	tiers int
 }
 
+// full tells whether the Batch should end. That copies the rest of the window,
+// so the Batch first grows as large as that rest, in bytes or in tiny records.
+func (b *Batch) full(taken int64, rest int) bool {
+	const recordBytes = 100 // About what a Record itself takes.
+	return max(taken, int64(len(b.Records))*recordBytes) >= int64(max(batchBytes, rest))
+}
+
 // Release empties the Batch.
 func (b *Batch) Release() {
 	recycle(b.buffer)
@@ -156,14 +161,13 @@ func (b *Batch) Release() {
 	b.leave()
 }
 
-// Split returns the objects and the damage that a Line really holds.
-func Split(ctx context.Context, line Record) []Record {
-	w := window{ctx: ctx, buffer: line.Data, offset: line.Offset, newlines: line.Line - 1, ended: true}
-	j := newJSONSplitter(&w)
-	j.lines = false
-	var records []Record
-	for r, ok := j.next(); ok && ctx.Err() == nil; r, ok = j.next() {
-		records = append(records, r)
+// Split yields the objects and the damage that a Line really holds.
+func Split(line Record) iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		j := newJSONSplitter(&window{buffer: line.Data, offset: line.Offset, newlines: line.Line - 1, ended: true})
+		j.lines = false
+		for r, ok := j.next(); ok && yield(r); {
+			r, ok = j.next()
+		}
 	}
-	return records
 }

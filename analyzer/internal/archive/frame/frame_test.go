@@ -92,7 +92,7 @@ func FuzzJSONSplitter(f *testing.F) {
 
 func TestCutRecordsInsideEachOtherAreSearchedOnlySoOften(t *testing.T) {
 	text := strings.Repeat(`{"resourceSpans":[`, 300) + strings.Repeat(" ", 1000)
-	if records := Split(t.Context(), Record{Data: []byte(text), Line: 1}); len(records) != rescans+1 {
+	if records := slices.Collect(Split(Record{Data: []byte(text), Line: 1})); len(records) != rescans+1 {
 		t.Errorf("got %s", outline(records))
 	}
 }

@@ -261,6 +261,7 @@ func (j *jsonSplitter) lose(r Record, failedAfter int, cause error) Record {
 	w := j.w
 	failedLine := r.Line + int64(bytes.Count(w.rest()[:failedAfter], []byte("\n")))
 	atLineEnd := bytes.HasPrefix(w.rest()[failedAfter:], []byte("\r\n"))
+	r.Known = r.Known || jaeger.Resembles(w.rest()[:failedAfter])
 	// A cut record may have swallowed whole ones before it failed, so the search starts inside it.
 	from := 1
 	if j.nested++; r.Offset >= j.failedAt {

@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/spanmend/spanmend/analyzer/internal/archive/jaeger"
 )
 
 // sniffBytes is how far into a file a first record is looked for.
@@ -103,9 +105,9 @@ func sniff(w *window, named bool) (splitter, error) {
 // holdsJSON tells whether text is telemetry in JSON, perhaps with damage before it.
 // In a folder that damage must be a single line, or every manual with an example would count.
 func holdsJSON(text []byte, named bool) bool {
-	at := findList(text)
-	if text[0] == '{' || text[0] == '[' {
-		return at >= 0 || bytes.Contains(text, []byte(`"operationName"`)) || len(bytes.Trim(text, blank+"{}[],")) == 0
+	at, opens := findList(text), text[0] == '{' || text[0] == '['
+	if opens || named {
+		return at >= 0 || jaeger.Resembles(text) || opens && len(bytes.Trim(text, blank+"{}[],")) == 0
 	}
-	return at >= 0 && (named || bytes.Count(bytes.TrimRight(text[:at], blank+"{"), []byte("\n")) == 0)
+	return at >= 0 && bytes.Count(bytes.TrimRight(text[:at], blank+"{"), []byte("\n")) == 0
 }

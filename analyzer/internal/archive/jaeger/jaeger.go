@@ -4,6 +4,7 @@
 package jaeger
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -33,9 +34,9 @@ type trace struct {
 type span struct {
 	TraceID, SpanID, ParentSpanID string
 	OperationName                 string
-	Flags                         uint32
+	Flags                         json.Number
 	References                    []reference
-	StartTime, Duration           microseconds
+	StartTime, Duration           json.Number
 	Tags                          []tag
 	Logs                          []log
 	ProcessID                     string
@@ -50,7 +51,7 @@ type process struct {
 }
 
 type log struct {
-	Timestamp microseconds
+	Timestamp json.Number
 	Fields    []tag
 }
 
@@ -59,11 +60,11 @@ type tag struct {
 	Value     json.RawMessage
 }
 
-// microseconds is a float because tools that edit JSON make it one. It holds every whole microsecond until the year 2255.
-type microseconds float64
-
-func (m microseconds) nanoseconds() int64 {
-	whole, fraction := math.Modf(float64(m))
+// nanoseconds converts microseconds, which a float holds exactly until the year 2255.
+// A time that is out of range gives -1, which no reader takes.
+func nanoseconds(microseconds json.Number) int64 {
+	f, _ := cmp.Or(microseconds, "0").Float64() // Too large a number gives infinity.
+	whole, fraction := math.Modf(f)
 	if whole < 0 || whole >= math.MaxInt64/1000 {
 		return -1
 	}
@@ -98,6 +99,11 @@ func ToOTLP(data []byte) ([]byte, error) {
 		}
 	}
 	return json.Marshal(out)
+}
+
+// Resembles tells whether text, which need not be valid JSON, has the keys of a Jaeger span.
+func Resembles(text []byte) bool {
+	return bytes.Contains(text, []byte(`"operationName"`)) && bytes.Contains(text, []byte(`"spanID"`))
 }
 
 // holdsSpans looks for a span with an operation name, which other lists of spans do not have.
@@ -181,10 +187,10 @@ var countFields = map[string]string{
 }
 
 func (s span) convert() (out object, in scope) {
-	start := s.StartTime.nanoseconds()
+	start := nanoseconds(s.StartTime)
 	out = object{
 		"traceId": padded(s.TraceID, 32), "spanId": padded(s.SpanID, 16), "name": s.OperationName, "flags": s.Flags,
-		"startTimeUnixNano": start, "endTimeUnixNano": start + max(0, s.Duration.nanoseconds()),
+		"startTimeUnixNano": start, "endTimeUnixNano": start + max(0, nanoseconds(s.Duration)),
 	}
 	status := object{}
 	var attributes, events []object
@@ -240,7 +246,7 @@ func padded(id string, digits int) string {
 }
 
 func (l log) event() object {
-	out := object{"timeUnixNano": l.Timestamp.nanoseconds()}
+	out := object{"timeUnixNano": nanoseconds(l.Timestamp)}
 	var attributes []object
 	for _, t := range l.Fields {
 		if t.Key == "event" && out["name"] == nil {

@@ -27,6 +27,7 @@ var conversions = map[string][2]string{
 		inTrace(`"startTime":1771237534577907,"duration":5.5,"flags":1`),
 		inRequest(`"startTimeUnixNano":"1771237534577907000","endTimeUnixNano":"1771237534577912500","flags":1`),
 	},
+	"times as text": {inTrace(`"startTime":"5","duration":-1`), inRequest(`"startTimeUnixNano":"5000","endTimeUnixNano":"5000"`)},
 	"types": {
 		inTrace(`"tags":[{"key":"s","type":"string","value":"7"},{"key":"i","type":"int64","value":9007199254740993},{"key":"q","type":"int64","value":"8"},
 			{"key":"f","type":"float64","value":1},{"key":"b","type":"bool","value":"True"},{"key":"x","type":"binary","value":"AP8="},{"key":"n","value":null},
@@ -89,7 +90,7 @@ func TestRefusals(t *testing.T) {
 		`{"spans":[{"operationName":"chat","spanID":"1"}]}`:          "lacks its ids",
 		`{"spans":[{"operationName":"chat","traceID":"1"}]}`:         "lacks its ids",
 		inTrace(`"processID":"p9"`):                                  "its process",
-		inTrace(`"startTime":"noon"`):                                "starttime holds a JSON string",
+		inTrace(`"startTime":true`):                                  "starttime holds a JSON bool",
 		inTrace(`"startTime":1771237534577907000`):                   "not a whole number",
 		inTrace(`"tags":[{"key":"k","type":"int64","value":"ten"}]`): "not a whole number",
 	} {

@@ -49,6 +49,8 @@ var spellings = map[string][2]string{
 	"Jaeger v3":    {`{"result":` + full + `}`, full},
 	"base64 ids":   {withSpan(`"traceId":"AAECAwQFBgcICQoLDA0ODw==","spanId":"+/8AAAAAAAE=","parentSpanId":"-_8AAAAAAAI="`), withSpan(`"traceId":"000102030405060708090a0b0c0d0e0f","spanId":"fbff000000000001","parentSpanId":"fbff000000000002"`)},
 	"base64 link":  {withSpan(`"links":[{"spanId":"+\/8AAAAAAAE="}]`), withSpan(`"links":[{"spanId":"fbff000000000001"}]`)},
+	"64-bit trace": {withSpan(`"traceId":"0001020304050607"`), withSpan(`"traceId":"00000000000000000001020304050607"`)},
+	"float enum":   {withSpan(`"kind":3.0`), withSpan(`"kind":3`)},
 	"upper hex":    {withSpan(`"spanId":"FBFF000000000001","parentSpanId":""`), withSpan(`"spanId":"fbff000000000001"`)},
 	"enum names":   {withSpan(`"kind":"SPAN_KIND_CONSUMER","status":{"code":"STATUS_CODE_ERROR"}`), withSpan(`"kind":5,"status":{"code":2}`)},
 	"short enums":  {withSpan(`"kind":"client","status":{"code":"Ok"}`), withSpan(`"kind":3,"status":{"code":1}`)},
@@ -86,13 +88,14 @@ func TestJSONSpellings(t *testing.T) {
 }
 
 var corruptJSON = map[string]string{
-	full[:len(full)-1]:                                          "ends early",
-	full + full:                                                 "expected the end of the record",
-	withSpan(`"traceId":"0001020304050607"`):                    "not an id of 16 bytes",
+	full[:len(full)-1]: "ends early",
+	full + full:        "expected the end of the record",
+	withSpan(`"traceId":"000102030405060708"`):                  "not an id of 16 bytes",
 	withSpan(`"traceId":"000102030405060708090a0b"`):            "not an id of 16 bytes",
 	withSpan(`"spanId":"fbff00000000000g"`):                     "not an id of 8 bytes",
 	withSpan(`"spanId":"+/8AAAAAAA*="`):                         "not an id of 8 bytes",
 	withSpan(`"links":[{"traceId":"1"}]`):                       "not an id of 16 bytes",
+	withSpan(`"kind":4294967299`):                               "no SPAN_KIND name",
 	withSpan(`"spanId":7`):                                      "expected a string",
 	withSpan(`"kind":"SPAN_KIND_OTHER"`):                        "no SPAN_KIND name",
 	withSpan(`"startTimeUnixNano":"-1"`):                        "not a whole number",

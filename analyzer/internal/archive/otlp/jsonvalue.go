@@ -145,20 +145,19 @@ func (d *Decoder) jsonScalar() (text []byte, start int) {
 	return d.json.Number(), start
 }
 
-// jsonInteger reads a whole number, also one that has been through a float, as in 1.7e+18.
-func (d *Decoder) jsonInteger(least, most int64) int64 {
-	text, start := d.jsonScalar()
-	return d.integer(text, start, least, most)
+// wholeNumber also takes a number that has been through a float, as in 3.0 or 1.7e+18.
+func wholeNumber(text []byte) (n int64, ok bool) {
+	if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+		return n, true
+	}
+	f, err := strconv.ParseFloat(string(text), 64)
+	return int64(f), err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<63
 }
 
-func (d *Decoder) integer(text []byte, start int, least, most int64) int64 {
-	n, err := strconv.ParseInt(string(text), 10, 64)
-	whole := err == nil
-	if !whole && bytes.ContainsAny(text, ".eE") {
-		f, err := strconv.ParseFloat(string(text), 64)
-		n, whole = int64(f), err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<63
-	}
-	if !whole || n < least || n > most {
+func (d *Decoder) jsonInteger(least, most int64) int64 {
+	text, start := d.jsonScalar()
+	n, ok := wholeNumber(text)
+	if !ok || n < least || n > most {
 		d.json.Fail(fmt.Errorf("%.40q is not a whole number that fits its field", text))
 	}
 	if d.json.Editing {
@@ -186,8 +185,8 @@ func (d *Decoder) jsonDouble() float64 {
 // jsonEnum reads a number or a name, the latter in any case and with or without its prefix.
 func (d *Decoder) jsonEnum(e enum) int64 {
 	text, start := d.jsonScalar()
-	n, err := strconv.ParseInt(string(text), 10, 32)
-	if err != nil {
+	n, ok := wholeNumber(text)
+	if !ok || n != int64(int32(n)) {
 		n = int64(slices.Index(e.names, strings.TrimPrefix(strings.ToUpper(string(text)), e.prefix)))
 		if n < 0 {
 			d.json.Fail(fmt.Errorf("%.40q is no %s name", text, strings.TrimSuffix(e.prefix, "_")))
@@ -234,11 +233,10 @@ func (d *Decoder) jsonID(id []byte) {
 }
 
 func decodeID(id, text []byte) bool {
+	clear(id)
 	switch len(text) {
-	case 0:
-		return true
-	case hex.EncodedLen(len(id)):
-		_, err := hex.Decode(id, text)
+	case 0, hex.EncodedLen(len(id)), hex.EncodedLen(len(span.ID{})): // Grafana drops the upper half of a trace id if it is zero.
+		_, err := hex.Decode(id[len(id)-hex.DecodedLen(len(text)):], text)
 		return err == nil
 	case base64.StdEncoding.EncodedLen(len(id)):
 		raw, ok := fromBase64(text)
