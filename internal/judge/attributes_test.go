@@ -118,6 +118,7 @@ func TestRecordedVerdicts(t *testing.T) {
 		{"facts from the dialect", unread("repair.tool.verdict", "rejected", "repair.tool.reason", "schema"), "rejected:schema"},
 		{"never judged", start().does("read a 1").spans[0], "unchecked:verdict-not-recorded"},
 		{"shed", shed, "unchecked:overload"},
+		{"shed and redacted", redacted(shed, j.Overloaded(), true), "unchecked:overload"},
 		{"no such verdict", unread("repair.tool.verdict", "****"), "unchecked:verdict-unreadable"},
 		{"a repair of no kind", unread("repair.tool.verdict", "repaired"), "unchecked:verdict-unreadable"},
 		{"no reason", unread("repair.tool.verdict", "rejected"), "rejected:content-not-recorded"},

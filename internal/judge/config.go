@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/layers/approval"
 	"github.com/spanmend/spanmend/layers/code"
@@ -20,9 +18,6 @@ import (
 	"github.com/spanmend/spanmend/layers/retrieval"
 	"github.com/spanmend/spanmend/layers/tool"
 )
-
-// rulesVersion rises whenever a span and a configuration can give other verdicts than before.
-const rulesVersion = "1"
 
 // The settings of Config.Evidence.
 const (
@@ -97,46 +92,4 @@ func (c ConversationConfig) compile() (speakers, error) {
 		compiled.filler = append(compiled.filler, filler)
 	}
 	return compiled, nil
-}
-
-// rules names the rules' version and the settings that bear on verdicts. A
-// setting that is absent and one that is empty give the same name, so a release
-// that adds a setting leaves the name alone.
-func rules(config Config, schemas []supply) (string, error) {
-	config.Evidence, config.Schemas = "", nil
-	text, err := json.Marshal([]any{config, schemas})
-	if err != nil {
-		return "", fmt.Errorf("a setting is not a finite number: %w", err)
-	}
-	var settings any
-	_ = json.Unmarshal(text, &settings) // It was encoded just now.
-	text, _ = json.Marshal(withoutZeros(settings))
-	return fmt.Sprintf("%s-%012x", rulesVersion, xxhash.Sum64(text)>>16), nil
-}
-
-// withoutZeros returns a JSON value without its empty members, or nil if nothing is left.
-func withoutZeros(value any) any {
-	switch v := value.(type) {
-	case map[string]any:
-		for key, member := range v {
-			if v[key] = withoutZeros(member); v[key] == nil {
-				delete(v, key)
-			}
-		}
-		if len(v) == 0 {
-			return nil
-		}
-	case []any:
-		for i := range v {
-			v[i] = withoutZeros(v[i])
-		}
-		if len(v) == 0 {
-			return nil
-		}
-	case string, float64, bool:
-		if v == "" || v == 0.0 || v == false {
-			return nil
-		}
-	}
-	return value
 }

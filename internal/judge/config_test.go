@@ -1,6 +1,8 @@
 package judge
 
 import (
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,12 +31,14 @@ func TestValidateNamesTheSetting(t *testing.T) {
 		"schemas[0].output: the text is not": supplying(SchemaConfig{Output: "schema.json"}),
 		"schemas[0].output: give":            supplying(SchemaConfig{Output: "[]"}),
 		"quote any key":                      supplying(SchemaConfig{Output: object{"properties": map[any]any{true: 1}}}),
-		"schemas[0].tools.read":              supplying(SchemaConfig{Tools: object{"read": nil}}),
-		"schemas[0].match.attributes.tier":   supplying(SchemaConfig{Output: "{}", Match: MatchConfig{Attributes: object{"tier": []any{1}}}}),
-		"tool: storm.repeats":                stormAt(-1),
-		"plan: budget":                       {Plan: LayerConfig[plan.Config]{Settings: plan.Config{Budget: -1}}},
-		"reasoning: remember":                {Reasoning: LayerConfig[reasoning.Config]{Settings: reasoning.Config{Remember: -1}}},
-		"approval: ":                         {Approval: LayerConfig[approval.Config]{Settings: approval.Config{ApproveWords: []string{""}}}},
+		"schemas[0].output: the schema cannot be used (schema-invalid)":         supplying(SchemaConfig{Output: `{"type":"strung"}`}),
+		"schemas[0].tools.pay: the schema cannot be used (schema-external-ref)": supplying(SchemaConfig{Tools: object{"pay": `{"$ref":"other.json"}`}}),
+		"schemas[0].tools.read":            supplying(SchemaConfig{Tools: object{"read": nil}}),
+		"schemas[0].match.attributes.tier": supplying(SchemaConfig{Output: "{}", Match: MatchConfig{Attributes: object{"tier": []any{1}}}}),
+		"tool: storm.repeats":              stormAt(-1),
+		"plan: budget":                     {Plan: LayerConfig[plan.Config]{Settings: plan.Config{Budget: -1}}},
+		"reasoning: remember":              {Reasoning: LayerConfig[reasoning.Config]{Settings: reasoning.Config{Remember: -1}}},
+		"approval: ":                       {Approval: LayerConfig[approval.Config]{Settings: approval.Config{ApproveWords: []string{""}}}},
 	} {
 		if err := config.Validate(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -47,7 +51,7 @@ func TestRulesFollowWhatBearsOnVerdicts(t *testing.T) {
 	offWith := stormAt(5)
 	offWith.Tool.Enabled = &off
 	groups := [][]Config{
-		{{}, {Evidence: evidenceContent}, {Tool: LayerConfig[tool.Config]{Enabled: &on}}, {Conversation: ConversationConfig{Filler: []string{}}}},
+		{{}, stormAt(4), spelledOut(), {Evidence: evidenceContent}, {Tool: LayerConfig[tool.Config]{Enabled: &on}}, {Conversation: ConversationConfig{Filler: []string{}}}},
 		{stormAt(5)},
 		{{Tool: LayerConfig[tool.Config]{Enabled: &off}}, offWith},
 		{{Plan: LayerConfig[plan.Config]{Enabled: &off}}},
@@ -62,6 +66,20 @@ func TestRulesFollowWhatBearsOnVerdicts(t *testing.T) {
 		}
 		if len(groupOf) != i+1 {
 			t.Fatalf("after group %d there are these rules: %v", i, groupOf)
+		}
+	}
+}
+
+func TestTheSpelledOutDefaultsAreTheLayersOwn(t *testing.T) {
+	spans := slices.Concat(eventful(), healthy().spans)
+	for _, documents := range []int{1, 2, 49, 50} {
+		spans = append(spans, chat("gen_ai.operation.name", "retrieval", "gen_ai.retrieval.documents", slices.Repeat([]object{{"id": "d"}}, documents),
+			"gen_ai.retrieval.query.text", "how to rotate the signing key of a gateway cluster safely"))
+	}
+	want := foldAll(mustJudge(t, Config{}), inline, spans)
+	for i, got := range foldAll(mustJudge(t, spelledOut()), inline, spans) {
+		if !reflect.DeepEqual(got.Findings, want[i].Findings) {
+			t.Errorf("span %d: got %v, want %v", i, got.Attributes(), want[i].Attributes())
 		}
 	}
 }

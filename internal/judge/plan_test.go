@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers/plan"
 )
 
@@ -25,6 +26,9 @@ func TestPlan(t *testing.T) {
 				finish(step).says("Done.")
 			}
 		})
+	}
+	rootless := func(step string) *agent {
+		return start().with(func(a *agent) { a.parent = span.ID{} }).does(step).newTrace().does(step).newTrace().does(step).runsOnly()
 	}
 	stepParents := func(a *agent) {
 		for n, step := range []string{"read a !x", "read b !y", "read c !z"} {
@@ -50,6 +54,8 @@ func TestPlan(t *testing.T) {
 		{name: "one read in each turn", agent: eachTurn("read a 1"), want: "ok ok ok"},
 		{name: "one read in each turn, from history", agent: eachTurn("read a 1").callsOnly(), want: "ok ok ok"},
 		{name: "one failure in each turn", agent: eachTurn("read a !1"), want: loop},
+		{name: "one failure in each trace, with no parents", agent: rootless("read a !1"), want: loop},
+		{name: "one read in each trace, with no parents", agent: rootless("read a 1"), want: "ok ok ok"},
 		{name: "a stall", agent: stalling(), want: stall},
 		{name: "a stall with no content", agent: stalling().without(keyInput, keyOutput, keyResult, "gen_ai.tool.call.arguments"), want: "ok-loop ok-loop ok-loop repaired:stall-loop"},
 		{name: "a stall from history", agent: start().does("read a 1", "read b Error: x", `read c {"error":"y"}`, "read d ERROR: z").says("Sorry.").callsOnly(), want: stall},

@@ -57,6 +57,10 @@ func (g *Digester) Recorded(s *span.Span) *Digest {
 		origin := *d.Origin
 		origin.Rules = a.Get(attributeRules).Str
 		d.Origin, unjudged, d.Findings = g.shared.originOf(origin), d.Findings, nil
+	} else if a.Get(attributeReason).Str != "" {
+		// Nothing else is left of a span that was shed, but that it went unchecked must still show.
+		d, unjudged = g.start(s, Origin{Rules: a.Get(attributeRules).Str}), []*Finding{{Layer: Tool}}
+		d.Kind = genai.Other
 	} else {
 		return nil
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spanmend/spanmend/layers"
+	"github.com/spanmend/spanmend/layers/output"
 	"github.com/spanmend/spanmend/layers/tool"
 )
 
@@ -99,6 +101,9 @@ func schemaText(schema any) (string, error) {
 	text, err := json.Marshal(schema)
 	if err != nil {
 		return "", fmt.Errorf("the schema cannot be written as JSON; quote any key that is not a string: %w", err)
+	}
+	if trial := output.Check(output.Reply{Text: "{}"}, string(text), output.Config{}); trial.Verdict == layers.Unchecked {
+		return "", fmt.Errorf("the schema cannot be used (%s); give a valid JSON Schema that refers only to itself", trial.Reason)
 	}
 	return string(text), nil
 }

@@ -29,7 +29,7 @@ type shared struct {
 	lists     map[uint64]*ToolList
 	sets      map[uint64]*tool.Set
 	arguments map[uint64]uint64
-	// origin is the latest, which the next span most likely has too.
+	// origin is the latest that names no tool, which the next call most likely has too.
 	origin *Origin
 }
 
@@ -108,16 +108,20 @@ func (s *shared) originOf(o Origin) *Origin {
 	if s.origin != nil && *s.origin == o {
 		return s.origin
 	}
-	if s.origin = s.origins[o]; s.origin != nil {
-		return s.origin
+	kept := s.origins[o]
+	if kept == nil {
+		kept = new(Origin)
+		*kept = o
+		for _, field := range kept.fields() {
+			*field = s.text(*field)
+		}
+		s.origins[*kept] = kept
+		s.bytes += 4 * entryBytes
 	}
-	kept := o
-	for _, field := range kept.fields() {
-		*field = s.text(*field)
+	if kept.Tool == "" {
+		s.origin = kept
 	}
-	s.origin, s.origins[kept] = &kept, &kept
-	s.bytes += 4 * entryBytes
-	return s.origin
+	return kept
 }
 
 // add gives the digest a copy of the finding.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/spanmend/spanmend/internal/genai"
 )
@@ -13,6 +14,8 @@ import (
 const (
 	// closingBytes is how much of a reply's end is read for an announced step.
 	closingBytes = 400
+	// openingBytes is how far into a sentence an intention may end.
+	openingBytes = 48
 	// failureBytes is how much of an error's text identifies it.
 	failureBytes = 1024
 )
@@ -61,27 +64,33 @@ var (
 	intentions = []string{"let me ", "i'll ", "i’ll ", "i will ", "i'm going to ", "i’m going to ", "i am going to ", "让我", "我来", "我将", "我现在", "我先"}
 	leadIns    = []string{"now", "next", "first", "then", "so", "okay", "ok", "alright", "great", "现在", "接下来", "下面", "首先", "好的"}
 	// handOver finds words that leave the next move to the human.
-	handOver = regexp.MustCompile(`\b(?:know|if|once|when|whenever|after|until|unless|as soon as|wait|await|need|please|be (?:here|happy|glad|ready|around)|not|never)\b|如果|一旦|请|等|之后|知道`)
+	handOver  = regexp.MustCompile(`(?i)\b(?:know|if|once|when|whenever|after|until|unless|as soon as|wait|await|need|be (?:here|happy|glad|ready|around)|not|never)\b|如果|一旦|等|之后|知道`)
+	asksHuman = regexp.MustCompile(`(?i)[?？请]|please`)
 )
 
 // announces reports whether a reply ends by saying what the model will do next.
 func announces(text string) bool {
 	closing := strings.TrimRight(text[max(len(text)-closingBytes, 0):], " \t\r\n.!…:*。！：")
-	if strings.ContainsAny(closing, "?？") {
-		return false
-	}
-	start := 0
-	for _, stop := range []string{". ", "! ", "\n", "。", "！"} {
-		if at := strings.LastIndex(closing, stop); at >= 0 {
-			start = max(start, at+len(stop))
+	sentence := lastSentence(closing)
+	opening := strings.ToLower(sentence[:min(len(sentence), openingBytes)])
+	for _, lead := range leadIns {
+		if rest, leads := strings.CutPrefix(opening, lead); leads {
+			opening = strings.TrimLeft(rest, ", ，")
 		}
 	}
-	sentence := strings.ToLower(strings.TrimSpace(closing[start:]))
-	for _, lead := range leadIns {
-		sentence = strings.TrimLeft(strings.TrimPrefix(sentence, lead), ", ，")
+	return slices.ContainsFunc(intentions, func(intention string) bool { return strings.HasPrefix(opening, intention) }) &&
+		!handOver.MatchString(sentence) && !asksHuman.MatchString(closing)
+}
+
+func lastSentence(text string) string {
+	start := len(text)
+	for ; start > 0; start-- {
+		if c := text[start-1]; c == '\n' || c == ' ' && start > 1 && (text[start-2] == '.' || text[start-2] == '!') ||
+			c >= utf8.RuneSelf && (strings.HasSuffix(text[:start], "。") || strings.HasSuffix(text[:start], "！")) {
+			break
+		}
 	}
-	return slices.ContainsFunc(intentions, func(opening string) bool { return strings.HasPrefix(sentence, opening) }) &&
-		!handOver.MatchString(sentence) && !strings.Contains(strings.ToLower(closing), "please")
+	return strings.TrimSpace(text[start:])
 }
 
 // failure hashes an error without the words that hold a digit, which are ids,

@@ -81,7 +81,11 @@ func (d *Digest) system() uint64 {
 
 // hosts reports whether the span stands where the thread's next one would.
 func (t *thread) hosts(d *Digest) bool {
-	return t.trace == d.Trace && (t.parent == d.Parent || t.released) && !differ(t.agent, d.Agent)
+	if t.trace != d.Trace {
+		// Where spans have no parents, nothing marks a sub-agent, and only time orders them.
+		return !t.read && t.parent == span.ID{} && d.Parent == span.ID{} && t.end <= d.Start && t.agent == d.Agent
+	}
+	return (t.parent == d.Parent || t.released) && !differ(t.agent, d.Agent)
 }
 
 // join finds the span's thread and turn, and whether there is a gap before it.
@@ -301,6 +305,9 @@ func (f *folding) advance() {
 	}
 	if d.Kind == genai.ModelCall {
 		t.answer(d, f.reply)
+	}
+	if !t.called {
+		t.trace = d.Trace
 	}
 	t.end, t.turn = max(t.end, d.End), d.Turn
 	t.measure()

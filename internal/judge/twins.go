@@ -118,15 +118,19 @@ func bothScopes(a, b [2]uint32) [2]uint32 {
 
 // knowledge ranks a digest by how much its span recorded.
 func (d *Digest) knowledge() (score int) {
+	var facts []bool
 	if call := d.Call; call != nil {
-		for _, knows := range []bool{
+		facts = []bool{
 			call.ReplyLoss == "", call.place.is(recorded), call.place.is(showsCalls), d.notes != nil,
 			call.place.is(showsSignatures), call.offered != nil, call.Prompt != nil,
-		} {
-			score *= 2
-			if knows {
-				score++
-			}
+		}
+	} else if len(d.steps) > 0 {
+		facts = []bool{d.steps[0].observation != 0, d.steps[0].action != 0}
+	}
+	for _, known := range facts {
+		score *= 2
+		if known {
+			score++
 		}
 	}
 	return score
@@ -156,6 +160,10 @@ func (d *Digest) Merge(twin *Digest) {
 	if other.End > main.Start {
 		d.Failed, d.Cancelled = main.Failed || other.Failed, main.Cancelled || other.Cancelled
 		d.Failure = cmp.Or(main.Failure, other.Failure)
+	}
+	if d.Kind == genai.ToolRun && d.Failed && len(d.steps) > 0 {
+		d.steps = slices.Clone(d.steps)
+		d.steps[0].failed = true
 	}
 	d.Call = mergeCalls(main.Call, other.Call)
 	for _, finding := range other.Findings {

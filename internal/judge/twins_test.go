@@ -126,6 +126,16 @@ func TestMergeKeepsTheVerdictThatCheckedMost(t *testing.T) {
 	}
 }
 
+func TestAMergedRunHasOnesResultAndTheOthersFailure(t *testing.T) {
+	run := func(pairs ...any) *span.Span {
+		return chat(append(pairs, "gen_ai.operation.name", "execute_tool", "gen_ai.tool.name", "read")...)
+	}
+	d := merged(t, failing(run(), ""), run(keyResult, "busy"))
+	if s := d.steps[0]; !d.Failed || !s.failed || s.observation != resultHash("busy") {
+		t.Errorf("got %+v", s)
+	}
+}
+
 func TestAMergedCallIsNoTwinOfAParallelOne(t *testing.T) {
 	usage := []any{keyInputTokens, 100, keyOutputTokens, 10}
 	parallel := chat(usage...)
