@@ -29,6 +29,9 @@ func (r *Reader) readAnthropicSDK() {
 	}
 	r.counters.cacheIs, r.counters.reasoningIs = inside, inside
 	rec.Shows.HistoryReasoning = true
+	if a.isTrue("gen_ai.request.stream") {
+		r.cancelIfUnfinished()
+	}
 	if a.isTrue("anthropic.content.truncated") {
 		r.allowForContentBudget()
 	}

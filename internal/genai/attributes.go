@@ -61,7 +61,7 @@ func (a *attributes) isTrue(keys ...string) bool { return strings.EqualFold(a.te
 func (a *attributes) count(keys ...string) count.Count {
 	if v := a.get(keys...); v.Type != span.Empty {
 		if n, ok := v.Integer(); ok {
-			return count.Of(n)
+			return tokens(n)
 		}
 	}
 	return count.Count{}

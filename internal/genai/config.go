@@ -83,3 +83,8 @@ func hasFourStars(text string) bool {
 		}
 	}
 }
+
+// isDigest reports whether text is what the collector's redaction leaves when it hashes a value.
+func isDigest(text string) bool {
+	return (len(text) == 32 || len(text) == 40 || len(text) == 64 || len(text) == 128) && strings.Trim(text, "0123456789abcdef") == ""
+}

@@ -252,7 +252,9 @@ func (r *Reader) readGeneration(d *draft, result rawjson.Value) {
 		r.readServedUsage(usage) // A streamed reply has its final counts only here.
 	}
 	r.readResponseFacts(message.Get("response_metadata"))
-	r.served.write1h = countOf(message.Get("response_metadata").Get("usage").Get("cache_creation").Get("ephemeral_1h_input_tokens"))
+	anthropic := message.Get("response_metadata").Get("usage") // It has details that LangChain's own usage lacks.
+	r.served.write1h = countOf(anthropic.Get("cache_creation").Get("ephemeral_1h_input_tokens"))
+	r.served.reasoning = r.served.reasoning.Or(countOf(anthropic.Get("output_tokens_details").Get("thinking_tokens")))
 	r.readResponseFacts(result.Any("llmOutput", "llm_output"))
 	// Where the provider gave no id, LangChain makes one from its run's.
 	if id := message.Get("id").Str(); !strings.HasPrefix(id, "run-") && !strings.HasPrefix(id, "lc_") {

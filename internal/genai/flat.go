@@ -77,6 +77,18 @@ func (r *Reader) addFlatPart(d *draft, part Part) {
 	d.parts = append(d.parts, part)
 }
 
+// addFlatCall adds a call. Arguments that are absent, unlike empty ones, were not the model's doing.
+func (r *Reader) addFlatCall(d *draft, call Part, keys span.Attributes, argumentKeys ...string) {
+	for _, key := range argumentKeys {
+		if arguments := keys.Get(key); arguments.Type != span.Empty {
+			call.Type, call.Text = PartToolCall, arguments.Text()
+			r.addFlatPart(d, call)
+			return
+		}
+	}
+	d.lose(r.absent())
+}
+
 // blockOpenings are how the JSON of a provider's content blocks begins, without its white space.
 var blockOpenings = []string{
 	`[{"type":"`, `[{"text":`, `[{"toolUse":`, `[{"toolResult":`, `[{"reasoningContent":`, `[{"id":"toolu_`,

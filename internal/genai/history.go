@@ -10,6 +10,9 @@ import (
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
+// limitMessages is the most messages that a JSON history may have.
+const limitMessages = 100_000
+
 // parsed is one recorded message of a history.
 type parsed struct {
 	// answers holds the tool results, which providers put in one message with what the user said next.
@@ -32,7 +35,9 @@ func (t *tally) include(other *tally) {
 
 func parseMessage(r *Reader, v rawjson.Value) parsed {
 	d := draft{role: RoleUser}
-	d.addMessage(v)
+	if d.addMessage(v); v.Kind() < rawjson.String {
+		d.lose(Unreadable)
+	}
 	return r.finishMessage(&d)
 }
 
@@ -120,6 +125,9 @@ func (h *history) addList(r *Reader, text string) (rest string, err error) {
 	h.messages = slices.Grow(h.messages, min(len(text)/256+2, 128))
 	var last *entry[parsed]
 	return eachChild(text, "[]", func(text string) (rest string, err error) {
+		if len(h.messages) >= limitMessages {
+			return "", rawjson.ErrLimit
+		}
 		if last, rest, err = r.messages.prefix(r, text, last, parseMessage); err == nil {
 			h.add(r, &last.value)
 		}

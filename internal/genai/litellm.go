@@ -1,7 +1,6 @@
 package genai
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 
@@ -61,7 +60,6 @@ func (r *Reader) readLiteLLMUsage() {
 	c.write1h = c.write1h.Or(pythonCount(usage, "ephemeral_1h_input_tokens"))
 	c.reasoning = c.reasoning.Or(pythonCount(usage, "reasoning_tokens"))
 	c.cacheIs, c.reasoningIs = inside, inside
-	r.record.Provider = providerName(cmp.Or(r.record.Provider, r.attributes.text("llm.provider")))
 }
 
 // pythonCount finds a counter in the text of a Python dictionary, or of a JSON object.
@@ -70,7 +68,7 @@ func pythonCount(text, key string) count.Count {
 		if _, rest, found := strings.Cut(text, quote+key+quote+":"); found {
 			if end := strings.IndexAny(rest, ",}"); end >= 0 {
 				if n, err := strconv.ParseInt(strings.TrimSpace(rest[:end]), 10, 64); err == nil {
-					return count.Of(n)
+					return tokens(n)
 				}
 			}
 		}

@@ -93,12 +93,14 @@ func (d *draft) addSeparateReasoning(v rawjson.Value) {
 // addSeparateCalls adds the calls that are listed beside the content, in place of any that were in it.
 // LangChain lists them several times, and the copies that it has not parsed are as the model wrote them.
 func (d *draft) addSeparateCalls(v, extra rawjson.Value, start int) {
-	calls := slices.Collect(extra.Any("tool_calls", "toolCalls").Elements())
-	if len(calls) == 0 {
-		calls = slices.Collect(v.Get("tool_call_chunks").Elements())
+	var calls []rawjson.Value
+	for _, list := range []rawjson.Value{v.Get("additional_kwargs").Get("tool_calls"), v.Get("tool_call_chunks")} {
+		if len(calls) == 0 {
+			calls = slices.Collect(list.Elements())
+		}
 	}
 	if len(calls) == 0 {
-		calls = slices.AppendSeq(slices.Collect(v.Get("tool_calls").Elements()), v.Get("invalid_tool_calls").Elements())
+		calls = slices.AppendSeq(slices.Collect(v.Any("tool_calls", "toolCalls").Elements()), v.Get("invalid_tool_calls").Elements())
 	}
 	if call := extra.Get("function_call"); len(calls) == 0 && call.Set() {
 		calls = append(calls, call)
@@ -160,7 +162,7 @@ func (r *Reader) masked(parts []Part) bool {
 	for i := range parts {
 		p := &parts[i]
 		if r.masks.replace(p.Text) || p.Signature != "" && r.masks.touch(p.Signature) ||
-			p.Type == PartToolCall && (r.masks.touch(p.Text) || r.masks.replace(p.Name)) {
+			p.Type == PartToolCall && (r.masks.touch(p.Text) || isDigest(p.Text) || r.masks.replace(p.Name)) {
 			return true
 		}
 	}
@@ -189,13 +191,17 @@ func (r *Reader) maskedJSON(p Part) bool {
 		return false
 	}
 	opening := strings.IndexByte(p.Text, '{') >= 0 || strings.HasPrefix(p.Text, "[") || r.record.Request.WantsJSON
-	return opening && r.masks.touch(p.Text)
+	return opening && r.masks.touch(p.Text) || isDigest(p.Text) && r.record.Request.WantsJSON
+}
+
+// lossRanks orders copies of some content: a whole one first, then those whose Loss tells the user most.
+var lossRanks = map[Loss]int{
+	CutBySDK: 1, Redacted: 1, InstrumentationFault: 1, TooLarge: 1, Unreadable: 2, AttributesDropped: 3, NotRecorded: 4,
 }
 
 // improves reports whether a copy of some content with the loss next should replace one with the loss current.
 func improves(current, next Loss) bool {
-	absent := func(loss Loss) bool { return loss == NotRecorded || loss == AttributesDropped }
-	return current != "" && (next == "" || absent(current) && !absent(next) || current == Unreadable && !absent(next))
+	return current != "" && (next == "" || lossRanks[next] < lossRanks[current])
 }
 
 // readReply reads a reply from the JSON of a message or a list of messages.
@@ -253,7 +259,7 @@ func (d *draft) addChoice(v rawjson.Value) {
 		return
 	}
 	d.finish = v.Any("finish_reason", "finishReason").Str()
-	message := unwrap(v, "message", "delta")
+	message := unwrap(v, "message")
 	if content := v.Get("content"); content.Get("parts").Set() {
 		message = content // A Gemini candidate.
 	}

@@ -26,7 +26,7 @@ var openInference = dialect{
 
 func (r *Reader) readOpenInference() {
 	a, rec := &r.attributes, &r.record
-	r.readFacts(cmp.Or(a.text("openinference.span.kind"), operationChat))
+	r.readFacts(cmp.Or(a.text("openinference.span.kind", "gen_ai.operation.name"), operationChat))
 	rec.Agent = cmp.Or(rec.Agent, a.text("agent.name", "graph.node.id"))
 	if metadata := a.text("metadata"); rec.Conversation == "" && strings.Contains(metadata, `_id"`) {
 		v, _ := r.json.Parse(metadata)
@@ -106,6 +106,8 @@ func (r *Reader) readOpenInferenceCall() {
 
 	if output := a.text("output.value"); a.text("output.mime_type") != "text/plain" || r.masks.replace(output) {
 		r.readResponse(output)
+	} else if r.recentOpenInference() {
+		r.cancelIfUnfinished()
 	}
 	r.readOpenInferenceReply()
 	if a.has("gen_ai.input.messages", "gen_ai.output.messages") {
@@ -129,14 +131,15 @@ func (r *Reader) readOpenInferenceTools() {
 	r.readToolTexts(texts)
 }
 
-// flatSignatures gives the first version of each instrumentation that is known to put signatures in flat keys.
-var flatSignatures = map[string]version{
+// recentVersions gives the first version of each instrumentation that is known to put signatures and a
+// stream's finish reason in flat keys.
+var recentVersions = map[string]version{
 	"@arizeai/openinference-instrumentation-anthropic": {0, 2, 8},
 	"@arizeai/openinference-instrumentation-openai":    {4, 4, 6},
 }
 
-func (r *Reader) showsFlatSignatures() bool {
-	first, ok := flatSignatures[r.span.ScopeName]
+func (r *Reader) recentOpenInference() bool {
+	first, ok := recentVersions[r.span.ScopeName]
 	return ok && versionOf(r.span.ScopeVersion).atLeast(first)
 }
 
@@ -148,7 +151,7 @@ func (r *Reader) readOpenInferenceHistory() {
 	r.setHistory(h)
 	shows := &r.record.Shows
 	shows.HistoryCalls = h.calls == h.results
-	if r.showsFlatSignatures() {
+	if r.recentOpenInference() {
 		shows.HistorySignatures, shows.HistoryReasoning = true, true
 	}
 }
@@ -175,7 +178,7 @@ func (r *Reader) readOpenInferenceReply() {
 		reply.lose(r.record.ReplyLoss) // The calls were only in the copy that was lost.
 	}
 	r.setReply(&reply)
-	r.record.Shows.ReplySignatures = r.record.Shows.ReplySignatures || r.showsFlatSignatures()
+	r.record.Shows.ReplySignatures = r.record.Shows.ReplySignatures || r.recentOpenInference()
 }
 
 func (r *Reader) openInferenceMessage(keys span.Attributes) draft {
@@ -195,7 +198,7 @@ func (r *Reader) openInferenceMessage(keys span.Attributes) draft {
 			r.addOpenInferenceBlock(&d, call)
 		}
 	} else if name := keys.Get("message.function_call_name").Str; name != "" {
-		r.addFlatPart(&d, Part{Type: PartToolCall, Name: name, Text: keys.Get("message.function_call_arguments_json").Text()})
+		r.addFlatCall(&d, Part{Name: name}, keys, "message.function_call_arguments_json")
 	}
 	if len(d.parts) == 0 && content.Type == span.Empty {
 		d.lose(r.absent())
@@ -207,10 +210,8 @@ func (r *Reader) addOpenInferenceBlock(d *draft, keys span.Attributes) {
 	text, name := keys.Get("message_content.text").Text(), keys.Get("message_content.type").Str
 	switch call := keys.Get("tool_call.function.name"); {
 	case call.Type != span.Empty:
-		r.addFlatPart(d, Part{
-			Type: PartToolCall, Name: call.Str, ID: keys.Get("tool_call.id").Text(),
-			Text: keys.Get("tool_call.function.arguments").Text(), Signature: keys.Get("tool_call.reasoning_signature").Str,
-		})
+		part := Part{Name: call.Str, ID: keys.Get("tool_call.id").Text(), Signature: keys.Get("tool_call.reasoning_signature").Str}
+		r.addFlatCall(d, part, keys, "tool_call.function.arguments")
 	case partTypes[name] == PartReasoning:
 		r.addFlatPart(d, Part{Type: PartReasoning, Text: text, Signature: cmp.Or(keys.Get("message_content.signature").Str,
 			keys.Get("message_content.encrypted_content").Str, keys.Get("message_content.data").Str)})

@@ -215,13 +215,11 @@ func (r *Reader) flatMessage(keys span.Attributes, role Role, blocks bool) draft
 		d.parts = slices.DeleteFunc(d.parts, func(p Part) bool { return p.Type == PartToolCall })
 	}
 	for _, call := range calls {
-		r.addFlatPart(&d, Part{
-			Type: PartToolCall, ID: call.Get("id").Text(), Name: cmp.Or(call.Get("name").Str, call.Get("function.name").Str),
-			Text: cmp.Or(call.Get("arguments").Text(), call.Get("function.arguments").Text()),
-		})
+		part := Part{ID: call.Get("id").Text(), Name: cmp.Or(call.Get("name").Str, call.Get("function.name").Str)}
+		r.addFlatCall(&d, part, call, "arguments", "function.arguments")
 	}
 	if call := keys.Get("function_call.name").Str; call != "" && len(calls) == 0 {
-		r.addFlatPart(&d, Part{Type: PartToolCall, Name: call, Text: keys.Get("function_call.arguments").Text()})
+		r.addFlatCall(&d, Part{Name: call}, keys, "function_call.arguments")
 	}
 	if len(d.parts) == 0 && content.Type == span.Empty {
 		d.lose(r.absent())

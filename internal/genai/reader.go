@@ -33,7 +33,7 @@ type Reader struct {
 	limit  lengthLimit
 }
 
-// NewReader returns a Reader. It does next to no work unless config has masks.
+// NewReader returns a Reader. The config must be valid.
 func NewReader(config Config) *Reader {
 	return &Reader{masks: config.compile()}
 }
@@ -106,6 +106,13 @@ func (r *Reader) settleReply() {
 	}
 	if rec.Request.MessagesLoss != "" {
 		rec.Shows.HistorySignatures, rec.Shows.HistoryReasoning, rec.Shows.HistoryCalls = false, false, false
+	}
+}
+
+// cancelIfUnfinished is for a stream whose instrumentation records the finish reason whenever one arrives.
+func (r *Reader) cancelIfUnfinished() {
+	if r.record.Finish == "" && !r.span.Failed && r.span.DroppedAttributes == 0 {
+		r.record.Finish = FinishCancelled
 	}
 }
 

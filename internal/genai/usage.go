@@ -40,7 +40,7 @@ func (r *Reader) usage() Usage {
 	}
 	separate := reportsCacheApart(rec.Provider) || strings.Contains(rec.RequestModel, "claude")
 	u, served := r.counters.normalise(separate), r.served.normalise(separate)
-	if served.Input.Known() && (served.Basis != "" || !u.Input.Known()) && (u.Basis == "" || u.Basis == BasisAssumed || !u.Input.Known()) {
+	if served.Input.Known() && (u.Basis == "" || !u.Input.Known()) {
 		u.Basis = served.Basis
 	}
 	// The larger counter wins, since a streamed response may hold only the counts at its start.
@@ -228,10 +228,20 @@ func (c *counters) addCompactions(iterations rawjson.Value) {
 	}
 }
 
+// limitTokens is the largest counter that is believed. Above it are the likes of -1 read as unsigned.
+const limitTokens = 1_000_000_000
+
+func tokens(n int64) count.Count {
+	if n > limitTokens {
+		return count.Count{}
+	}
+	return count.Of(n)
+}
+
 func countOf(v rawjson.Value) count.Count {
 	if v.Set() {
 		if n, err := strconv.ParseInt(v.Text(), 10, 64); err == nil {
-			return count.Of(n)
+			return tokens(n)
 		}
 	}
 	return count.Count{}
