@@ -127,7 +127,7 @@ func (r *Result) points() report.List {
 		points = append(points, point)
 	}
 	if n := r.Baseline.LeftOut + r.Candidate.LeftOut; n > 0 {
-		points = append(points, "The figures leave out "+report.Plural(n, "conversation")+" of the arms, for the reasons below.")
+		points = append(points, "The comparison leaves out "+report.Plural(n, "conversation")+", for the reasons below.")
 	}
 	return points
 }

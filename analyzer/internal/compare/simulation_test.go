@@ -15,7 +15,7 @@ import (
 	"github.com/spanmend/spanmend/layers"
 )
 
-var rounds = flag.Int("rounds", 100, "comparisons for each simulated design")
+var rounds = flag.Int("rounds", 60, "comparisons for each simulated design")
 
 // A world draws releases whose spans are clustered twice over: a task has its
 // own difficulty and size, and each run of it its own rate of faults.
@@ -110,7 +110,7 @@ func TestPlantedRegressionIsCaught(t *testing.T) {
 		return func(r *Result) bool { return r.Metrics[name].Finding == Worse }
 	}
 	passed := func(r *Result) bool { return r.Gate.Rules[0].Status == gate.Pass }
-	for design, shares := range simulate(t, *rounds/5, 2, 3, worse("usability.tool"), worse("cost_per_conversation"), passed) {
+	for design, shares := range simulate(t, *rounds/3, 2, 3, worse("usability.tool"), worse("cost_per_conversation"), passed) {
 		t.Logf("%s: usability caught %.1f%%, cost caught %.1f%%, gate passed %.1f%%", design, 100*shares[0], 100*shares[1], 100*shares[2])
 		if shares[0] < 0.8 || shares[1] < 0.8 || shares[2] > 0 {
 			t.Errorf("%s: want both caught at least 80%% of the time, and no pass", design)

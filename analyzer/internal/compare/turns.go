@@ -28,7 +28,11 @@ func (r *Result) turnSection() report.Section {
 		}
 		table.Rows = append(table.Rows, row)
 	}
-	section := longSection("Cost and cache per turn", table, "Baseline → candidate. Each figure is the mean over the runs that reached the turn.")
+	note := "Baseline → candidate. Each figure is the mean over the runs that reached the turn."
+	if r.Baseline.Totals.Unpriced+r.Candidate.Totals.Unpriced > 0 {
+		note += " A + marks one that lacks some calls."
+	}
+	section := longSection("Cost and cache per turn", table, note)
 	section.Blocks = append(r.turnCharts(labels), section.Blocks...)
 	return section
 }
@@ -73,6 +77,9 @@ func (r *Result) turnCharts(labels []string) []report.Block {
 			continue
 		}
 		soFar, sum := report.Series{Name: sideNames[side]}, 0.0
+		if arm.Totals.Uncounted > 0 {
+			soFar.Name += " (at least)"
+		}
 		parts := []report.Series{{Name: "new input"}, {Name: "cache read"}, {Name: "cache write"}}
 		if !arm.Totals.CacheRead.Plus(arm.Totals.CacheWrite).Known() {
 			parts = []report.Series{{Name: "input (cache not reported)"}}

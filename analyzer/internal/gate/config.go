@@ -37,14 +37,14 @@ type Rule struct {
 // Validate names the first field that is wrong.
 func (c Config) Validate() error {
 	if c.MinConversations < 0 {
-		return errors.New("min_conversations: must not be negative")
+		return errors.New("gate.min_conversations: must not be negative")
 	}
 	if share := c.maxMissing(); !(share >= 0 && share <= 1) {
-		return fmt.Errorf("max_missing: %v is not a share from 0 to 1", share)
+		return fmt.Errorf("gate.max_missing: %v is not a share from 0 to 1", share)
 	}
 	for i, rule := range c.Rules {
 		if err := rule.validate(); err != nil {
-			return fmt.Errorf("rules[%d].%w", i, err)
+			return fmt.Errorf("gate.rules[%d].%w", i, err)
 		}
 	}
 	return nil

@@ -13,14 +13,17 @@ func writeMarkdown(out *bytes.Buffer, doc Document) error {
 		fmt.Fprintf(out, "\n%s\n", markdownLine(doc.Subject))
 	}
 	for _, section := range doc.Sections {
-		if section.Title != "" {
-			fmt.Fprintf(out, "\n## %s\n", markdownText(section.Title))
-		}
+		var body strings.Builder
 		for _, block := range section.Blocks {
 			if text := markdownBlock(block); text != "" {
-				fmt.Fprintf(out, "\n%s\n", text)
+				fmt.Fprintf(&body, "\n%s\n", text)
 			}
 		}
+		// A section of charts alone has nothing to show here.
+		if section.Title != "" && body.Len() > 0 {
+			fmt.Fprintf(out, "\n## %s\n", markdownText(section.Title))
+		}
+		out.WriteString(body.String())
 	}
 	return nil
 }
