@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/gate"
+	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/split"
@@ -27,6 +28,7 @@ type analysis struct {
 	Input  tables.Input  `json:"input"`
 	Totals totals.Totals `json:"totals"`
 	usability.Summary
+	Growth ledger.Growth  `json:"growth"`
 	Groups []*split.Group `json:"groups,omitempty"`
 	Gate   *gate.Result   `json:"gate,omitempty"`
 }
@@ -46,8 +48,10 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 		return nil, err
 	}
 	sums, summarizer, splitter := totals.New(r.prices), usability.NewSummarizer(), split.New(options.By, r.prices)
+	growth := ledger.NewGrowthMeter(r.prices)
 	for c := range set.Conversations {
 		sums.AddConversation(c)
+		growth.Add(c)
 		summarizer.Add(c)
 		splitter.Add(c)
 	}
@@ -56,7 +60,7 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 	}
 	a := &analysis{
 		frame: newFrame("Usability report", set.Input),
-		Input: set.Input, Totals: sums.Totals(), Summary: summarizer.Summary(), Groups: splitter.Groups(),
+		Input: set.Input, Totals: sums.Totals(), Summary: summarizer.Summary(), Growth: growth.Growth(), Groups: splitter.Groups(),
 	}
 	a.opening = []report.Section{{Title: "Conclusion", Blocks: []report.Block{a.Ledgers.Conclusion()}}}
 	a.Gate = gate.CheckArchive(r.config.Gate, set.Conversations, set.Input, r.prices, source)
@@ -64,7 +68,7 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 	a.addOutcomes(source)
 	a.body = slices.Concat(
 		sampled(a.Totals.Sampled, a.LayerSection(), a.Ledgers.Section()),
-		[]report.Section{a.Totals.Section()},
+		[]report.Section{a.Totals.Section(), a.Growth.Section()},
 		sampled(a.Totals.Sampled, splitter.Sections()...),
 		sampled(a.Totals.Sampled, a.CauseSection(), a.ReasoningSection()),
 		[]report.Section{a.CoverageSection(), leftOutSection(set.Input)},

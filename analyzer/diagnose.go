@@ -47,9 +47,7 @@ func Diagnose(ctx context.Context, paths []string, options DiagnoseOptions) (*Re
 		frame: newFrame("Diagnosis", set.Input), Input: set.Input,
 		Diagnosis: diagnose.Build(set.Conversations, diagnose.Options{Cache: r.config.Cache, Prices: r.prices, Outcomes: results, Wanted: wanted}),
 	}
-	if options.OutcomesFile != "" {
-		d.files = append(slices.Clip(d.files), results.File)
-	}
+	d.addOutcomes(results)
 	if results != nil && d.Counts.WithOutcome == 0 && wanted == nil {
 		r.warn("no conversation has an outcome; check that the ids or the attribute are those of these traces")
 	}

@@ -54,7 +54,7 @@ func judgeLeaked(call *leak.Call, tools *Set, config Config) judgement {
 	if parsed.Fault == lenient.TooLarge {
 		return refused(parsed.Fault)
 	}
-	j.Apply(operatorScavenge, layers.Exact)
+	j.Apply(OperatorScavenge, layers.Exact)
 	place := "text"
 	if call.InReasoning {
 		place = "reasoning"

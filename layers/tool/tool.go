@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	operatorScavenge       = "scavenge"
+	// OperatorScavenge names the repair of a call that was left in the text or the reasoning.
+	OperatorScavenge       = "scavenge"
 	operatorMatchName      = "match_name"
 	operatorEmptyArguments = "empty_arguments"
 

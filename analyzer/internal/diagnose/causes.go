@@ -61,9 +61,6 @@ var suggestions = map[Cause]string{
 	reasonUnapproved:     "Enforce approval in code: run a gated tool only after an explicit yes to its latest details.",
 }
 
-// operatorScavenge is the tool layer's repair of a call that was left in the text.
-const operatorScavenge = "scavenge"
-
 // Places where something goes wrong that are no layer of the judge's.
 const (
 	layerCall    judge.Layer = "call"
@@ -100,7 +97,7 @@ func kindOfVerdict(v *tables.Verdict, call *tables.Call) Kind {
 		kind.Cause, kind.Detail = reasonStorm, v.Tool
 	case call != nil && call.Finish == genai.FinishLength && v.Verdict == layers.Rejected && judgesReply(v.Layer):
 		kind.Cause, kind.Detail = reasonCut, ""
-	case slices.Contains(v.Operators, operatorScavenge):
+	case slices.Contains(v.Operators, tool.OperatorScavenge):
 		kind.Cause, kind.Detail = reasonLeakedCall, v.Model
 	case isEnum && promptRead && named.Count < accepted.Count && !schemaShown:
 		kind.Cause, kind.Detail = reasonEnumNotOffered, fmt.Sprintf("the prompt names %d of %d values", named.Count, accepted.Count)

@@ -187,7 +187,7 @@ func (s *Step) findFaults(last successes) {
 			f.labels = written.List
 		}
 		// A trace does not show whether the application made such a repair itself.
-		if v.Layer == judge.Output && v.Kind == layers.Exact {
+		if (v.Layer == judge.Output || v.Layer == judge.Memory) && v.Kind == layers.Exact {
 			f.Fate = Aside
 		}
 	}

@@ -122,7 +122,7 @@ func (r *Run) section() report.Section {
 		verdict = report.Paragraph{Tone: report.Bad, Text: fmt.Sprintf("Outcome: %s. The first fault that stands is at step %d, layer %s, in trace %s: %s.",
 			r.Outcome, f.Step, f.Layer, f.TraceID, f.text())}
 	}
-	table := report.Table{Columns: report.Columns(">Step", ">Turn", ">At", "Span", "What", "Result", ">Cost", "Findings")}
+	table := report.Table{Columns: report.Columns(">Step", ">Turn", ">At", "Span", "Type", "Name", "Result", ">Cost", "Findings")}
 	for _, s := range r.Timeline {
 		var findings []string
 		tone, cost := report.Plain, report.Text("")
@@ -131,13 +131,17 @@ func (r *Run) section() report.Section {
 			if f == r.First {
 				fate, tone = "FIRST, "+fate, report.Bad
 			}
-			findings, tone = append(findings, fmt.Sprintf("%s (%s)", f.text(), fate)), cmp.Or(tone, report.Warn)
+			kind := f.Kind
+			if kind.Detail == s.Name {
+				kind.Detail = ""
+			}
+			findings, tone = append(findings, fmt.Sprintf("%s (%s)", kind.text(), fate)), cmp.Or(tone, report.Warn)
 		}
 		if s.call != nil {
 			cost = s.Cost.Cell()
 		}
 		table.Rows = append(table.Rows, []report.Cell{
-			report.Int(s.Number), report.Int(s.Turn), report.Seconds(s.After), report.ID(s.SpanID), report.Text(s.Type + " " + s.Name),
+			report.Int(s.Number), report.Int(s.Turn), report.Seconds(s.After), report.ID(s.SpanID), report.Text(s.Type), report.Text(s.Name),
 			report.Text(s.Result), cost, {Text: strings.Join(findings, "; "), Tone: tone},
 		})
 	}

@@ -22,9 +22,9 @@ import (
 // A nil runSpool holds none.
 type runSpool struct {
 	sync.Mutex
-	file *os.File
-	size int64
-	err  error
+	file    *os.File
+	size    int64
+	err     error
 	entries map[span.Key]spooledRun
 }
 

@@ -81,13 +81,16 @@ func TestContexts(t *testing.T) {
 		script *rowtest.Script
 		want   string
 	}{
-		"tool loop":       {first().Call(9000, 0, 0).Turn().Call(9000, 0, 0), "fresh resumed"},
-		"always afresh":   {first().Turn().Call(9000, 0, 0, fresh).Call(9000, 0, 0), "fresh fresh"},
-		"history lost":    {first().Turn().Call(9000, 0, 0).Turn().Call(9000, 0, 0, fresh), "fresh resumed fresh!"},
-		"resume refused":  {first().Turn().Call(0, 0, 0, rowtest.Refused(1)).Call(9000, 0, 0, fresh), "fresh fresh!"},
-		"resume retried":  {first().Turn().Call(0, 0, 0, rowtest.Refused(1)).Call(9000, 0, 0), "fresh resumed"},
-		"side job before": {first().Turn().Call(90, 0, 0, newThread).Call(9000, 0, 0, func(c *tables.Call) { c.Prefix.Previous = count.Of(0) }), "fresh resumed"},
-		"no content":      {first().Turn().Call(9000, 9000, 0, unrecorded), "fresh unknown"},
+		"tool loop":            {first().Call(9000, 0, 0).Turn().Call(9000, 0, 0), "fresh resumed"},
+		"always afresh":        {first().Turn().Call(9000, 0, 0, fresh).Call(9000, 0, 0), "fresh fresh"},
+		"history lost":         {first().Turn().Call(9000, 0, 0).Turn().Call(9000, 0, 0, fresh), "fresh resumed fresh!"},
+		"resume refused":       {first().Turn().Call(0, 0, 0, rowtest.Refused(1)).Call(9000, 0, 0, fresh), "fresh fresh!"},
+		"resume retried":       {first().Turn().Call(0, 0, 0, rowtest.Refused(1)).Call(9000, 0, 0), "fresh resumed"},
+		"side job before":      {first().Turn().Call(90, 0, 0, newThread).Call(9000, 0, 0, func(c *tables.Call) { c.Prefix.Previous = count.Of(0) }), "fresh resumed"},
+		"another agent's turn": {first().Turn().Call(9000, 0, 0).Turn().Call(90, 0, 0, newThread), "fresh resumed fresh"},
+		"lost behind a side job": {first().Turn().Call(9000, 0, 0).Turn().Call(90, 0, 0, newThread).
+			Call(9000, 0, 0, fresh, func(c *tables.Call) { c.Prefix.Previous = count.Of(1) }), "fresh resumed fresh!"},
+		"no content": {first().Turn().Call(9000, 9000, 0, unrecorded), "fresh unknown"},
 	} {
 		l := build(c.script)
 		var got []string
@@ -108,13 +111,15 @@ func TestResume(t *testing.T) {
 		script *rowtest.Script
 		want   string
 	}{
-		"cached":     {turns(49_000), `true,"conclusion":"resuming is cheaper: $0.0192 against $0.0615 per rerun; one side has only 1 turn"`},
-		"not cached": {turns(0), `false,"conclusion":"resuming is not cheaper: $0.1515 against $0.0615`},
-		"unpriced":   {turns(49_000, gateway), `true,"conclusion":"resuming is cheaper: 1,000 against 20,000 uncached input tokens`},
-		"unreported": {turns(-1), `null,"conclusion":"unknown: cache reads`},
-		"no tokens":  {script().Call(-1, 0, 0).Turn().Call(-1, 0, 0), `null,"conclusion":"unknown: tokens`},
-		"no rerun":   {script().Call(9000, 0, 0).Turn().Call(9000, 9000, 0), `true,"conclusion":"resuming is cheaper: $0.0042 against $0.0285 per opening turn`},
-		"no resume":  {script().Call(9000, 0, 0), `null,"conclusion":"no comparison`},
+		"cached":               {turns(49_000), `true,"conclusion":"resuming is cheaper: $0.0192 a turn against a rerun's $0.0615; one side has only 1 turn"`},
+		"not cached":           {turns(0), `false,"conclusion":"resuming is not cheaper: $0.1515 a turn against a rerun's $0.0615`},
+		"unpriced":             {turns(49_000, gateway), `true,"conclusion":"resuming is cheaper: unpriced, but 1,000 uncached input tokens a turn against a rerun's 20,000`},
+		"unreported":           {turns(-1), `null,"conclusion":"unknown: cache reads`},
+		"no tokens":            {script().Call(-1, 0, 0).Turn().Call(-1, 0, 0), `null,"conclusion":"unknown: tokens`},
+		"no rerun":             {script().Call(9000, 0, 0).Turn().Call(9000, 9000, 0), `true,"conclusion":"resuming is cheaper: $0.0042 a call against an opening turn's $0.0285`},
+		"side job is no rerun": {script().Call(9000, 0, 0).Turn().Call(9000, 9000, 0).Turn().Call(9, 0, 0, newThread), `true,"conclusion":"resuming is cheaper: $0.0042 a call against an opening turn's $0.0285`},
+		"busy opening":         {script().Call(1000, 0, 0).Call(2000, 0, 0).Call(3000, 0, 0).Turn().Call(4000, 0, 0), `false,"conclusion":"resuming is not cheaper: $0.0135 a call`},
+		"no resume":            {script().Call(9000, 0, 0), `null,"conclusion":"no comparison`},
 	} {
 		wantJSON(t, name, build(c.script).Routes[0].Resume, `"resuming_is_cheaper":`+c.want)
 	}

@@ -34,20 +34,29 @@ func (s *step) context() Context {
 	return UnknownContext
 }
 
-// markContexts sets each turn's Context and FellBack.
+// markContexts sets each turn's Context, FellBack and rerun.
 func markContexts(turns []*Turn) {
-	before := UnknownContext
+	// latest has the context of each thread's latest turn.
+	latest := map[int]Context{}
 	for _, turn := range turns {
-		turn.Context, turn.FellBack = contextOf(turn)
-		turn.FellBack = turn.FellBack || turn.Context == Fresh && before == Resumed
-		before = turn.Context
+		opener, afterRefusal := openerOf(turn)
+		if turn.Context = UnknownContext; opener == nil {
+			continue
+		}
+		thread := opener.Prefix.Thread
+		turn.Context = opener.context()
+		// A fresh turn in a new thread is another agent's work, and repeats nothing.
+		turn.rerun = turn.Context == Fresh && (opener.previous != nil || afterRefusal)
+		turn.FellBack = turn.rerun && (afterRefusal || latest[thread] == Resumed)
+		latest[thread] = turn.Context
 	}
 }
 
-// contextOf looks at the calls that open a thread's part of the turn. One that
-// resumes decides, since a side job or a sub-agent always starts afresh.
-func contextOf(turn *Turn) (context Context, fellBack bool) {
-	context = UnknownContext
+// openerOf returns the call that decides a turn's context, or nil. Of the calls
+// that open a thread's part of the turn, one that resumes outranks the others,
+// since a side job or a sub-agent always starts afresh. If it was refused, a
+// fresh start of the same agent takes its place.
+func openerOf(turn *Turn) (opener *step, afterRefusal bool) {
 	var refused *step
 	for _, s := range turn.steps {
 		if s.previous != nil && s.previous.Turn == s.Turn {
@@ -55,16 +64,16 @@ func contextOf(turn *Turn) (context Context, fellBack bool) {
 		}
 		switch own := s.context(); {
 		case own == Resumed && s.Outcome == tables.Errored:
-			context, refused = Resumed, s
+			opener, refused = s, s
 		case own == Resumed:
-			return Resumed, false
+			return s, false
 		case own == Fresh && refused != nil && refused.Agent == s.Agent:
-			return Fresh, true
-		case own == Fresh && context == UnknownContext:
-			context = Fresh
+			return s, true
+		case own == Fresh && refused == nil && (opener == nil || opener.previous == nil && s.previous != nil):
+			opener = s
 		}
 	}
-	return context, false
+	return opener, false
 }
 
 // A Fallback is a turn that started afresh where a resume was to be expected.
@@ -76,10 +85,10 @@ type Fallback struct {
 // Resume compares a route's resumed turns with its fresh ones.
 type Resume struct {
 	Resumed Means `json:"resumed"`
-	// Rerun has the later turns that started afresh, and Opening the fresh first turns of conversations.
+	// Rerun has the turns in which an agent started afresh again, and Opening the fresh first turns of conversations.
 	Rerun   Means `json:"rerun"`
 	Opening Means `json:"opening"`
-	// Cheaper says whether the mean resumed turn costs less than the mean fresh one. It is nil if that cannot be said.
+	// Cheaper says whether resuming costs less: by the turn against reruns, by the call against openings. It is nil if that cannot be said.
 	Cheaper  *bool  `json:"resuming_is_cheaper"`
 	Sentence string `json:"conclusion"`
 }
@@ -88,10 +97,10 @@ func (r *Resume) add(turn *Turn, opening bool) {
 	switch {
 	case turn.Context == Resumed:
 		r.Resumed.add(turn)
+	case turn.rerun:
+		r.Rerun.add(turn)
 	case turn.Context == Fresh && opening:
 		r.Opening.add(turn)
-	case turn.Context == Fresh:
-		r.Rerun.add(turn)
 	}
 }
 
@@ -104,7 +113,7 @@ func (r *Resume) fresh() (means *Means, name string) {
 }
 
 func (r *Resume) conclude() {
-	fresh, name := r.fresh()
+	fresh, _ := r.fresh()
 	resumed := &r.Resumed
 	switch {
 	case resumed.Turns == 0 || fresh.Turns == 0:
@@ -114,19 +123,25 @@ func (r *Resume) conclude() {
 		r.Sentence = "unknown: tokens are not reported"
 		return
 	}
-	ours, theirs := resumed.Cost.Value(), fresh.Cost.Value()
-	figures := fmt.Sprintf("%s against %s per %s", resumed.Cost.dollars().Cell().Text, fresh.Cost.dollars().Cell().Text, name)
-	verdicts := map[bool]string{true: "resuming is cheaper", false: "resuming is not cheaper"}
+	unit, ourCalls, theirCalls := "turn against a rerun's", 1.0, 1.0
+	// A rerun may need more calls for the same work, which counts. An opening turn just has other work.
+	if fresh == &r.Opening {
+		unit, ourCalls, theirCalls = "call against an opening turn's", max(resumed.Calls.Value(), 1), max(fresh.Calls.Value(), 1)
+	}
+	ours, theirs := resumed.Cost.Value()/ourCalls, fresh.Cost.Value()/theirCalls
+	figures := fmt.Sprintf("%s a %s %s", report.Dollars(&ours).Text, unit, report.Dollars(&theirs).Text)
 	if !resumed.Cost.Known() || !fresh.Cost.Known() {
-		ours, theirs = resumed.uncached(), fresh.uncached()
-		figures = fmt.Sprintf("%s against %s uncached input tokens per %s; unpriced", number(int64(ours)), number(int64(theirs)), name)
+		ours, theirs = resumed.uncached()/ourCalls, fresh.uncached()/theirCalls
+		figures = fmt.Sprintf("unpriced, but %s uncached input tokens a %s %s", number(int64(ours)), unit, number(int64(theirs)))
 	}
 	if ours >= theirs && !resumed.CacheRead.Known() {
 		r.Sentence = "unknown: cache reads are not reported"
 		return
 	}
 	r.Cheaper = new(ours < theirs)
-	r.Sentence = verdicts[*r.Cheaper] + ": " + figures
+	if r.Sentence = "resuming is not cheaper: " + figures; *r.Cheaper {
+		r.Sentence = "resuming is cheaper: " + figures
+	}
 	if least := min(resumed.Turns, fresh.Turns); least < fewTurns {
 		r.Sentence += "; one side has only " + report.Plural(least, "turn")
 	}

@@ -154,7 +154,7 @@ func (v view) conversation(c *Conversation) []report.Section {
 }
 
 func (v view) misses() []report.Block {
-	columns := report.Columns("Cause", ">Calls", ">Tokens", ">Extra cost", "Costliest", "Trace")
+	columns := report.Columns("Cause", ">Calls", ">Tokens", ">Extra cost", "Costliest example", "Trace")
 	return report.Listed(v.MissCauses, len(v.MissCauses), columns, func(m *MissCause) []report.Cell {
 		return []report.Cell{
 			report.ID(string(m.Cause)), report.Int(m.Calls), report.Count(m.Tokens), m.CostCell(), report.Text(m.Detail), report.ID(m.Example.TraceID),
@@ -168,12 +168,12 @@ func (v view) resume() []report.Block {
 		fresh, _ := r.Resume.fresh()
 		return r.Resume.Resumed.Turns == 0 || fresh.Turns == 0 || !v.long && r.Resume.Rerun.Turns == 0 && !r.CacheRead.Known()
 	})
-	table := report.Table{Columns: report.Columns("Route", "Context", ">Turns", ">New input", ">Cache read", ">Cache write", ">Time", ">Cost")}
+	table := report.Table{Columns: report.Columns("Route", "Context", ">Turns", ">Calls", ">New input", ">Cache read", ">Cache write", ">Time", ">Cost")}
 	var conclusions report.List
 	for _, r := range routes[:min(len(routes), v.rows)] {
 		row := func(route, context string, m *Means) []report.Cell {
 			return []report.Cell{
-				report.Text(route), report.Text(context), report.Int(m.Turns), m.NewInput.tokens(), m.CacheRead.tokens(), m.CacheWrite.tokens(),
+				report.Text(route), report.Text(context), report.Int(m.Turns), report.Text(fmt.Sprintf("%.1f", m.Calls.Value())), m.NewInput.tokens(), m.CacheRead.tokens(), m.CacheWrite.tokens(),
 				report.Seconds(m.Seconds.Value()), m.Cost.dollars().Cell(),
 			}
 		}

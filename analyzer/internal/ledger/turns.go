@@ -41,8 +41,10 @@ type Turn struct {
 	Rows             []Call      `json:"calls"`
 
 	// running sums the conversation up to and including this turn.
-	running    totals.Sum
-	steps      []*step
+	running totals.Sum
+	steps   []*step
+	// rerun is true if an agent that had worked before started afresh.
+	rerun      bool
 	start, end time.Time
 }
 

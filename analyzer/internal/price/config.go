@@ -29,8 +29,8 @@ type Route struct {
 type Model struct {
 	Route  `mapstructure:",squash"`
 	Prices `mapstructure:",squash"`
-	// From is the day on which the prices start, in UTC.
-	From time.Time `mapstructure:"from"`
+	// From is the day on which the prices start, in UTC. YAML gives a time.Time or, in quotes, a string.
+	From any `mapstructure:"from"`
 	// Tiers reprice the whole of a call with a long prompt.
 	Tiers         []Tier `mapstructure:"tiers"`
 	ContextWindow int64  `mapstructure:"context_window"`
@@ -99,6 +99,9 @@ func (m Model) validate() error {
 	if m.Input == nil || m.Output == nil {
 		return errors.New("give both input and output, in dollars for a million tokens")
 	}
+	if _, ok := m.from(); !ok {
+		return errors.New("from must be a date such as 2026-11-03")
+	}
 	if m.ContextWindow < 0 {
 		return errors.New("context_window must not be negative")
 	}
@@ -118,6 +121,15 @@ func (m Model) validate() error {
 		}
 	}
 	return nil
+}
+
+func (m Model) from() (at time.Time, ok bool) {
+	if text, quoted := m.From.(string); quoted {
+		at, err := time.Parse(time.DateOnly, text)
+		return at, err == nil
+	}
+	at, ok = m.From.(time.Time)
+	return at, ok || m.From == nil
 }
 
 func (p Prices) validate() error {
@@ -145,7 +157,8 @@ func (m Model) period() catalog.Period {
 			}
 		}
 	}
-	return catalog.Period{From: m.From, Input: prices[0], Output: prices[1], CacheRead: prices[2], CacheWrite: prices[3], CacheWrite1h: prices[4]}
+	from, _ := m.from()
+	return catalog.Period{From: from, Input: prices[0], Output: prices[1], CacheRead: prices[2], CacheWrite: prices[3], CacheWrite1h: prices[4]}
 }
 
 // Selects reports whether r selects a call with these names.

@@ -215,6 +215,28 @@ func TestOffset(t *testing.T) {
 	}
 }
 
+// Whatever the calls, each follows an earlier one of its own agent and thread, and shares no more than its prompt.
+func FuzzLink(f *testing.F) {
+	f.Add("0a 0aAb 1aAc 6x 8 @aAbBc")
+	f.Fuzz(func(t *testing.T, text string) {
+		var steps []step
+		for word := range strings.FieldsSeq(text) {
+			bit := func(n int) bool { return word[0]>>n&1 == 1 }
+			steps = append(steps, step{
+				messages: word[1:], with: bit(0), failed: bit(1), agent: fmt.Sprint(bit(2)), system: fmt.Sprint(bit(3)), kept: int(word[0] >> 6),
+			})
+		}
+		prefixes := Link(digests(steps...))
+		for i, p := range prefixes {
+			at := p.Previous.Value()
+			if p.Previous.Known() && (at >= int64(i) || steps[at].agent != steps[i].agent || prefixes[at].Thread != p.Thread) ||
+				p.Previous.Known() == (p.Change == "") || p.SharedBytes.Value() > p.PromptBytes.Value() {
+				t.Fatalf("call %d: %+v", i, p)
+			}
+		}
+	})
+}
+
 func BenchmarkLink(b *testing.B) {
 	for _, n := range []int{10_000, 100_000} {
 		calls := digests(make([]step, n)...)
