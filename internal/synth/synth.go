@@ -4,7 +4,10 @@
 package synth
 
 import (
+	"encoding/binary"
 	"fmt"
+	"io"
+	"iter"
 	"math/rand/v2"
 	"time"
 
@@ -31,6 +34,17 @@ var (
 	After  = Release{Version: "1.5.0", Start: time.Date(2026, 11, 2, 9, 2, 0, 0, time.UTC), ListsLabels: true, Sloppiness: 0.35, Files: 2}
 )
 
+// Conversations yields the tasks from 1 to n.
+func (r Release) Conversations(n int) iter.Seq[ptrace.Traces] {
+	return func(yield func(ptrace.Traces) bool) {
+		for task := range n {
+			if !yield(r.Conversation(task + 1)) {
+				return
+			}
+		}
+	}
+}
+
 // Conversation returns the spans of one task, with one trace for each turn, in the order in which they end.
 func (r Release) Conversation(task int) ptrace.Traces {
 	random := rand.New(rand.NewPCG(uint64(r.Start.Unix()), uint64(task)))
@@ -40,4 +54,23 @@ func (r Release) Conversation(task int) ptrace.Traces {
 	}
 	a.work()
 	return a.traces
+}
+
+// Write writes a batch as the file exporter does: a line of JSON, or protobuf after its length.
+func Write(w io.Writer, batch ptrace.Traces, proto bool) error {
+	var marshaler ptrace.Marshaler = &ptrace.JSONMarshaler{}
+	if proto {
+		marshaler = &ptrace.ProtoMarshaler{}
+	}
+	record, err := marshaler.MarshalTraces(batch)
+	if err != nil {
+		return err
+	}
+	if proto {
+		record = append(binary.BigEndian.AppendUint32(nil, uint32(len(record))), record...)
+	} else {
+		record = append(record, '\n')
+	}
+	_, err = w.Write(record)
+	return err
 }
