@@ -144,7 +144,8 @@ func compareKeys(a, b span.Key) int {
 }
 
 // Fold sets the digest's Turn, Gap, Repeat and First, and adds the verdicts that need
-// history. It leaves the findings of a recorded digest as they stand.
+// history. It leaves the findings of a recorded digest as they stand. Offline it
+// may also settle an unchecked verdict of the call before, so read findings after the last Fold.
 func (h *History) Fold(d *Digest) {
 	sum := d.sum()
 	if m := h.recall(sum, d.End); m != nil {

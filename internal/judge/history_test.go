@@ -28,7 +28,7 @@ func healthy() *agent {
 }
 
 // mishandle delivers spans late, twice or never, to two collectors that restart.
-func mishandle(random *rand.Rand, j *Judge, spans []*span.Span) (digests []*Digest) {
+func mishandle(random *rand.Rand, j *Judge, spans []*Digest) (digests []*Digest) {
 	spans = slices.Clone(spans)
 	for range random.IntN(30) {
 		from := random.IntN(len(spans))
@@ -41,7 +41,6 @@ func mishandle(random *rand.Rand, j *Judge, spans []*span.Span) (digests []*Dige
 		}
 		spans = slices.Insert(spans, random.IntN(len(spans)+1), batch...)
 	}
-	digester := j.NewDigester()
 	collectors := []*History{j.NewHistory(inline), j.NewHistory(inline)}
 	for _, s := range spans {
 		switch random.IntN(25) {
@@ -50,9 +49,9 @@ func mishandle(random *rand.Rand, j *Judge, spans []*span.Span) (digests []*Dige
 		case 1, 2:
 			slices.Reverse(collectors)
 		}
-		d := digester.Digest(s)
-		collectors[0].Fold(d)
-		digests = append(digests, d)
+		d := *s
+		collectors[0].Fold(&d)
+		digests = append(digests, &d)
 	}
 	return digests
 }
@@ -63,10 +62,12 @@ func TestMishandledSpansRaiseNoFalseAlarm(t *testing.T) {
 		"whole":       healthy().spans,
 		"no tool ids": healthy().without("gen_ai.tool.call.id").spans,
 		"calls only":  healthy().callsOnly().spans,
+		"no history":  healthy().without(keyInput).spans,
 		"signed":      signedLoop().spans,
 	} {
-		for seed := range uint64(150) {
-			for _, d := range mishandle(rand.New(rand.NewPCG(seed, 1)), j, spans) {
+		digests := digestAll(j, spans)
+		for seed := range uint64(300) {
+			for _, d := range mishandle(rand.New(rand.NewPCG(seed, 1)), j, digests) {
 				if d.Verdict().Faulty() {
 					t.Fatalf("%s, seed %d: span %s has %v", name, seed, d.Span, d.Attributes()[:5])
 				}
@@ -82,8 +83,9 @@ func TestMishandledSpansGiveNoFalseApproval(t *testing.T) {
 		a.says("Shall I pay?").newTrace().hears("Yes.").does("read a 1", "write plan done", "read b 2", "pay 5 paid")
 	}
 	j := mustJudge(t, gated())
-	for seed := range uint64(150) {
-		if got := briefs(mishandle(rand.New(rand.NewPCG(seed, 2)), j, a.spans), Approval); strings.Contains(got, "ok") {
+	digests := digestAll(j, a.spans)
+	for seed := range uint64(300) {
+		if got := briefs(mishandle(rand.New(rand.NewPCG(seed, 2)), j, digests), Approval); strings.Contains(got, "ok") {
 			t.Fatalf("seed %d: %s", seed, got)
 		}
 	}
@@ -170,23 +172,21 @@ func TestHistoryStaysWithinItsCap(t *testing.T) {
 }
 
 func TestSizeIsNearTheHeapThatAHistoryHolds(t *testing.T) {
-	j, spans := mustJudge(t, Config{}), healthy().spans
-	digester, histories, claimed := j.NewDigester(), make([]*History, 200), 0
-	for _, s := range spans {
-		digester.Digest(s)
-	}
+	j := mustJudge(t, Config{})
+	digests, histories, claimed := digestAll(j, healthy().spans), make([]*History, 200), 0
 	before := heapInUse()
 	for i := range histories {
 		histories[i] = j.NewHistory(inline)
-		for _, s := range spans {
-			histories[i].Fold(digester.Digest(s))
+		for _, unfolded := range digests {
+			d := *unfolded
+			histories[i].Fold(&d)
 		}
 		claimed += histories[i].Size()
 	}
 	if held := heapInUse() - before; claimed < held*3/4 || claimed > held*3 {
 		t.Errorf("Size says %d bytes, and the heap grew by %d", claimed, held)
 	}
-	runtime.KeepAlive([]any{histories, digester, spans})
+	runtime.KeepAlive([]any{histories, digests})
 }
 
 type panicky struct{ inFold bool }

@@ -209,13 +209,17 @@ func mustJudge(t testing.TB, config Config) *Judge {
 	return j
 }
 
+func digestAll(j *Judge, spans []*span.Span) (digests []*Digest) {
+	digester := j.NewDigester()
+	for _, s := range spans {
+		digests = append(digests, digester.Digest(s))
+	}
+	return digests
+}
+
 // foldAll digests the spans and folds them: in-line in the order given, else in the order of Order.
 func foldAll(j *Judge, options HistoryOptions, spans []*span.Span) []*Digest {
-	digester, history := j.NewDigester(), j.NewHistory(options)
-	digests := make([]*Digest, len(spans))
-	for i, s := range spans {
-		digests[i] = digester.Digest(s)
-	}
+	digests, history := digestAll(j, spans), j.NewHistory(options)
 	if !options.Inline {
 		slices.SortFunc(digests, Order)
 	}

@@ -48,6 +48,8 @@ type thread struct {
 	consent consent
 	// hidden is true if the latest reply may have had signatures that its span cannot show.
 	hidden bool
+	// unparsed is the latest call, if its reply was thrown away.
+	unparsed *Digest
 
 	bytes, offeredBytes int
 }
@@ -119,6 +121,8 @@ func (t *thread) linkOf(d *Digest) (l link, score int) {
 	case t.start > d.Start:
 	case agree(p.before, t.request):
 		return follows, score + 4
+	case agree(p.before, t.tried) && len(d.stepsAt(answered, answered)) == 0:
+		return follows, score // The latest call failed on the client, after the model had replied.
 	case agree(p.request, t.tried) && inTurn && t.speaksAs(d) && (t.hosts(d) || t.trace != d.Trace):
 		return again, score
 	case sameReply && !differ(t.agent, d.Agent):
@@ -191,7 +195,7 @@ func (f *folding) settle() {
 		}
 	} else if f.link == again {
 		f.replayed = t.replayed
-	} else if !p.is(recorded) || f.link == follows && (agree(p.prior, t.reply) || !differ(t.askedID, firstID(results))) {
+	} else if !p.is(recorded) || f.link == follows && (agree(p.prior, t.reply) || p.before == t.request && !differ(t.askedID, firstID(results))) {
 		f.replayed = t.replyKey
 	}
 	t.replayed = f.replayed

@@ -29,6 +29,8 @@ func TestTurnsAndGaps(t *testing.T) {
 				s.Start, s.End, s.Span = 5, 5, spanID(9-i)
 			}
 		}), want: "1 2 3"},
+		{name: "a reply that the client refused", agent: start().says("One.").hears("More.").errs("SyntaxError").
+			with(func(a *agent) { a.history = append(a.history, text("assistant", "Two.")) }).hears("Last.").says("Three."), want: "1 2 3"},
 		{name: "a greeting", agent: primed(text("assistant", "Hi!")), want: "1 1 2"},
 		{name: "examples", agent: primed(text("user", "2+2"), text("assistant", "4"), text("user", "3+3"), text("assistant", "6")), want: "1 1 2"},
 		{name: "a lost turn", agent: threeTurns().losing(3, 6), want: "1 1 2!"},
