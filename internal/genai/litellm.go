@@ -1,6 +1,7 @@
 package genai
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,19 +37,17 @@ func (r *Reader) readLiteLLM() {
 	r.readFlatRequest()
 	// Its messages have no parts for tool calls, in the history or in the reply.
 	rec.Shows.HistoryCalls = false
-	if has(rec.Reply.Parts, PartToolCall) || rec.ReplyLoss != "" && a.has("gen_ai.output.messages") {
-		return
-	}
-	if rec.ReplyLoss != "" {
+	switch {
+	case !a.has("gen_ai.output.messages"):
 		r.readFlatReply(true)
-	} else if a.has("gen_ai.completion.0.function_call.name") {
+	case rec.ReplyLoss != "" || has(rec.Reply.Parts, PartToolCall):
+	case a.has("gen_ai.completion.0.function_call.name"):
 		text := rec.Reply.Parts
 		rec.ReplyLoss = NotRecorded
-		r.readFlatReply(true)
-		if !says(rec.Reply.Parts) {
-			rec.Reply = r.message(RoleAssistant, append(text[:len(text):len(text)], rec.Reply.Parts...))
+		if r.readFlatReply(true); !says(rec.Reply.Parts) {
+			rec.Reply = r.message(RoleAssistant, slices.Concat(text, rec.Reply.Parts))
 		}
-	} else if rec.Finish == FinishToolCalls {
+	case rec.Finish == FinishToolCalls:
 		rec.ReplyLoss = InstrumentationFault
 	}
 }
