@@ -135,11 +135,20 @@ func (r *Reader) atLengthLimit(text string) bool {
 		mark := r.json.Mark()
 		_, err := r.json.Parse(text)
 		r.json.Release(mark)
-		// Prose may end anywhere, so it takes a rounder length than unfinished JSON does.
-		veryRound := n%500 == 0 || n%1024 == 0 || n >= 128 && (bits.OnesCount(uint(n)) == 1 || bits.OnesCount(uint(n+1)) == 1)
-		if err != nil && (r.limit.shared[unit] || veryRound || errors.Is(err, rawjson.ErrCut)) {
+		if err != nil && (r.limit.shared[unit] || errors.Is(err, rawjson.ErrCut) || veryRound(n) && !endsAsProse(text)) {
 			return true
 		}
 	}
 	return false
+}
+
+// veryRound is the test of length for text that, unlike unfinished JSON, may end anywhere.
+func veryRound(n int) bool {
+	return n%500 == 0 || n%1024 == 0 || n >= 128 && (bits.OnesCount(uint(n)) == 1 || bits.OnesCount(uint(n+1)) == 1)
+}
+
+// endsAsProse reports whether text ends a sentence and holds no JSON that a cut could have broken.
+func endsAsProse(text string) bool {
+	last, _ := utf8.DecodeLastRuneInString(text)
+	return strings.ContainsRune(".!?)。！？", last) && !strings.ContainsAny(text, "{[")
 }

@@ -183,7 +183,7 @@ func (r *Reader) readHistory(text string) {
 // become the system prompt, so any separate system prompt must have been read.
 func (r *Reader) setHistory(h *history) {
 	request := &r.record.Request
-	if len(h.messages) == 0 {
+	if len(h.messages) == 0 && request.System.Value == "" { // With a system prompt, the model may speak first.
 		h.lose(r.absent())
 	}
 	if !improves(request.MessagesLoss, h.loss) {

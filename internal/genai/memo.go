@@ -3,6 +3,8 @@ package genai
 import (
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
@@ -12,10 +14,14 @@ const memoBytes = 4 << 20
 // A memo remembers what was built from JSON values, by their bytes. Each is
 // built from its own copy, so it keeps no larger text in memory.
 type memo[T any] struct {
-	entries map[string]*entry[T]
+	// entries is keyed by the hash of the bytes.
+	entries map[uint64]*entry[T]
 	bytes   int
 	// start is the entry before the first of a sequence.
 	start entry[T]
+	// recent is the text last given to whole. Callers often pass that very string again, which compares at once.
+	recent      string
+	recentValue T
 }
 
 type entry[T any] struct {
@@ -39,8 +45,9 @@ func (m *memo[T]) prefix(r *Reader, text string, after *entry[T], build func(*Re
 	if err != nil {
 		return nil, "", err
 	}
-	e := m.entries[v.Raw()]
-	if e == nil {
+	hash := xxhash.Sum64String(v.Raw())
+	e := m.entries[hash]
+	if e == nil || e.raw != v.Raw() {
 		size := 2*len(v.Raw()) + 256 // The text, what was built from it, and the entry.
 		if v.Kind() < rawjson.String || size > memoBytes {
 			// A number is no sure prefix of a text, for more digits may follow.
@@ -49,31 +56,32 @@ func (m *memo[T]) prefix(r *Reader, text string, after *entry[T], build func(*Re
 		v = v.Clone()
 		e = &entry[T]{raw: v.Raw(), value: build(r, v)}
 		if m.bytes += size; m.entries == nil || m.bytes > memoBytes {
-			m.entries, m.bytes, m.start.next = map[string]*entry[T]{}, size, nil
+			m.entries, m.bytes, m.start.next = map[uint64]*entry[T]{}, size, nil
 		}
-		m.entries[e.raw] = e
+		m.entries[hash] = e
 	}
 	after.next = e
 	return e, rest, nil
 }
 
 // whole returns what is built from the one JSON value in text.
-func (m *memo[T]) whole(r *Reader, text string, build func(*Reader, rawjson.Value) T) (T, error) {
-	e := m.start.next
+func (m *memo[T]) whole(r *Reader, text string, build func(*Reader, rawjson.Value) T) (value T, err error) {
+	if text == m.recent && text != "" {
+		m.recent = text
+		return m.recentValue, nil
+	}
+	e := m.entries[xxhash.Sum64String(text)]
 	if e == nil || e.raw != text {
-		e = m.entries[text]
+		var rest string
+		if e, rest, err = m.prefix(r, rawjson.SkipSpace(text), nil, build); err == nil && rest != "" {
+			err = rawjson.ErrSyntax
+		}
+		if err != nil {
+			return value, err
+		}
 	}
-	if e != nil {
-		m.start.next = e
-		return e.value, nil
-	}
-	var none T
-	e, rest, err := m.prefix(r, rawjson.SkipSpace(text), nil, build)
-	if err != nil {
-		return none, err
-	}
-	if rest != "" {
-		return none, rawjson.ErrSyntax
+	if e.raw != "" {
+		m.recent, m.recentValue = text, e.value
 	}
 	return e.value, nil
 }

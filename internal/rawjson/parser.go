@@ -30,9 +30,22 @@ type node struct {
 	start, end       uint32
 	keyStart, keyEnd uint32
 	// count is the number of nodes of the value, its own included.
-	count               uint32
+	count uint32
+	// keys has the keyBit of each of an object's keys, so that most absent keys need no search.
+	keys                uint32
+	kind                Kind
 	escaped, keyEscaped bool
 }
+
+func keyBit(key string) uint32 {
+	if key == "" {
+		return 1
+	}
+	return 1 << ((uint(len(key))*7 + uint(key[0])) % 32)
+}
+
+// kinds gives a value's kind by its first byte, except that it has no entry for numbers.
+var kinds = [256]Kind{'"': String, '{': Object, '[': Array, 'n': Null, 't': Bool, 'f': Bool}
 
 // A Parser indexes JSON texts. The zero Parser is ready for use. Values stay
 // valid while further texts are parsed, until Reset.
@@ -74,7 +87,8 @@ func (p *Parser) Prefix(text string) (v Value, rest string, err error) {
 		return Value{}, "", ErrLimit
 	}
 	p.text, p.first, p.err = SkipSpace(text), len(p.nodes), nil
-	end := p.value(0, 0, node{})
+	p.nodes = append(p.nodes, node{})
+	end := p.value(0, 0)
 	if p.err != nil {
 		p.nodes = p.nodes[:p.first]
 		return Value{}, "", p.err
@@ -103,23 +117,23 @@ func (p *Parser) fail(i int) int {
 	return len(p.text)
 }
 
-// value indexes the value at i under the key in n, and returns its end.
-func (p *Parser) value(i, depth int, n node) int {
+// value indexes the value at i, whose node is the last one, and returns its end.
+func (p *Parser) value(i, depth int) int {
 	if i >= len(p.text) {
 		return p.fail(i)
 	}
-	at := len(p.nodes)
+	at := len(p.nodes) - 1
 	if at-p.first >= LimitValues {
 		p.err = ErrLimit
 		return i
 	}
-	n.start = uint32(i)
-	p.nodes = append(p.nodes, n)
-	switch c := p.text[i]; c {
+	start, c := i, p.text[i]
+	kind, escaped, keys := kinds[c], false, uint32(0)
+	switch c {
 	case '"':
-		i, n.escaped = p.quoted(i)
+		i, escaped = p.quoted(i)
 	case '{', '[':
-		i = p.children(i, depth+1, c+2) // Each closing bracket is two after its opening one.
+		i, keys = p.children(i, depth+1, c+2) // Each closing bracket is two after its opening one.
 	case 't':
 		i = p.word(i, "true")
 	case 'f':
@@ -127,55 +141,61 @@ func (p *Parser) value(i, depth int, n node) int {
 	case 'n':
 		i = p.word(i, "null")
 	default:
-		i = p.number(i)
+		i, kind = p.number(i), Number
 	}
-	done := &p.nodes[at]
-	done.end, done.count, done.escaped = uint32(i), uint32(len(p.nodes)-at), n.escaped
+	n := &p.nodes[at]
+	n.start, n.end, n.count = uint32(start), uint32(i), uint32(len(p.nodes)-at)
+	n.kind, n.escaped, n.keys = kind, escaped, keys
 	return i
 }
 
-func (p *Parser) children(i, depth int, closer byte) int {
+func (p *Parser) children(i, depth int, closer byte) (end int, keys uint32) {
 	if depth > LimitDepth {
 		p.err = ErrLimit
-		return i
+		return i, 0
 	}
 	s := p.text
 	if i = skipSpace(s, i+1); i < len(s) && s[i] == closer {
-		return i + 1
+		return i + 1, 0
 	}
 	for {
-		var n node
+		p.nodes = append(p.nodes, node{})
 		if closer == '}' {
-			if i, n = p.key(i); p.err != nil {
-				return i
-			}
+			var bits uint32
+			i, bits = p.key(i)
+			keys |= bits
 		}
-		if i = skipSpace(s, p.value(i, depth, n)); p.err != nil {
-			return i
+		if i = skipSpace(s, p.value(i, depth)); p.err != nil {
+			return i, 0
 		}
 		switch {
 		case i < len(s) && s[i] == ',':
 			i = skipSpace(s, i+1)
 		case i < len(s) && s[i] == closer:
-			return i + 1
+			return i + 1, keys
 		default:
-			return p.fail(i)
+			return p.fail(i), 0
 		}
 	}
 }
 
-// key reads a key and its colon, and returns where the value starts.
-func (p *Parser) key(i int) (int, node) {
+// key reads the last node's key and its colon, and returns where the value starts.
+func (p *Parser) key(i int) (start int, bits uint32) {
 	s := p.text
 	if i >= len(s) || s[i] != '"' {
-		return p.fail(i), node{}
+		return p.fail(i), 0
 	}
 	end, escaped := p.quoted(i)
 	colon := skipSpace(s, end)
 	if colon >= len(s) || s[colon] != ':' {
-		return p.fail(colon), node{}
+		return p.fail(colon), 0
 	}
-	return skipSpace(s, colon+1), node{keyStart: uint32(i + 1), keyEnd: uint32(end - 1), keyEscaped: escaped}
+	n := &p.nodes[len(p.nodes)-1]
+	n.keyStart, n.keyEnd, n.keyEscaped = uint32(i+1), uint32(end-1), escaped
+	if bits = keyBit(s[i+1 : end-1]); escaped {
+		bits = math.MaxUint32
+	}
+	return skipSpace(s, colon+1), bits
 }
 
 func (p *Parser) quoted(i int) (end int, escaped bool) {

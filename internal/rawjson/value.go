@@ -32,19 +32,7 @@ func (v Value) Kind() Kind {
 	if len(v.nodes) == 0 {
 		return Missing
 	}
-	switch v.text[v.nodes[0].start] {
-	case '"':
-		return String
-	case '{':
-		return Object
-	case '[':
-		return Array
-	case 'n':
-		return Null
-	case 't', 'f':
-		return Bool
-	}
-	return Number
+	return v.nodes[0].kind
 }
 
 // Set reports whether the value is neither missing nor null.
@@ -87,7 +75,7 @@ func (v Value) Clone() Value { return Value{strings.Clone(v.text), v.nodes} }
 
 // Get returns an object's first member with the key.
 func (v Value) Get(key string) Value {
-	if v.Kind() != Object {
+	if len(v.nodes) == 0 || v.nodes[0].keys&keyBit(key) == 0 {
 		return Value{}
 	}
 	for i := 1; i < len(v.nodes); i += int(v.nodes[i].count) {
@@ -100,9 +88,14 @@ func (v Value) Get(key string) Value {
 
 // Any returns the member under the first of the keys that is Set.
 func (v Value) Any(keys ...string) Value {
+	if len(v.nodes) == 0 {
+		return Value{}
+	}
 	for _, key := range keys {
-		if member := v.Get(key); member.Set() {
-			return member
+		if v.nodes[0].keys&keyBit(key) != 0 {
+			if member := v.Get(key); member.Set() {
+				return member
+			}
 		}
 	}
 	return Value{}
