@@ -11,12 +11,17 @@ import (
 // memoBytes is about the most that each of a Reader's memos holds. A full memo is emptied.
 const memoBytes = 4 << 20
 
+// headBytes is enough of a value to get past the keys that all messages begin with.
+const headBytes = 192
+
 // A memo remembers what was built from JSON values, by their bytes. Each is
 // built from its own copy, so it keeps no larger text in memory.
 type memo[T any] struct {
 	// entries is keyed by the hash of the bytes.
 	entries map[uint64]*entry[T]
-	bytes   int
+	// heads has the latest entry that begins with each headBytes bytes, by their hash.
+	heads map[uint64]*entry[T]
+	bytes int
 	// start is the entry before the first of a sequence.
 	start entry[T]
 	// recent is the text last given to whole. Callers often pass that very string again, which compares at once.
@@ -37,7 +42,8 @@ func (m *memo[T]) prefix(r *Reader, text string, after *entry[T], build func(*Re
 	if after == nil {
 		after = &m.start
 	}
-	if guess := after.next; guess != nil && strings.HasPrefix(text, guess.raw) {
+	if guess := m.guess(text, after); guess != nil {
+		after.next = guess
 		return guess, rawjson.SkipSpace(text[len(guess.raw):]), nil
 	}
 	defer r.json.Release(r.json.Mark())
@@ -55,13 +61,33 @@ func (m *memo[T]) prefix(r *Reader, text string, after *entry[T], build func(*Re
 		}
 		v = v.Clone()
 		e = &entry[T]{raw: v.Raw(), value: build(r, v)}
-		if m.bytes += size; m.entries == nil || m.bytes > memoBytes {
-			m.entries, m.bytes, m.start.next = map[uint64]*entry[T]{}, size, nil
-		}
-		m.entries[hash] = e
+		m.store(e, hash, size)
 	}
 	after.next = e
 	return e, rest, nil
+}
+
+// guess returns the entry with which text begins, if it can be found without knowing where the value ends.
+func (m *memo[T]) guess(text string, after *entry[T]) *entry[T] {
+	if e := after.next; e != nil && strings.HasPrefix(text, e.raw) {
+		return e
+	}
+	if len(text) >= headBytes {
+		if e := m.heads[xxhash.Sum64String(text[:headBytes])]; e != nil && strings.HasPrefix(text, e.raw) {
+			return e
+		}
+	}
+	return nil
+}
+
+func (m *memo[T]) store(e *entry[T], hash uint64, size int) {
+	if m.bytes += size; m.entries == nil || m.bytes > memoBytes {
+		m.entries, m.heads, m.bytes, m.start.next = map[uint64]*entry[T]{}, map[uint64]*entry[T]{}, size, nil
+	}
+	m.entries[hash] = e
+	if len(e.raw) >= headBytes {
+		m.heads[xxhash.Sum64String(e.raw[:headBytes])] = e
+	}
 }
 
 // whole returns what is built from the one JSON value in text.
