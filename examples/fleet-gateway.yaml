@@ -24,12 +24,14 @@ exporters:
     resolver:
       static:
         hostnames: [collector-1:4317, collector-2:4317]
+    # One queue for each collector, with one consumer, so that no batch overtakes another.
+    sending_queue:
+      enabled: false
     protocol:
       otlp:
         tls:
           insecure: true
         sending_queue:
-          # Several consumers would let a conversation's batches overtake each other.
           num_consumers: 1
 
 service:

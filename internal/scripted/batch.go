@@ -13,12 +13,13 @@ func Batch(spans ...Span) ptrace.Traces {
 	batch := ptrace.NewTraces()
 	var to ptrace.SpanSlice
 	for i, s := range spans {
-		if i == 0 || s.Service != spans[i-1].Service {
+		if i == 0 || s.Origin != spans[i-1].Origin {
 			resource := batch.ResourceSpans().AppendEmpty()
 			resource.Resource().Attributes().PutStr("service.name", s.Service)
 			resource.Resource().Attributes().PutStr("service.version", Version)
 			scope := resource.ScopeSpans().AppendEmpty()
-			scope.Scope().SetName("scripted")
+			scope.Scope().SetName(s.Scope)
+			scope.Scope().SetVersion(s.ScopeVersion)
 			to = scope.Spans()
 		}
 		s.CopyTo(to.AppendEmpty())
@@ -37,7 +38,7 @@ func All(batches ...ptrace.Traces) iter.Seq[Span] {
 				}
 				for _, scope := range resource.ScopeSpans().All() {
 					for _, s := range scope.Spans().All() {
-						if !yield(Span{s, service}) {
+						if !yield(Span{s, Origin{service, scope.Scope().Name(), scope.Scope().Version()}}) {
 							return
 						}
 					}

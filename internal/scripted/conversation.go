@@ -23,11 +23,14 @@ const (
 	OutputTokens = 40
 )
 
-// A Span is one recorded span and the service that it belongs to.
+// A Span is one recorded span and where it comes from.
 type Span struct {
 	ptrace.Span
-	Service string
+	Origin
 }
+
+// An Origin names a service and an instrumentation.
+type Origin struct{ Service, Scope, ScopeVersion string }
 
 // A Conversation records the steps that it is told to play. The same script gives the same spans.
 type Conversation struct {
@@ -116,7 +119,7 @@ func (c *Conversation) call(part, finish string) Span {
 }
 
 func (c *Conversation) start(name string) Span {
-	s := Span{ptrace.NewSpan(), c.Service}
+	s := Span{ptrace.NewSpan(), Origin{Service: c.Service, Scope: "scripted"}}
 	s.SetName(name)
 	s.SetSpanID(pcommon.SpanID(c.freshID()[:8]))
 	s.SetStartTimestamp(c.tick())

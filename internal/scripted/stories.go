@@ -71,9 +71,12 @@ func (c *Conversation) Think(signature, replayed string) Span {
 		return attributes
 	}
 	call := func(attributes ...string) Span {
-		return c.Child("Anthropic Messages", append(attributes,
+		c.Child("Anthropic Messages", append(attributes,
 			"openinference.span.kind", "LLM", "session.id", c.ID, "llm.provider", "anthropic", "llm.model_name", "claude-sonnet-4-5",
 			"llm.input_messages.0.message.role", "user", "llm.input_messages.0.message.content", question)...)
+		s := &c.Spans[len(c.Spans)-1]
+		s.Scope, s.ScopeVersion = "@arizeai/openinference-instrumentation-anthropic", "0.2.8"
+		return *s
 	}
 	c.User(question)
 	call(asking("llm.output_messages.0.message.", signature)...)

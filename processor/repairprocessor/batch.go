@@ -28,7 +28,9 @@ type batch struct {
 
 	traffic ptrace.Traces
 	began   time.Time
-	items   []item
+	// deadline is that of the step that is running.
+	deadline time.Time
+	items    []item
 	// family is built only for a batch in which an ancestor matters.
 	family map[span.Key]relative
 }
@@ -67,7 +69,10 @@ func spansOf(traces ptrace.Traces) iter.Seq[located] {
 }
 
 func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
+	// Folding has a quarter of the time to itself, or all that was digested would be shed too.
+	quarter := b.config.BatchDeadline / 4
 	b.traffic, b.began = traces, b.now()
+	b.deadline = b.began.Add(3 * quarter)
 	for s := range spansOf(traces) {
 		b.read(s)
 	}
@@ -81,6 +86,7 @@ func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 		}
 		return judge.Order(x.digest, y.digest)
 	})
+	b.deadline = b.began.Add(max(b.now().Sub(b.began), 3*quarter) + quarter)
 	for rest := b.items; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && rest[n].conversation == rest[0].conversation {
@@ -129,9 +135,7 @@ func (b *batch) digest(it *item, s *span.Span, parent judge.Inheritance) {
 	if b.digester == nil {
 		b.digester = b.newDigester()
 	}
-	// The last quarter of the time is kept for folding, or all that was digested would be shed too.
-	if b.now().Sub(b.began) > b.config.BatchDeadline/4*3 &&
-		slices.ContainsFunc(s.Attributes, func(a span.Attribute) bool { return genai.MarksSurely(a.Key) }) {
+	if b.now().After(b.deadline) && slices.ContainsFunc(s.Attributes, func(a span.Attribute) bool { return genai.MarksSurely(a.Key) }) {
 		it.unjudged = judge.ReasonOverload
 	} else if !b.survives(func() { it.digest = b.digester.DigestUnder(s, parent) }) {
 		it.unjudged, b.digester = judge.ReasonInternalError, nil
@@ -164,7 +168,7 @@ func (b *batch) fold(c *conversation, items []item) int {
 		}
 		switch {
 		case it.unjudged != "":
-		case b.now().Sub(b.began) > b.config.BatchDeadline:
+		case b.now().After(b.deadline):
 			it.unjudged = judge.ReasonOverload
 		case !b.survives(func() { c.history.Fold(it.digest) }):
 			it.unjudged = judge.ReasonInternalError

@@ -102,14 +102,23 @@ func TestDeadlineShedsTheRestOfABatch(t *testing.T) {
 
 func TestDeadlineAlsoEndsFolding(t *testing.T) {
 	r := newRig(t, Config{BatchDeadline: time.Second})
-	r.onDigest(func(*span.Span) { r.clock = r.clock.Add(2 * time.Second) })
-	run := fetches(scripted.Shop("c1"), 1)[0]
-	for range 2 {
-		if got := r.send(run).Of(run); got["reason"] != "overload" {
-			t.Errorf("got %v", got)
+	runs, digested := fetches(scripted.Shop("c1"), 3), 0
+	r.onDigest(func(*span.Span) { digested++ })
+	r.now = func() time.Time {
+		if digested == len(runs) {
+			r.clock = r.clock.Add(400 * time.Millisecond)
 		}
+		return r.clock
 	}
-	r.wantSum(1, "verdicts")
+	got := r.send(runs...)
+	wantPlan(t, got.Of(runs[0]), "ok", "")
+	if got := got.Of(runs[1]); got["reason"] != "overload" || digested != 3 {
+		t.Errorf("%d spans were digested, and the second has %v", digested, got)
+	}
+	r.wantSum(2, "verdicts", "reason=overload")
+	digested = 0
+	r.send(runs...) // The same spans are shed again, and not counted again.
+	r.wantSum(2, "verdicts", "reason=overload")
 }
 
 // brokenDigester returns digests that a later stage panics on.

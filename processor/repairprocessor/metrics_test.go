@@ -22,7 +22,7 @@ func brokenCall(c *scripted.Conversation) scripted.Span {
 }
 
 func copyOf(s scripted.Span) scripted.Span {
-	copied := scripted.Span{Span: ptrace.NewSpan(), Service: s.Service}
+	copied := scripted.Span{Span: ptrace.NewSpan(), Origin: s.Origin}
 	s.CopyTo(copied.Span)
 	return copied
 }
