@@ -31,6 +31,8 @@ func eventful() []*span.Span {
 	for _, s := range a.spans {
 		set(s, "gen_ai.conversation.id", "c1")
 	}
+	set(a.spans[9], keyFinish, `["stop"]`)
+	set(a.spans[8], "error.type", "AbortError")
 	set(a.spans[0], keyID, "r1", keyFinish, `["tool_calls"]`, "gen_ai.request.max_tokens", 99, "server.address", "api.example.com", "gen_ai.usage.cache_read.input_tokens", 0)
 	return a.losing(len(a.spans)-3, len(a.spans)-2).spans
 }
@@ -46,7 +48,7 @@ func TestRecordedRebuildsTheDigest(t *testing.T) {
 			if !reflect.DeepEqual(got.Attributes(), want.Attributes()) {
 				t.Errorf("span %d:\n got %v\nwant %v", i, got.Attributes(), want.Attributes())
 			}
-			if got.Turn != want.Turn || got.Gap != want.Gap || got.Failure != want.Failure || *got.Origin != *want.Origin || !reflect.DeepEqual(got.Findings, want.Findings) {
+			if got.Turn != want.Turn || got.Gap != want.Gap || got.Failure != want.Failure || got.Cancelled != want.Cancelled || *got.Origin != *want.Origin || !reflect.DeepEqual(got.Findings, want.Findings) {
 				t.Errorf("span %d:\n got %+v\nwant %+v", i, got, want)
 			}
 			if want.Call != nil && (!reflect.DeepEqual(got.Call.Prompt, want.Call.Prompt) || got.Call.Usage != want.Call.Usage) {
@@ -164,7 +166,8 @@ func TestALongHistoryIsRecordedByItsLatestLinks(t *testing.T) {
 		s := chat(keyInput, history)
 		d := j.NewDigester().Digest(s)
 		got, want := j.NewDigester().Recorded(redacted(s, d.Attributes(), true)).Call.Prompt.Last, d.Call.Prompt.Last
-		for ; got.Previous != nil && got.Block == want.Block && got.Index == want.Index; got, want = got.Previous, want.Previous {
+		for got.Previous != nil && got.Block == want.Block && got.Index == want.Index {
+			got, want = got.Previous, want.Previous
 		}
 		if got.Block != want.Block || got.Index != wantFirst {
 			t.Errorf("%d messages: the chain ends at %+v, want index %d", messages, got, wantFirst)

@@ -19,6 +19,10 @@ type Digester struct {
 	judge  *Judge
 	reader *genai.Reader
 	shared shared
+	// The latest chain of links, which the next call most likely extends.
+	chainEnd    *Link
+	chainKey    uint64
+	chainLength int
 	// reading and the slices below are reused from span to span.
 	reading  reading
 	blocks   []Block

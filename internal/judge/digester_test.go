@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -136,8 +137,8 @@ func TestACallInheritsFromItsContainer(t *testing.T) {
 		"":                {{"gen_ai.agent.name", "clerk"}},
 	} {
 		for _, pairs := range containers {
-			left, any := digester.Digest(chat(append(pairs, "gen_ai.operation.name", "invoke_agent")...)).Inheritance()
-			if got := brief(digester.DigestUnder(saying(`{"mood":"happy"}`), left).Finding(Output)); got != want || any != (want != "") {
+			left, inherits := digester.Digest(chat(append(pairs, "gen_ai.operation.name", "invoke_agent")...)).Inheritance()
+			if got := brief(digester.DigestUnder(saying(`{"mood":"happy"}`), left).Finding(Output)); got != want || inherits != (want != "") {
 				t.Errorf("%v: got %q, want %q", pairs, got, want)
 			}
 		}
@@ -188,6 +189,17 @@ func TestLinksAreSharedOfflineWhateverTheOrder(t *testing.T) {
 	}
 	if messages := int(digests[len(digests)-1].Call.Prompt.Last.Index) + 1; len(links) != messages {
 		t.Errorf("%d links for %d messages", len(links), messages)
+	}
+}
+
+func TestADigesterGivesEachChainItsOwnLinks(t *testing.T) {
+	j := mustJudge(t, Config{})
+	spans := slices.Concat(start().does("read a 1", "read b 2").says("One.").spans, start().does("read a 1", "read c 3").says("Two.").spans)
+	want := digestAll(j, spans)
+	for i, got := range digestAll(j.Offline(), spans) {
+		if got.Call != nil && !reflect.DeepEqual(got.Call.Prompt, want[i].Call.Prompt) {
+			t.Errorf("span %d has another chain offline", i)
+		}
 	}
 }
 

@@ -189,7 +189,10 @@ func TestSizeIsNearTheHeapThatAHistoryHolds(t *testing.T) {
 	runtime.KeepAlive([]any{histories, digests})
 }
 
-type panicky struct{ inFold bool }
+type panicky struct {
+	inFold bool
+	given  *Finding
+}
 
 func (p panicky) digest(*reading) Finding {
 	if !p.inFold {
@@ -202,13 +205,13 @@ func (p panicky) fold(*folding) *Finding {
 	if p.inFold {
 		panic("in fold")
 	}
-	return nil
+	return p.given
 }
 
 func TestAPanicLeavesOnlyItsLayerUnchecked(t *testing.T) {
 	for _, inFold := range []bool{false, true} {
 		j := mustJudge(t, Config{})
-		j.checks = slices.Insert(j.checks, 0, layerCheck{Code, panicky{inFold}})
+		j.checks = slices.Insert(j.checks, 0, layerCheck{Code, panicky{inFold: inFold}})
 		d := foldAll(j, inline, start().does("read a 1").spans)[0]
 		if brief(d.Finding(Code)) != "unchecked:internal-error" || brief(d.Finding(Tool)) != "ok" || d.Verdict() != layers.OK {
 			t.Errorf("in fold %v: %v", inFold, d.Attributes())

@@ -90,6 +90,8 @@ func (c *outputCheck) noteEcho(r *reading, schema string) {
 
 // fold gives a reply that was thrown away the verdict on its echo in the very
 // next request. That changes an earlier digest, so it happens only offline.
+//
+//nolint:unparam // The signature is historyCheck's.
 func (c *outputCheck) fold(f *folding) *Finding {
 	d, t := f.digest, f.thread
 	if t == nil || d.Kind != genai.ModelCall || f.history.options.Inline {

@@ -67,13 +67,14 @@ func (r *reading) locate(blocks []Block) {
 
 	first, end := 0, 0 // The latest reply is messages[first:end].
 	for i, message := range messages {
-		if message.Role == genai.RoleAssistant {
+		switch message.Role {
+		case genai.RoleAssistant:
 			if i == 0 || end != i {
 				first = i
 				p.replies++
 			}
 			end = i + 1
-		} else if message.Role == genai.RoleTool {
+		case genai.RoleTool:
 			p.traits |= holdsSteps
 		}
 	}

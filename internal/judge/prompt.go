@@ -6,8 +6,12 @@ import (
 	"github.com/spanmend/spanmend/internal/genai"
 )
 
-// limitListedTools is the longest tool list that a prompt describes tool by tool.
-const limitListedTools = 1024
+const (
+	// limitListedTools is the longest tool list that a prompt describes tool by tool.
+	limitListedTools = 1024
+	// shortStep is the most messages that are added to the previous chain without looking for a longer one.
+	shortStep = 8
+)
 
 // chain appends, for each message, the block that covers the history up to it.
 func chain(blocks []Block, messages []*genai.Message) []Block {
@@ -78,7 +82,10 @@ func (g *Digester) link(blocks []Block, first int32) *Link {
 		g.keys = append(g.keys, key)
 	}
 	known := len(blocks)
-	for ; known > 0; known-- {
+	if n := g.chainLength; n > 0 && n <= known && known-n <= shortStep && g.keys[n-1] == g.chainKey {
+		known, last = n, g.chainEnd
+	}
+	for ; last == nil && known > 0; known-- {
 		if last = g.judge.links.get(g.keys[known-1]); last != nil {
 			break
 		}
@@ -86,6 +93,7 @@ func (g *Digester) link(blocks []Block, first int32) *Link {
 	for i := known; i < len(blocks); i++ {
 		last = g.judge.links.share(g.keys[i], &Link{last, blocks[i], first + int32(i)})
 	}
+	g.chainEnd, g.chainKey, g.chainLength = last, key, len(blocks)
 	return last
 }
 

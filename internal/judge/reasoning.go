@@ -58,7 +58,8 @@ func (c *reasoningCheck) digest(r *reading) Finding {
 			(!record.Shows.ReplySignatures || r.replyLoss != "")
 	}
 	if len(note.sent)+len(note.returned) > 0 || note.fault != 0 || note.hidden {
-		r.digest.addNote(&note)
+		kept := note // Most calls have no note, and so allocate none.
+		r.digest.addNote(&kept)
 	}
 	return Finding{}
 }

@@ -59,6 +59,12 @@ func TestReasoning(t *testing.T) {
 		{name: "intact", agent: start().thinks(1).thinks(2).says("Done.").showingRequests(), want: "ok ok"},
 		{name: "dropped", agent: once(nil).showingRequests(), want: "repaired:dropped"},
 		{name: "altered", agent: once(changed("signature", signature(9))).showingRequests(), want: "repaired:altered"},
+		{name: "on a call", agent: start().with(func(a *agent) {
+			call := callPart("g1", "read", "{}")
+			call["thought_signature"] = signature(1)
+			a.replies(assistant(call)).history[1] = assistant(callPart("g1", "read", "{}"))
+			a.history = append(a.history, resultOf("g1", "1"))
+		}).says("Done.").showingRequests(), want: "repaired:dropped"},
 		{name: "as text", agent: once([]object{{"type": "text", "content": "Step 1 comes next."}}).showingRequests(), want: "repaired:plain-text"},
 		{name: "only near", agent: once([]object{{"type": "reasoning", "content": "Step one comes next."}}).showingRequests(), want: "rejected:no-exact-match"},
 		{name: "another model", agent: once(nil).with(func(a *agent) { set(a.spans[2], "gen_ai.request.model", "m2") }).showingRequests(), want: "rejected:other-model"},

@@ -32,6 +32,12 @@ func TestStorm(t *testing.T) {
 		{name: "other arguments", agent: repeat(3).does("read b 1"), want: "ok ok ok ok"},
 		{name: "another tool", agent: repeat(3).does("write a 1"), want: "ok ok ok ok"},
 		{name: "polling", agent: polling(), want: "ok ok ok ok"},
+		{name: "a new turn, and only the last span", agent: repeat(3).says("One.").hears("Again.").does("read a 1", "read a 1").losing(0, 9), want: "ok"},
+		{name: "one request again and again", agent: start().with(func(a *agent) {
+			for range 4 {
+				a.does("read a 1").history = a.history[:1]
+			}
+		}), want: storm},
 		{name: "a new turn", agent: repeat(3).says("One.").hears("Again.").does("read a 1", "read a 1"), want: "ok ok ok ok ok"},
 		{name: "a human cuts in", agent: repeat(3).hears("Again.").does("read a 1", "read a 1"), want: "ok ok ok ok ok"},
 		{name: "the edge of the window", agent: repeat(3).does("read b 1", "read c 1", "read d 1", "read e 1", "read a 1"), want: "ok ok ok ok " + storm},

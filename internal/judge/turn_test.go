@@ -45,6 +45,9 @@ func TestTurnsAndGaps(t *testing.T) {
 		{name: "filler", config: filler, agent: start().says("One.").hears("Continue, please.").says("Two."), want: "1 1"},
 		{name: "a reminder", agent: start().says("One.").hears("<system-reminder>Be brief.</system-reminder>").says("Two.").
 			hears("<system-reminder>Be brief.</system-reminder>More.").says("Three."), want: "1 1 2"},
+		{name: "a picture alone", agent: start().says("One.").with(func(a *agent) {
+			a.history = append(a.history, object{"role": "user", "parts": []object{{"type": "blob", "content": "aGk="}}})
+		}).says("Two."), want: "1 2"},
 		{name: "a result as text", agent: start().says("Action: read").hears("Observation: 1").says("One."), want: "1 1"},
 		{name: "an answer through a tool", config: filler, agent: start().does("read a 1", "ask q blue").says("One."), want: "1 1 2"},
 		{name: "a sub-agent", agent: start().with(func(a *agent) {

@@ -17,13 +17,13 @@ const (
 func TestTwins(t *testing.T) {
 	type change = func(a, b *span.Span)
 	var (
-		otherScope change = func(_, b *span.Span) { b.ScopeName = "sdk" }
-		noScope    change = func(a, b *span.Span) { a.ScopeName, b.ScopeName = "", "" }
-		nested     change = func(a, b *span.Span) { b.Parent = a.Span }
-		later      change = func(a, b *span.Span) { b.Start, b.End = a.End, a.End+10 }
-		otherTrace change = func(_, b *span.Span) { b.Trace[0]++ }
-		sameKey    change = func(a, b *span.Span) { b.Span = a.Span }
-		bothFail   change = func(a, b *span.Span) { failing(a, "503"); failing(b, "503") }
+		otherScope = func(_, b *span.Span) { b.ScopeName = "sdk" }
+		noScope    = func(a, b *span.Span) { a.ScopeName, b.ScopeName = "", "" }
+		nested     = func(a, b *span.Span) { b.Parent = a.Span }
+		later      = func(a, b *span.Span) { b.Start, b.End = a.End, a.End+10 }
+		otherTrace = func(_, b *span.Span) { b.Trace[0]++ }
+		sameKey    = func(a, b *span.Span) { b.Span = a.Span }
+		bothFail   = func(a, b *span.Span) { failing(a, "503"); failing(b, "503") }
 	)
 	both := func(pairs ...any) change { return func(a, b *span.Span) { set(a, pairs...); set(b, pairs...) } }
 	second := func(pairs ...any) change { return func(_, b *span.Span) { set(b, pairs...) } }
@@ -118,11 +118,20 @@ func TestMergeKeepsTheVerdictThatCheckedMost(t *testing.T) {
 	}{
 		{"judged over unchecked", chat(keyFinish, `["tool_calls"]`), calling("read", "{}"), "ok"},
 		{"with a tool list", calling("erase", "{}", keyTools, toolList("read")), calling("erase", "{}", keyInput, []object{}), "rejected:unknown-tool"},
+		{"a schema over none", calling("read", "{}", keyTools, toolList("read")), calling("read", "{'a': 1}", keyInput, []object{}), "ok"},
 		{"prose over unread", chat(keyTools, toolList("read")), chat(keyOutput, []object{text("assistant", "Hello.")}), ""},
 	} {
 		if got := brief(merged(t, c.outer, c.inner).Finding(Tool)); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
+	}
+}
+
+func TestMergeKeepsTheTwinsSignedReasoning(t *testing.T) {
+	reply := []object{assistant(thought(1), callPart("1", "read", "{}"))}
+	d := merged(t, calling("read", "{}", keyInput, []object{text("user", "Hi.")}), chat(keyOutput, reply))
+	if note, found := noteOf[*replay](d); !found || len(note.returned) != 1 || d.Span != spanID(1) {
+		t.Errorf("span %s has %+v", d.Span, note)
 	}
 }
 
