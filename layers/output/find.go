@@ -18,13 +18,24 @@ const (
 	fence  = "```"
 )
 
+// A place says how a value stands in the prose.
+type place uint8
+
+const (
+	// alone is on lines of its own, or in a fence or tags.
+	alone place = iota
+	// introduced is after a colon on its line.
+	introduced
+	// inline is in the middle of a sentence.
+	inline
+)
+
 // A candidate is a value, whole or broken, that may be the answer.
 type candidate struct {
 	lenient.Parsed
 	// extracted is true if the reply holds more than the value.
 	extracted bool
-	// inline is true if the value stands in the middle of a sentence.
-	inline bool
+	place     place
 	// template is true if the value shows the form of an answer, as {"n": <number>} does.
 	template bool
 }
@@ -33,7 +44,9 @@ var (
 	placeholder = regexp.MustCompile(`^(<\w|\.\.\.|…|(str|string|int|integer|float|number|bool|boolean)\b)`)
 	// A value with a member before or after it is a piece of a larger one that lost a bracket.
 	memberBefore = regexp.MustCompile(`(^|[\n,{])\s*"[^"\n]*"\s*:\s*$`)
-	memberAfter  = regexp.MustCompile(`^[\s}\]]*(,\s*)?"[^"\n]*"\s*:|^\s*,\s*(\.\.\.|…|$)`)
+	memberAfter  = regexp.MustCompile(`^[\s}\]]*(,\s*)?"[^"\n]*"\s*:|^\s*,\s*("[^"\n]*"\s*[,\]]|\.\.\.|…|$)`)
+	// A bracket right after a word is an index, and one right before a parenthesis is a link.
+	wordBefore = regexp.MustCompile(`[\w)]$`)
 )
 
 func broken(fault lenient.Fault) candidate {
@@ -56,7 +69,7 @@ func find(reply Reply, s *schema.Schema) (candidate, bool) {
 		return answer, true
 	}
 	text := strings.TrimSpace(reply.Text[f.answerAt:])
-	if scalar, ok := scalarAnswer(text); ok && !reply.Cut {
+	if scalar, ok := scalarAnswer(text); ok && (!reply.Cut || scalar.Value.Kind != lenient.Number) {
 		return scalar, true
 	}
 	cutString := strings.HasPrefix(text, `"`) && lenient.Parse(text).Fault == lenient.Cut
@@ -117,20 +130,23 @@ func (f *finder) value(start int) int {
 		return end
 	}
 	before, after := f.Text[max(start-nearby, 0):start], f.Text[end:min(end+nearby, len(f.Text))]
-	c := candidate{Parsed: parsed, inline: isInline(before, after)}
+	c := candidate{Parsed: parsed, place: placeOf(before, after)}
 	c.extracted = strings.TrimSpace(before) != "" || strings.TrimSpace(after) != "" || start > nearby || end+nearby < len(f.Text)
 	switch {
-	case c.inline && c.Whole() && isMark(&c.Value), len(f.found) > limitCandidates:
+	case c.place == inline && c.Whole() && isMark(&c.Value), len(f.found) > limitCandidates:
+		return end
+	case c.place == inline && c.Value.Kind == lenient.Array && (wordBefore.MatchString(before) || strings.HasPrefix(after, "(")):
 		return end
 	case c.Fault == lenient.Syntax:
 		stopped := start + c.End
-		c.template = end < len(f.Text) && placeholder.MatchString(f.Text[stopped:min(stopped+nearby, len(f.Text))])
+		c.template = end < len(f.Text) && placeholder.MatchString(f.Text[stopped:min(stopped+nearby, len(f.Text))]) ||
+			len(c.Value.Items) == 0 && !strings.Contains(f.Text[start:end], `"`)
 	case c.Whole() && (memberBefore.MatchString(before) || memberAfter.MatchString(after)):
 		c = broken(lenient.Syntax)
 	case c.Whole():
 		form := string(c.Value.AppendCanonical(nil))
 		if at, seen := f.seen[form]; seen {
-			f.found[at].inline = f.found[at].inline && c.inline
+			f.found[at].place = min(f.found[at].place, c.place)
 			return end
 		}
 		f.seen[form] = len(f.found)
@@ -139,15 +155,19 @@ func (f *finder) value(start int) int {
 	return end
 }
 
-// isInline reports whether prose runs up to a value, or on from it, and no colon introduces it.
-func isInline(before, after string) bool {
+func placeOf(before, after string) place {
 	before = strings.TrimSpace(before[strings.LastIndexByte(before, '\n')+1:])
 	after, _, _ = strings.Cut(after, "\n")
-	if strings.HasSuffix(before, ":") || strings.HasSuffix(before, "：") || strings.HasPrefix(before, fence) {
-		return false
-	}
 	after = strings.TrimSpace(after)
-	return before != "" && !strings.HasSuffix(before, ">") || after != "" && after[0] != '<' && after[0] != '`'
+	switch {
+	case strings.HasSuffix(before, ":") || strings.HasSuffix(before, "："):
+		return introduced
+	case strings.Contains(before, fence):
+		return alone
+	case before != "" && !strings.HasSuffix(before, ">") && before != "`", after != "" && after[0] != '<' && after[0] != '`':
+		return inline
+	}
+	return alone
 }
 
 // isMark reports whether v could be a footnote, an index or a check box, such as [1] or [ ].
@@ -162,8 +182,8 @@ func choose(found []candidate, s *schema.Schema) (candidate, bool) {
 	}
 	answers := slices.DeleteFunc(slices.Clone(found), func(c candidate) bool { return c.template || !resembles(&c, s) })
 	if len(answers) == 0 {
-		// What is left can only be rejected, but it shows that the model did more than talk.
-		answers = slices.DeleteFunc(found, func(c candidate) bool { return c.inline && c.Value.Kind == lenient.Array })
+		// An unlikely value that stands apart from the prose is still what the model answered.
+		answers = slices.DeleteFunc(found, func(c candidate) bool { return c.place == inline || isAside(&c) })
 		if len(answers) == 0 {
 			return candidate{}, false
 		}
@@ -179,21 +199,28 @@ func choose(found []candidate, s *schema.Schema) (candidate, bool) {
 	return broken(lenient.Syntax), true
 }
 
-// resembles reports whether c could be an attempt at what the schema asks for.
+// isAside reports whether c is a list of numbers on a line of prose, as references are.
+func isAside(c *candidate) bool {
+	return c.place != alone && c.Value.Kind == lenient.Array && len(c.Value.Items) > 0 &&
+		!slices.ContainsFunc(c.Value.Items, func(item lenient.Value) bool { return item.Kind != lenient.Number })
+}
+
+// resembles reports whether c could be an attempt at what the schema asks for,
+// be it one object for a list of them or the reverse.
 func resembles(c *candidate, s *schema.Schema) bool {
 	v := &c.Value
-	aside := c.inline && v.Kind == lenient.Array && !slices.ContainsFunc(v.Items, func(item lenient.Value) bool { return item.Kind != lenient.Number })
 	if s == nil || v.Kind == 0 {
-		return !aside
+		return c.place != inline || !isAside(c)
 	}
-	run := s.Start(v)
-	switch {
+	switch run := s.Start(v); {
+	case !run.Admits(v.Kind) && v.Kind == lenient.Object:
+		return run.Valid(&lenient.Value{Kind: lenient.Array, Items: []lenient.Value{*v}})
 	case !run.Admits(v.Kind):
-		// A list of objects where one object is wanted is an answer in the wrong form.
-		return v.Kind == lenient.Array && len(v.Items) > 0 && v.Items[0].Kind == lenient.Object
+		return len(v.Items) > 0 && v.Items[0].Kind == lenient.Object
 	case v.Kind == lenient.Array:
-		return !aside || run.Valid(v) || run.Problem() != 0
+		return !isAside(c) || run.Valid(v) || run.Problem() != 0
+	default:
+		declared, named := run.Declared(v)
+		return declared > 0 || !named || !c.Whole()
 	}
-	declared, named := run.Declared(v)
-	return declared > 0 || !named || !c.Whole()
 }

@@ -94,9 +94,6 @@ func scavenge(reply Reply, tools *Set) []leak.Call {
 	if len(reply.Calls) > 0 {
 		reply.Reasoning = ""
 	}
-	if max(len(reply.Text), len(reply.Reasoning)) > lenient.LimitPayload {
-		return []leak.Call{{Marked: true, Arguments: lenient.Parsed{Fault: lenient.TooLarge}}}
-	}
 	if tools == nil {
 		return leak.Find(reply.Text, reply.Reasoning, nil)
 	}

@@ -1,19 +1,38 @@
 package leak
 
-import "github.com/spanmend/spanmend/layers/internal/lenient"
+import (
+	"strings"
+
+	"github.com/spanmend/spanmend/layers/internal/lenient"
+)
 
 var functionMarkup = markup{call: "function", opener: "parameter", closer: "parameter", member: functionParameter}
 
 // readFunctionTag reads <function=NAME>, followed by Qwen's <parameter=KEY> tags or by Llama's JSON.
 func readFunctionTag(c *cursor) bool {
-	t, ok := c.takeTag("function")
-	if !ok || t.subject() == "" {
+	if t, ok := c.tag(); ok && t.opens(functionMarkup.opener) && strings.HasPrefix(t.rest, "=") {
+		// The call has lost its opener, and with it its name.
+		return c.parameters("", &functionMarkup)
+	}
+	if !c.take("<function=") {
 		return false
 	}
-	if c.space(); c.peek() != '{' {
-		return c.parameters(t.subject(), &functionMarkup)
+	quoted := c.take(`"`)
+	name := c.name()
+	if quoted {
+		c.take(`"`)
 	}
-	c.arguments(t.subject())
+	closed := c.take(">")
+	c.space()
+	switch {
+	case name == "" || !closed && c.peek() != '{':
+		return false
+	case c.peek() != '{':
+		return c.parameters(name, &functionMarkup)
+	}
+	if c.arguments(name); !closed {
+		c.take(">")
+	}
 	end := c.at
 	c.space()
 	if closer, ok := c.tag(); ok && closer.closes("function") {

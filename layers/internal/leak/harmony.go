@@ -11,7 +11,7 @@ const (
 
 var (
 	harmonyTags  = map[string]bool{"start": true, "channel": true, "constrain": true}
-	harmonyWords = map[string]bool{"assistant": true, "commentary": true, "analysis": true, "json": true, "code": true}
+	harmonyWords = map[string]bool{"assistant": true, "commentary": true, "analysis": true, "json": true, "code": true, "assistantcommentary": true}
 )
 
 // readHarmony reads a message whose header names a recipient, before or after

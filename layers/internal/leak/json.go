@@ -16,7 +16,6 @@ var (
 // readJSON reads {"name": NAME, "arguments": JSON} or a list of them, as Hermes,
 // Qwen, older Mistral, Llama and Cohere write it, and OpenAI's own form.
 func readJSON(c *cursor) bool {
-	start := c.at
 	fenced := c.opened && c.take(fence)
 	if fenced {
 		c.name()
@@ -47,8 +46,7 @@ func readJSON(c *cursor) bool {
 	if len(c.calls) > count {
 		return true
 	}
-	if c.opened && (c.Text[bracket] == '{' || len(objects) > 0) {
-		c.at = max(c.at, start+1)
+	if (c.opened || count > 0 && !parsed.Whole()) && (c.Text[bracket] == '{' || len(objects) > 0) {
 		return c.fail("", faultOr(parsed.Fault, lenient.Syntax))
 	}
 	return false
@@ -90,7 +88,7 @@ func (c *cursor) callObject(v *lenient.Value, parsed *lenient.Parsed, last bool)
 	name, arguments, other := splitCall(v)
 	broken := last && !parsed.Whole()
 	switch {
-	case name == nil && broken && len(c.calls) > 0:
+	case broken && len(c.calls) > 0 && (name == nil || arguments == nil):
 		return c.fail("", faultOr(parsed.Fault, 0))
 	case name == nil || !c.opened && (other || !c.meantAsCall(name, arguments)):
 		return false
@@ -99,7 +97,7 @@ func (c *cursor) callObject(v *lenient.Value, parsed *lenient.Parsed, last bool)
 		return c.fail(name.Text, faultOr(parsed.Fault, lenient.Syntax))
 	}
 	call := Call{Name: name.Text, Arguments: noArguments()}
-	if arguments != nil && arguments.Kind != lenient.Null {
+	if arguments != nil && !isEmpty(arguments, parsed) {
 		call.Arguments.Value = *arguments
 	}
 	call.Arguments.Changes = parsed.Changes
@@ -118,6 +116,10 @@ func (c *cursor) callObject(v *lenient.Value, parsed *lenient.Parsed, last bool)
 	}
 	c.calls = append(c.calls, call)
 	return true
+}
+
+func isEmpty(arguments *lenient.Value, parsed *lenient.Parsed) bool {
+	return arguments.Kind == lenient.Null || arguments.Kind == lenient.String && arguments.Text == "" && parsed.Whole()
 }
 
 // splitCall returns v's name and arguments, and whether it has a member that a call would not have.

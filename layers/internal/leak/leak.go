@@ -17,6 +17,9 @@ import (
 // LimitCalls is the most calls in one reply that are judged.
 const LimitCalls = 1000
 
+// mostOpeners is more than any format puts before a call, even when a model stutters.
+const mostOpeners = 8
+
 // formats is tried in order. A reader that returns true has added at least one call and moved past it.
 var formats = [...]struct {
 	name string
@@ -54,19 +57,20 @@ type Call struct {
 
 // Find returns the calls that a reply makes in its text or, if it has no answer,
 // those that its reasoning ends with. knows reports whether a name is that of a
-// tool on offer, and is nil if no tool list is known. Find stops after LimitCalls+1 calls.
+// tool on offer, and is nil if no tool list is known. Past a limit, the result is
+// one nameless call whose Fault is TooLarge.
 func Find(text, reasoning string, knows func(string) bool) []Call {
 	s := scanner{cursor: cursor{Finder: lenient.Finder{Text: text}, knows: knows}}
 	s.scan()
-	if len(s.runs) > 0 || strings.TrimSpace(text[s.answerAt:]) != "" || s.answered {
-		return s.made(false)
+	if s.count > 0 || s.answered || strings.TrimSpace(text[s.answerAt:]) != "" {
+		return s.made()
 	}
 	if strings.TrimSpace(s.thought) != "" {
 		reasoning = s.thought
 	}
 	s = scanner{cursor: cursor{Finder: lenient.Finder{Text: reasoning}, knows: knows}, inReasoning: true}
 	s.scan()
-	return s.made(true)
+	return s.made()
 }
 
 // A run is a stretch of calls with nothing between them but framing.
@@ -93,6 +97,8 @@ type scanner struct {
 	thought  string
 	answerAt int
 	answered bool
+	// thinkTagMentioned is set by an opener in mid-line that never closes, so that the search for its closer is not repeated.
+	thinkTagMentioned bool
 }
 
 // notable marks the bytes at which something other than prose may start.
@@ -100,6 +106,10 @@ var notable = [256]bool{'\n': true, '`': true, '<': true, '[': true, ']': true, 
 
 func (s *scanner) scan() {
 	text := s.Text
+	if len(text) > lenient.LimitPayload {
+		s.count = LimitCalls + 1
+		return
+	}
 	for at := s.line(0); at < len(text) && s.count <= LimitCalls; {
 		if !notable[text[at]] {
 			at++
@@ -122,22 +132,38 @@ func (s *scanner) line(at int) int {
 		at++
 	}
 	s.at = at
-	if word := s.name(); word == "" && s.peek() != '*' || s.peek() == ' ' && !harmonyWords[word] && word != "Action" {
+	if word := s.name(); word == "" && !s.take("**Action") || s.peek() == ' ' && !harmonyWords[word] && word != "Action" {
 		return at
 	}
 	next, _ := s.try(at)
 	return max(next, at)
 }
 
+// skipThought notes the think block at the given offset, if there is one, and returns the offset after it.
+func (s *scanner) skipThought(at int) (end int, ok bool) {
+	startsLine := s.startsLine(at)
+	if s.inReasoning || s.fenced || s.thinkTagMentioned && !startsLine {
+		return 0, false
+	}
+	block, ok := think.At(s.Text, at)
+	switch {
+	case !ok:
+		return 0, false
+	case block.Open && !startsLine:
+		s.thinkTagMentioned = true
+		return 0, false
+	case block.Orphan:
+		s.runs, s.count, s.answered = nil, 0, false
+	default:
+		s.answered = s.answered || hasLetter(strings.TrimPrefix(s.Text[s.answerAt:at], harmonyStart))
+	}
+	s.thought, s.answerAt, s.floor = block.Body, block.End, block.End
+	return block.End, true
+}
+
 func (s *scanner) bracket(at int) int {
-	if block, ok := think.At(s.Text, at); ok && !s.inReasoning && !s.fenced && (block.Orphan || !block.Open || s.startsLine(at)) {
-		if block.Orphan {
-			s.runs, s.count, s.answered = nil, 0, false
-		} else {
-			s.answered = s.answered || hasLetter(strings.TrimPrefix(s.Text[s.answerAt:at], harmonyStart))
-		}
-		s.thought, s.answerAt, s.floor = block.Body, block.End, block.End
-		return s.line(block.End)
+	if end, ok := s.skipThought(at); ok {
+		return s.line(end)
 	}
 	if t, ok := readTag(s.Text, at); ok && t.closing && endsValue(t.name) && len(s.runs) > 0 {
 		// The closer that was taken for the end of a value was part of it.
@@ -207,7 +233,7 @@ func (s *scanner) try(start int) (next int, ok bool) {
 func (c *cursor) run(most int) (end int) {
 	// opener is the frame that has not yet been followed by a call.
 	var opener frame
-	inToolCode := false
+	inToolCode, openers := false, 0
 	for end = c.at; len(c.calls) < most; c.space() {
 		c.opened = c.opened && len(c.calls) > 0 || opener != 0
 		start := c.at
@@ -215,6 +241,9 @@ func (c *cursor) run(most int) (end int) {
 		switch {
 		case f == opens || f == mayOpen:
 			opener, inToolCode = f, c.Text[start] == '`'
+			if openers++; openers > mostOpeners {
+				return c.unread(opener, end)
+			}
 		case f == closes && opener == 0 && len(c.calls) > 0:
 			c.marked, c.opened, inToolCode = true, false, false
 		case f == closes:
@@ -223,10 +252,13 @@ func (c *cursor) run(most int) (end int) {
 		case len(c.calls) > 0 && (c.take(";") || c.take(",")):
 			continue
 		case c.call():
-			c.marked, opener = c.marked || c.opened, 0
+			c.marked, opener, openers = c.marked || c.opened, 0, 0
 			if fault := c.calls[len(c.calls)-1].Arguments.Fault; fault >= lenient.Syntax {
 				return c.at
 			}
+		case inToolCode && len(c.calls) > 0 && c.at < len(c.Text):
+			// Calls that are mixed with other code may depend on it.
+			return c.unread(opens, end)
 		default:
 			return c.unread(opener, end)
 		}

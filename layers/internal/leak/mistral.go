@@ -11,3 +11,13 @@ func readMistral(c *cursor) bool {
 	}
 	return c.arguments(name)
 }
+
+// controlToken moves past a token such as [control_9], which is how a server with the wrong vocabulary prints [TOOL_CALLS].
+func (c *cursor) controlToken() bool {
+	start := c.at
+	if c.take("[control_") && c.name() != "" && c.take("]") {
+		return true
+	}
+	c.at = start
+	return false
+}

@@ -58,6 +58,13 @@ type valueScan struct {
 	callEnd, nextOpener int
 	// tangled is true once the value has held a tag that only data would explain.
 	tangled bool
+	// wrapped is true if callEnd is followed by the closer of the call's frame, so that prose may come next.
+	wrapped bool
+}
+
+// ended reports whether the closer at callEnd did end the call, given the text up to the next call.
+func (s *valueScan) ended(text string) bool {
+	return s.callEnd >= 0 && (s.wrapped || onlyTags(text[s.callEnd:]))
 }
 
 // value reads up to the closer that is followed by more of the call. Where the
@@ -92,14 +99,16 @@ func (c *cursor) value(m *markup, call *Call) string {
 			scan.nextOpener = at
 		case t.closesCall() && scan.callEnd < 0:
 			scan.callEnd = at
+		case t.closesCall():
+			scan.wrapped = scan.wrapped || at-scan.callEnd < limitTag && onlyTags(c.Text[scan.callEnd:at])
 		case t.opens(m.call) || t.frame() == opens:
-			if scan.callEnd >= 0 && onlyTags(c.Text[scan.callEnd:at]) {
+			if scan.ended(c.Text[:at]) {
 				return infer(scan.callEnd)
 			}
 			scan.tangled, scan.callEnd = true, -1
 		}
 	}
-	if scan.callEnd >= 0 && onlyTags(c.Text[scan.callEnd:]) {
+	if scan.ended(c.Text) {
 		return infer(scan.callEnd)
 	}
 	c.at, call.Arguments.Fault = len(c.Text), lenient.Cut

@@ -61,6 +61,10 @@ func (c *cursor) pythonCall(listed bool) bool {
 		c.resume = c.Retreat(start, c.at)
 		return false
 	}
+	if parsed.Fault == lenient.Syntax {
+		line, _, _ := strings.Cut(c.rest(), "\n")
+		c.at += len(line)
+	}
 	if printed && parsed.Whole() {
 		c.space()
 		c.take(")")

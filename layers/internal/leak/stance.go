@@ -24,23 +24,28 @@ const (
 
 // The phrases, in lower case, by which prose says what it does with a call.
 var (
-	// mentioning phrases lead to a call that is quoted, explained or declined.
-	mentioning = regexp.MustCompile(refusal + `|\b(would|could|might|(i|you|it)'d|either|suppose|imagine|e\.g\.|for instance|such as|` +
-		`(for|an?|the|this|following|another|one) (\w+ )?(` + showing + `)s?( is| of| for| call|[:,]|$)|looks? like|show you (how|what)|explain|` +
-		`you (can|may|should|need to|must|just|sent|wrote|pasted|typed)|if you|your (logs?|message|code)|logs? (shows?|line|says?|entry)|` +
-		`(writes|emits|produces|outputs|sends|uses|expects|said|says|wrote|emitted|produced|received|returned|sent|contains|failed|was)\b|` +
-		`earlier|previous(ly)?|yesterday)|^(` + showing + `|usage|e\.g)\b|<\|channel\|>final|例如|比如|示例|例子|格式|不会|不要|不应|你可以|您可以`)
-	// intending phrases lead to a call that is made.
-	intending = regexp.MustCompile(`\b(i'll|i will|we'll|we will|let me|let's|i('m| am) (now )?\w+ing|i (need|have|want) to|i (should|must)|` +
-		`one (moment|sec\w*)|now:?$|here('s| is| are) (the|my) (\w+ )?(call|request)s?:$)|^(\w+, )?\w{2,}ing\b|^((tool|function)[ _])?calls?:?$|^action:$|` +
-		`我来|让我|正在|我将|我先|稍等`)
+	// withholding phrases lead to a call that is not made, whatever else their sentence says.
+	withholding = regexp.MustCompile(`\b(i'll|will|let's|should|must) (not|never)\b|\b(shouldn't|mustn't|refusing|declining|show you (how|what)|explain|for instance)\b|\blooks? like( this| so| the following)?:?$|` +
+		`\b(for|an?|the|this|following|another|one) (\w+ )?(` + showing + `)s?( is\b| of\b| call|[:,]|$)|^(` + showing + `|usage|if you|once you|when you)\b|` +
+		`\be\.g\.|\bbut[\w' ]{0,12}` + refusal + `|<\|channel\|>final|例如|比如|示例|例子|格式|不会|不要|不应|你可以|您可以`)
+	// supposing phrases lead to a call that is declined or only possible, unless a promise goes with them.
+	supposing = regexp.MustCompile(refusal + `|\b(would|could|might|(i|you|it)'d|either|suppose|imagine|such as|if you|` +
+		`you (can|may|should|need to|must|just))\b`)
+	// reporting phrases lead to a call that is quoted, unless a full stop or a promise comes between.
+	reporting = regexp.MustCompile(`\b(your (logs?|message|code)|logs? (shows?|line|entry)|writes|emits|produces|outputs|sends|uses|expects|contains|` +
+		`\w{3,}s (write|emit|produce|output|send|use)|says|said|wrote|typed|pasted|emitted|produced|received|returned|sent|failed|was|` +
+		`earlier|previous(ly)?|yesterday)\b`)
+	// promising phrases lead to a call that is made. Announcing ones do so unless another phrase follows them.
+	promising  = regexp.MustCompile(`\b(i'll|i will|we'll|we will|let me|let's|i('m| am) (now )?\w+ing|i (need|have|want) to|i (should|must))\b|我来|让我|正在|我将|我先`)
+	announcing = regexp.MustCompile(`\b(one (moment|sec\w*)|(now|again):?$|here('s| is| are) (the|my) (\w+ )?(call|request)s?:$)|(^|, |^now )\w{2,}ing\b|` +
+		`^((tool|function)[ _])?calls?:?$|^action:$|^(sure|ok|okay|alright|certainly|on it|here you go)\b|稍等`)
 	// presenting sentences are about the call that follows, even after a full stop.
 	presenting = regexp.MustCompile(`^(here|this|below|the following)( is|'s| are| shows) (how|what|(\w+ ){0,3}(` + showing + `))|^for example\b`)
 	// disowning sentences follow a call that was not meant.
 	disowning = regexp.MustCompile(refusal + ` (it|this|that|them)\b|^(this|that|the above|it)( \w+)?( is|'s| was| shows) ` +
 		`((just|only) )?(how|what|an? (` + showing + `)|the (` + showing + `))`)
 	// asking sentences follow a call that waits for leave, and waiting ones a call that is under way.
-	asking  = regexp.MustCompile(`\b(shall i|should i|do you want|want me to|if you (confirm|agree|approve))\b`)
+	asking  = regexp.MustCompile(`\b(shall i|should i|do you want|want me to|let me know (if|whether|when) (i should|you want (me|it|this|that))|if you (confirm|agree|approve))\b`)
 	waiting = regexp.MustCompile(`\b(i'll|i will|let me|one moment|a moment|please wait|waiting|hold on)\b|稍等`)
 
 	lastSentence  = regexp.MustCompile(`(?s)^.*([.!?]\s|[\n。！？])\s*(\S.*)$`)
@@ -55,6 +60,10 @@ type setting struct {
 	lead, trail string
 	// before and after are the rest of the run's first and last lines, as written.
 	before, after string
+	// finished is true if the lead is a whole sentence, and does not run into the call.
+	finished bool
+	// continues is true if the run before was made, and followed if another comes after.
+	continues, followed bool
 }
 
 func (s *scanner) setting(i int) setting {
@@ -73,32 +82,38 @@ func (s *scanner) setting(i int) setting {
 	}
 	line, _, _ := strings.Cut(after, "\n")
 	return setting{
-		lead:   lead,
-		trail:  firstSentence.FindString(strings.TrimLeft(prose(after), ".,;: \n")),
-		before: strings.TrimSpace(fences.ReplaceAllString(before[strings.LastIndexByte(before, '\n')+1:], "")),
-		after:  strings.TrimRight(line, " \t\r`"),
+		lead:     lead,
+		finished: lead == "" || strings.HasPrefix(lead, "thought:") || endsWithAny(lead, ".!?…。！？>") && !strings.HasSuffix(lead, "<|message|>"),
+		trail:    firstSentence.FindString(strings.TrimLeft(prose(after), ".,;: \n")),
+		before:   strings.TrimSpace(fences.ReplaceAllString(before[strings.LastIndexByte(before, '\n')+1:], "")),
+		after:    strings.TrimRight(line, " \t\r`"),
 	}
 }
 
-// made returns the calls that are made and not only talked about. Under
-// lastOnly, those are the ones after which the text says nothing more.
-func (s *scanner) made(lastOnly bool) (calls []Call) {
+// joiners stand between two runs that share their fate.
+var joiners = []string{"", "and", "or", "then", "and then"}
+
+// made returns the calls that are made and not only talked about. In reasoning,
+// those are the ones after which it says nothing more.
+func (s *scanner) made() (calls []Call) {
 	if s.count > LimitCalls {
 		return []Call{{Marked: true, Arguments: lenient.Parsed{Fault: lenient.TooLarge}}}
 	}
-	mentioned := false
+	previous := false
 	for i := range s.runs {
 		r, around := &s.runs[i], s.setting(i)
-		// A run that is merely joined to the one before shares its fate.
-		joined := i > 0 && slices.Contains([]string{"", "and", "or", "then", "and then", "and:", "or:", "then:"}, strings.Trim(around.lead, ",; "))
-		if mentioned = joined && mentioned || r.mentioned(&around, joined, i+1 < len(s.runs)); mentioned {
+		joiner := strings.Trim(around.lead, ",;: ")
+		joined := i > 0 && slices.Contains(joiners, joiner)
+		around.finished = around.finished || joined
+		around.continues, around.followed = previous, i+1 < len(s.runs)
+		if previous = (previous || !joined) && !r.mentioned(&around); !previous {
 			continue
 		}
-		if joined && strings.Contains(around.lead, "or") {
+		if joined && joiner == "or" {
 			r.calls[0].Arguments.Fault = lenient.Ambiguous
 		}
 		calls = append(calls, r.calls...)
-		if lastOnly && hasLetter(around.trail) {
+		if s.inReasoning && hasLetter(around.trail) {
 			calls = nil
 		}
 	}
@@ -113,28 +128,51 @@ func endsWithAny(text, characters string) bool {
 // mentioned reports whether the prose only talks about the run. A run with marks,
 // outside a fence, is a call unless the prose disowns it. Any other is a call
 // only if it ends the reply or the prose announces it.
-func (r *run) mentioned(around *setting, joined, followed bool) bool {
-	finished := around.lead == "" || joined || endsWithAny(around.lead, ".!?…。！？>") && !strings.HasSuffix(around.lead, "<|message|>")
-	if r.quoted(around, finished) || presenting.MatchString(around.lead) || disowning.MatchString(around.trail) {
+func (r *run) mentioned(around *setting) bool {
+	if r.quoted(around) || matches(disowning, around.trail) || matches(presenting, around.lead) && !matches(promising, around.lead) {
 		return true
 	}
-	mention, intent := lastMatch(mentioning, around.lead), lastMatch(intending, around.lead)
-	intended := intent > mention
-	if r.marked && !r.fenced {
-		return mention >= 0 && !intended && !finished
-	}
-	switch {
-	case mention >= 0 && !intended, !finished && !intended, asking.MatchString(around.trail):
-		return true
-	case followed || !hasLetter(around.trail):
+	firm := r.marked && !r.fenced
+	if firm && around.finished {
 		return false
 	}
-	return !intended && !waiting.MatchString(around.trail)
+	against, intended := around.intent()
+	switch {
+	case against || firm:
+		return against
+	case !around.finished && !intended, matches(asking, around.trail):
+		return true
+	case around.followed || !hasLetter(around.trail):
+		return false
+	}
+	return !intended && !matches(waiting, around.trail)
+}
+
+// intent reports whether the lead speaks against the run being a call, or for it. It may do neither.
+func (s *setting) intent() (against, intended bool) {
+	if matches(withholding, s.lead) {
+		return true, false
+	}
+	if matches(promising, s.lead) {
+		return false, true
+	}
+	doubt := lastMatch(supposing, s.lead)
+	if !s.finished {
+		doubt = max(doubt, lastMatch(reporting, s.lead))
+	}
+	if lastMatch(announcing, s.lead) > doubt {
+		return false, true
+	}
+	return doubt >= 0, doubt < 0 && s.continues
+}
+
+func matches(phrases *regexp.Regexp, text string) bool {
+	return text != "" && phrases.MatchString(text)
 }
 
 // quoted reports whether the run's place alone shows that it is no call: in a
 // program, in a quotation, or as part of a sentence.
-func (r *run) quoted(around *setting, finished bool) bool {
+func (r *run) quoted(around *setting) bool {
 	if r.fenced && !slices.Contains(dataLanguages, r.language) && !(r.marked && r.calls[0].Format == "pythonic") {
 		return true
 	}
@@ -144,21 +182,21 @@ func (r *run) quoted(around *setting, finished bool) bool {
 	if next, _ := utf8.DecodeRuneInString(strings.TrimLeft(around.after, " ,")); unicode.IsLower(next) && !isNameByte(around.after[0]) && !r.stopsInside() {
 		return true
 	}
-	midSentence := around.before != "" && !finished && !endsWithAny(around.before, ":：")
+	midSentence := around.before != "" && !around.finished && !endsWithAny(around.before, ":：")
 	return midSentence && (around.after != "" || r.calls[0].Format == "")
 }
 
 // stopsInside reports whether reading stopped in the middle of a call, so that what follows is no prose.
 func (r *run) stopsInside() bool {
 	last := &r.calls[len(r.calls)-1]
-	return last.Arguments.Fault == lenient.Syntax && (len(r.calls) > 1 || len(last.Arguments.Value.Items) > 0)
+	return last.Arguments.Fault >= lenient.Ambiguous && (len(r.calls) > 1 || len(last.Arguments.Value.Items) > 0)
 }
 
 // lastMatch returns the offset at which the last match of phrases in text ends, or -1.
 func lastMatch(phrases *regexp.Regexp, text string) int {
-	matches := phrases.FindAllStringIndex(text, -1)
-	if len(matches) == 0 {
+	found := phrases.FindAllStringIndex(text, -1)
+	if len(found) == 0 {
 		return -1
 	}
-	return matches[len(matches)-1][1]
+	return found[len(found)-1][1]
 }

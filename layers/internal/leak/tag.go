@@ -127,6 +127,9 @@ func (c *cursor) frame(fenced bool) frame {
 			return f.frame
 		}
 	}
+	if c.controlToken() {
+		return mayOpen
+	}
 	if fenced && c.take(fence) {
 		return closes
 	}

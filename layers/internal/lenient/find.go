@@ -44,18 +44,22 @@ func meant(text string, parsed *Parsed) bool {
 	case inside == "" || inside[0] == '"' || v.Kind == Array && inside[0] == '{':
 		return true
 	case v.Kind == Object:
-		return len(v.Items) > 0 || strings.Contains(text[:parsed.End], ":")
+		key, _, bound := strings.Cut(strings.TrimSpace(text[1:max(parsed.End, 1)]), ":")
+		return len(v.Items) > 0 || bound && !strings.Contains(key, "\n")
 	}
 	return len(v.Items) > 1 || len(v.Items) == 1 && (parsed.Fault == Cut || v.Items[0].Kind >= String)
 }
 
-// balanced returns the length of text up to the bracket that matches its first, or all of it.
+// balanced returns the length of text up to the bracket that matches its first
+// or, failing that, up to the end of its fence, of its think block or of all.
 func balanced(text string) int {
 	depth, inString := 0, false
 	for at := 0; at < len(text); at++ {
 		switch c := text[at]; {
 		case c == '\\':
 			at++
+		case c == '<' && strings.HasPrefix(text[at:], "</think"), c == '\n' && strings.HasPrefix(text[at:], "\n```"):
+			return at
 		case c == '"':
 			inString = !inString
 		case inString:

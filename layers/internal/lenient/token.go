@@ -96,7 +96,7 @@ func (p *parser) literal() Value {
 		}
 	}
 	p.at = start
-	p.stop(Syntax)
+	p.unexpected()
 	return Value{}
 }
 

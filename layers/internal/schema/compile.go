@@ -53,7 +53,9 @@ type Schema struct {
 	// names holds every property name in the schema: the keys that may appear in evidence.
 	names map[string]bool
 	// dotted is true if some property name has a dot in it.
-	dotted   bool
+	dotted bool
+	// plain is true if the schema has only plainKeywords.
+	plain    bool
 	patterns patterns
 }
 
@@ -108,7 +110,7 @@ func (s *Schema) compile(text string) int64 {
 		return int64(size)
 	}
 	document := parsed.Value.Any()
-	s.names = map[string]bool{}
+	s.names, s.plain = map[string]bool{}, true
 	s.normalise(document)
 
 	compiler := jsonschema.NewCompiler()

@@ -50,6 +50,7 @@ func (s *Schema) normalise(node any) {
 		}
 		normaliseType(node)
 		normaliseDraft(node)
+		s.plain = s.plain && isPlain(node)
 	}
 }
 

@@ -199,6 +199,9 @@ func (r *Run) match(choices []any, text string) (match string, ok bool) {
 	if len(choices) == 0 || !r.spend(len(choices)/4+len(text)/64) {
 		return "", false
 	}
+	if trimmed := strings.TrimSpace(text); slices.ContainsFunc(choices, func(choice any) bool { return choice == trimmed }) {
+		return trimmed, true
+	}
 	folded := Fold(text)
 	for _, choice := range choices {
 		if choice, isString := choice.(string); isString && Fold(choice) == folded {
@@ -286,8 +289,8 @@ func (r *Run) variant(key, name string) bool {
 	return !r.spend(1+(len(key)+len(name))/64) || leadsInto(key, name) || leadsInto(name, key) || Fold(key) == Fold(name)
 }
 
-// strip drops the keys that n forbids. It drops none if that would lose what
-// the model meant to say: a declared property under another spelling, or everything.
+// strip drops the keys that n forbids. It drops none if that would lose what the
+// model meant to say: everything, or a declared property that is misspelt or misplaced.
 func (m *repairer) strip(n *node, v *lenient.Value) {
 	s := shape{n}
 	if closed := n.UnevaluatedProperties; closed != nil && closed.Bool != nil && !*closed.Bool {
@@ -295,24 +298,28 @@ func (m *repairer) strip(n *node, v *lenient.Value) {
 	} else if n.AdditionalProperties != false {
 		return
 	}
-	var kept []lenient.Value
-	var stripped []string
+	var kept, stripped lenient.Value
 	for i, member := range v.Items {
 		if len(m.child(s, v, i)) > 0 {
-			kept = append(kept, member)
-			continue
+			kept.Items = append(kept.Items, member)
+		} else {
+			stripped.Items = append(stripped.Items, member)
 		}
-		stripped = append(stripped, member.Key)
 	}
-	if len(stripped) == 0 || len(kept) == 0 && s.hasProperties() {
+	if len(stripped.Items) == 0 || len(kept.Items) == 0 && s.hasProperties() {
 		return
 	}
+	present := keys(&kept)
 	for _, part := range s {
 		for name := range part.Properties {
-			if slices.ContainsFunc(stripped, func(key string) bool { return m.variant(key, name) }) {
+			holds := func(member lenient.Value) bool { return !m.spend(len(member.Items)/8) || member.Member(name) != nil }
+			if !present[name] && (m.hasVariant(&stripped, name) || slices.ContainsFunc(stripped.Items, holds)) {
 				return
 			}
 		}
 	}
-	v.Items, m.Stripped = kept, append(m.Stripped, stripped...)
+	v.Items = kept.Items
+	for _, member := range stripped.Items {
+		m.Stripped = append(m.Stripped, member.Key)
+	}
 }

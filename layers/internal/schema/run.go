@@ -58,6 +58,9 @@ func (r *Run) valid(n *node, v *lenient.Value) bool {
 
 // validate runs the library, which cannot be stopped, only after paying for the most that it could do.
 func (r *Run) validate(n *node, v *lenient.Value) *jsonschema.ValidationError {
+	if r.schema.plain && r.plainlyValid(n, v, 0) {
+		return nil
+	}
 	if r.charge(n, v, 0, 0); r.steps < 0 {
 		return nil
 	}
