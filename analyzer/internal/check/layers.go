@@ -129,6 +129,9 @@ func (c *checker) memory(in *memoryInput) (layers.Result, any, error) {
 	var entries []memory.Entry
 	var ids []json.RawMessage
 	for record := range list.Elements() {
+		if record.Kind() != rawjson.Object {
+			return bad(fmt.Errorf("entries[%d] must be an object", len(entries)))
+		}
 		entry := judge.MemoryEntry(record)
 		if written := record.Get("time"); written.Set() && entry.Time.IsZero() {
 			return bad(fmt.Errorf("entries[%d].time must be a number or an RFC 3339 time", len(entries)))

@@ -230,6 +230,9 @@ func TestConfig(t *testing.T) {
 			t.Errorf("%s %s: got %+v, want $%v", c.call.Provider, c.call.Model, got, c.want)
 		}
 	}
+	if got := prices.Window("anthropic", "claude-sonnet-4-5"); got != 0 {
+		t.Errorf("a model that is priced beyond its window has the window %d", got)
+	}
 	for want, model := range map[int64][2]string{8000: {"gateway", "house-a-v1"}, 128000: {"openai", "gpt-4o"}, 0: {"gateway", "other"}} {
 		if got := prices.Window(model[0], model[1]); got != want {
 			t.Errorf("window of %v is %d, want %d", model, got, want)

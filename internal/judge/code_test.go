@@ -1,0 +1,113 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+func (a *agent) readsFile() *agent {
+	return a.asks("Read", `{"file_path":"a.py"}`)("     1\tdef f():\n     2\t    a = 1\n     3\t    return a")
+}
+
+func editArguments(search, replace string) string {
+	return fmt.Sprintf(`{"file_path":"a.py","old_string":%q,"new_string":%q}`, search, replace)
+}
+
+func (a *agent) edits(search, replace, result string) *agent {
+	return a.asks("Edit", editArguments(search, replace))(result)
+}
+
+func coder() *agent {
+	return start().with(func(a *agent) { a.tools = []string{"Read", "Edit", "Bash"} })
+}
+
+// foldWithRuns folds as the analyzer does, and returns how many spans it had to read again.
+func foldWithRuns(j *Judge, options HistoryOptions, spans []*span.Span) (digests []*Digest, reread int) {
+	digester, history := j.NewDigester(), j.NewHistory(options)
+	for _, s := range spans {
+		digests = append(digests, digester.Digest(s))
+	}
+	wanted := j.RunsToReread(digests)
+	for i, d := range digests {
+		if slices.Contains(wanted, d) {
+			history.FoldRun(d, &j.NewReader().Read(spans[i]).Run)
+		} else {
+			history.Fold(d)
+		}
+	}
+	return digests, len(wanted)
+}
+
+func TestCode(t *testing.T) {
+	const changed, unseen = "unchecked:file-may-have-changed", "unchecked:file-not-shown"
+	session := func() *agent {
+		return coder().readsFile().edits("a = 1", "a = 2", "Done").edits("a = 2\nreturn a", "return 2", "Error: not found").edits("b = 7", "b = 8", "Error: not found")
+	}
+	const sessionVerdicts = "ok repaired rejected:no-match"
+	shell := func() *agent { return coder().readsFile().asks("Bash", `{}`)("").edits("b = 7", "b = 8", "Error: not found") }
+	const shown, block = "a.py\n```\nx = 1\nx = 1\n```", "a.py\n```\n<<<<<<< SEARCH\nx = 1\n=======\nx = 2\n>>>>>>> REPLACE\n```"
+	tests := []struct {
+		name   string
+		agent  *agent
+		want   string
+		reread int
+	}{
+		{"no edits", coder().readsFile().says("It returns 1."), "", 0},
+		{"reads alone", coder().readsFile().runsOnly(), "", 0},
+		{"calls and runs, each edit once", session(), sessionVerdicts, 0},
+		{"calls alone", session().callsOnly(), sessionVerdicts, 0},
+		{"runs alone", session().runsOnly(), sessionVerdicts, 4},
+		{"calls without content", session().without(keyInput, keyOutput), sessionVerdicts, 4},
+		{"runs without content", coder().readsFile().edits("a", "b", "Done").runsOnly().without("gen_ai.tool.call.arguments", keyResult), "unchecked:content-not-recorded", 0},
+		{"never shown", coder().edits("a", "b", "Done"), unseen, 0},
+		{"a shell in the history", shell(), changed, 0},
+		{"a shell among the runs", shell().runsOnly(), changed, 2},
+		{"a shell in the same reply", coder().readsFile().replies(assistant(callPart("1", "Bash", "{}"), callPart("2", "Edit", editArguments("b", "c")))), changed, 0},
+		{"two edits in one reply", coder().readsFile().replies(assistant(
+			callPart("1", "Edit", editArguments("a = 1", "a = 5")), callPart("2", "Edit", editArguments("a = 5", "a = 6")))), "ok", 0},
+		{"a block", newAgent().hears(shown).says(block), "rejected:ambiguous", 0},
+		{"a block after a block", newAgent().hears(shown).says(block).hears("Again.").says(block), "rejected:ambiguous " + changed, 0},
+		{"a block without history", newAgent().hears(shown).says(block).without(keyInput), "unchecked:content-not-recorded", 0},
+	}
+	j := mustJudge(t, Config{})
+	for _, test := range tests {
+		offline, reread := foldWithRuns(j.Offline(), HistoryOptions{}, test.agent.spans)
+		inline := foldAll(j, HistoryOptions{Inline: true, MaxBytes: 1 << 20}, test.agent.spans)
+		if briefs(offline, Code) != test.want || briefs(inline, Code) != test.want || reread != test.reread {
+			t.Errorf("%s: offline %q after %d reads, in-line %q, want %q after %d", test.name, briefs(offline, Code), reread, briefs(inline, Code), test.want, test.reread)
+		}
+		for _, d := range slices.Concat(offline, inline) {
+			if note, _ := noteOf[*fileRun](d); cmp.Or(note, new(fileRun)).run != nil {
+				t.Errorf("%s: a digest keeps a file", test.name)
+			}
+		}
+	}
+}
+
+func TestCodeNeedsEveryRun(t *testing.T) {
+	j := mustJudge(t, Config{})
+	runs := coder().readsFile().edits("b = 7", "b = 8", "Error: not found").runsOnly().spans
+	sampled, _ := foldWithRuns(j.Offline(), HistoryOptions{Sampled: true}, runs)
+	if got := briefs(sampled, Code); got != "unchecked:file-may-have-changed" {
+		t.Errorf("sampled: got %q", got)
+	}
+	set(runs[0], keyResult, fmt.Sprintf("1\t%8000s\n2\tx", "y"))
+	if got := briefs(foldAll(j, HistoryOptions{Inline: true, MaxBytes: 8000}, runs), Code); got != "unchecked:file-not-shown" {
+		t.Errorf("past the cap: got %q", got)
+	}
+}
+
+func BenchmarkCodeInALongHistory(b *testing.B) {
+	a := coder().readsFile()
+	for n := range 100 {
+		a.edits(fmt.Sprint("a = ", n+1, "\n"), fmt.Sprint("a = ", n+2, "\n"), "Done")
+	}
+	digester, call := mustJudge(b, Config{}).NewDigester(), a.spans[len(a.spans)-2]
+	for b.Loop() {
+		digester.Digest(call)
+	}
+}

@@ -1,0 +1,62 @@
+package judge
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/spanmend/spanmend/internal/span"
+	"github.com/spanmend/spanmend/layers/contextbudget"
+	"github.com/spanmend/spanmend/layers/retrieval"
+)
+
+// longCall has a request whose history is about 60% of it, a search result 30% and the current request 10%.
+func longCall(tokens any) *span.Span {
+	return chat("gen_ai.usage.input_tokens", tokens, keyInput, []object{
+		text("user", strings.Repeat("old ", 1500)), assistant(callPart("c", "read", "{}")), resultOf("c", strings.Repeat("doc ", 750)),
+		text("user", strings.Repeat("now ", 250)),
+	})
+}
+
+func contextFindings(digests []*Digest) string {
+	if f := digests[0].Finding(Context); f != nil {
+		from, _ := f.Fact(factBudgetFrom)
+		split, _ := f.Fact(factSplit)
+		return strings.Join(strings.Fields(brief(f)+" "+strings.Join(f.Operators, " ")+" "+from.Text+" "+split.Text), " ")
+	}
+	return ""
+}
+
+func TestContext(t *testing.T) {
+	budget := func(tokens int64, searches ...string) Config {
+		return Config{
+			Context:   LayerConfig[contextbudget.Config]{Settings: contextbudget.Config{Budget: tokens}},
+			Retrieval: LayerConfig[retrieval.Config]{Settings: retrieval.Config{Tools: searches}},
+		}
+	}
+	const tooLong = "prompt is too long: 10000 tokens > 8000 maximum"
+	runFoldCases(t, contextFindings, []foldCase{
+		{name: "no budget", agent: alone(longCall(10000))},
+		{name: "fits", config: budget(10000), agent: alone(longCall(10000)), want: "ok"},
+		{name: "over", config: budget(9999), agent: alone(longCall(10000)), want: "repaired:over-budget cut_history config estimate"},
+		{name: "search results go first", config: budget(7100, "read"), agent: alone(longCall(10000)), want: "repaired:over-budget drop_retrieved config estimate"},
+		{name: "the request itself is too long", config: budget(900), agent: alone(longCall(10000)), want: "rejected:cannot-fit config estimate"},
+		{name: "no usage", config: budget(900), agent: alone(longCall(nil)), want: "unchecked:tokens-not-reported"},
+		{name: "no content", config: budget(900), agent: alone(longCall(10000)).without(keyInput), want: "unchecked:content-not-recorded"},
+		{name: "an overflow", agent: alone(failing(longCall(nil), tooLong)), want: "repaired:over-budget cut_history error estimate"},
+		{name: "an overflow under a larger budget", config: budget(20000), agent: alone(failing(longCall(nil), tooLong)), want: "repaired:over-budget cut_history error estimate"},
+		{name: "room for the reply", agent: alone(failing(longCall(nil), "input length and max_tokens exceed context limit: 10000 + 11500 > 12000")), want: "rejected:cannot-fit error estimate"},
+		{name: "an overflow without numbers", agent: alone(failing(longCall(nil), "Input is too long")), want: "unchecked:limit-not-stated"},
+		{name: "an overflow within the budget", config: budget(20000), agent: alone(failing(longCall(10000), "Input is too long")), want: "unchecked:limit-not-stated"},
+		{name: "another error", config: budget(900), agent: alone(failing(longCall(nil), "overloaded"))},
+	})
+}
+
+func TestContextAgainstTheWindow(t *testing.T) {
+	j := mustJudge(t, Config{}).Offline()
+	for window, want := range map[int64]string{0: "", 10000: "", 9999: "repaired:over-budget cut_history window estimate"} {
+		options := HistoryOptions{Window: func(_, _ string) int64 { return window }}
+		if got := contextFindings(foldAll(j, options, []*span.Span{longCall(10000)})); got != want {
+			t.Errorf("window %d: got %q, want %q", window, got, want)
+		}
+	}
+}
