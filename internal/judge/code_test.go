@@ -48,7 +48,9 @@ func TestCode(t *testing.T) {
 		return coder().readsFile().edits("a = 1", "a = 2", "Done").edits("a = 2\nreturn a", "return 2", "Error: not found").edits("b = 7", "b = 8", "Error: not found")
 	}
 	const sessionVerdicts = "ok repaired rejected:no-match"
-	shell := func() *agent { return coder().readsFile().asks("Bash", `{}`)("").edits("b = 7", "b = 8", "Error: not found") }
+	shell := func() *agent {
+		return coder().readsFile().asks("Bash", `{}`)("").edits("b = 7", "b = 8", "Error: not found")
+	}
 	const shown, block = "a.py\n```\nx = 1\nx = 1\n```", "a.py\n```\n<<<<<<< SEARCH\nx = 1\n=======\nx = 2\n>>>>>>> REPLACE\n```"
 	tests := []struct {
 		name   string

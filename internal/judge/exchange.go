@@ -19,10 +19,10 @@ type toolUse struct {
 func usesIn(messages []*genai.Message) (uses []toolUse) {
 	for _, message := range messages {
 		for i := range message.Parts {
-			part := &message.Parts[i]
-			if part.Type == genai.PartToolCall {
+			switch part := &message.Parts[i]; part.Type {
+			case genai.PartToolCall:
 				uses = append(uses, toolUse{Run: genai.Run{Name: part.Name, CallID: part.ID, Arguments: part.Text, ResultLoss: genai.NotRecorded}})
-			} else if part.Type == genai.PartToolResult {
+			case genai.PartToolResult:
 				open := uses[max(0, len(uses)-limitSteps):]
 				at := slices.IndexFunc(open, func(use toolUse) bool {
 					return use.ResultLoss != "" && !differ(use.CallID, part.ID) && !differ(use.Name, part.Name)

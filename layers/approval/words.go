@@ -36,7 +36,7 @@ var builtIn = []struct {
 }{
 	{assent, `yes, yep, yeah, yup, approve, approved, i confirm, we confirm, confirmed, confirming, id like to confirm, i would like to confirm,
 		i agree, we agree, agreed, i accept, we accept, accepted, i consent, i authorize, i authorise, authorized, authorised,
-		go ahead, go for it, make the change, make the changes, make those changes, proceed, do it, do that, do so, please do, ship it, lgtm, sgtm, looks good, look good, looks great,
+		go ahead, go for it, make the change, make this change, make that change, make the changes, make those changes, proceed, do it, do that, do so, please do, ship it, lgtm, sgtm, looks good, look good, looks great,
 		sounds good, sounds great, sounds perfect, good to go, green light, sign off, signed off, make it so, affirmative,
 		you have my approval, approval granted, permission granted, move forward, works for me,
 		批准, 同意, 赞成, 準了, 准了, 是的, 确认, 確認, 审批通过, 审核通过, 开始吧, 開始吧,

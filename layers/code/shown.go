@@ -17,8 +17,11 @@ func shown(name, result string) (text string, whole bool) {
 	result = unwrap(name, result)
 	text, around, first := unnumber(result)
 	if first == 0 {
-		// A lone line is as likely a notice, such as one that stands for a result that was cleared.
-		text, around, first = result, result[:min(len(result), edge)]+result[max(0, len(result)-edge):], min(1, lineCount(result)-1)
+		text, around = result, result[:min(len(result), edge)]+result[max(0, len(result)-edge):]
+		// A lone line with no end is as likely a notice, such as one that stands for a result that was cleared.
+		if strings.Contains(result, "\n") || strings.HasSuffix(name, ".json") && json.Valid([]byte(result)) {
+			first = 1
+		}
 	}
 	whole = first == 1 && lineCount(text) != limitUnmarkedRead && !cutNotice.MatchString(around) && !slices.ContainsFunc(cutMarks, func(mark string) bool {
 		return strings.Contains(text, mark)

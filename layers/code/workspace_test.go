@@ -34,6 +34,7 @@ func verdicts(w *Workspace) string {
 
 var readResults = map[string]string{
 	plain:                                  sure,
+	"one\n":                                "rejected no-match closest_first_line=1 closest_last_line=1 / rejected no-match",
 	"one\n\n  two":                         sure,
 	"     1\tone\n     2\t\n     3\t  two": sure,
 	"     1→one\n     2→\n     3→  two\n\n<system-reminder>Be careful.</system-reminder>": sure,

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -31,7 +32,9 @@ type runSpool struct {
 type spooledRun struct {
 	offset int64
 	size   int
-	hash   uint64
+	// content is the bytes of its arguments and result, and hash settles a tie.
+	content int
+	hash    uint64
 }
 
 // spoolRuns reads the source again, if any conversation has edits that only its tool spans show.
@@ -70,10 +73,10 @@ func (l *loader) spoolRuns(ctx context.Context, conversations []*conversation) (
 func (s *runSpool) add(key span.Key, run *genai.Run) {
 	var encoded bytes.Buffer
 	err := gob.NewEncoder(&encoded).Encode(run)
-	entry := spooledRun{size: encoded.Len(), hash: xxhash.Sum64(encoded.Bytes())}
+	entry := spooledRun{size: encoded.Len(), content: len(run.Arguments) + len(run.Result), hash: xxhash.Sum64(encoded.Bytes())}
 	s.Lock()
 	defer s.Unlock()
-	if kept := s.entries[key]; s.err != nil || kept.size > entry.size || kept.size == entry.size && kept.hash >= entry.hash {
+	if kept := s.entries[key]; s.err != nil || cmp.Or(cmp.Compare(entry.content, kept.content), cmp.Compare(entry.hash, kept.hash)) <= 0 {
 		return
 	}
 	if err == nil {
