@@ -184,9 +184,14 @@ func (d *Difference) movement(from, to string) string {
 	return fmt.Sprintf("%s %s %s, from %s to %s (95%% interval %s).", capital(d.metric.Title), verb, strings.TrimLeft(d.changeText(), "+-"), from, to, d.rangeText())
 }
 
-func (d *Difference) figures() [2]metric.Figure { return [2]metric.Figure{d.Baseline, d.Candidate} }
-
-func (d *Difference) valueText(side int) string { return d.Unit.Text(*d.figures()[side].Value) }
+// valueText rounds dollars to cents where both arms have at least ten, and that keeps them apart.
+func (d *Difference) valueText(side int) string {
+	cents := [2]float64{math.Round(*d.Baseline.Value * 100), math.Round(*d.Candidate.Value * 100)}
+	if d.Unit == metric.Dollars && min(cents[baseline], cents[candidate]) >= 10 && cents[baseline] != cents[candidate] {
+		return d.Unit.Text(cents[side] / 100)
+	}
+	return d.Unit.Text(*[2]metric.Figure{d.Baseline, d.Candidate}[side].Value)
+}
 
 // changeText is in the metric's own unit where the baseline is too near 0 for a percentage.
 func (d *Difference) changeText() string {

@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -98,11 +97,7 @@ func look(t *testing.T, page string) (sights []sight) {
 func TestPageInABrowser(t *testing.T) {
 	doc := sample()
 	for _, text := range hostile {
-		section := everywhere(text).Sections[0]
-		// An id is never wrapped, so only on a phone does a table of such long ones fit.
-		section.Blocks = slices.DeleteFunc(section.Blocks, func(b Block) bool { _, is := b.(Table); return is })
-		section.Blocks = append(section.Blocks, Table{Columns: Columns("Name", ">Count"), Rows: [][]Cell{{Text(text), {Text: "1", Tone: Good}}}})
-		doc.Sections = append(doc.Sections, section)
+		doc.Sections = append(doc.Sections, everywhere(text).Sections...)
 	}
 	// The sample draws 6 dots, 5 bars and an interval, and each hostile section 2, 2 and 1.
 	marks := 12 + 5*len(hostile)

@@ -80,7 +80,7 @@ type Cell struct {
 	Tone Tone
 	// Bar, from 0 to 1, draws a bar of that length beside the text.
 	Bar float64
-	// ID marks text that is copied, such as a trace id: it is never shortened or wrapped.
+	// ID marks text that is copied, such as a trace id: it is never shortened, nor wrapped in a terminal.
 	ID bool
 }
 

@@ -65,6 +65,8 @@ func viewOf(block Block) view {
 const (
 	// wordy is the length from which a cell's text may wrap.
 	wordy = 28
+	// longestID is the length past which an id wraps too. A click still selects all of it.
+	longestID = 40
 	// phoneColumns is how many short columns fit a phone.
 	phoneColumns = 4
 )
@@ -93,15 +95,21 @@ func viewTable(table Table) *tableView {
 		if column.Numeric {
 			head.Class = "number"
 		}
+		align := head.Class
+		if utf8.RuneCountInString(head.Text) >= wordy {
+			head.Class, view.Wide = align+" wraps", true
+		}
 		view.Head = append(view.Head, head)
 		for row := range table.Rows {
 			cell := table.cell(row, i)
 			shown := cellView{Text: cell.shown(), Column: head.Text, Bars: bars}
-			classes := []string{head.Class}
-			long := utf8.RuneCountInString(shown.Text) >= wordy
+			classes := []string{align}
+			length := utf8.RuneCountInString(shown.Text)
+			long := length >= wordy
 			if cell.ID {
 				classes = append(classes, "id")
-			} else if long {
+			}
+			if long && !cell.ID || length > longestID {
 				classes = append(classes, "wraps")
 			}
 			if cell.Tone != Plain {
