@@ -107,6 +107,8 @@ func TestWarnings(t *testing.T) {
 		"only the prompt":       {release(1, 30), release(2, 30).with(30, versions("v1"), call(func(c *tables.Call) { c.SystemHash = 7 })), plain(), nil},
 		"only the tools":        {release(1, 30), release(2, 30).with(30, versions("v1"), call(func(c *tables.Call) { c.ToolsHash = 7 })), plain(), nil},
 		"a prompt with a date":  {release(1, 30).with(30, ownPrompt), release(2, 30).with(30, versions("v1"), ownPrompt), plain(), []string{"Nothing recorded", "30 system prompts", "30 system prompts"}},
+		"beside a fixed one":    {release(1, 30).with(30, twoModels, ownPrompt), release(2, 30).with(30, versions("v1"), twoModels, ownPrompt), plain(), []string{"Nothing recorded"}},
+		"that changed":          {release(1, 30).with(30, twoModels, ownPrompt), release(2, 30).with(30, versions("v1"), call(func(c *tables.Call) { c.SystemHash = 7 }), twoModels, ownPrompt), plain(), nil},
 		"the same file":         {release(1, 30), release(1, 30), plain(), []string{"Nothing recorded", "share the span ids of 30 conversations"}},
 		"mixed":                 {release(1, 30), release(2, 30).with(3, model, versions("v3")), plain(), []string{"candidate is mixed: its conversations ran with 2 versions and 2 models"}},
 		"a helper model":        {release(1, 30), release(2, 30).with(9, twoModels), plain(), nil},

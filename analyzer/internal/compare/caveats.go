@@ -48,13 +48,14 @@ func (r *Result) metricCaveats() []string {
 	metrics := map[caveat][]*Difference{}
 	for _, m := range metric.All {
 		d := r.Metrics[m.Name]
-		unexercised := d.Baseline.Seen+d.Baseline.Missing+d.Candidate.Seen+d.Candidate.Missing == 0
+		missing := d.Baseline.Missing + d.Candidate.Missing
+		unexercised := d.Baseline.Seen+d.Candidate.Seen+missing == 0
 		c := caveat{"Compared only in part", d.lack()}
 		if d.Finding == NotMeasured {
 			c.what = "Not compared"
 		}
-		// The arms' own caveats name the layers that nothing exercised.
-		if m.Like != "" || c.why == "" || unexercised && m.OfLayer {
+		// The arms' own caveats say what the layers lack, and a metric per success lacks what its two parts do.
+		if m.Like != "" || c.why == "" || m.OfLayer && (unexercised || d.Finding != NotMeasured) || m.PerSuccess && missing > 0 {
 			continue
 		}
 		if metrics[c] == nil {

@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -50,6 +51,13 @@ func (r *Result) found(findings ...Finding) (found []*Difference) {
 	return found
 }
 
+// notable leaves out a figure with repair that tells the same story as the one without.
+func (r *Result) notable(findings ...Finding) []*Difference {
+	return slices.DeleteFunc(r.found(findings...), func(d *Difference) bool {
+		return d.metric.Like != "" && r.Metrics[d.metric.Like].Finding == d.Finding
+	})
+}
+
 func titles(differences []*Difference) string {
 	var titles []string
 	for _, d := range differences {
@@ -69,7 +77,7 @@ func (d *Difference) inDoubt() bool {
 }
 
 func (r *Result) headline() report.Paragraph {
-	worse, better, doubt := topics(r.found(Worse)), topics(r.found(Better)), ""
+	worse, better, doubt := topics(r.notable(Worse)), topics(r.notable(Better)), ""
 	if d := r.Metrics[metric.Success]; d.inDoubt() {
 		doubt = fmt.Sprintf("Task success may have fallen, from %s to %s; it takes more runs to be sure. ", d.valueText(baseline), d.valueText(candidate))
 	}
@@ -114,7 +122,7 @@ func (r *Result) cards() (cards report.Cards) {
 
 func (r *Result) points() report.List {
 	points := report.List{r.successPoint()}
-	for _, d := range r.found(Worse, Better, Changed) {
+	for _, d := range r.notable(Worse, Better, Changed) {
 		if d.metric.Name != metric.Success {
 			points = append(points, d.movement(d.valueText(baseline), d.valueText(candidate)))
 		}
@@ -199,7 +207,7 @@ func (d *Difference) changeText() string {
 	case d.change() != nil:
 		return d.Unit.Change(d.change().Estimate)
 	case d.Effect != nil:
-		return d.Unit.Cell(&d.Effect.Estimate).Text
+		return d.signed(d.Effect.Estimate)
 	}
 	return "0"
 }
@@ -209,9 +217,16 @@ func (d *Difference) rangeText() string {
 	case d.change() != nil:
 		return d.Unit.Range(d.change())
 	case d.Effect != nil:
-		return d.Unit.Cell(&d.Effect.Low).Text + " to " + d.Unit.Cell(&d.Effect.High).Text
+		return d.signed(d.Effect.Low) + " to " + d.signed(d.Effect.High)
 	}
 	return report.Unknown.Text
+}
+
+func (d *Difference) signed(amount float64) string {
+	if amount > 0 {
+		return "+" + d.Unit.Text(amount)
+	}
+	return d.Unit.Text(amount)
 }
 
 // pCell rounds p, but never across the level that decides.

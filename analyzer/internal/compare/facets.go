@@ -79,13 +79,17 @@ func (s *spread) values() Values {
 	return values
 }
 
-// unique reports whether most conversations have a value of their own, as a prompt with a date or a name in it does.
-func (s *spread) unique() bool {
-	common := 0
-	for _, n := range s.counts {
-		common = max(common, n)
+// recurring returns the values that several conversations share, sorted. It also
+// reports whether many have values of their own, as a prompt with a date or a name in it does.
+func (s *spread) recurring() (values []string, varies bool) {
+	for value, n := range s.counts {
+		if n > 1 {
+			values = append(values, value)
+		}
 	}
-	return common < s.conversations && len(s.counts) > 2 && 2*len(s.counts) > s.conversations
+	slices.Sort(values)
+	own := len(s.counts) - len(values)
+	return values, s.conversations > 2 && 2*own > s.conversations
 }
 
 // A Standing says how a facet compares.
@@ -95,7 +99,7 @@ type Standing string
 const (
 	Same    Standing = "same"
 	Differs Standing = "differs"
-	// Varies means that most conversations have their own value, so the arms cannot be told apart by it.
+	// Varies means that the arms differ only in values that single conversations have.
 	Varies Standing = "varies"
 	// NotRecorded means that at least one arm has no value.
 	NotRecorded Standing = "not_recorded"
@@ -132,12 +136,14 @@ func describeFacets(arms [2]*Arm) []Facet {
 	for i, kind := range facetKinds {
 		before, after := &arms[baseline].facets[i], &arms[candidate].facets[i]
 		facet := Facet{Name: kind.name, title: kind.title, Standing: Differs, Baseline: before.values(), Candidate: after.values()}
+		sharedBefore, variesBefore := before.recurring()
+		sharedAfter, variesAfter := after.recurring()
 		switch {
 		case before.conversations == 0 || after.conversations == 0:
 			facet.Standing = NotRecorded
 		case maps.EqualFunc(before.counts, after.counts, func(int, int) bool { return true }):
 			facet.Standing = Same
-		case before.unique() && after.unique():
+		case variesBefore && variesAfter && slices.Equal(sharedBefore, sharedAfter):
 			facet.Standing = Varies
 		}
 		facets = append(facets, facet)

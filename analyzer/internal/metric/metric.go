@@ -25,6 +25,8 @@ type Metric struct {
 	Neutral bool
 	// OfLayer marks a metric that counts a layer's verdicts.
 	OfLayer bool
+	// PerSuccess marks a metric that is another one divided by the successes.
+	PerSuccess bool
 	// Like names an earlier metric whose readings this one often repeats.
 	Like string
 	// Read returns one conversation's part.
@@ -49,9 +51,9 @@ var All = slices.Concat([]Metric{
 	{Name: replay, Title: "reasoning replay", Unit: Share, HigherIsBetter: true, OfLayer: true, Read: usable(judge.Reasoning, false), lack: lackVerdict},
 }, layerMetrics(), []Metric{
 	{Name: "cost_per_conversation", Title: "cost per conversation", Unit: Dollars, Read: (*Run).cost, lack: lackPrice},
-	{Name: "cost_per_success", Title: "cost per success", Unit: Dollars, Read: perSuccess((*Run).cost), lack: lackPrice + orOutcome},
+	{Name: "cost_per_success", Title: "cost per success", Unit: Dollars, PerSuccess: true, Read: perSuccess((*Run).cost), lack: lackPrice + orOutcome},
 	{Name: "tokens_per_conversation", Title: "tokens per conversation", Unit: Tokens, Read: (*Run).tokens, lack: lackUsage},
-	{Name: "tokens_per_success", Title: "tokens per success", Unit: Tokens, Read: perSuccess((*Run).tokens), lack: lackUsage + orOutcome},
+	{Name: "tokens_per_success", Title: "tokens per success", Unit: Tokens, PerSuccess: true, Read: perSuccess((*Run).tokens), lack: lackUsage + orOutcome},
 	{Name: "growth_per_turn", Title: "prompt growth per turn", Unit: Tokens, Read: func(r *Run) Reading { return r.growth }, lack: lackUsage},
 	{Name: "cache_read_share", Title: "cache read share", Unit: Share, HigherIsBetter: true, Read: func(r *Run) Reading { return r.cacheRead }, lack: "calls do not report cache reads"},
 	{Name: "cache_write_share", Title: "cache write share", Unit: Share, Neutral: true, Read: func(r *Run) Reading { return r.cacheWrite }, lack: "calls do not report cache writes"},

@@ -31,6 +31,8 @@ func errored(c *tables.Call) {
 }
 func unknownModel(c *tables.Call) { c.Model = "no-such-model" }
 func aggregate(c *tables.Call)    { c.Aggregate = true }
+func aside(c *tables.Call)        { c.Prefix.Thread = 2 }
+func alone(c *tables.Call)        { c.Prefix.Thread = 3 }
 func announces(c *tables.Call)    { c.Signs = judge.AnnouncedStep }
 func silent(c *tables.Call)       { c.Signs = judge.EmptyReply }
 func redacted(c *tables.Call)     { c.ReplyLoss = genai.Redacted }
@@ -80,6 +82,8 @@ func TestReadings(t *testing.T) {
 		{"cost_per_conversation", ends(call(1, 100, 0), call(1, 100, 0, unknownModel)), missing},
 		{"growth_per_turn", whole, seen(200.0, 2)},
 		{"growth_per_turn", ends(call(1, 100, 0), call(2, 0, 0, errored)), Reading{}},
+		{"growth_per_turn", ends(call(1, 9, 0, aside), call(1, 100, 0), call(2, 300, 0), call(2, 250, 0), call(2, 900, 0, aside), call(3, 400, 0), call(4, 9, 0, alone)), seen(300.0, 2)},
+		{"growth_per_turn", ends(call(1, 500, 0), call(2, 900, 0), call(3, 100, 0)), seen(-400.0, 2)},
 		{"growth_per_turn", noUsage, missing},
 		{"cache_read_share", whole, Reading{Ratio: ratio(50, 250), Seen: 2, Missing: 1}},
 		{"cache_read_share", ends(call(1, 100, 101)), missing},

@@ -92,26 +92,44 @@ func partOfInput(part, input count.Count) Reading {
 	return seen(part.Value(), input.Value())
 }
 
-// growth reads how much the largest prompt of a turn grows from the first turn to the last.
+// A stretch is one thread's first and last turn, with the largest prompt of each.
+type stretch struct {
+	first, last int
+	from, to    count.Count
+}
+
+// growth reads how much the prompt grows from the first turn to the last, in
+// the thread that lasts longest: a sub-agent or a side call has a prompt of its own.
 func growth(c *tables.Conversation) Reading {
-	largest := map[int]count.Count{}
-	first, last := 0, 0
+	threads, longest := map[int]*stretch{}, &stretch{}
 	for i := range c.Calls {
-		if call := &c.Calls[i]; !call.Aggregate && call.Outcome != tables.Errored {
-			if len(largest) == 0 {
-				first = call.Turn
-			}
-			last = call.Turn
-			largest[last] = largest[last].Larger(call.Usage.Input)
+		call := &c.Calls[i]
+		if call.Aggregate || call.Outcome == tables.Errored {
+			continue
+		}
+		s := threads[call.Prefix.Thread]
+		if s == nil {
+			s = &stretch{first: call.Turn}
+			threads[call.Prefix.Thread] = s
+		}
+		if call.Turn == s.first {
+			s.from = s.from.Larger(call.Usage.Input)
+		}
+		if call.Turn != s.last {
+			s.last, s.to = call.Turn, count.Count{}
+		}
+		s.to = s.to.Larger(call.Usage.Input)
+		if s.last-s.first > longest.last-longest.first {
+			longest = s
 		}
 	}
 	switch {
-	case last <= first:
+	case longest.last <= longest.first:
 		return Reading{}
-	case !largest[first].Known() || !largest[last].Known():
+	case !longest.from.Known() || !longest.to.Known():
 		return missing
 	}
-	return seen(largest[last].Value()-largest[first].Value(), int64(last-first))
+	return seen(longest.to.Value()-longest.from.Value(), int64(longest.last-longest.first))
 }
 
 // earlyStop reads whether some turn ends on an empty reply, or on one that announces a step and takes none.
