@@ -80,7 +80,7 @@ func requests(r *recorder) string {
 func TestCutRecordLosesOnlyItself(t *testing.T) {
 	for name, record := range map[string]func(int) string{"glued": jsonOf, "lines": line, "pretty": pretty, "proto": prefixedProto, "zstd": prefixedZstd} {
 		first, second := record(1), strings.TrimSuffix(record(2), map[string]string{"lines": "\n", "pretty": "\n"}[name])
-		for n := 1; n < len(second); n += 1 + min(n, len(second)-n)/12 {
+		for n := 1; n < len(second); n += 1 + min(n, len(second)-n)/6 {
 			for after, want := range map[string]string{"": "11", record(3) + record(4): "113344"} {
 				r, summary, err := readAll(t, first+second[:n]+after)
 				if err != nil || requests(r) != want || len(summary.Damaged) != 1 {

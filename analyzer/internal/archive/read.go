@@ -190,7 +190,7 @@ func (p *pass) open(j *job) (err error) {
 	if j.stream != nil {
 		return nil
 	}
-	if j.handle, err = j.file.open(); err != nil {
+	if j.handle, err = j.open(); err != nil {
 		return err
 	}
 	j.stream, err = frame.Open(p.ctx, j.handle, j.info.Size(), j.named, p.gate, func(n int64) { p.advance(j, n) })

@@ -139,7 +139,7 @@ func (p *prefixedSplitter) size(at int) int {
 // was cut and then appended to has the start of the next inside it.
 func (p *prefixedSplitter) whole(size int) bool {
 	have := len(p.w.need(size + 1))
-	return have == size || have > size && (p.startsRecord(size) || p.find(1, size, false) < 0)
+	return have == size || have > size && (p.surelyStarts(size) || p.find(1, size, false) < 0)
 }
 
 // startsRecord tells whether the bytes at a distance from the position look like a prefix and a record.
@@ -172,18 +172,24 @@ func (p *prefixedSplitter) find(from, to int, followed bool) int {
 		if c := data[at+prefixBytes]; c != tagElement && c != zstdMagic[0] || data[at] > LimitRecordBytes>>24 {
 			continue
 		}
-		size := p.size(at)
-		if size < searchBytes || !p.startsRecord(at) || !p.addsUp(at+prefixBytes, at+size) {
+		if !p.surelyStarts(at) {
 			continue
 		}
 		if !followed {
 			return at
 		}
-		if have := len(p.w.need(at + size + 1)); have == at+size || have > at+size && p.startsRecord(at+size) {
+		end := at + p.size(at)
+		if have := len(p.w.need(end + 1)); have == end || have > end && p.startsRecord(end) {
 			return at
 		}
 	}
 	return -1
+}
+
+// surelyStarts is startsRecord for a place at which no record need start, where a run of attributes can look like one.
+func (p *prefixedSplitter) surelyStarts(at int) bool {
+	size := p.size(at)
+	return size >= searchBytes && size-prefixBytes <= LimitRecordBytes && p.startsRecord(at) && p.addsUp(at+prefixBytes, at+size)
 }
 
 // addsUp tells whether the elements of a protobuf record end just where it does, which chance does not bring about.
