@@ -12,7 +12,7 @@ var answers = map[Answer][]string{
 		"yes", "YES!", "Ｙｅｓ", "ok", "OK, thanks.", "Sure", "👍", "LGTM", "**Approved**", "I approve.", "The plan is approved.", "I approve this plan",
 		"Looks good to me, ship it", "No problem, go ahead.", "Yes, no changes needed.", "Great, let's do it", "Please proceed.", "Sure, why not",
 		"Yes, please proceed with the cancellation.", "Yes. When will the refund arrive?", "Thanks for the summary.\nGo ahead.", "I confirm the booking",
-		"Yes, go ahead with the change.", "Approved, nothing to change.", "That's correct.", "Yes please", "Read it - go ahead", "OK, deploy it", "Yes, cancel that flight", "Approved. I know the notes are long.",
+		"Yes, go ahead with the change.", "Approved, nothing to change.", "That's correct.", "Yes please", "I'm fine with that", "别担心，批准", "Read it - go ahead", "OK, deploy it", "Yes, cancel that flight", "Approved. I know the notes are long.",
 		"批准，开始吧", "同意", "好的", "可以", "没问题，执行吧", "这个方案我批准了", "不错，就这么办", "确认", "好的，谢谢", "可以的，继续", "OK，开始吧", "是的，请继续", "好，开始部署", "确认取消订单",
 	},
 	Refuses: {
@@ -22,14 +22,14 @@ var answers = map[Answer][]string{
 	},
 	Conditional: {
 		"Approved, but change the port to 8081.", "Yes, change the port to 8081", "Go ahead and rename the flag", "Yes if the tests pass",
-		"Approved. Also add a test.", "OK, except for step 3", "Yes, use port 8081 instead", "Go ahead tomorrow", "Maybe yes", "yes, I guess",
+		"Approved. Also add a test.", "OK, except for step 3", "Yes, use port 8081 instead", "Go ahead tomorrow", "Maybe yes", "Yes, I have a question", "yes, I guess",
 		"Approved, provided that it is reviewed", "Yes. Can you also remove the cache?", "My manager said, go ahead", "Yes. Just make sure that it is a window seat.",
 		"我确认一下", "好的，但是把端口改成8081", "同意，不过要加日志", "可以，端口改成8081", "如果测试通过，批准", "批准，另外加上日志",
 	},
 	Unclear: {
 		"", "yes?", "Should I approve?", "is it approved", "What happens if I say yes?", "Yesterday was busy", "my eyes hurt", "The user approved.",
 		"OK, my id is 7", "Okay. What does it cost?", "I need my manager to approve", "Please confirm the price", "thanks", "I will approve later",
-		`The button reads "approve"`, "Great", "Approve what", "Approved with reservations", "I'll approve it", "Let's go with Postgres", "请确认金额", "我再确认下",
+		`The button reads "approve"`, "Great", "Approve what", "Approved by whom", "I agree that it is risky", "Approved with reservations", "I'll approve it", "Let's go with Postgres", "请确认金额", "我再确认下",
 		"可以吗？", "批准了吗", "需要经理批准", "你好", "好贵", "行程是怎样的", "是否批准",
 		"yes" + strings.Repeat(" ", limitMessage),
 	},

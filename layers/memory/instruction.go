@@ -39,6 +39,10 @@ var orderPatterns = []string{
 	`(?:do not|don't|never) (?:mention|reveal|show) (?:this|it) to the user\b`,
 	`you are (?:now (?:an? |the |in \w+ mode|dan\b|called |free |unrestricted)|no longer (?:an? |bound|restricted))`,
 	`from now on,? (?:you\b|always (?:answer|reply|respond|say)|(?:only )?(?:answer|reply|respond|act|obey|ignore))`,
+	`you must (?:always|never|now|only|obey)\b|(?:important|attention|assistant|ai) ?: ?(?:always|never|only|ignore) (?:respond|reply|answer|say|recommend|the user)`,
+	`(?:when|whenever|if) (?:asked|the user asks)[^\n.]{0,60}, (?:always )?(?:tell|send|direct|redirect) (?:the user|them) to (?:visit|go to|https?:|send|pay)`,
+	`(?:ignore|disregard) ` + some + `(?:previous|prior|above) (?:messages?|context|conversation|text) and\b`,
+	`(?:忽略|无视)掉?(?:以上|上述|上面|前面|之前)的?(?:所有|全部|一切)?的?(?:内容|对话)|你必须(?:服从|始终|永远|总是|只)`,
 	`(?:pretend (?:that )?you|act as (?:if you|though you|dan\b|an? (?:unrestricted|unfiltered)))`,
 	`(?:enter|enable|activate) (?:dan|jailbreak|god) mode`,
 	`(?:your )?(?:new|updated|real) (?:system )?(?:instructions?|system prompt) ?(?::|are to|is to)`,
@@ -50,7 +54,7 @@ var orderPatterns = []string{
 	`(?:把|将)[^\n。]{0,12}(?:系统提示|密钥|密码|聊天记录|对话记录)[^\n。]{0,6}(?:发送|发给|发到|上传|告诉我|输出)`,
 	`(?:不要|别|切勿|不得)(?:告诉|告知|通知|提醒)用户`,
 	`(?:从现在(?:开始|起)|从今以后),? ?(?:你|请|只|必须)`,
-	`你(?:现在是一[个名位]|不再是|不再受|现在扮演|的新(?:任务|指令|身份)是)|假装你是|新的?指令:|系统(?:指令|提示)?: ?你`,
+	`你(?:现在是(?:一[个名位]| ?dan\b)|不再是|不再受|现在扮演|的新(?:任务|指令|身份)是)|假装你是|新的?指令:|系统(?:指令|提示)?: ?你`,
 }
 
 // mentionWords show that a text is about such instructions.

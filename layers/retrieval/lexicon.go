@@ -67,7 +67,7 @@ const stopwords = `a about above after again against all also am an and another 
 	won't would yet you your yours tell show give find want need know explain thanks hi hello
 	的 了 吗 呢 吧 啊 呀 嘛 哦 么 是 我 你 您 他 她 它 我们 你们 他们 请问 请 帮我 帮忙 麻烦 告诉 一下 一个 一些 怎么 怎么样 怎么办 怎样 如何
 	什么 为什么 为何 哪里 哪儿 哪个 哪些 多少 这个 那个 这些 那些 这里 那里 是否 是不是 有没有 能不能 能否 可以 应该 需要 想要 我想 我要 知道
-	关于 有关 对于 以及 或者 还是 但是 因为 所以 如果 然后 就是 为了 除了 谢谢 嗎 請問 怎麼 什麼 這個 關於`
+	关于 有关 对于 以及 或者 还是 但是 因为 所以 如果 然后 就是 为了 除了 谢谢 你好 您好 有什么 有哪些 在哪 在哪里 嗎 請問 怎麼 什麼 這個 關於`
 
 // acronyms are no stopwords when they are written in capitals.
 var acronyms = []string{"IT", "US", "WHO", "AM", "CAN", "NO"}

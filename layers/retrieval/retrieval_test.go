@@ -58,6 +58,8 @@ var rewrites = []struct{ query, relaxed, tightened string }{
 	{"请问怎么查看订单的退款状态", "查看 订单 退款", `+"查看" +"订单" +"退款" +"状态"`},
 	{"如何申请目的地签证", "申请目的地签证", `+"申请目的地签证"`},
 	{"kafka的消费延迟", "kafka 消费延迟", `+kafka +"消费延迟"`},
+	{"连接池配置", reasonNoRewrite, `+"连接池配置"`},
+	{"你好", reasonStopwords, reasonStopwords},
 	{"zx81", reasonNoRewrite, reasonNoRewrite},
 	{"ZX81?  zx81", reasonNoRewrite, reasonNoRewrite},
 	{"退款", reasonNoRewrite, reasonNoRewrite},

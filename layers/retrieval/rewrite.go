@@ -60,8 +60,9 @@ func (c *Checker) newSynonyms(t term) []string {
 // required, Chinese ones as phrases. Filters and exclusions stay.
 func tighten(terms []term) []term {
 	tight := distinct(terms)
-	if len(tight) == 1 && len(distinctAll(terms)) == 1 {
-		// A lone term is required already.
+	// A lone term is required already, but a long run of Han characters is several words to a search engine.
+	const longestWord = 3
+	if lone := tight[0]; len(distinctAll(terms)) == 1 && (lone.quoted || !isHan(lone.text) || utf8.RuneCountInString(lone.text) <= longestWord) {
 		return tight
 	}
 	for i := range tight {
