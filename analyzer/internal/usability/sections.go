@@ -72,11 +72,7 @@ func (s Summary) LayerSection() report.Section {
 func (s Summary) CauseSection() report.Section {
 	table := report.Table{Columns: report.Columns("Layer", "Verdict", "Reason or operator", ">Count", "First seen (UTC)", "Trace")}
 	for _, name := range judge.Layers {
-		layer := s.Layers[name]
-		reasons := slices.DeleteFunc(slices.Clone(layer.Reasons), func(c Cause) bool { return !c.Verdict.Faulty() })
-		slices.SortStableFunc(reasons, func(a, b Cause) int { return cmp.Compare(a.Verdict, b.Verdict) })
-		operators := slices.DeleteFunc(slices.Clone(layer.Operators), func(c Cause) bool { return c.Verdict != layers.Repaired })
-		for _, cause := range slices.Concat(reasons[:min(len(reasons), shownCauses)], operators[:min(len(operators), shownCauses)]) {
+		for _, cause := range s.Layers[name].topCauses() {
 			verdict := report.Cell{Text: string(cause.Verdict), Tone: report.Warn}
 			if cause.Verdict == layers.Rejected {
 				verdict.Tone = report.Bad
@@ -88,6 +84,24 @@ func (s Summary) CauseSection() report.Section {
 		}
 	}
 	return sectionOf("Top findings", table)
+}
+
+// topCauses lists the most frequent faults, rejections first. A reason and an
+// operator that are as frequent and begin on one span share a row.
+func (l *Layer) topCauses() []Cause {
+	reasons := slices.DeleteFunc(slices.Clone(l.Reasons), func(c Cause) bool { return !c.Verdict.Faulty() })
+	slices.SortStableFunc(reasons, func(a, b Cause) int { return cmp.Compare(a.Verdict, b.Verdict) })
+	reasons = reasons[:min(len(reasons), shownCauses)]
+	var operators []Cause
+	for _, operator := range l.Operators {
+		at := slices.IndexFunc(reasons, func(reason Cause) bool { reason.Name = operator.Name; return reason == operator })
+		if at >= 0 {
+			reasons[at].Name += ": " + operator.Name
+		} else if operator.Verdict == layers.Repaired && len(operators) < shownCauses {
+			operators = append(operators, operator)
+		}
+	}
+	return append(reasons, operators...)
 }
 
 func sectionOf(title string, table report.Table) report.Section {
