@@ -2,8 +2,8 @@
 // whether it can be repaired (Analyze, Diagnose), what it cost (Cost), and
 // whether one release is better than another (Compare).
 //
-// Each of these reads files, folders, "-" for standard input, or a folder that
-// Export wrote, and returns a Report to Write. Annotate writes the spans again
+// Each of these reads files, folders, "-" for standard input, a folder that Export
+// wrote, or clickhouse://host/database, and returns a Report to Write. Annotate writes the spans again
 // with their verdicts, and Check judges payloads that have no trace.
 package analyzer
 
@@ -18,6 +18,8 @@ type Options struct {
 	ConfigFile string
 	// Recorded counts the repair.* attributes as they stand, for archives that were redacted after the processor.
 	Recorded bool
+	// Rejudge reads whole spans from ClickHouse and judges them, in place of the verdicts that the processor recorded there.
+	Rejudge bool
 	// Since and Until keep the spans that start in that time. Until is excluded, and a zero time sets no bound.
 	Since, Until time.Time
 	// Where keeps the spans that have these attribute values, on themselves, an ancestor or their resource.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/ingest"
-	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
 
 // Annotate writes every span again as OTLP/JSON lines, in input order, with
@@ -16,8 +15,8 @@ func Annotate(ctx context.Context, w io.Writer, paths []string, options Options)
 	if options.Recorded || !options.Since.IsZero() || !options.Until.IsZero() || len(options.Where) > 0 {
 		return errors.New("annotate judges and writes every span, so it takes neither recorded verdicts nor filters")
 	}
-	if slices.ContainsFunc(paths, tables.IsExport) {
-		return errors.New("an export holds no spans to annotate; name the archive that it was made from")
+	if slices.ContainsFunc(paths, isStore) {
+		return errors.New("annotate reads archives of spans, not an export or a database")
 	}
 	r, err := newRun(ctx, options)
 	if err != nil {

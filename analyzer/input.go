@@ -58,7 +58,7 @@ func doubts(input tables.Input) []string {
 			report.Plural(input.RedactedAfterJudging, "span")))
 	}
 	if never := input.Rules[""]; input.Recorded && never > 0 {
-		doubts = append(doubts, fmt.Sprintf("%s never passed the processor, so no verdicts are recorded there.", report.Plural(never, "GenAI span")))
+		doubts = append(doubts, fmt.Sprintf("%s never passed the processor, so no verdicts are recorded there. Judge the content instead: with --rejudge for ClickHouse, else without --verdicts recorded.", report.Plural(never, "GenAI span")))
 	}
 	var mixed []string
 	for _, rules := range slices.Sorted(maps.Keys(input.Rules)) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
+	"github.com/spanmend/spanmend/analyzer/internal/clickhouse"
 	"github.com/spanmend/spanmend/analyzer/internal/ingest"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
@@ -22,11 +23,16 @@ type needs struct {
 	offsets bool
 }
 
-// load fills the tables from archives or from an export, and warns of what it could not use.
+// load fills the tables from archives, an export or ClickHouse, and warns of what it could not use.
 func (r *run) load(ctx context.Context, paths []string, need needs) (*tables.Set, error) {
 	need.attributes = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(need.attributes), maps.Keys(r.Where)))))
 	read := r.ingest
-	if slices.ContainsFunc(paths, tables.IsExport) {
+	switch {
+	case len(paths) > 1 && slices.ContainsFunc(paths, isStore):
+		return nil, errors.New("an export or a database must be the only input, since a call that is also in another would count twice")
+	case slices.ContainsFunc(paths, clickhouse.IsAddress):
+		read = r.query
+	case slices.ContainsFunc(paths, tables.IsExport):
 		read = r.importExport
 	}
 	set, err := read(ctx, paths, need)
@@ -38,6 +44,9 @@ func (r *run) load(ctx context.Context, paths []string, need needs) (*tables.Set
 	}
 	return r.narrow(set), nil
 }
+
+// isStore reports whether path names an export or a database, and not an archive.
+func isStore(path string) bool { return clickhouse.IsAddress(path) || tables.IsExport(path) }
 
 func (r *run) open(paths []string) (*archive.Archive, error) {
 	return archive.Open(paths, archive.Options{Workers: r.Workers, Stdin: r.Stdin, Progress: r.Progress})
@@ -59,9 +68,26 @@ func (r *run) ingest(ctx context.Context, paths []string, need needs) (*tables.S
 	return ingest.Tables(ctx, source, r.ingestOptions(need))
 }
 
+func (r *run) query(ctx context.Context, paths []string, need needs) (*tables.Set, error) {
+	source, err := clickhouse.Open(ctx, paths[0], clickhouse.Selection{
+		Since: r.Since, Until: r.Until, Where: r.Where, Attributes: need.attributes, Rejudge: r.Rejudge,
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	options := r.ingestOptions(need)
+	options.Recorded = !r.Rejudge
+	set, err := ingest.Tables(ctx, source, options)
+	if err == nil && set.Input.Spans == 0 {
+		return nil, fmt.Errorf("%s has no GenAI spans in that time and with those attributes", paths[0])
+	}
+	return set, err
+}
+
 func (r *run) importExport(_ context.Context, paths []string, need needs) (*tables.Set, error) {
-	if len(paths) > 1 {
-		return nil, errors.New("an export must be the only input, since a call that is also in another would count twice")
+	if r.Rejudge {
+		return nil, errors.New("an export holds no content to judge again; name the archive that it was made from")
 	}
 	set, err := tables.Import(paths[0])
 	if err != nil {

@@ -27,6 +27,9 @@ func newRun(ctx context.Context, options Options) (*run, error) {
 	if !options.Since.IsZero() && !options.Until.IsZero() && !options.Since.Before(options.Until) {
 		return nil, errors.New("--since must be before --until")
 	}
+	if options.Recorded && options.Rejudge {
+		return nil, errors.New("--rejudge and --verdicts recorded ask for opposite things")
+	}
 	r := &run{Options: options}
 	if err := r.configure(ctx); err != nil {
 		return nil, fmt.Errorf("config %s: %w", options.ConfigFile, err)

@@ -69,6 +69,7 @@ func tableFlags(cmd *cobra.Command, options *analyzer.Options) {
 		}
 		return nil
 	}}, "verdicts", "fresh judges the content; recorded counts what the processor wrote (default fresh)")
+	flags.BoolVar(&options.Rejudge, "rejudge", false, "stream whole spans from ClickHouse and judge them, in place of the recorded verdicts")
 	complete(cmd, "verdicts", "fresh", "recorded")
 }
 

@@ -51,7 +51,7 @@ func TestCommandLines(t *testing.T) {
 		{"export one.jsonl", exitUnusable, "", `"out"`},
 		{"export one.jsonl --out tables", exitDone, "", ""},
 		{"analyze tables", exitDone, "1,234", ""},
-		{"annotate tables", exitUnusable, "", "holds no spans"},
+		{"annotate tables", exitUnusable, "", "not an export"},
 		{"completion bash", exitDone, "__spanmend", ""},
 	} {
 		var stdout, stderr strings.Builder

@@ -67,6 +67,7 @@ func (l *loader) collect(ctx context.Context) error {
 	}
 	l.input.RedactedAfterJudging = int64(len(redacted))
 	l.nodes = slices.Concat(parts...)
+	l.input.LeftOut.Copies = summary.Spans - int64(len(l.nodes))
 	slices.SortFunc(l.nodes, compareNodes)
 	return nil
 }

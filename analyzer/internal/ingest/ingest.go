@@ -16,7 +16,8 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A Source gives the same spans each time that it is read.
+// A Source gives the same spans each time that it is read, and perhaps more.
+// Spans that its summary counts but that it does not hand on are copies.
 type Source interface {
 	// Read hands the spans to one visitor for each worker.
 	Read(context.Context, func() archive.Visitor) (archive.Summary, error)

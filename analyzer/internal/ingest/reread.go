@@ -40,8 +40,8 @@ func (l *loader) reread(ctx context.Context, wanted func(span.Key) bool, newVisi
 	for _, reader := range readers {
 		err = errors.Join(err, reader.err)
 	}
-	if err == nil && summary.Spans != l.input.Spans {
-		return errors.New("the input changed while it was read; run this on a copy")
+	if err == nil && summary.Spans < l.input.Spans {
+		return errors.New("the input lost spans while it was read; run this on a copy")
 	}
 	return err
 }

@@ -26,6 +26,9 @@ func (l *loader) mergeCopies() {
 		n := &l.nodes[i]
 		switch {
 		case n.digest == nil:
+			if i > 0 && l.nodes[i-1].Key == n.Key {
+				l.input.LeftOut.Copies++
+			}
 		case first != nil && first.Key == n.Key && n.digest.Start-first.digest.Start < copySlack:
 			first.digest.Merge(n.digest)
 			n.digest = nil
