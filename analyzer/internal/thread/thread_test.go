@@ -2,6 +2,7 @@ package thread
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -216,25 +217,27 @@ func TestOffset(t *testing.T) {
 }
 
 // Whatever the calls, each follows an earlier one of its own agent and thread, and shares no more than its prompt.
-func FuzzLink(f *testing.F) {
-	f.Add("0a 0aAb 1aAc 6x 8 @aAbBc")
-	f.Fuzz(func(t *testing.T, text string) {
-		var steps []step
-		for word := range strings.FieldsSeq(text) {
-			bit := func(n int) bool { return word[0]>>n&1 == 1 }
-			steps = append(steps, step{
-				messages: word[1:], with: bit(0), failed: bit(1), agent: fmt.Sprint(bit(2)), system: fmt.Sprint(bit(3)), kept: int(word[0] >> 6),
-			})
+func TestLinksAreWellFormed(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		steps := make([]step, 8)
+		for i := range steps {
+			s := &steps[i]
+			s.with, s.failed, s.kept, s.input = random.IntN(4) == 0, random.IntN(8) == 0, random.IntN(4), random.Int64N(4)
+			s.agent, s.system = fmt.Sprint(random.IntN(4) == 0), fmt.Sprint(random.IntN(4) == 0)
+			for range random.IntN(5) {
+				s.messages += string("aA"[random.IntN(2)])
+			}
 		}
 		prefixes := Link(digests(steps...))
 		for i, p := range prefixes {
 			at := p.Previous.Value()
 			if p.Previous.Known() && (at >= int64(i) || steps[at].agent != steps[i].agent || prefixes[at].Thread != p.Thread) ||
 				p.Previous.Known() == (p.Change == "") || p.SharedBytes.Value() > p.PromptBytes.Value() {
-				t.Fatalf("call %d: %+v", i, p)
+				t.Fatalf("call %d of %+v: %+v", i, steps, p)
 			}
 		}
-	})
+	}
 }
 
 func BenchmarkLink(b *testing.B) {
