@@ -135,7 +135,12 @@ func (d *Digest) Attributes() span.Attributes {
 	if d.Call != nil {
 		size = 22
 	}
-	a := make(attributeList, 0, size)
+	return d.AppendAttributes(make(span.Attributes, 0, size))
+}
+
+// AppendAttributes appends what Attributes returns.
+func (d *Digest) AppendAttributes(to span.Attributes) span.Attributes {
+	a := attributeList(to)
 	a.text(attributeVerdict, string(d.Verdict()))
 	for _, finding := range d.Findings {
 		a.finding(finding)

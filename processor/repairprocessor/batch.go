@@ -23,8 +23,9 @@ import (
 // A batch is one goroutine's work on one ptrace.Traces. It is used again for later ones.
 type batch struct {
 	*repairProcessor
-	filler   pspan.Filler
-	digester digester
+	filler     pspan.Filler
+	digester   digester
+	attributes span.Attributes
 
 	traffic ptrace.Traces
 	began   time.Time
@@ -80,7 +81,7 @@ func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 	for i := range b.items {
 		b.assign(&b.items[i])
 	}
-	slices.SortStableFunc(b.items, func(x, y item) int {
+	slices.SortFunc(b.items, func(x, y item) int {
 		if order := cmp.Compare(x.conversation, y.conversation); order != 0 {
 			return order
 		}
@@ -186,10 +187,11 @@ func (b *batch) fold(c *conversation, items []item) int {
 }
 
 func (b *batch) write(ctx context.Context, it *item) {
-	if it.unjudged == "" && !b.survives(func() { pspan.ReplaceRepair(it.Span, it.digest.Attributes()) }) {
+	if it.unjudged == "" && !b.survives(func() { b.attributes = it.digest.AppendAttributes(b.attributes[:0]) }) {
 		it.unjudged = judge.ReasonInternalError
 	}
 	if it.unjudged == "" {
+		pspan.ReplaceRepair(it.Span, b.attributes)
 		b.metrics.count(ctx, it.digest)
 		return
 	}
