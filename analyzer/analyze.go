@@ -62,7 +62,7 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 		frame: newFrame("Usability report", set.Input),
 		Input: set.Input, Totals: sums.Totals(), Summary: summarizer.Summary(), Growth: growth.Growth(), Groups: splitter.Groups(),
 	}
-	a.opening = []report.Section{{Title: "Conclusion", Blocks: []report.Block{a.Ledgers.Conclusion()}}}
+	a.opening = []report.Section{{Title: "Conclusion", Blocks: []report.Block{a.Ledgers.Conclusion(), a.cards()}}}
 	a.Gate = gate.CheckArchive(r.config.Gate, set.Conversations, set.Input, r.prices, source)
 	a.addGate(a.Gate)
 	a.addOutcomes(source)
@@ -75,6 +75,18 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 	)
 	a.NotVerified = slices.Concat(a.NotVerified, a.Caveats(), a.Totals.Caveats())
 	return r.finish(ctx, &a.frame, a)
+}
+
+// cards shows the two ledgers and the cost at a glance.
+func (a *analysis) cards() report.Cards {
+	l := a.Ledgers
+	cards := report.Cards{{Label: "Calls that succeeded", Value: l.Share(l.Succeeded()).Text, Note: "of " + report.Plural(l.Calls, "call")}}
+	if l.Unchecked < l.Succeeded() {
+		cards = append(cards,
+			report.Card{Label: "Usable output", Value: l.Share(l.Usable).Text, Note: "as it was returned"},
+			report.Card{Label: "Usable with repair", Value: l.Share(l.Usable + l.Repairable).Text, Note: "if the repairs were applied"})
+	}
+	return append(cards, report.Card{Label: "Cost", Value: a.Totals.CostCell().Text, Note: "of " + report.Plural(a.Totals.Conversations, "conversation")})
 }
 
 // sampled says in the sections' titles if their figures come from a sample.

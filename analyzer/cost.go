@@ -9,6 +9,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/usability"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -46,6 +47,10 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 	opened := wanted != nil || len(c.Conversations) == 1
 	c.opening = long(c.Conclusion())
 	c.body = slices.Concat(brief(c.Sections(opened, false)...), long(c.Sections(opened, true)...), long(leftOutSection(set.Input)))
+	if wanted == nil {
+		usable := usability.Summarize(set.Conversations)
+		c.body = append(c.body, long(sampled(c.Totals.Sampled, usable.LayerSection(), usable.Ledgers.Section(), usable.CauseSection())...)...)
+	}
 	c.NotVerified = append(c.NotVerified, c.Caveats()...)
 	return r.finish(ctx, &c.frame, c)
 }

@@ -24,6 +24,27 @@ func (s Sample) residuals() (baseline, candidate []float64) {
 	return all[:len(s.Baseline)], all[len(s.Baseline):]
 }
 
+// bothWays returns the larger p of a test on the ratio of sums and of the same test with every
+// unit weighing alike. The first alone would let one runaway conversation, together with
+// a mere difference in the others' lengths, pass for a difference in rate.
+func (s Sample) bothWays(test func(Sample, int, *rand.Rand) float64, resamples int) float64 {
+	p := test(s, resamples, seeded())
+	units, weighed := slices.Concat(s.Baseline, s.Candidate), false
+	for i, unit := range units {
+		switch {
+		case unit.Over == 0 && unit.Sum != 0:
+			return p // A failed run has a cost, but no cost per success of its own.
+		case unit.Over != 0 && unit.Over != 1:
+			units[i], weighed = Ratio{unit.Value(), 1}, true
+		}
+	}
+	if !weighed {
+		return p
+	}
+	s.Baseline, s.Candidate = units[:len(s.Baseline)], units[len(s.Baseline):]
+	return max(p, test(s, resamples, seeded()))
+}
+
 func add(a, b float64) float64 { return a + b }
 
 // flipSigns is the paired permutation test: each pair's arms swap at random.

@@ -104,18 +104,17 @@ type Result struct {
 
 // Compare tests the sample and bounds its effect, with that many draws for each resampling.
 func Compare(s Sample, resamples int) Result {
-	random := seeded()
 	result := Result{kind: s.Kind}
 	n, m := len(s.Baseline), len(s.Candidate)
 	switch {
 	case s.Paired && s.Kind == YesNo:
 		result.Test, result.P = TestMcNemar, McNemar(s.Discordant())
 	case s.Paired:
-		result.Test, result.P = TestPairedPermutation, flipSigns(s, resamples, random)
+		result.Test, result.P = TestPairedPermutation, s.bothWays(flipSigns, resamples)
 	case s.Kind == YesNo:
 		result.Test, result.P = TestFisher, Fisher(int(Total(s.Baseline).Sum), n, int(Total(s.Candidate).Sum), m)
 	default:
-		result.Test, result.P = TestPermutation, permute(s, resamples, random)
+		result.Test, result.P = TestPermutation, s.bothWays(permute, resamples)
 	}
 	result.leastP = min(result.P, 2*math.Exp(-combin.LogGeneralizedBinomial(float64(n+m), float64(n))))
 	if s.Paired {

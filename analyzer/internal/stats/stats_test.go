@@ -84,6 +84,22 @@ func TestCompare(t *testing.T) {
 	}
 }
 
+func TestOneRunawayUnitIsNoDifference(t *testing.T) {
+	for _, paired := range []bool{false, true} {
+		sample := Sample{Share, repeat(25, 6, 6), append(repeat(24, 3, 3), Ratio{3, 100}), paired}
+		if got := Compare(sample, 999); got.P < 0.5 || got.Effect.Estimate > -0.5 || got.Effect.High < 0 {
+			t.Errorf("paired %v: got p %v for %+v", paired, got.P, got.Effect)
+		}
+	}
+}
+
+func TestFailedRunsCountTowardsCostPerSuccess(t *testing.T) {
+	sample := Sample{Baseline: repeat(40, 2, 2), Candidate: append(repeat(20, 2, 2), repeat(20, 2, 0)...)}
+	if got := Compare(sample, 999); got.P > 0.01 || got.Relative.Estimate != 1 {
+		t.Errorf("got p %v for %+v", got.P, got.Relative)
+	}
+}
+
 func TestAmountsOfZero(t *testing.T) {
 	if got := Compare(Sample{Baseline: repeat(50, 0, 1), Candidate: repeat(50, 0, 1)}, 99); got.Effect != nil || got.Relative != nil || got.P != 1 {
 		t.Errorf("zeros throughout gave %+v", got)

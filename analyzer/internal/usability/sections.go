@@ -189,7 +189,7 @@ func (l Ledgers) Conclusion() report.Paragraph {
 	if l.Unchecked > 0 {
 		text += fmt.Sprintf(" Another %s could not be checked.", percent(l.Unchecked))
 	}
-	return report.Paragraph{Text: text}
+	return report.Paragraph{Text: text, Lead: true}
 }
 
 // Caveats returns a sentence for each layer that was unchecked, partly checked or never exercised.
