@@ -37,6 +37,8 @@ const (
 	// limitFile is the most bytes of a file, before or after an edit, and of an edit's text.
 	limitFile  = 1 << 20
 	limitHunks = 100
+	// limitWork caps the bytes of a file times the hunks that are sought in it.
+	limitWork = 16 << 20
 )
 
 // An Edit is the changes to one file, applied in order.
@@ -77,7 +79,7 @@ func Check(file string, edit Edit) Result {
 
 // apply makes the changes without regard to syntax.
 func apply(file string, hunks []Hunk) Result {
-	if len(file) > limitFile || len(hunks) > limitHunks {
+	if len(file) > limitFile || len(hunks) > limitHunks || len(file)*len(hunks) > limitWork {
 		return refuse(layers.Unchecked, reasonTooLarge)
 	}
 	result := Result{Result: layers.Result{Verdict: layers.OK}, File: file}

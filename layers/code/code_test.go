@@ -93,6 +93,7 @@ func TestCheckEdits(t *testing.T) {
 		{"large file", big + "b", Edit{Hunks: []Hunk{{Search: "b"}}}, "unchecked too-large"},
 		{"large result", big, Edit{Hunks: []Hunk{{Search: "a", Replace: big, All: true}}}, "unchecked too-large"},
 		{"many hunks", "a", Edit{Hunks: make([]Hunk, limitHunks+1)}, "unchecked too-large"},
+		{"many hunks in a large file", big, Edit{Hunks: make([]Hunk, limitWork/limitFile+1)}, "unchecked too-large"},
 	}
 	for _, test := range tests {
 		if got := summary(Check(test.file, test.edit)); got != test.want {

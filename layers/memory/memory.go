@@ -28,7 +28,7 @@ const (
 	factSuperseded   = "superseded"
 
 	// limitContent is the most bytes of content in one check.
-	limitContent = 1 << 20
+	limitContent = 256 << 10
 )
 
 var defaultTrusted = []string{"user", "system", "verified"}
