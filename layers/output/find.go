@@ -38,6 +38,8 @@ type candidate struct {
 	place     place
 	// template is true if the value shows the form of an answer, as {"n": <number>} does.
 	template bool
+	// disowned is true if the words before the value refuse it or give it as an example.
+	disowned bool
 }
 
 var (
@@ -45,6 +47,7 @@ var (
 	// A value with a member before or after it is a piece of a larger one that lost a bracket.
 	memberBefore = regexp.MustCompile(`(^|[\n,{])\s*"[^"\n]*"\s*:\s*$`)
 	memberAfter  = regexp.MustCompile(`^[\s}\]]*(,\s*)?"[^"\n]*"\s*:|^\s*,\s*("[^"\n]*"\s*[,\]]|\.\.\.|…|$)`)
+	disowning    = regexp.MustCompile(`(?i)(\b(cannot|can['’]t|won['’]t|will not|unable to)( \w+){1,2}|\b(such as|e\.g\.,?|something like|looks? like))[\s\x60]*$`)
 	// A bracket right after a word is an index, and one right before a parenthesis is a link.
 	wordBefore = regexp.MustCompile(`[\w)]$`)
 )
@@ -65,7 +68,11 @@ func find(reply Reply, s *schema.Schema) (candidate, bool) {
 	}
 	f := finder{Finder: lenient.Finder{Text: reply.Text}}
 	f.scan()
-	if answer, ok := choose(f.found, s); ok {
+	if answer, ok := choose(f.found, s); ok && !answer.disowned {
+		if reply.Cut && answer.place == inline {
+			// The sentence round the value may have gone on to take it back.
+			return broken(lenient.Cut), true
+		}
 		return answer, true
 	}
 	text := strings.TrimSpace(reply.Text[f.answerAt:])
@@ -131,6 +138,7 @@ func (f *finder) value(start int) int {
 	}
 	before, after := f.Text[max(start-nearby, 0):start], f.Text[end:min(end+nearby, len(f.Text))]
 	c := candidate{Parsed: parsed, place: placeOf(before, after)}
+	c.disowned = c.place == inline && disowning.MatchString(before)
 	c.extracted = strings.TrimSpace(before) != "" || strings.TrimSpace(after) != "" || start > nearby || end+nearby < len(f.Text)
 	switch {
 	case c.place == inline && c.Whole() && isMark(&c.Value), len(f.found) > limitCandidates:

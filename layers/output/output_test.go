@@ -88,6 +88,9 @@ func TestFindingTheValue(t *testing.T) {
 		{id, "", noJSON},
 		{id, "I can't fill in {id}; see [1].", noJSON},
 		{id, "# 42", noJSON},
+		{id, `I cannot return {"id": 1} without the file.`, noJSON},
+		{id, `Send me something like ~{"id": 1}~ first.`, noJSON},
+		{id, `It may look like {"id": 2}. Mine: {"id": 1}`, ambiguous},
 		{id, `<think>{"id": 1}</think>`, noJSON},
 		{id, `<think>{"id": 1}</think>I cannot say.`, noJSON},
 		{words, "See note [1]. I could not open it.", noJSON},
@@ -142,7 +145,8 @@ func TestFindingTheValue(t *testing.T) {
 func TestAtTheTokenLimit(t *testing.T) {
 	checkAll(t, true, [][3]string{
 		{id, `{"id": 1}`, `ok {"id": 1}`},
-		{id, `{"id": 1} because the`, one},
+		{id, "{\"id\": 1}\nThis is because the", one},
+		{id, `A first guess is {"id": 1} but the`, truncated},
 		{id, `Let me think about`, truncated},
 		{`{"type":"integer"}`, `12`, truncated},
 		{`{"type":"integer"}`, `<think>hm</think>12`, truncated},

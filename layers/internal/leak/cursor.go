@@ -124,13 +124,18 @@ func (c *cursor) arguments(name string) bool {
 	return c.add(name, parsed)
 }
 
-// checkEnd skips spare closers after a whole value, and faults the value if more members follow.
+// checkEnd skips spare closers after a whole value, and faults the value if more of it follows.
 func (c *cursor) checkEnd(parsed *lenient.Parsed) {
 	if !parsed.Whole() {
 		return
 	}
 	for c.take("}") {
 		parsed.Changes |= lenient.Punctuation
+	}
+	// A closer further along the line shows that a string ended early, at a quote that was part of it.
+	line := c.Text[c.at:min(c.at+limitTag, len(c.Text))]
+	if next := strings.IndexAny(line, "{}\n"); next >= 0 && line[next] == '}' {
+		parsed.Fault = lenient.Syntax
 	}
 	ahead := *c
 	ahead.space()

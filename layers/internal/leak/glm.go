@@ -22,7 +22,7 @@ func readGLM(c *cursor) bool {
 func glmParameter(c *cursor, m *markup, t tag, call *Call) lenient.Value {
 	key, _, closed := strings.Cut(c.Text[t.end:min(t.end+limitTag, len(c.Text))], "</arg_key>")
 	c.at = t.end
-	if closed && t.opens(m.opener) {
+	if closed && t.opens(m.opener) && !strings.Contains(key, "<") {
 		c.at += len(key) + len("</arg_key>")
 		if _, ok := c.takeTag(m.closer); ok {
 			text := c.value(m, call)

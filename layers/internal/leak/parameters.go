@@ -91,6 +91,10 @@ func (c *cursor) value(m *markup, call *Call) string {
 			c.at = t.end
 			return c.Text[start:at]
 		case t.closes(m.closer):
+			// Unless it pairs with an opener or stands in a sentence, it ends a value, and the next has lost its opener.
+			if scan.nextOpener < 0 && c.Text[t.end] != ' ' {
+				call.Arguments.Fault = lenient.Ambiguous
+			}
 			scan.nextOpener, scan.tangled = -1, true
 		case t.opens(m.opener) && (scan.nextOpener >= 0 || c.Text[at-1] == '\n'):
 			scan.tangled = scan.tangled || scan.callEnd >= 0

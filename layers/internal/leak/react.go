@@ -6,6 +6,8 @@ import (
 	"github.com/spanmend/spanmend/layers/internal/lenient"
 )
 
+const inputLabel = "Action Input"
+
 // readReAct reads the lines "Action: NAME" and "Action Input: JSON".
 func readReAct(c *cursor) bool {
 	if !c.label("Action") {
@@ -19,8 +21,8 @@ func readReAct(c *cursor) bool {
 	if c.space(); name == "" {
 		return false
 	}
-	if !c.label("Action Input") {
-		if !c.offered(name) || len(c.rest()) > len("Action Input") || !strings.HasPrefix("Action Input", c.rest()) {
+	if !c.label(inputLabel) {
+		if rest := c.rest(); !c.offered(name) || rest != inputLabel[:min(len(rest), len(inputLabel))] {
 			return false
 		}
 		c.marked, c.at = true, len(c.Text)
@@ -42,7 +44,7 @@ func readReAct(c *cursor) bool {
 func (c *cursor) label(word string) bool {
 	start := c.at
 	bold := c.take("**")
-	if !c.take(word) || !(bold && (c.take(":**") || c.take("**:")) || c.take(":")) {
+	if found := c.take(word) && (bold && (c.take(":**") || c.take("**:")) || c.take(":")); !found {
 		c.at = start
 		return false
 	}

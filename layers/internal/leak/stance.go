@@ -173,7 +173,8 @@ func matches(phrases *regexp.Regexp, text string) bool {
 // quoted reports whether the run's place alone shows that it is no call: in a
 // program, in a quotation, or as part of a sentence.
 func (r *run) quoted(around *setting) bool {
-	if r.fenced && !slices.Contains(dataLanguages, r.language) && !(r.marked && r.calls[0].Format == "pythonic") {
+	markedPython := r.marked && r.calls[0].Format == "pythonic"
+	if r.fenced && !slices.Contains(dataLanguages, r.language) && !markedPython {
 		return true
 	}
 	if strings.HasPrefix(around.before, ">") || around.after != "" && endsWithAny(around.before, "\"'“‘«「`") {

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"errors"
 	"iter"
 	"slices"
 
@@ -64,7 +65,7 @@ func (r *Run) validate(n *node, v *lenient.Value) *jsonschema.ValidationError {
 	if r.charge(n, v, 0, 0); r.steps < 0 {
 		return nil
 	}
-	failure, _ := n.Validate(v.Any()).(*jsonschema.ValidationError)
+	failure, _ := errors.AsType[*jsonschema.ValidationError](n.Validate(v.Any()))
 	return failure
 }
 

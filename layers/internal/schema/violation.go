@@ -124,10 +124,10 @@ func (g *reporter) union(f *failure) {
 // fails reports whether f holds an error of kind K about a value at the given depth.
 func fails[K jsonschema.ErrorKind](f *failure, depth int) bool {
 	switch f.ErrorKind.(type) {
-	case K:
-		return len(f.InstanceLocation) == depth
 	case *kind.Group, *kind.Reference, *kind.AllOf:
 		return len(f.InstanceLocation) <= depth && slices.ContainsFunc(f.Causes, func(cause *failure) bool { return fails[K](cause, depth) })
+	case K:
+		return len(f.InstanceLocation) == depth
 	}
 	return false
 }
