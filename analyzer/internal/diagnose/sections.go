@@ -123,10 +123,16 @@ func (r *Run) section() report.Section {
 			r.Outcome, f.Step, f.Layer, f.TraceID, f.text())}
 	}
 	table := report.Table{Columns: report.Columns(">Step", ">Turn", ">At", "Span", "Type", "Name", "Result", ">Cost", "Findings")}
+	seen := map[Kind]bool{}
 	for _, s := range r.Timeline {
 		var findings []string
 		tone, cost := report.Plain, report.Text("")
 		for _, f := range s.Findings {
+			// An aside that recurs at every step would bury the faults.
+			if f.Fate == Aside && seen[f.Kind] {
+				continue
+			}
+			seen[f.Kind] = f.Fate == Aside
 			fate := string(f.Fate)
 			if f == r.First {
 				fate, tone = "FIRST, "+fate, report.Bad

@@ -42,6 +42,9 @@ func (l *Ledger) Conclusion() report.Section {
 		cards = append(cards, wasted.card("Waste"))
 		points = append(points, fmt.Sprintf("Waste: %s; the largest part is %s.", wasted.text(), l.Waste[0].text()))
 	}
+	if missed.Calls > 0 && wasted.Calls > 0 {
+		points = append(points, "Misses and waste can overlap, so their sum is not a saving.")
+	}
 	blocks := []report.Block{report.Paragraph{Text: lead + ".", Lead: true}, cards}
 	if points != nil {
 		blocks = append(blocks, points)

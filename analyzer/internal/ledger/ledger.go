@@ -18,6 +18,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/judge"
 )
 
 // Options says what to build.
@@ -205,7 +206,7 @@ func (b *builder) addFindings(c *tables.Conversation, s *step) {
 	if series, _ := b.waste.replays.Of(s.Call); series != nil {
 		b.replayed[series] = true
 	}
-	if !s.Aggregate && !s.Prefix.Messages.Known() {
+	if !s.Aggregate && (!s.Prefix.Messages.Known() || s.Signs&judge.HistoryOnServer != 0) {
 		b.Unrecorded++
 	}
 	b.Impossible = append(b.Impossible, impossibleCounts(c, s.Call)...)

@@ -12,7 +12,7 @@ import (
 // How many rows a table has on one screen, and in a long report. JSON has them all.
 const (
 	briefRows = 5
-	longRows  = 25
+	longRows  = 12
 )
 
 // A view shows a Ledger at one length.
@@ -64,7 +64,7 @@ func (l *Ledger) Sections(opened, long bool) []report.Section {
 func (l *Ledger) Caveats() []string {
 	caveats := l.Totals.Caveats()
 	if l.Unrecorded > 0 {
-		caveats = append(caveats, fmt.Sprintf("The prompts of %s were not recorded whole, so their misses, resumes and replays cannot be seen.",
+		caveats = append(caveats, fmt.Sprintf("The prompts of %s were not recorded whole, so what changed in them, and any replay, cannot be seen.",
 			report.Plural(l.Unrecorded, "call")))
 	}
 	if l.Unjoined > 0 {

@@ -74,7 +74,7 @@ func (c Config) Validate() error {
 		}
 	}
 	for i, alias := range c.Aliases {
-		if err := alias.Route.Validate(); err != nil {
+		if err := alias.Validate(); err != nil {
 			return fmt.Errorf("aliases[%d]: %w", i, err)
 		}
 		if alias.AsProvider == "" && alias.AsModel == "" {
@@ -93,7 +93,7 @@ func (r Route) Validate() error {
 }
 
 func (m Model) validate() error {
-	if err := errors.Join(m.Route.Validate(), m.Prices.validate()); err != nil {
+	if err := errors.Join(m.Validate(), m.Prices.validate()); err != nil {
 		return err
 	}
 	if m.Input == nil || m.Output == nil {

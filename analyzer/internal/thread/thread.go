@@ -154,7 +154,8 @@ func (l *linker) byLikeness(a *agent, call *judge.Digest) (previous int, carries
 			continue
 		}
 		rank := likeness(other, call)
-		if rank > best || rank == best && rank == couldGrow && input(other) > input(l.calls[previous]) {
+		closer := min(rank, best) == couldGrow && input(other) > input(l.calls[previous])
+		if rank > best || closer {
 			previous, best = open, rank
 		}
 	}

@@ -20,7 +20,7 @@ type step struct {
 	input                                 int64
 	parent                                byte
 	// with starts the call together with the one before; late starts it just before that one ends.
-	with, late, failed, gap bool
+	with, late, failed, gap, onServer bool
 	// kept is how many links a recorded span kept, or 0 for all.
 	kept int
 }
@@ -65,6 +65,9 @@ func digests(steps ...step) []*judge.Digest {
 		d.Parent[0] = s.parent
 		if s.messages != strings.ToLower(s.messages) {
 			d.Call.Signs = judge.CarriesHistory
+		}
+		if s.onServer {
+			d.Call.Signs = judge.CarriesHistory | judge.HistoryOnServer
 		}
 		calls = append(calls, d)
 	}
@@ -154,6 +157,8 @@ func TestFirstDifference(t *testing.T) {
 		{step{system: "rules", tools: "t u", messages: "aXbBc", kept: 3}, tables.MessagesChanged, "", -1},
 		{step{system: "rules", tools: "t u", messages: "aAbBc", kept: 2}, tables.NotObservable, "", -1},
 		{step{system: "rules", tools: "t u", messages: "aAbBcCd", gap: true}, tables.NotObservable, "", -1},
+		{step{system: "rules", tools: "t u", messages: "c", onServer: true}, tables.NotObservable, "", -1},
+		{step{system: "other", tools: "t u", messages: "c", onServer: true}, tables.SystemChanged, "", 200},
 		{step{}, tables.NotObservable, "", -1},
 	} {
 		got := Link(digests(base, c.step))
