@@ -33,7 +33,7 @@ func ledgerCases(t *testing.T) map[string]ledgerCase {
 		t.Fatal(err)
 	}
 	text := regexp.MustCompile(`\{\{filler \d+\}\}`).ReplaceAllStringFunc(string(data), func(filler string) string {
-		size, _ := strconv.Atoi(strings.Trim(filler, "{filler }"))
+		size, _ := strconv.Atoi(filler[len("{{filler ") : len(filler)-len("}}")])
 		return strings.Repeat("word ", size/5)
 	})
 	cases := map[string]ledgerCase{}
