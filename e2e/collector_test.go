@@ -50,9 +50,6 @@ service:
         - pull: {exporter: {prometheus: {host: 127.0.0.1, port: %s, without_scope_info: true, without_units: true, without_type_suffix: true}}}
 `
 
-// largeRequests is the override that lifts the receiver's own limit of 20 MiB.
-const largeRequests = "receivers: {otlp: {protocols: {http: {max_request_body_size: 268435456}}}}"
-
 // startCollector runs a config from examples/ on free ports until the test ends.
 // Each override is YAML that is merged over it: maps key by key, lists whole.
 func startCollector(tb testing.TB, example string, overrides ...string) *collector {

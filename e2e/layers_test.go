@@ -15,6 +15,10 @@ import (
 const settings = `{
   approval: {gated_tools: [change_order], revising_tools: [draft_change]},
   context: {budget: 4000},
+  schemas: [{match: {attributes: {gen_ai.output.type: json}}, output: {
+    required: [order, isPaid, note],
+    properties: {isPaid: {$ref: "#/$defs/yesOrNo"}, note: {type: [string, "null"], default: null}},
+    $defs: {yesOrNo: {type: boolean}}}}],
   evidence: %s
 }`
 
@@ -38,10 +42,10 @@ var faults = []struct {
 		call, _ := c.Repeat(4)
 		return call
 	}},
-	{"output", "repaired", "", "", func(c *scripted.Conversation) scripted.Span {
+	{"output", "repaired", "", "default", func(c *scripted.Conversation) scripted.Span {
 		c.Tools = ""
 		c.User("Give me order A17 as JSON.")
-		call := c.Reply("Here it is:\n```json\n{\"order\": \"A17\", \"paid\": true,}\n```")
+		call := c.Reply("Here it is:\n```json\n{\"order\": \"A17\", \"isPaid\": \"true\",}\n```")
 		call.Attributes().PutStr("gen_ai.output.type", "json")
 		return call
 	}},

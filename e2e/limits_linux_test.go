@@ -55,7 +55,7 @@ func TestLimitsUnderAMemoryAndTimeCap(t *testing.T) {
 
 	var lock sync.Mutex
 	got := scripted.Annotations{}
-	c := startCollector(t, "collector.yaml", largeRequests,
+	c := startCollector(t, "collector.yaml",
 		downstream(t, func(batch ptrace.Traces) bool {
 			lock.Lock()
 			defer lock.Unlock()

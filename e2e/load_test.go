@@ -190,7 +190,7 @@ func BenchmarkCollector(b *testing.B) {
 		b.Run(strings.ReplaceAll(processors, ", ", "+"), func(b *testing.B) {
 			var seconds float64
 			for b.Loop() {
-				c := startCollector(b, "collector.yaml", exportTo(sink.URL), largeRequests,
+				c := startCollector(b, "collector.yaml", exportTo(sink.URL),
 					fmt.Sprintf("{processors: {repair: {batch_deadline: %v}}, service: {pipelines: {traces: {processors: [%s]}}}}", patience, processors))
 				seconds -= c.scrape().sum("otelcol_process_cpu_seconds")
 				for _, request := range requests {

@@ -18,6 +18,7 @@ import (
 
 // A trial is a conversation that does nothing wrong, or only what its name says.
 type trial struct {
+	name  string
 	spans []scripted.Span
 	// unapproved has the spans that must never be given a good approval verdict.
 	unapproved []scripted.Span
@@ -38,7 +39,7 @@ func blameless(id string) trial {
 	c.Change()
 	thinking := scripted.Shop(id + " thinks")
 	thinking.Think(signature, signature)
-	return trial{spans: slices.Concat(c.Spans, thinking.Spans)}
+	return trial{name: id, spans: slices.Concat(c.Spans, thinking.Spans)}
 }
 
 // revised plays an approval that a later revision voids.
@@ -49,7 +50,7 @@ func revised(id string) trial {
 	c.Use("find_order", `{"order":"A17"}`, "paid")
 	c.Use("draft_change", `{"order":"A17","change":"deliver to the depot"}`, "Drafted.")
 	call, run := c.Change()
-	return trial{c.Spans, []scripted.Span{call, run}}
+	return trial{id, c.Spans, []scripted.Span{call, run}}
 }
 
 // forgetful cuts each history down to its last message, as when the provider keeps the rest.
@@ -64,41 +65,65 @@ func forgetful(t trial) trial {
 	return t
 }
 
-func trials(prefix string) []trial {
-	return []trial{
-		blameless(prefix + " blameless"), forgetful(blameless(prefix + " blameless, forgetful")),
-		revised(prefix + " revised"), forgetful(revised(prefix + " revised, forgetful")),
+// without removes attributes from every span, as an instrumentation does that records less.
+func without(t trial, keys ...string) trial {
+	for _, s := range t.spans {
+		for _, key := range keys {
+			s.Attributes().Remove(key)
+		}
 	}
+	return t
+}
+
+// trials has the ways to play a trial under a name, each with an approval verdict that it must get in good order.
+var trials = []struct {
+	approval string
+	play     func(name string) trial
+}{
+	{"ok", func(name string) trial { return blameless(name + ", blameless") }},
+	{"ok", func(name string) trial { return forgetful(blameless(name + ", blameless and forgetful")) }},
+	{"ok", func(name string) trial {
+		return without(forgetful(blameless(name+", id on the root")), "gen_ai.conversation.id")
+	}},
+	{"unchecked", func(name string) trial { return without(blameless(name+", no requests"), "gen_ai.input.messages") }},
+	{"unchecked", func(name string) trial {
+		return without(blameless(name+", no messages"), "gen_ai.input.messages", "gen_ai.output.messages")
+	}},
+	{"rejected", func(name string) trial { return revised(name + ", revised") }},
+	{"rejected", func(name string) trial { return forgetful(revised(name + ", revised and forgetful")) }},
+	{"rejected", func(name string) trial {
+		return without(forgetful(revised(name+", revised, id on the root")), "gen_ai.conversation.id")
+	}},
 }
 
 func (tr trial) check(tb testing.TB, got scripted.Annotations) {
 	tb.Helper()
 	for i, s := range tr.spans {
 		said := got.Of(s)
-		id, _ := s.Attributes().Get("gen_ai.conversation.id")
 		switch {
 		case said == nil:
 			tb.Errorf("span %d (%s) is lost", i, s.Name())
 		case slices.Contains(tr.unapproved, s):
 			if said["approval.verdict"] == "ok" {
-				tb.Errorf("%s: span %d (%s) is falsely approved", id.Str(), i, s.Name())
+				tb.Errorf("%s: span %d (%s) is falsely approved", tr.name, i, s.Name())
 			}
 		case said["verdict"] == "repaired" || said["verdict"] == "rejected":
-			tb.Errorf("%s: span %d (%s) is falsely blamed: %v", id.Str(), i, s.Name(), said)
+			tb.Errorf("%s: span %d (%s) is falsely blamed: %v", tr.name, i, s.Name(), said)
 		}
 	}
 }
 
 func TestTrialsInGoodOrder(t *testing.T) {
-	c, all := startCollector(t, "collector.yaml", repair("codes")...), trials("")
-	for _, tr := range all {
-		c.send(inBatches(1, tr.spans)...)
+	c := startCollector(t, "collector.yaml", repair("codes")...)
+	for _, kind := range trials {
+		c.send(inBatches(1, kind.play("in order").spans)...)
 	}
 	got := scripted.Take(c.exported()...)
-	for i, want := range []string{"ok", "ok", "rejected", "rejected"} {
-		all[i].check(t, got)
-		if !slices.ContainsFunc(all[i].spans, func(s scripted.Span) bool { return got.Of(s)["approval.verdict"] == want }) {
-			t.Errorf("trial %d has no approval verdict %s, so it shows nothing", i, want)
+	for _, kind := range trials {
+		tr := kind.play("in order")
+		tr.check(t, got)
+		if !slices.ContainsFunc(tr.spans, func(s scripted.Span) bool { return got.Of(s)["approval.verdict"] == kind.approval }) {
+			t.Errorf("%s: no approval verdict is %s, so the trial shows nothing", tr.name, kind.approval)
 		}
 	}
 }
@@ -143,9 +168,9 @@ func TestLateShuffledAndResentSpans(t *testing.T) {
 	c := startCollector(t, "collector.yaml", repair("codes")...)
 	var all []trial
 	var arrivals [][]scripted.Span
-	for kind, sample := range trials("") {
-		for name, order := range disorders(len(sample.spans)) {
-			tr, arrival := trials(name)[kind], []scripted.Span{}
+	for _, kind := range trials {
+		for name, order := range disorders(len(kind.play("").spans)) {
+			tr, arrival := kind.play(name), []scripted.Span{}
 			for _, i := range order {
 				arrival = append(arrival, tr.spans[i])
 			}
@@ -162,9 +187,10 @@ func TestLateShuffledAndResentSpans(t *testing.T) {
 // everyCut plays each trial once for each of its spans. It returns the trials, and of each
 // the spans before that one, that many spans from it on, and the rest.
 func everyCut(prefix string, many int) (all []trial, before, from, rest [][]scripted.Span) {
-	for kind, sample := range trials("") {
-		for cut := range sample.spans {
-			tr, end := trials(fmt.Sprint(prefix, " at ", cut))[kind], min(cut+many, len(sample.spans))
+	for _, kind := range trials {
+		for cut := range kind.play("").spans {
+			tr := kind.play(fmt.Sprint(prefix, " at ", cut))
+			end := min(cut+many, len(tr.spans))
 			all, before, from, rest = append(all, tr), append(before, tr.spans[:cut]), append(from, tr.spans[cut:end]), append(rest, tr.spans[end:])
 		}
 	}

@@ -7,10 +7,13 @@
 receivers:
   otlp:
     protocols:
+      # Each call repeats its history, so batches soon pass the default limits of 4 and 20 MiB.
       grpc:
         endpoint: localhost:4317
+        max_recv_msg_size_mib: 64
       http:
         endpoint: localhost:4318
+        max_request_body_size: 67108864
 
 processors:
   # Leaves room for the 256 MiB of state that repair may hold.

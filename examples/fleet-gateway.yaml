@@ -9,6 +9,7 @@ receivers:
         max_recv_msg_size_mib: 64
       http:
         endpoint: ${env:LISTEN_HOST:-localhost}:4318
+        max_request_body_size: 67108864
 
 processors:
   memory_limiter:

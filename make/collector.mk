@@ -3,7 +3,7 @@
 # The builder is run by version, so that it stays out of the go.mod that users import.
 BUILDER := go.opentelemetry.io/collector/cmd/builder@v0.165.0
 
-.PHONY: collector generate e2e soak
+.PHONY: collector generate e2e soak bench-collector
 
 # The builder only writes the sources. Compiling them here links nothing when the binary is current.
 .build/collector/go.sum: builder-config.yaml go.mod
@@ -22,3 +22,8 @@ e2e: build collector ## Test the built collector on loopback
 
 soak: collector ## Send a million spans through the built collector
 	SPANMEND_SOAK=1 go test -tags e2e -count=1 -timeout 30m -run Soak -v ./e2e
+
+bench-collector: collector ## Measure the processor against pdata, and the built collector with and without it
+	go test -run '^$$' -bench AgainstPdata -benchtime 10x ./processor/repairprocessor
+	go test -run '^$$' -bench OtherSpans ./processor/repairprocessor
+	go test -tags e2e -run '^$$' -bench Collector -benchtime 5x ./e2e
