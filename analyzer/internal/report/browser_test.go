@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"html"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -67,7 +67,7 @@ func look(t *testing.T, page string) (sights []sight) {
 		if !ok {
 			t.Errorf("the page asked for %s", r.URL)
 		}
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 	}))
 	defer server.Close()
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 )
 
+//nolint:unparam // It has the signature of every writer.
 func writeMarkdown(out *bytes.Buffer, doc Document) error {
 	fmt.Fprintf(out, "# %s\n", markdownText(doc.Title))
 	if doc.Subject != "" {
