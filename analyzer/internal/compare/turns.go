@@ -80,21 +80,22 @@ func (r *Result) turnCharts(labels []string) []report.Block {
 		if arm.Totals.Uncounted > 0 {
 			soFar.Name += " (at least)"
 		}
-		parts := []report.Series{{Name: "new input"}, {Name: "cache read"}, {Name: "cache write"}}
+		parts := []report.Series{{Name: "cache read"}, {Name: "cache write"}, {Name: "new input"}}
+		first := 0
 		if !arm.Totals.CacheRead.Plus(arm.Totals.CacheWrite).Known() {
-			parts = []report.Series{{Name: "input (cache not reported)"}}
+			first, parts[2].Name = 2, "input (cache not reported)"
 		}
 		for _, turn := range arm.Turns {
 			// Conversations that have ended stay in the mean, so the line ends at the arm's own figure.
 			sum += float64(turn.Input.Value())
 			soFar.Values = append(soFar.Values, sum/float64(len(arm.runs)))
 			for i := range parts {
-				parts[i].Values = append(parts[i].Values, turn.mean([]count.Count{turn.NewInput, turn.CacheRead, turn.CacheWrite}[i]))
+				parts[i].Values = append(parts[i].Values, turn.mean([]count.Count{turn.CacheRead, turn.CacheWrite, turn.NewInput}[i]))
 			}
 			tallest = max(tallest, turn.mean(turn.Input))
 		}
 		growth.Series = append(growth.Series, soFar)
-		stacks = append(stacks, report.Stacks{Title: capital(sideNames[side]) + ": input per turn", XTitle: "Turn", YTitle: "Tokens", Labels: labels, Series: parts})
+		stacks = append(stacks, report.Stacks{Title: capital(sideNames[side]) + ": input per turn", XTitle: "Turn", YTitle: "Tokens", Labels: labels, Series: parts[first:]})
 	}
 	blocks := []report.Block{growth}
 	for _, stack := range stacks {

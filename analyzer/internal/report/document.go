@@ -64,6 +64,8 @@ type Command string
 type Table struct {
 	Columns []Column
 	Rows    [][]Cell
+	// SideBySide marks two tables set next to each other. Its rows mean nothing, so a phone does not show it row by row.
+	SideBySide bool
 }
 
 // A Column heads a table's column. Numeric ones align right.

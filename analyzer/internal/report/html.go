@@ -89,7 +89,7 @@ func viewTable(table Table) *tableView {
 	if len(table.Rows) == 0 {
 		return nil
 	}
-	view := &tableView{Wide: len(table.Columns) > phoneColumns, Rows: make([][]cellView, len(table.Rows))}
+	view := &tableView{Wide: len(table.Columns) > phoneColumns && !table.SideBySide, Rows: make([][]cellView, len(table.Rows))}
 	for i, column := range table.Columns {
 		head, bars := cellView{Text: Safe(column.Title), Class: "text"}, table.hasBars(i)
 		if column.Numeric {

@@ -119,7 +119,7 @@ func (l Ledgers) Section() report.Section {
 	entry := func(name string, n int64) []report.Cell {
 		return []report.Cell{report.Text(name), report.Int(n), l.Share(n)}
 	}
-	table := report.Table{Columns: report.Columns("Did the call succeed?", ">Calls", ">Share", "Was its output usable?", ">Calls", ">Share")}
+	table := report.Table{SideBySide: true, Columns: report.Columns("Did the call succeed?", ">Calls", ">Share", "Was its output usable?", ">Calls", ">Share")}
 	if l.Calls == 0 {
 		return report.Section{}
 	}
