@@ -12,7 +12,6 @@ import (
 	"slices"
 	"testing"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spanmend/spanmend/internal/scripted"
@@ -106,13 +105,4 @@ func wantAnnotations(tb testing.TB, spans []scripted.Span, got, want scripted.An
 			}
 		}
 	}
-}
-
-// spansByID returns each span of the batches, with its service, as protobuf.
-func spansByID(batches ...ptrace.Traces) map[pcommon.SpanID]string {
-	encoded := map[pcommon.SpanID]string{}
-	for s := range scripted.All(batches...) {
-		encoded[s.SpanID()] = string(encode(scripted.Batch(s)))
-	}
-	return encoded
 }
