@@ -8,13 +8,11 @@ import (
 	"github.com/spanmend/spanmend/layers/plan"
 )
 
+// The plan layer's own words.
 const (
-	// limitOutcomes is how many distinct successful steps of a turn are remembered.
-	limitOutcomes = 32
-
-	// The plan layer's own words.
-	planLoop       = "loop"
-	planResumeFrom = "resume_from"
+	planLoop         = "loop"
+	planResumeFrom   = "resume_from"
+	planAlternatives = "alternatives"
 )
 
 type planCheck struct{ config plan.Config }
@@ -22,37 +20,26 @@ type planCheck struct{ config plan.Config }
 // A course is what the plan layer keeps of a thread.
 type course struct {
 	tracker *plan.Tracker
-	// nameBytes is the length of the longest tool name in the tracker.
+	// nameBytes is the most that the tool names in the tracker can take.
 	nameBytes int
 	// broken is true if steps before the tracker's first were not seen, and anchored once one has succeeded since.
 	broken, anchored bool
-	// outcomes has the successful steps of the turn.
-	outcomes []outcome
-	turn     int32
-	// progress counts the successful steps that were new in their turn.
-	progress uint32
-}
-
-// An outcome is an action that succeeded with one result.
-type outcome struct {
-	hash uint64
-	// run tells one series of its repeats from the next, and progress is the course's count at the latest.
-	run, progress uint32
-	repeated      bool
+	// owed is true from a reply that asked for tools until a step is seen.
+	owed bool
 }
 
 func (c *course) size() int {
 	if c.tracker == nil {
 		return 0
 	}
-	return c.tracker.Size() + bytesOf(c.outcomes) + c.nameBytes*limitOutcomes
+	return c.tracker.Size() + c.nameBytes
 }
 
 func newPlanCheck(c *Config) (check, error) {
 	if err := c.Plan.Settings.Validate(); err != nil || !c.Plan.On() {
 		return nil, err
 	}
-	return &planCheck{c.Plan.Settings}, nil
+	return &planCheck{c.Plan.Settings.WithDefaults()}, nil
 }
 
 func (*planCheck) digest(*reading) Finding { return Finding{} }
@@ -66,17 +53,24 @@ func (c *planCheck) fold(f *folding) (worst *Finding) {
 		}
 		return &Finding{Tool: d.Tool, Result: unchecked(reason)}
 	}
+	if t != nil {
+		t.noticeLostSteps(f)
+	}
 	for i := range f.steps {
 		s := &f.steps[i]
-		mark := plan.Mark{Tool: s.tool.text, Action: s.action, OK: !s.failed}
+		mark := plan.Mark{Tool: s.tool.text, Action: s.action, Observation: s.observation, OK: !s.failed}
 		turn := t.turn // A call's history reports the steps before it, even if it opens a turn.
 		if s.stage == ran {
 			mark.Span, turn = d.Span, d.Turn
 		}
+		if mark.OK && mark.Observation != 0 {
+			// A failure is the same whenever it comes, but to look again after the human has spoken is no loop.
+			mark.Observation = mix(mark.Observation, uint64(turn))
+		}
 		if t.course.tracker == nil {
 			t.course.tracker = plan.NewTracker(c.config)
 		}
-		mark.Observation = t.course.observe(s, turn)
+		t.course.nameBytes = max(t.course.nameBytes, len(mark.Tool)*c.config.Window)
 		t.course.tracker.Add(mark)
 		if finding := t.verdictOn(s); worst == nil || finding.Verdict.Worse(worst.Verdict) {
 			worst = finding
@@ -85,31 +79,19 @@ func (c *planCheck) fold(f *folding) (worst *Finding) {
 	return worst
 }
 
-// observe returns the step's result as the tracker should compare it. A failure
-// is the same whenever it comes. A success repeats an earlier one only within a
-// turn, and only if the agent learnt nothing new since it last repeated it:
-// reading again after the human spoke, or testing after each of several fixes, is no loop.
-func (c *course) observe(s *step, turn int32) uint64 {
-	c.nameBytes = max(c.nameBytes, len(s.tool.text))
-	if s.failed || s.observation == 0 {
-		return s.observation
+// noticeLostSteps breaks the course where there is no history to show a gap, but
+// a reply's tools were not seen to run, or sampling may have taken a trace.
+func (t *thread) noticeLostSteps(f *folding) {
+	d, c := f.digest, &t.course
+	isCall := d.Kind == genai.ModelCall
+	c.owed = c.owed && len(f.steps) == 0
+	unshown := isCall && !d.Call.place.is(recorded) || !t.called
+	if unshown && c.tracker != nil && (c.owed || f.history.options.Sampled && t.trace != d.Trace) {
+		*c = course{broken: true}
 	}
-	if turn != c.turn {
-		c.outcomes, c.turn = c.outcomes[:0], turn
+	if isCall {
+		c.owed = d.Call.ToolCalls > 0 || d.Call.Finish == genai.FinishToolCalls
 	}
-	hash := mix(hashOf(s.tool.text), mix(s.action, s.observation))
-	at := slices.IndexFunc(c.outcomes, func(o outcome) bool { return o.hash == hash })
-	if at < 0 {
-		c.progress++
-		c.outcomes = appendLatest(c.outcomes, outcome{hash: hash, run: c.progress, progress: c.progress}, limitOutcomes)
-		return mix(s.observation, uint64(c.progress))
-	}
-	known := &c.outcomes[at]
-	if known.repeated && known.progress != c.progress {
-		known.run = c.progress
-	}
-	known.repeated, known.progress = true, c.progress
-	return mix(s.observation, uint64(known.run))
 }
 
 // verdictOn judges the step that was last added.
@@ -128,6 +110,9 @@ func (t *thread) verdictOn(s *step) *Finding {
 		// The run of failures is whole, but neither its place among all steps nor the failures before it are known.
 		result.Evidence = slices.DeleteFunc(result.Evidence, func(f layers.Fact) bool { return f.Name == planResumeFrom })
 		result.Skipped = []string{planLoop}
+	}
+	if result.Verdict == layers.Rejected && t.offered == nil {
+		result.Skipped = append(result.Skipped, planAlternatives)
 	}
 	c.anchored = c.anchored || !s.failed
 	if result.Verdict == layers.OK && result.Skipped == nil {

@@ -30,6 +30,15 @@ func TestPlan(t *testing.T) {
 	rootless := func(step string) *agent {
 		return start().with(func(a *agent) { a.parent = span.ID{} }).does(step).newTrace().does(step).newTrace().does(step).runsOnly()
 	}
+	contentless := func(steps ...string) *agent {
+		a := start().does(steps...).without(keyInput, keyOutput)
+		for _, s := range a.spans {
+			if !isRun(s) {
+				set(s, keyFinish, `["tool_calls"]`)
+			}
+		}
+		return a
+	}
 	stepParents := func(a *agent) {
 		for n, step := range []string{"read a !x", "read b !y", "read c !z"} {
 			a.parent = spanID(3000 + n)
@@ -48,8 +57,7 @@ func TestPlan(t *testing.T) {
 		{name: "no results", agent: looping().without(keyResult), want: "ok-loop ok-loop ok-loop"},
 		{name: "polling", agent: start().does("read a 1", "read a 2", "read a 3"), want: "ok ok ok"},
 		{name: "to and fro", agent: start().does("read a 1", "read b 2", "read a 1", "read b 2", "read a 1"), want: "ok ok " + loop},
-		{name: "a test after each fix", agent: start().does("read a 1", "write x 2", "read a 1", "write y 3", "read a 1"), want: "ok ok ok ok ok"},
-		{name: "a test after each failed fix", agent: start().does("read a 1", "write x !2", "read a 1", "write y !3", "read a 1"), want: "ok ok " + loop},
+		{name: "other steps between", agent: start().does("read a 1", "read x 2", "read a 1", "write y 3", "read a 1"), want: "ok ok " + loop},
 		{name: "one failure whatever is tried", agent: start().does("read a !1", "write x 2", "read a !1", "write y 3", "read a !1"), want: "ok ok " + loop},
 		{name: "one read in each turn", agent: eachTurn("read a 1"), want: "ok ok ok"},
 		{name: "one read in each turn, from history", agent: eachTurn("read a 1").callsOnly(), want: "ok ok ok"},
@@ -66,6 +74,9 @@ func TestPlan(t *testing.T) {
 		{name: "sub-agents' tool spans alone", agent: helpers("!1").runsOnly(), want: "ok ok ok"},
 		{name: "one lost tool span", agent: looping().losing(3, 4), want: loop},
 		{name: "a lost success", agent: start().does("read a !x", "read b !y", "read c 1", "read d !z").losing(4, 6), want: "ok ok unchecked:gap"},
+		{name: "a lost success, with no content", agent: contentless("read a !x", "read b !y", "read c 1", "read d !z").losing(5, 6), want: "ok ok unchecked:gap"},
+		{name: "nothing lost, with no content", agent: contentless("read a !x", "read b !y", "read d !z"), want: "ok ok repaired:stall"},
+		{name: "a stall with no tool list", agent: stalling().runsOnly(), want: "ok ok ok rejected:stall-alternatives"},
 		{name: "a restart in a loop", agent: looping().losing(0, 4), want: "unchecked:gap"},
 		{name: "a restart, then something new", agent: start().does("read a 1", "read b 2").losing(0, 2), want: "ok"},
 		{name: "a restart, then a stall", agent: start().does("read z 0", "read a 1", "read b !x", "read c !y", "read d !z").losing(0, 2), want: "ok ok-loop ok-loop repaired:stall-loop"},
@@ -109,5 +120,14 @@ func TestPlanIsUncheckedWhenStateWasForgotten(t *testing.T) {
 	spans := start().does("read a 1", "read b !x").runsOnly().spans
 	if got := briefs(foldAll(mustJudge(t, Config{}), HistoryOptions{Inline: true, Forgotten: true}, spans[:1]), Plan); got != "unchecked:gap" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestPlanCountsNoFailuresAcrossSampledTraces(t *testing.T) {
+	spans := start().with(func(a *agent) { a.parent = span.ID{} }).does("read a !x", "read b !y").newTrace().does("read c !z").runsOnly().spans
+	for sampled, want := range map[bool]string{false: "ok ok repaired:stall", true: "ok ok unchecked:gap"} {
+		if got := briefs(foldAll(mustJudge(t, Config{}), HistoryOptions{Sampled: sampled}, spans), Plan); got != want {
+			t.Errorf("sampled %t: got %s, want %s", sampled, got, want)
+		}
 	}
 }

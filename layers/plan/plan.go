@@ -66,7 +66,7 @@ type Config struct {
 
 // Validate returns an error that names the first bad setting.
 func (c Config) Validate() error {
-	c = c.withDefaults()
+	c = c.WithDefaults()
 	switch {
 	case c.LoopRepeats < 2:
 		return errors.New("loop_repeats must be at least 2")
@@ -80,7 +80,8 @@ func (c Config) Validate() error {
 	return nil
 }
 
-func (c Config) withDefaults() Config {
+// WithDefaults returns the config with each setting that is zero at its default.
+func (c Config) WithDefaults() Config {
 	c.LoopRepeats = cmp.Or(c.LoopRepeats, defaultRepeats)
 	c.StallFailures = cmp.Or(c.StallFailures, defaultFailures)
 	c.Window = cmp.Or(c.Window, max(defaultWindow, c.LoopRepeats, c.StallFailures))

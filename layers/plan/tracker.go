@@ -34,7 +34,7 @@ type Tracker struct {
 
 // NewTracker returns a Tracker that has seen no step. The config must be valid.
 func NewTracker(config Config) *Tracker {
-	return &Tracker{config: config.withDefaults(), success: -1}
+	return &Tracker{config: config.WithDefaults(), success: -1}
 }
 
 // Add records the next step.
