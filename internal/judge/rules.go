@@ -13,12 +13,12 @@ const rulesVersion = "1"
 
 // spelledOut returns the default settings as someone would write them out.
 func spelledOut() (c Config) {
-	c.Tool.Settings.Storm.Repeats, c.Tool.Settings.Storm.Window = 4, 8
-	c.Retrieval.Settings.MinResults, c.Retrieval.Settings.TooMany, c.Retrieval.Settings.KeepTerms = 2, 50, 3
-	c.Memory.Settings.TrustedSources = []string{"user", "system", "verified"}
-	c.Plan.Settings.LoopRepeats, c.Plan.Settings.StallFailures, c.Plan.Settings.Window = 3, 3, 32
-	c.Reasoning.Settings.Remember = 64
-	c.Context.Settings.ReferenceFloor = 400
+	c.Tool.Settings.Storm = c.Tool.Settings.Storm.WithDefaults()
+	c.Retrieval.Settings = c.Retrieval.Settings.WithDefaults()
+	c.Memory.Settings = c.Memory.Settings.WithDefaults()
+	c.Plan.Settings = c.Plan.Settings.WithDefaults()
+	c.Reasoning.Settings = c.Reasoning.Settings.WithDefaults()
+	c.Context.Settings = c.Context.Settings.WithDefaults()
 	return c
 }
 

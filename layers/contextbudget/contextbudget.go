@@ -66,6 +66,12 @@ func (c Config) Validate() error {
 	return nil
 }
 
+// WithDefaults returns the config with each setting that is zero at its default.
+func (c Config) WithDefaults() Config {
+	c.ReferenceFloor = cmp.Or(c.ReferenceFloor, defaultFloor)
+	return c
+}
+
 // A Segment is one part of a request. Several may have the same name, and then the earlier is cut first.
 type Segment struct {
 	Name Name
@@ -97,7 +103,7 @@ func Fit(segments []Segment, budget int64, config Config) Result {
 		{Retrieved, operatorRetrieved, true, 0},
 		{History, operatorHistory, false, 0},
 		{Facts, operatorFacts, false, 0},
-		{Reference, operatorReference, false, cmp.Or(config.ReferenceFloor, defaultFloor)},
+		{Reference, operatorReference, false, config.WithDefaults().ReferenceFloor},
 	} {
 		excess, spare := total(kept, "")-budget, total(kept, step.name)-step.floor
 		if excess <= 0 || spare <= 0 {

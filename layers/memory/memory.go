@@ -31,8 +31,6 @@ const (
 	limitContent = 256 << 10
 )
 
-var defaultTrusted = []string{"user", "system", "verified"}
-
 // Config holds the layer's settings. The zero Config is the defaults.
 type Config struct {
 	// Tools names the tools that read or write memories. The conventions' memory operations need no setting.
@@ -51,13 +49,17 @@ func (c Config) Validate() error {
 	return nil
 }
 
-func (c Config) trusts(source string) bool {
-	trusted := c.TrustedSources
-	if len(trusted) == 0 {
-		trusted = defaultTrusted
+// WithDefaults returns the config with each setting that is zero at its default.
+func (c Config) WithDefaults() Config {
+	if len(c.TrustedSources) == 0 {
+		c.TrustedSources = []string{"user", "system", "verified"}
 	}
+	return c
+}
+
+func (c Config) trusts(source string) bool {
 	source = strings.TrimSpace(source)
-	return source == "" || slices.ContainsFunc(trusted, func(name string) bool { return strings.EqualFold(name, source) })
+	return source == "" || slices.ContainsFunc(c.TrustedSources, func(name string) bool { return strings.EqualFold(name, source) })
 }
 
 // A State says whether an entry may be shown to the model.
@@ -122,6 +124,7 @@ func Check(entries []Entry, now time.Time, config Config) Result {
 	if size > limitContent {
 		return Result{layers.Result{Verdict: layers.Unchecked, Reason: reasonTooLarge}, entries}
 	}
+	config = config.WithDefaults()
 	marked := slices.Clone(entries)
 	untrusted, instructions := quarantine(marked, now, config)
 	superseded, tied := fold(marked, now)

@@ -8,6 +8,7 @@
 package reasoning
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -67,6 +68,12 @@ func (c Config) Validate() error {
 		return errors.New("missing_errors has an empty phrase")
 	}
 	return nil
+}
+
+// WithDefaults returns the config with each setting that is zero at its default.
+func (c Config) WithDefaults() Config {
+	c.Remember = cmp.Or(c.Remember, defaultRemember)
+	return c
 }
 
 // A Result is the verdict on one call.

@@ -49,7 +49,7 @@ type Tracker struct {
 
 // NewTracker returns a Tracker that has seen no call. The config must be valid.
 func NewTracker(config Config) *Tracker {
-	return &Tracker{remember: cmp.Or(config.Remember, defaultRemember)}
+	return &Tracker{remember: config.WithDefaults().Remember}
 }
 
 // Add judges the next call and remembers its reply. There is no verdict for a

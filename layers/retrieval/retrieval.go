@@ -63,10 +63,11 @@ type Config struct {
 
 // Validate returns an error that names the first bad setting.
 func (c Config) Validate() error {
+	c = c.WithDefaults()
 	switch {
 	case c.MinResults < 0:
 		return errors.New("min_results must not be negative")
-	case cmp.Or(c.TooMany, defaultTooMany) <= cmp.Or(c.MinResults, defaultMinResults):
+	case c.TooMany <= c.MinResults:
 		return errors.New("too_many must be greater than min_results")
 	case c.KeepTerms < 0:
 		return errors.New("keep_terms must not be negative")
@@ -79,6 +80,14 @@ func (c Config) Validate() error {
 		}
 	}
 	return nil
+}
+
+// WithDefaults returns the config with each setting that is zero at its default.
+func (c Config) WithDefaults() Config {
+	c.MinResults = cmp.Or(c.MinResults, defaultMinResults)
+	c.TooMany = cmp.Or(c.TooMany, defaultTooMany)
+	c.KeepTerms = cmp.Or(c.KeepTerms, defaultKeepTerms)
+	return c
 }
 
 // A Search is one query and what it found.
@@ -108,10 +117,7 @@ type Checker struct {
 
 // New returns a Checker. The config must be valid.
 func New(config Config) *Checker {
-	config.MinResults = cmp.Or(config.MinResults, defaultMinResults)
-	config.TooMany = cmp.Or(config.TooMany, defaultTooMany)
-	config.KeepTerms = cmp.Or(config.KeepTerms, defaultKeepTerms)
-	c := &Checker{config: config, words: newLexicon(), synonyms: map[string][]string{}}
+	c := &Checker{config: config.WithDefaults(), words: newLexicon(), synonyms: map[string][]string{}}
 	for _, term := range slices.Sorted(maps.Keys(config.Synonyms)) {
 		key := strings.ToLower(term)
 		c.synonyms[key] = append(c.synonyms[key], config.Synonyms[term]...)

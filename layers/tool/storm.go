@@ -29,6 +29,12 @@ type StormConfig struct {
 	Exempt []string `mapstructure:"exempt"`
 }
 
+// WithDefaults returns the config with each setting that is zero at its default.
+func (c StormConfig) WithDefaults() StormConfig {
+	c.Repeats, c.Window = c.repeats(), c.window()
+	return c
+}
+
 func (c StormConfig) repeats() int { return cmp.Or(c.Repeats, defaultStormRepeats) }
 func (c StormConfig) window() int  { return cmp.Or(c.Window, defaultStormWindow) }
 
