@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers"
 	"github.com/spanmend/spanmend/layers/approval"
 )
@@ -27,6 +28,8 @@ type consent struct {
 	known bool
 	// relayed is true if the human answered through a tool, which holds for a sub-agent too.
 	relayed bool
+	// opening is true if the message opens its history, as the task of a sub-agent does.
+	opening bool
 }
 
 // A plea is what a digest keeps for the approval layer: the consent that the
@@ -88,6 +91,7 @@ func (c *approvalCheck) consentIn(r *reading) (found consent) {
 	answer := c.checker.Classify(words)
 	found.gate.Hear(answer)
 	found.relayed = messages[r.human].Role == genai.RoleTool
+	found.opening = !found.relayed && !request.HistoryOnServer && !slices.ContainsFunc(messages[:r.human], func(m *genai.Message) bool { return m.Role == genai.RoleAssistant })
 	for _, message := range messages[r.human+1:] {
 		for i := range message.Parts {
 			if part := &message.Parts[i]; part.Type == genai.PartToolCall && c.revises(part.Name) {
@@ -172,6 +176,8 @@ func (c *approvalCheck) decide(f *folding, t *thread, note *plea) layers.Result 
 		return unchecked(cmp.Or(string(note.loss), reasonHistoryPartly))
 	case t.delegated && !t.consent.relayed:
 		return unchecked(reasonDelegated)
+	case t.consent.opening && f.mayBeDelegated(t.consent.gate.Check().Verdict):
+		return unchecked(reasonGap)
 	}
 	gate := t.consent.gate
 	if revised := revisionsOf(f.history).latest; gate.Check().Verdict == layers.OK && revised > t.heard {
@@ -182,4 +188,11 @@ func (c *approvalCheck) decide(f *folding, t *thread, note *plea) layers.Result 
 		gate.Revise()
 	}
 	return gate.Check().Result
+}
+
+// mayBeDelegated reports whether the call that made this one a sub-agent's may have gone unseen.
+// That is reason enough to approve nothing. It takes a known loss to hold back a rejection.
+func (f *folding) mayBeDelegated(verdict layers.Verdict) bool {
+	h := f.history
+	return f.digest.Parent != span.ID{} && (h.options.Forgotten || verdict == layers.OK && h.options.Inline)
 }

@@ -63,6 +63,8 @@ func TestApproval(t *testing.T) {
 			a.asks("read", "{}")
 			a.helper(1, "Yes, go ahead.").does(pay)
 		}), want: "unchecked:delegated"},
+		{name: "a yes that opens the history", agent: newAgent().hears("Yes, pay.").does("read a 1", pay), want: "ok", inline: "unchecked:gap"},
+		{name: "the same with no parent span", agent: newAgent().with(func(a *agent) { a.parent = span.ID{} }).hears("Yes, pay.").does(pay), want: "ok"},
 		{name: "another agent revises", agent: asked().hears("Yes.").with(func(a *agent) {
 			finish := a.asks("read", "{}")
 			a.helper(1, "Polish it.").does("write plan done").says("Done.")
@@ -73,4 +75,13 @@ func TestApproval(t *testing.T) {
 		cases[i].config = gated()
 	}
 	runFoldCases(t, ofLayer(Approval), append(cases, foldCase{name: "off by default", agent: asked().does(pay)}))
+}
+
+func TestApprovalBlamesNoPossibleSubAgentWhenStateWasForgotten(t *testing.T) {
+	spans := newAgent().helper(1, "Pay the bill.").does("pay 5 paid").spans
+	for forgotten, want := range map[bool]string{false: "rejected:not-explicit", true: "unchecked:gap"} {
+		if got := briefs(foldAll(mustJudge(t, gated()), HistoryOptions{Inline: true, Forgotten: forgotten}, spans), Approval); got != want {
+			t.Errorf("forgotten %t: got %s, want %s", forgotten, got, want)
+		}
+	}
 }
