@@ -48,7 +48,7 @@ var All = slices.Concat([]Metric{
 	{Name: Success, Title: "task success", Unit: Runs, HigherIsBetter: true, Read: (*Run).success, lack: "conversations have no outcome"},
 	{Name: "early_stops", Title: "early stops", Unit: Runs, Read: func(r *Run) Reading { return r.earlyStop }, lack: "conversations have a final reply that was not recorded whole"},
 	{Name: "failed_calls", Title: "failed calls", Unit: Share, Read: (*Run).failedCalls},
-	{Name: replay, Title: "reasoning replay", Unit: Share, HigherIsBetter: true, OfLayer: true, Read: usable(judge.Reasoning, false), lack: lackVerdict},
+	{Name: replay, Title: "reasoning replay", Unit: Share, HigherIsBetter: true, OfLayer: true, Read: (*Run).intactReplays, lack: lackVerdict},
 }, layerMetrics(), []Metric{
 	{Name: "cost_per_conversation", Title: "cost per conversation", Unit: Dollars, Read: (*Run).cost, lack: lackPrice},
 	{Name: "cost_per_success", Title: "cost per success", Unit: Dollars, PerSuccess: true, Read: perSuccess((*Run).cost), lack: lackPrice + orOutcome},

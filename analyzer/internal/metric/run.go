@@ -12,6 +12,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/usability"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/span"
 )
 
 // A Run is what the metrics need of one conversation.
@@ -25,6 +26,7 @@ type Run struct {
 	errored               int64
 	duration              time.Duration
 	layers                []usability.Tally
+	replays               usability.Tally
 	cacheRead, cacheWrite Reading
 	growth, earlyStop     Reading
 }
@@ -36,12 +38,14 @@ func Measure(c *tables.Conversation, prices *price.Table, outcome outcomes.Outco
 		duration: c.End.Sub(c.Start), layers: make([]usability.Tally, len(judge.Layers)),
 		growth: growth(c), earlyStop: earlyStop(c),
 	}
+	failed := map[span.ID]bool{}
 	for i := range c.Calls {
 		call := &c.Calls[i]
 		cost := prices.Cost(call)
 		run.sum.Add(call, cost)
 		if call.Outcome == tables.Errored && !call.Aggregate {
 			run.errored++
+			failed[call.Span] = true
 		}
 		if cost.Gap != price.Unbilled {
 			run.cacheRead = run.cacheRead.plus(partOfInput(call.Usage.CacheRead, call.Usage.Input))
@@ -49,8 +53,13 @@ func Measure(c *tables.Conversation, prices *price.Table, outcome outcomes.Outco
 		}
 	}
 	for i := range c.Verdicts {
-		if layer := slices.Index(judge.Layers, c.Verdicts[i].Layer); layer >= 0 {
-			run.layers[layer].Add(&c.Verdicts[i].Result)
+		v := &c.Verdicts[i]
+		if layer := slices.Index(judge.Layers, v.Layer); layer >= 0 {
+			run.layers[layer].Add(&v.Result)
+		}
+		// Every dialect shows a provider's refusal, and only some an intact replay.
+		if v.Layer == judge.Reasoning && !failed[v.Span] {
+			run.replays.Add(&v.Result)
 		}
 	}
 	return run
@@ -199,12 +208,17 @@ func usable(layer judge.Layer, withRepair bool) func(*Run) Reading {
 	index := slices.Index(judge.Layers, layer)
 	return func(r *Run) Reading {
 		tally := r.layers[index]
-		good := tally.OK
 		if withRepair {
-			good = tally.UsableWithRepair()
+			return shareOfJudged(tally.UsableWithRepair(), tally)
 		}
-		return Reading{seen(good, tally.Judged()).Ratio, tally.Judged(), tally.Unchecked, tally.Partial}
+		return shareOfJudged(tally.OK, tally)
 	}
+}
+
+func (r *Run) intactReplays() Reading { return shareOfJudged(r.replays.OK, r.replays) }
+
+func shareOfJudged(good int64, tally usability.Tally) Reading {
+	return Reading{seen(good, tally.Judged()).Ratio, tally.Judged(), tally.Unchecked, tally.Partial}
 }
 
 func (r *Run) seconds() Reading {
