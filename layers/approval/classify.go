@@ -91,7 +91,7 @@ func (r *reading) take(meaning sense, word string) {
 		}
 		r.opening, r.commanding = true, true
 	case meaning == filler:
-	case meaning == joiner:
+	case meaning == joiner, word == ":":
 		r.commanding = true
 	case meaning == condition, meaning == change && r.commanding:
 		r.strings = true
@@ -99,7 +99,7 @@ func (r *reading) take(meaning sense, word string) {
 		r.sentence.timed = true
 	case meaning == question, meaning == questionOpener && r.opening:
 		r.sentence.asks = true
-	case meaning == assent && r.opening:
+	case meaning == assent && r.opening, meaning == avowal:
 		r.sentence.assents = true
 	case meaning == nod && r.opening:
 		r.sentence.nods = true
@@ -127,7 +127,7 @@ var breaks = map[rune]string{
 
 func isBreak(word string) bool { return word == "," || word == "." || word == "?" }
 
-// split returns lower-case words without apostrophes, single Han characters and symbols, and breaks.
+// split returns lower-case words without apostrophes, single Han characters and symbols, colons and breaks.
 func split(text string) []string {
 	text = strings.Map(func(r rune) rune {
 		switch {
@@ -151,6 +151,8 @@ func split(text string) []string {
 			words = append(words, text[:size])
 		case breaks[r] != "":
 			words = append(words, breaks[r])
+		case r == ':' || r == '：':
+			words = append(words, ":")
 		case unicode.In(r, unicode.Han, unicode.So):
 			words = append(words, text[:size])
 		}
