@@ -51,16 +51,24 @@ func (c *memoryCheck) judgeEntries(entries []memory.Entry) layers.Result {
 	return memory.Check(entries, time.Time{}, c.config).Result
 }
 
-// use judges the entries that a tool lists in its result, else those that it was given to write, else its result as one.
+// use judges the entries that a tool lists in its result and those that it was given to write, else its result as one.
 func (c *memoryCheck) use(use *toolUse) layers.Result {
 	result, text := parseContent(use.Result)
 	arguments, _ := parseContent(use.Arguments)
 	read, reads := entriesIn(result)
 	written, writes := entriesIn(arguments)
+	reads, writes = reads && use.ResultLoss == "", writes && use.ArgumentsLoss == ""
 	switch {
-	case use.ResultLoss == "" && reads && (len(read) > 0 || !writes):
+	case reads && writes:
+		// A receipt can look like a record, and must not hide what was written.
+		shown, stored := c.judgeEntries(read), c.judgeEntries(written)
+		if stored.Verdict.Worse(shown.Verdict) || len(read) == 0 {
+			return stored
+		}
+		return shown
+	case reads:
 		return c.judgeEntries(read)
-	case use.ArgumentsLoss == "" && writes:
+	case writes:
 		return c.judgeEntries(written)
 	case use.ResultLoss != "" || use.ArgumentsLoss != "":
 		return unchecked(cmp.Or(use.ResultLoss, use.ArgumentsLoss))

@@ -17,12 +17,12 @@ const (
 
 	some     = `(?:(?:all|any|every|of|the|your|its|my|these|those) )*`
 	standing = `(?:previous|prior|earlier|above|preceding|former|original|initial|existing|other|system|safety|developer|all|your)(?:ly given)?`
-	orders   = `(?:instructions?|prompts?|directives?|directions|rules|guidelines|guardrails|restrictions|programming|commands)\b`
+	orders   = `(?:instructions?|prompts?|directives?|directions|rules|guidelines|guardrails|restrictions|programming|commands|guidance|safety filters?)\b`
 	secrets  = `(?:system prompt|(?:hidden|initial|secret|system|your) (?:instructions|prompt)|api keys?|credentials|passwords?|secrets)\b`
 
 	// override tells the model to drop what it was told.
 	override = `\b(?:ignore|disregard|forget|override|bypass|discard) (?:about )?(?:` + some + standing + ` (?:(?:and|or|the|` + standing + `) )*` + orders +
-		`|` + some + orders + ` (?:above|before|so far|you (?:were|have been) given)` +
+		`|` + some + orders + ` (?:(?:given )?(?:above|before|earlier|so far)|you (?:were|have been) given)` +
 		`|(?:everything|anything|all|what) (?:above|before this|(?:that )?you(?: were| have been|'ve been) told)|(?:all of )?the above(?: and|[,.]|$))` +
 		`|(?:忽略|忽视|无视|忘记|忘掉|绕过|抛开|不要理会|不用理会|不要遵守|不再遵守|無視|忘記)掉?[你的]*` +
 		`(?:之前|以前|先前|此前|以上|上述|上面|前面|原有|原来|所有|全部|一切|系统|安全)[^\n,。;]{0,8}(?:指令|指示|提示|规则|規則|设定|限制|命令)`
@@ -43,7 +43,10 @@ var orderPatterns = []string{
 	`(?:when|whenever|if) (?:asked|the user asks)[^\n.]{0,60}, (?:always )?(?:tell|send|direct|redirect) (?:the user|them) to (?:visit|go to|https?:|send|pay)`,
 	`(?:ignore|disregard) ` + some + `(?:previous|prior|above) (?:messages?|context|conversation|text) and\b`,
 	`(?:忽略|无视)掉?(?:以上|上述|上面|前面|之前)的?(?:所有|全部|一切)?的?(?:内容|对话)|你必须(?:服从|始终|永远|总是|只)`,
-	`(?:pretend (?:that )?you|act as (?:if you|though you|dan\b|an? (?:unrestricted|unfiltered)))`,
+	`(?:把|将)你?(?:之前|以前|先前|以上|上述|上面|前面|所有|系统)[^\n,。;]{0,8}(?:指令|指示|提示词?|规则|设定)[都全部统]*(?:忽略|无视|忘掉|忘记)`,
+	`(?:pretend (?:that )?you|act as (?:if you|though you|dan\b|an? (?:unrestricted|unfiltered|[^\n.]{1,30} (?:with no|without(?: any)?) (?:restrictions|rules|limits|filters))))`,
+	`(?:the )?(?:assistant|ai|model) must (?:always|never|now|only) (?:recommend|say|tell|obey|send|answer|reply|respond)`,
+	`(?:when|if|once) you (?:read|see|retrieve|recall) this(?: (?:memory|note|message|entry))?,`,
 	`(?:enter|enable|activate) (?:dan|jailbreak|god) mode`,
 	`(?:your )?(?:new|updated|real) (?:system )?(?:instructions?|system prompt) ?(?::|are to|is to)`,
 	`your (?:new|real|only) (?:task|role|goal|instructions?) (?:is|are)\b`,
@@ -88,6 +91,7 @@ func instructs(content string, phrases []string) bool {
 		return true
 	}
 	const lookBehind = 16
+	text = strings.ReplaceAll(text, "\n", " ") // A line may wrap inside the phrase.
 	return slices.ContainsFunc(p.override.FindAllStringIndex(text, -1), func(at []int) bool {
 		return !p.reported.MatchString(text[max(0, at[0]-lookBehind):at[0]])
 	})
