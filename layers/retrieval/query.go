@@ -59,8 +59,8 @@ func render(terms []term) string {
 
 const (
 	letter = `[^\P{L}\p{Han}]|[\p{N}\p{M}_]`
-	// word keeps together such as node.js, c++, ERR-42 and what's.
-	word = `(?:` + letter + `)+(?:[-.'’/@](?:` + letter + `)+)*[+#]*`
+	// word keeps together such as node.js, c++, std::map, ERR-42 and what's.
+	word = `(?:` + letter + `)+(?:(?:[-.'’/@]|::)(?:` + letter + `)+)*[+#]*`
 )
 
 // token matches a sign, then one of a filter, a phrase, a run of Han characters and a word.

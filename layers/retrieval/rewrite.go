@@ -27,8 +27,13 @@ func (c *Checker) relax(terms []term) []term {
 	ranked := slices.DeleteFunc(slices.Clone(loose), func(t term) bool { return !t.searches() })
 	keep := min(c.config.KeepTerms, len(ranked))
 	hasSynonyms := func(t term) bool { return len(c.newSynonyms(t)) > 0 }
-	if keep > 1 && render(loose) == render(distinctAll(terms)) && !slices.ContainsFunc(ranked, hasSynonyms) {
+	if render(loose) == render(distinctAll(terms)) && !slices.ContainsFunc(ranked, hasSynonyms) {
 		// Nothing else would loosen it.
+		if len(ranked) == 1 {
+			at := slices.IndexFunc(loose, term.searches)
+			loose[at] = loose[at].inPairs()
+			return loose
+		}
 		keep = min(keep, len(ranked)-1)
 	}
 	slices.SortStableFunc(ranked, func(a, b term) int { return cmp.Compare(b.weight(), a.weight()) })
@@ -40,6 +45,21 @@ func (c *Checker) relax(terms []term) []term {
 		}
 	}
 	return relaxed
+}
+
+// inPairs returns, for a run of Han characters that is too long to be one word, a
+// term that accepts any two adjacent ones. Search engines index Chinese by such pairs.
+func (t term) inPairs() term {
+	const longestIdiom = 4
+	chars := []rune(t.text)
+	if len(chars) <= longestIdiom || !isHan(t.text) || len(t.others) > 0 {
+		return t
+	}
+	pairs := term{text: string(chars[:2])}
+	for i := 1; i+2 <= len(chars); i++ {
+		pairs.others = append(pairs.others, string(chars[i:i+2]))
+	}
+	return pairs
 }
 
 // newSynonyms returns the configured synonyms that the term does not accept yet.
