@@ -106,6 +106,10 @@ func TestEstimate(t *testing.T) {
 }
 
 var overflows = map[string]Overflow{
+	"The input (40000 tokens) is longer than the model's context length (32768 tokens).":                                                     {32768, 40000, 0},
+	"`inputs` tokens + `max_new_tokens` must be <= 4096. Given: 4000 `inputs` tokens and 500 `max_new_tokens`":                               {4096, 4000, 500},
+	"too many tokens: total number of tokens in the prompt cannot exceed 4081 - received 5000":                                               {4081, 5000, 0},
+	"Range of input length should be [1, 30720]":                                                                                             {30720, 0, 0},
 	"400 prompt is too long: 231000 tokens > 200000 maximum":                                                                                 {200000, 231000, 0},
 	`prompt is too long: 231,000 tokens \u003e 200,000 maximum`:                                                                              {200000, 231000, 0},
 	"input length and `max_tokens` exceed context limit: 188240 + 21333 > 200000":                                                            {200000, 188240, 21333},

@@ -22,6 +22,7 @@ var overflowPhrases = []string{
 	"prompt is too long", "input is too long", "exceed context limit", "context_length_exceeded", "maximum context length",
 	"exceeds the context window", "context window exceeded", "contextwindowexceeded", "input tokens exceed the configured limit",
 	"maximum prompt length", "maximum number of tokens allowed", "prompt token count of", "exceeds the available context size", "exceeded model token limit",
+	"is longer than the model's context length", "`inputs` tokens + `max_new_tokens`", "range of input length", "tokens in the prompt cannot exceed",
 }
 
 // overflowNumbers find the numbers. For each number, the first pattern that gives it counts.
@@ -29,6 +30,10 @@ var overflowNumbers = compile(
 	`(?P<input>#) tokens > (?P<limit>#)`,
 	`(?P<input>#) \+ (?P<reserved>#) > (?P<limit>#)`,
 	`\((?P<input>#) (?:in the messages|in your prompt)[,;] (?:and )?(?P<reserved>#) (?:in|for) the completion`,
+	`<= (?P<limit>#)\. given: (?P<input>#) .inputs. tokens and (?P<reserved>#)`,
+	`\((?P<input>#) tokens\) is longer than the model's context length \((?P<limit>#)`,
+	`cannot exceed (?P<limit>#) - received (?P<input>#)`,
+	`input length should be \[1, (?P<limit>#)`,
 	`(?P<reserved>#) output tokens`,
 	`(?:maximum (?:context|prompt) length (?:is|of)|limit of|token limit:|tokens allowed|context size) \(?(?P<limit>#)`,
 	`(?P<limit>#) maximum context length`,

@@ -65,12 +65,7 @@ func (c Config) Classify(errorText string) Fault {
 	return 0
 }
 
-// bare drops case, and the quotes and escapes that SDKs and gateways vary.
-func bare(text string) string {
-	return strings.Map(func(r rune) rune {
-		if strings.ContainsRune("`'\"\\", r) {
-			return -1
-		}
-		return r
-	}, strings.ToLower(text))
-}
+// quotes drops the quotes and escapes that SDKs and gateways vary. Some JSON encoders write quotes by number.
+var quotes = strings.NewReplacer(`\u0060`, "", `\u0027`, "", `\u0022`, "", "`", "", "'", "", `"`, "", `\`, "")
+
+func bare(text string) string { return quotes.Replace(strings.ToLower(text)) }

@@ -108,6 +108,7 @@ func TestClassify(t *testing.T) {
 		"Function call is missing a thought_signature in functionCall parts.":                                  Missing,
 		`Item \'fc_1\' of type \'function_call\' was provided without its required \'reasoning\' item: 'rs_1'`: Missing,
 		"The `reasoning_content` in the thinking mode must be passed back to the API.":                         Missing,
+		`Invalid \u0060signature\u0060 in \u0060thinking\u0060 block`:                                          Invalid, `Item with id \u0027rs_1\u0027 not found`: Invalid,
 		"bad seal": Invalid, "there is NO SEAL": Missing,
 		"prompt is too long: 231000 tokens > 200000 maximum":                        0,
 		"InvalidSignatureException: The request signature we calculated is invalid": 0,
