@@ -205,11 +205,21 @@ func (db *store) testTheWire(t *testing.T, want map[string]any) {
 	if err := db.first.QueryRow(t.Context(), "SELECT count(), sum(byteSize(*)) FROM "+table).Scan(&rows, &size); err != nil {
 		t.Fatal(err)
 	}
-	input := figures(t, []string{"input"}, "analyze", db.address(db.shards[0]))["input"].(map[string]any)
-	t.Logf("stored: %d rows, %d bytes; returned: %v rows, %d bytes on the wire; with --rejudge: %d bytes on the wire",
-		rows, size, input["genai_spans"], narrow, whole)
-	if received := input["files"].([]any)[0].(map[string]any)["bytes"].(float64); received > float64(size)/4 {
-		t.Errorf("%v of %d stored bytes were received, so content must be among them", received, size)
+	var read struct {
+		Input struct {
+			Spans   int
+			Files   []struct{ Bytes uint64 }
+			LeftOut struct{ Copies, Twins int } `json:"left_out"`
+		}
+	}
+	if err := json.Unmarshal(spanmend(t, "analyze", db.address(db.shards[0]), "--format", "json"), &read); err != nil {
+		t.Fatal(err)
+	}
+	input := read.Input
+	t.Logf("stored: %d rows, %d bytes; returned: %d rows, %d bytes on the wire; with --rejudge: %d bytes on the wire",
+		rows, size, input.Spans-input.LeftOut.Copies-input.LeftOut.Twins, narrow, whole)
+	if received := input.Files[0].Bytes; received > size/4 {
+		t.Errorf("%d of %d stored bytes were received, so content must be among them", received, size)
 	}
 
 	t.Setenv("CLICKHOUSE_PASSWORD", "s3cret")
