@@ -137,7 +137,7 @@ func Build(conversations iter.Seq[*tables.Conversation], options Options) *Diagn
 }
 
 func (b *builder) add(c *tables.Conversation) {
-	run := &Run{ID: c.ID, Service: c.Service, Outcome: b.Outcomes.Of(c), Summary: noCause, Incomplete: c.Unfinished || totals.Sampled(c)}
+	run := &Run{ID: c.ID, Service: c.Service, Outcome: b.Outcomes.Of(c), Summary: noCause, Incomplete: c.Unfinished || c.Continued || totals.Sampled(c)}
 	for i := range c.Calls {
 		run.sum.Add(&c.Calls[i], b.Prices.Cost(&c.Calls[i]))
 	}

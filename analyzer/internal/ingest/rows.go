@@ -47,7 +47,7 @@ func (l *loader) rows(c *conversation) *tables.Conversation {
 func (l *loader) conversationRow(c *conversation) *tables.Conversation {
 	row := &tables.Conversation{ID: c.id, Service: c.service}
 	first, last := c.members[0], c.members[0]
-	seen := map[span.TraceID]bool{}
+	seen, called := map[span.TraceID]bool{}, false
 	for _, m := range c.members {
 		if m.Start < first.Start {
 			first = m
@@ -68,7 +68,14 @@ func (l *loader) conversationRow(c *conversation) *tables.Conversation {
 				row.Attributes[key] = withValue(row.Attributes[key], value)
 			}
 		}
-		row.Gap = row.Gap || m.Gap
+		switch {
+		case !m.Gap:
+		case !called && c.id == m.Trace.String():
+			row.Continued = true
+		default:
+			row.Gap = true
+		}
+		called = called || m.role == request
 	}
 	row.Start, row.End, row.SampleRate = instant(first.Start), instant(last.End), l.sampleRate(c)
 	roots := l.roots[c.service]

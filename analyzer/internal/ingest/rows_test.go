@@ -180,3 +180,26 @@ func TestAMissGetsItsOffset(t *testing.T) {
 		t.Errorf("previous calls are %v, want %v: the aggregate row comes first", previous, want)
 	}
 }
+
+func TestOnlyAConversationWithAnIDCanLackItsBeginning(t *testing.T) {
+	const history = `[{"role":"assistant","parts":[{"type":"tool_call","id":"a","name":"weather","arguments":{}}]},` +
+		`{"role":"tool","parts":[{"type":"tool_call_response","id":"a","response":"rain"}]}]`
+	goesOn := sketch{operation: "chat", id: 1, start: 5, end: 6, with: texts{"gen_ai.input.messages": history}}
+	named := goesOn
+	named.with = texts{"gen_ai.input.messages": history, "session.id": "s"}
+	opens := sketch{operation: "chat", id: 2, end: 1, with: texts{"gen_ai.input.messages": `[{"role":"user","content":"Hi"}]`}}
+	for _, c := range []struct {
+		name           string
+		spans          source
+		gap, continued bool
+	}{
+		{"no id", spans(goesOn), false, true},
+		{"an id", spans(named), true, false},
+		{"steps missing within a trace", spans(opens, goesOn), true, false},
+		{"a beginning", spans(opens), false, false},
+	} {
+		if got, _ := load(t, c.spans, Options{}); got[0].Gap != c.gap || got[0].Continued != c.continued {
+			t.Errorf("%s: gap = %t and continued = %t", c.name, got[0].Gap, got[0].Continued)
+		}
+	}
+}

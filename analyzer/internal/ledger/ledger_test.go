@@ -138,7 +138,8 @@ func TestWaste(t *testing.T) {
 		return script().Call(1000, 0, 0, calls).Judge(judge.Tool, "t", rowtest.Repaired("syntax"))
 	}
 	unfinished, sampled := script().Call(9000, 0, 9000), script().Call(9000, 0, 9000)
-	unfinished.Unfinished, sampled.SampleRate = true, 0.5
+	continued := script().Call(9000, 0, 9000)
+	unfinished.Unfinished, sampled.SampleRate, continued.Continued = true, 0.5, true
 	for name, c := range map[string]struct {
 		scripts scripts
 		want    string
@@ -164,7 +165,7 @@ func TestWaste(t *testing.T) {
 			"unread_cache_write 1 4000 $0.0030"},
 		"read only before": {scripts{script().Wait(time.Minute).Call(4000, 0, 4000), rowtest.New("b").Call(9000, 5000, 0)}, "unread_cache_write 1 4000 $0.0030"},
 		"reads unreported": {scripts{script().Call(9000, 0, 9000).Call(9000, -1, 0)}, ""},
-		"reader not seen":  {scripts{unfinished, sampled}, ""},
+		"reader not seen":  {scripts{unfinished, sampled, continued}, ""},
 	} {
 		var got []string
 		for _, w := range build(c.scripts...).Waste {

@@ -151,7 +151,7 @@ func retries(c *tables.Conversation, s *step, fault *tables.Verdict) bool {
 // unreadWrite returns what a call wrote beyond the furthest point that a later call read.
 func (w *wasteMeter) unreadWrite(c *tables.Conversation, s *step) Loss {
 	written := s.Usage.CacheWrite.Value()
-	unseen := totals.Sampled(c) || s.next == nil && c.Unfinished || s.next != nil && !s.laterRead.Known()
+	unseen := totals.Sampled(c) || s.next == nil && (c.Unfinished || c.Continued) || s.next != nil && !s.laterRead.Known()
 	if written == 0 || s.Aggregate || unseen {
 		return Loss{}
 	}

@@ -27,6 +27,9 @@ type Conversation struct {
 	SampleRate float64
 	// Gap is true if some of its steps were not seen.
 	Gap bool
+	// Continued is true if it has no id and goes on from earlier messages: it is one trace of a longer
+	// conversation. That is no sign of sampling, since the other traces could not have joined it.
+	Continued bool
 	// Unfinished is true if its last trace lacks the root span that most traces of
 	// its service have, or if a filter took away some of its calls.
 	Unfinished bool

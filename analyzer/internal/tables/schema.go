@@ -26,6 +26,7 @@ var conversationsTable = table[Conversation]{"conversations", []column[Conversat
 	rate("sample_rate", func(c *Conversation) *float64 { return &c.SampleRate }),
 	flag("gap", func(c *Conversation) *bool { return &c.Gap }),
 	flag("unfinished", func(c *Conversation) *bool { return &c.Unfinished }),
+	flag("continued", func(c *Conversation) *bool { return &c.Continued }),
 }}
 
 var placeColumns = []column[Place]{

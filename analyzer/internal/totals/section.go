@@ -87,6 +87,7 @@ func (t Totals) Caveats() []string {
 		noun, text string
 	}{
 		{t.SampledConversations, "conversation", "Sampled or incomplete: %s. Figures cover the spans that were kept and are not scaled up."},
+		{t.ContinuedConversations, "trace", "Each trace with no conversation id counts as a conversation, though %s went on from earlier messages. Record gen_ai.conversation.id or session.id to join them."},
 		{t.NotPriced[price.NoUsage], "call", "No cost for %s whose input or output was not reported."},
 		{t.NotPriced[price.PromptUnknown], "call", "Only a lower bound for %s: the instrumentation leaves cached tokens out and records them nowhere."},
 		{t.NotPriced[price.Impossible], "call", "No cost for %s whose cache counts are impossible."},

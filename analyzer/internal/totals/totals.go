@@ -32,9 +32,11 @@ type Totals struct {
 	NotReported NotReported         `json:"not_reported"`
 	Assumed     Assumed             `json:"assumed"`
 	// SampledConversations counts those known to be sampled or to have gaps. If any is, Sampled labels every figure.
-	SampledConversations int64  `json:"sampled_conversations"`
-	Sampled              bool   `json:"sampled"`
-	Prices               Prices `json:"prices"`
+	SampledConversations int64 `json:"sampled_conversations"`
+	Sampled              bool  `json:"sampled"`
+	// ContinuedConversations counts the traces that stand as conversations although they go on from earlier ones.
+	ContinuedConversations int64  `json:"continued_conversations"`
+	Prices                 Prices `json:"prices"`
 }
 
 // Prices says which prices were used.
@@ -103,6 +105,7 @@ func (a *Accumulator) AddConversation(c *tables.Conversation) {
 func (a *Accumulator) CountConversation(c *tables.Conversation) {
 	a.totals.Conversations++
 	a.totals.SampledConversations += one(Sampled(c))
+	a.totals.ContinuedConversations += one(c.Continued)
 }
 
 // Sampled reports whether figures that include c must be labelled as sampled.

@@ -63,11 +63,13 @@ func dialectsOf(c *tables.Conversation) map[span.ID]string {
 	return dialects
 }
 
+const wholeConversations = "record a conversation id and input messages, and keep whole conversations when sampling"
+
 // remedies says what to change for the reasons and skipped checks that do not depend on the dialect.
 var remedies = map[string]string{
 	"schema":               "record the schema, or supply it under schemas in the configuration",
-	"gap":                  "keep whole conversations when sampling, or record input messages",
-	"history-incomplete":   "keep whole conversations when sampling, or record input messages",
+	"gap":                  wholeConversations,
+	"history-incomplete":   wholeConversations,
 	"out-of-order":         "send each conversation to one collector, or judge the archive afresh",
 	"overload":             "raise batch_deadline, add collectors, or judge the archive afresh",
 	"not-observable":       "use an instrumentation that records signatures, such as OpenInference",
