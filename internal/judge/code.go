@@ -120,6 +120,12 @@ type files struct{ *code.Workspace }
 
 func (c *codeCheck) fold(f *folding) *Finding {
 	d, h := f.digest, f.history
+	if d.Kind == genai.ModelCall && f.thread != nil && !h.options.Inline {
+		f.thread.editing = nil
+		if own := d.Finding(Code); own != nil && !own.Verdict.Judged() {
+			f.thread.editing = d
+		}
+	}
 	if d.Kind != genai.ToolRun && !d.Gap {
 		return nil
 	}
@@ -146,6 +152,11 @@ func (c *codeCheck) fold(f *folding) *Finding {
 	}
 	if result.Verdict == "" {
 		return nil
+	}
+	if f.link == follows && f.thread.editing != nil {
+		// The edit counts once, here.
+		call := f.thread.editing
+		call.Findings = slices.DeleteFunc(slices.Clone(call.Findings), func(own *Finding) bool { return own.Layer == Code })
 	}
 	return &Finding{Tool: d.Tool, Result: result}
 }

@@ -67,7 +67,8 @@ func TestCode(t *testing.T) {
 		{"runs without content", coder().readsFile().edits("a", "b", "Done").runsOnly().without("gen_ai.tool.call.arguments", keyResult), "unchecked:content-not-recorded", 0},
 		{"never shown", coder().edits("a", "b", "Done"), unseen, 0},
 		{"a shell in the history", shell(), changed, 0},
-		{"a shell among the runs", shell().runsOnly(), changed, 2},
+		{"a shell among the runs", shell().runsOnly(), changed, 3},
+		{"a shell that only looks", coder().readsFile().asks("Bash", `{"command":"ls"}`)("").edits("b = 7", "b = 8", "Error: not found").runsOnly(), "rejected:no-match", 3},
 		{"a shell in the same reply", coder().readsFile().replies(assistant(callPart("1", "Bash", "{}"), callPart("2", "Edit", editArguments("b", "c")))), changed, 0},
 		{"two edits in one reply", coder().readsFile().replies(assistant(
 			callPart("1", "Edit", editArguments("a = 1", "a = 5")), callPart("2", "Edit", editArguments("a = 5", "a = 6")))), "ok", 0},
@@ -87,6 +88,13 @@ func TestCode(t *testing.T) {
 				t.Errorf("%s: a digest keeps a file", test.name)
 			}
 		}
+	}
+}
+
+func TestCodeCountsAnEditOnceOffline(t *testing.T) {
+	spans := coder().readsFile().edits("a = 1", "a = 2", "Done").without(keyInput).spans
+	if digests, _ := foldWithRuns(mustJudge(t, Config{}).Offline(), HistoryOptions{}, spans); briefs(digests, Code) != "ok" {
+		t.Errorf("got %q", briefs(digests, Code))
 	}
 }
 

@@ -50,6 +50,8 @@ type thread struct {
 	hidden bool
 	// unparsed is the latest call, if its reply was thrown away.
 	unparsed *Digest
+	// editing is, offline, the latest call if it asked for an edit that it could not check.
+	editing *Digest
 
 	bytes, offeredBytes int
 }

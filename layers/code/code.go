@@ -57,8 +57,11 @@ type Hunk struct {
 	Lines bool
 	// Line is where a diff says that Search begins, counted from 1 in the file before the edit, or 0.
 	Line int
-	// Miscounted says that a diff's header disagrees with the number of lines below it.
-	Miscounted bool
+	// miscounted says that a diff's header disagrees with the number of lines below it.
+	miscounted bool
+	// ordered says that the hunk is at its first match after the hunk before it, and after anchor if that is set.
+	ordered bool
+	anchor  string
 }
 
 // A Result is a verdict and the edited file.
@@ -83,12 +86,12 @@ func apply(file string, hunks []Hunk) Result {
 		return refuse(layers.Unchecked, reasonTooLarge)
 	}
 	result := Result{Result: layers.Result{Verdict: layers.OK}, File: file}
-	moved := 0
+	moved, from := 0, 1
 	for i, hunk := range hunks {
 		if hunk.Line > 0 {
 			hunk.Line = max(1, hunk.Line+moved)
 		}
-		step := hunk.apply(result.File)
+		step := hunk.applyFrom(result.File, &from)
 		if !step.applied() {
 			if len(hunks) > 1 {
 				step.Evidence = append(step.Evidence, layers.Fact{Name: factHunk, Count: int64(i + 1)})
@@ -97,7 +100,7 @@ func apply(file string, hunks []Hunk) Result {
 		}
 		moved += lineCount(hunk.Replace) - lineCount(hunk.Search)
 		result.File = step.File
-		if hunk.Miscounted {
+		if hunk.miscounted {
 			step.Operators = append(step.Operators, operatorRecount)
 		}
 		result.note(step.Operators)

@@ -102,6 +102,10 @@ func TestCheckEdits(t *testing.T) {
 	}
 }
 
+func envelope(hunks string) string {
+	return "*** Begin Patch\n*** Update File: f.txt\n" + hunks + "*** End Patch\n"
+}
+
 const header = "--- a/f.txt\n+++ b/f.txt\n"
 
 var texts = []struct{ name, file, text, want, after string }{
@@ -118,6 +122,13 @@ var texts = []struct{ name, file, text, want, after string }{
 	{"a list after the diff", "a\n", header + "@@ -1 +1 @@\n-a\n+x\n\n- renamed it\n", "ok", "x\n"},
 	{"no last line end", "a\nb", header + "@@ -2 +2 @@\n-b\n\\ No newline at end of file\n+x\n", "ok", "a\nx\n"},
 	{"block", "a\nb", "f.txt\n```\n<<<<<<< SEARCH\nb\n=======\nx\n>>>>>>> REPLACE\n```\n", "ok", "a\nx"},
+	{"an envelope takes the first match", "a\nb\na\n", envelope("@@\n-a\n+x\n"), "ok", "x\nb\na\n"},
+	{"an envelope's anchor", "a\nb\na\n", envelope("@@ b\n-a\n+x\n"), "ok", "a\nb\nx\n"},
+	{"an envelope's hunks are in order", "a\nb\na\n", envelope("@@\n b\n@@\n-a\n+x\n"), "ok", "a\nb\nx\n"},
+	{"an envelope's hunks out of order", "a\nb\n", envelope("@@\n-b\n+x\n@@\n-a\n+y\n"), "rejected no-match hunk=2", ""},
+	{"an envelope past the last line", "a\nb", envelope("-b\n+x\n@@\n-a\n+y\n"), "rejected no-match hunk=2", ""},
+	{"an envelope lost indentation", "b\n a\n", envelope("@@\n-a\n+x\n"), "repaired reindent", "b\n x\n"},
+	{"an envelope that misses", "a\n", envelope("@@\n-q\n+x\n"), "rejected no-match", ""},
 	{"two blocks", "a\nb\n", "**f.txt**\n<<<<<<< SEARCH\na\n=======\nx\n>>>>>>> REPLACE\nAnd:\n------- SEARCH\nb\n=======\n+++++++ REPLACE", "ok", "x\n"},
 	{"an underline in a block", "Title\n=====\n", "File: f.txt\n<<<<<<< SEARCH\nTitle\n=====\n=======\nName\n====\n>>>>>>> REPLACE\n", "ok", "Name\n====\n"},
 }
@@ -133,7 +144,9 @@ func TestParseText(t *testing.T) {
 			t.Errorf("%s: got %q and %q, want %q and %q", test.name, summary(got), got.File, test.want, test.after)
 		}
 	}
-	for _, text := range []string{"Title\n=====\n", "@@ hello\n- a\n", "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> main\n", "<<<<<<< SEARCH\na\n=======\nb"} {
+	for _, text := range []string{"Title\n=====\n", "@@ hello\n- a\n", "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> main\n", "<<<<<<< SEARCH\na\n=======\nb",
+		envelope("@@\n+x\n"), envelope("-a\n*** Delete File: g\n"), envelopeOpener + "\n*** Update File: f\n-a\n", envelopeOpener + "\n-a\n*** End Patch",
+	} {
 		if edits := ParseText(text); edits != nil {
 			t.Errorf("%q: got %+v", text, edits)
 		}

@@ -10,8 +10,12 @@ import (
 )
 
 // ParseText returns the edits in a text, one for each file in the order first
-// named: SEARCH/REPLACE blocks and unified diffs. A block that never closes is no edit.
+// named: SEARCH/REPLACE blocks and unified diffs, or one "*** Begin Patch" envelope that is the whole text.
+// A block that never closes is no edit.
 func ParseText(text string) []Edit {
+	if patch := strings.TrimSpace(text); strings.HasPrefix(patch, envelopeOpener) {
+		return parseEnvelope(patch)
+	}
 	if !mayHoldEdits(text) {
 		return nil
 	}
@@ -144,7 +148,7 @@ func (p *parsing) hunk() {
 		if counted {
 			hunk = hunkOf(body[:length])
 		}
-		hunk.Line, hunk.Miscounted = max(1, line), !counted
+		hunk.Line, hunk.miscounted = max(1, line), !counted
 		if hunk.Search == "" {
 			// An empty range is numbered by the line before it.
 			hunk.Line = line + 1

@@ -53,6 +53,8 @@ type role uint8
 const (
 	unknown role = iota
 	harmless
+	// shell runs a command line, which may only look.
+	shell
 	reads
 	writes
 	edits
@@ -69,7 +71,9 @@ var knownTools = map[string]role{
 	"searchreplace": edits, "searchandreplace": edits, "replaceinfile": edits, "replacestringinfile": edits, "editblock": edits,
 	"applydiff": edits, "applypatch": edits, "applyedit": edits, "patch": edits, "patchfile": edits,
 	"strreplaceeditor": editor, "strreplacebasededittool": editor, "texteditor": editor, "fileeditor": editor,
-	"todowrite": harmless, "websearch": harmless, "webfetch": harmless, "codebasesearch": harmless, "filesearch": harmless,
+	"bash": shell, "shell": shell, "terminal": shell, "runcommand": shell, "executecommand": shell, "executebash": shell,
+	"runshellcommand": shell, "runterminalcmd": shell, "execcommand": shell, "shellcommand": shell,
+	"todowrite": harmless, "runtests": harmless, "websearch": harmless, "webfetch": harmless, "codebasesearch": harmless, "filesearch": harmless,
 }
 
 // harmlessVerbs begin the names of tools that only look.
@@ -108,12 +112,12 @@ func (c Config) roleOf(name string) role {
 func (c Config) EditsFiles(tool string) bool { return c.roleOf(tool) >= edits }
 
 // TouchesFiles reports whether a Workspace reads the arguments and result of the named tool.
-func (c Config) TouchesFiles(tool string) bool { return c.roleOf(tool) >= reads }
+func (c Config) TouchesFiles(tool string) bool { return c.roleOf(tool) >= shell }
 
 // MayRewrite reports whether the named tool may change a file in some other way than by an edit.
 func (c Config) MayRewrite(tool string) bool {
 	kind := c.roleOf(tool)
-	return kind == unknown || kind == writes
+	return kind == unknown || kind == shell || kind == writes
 }
 
 // Edits returns the edits that a tool call asks for, if it is one to an edit tool in a known shape.
@@ -139,8 +143,11 @@ var (
 // arguments are a JSON object whose keys are in lower case, without separators.
 type arguments map[string]any
 
-// parseArguments returns nothing for text that is no JSON object.
+// parseArguments returns nothing for text that is neither a JSON object nor a bare patch envelope.
 func parseArguments(text string) arguments {
+	if len(text) <= 2*limitFile && strings.HasPrefix(text, envelopeOpener) {
+		return arguments{"input": text}
+	}
 	var object map[string]any
 	if len(text) > 2*limitFile || json.Unmarshal([]byte(text), &object) != nil {
 		return nil

@@ -54,6 +54,12 @@ func (w *Workspace) take(run Run, coming []Edit) Result {
 	if kind != unknown {
 		args = parseArguments(run.Arguments)
 	}
+	if kind == shell {
+		if command, _ := args.text("command", "cmd"); !onlyLooks(command) {
+			w.Doubt()
+		}
+		return Result{}
+	}
 	concerns := func(edit Edit) bool { return edit.Path == "" || alias(clean(edit.Path), clean(args.path())) }
 	if coming != nil && args.path() != "" && !slices.ContainsFunc(coming, concerns) {
 		return Result{}

@@ -85,6 +85,8 @@ func TestWorkspace(t *testing.T) {
 		{"an edit that was refused", []Run{whole, edit("two", "2", "The user doesn't want to proceed")}, outdated},
 		{"an edit that worked against the odds", []Run{whole, edit("zero", "absent", "Done")}, outdated},
 		{"a shell", []Run{whole, {Tool: "bash", Arguments: `{"command":"black ."}`}}, outdated},
+		{"a shell that only looks", []Run{whole, {Tool: "Bash", Arguments: `{"command":"git status"}`}}, sure},
+		{"a patch", []Run{read("one\n\n  2\n"), {Tool: "apply_patch", Arguments: "*** Begin Patch\n*** Update File: /r/a.py\n-  2\n+  two\n*** End Patch"}}, sure},
 		{"a shell, then a read", []Run{whole, {Tool: "bash"}, whole}, sure},
 		{"tools that only look", []Run{whole, {Tool: "Grep"}, {Tool: "list_files"}, {Tool: "lint"}}, sure},
 		{"a configured reader", []Run{{Tool: "peek", Arguments: `{"path":"/r/a.py"}`, Result: plain}}, sure},
@@ -141,11 +143,11 @@ func TestMessages(t *testing.T) {
 
 func TestEdits(t *testing.T) {
 	tests := []struct{ tool, arguments, want string }{
-		{"Edit", `{"file_path":"f","old_string":"a","new_string":"b","replace_all":true}`, "[{f [{a b true false 0 false}]}]"},
-		{"fs.edit_file", `{"path":"f","edits":[{"oldText":"a","newText":"b"},{"oldText":"c","newText":""}]}`, "[{f [{a b false false 0 false} {c  false false 0 false}]}]"},
-		{"str_replace_editor", `{"command":"str_replace","path":"f","old_str":"a"}`, "[{f [{a  false false 0 false}]}]"},
-		{"apply_diff", `{"path":"f","diff":"@@ -1 +1 @@\n-a\n+b"}`, "[{f [{a\n b\n false true 1 false}]}]"},
-		{"mend", `{"path":"f","search":"a","replace":"b"}`, "[{f [{a b false false 0 false}]}]"},
+		{"Edit", `{"file_path":"f","old_string":"a","new_string":"b","replace_all":true}`, "[{f [{a b true false 0 false false }]}]"},
+		{"fs.edit_file", `{"path":"f","edits":[{"oldText":"a","newText":"b"},{"oldText":"c","newText":""}]}`, "[{f [{a b false false 0 false false } {c  false false 0 false false }]}]"},
+		{"str_replace_editor", `{"command":"str_replace","path":"f","old_str":"a"}`, "[{f [{a  false false 0 false false }]}]"},
+		{"apply_diff", `{"path":"f","diff":"@@ -1 +1 @@\n-a\n+b"}`, "[{f [{a\n b\n false true 1 false false }]}]"},
+		{"mend", `{"path":"f","search":"a","replace":"b"}`, "[{f [{a b false false 0 false false }]}]"},
 		{"search_and_replace", `{"path":"f","search":"a.*","replace":"b","use_regex":true}`, "[]"},
 		{"Edit", `{"old_string":"a","new_string":"b"}`, "[]"},
 		{"Edit", `{"file_path":"f","old_string":"a"`, "[]"},
@@ -194,4 +196,17 @@ func FuzzWorkspace(f *testing.F) {
 			t.Errorf("%d bytes are unaccounted for", w.Size())
 		}
 	})
+}
+
+func TestOnlyLooks(t *testing.T) {
+	for want, commands := range map[bool][]string{
+		true:  {"ls", "cd /r && go  test ./... 2>&1 | tail -5", "git diff; git log -3", "find . -name '*.go' 2>/dev/null"},
+		false: {"", "lsof", "git checkout .", "ls && rm a", "ls & rm a", "ls\nrm a", "echo x > a", "echo $(rm a)", "echo `rm a`", "find . -delete", "go test -update"},
+	} {
+		for _, command := range commands {
+			if onlyLooks(command) != want {
+				t.Errorf("%q: want %t", command, want)
+			}
+		}
+	}
 }
