@@ -24,6 +24,8 @@ type cursor struct {
 	opened bool
 	// marked is set by a format that has read tokens which exist only for calls.
 	marked bool
+	// follows is true once the text has held a call.
+	follows bool
 	// resume is set by a format that read far in vain: the offset from which to scan on.
 	resume int
 }

@@ -23,6 +23,10 @@ func readFunctionTag(c *cursor) bool {
 		c.take(`"`)
 	}
 	closed := c.take(">")
+	// Llama puts stray punctuation before its JSON.
+	if rest := c.rest(); len(rest) > 1 && rest[1] == '{' && strings.Contains("(=,:", rest[:1]) {
+		c.at++
+	}
 	c.space()
 	switch {
 	case name == "" || !closed && c.peek() != '{':
@@ -30,15 +34,11 @@ func readFunctionTag(c *cursor) bool {
 	case c.peek() != '{':
 		return c.parameters(name, &functionMarkup)
 	}
-	if c.arguments(name); !closed {
+	c.arguments(name)
+	if c.take(")"); !closed {
 		c.take(">")
 	}
-	end := c.at
-	c.space()
-	if closer, ok := c.tag(); ok && closer.closes("function") {
-		end = closer.end
-	}
-	c.at = end
+	c.takeCloser(functionMarkup.call)
 	return true
 }
 
@@ -48,5 +48,5 @@ func functionParameter(c *cursor, m *markup, t tag, call *Call) lenient.Value {
 		return lenient.Value{}
 	}
 	c.at = t.end
-	return untyped(t.subject(), unwrapLines(c.value(m, call)))
+	return untyped(t.subject(), unwrapLines(c.value(t.subject(), m, call)))
 }

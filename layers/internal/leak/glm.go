@@ -20,16 +20,16 @@ func readGLM(c *cursor) bool {
 }
 
 func glmParameter(c *cursor, m *markup, t tag, call *Call) lenient.Value {
-	key, _, closed := strings.Cut(c.Text[t.end:min(t.end+limitTag, len(c.Text))], "</arg_key>")
+	key, _, _ := strings.Cut(c.Text[t.end:min(t.end+limitTag, len(c.Text))], "<")
 	c.at = t.end
-	if closed && t.opens(m.opener) && !strings.Contains(key, "<") {
-		c.at += len(key) + len("</arg_key>")
+	if closer, _ := readTag(c.Text, t.end+len(key)); t.opens(m.opener) && closer.closes(m.opener) {
+		key, c.at = strings.TrimSpace(key), closer.end
 		if _, ok := c.takeTag(m.closer); ok {
-			text := c.value(m, call)
-			if !strings.HasSuffix(c.Text[:c.at], "</arg_value>") {
+			text := c.value(key, m, call)
+			if !strings.HasSuffix(c.Text[:c.at], m.closer+">") {
 				text = strings.TrimSuffix(text, "\n")
 			}
-			return untyped(strings.TrimSpace(key), text)
+			return untyped(key, text)
 		}
 	}
 	call.Arguments.Fault = c.stuck()

@@ -38,6 +38,17 @@ func readHarmony(c *cursor) bool {
 	return false
 }
 
+// recipientBefore returns the offset of a recipient that stands in the word before
+// the one at start, as where a server dropped the header's tokens. Otherwise it returns start.
+func recipientBefore(text string, floor, start int) int {
+	from := max(floor, start-limitName)
+	header := text[from:start]
+	if at := strings.LastIndex(header, "to="+functionsPrefix); at >= 0 && strings.Count(header[at:], " ") == 1 {
+		return from + at
+	}
+	return start
+}
+
 // unfinishedHeader reads on where a header has no <|message|>, because it was cut or a server dropped the token.
 func (c *cursor) unfinishedHeader(recipient string, tagged bool) bool {
 	name, isFunction := strings.CutPrefix(recipient, functionsPrefix)

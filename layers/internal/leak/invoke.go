@@ -9,7 +9,8 @@ import (
 
 var invokeMarkup = markup{call: "invoke", opener: "parameter", closer: "parameter", member: invokeParameter}
 
-// readInvoke reads <invoke name="NAME">, as Anthropic's models, MiniMax and DeepSeek's DSML write it.
+// readInvoke reads <invoke name="NAME">, as Anthropic's models, MiniMax and DeepSeek's DSML
+// write it, followed by parameter tags or by JSON.
 func readInvoke(c *cursor) bool {
 	t, ok := c.takeTag("invoke")
 	if !ok || t.subject() == "" {
@@ -19,6 +20,11 @@ func readInvoke(c *cursor) bool {
 		c.marked = true
 		return c.add(t.subject(), noArguments())
 	}
+	if c.space(); c.peek() == '{' {
+		c.arguments(t.subject())
+		c.takeCloser(invokeMarkup.call)
+		return true
+	}
 	return c.parameters(t.subject(), &invokeMarkup)
 }
 
@@ -27,8 +33,8 @@ func invokeParameter(c *cursor, m *markup, t tag, call *Call) lenient.Value {
 		return c.element(t, &call.Arguments, 1)
 	}
 	c.at = t.end
-	text := c.value(m, call)
-	if next, _ := readTag(c.Text, t.end+len(text)); !next.closes(m.closer) {
+	text := c.value(t.subject(), m, call)
+	if next, _ := readTag(c.Text, t.end+len(text)); !next.closes(m.closer) && !next.closes(t.subject()) {
 		// With no closer, the line end before the next tag is layout.
 		text = strings.TrimSuffix(strings.TrimRight(text, " \t"), "\n")
 	}

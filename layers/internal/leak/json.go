@@ -80,15 +80,17 @@ func callObjects(parsed *lenient.Parsed) []lenient.Value {
 
 // callObject adds the call that v is, if it is one. A fault in parsed lies in its last object.
 func (c *cursor) callObject(v *lenient.Value, parsed *lenient.Parsed, last bool) bool {
-	for _, key := range [...]string{"function", "function_call"} {
+	for _, key := range [...]string{"function", "function_call", "functionCall"} {
 		if inner := v.Member(key); inner != nil && inner.Kind == lenient.Object {
 			v = inner
 		}
 	}
 	name, arguments, other := splitCall(v)
 	broken := last && !parsed.Whole()
+	// After a call, an object that is cut before it shows anything else was the next one.
+	sequel := c.follows && parsed.Fault <= lenient.Cut && !other
 	switch {
-	case broken && len(c.calls) > 0 && (name == nil || arguments == nil):
+	case broken && (len(c.calls) > 0 || sequel) && (name == nil || arguments == nil):
 		return c.fail("", faultOr(parsed.Fault, 0))
 	case name == nil || !c.opened && (other || !c.meantAsCall(name, arguments)):
 		return false

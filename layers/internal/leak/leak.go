@@ -175,6 +175,9 @@ func (s *scanner) bracket(at int) int {
 	for start > s.floor && at-start < limitName && (isNameByte(s.Text[start-1]) || s.Text[start-1] == ':') {
 		start--
 	}
+	if s.Text[at] == '{' {
+		start = recipientBefore(s.Text, s.floor, start)
+	}
 	if start < at {
 		if next, ok := s.try(start); ok {
 			return max(next, at+1)
@@ -225,6 +228,7 @@ func (s *scanner) try(start int) (next int, ok bool) {
 	}
 	s.runs = append(s.runs, run{s.floor, start, end, s.calls, s.marked, s.fenced, s.language})
 	s.count += len(s.calls)
+	s.follows = true
 	s.floor = end
 	return end, true
 }
@@ -256,6 +260,8 @@ func (c *cursor) run(most int) (end int) {
 			if fault := c.calls[len(c.calls)-1].Arguments.Fault; fault >= lenient.Syntax {
 				return c.at
 			}
+		case c.cutCall():
+			return c.at
 		case inToolCode && len(c.calls) > 0 && c.at < len(c.Text):
 			// Calls that are mixed with other code may depend on it.
 			return c.unread(opens, end)

@@ -69,18 +69,19 @@ func (s *valueScan) ended(text string) bool {
 
 // value reads up to the closer that is followed by more of the call. Where the
 // closer was dropped, it reads up to the next parameter or the end of the call.
-func (c *cursor) value(m *markup, call *Call) string {
+func (c *cursor) value(key string, m *markup, call *Call) string {
 	start := c.at
 	scan := valueScan{callEnd: -1, nextOpener: -1}
 	infer := func(end int) string {
 		if scan.nextOpener >= 0 {
 			end = min(end, scan.nextOpener)
 		}
-		if scan.tangled {
+		text, sure := withoutWrongCloser(c.Text[start:end], key)
+		if scan.tangled || !sure {
 			call.Arguments.Fault = lenient.Ambiguous
 		}
 		c.at, call.Inferred = end, true
-		return c.Text[start:end]
+		return text
 	}
 	for at, t := range tags(c.Text, start) {
 		switch {
@@ -117,6 +118,24 @@ func (c *cursor) value(m *markup, call *Call) string {
 	}
 	c.at, call.Arguments.Fault = len(c.Text), lenient.Cut
 	return c.Text[start:]
+}
+
+// withoutWrongCloser takes a value whose closer was dropped, and removes one that is
+// named after its key. Any other closer at its end that pairs with nothing may be
+// misspelt or may be data, and it then reports false.
+func withoutWrongCloser(text, key string) (string, bool) {
+	at := strings.LastIndex(text, "</")
+	if at < 0 {
+		return text, true
+	}
+	name, after, _ := strings.Cut(strings.TrimSpace(text[at+len("</"):]), ">")
+	switch {
+	case after != "" || strings.Contains(text[:at], "<"+name):
+		return text, true
+	case name == key:
+		return text[:at], true
+	}
+	return text, false
 }
 
 // continuesCall reports whether what comes at the given offset is the next part of a call, or nothing.

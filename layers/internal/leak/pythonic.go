@@ -49,6 +49,9 @@ func (c *cursor) pythonCall(listed bool) bool {
 		return false
 	}
 	name, gemini := strings.CutPrefix(name, geminiPrefix)
+	if c.opened && !c.offered(name) {
+		name = strings.TrimSuffix(name, ".call") // Llama's built-in tools.
+	}
 	sure, offered := c.opened || gemini, c.offered(name)
 	if !sure && !offered && !listed {
 		return false

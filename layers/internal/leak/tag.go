@@ -16,7 +16,10 @@ type tag struct {
 	end int
 }
 
-const bars = "|｜‖ "
+const (
+	bars            = "|｜‖ "
+	attributeQuotes = `"'“”`
+)
 
 // readTag reads the tag at the given offset.
 func readTag(text string, at int) (tag, bool) {
@@ -37,6 +40,7 @@ func readTag(text string, at int) (tag, bool) {
 		inner, t.rest = inner[:cut], inner[cut:]
 	}
 	t.name = strings.ReplaceAll(inner[strings.IndexByte(inner, ':')+1:], "▁", "_")
+	t.name = strings.TrimPrefix(t.name, "longcat_")
 	return t, t.name != ""
 }
 
@@ -55,6 +59,16 @@ func (c *cursor) takeTag(name string) (tag, bool) {
 	return t, ok
 }
 
+// takeCloser moves past space and the closing tag with the given name, if they come next.
+func (c *cursor) takeCloser(name string) {
+	end := c.at
+	c.space()
+	if t, ok := c.tag(); ok && t.closes(name) {
+		end = t.end
+	}
+	c.at = end
+}
+
 func (t tag) opens(name string) bool  { return t.name == name && !t.closing }
 func (t tag) closes(name string) bool { return t.name == name && t.closing }
 
@@ -68,11 +82,13 @@ func (t tag) subject() string {
 
 func (t tag) attribute(name string) string {
 	_, value, _ := strings.Cut(t.rest, " "+name+"=")
-	if value != "" && (value[0] == '"' || value[0] == '\'') {
-		value, _, _ = strings.Cut(value[1:], value[:1])
-		return value
+	ends := " "
+	if inside := strings.TrimLeft(value, attributeQuotes); inside != value {
+		value, ends = inside, attributeQuotes
 	}
-	value, _, _ = strings.Cut(value, " ")
+	if end := strings.IndexAny(value, ends); end >= 0 {
+		return value[:end]
+	}
 	return value
 }
 
@@ -93,7 +109,7 @@ var frames = map[string]frame{
 	"tool_calls_begin": opens, "tool_calls_end": closes, "tool_call_begin": opens, "tool_call_end": closes,
 	"tool_calls_section_begin": opens, "tool_calls_section_end": closes, "tool_call_start": opens,
 	"start_function_call": opens, "end_function_call": closes, "start_function_response": closes,
-	"START_ACTION": opens, "END_ACTION": closes,
+	"START_ACTION": opens, "END_ACTION": closes, "action_start": mayOpen, "action_end": closes,
 	"python_tag": mayOpen, "python_start": mayOpen, "python_end": closes, "eom_id": closes, "eot_id": closes,
 	"call": closes, "im_end": closes, "end_of_sentence": closes, "end_of_turn": closes,
 }
@@ -102,7 +118,7 @@ var frames = map[string]frame{
 var textFrames = [...]struct {
 	text string
 	frame
-}{{"[TOOL_CALLS]", opens}, {fence + "tool_code", mayOpen}, {fence + "tool_call", opens}}
+}{{"[TOOL_CALLS]", opens}, {"<|plugin|>", opens}, {fence + "tool_code", mayOpen}, {fence + "tool_call", opens}}
 
 func (t tag) frame() frame {
 	f := frames[t.name]
@@ -127,7 +143,7 @@ func (c *cursor) frame(fenced bool) frame {
 			return f.frame
 		}
 	}
-	if c.controlToken() {
+	if c.controlToken() || strings.HasPrefix(c.rest(), "functools[{") && c.take("functools") {
 		return mayOpen
 	}
 	if fenced && c.take(fence) {

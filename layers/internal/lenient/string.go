@@ -1,6 +1,7 @@
 package lenient
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -94,10 +95,8 @@ func startsWithLetter(text string) bool {
 }
 
 // unescape decodes a string's escapes and keeps the backslash of an invalid one.
-// A string that has an invalid escape may not be escaped at all, so beside one
-// the \n of C:\dir\new has two readings.
 func (p *parser) unescape(body string, q *quote) string {
-	out := make([]byte, 0, len(body))
+	written, out := body, make([]byte, 0, len(body))
 	var invalid, doubtful bool
 	for {
 		plain, rest, _ := strings.Cut(body, `\`)
@@ -121,9 +120,23 @@ func (p *parser) unescape(body string, q *quote) string {
 		}
 		body = rest[size:]
 	}
-	p.ambiguous = p.ambiguous || invalid && doubtful
+	if invalid && doubtful {
+		if unescapedText.MatchString(written) {
+			return written
+		}
+		p.ambiguous = p.ambiguous || doubtfulEscape.MatchString(strings.ReplaceAll(written, `\\`, "/"))
+	}
 	return string(out)
 }
+
+// A string with an invalid escape may not have been escaped at all. These say what its valid escapes then mean.
+var (
+	// unescapedText is a Windows path, or text whose only valid escapes are \b and \f, as in \bword\s and
+	// \frac{\pi}{2}. Neither holds control characters, so each backslash is itself.
+	unescapedText = regexp.MustCompile(`^[A-Za-z]:(\\[^\\/:"'<>|\n]+)+$|^([^\\]|\\[^\\"'/nrtu])*$`)
+	// doubtfulEscape shows that \n, \r or \t may be the start of a word, as in dir\sub\new or \pi\times.
+	doubtfulEscape = regexp.MustCompile(`\\[bf']|\\[a-mo-qsv-zA-Z][a-zA-Z]|\\[nrt][\w.-]+\\[^nrt"]|\\[^nrt"][\w.-]*\\[nrt]\w`)
+)
 
 // codePoint reads the numeric escape that follows a backslash. Its length is 0 if there is none.
 func codePoint(text string, python bool) (r rune, length int) {

@@ -309,6 +309,9 @@ func (m *repairer) strip(n *node, v *lenient.Value) {
 	if len(stripped.Items) == 0 || len(kept.Items) == 0 && s.hasProperties() {
 		return
 	}
+	if m.reshape && slices.ContainsFunc(stripped.Items, func(member lenient.Value) bool { return m.secondArguments(s, &member) }) {
+		return
+	}
 	present := keys(&kept)
 	for _, part := range s {
 		for name := range part.Properties {

@@ -56,6 +56,12 @@ func (r *Run) unwrap(s shape, v *lenient.Value, tool string) (inner lenient.Valu
 	return inner, ok && strict && inner.Kind == lenient.Object
 }
 
+// secondArguments reports whether member is an envelope that holds a declared property, and so may be what the model meant.
+func (r *Run) secondArguments(s shape, member *lenient.Value) bool {
+	return slices.Contains(envelopeKeys, member.Key) && r.spend(len(s)*len(member.Items)/8) &&
+		slices.ContainsFunc(member.Items, func(inner lenient.Value) bool { return s.declares(inner.Key) })
+}
+
 // dot turns {"log": {"level": 1}} into {"log.level": 1} where n declares the dotted name.
 func (m *repairer) dot(n *node, v *lenient.Value) {
 	if !m.schema.dotted {
