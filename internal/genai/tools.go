@@ -46,8 +46,12 @@ func (s *ToolSet) add(r *Reader, v rawjson.Value) bool {
 		schema := function.Any("parameters", "input_schema", "inputSchema", "parameters_json_schema", "parametersJsonSchema")
 		// A provider's own tool has only a type, or only a key.
 		name := cmp.Or(function.Get("name").Str(), v.Get("type").Str())
+		text := r.schemaText(unwrap(schema, "json", "jsonSchema"))
+		if !schema.Set() && v.Get("type").Str() == "custom" {
+			text = `{"type":"string"}` // OpenAI's custom tools take free text.
+		}
 		if !v.Get("cachePoint").Set() {
-			s.append(name, r.schemaText(unwrap(schema, "json", "jsonSchema")), withoutCacheMarker(v))
+			s.append(name, text, withoutCacheMarker(v))
 		}
 		return !r.masks.replace(name) && name != "function"
 	}

@@ -59,7 +59,10 @@ func (c *codeCheck) judgeReply(r *reading) Finding {
 	disturbed := false
 	for i, call := range r.calls {
 		if len(r.repaired) == len(r.calls) && c.config.EditsFiles(r.repaired[i].Name) {
-			call.Name, call.Arguments = r.repaired[i].Name, string(r.repaired[i].Arguments)
+			call.Name = r.repaired[i].Name
+			if arguments := r.repaired[i].Arguments; arguments[0] == '{' { // Free text is read as written.
+				call.Arguments = string(arguments)
+			}
 		}
 		if asked := c.config.Edits(call.Name, call.Arguments); asked != nil {
 			edits, finding.Tool = append(edits, asked...), call.Name

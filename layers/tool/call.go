@@ -38,6 +38,10 @@ func judgeNative(call RawCall, cut bool, tools *Set, config Config) judgement {
 	if !j.identify(call.Name, tools) {
 		return j
 	}
+	if j.takesText() {
+		j.judgeText(cut)
+		return j
+	}
 	parsed, operator := readArguments(call.Arguments)
 	if operator == operatorEmptyArguments && cut {
 		parsed.Fault = lenient.Cut
@@ -46,6 +50,31 @@ func judgeNative(call RawCall, cut bool, tools *Set, config Config) judgement {
 	}
 	j.judge(&parsed, config)
 	return j
+}
+
+// patchStart opens the input of OpenAI's apply_patch, which is offered with no schema.
+const patchStart = "*** Begin Patch"
+
+// takesText reports whether the tool's input is free text and not JSON.
+func (j *judgement) takesText() bool {
+	if j.schema == nil {
+		return strings.HasPrefix(strings.TrimSpace(j.raw), patchStart)
+	}
+	run := j.schema.Start(&lenient.Value{})
+	return run.Problem() == 0 && !run.Admits(lenient.Object) && run.Admits(lenient.String)
+}
+
+// judgeText judges free text, which shows no sign of a cut but the finish reason.
+func (j *judgement) judgeText(cut bool) {
+	parsed := lenient.Parsed{Value: lenient.Value{Kind: lenient.String, Text: j.raw}}
+	if len(j.raw) > lenient.LimitPayload {
+		parsed.Fault = lenient.TooLarge
+	} else if cut {
+		parsed.Fault = lenient.Cut
+	}
+	if j.Judge(&parsed, j.schema, mend.Options{}); j.Usable() {
+		j.call.Arguments = j.Value.JSON()
+	}
 }
 
 func judgeLeaked(call *leak.Call, tools *Set, config Config) judgement {
@@ -95,9 +124,6 @@ func (j *judgement) identify(name string, tools *Set) bool {
 	var matches int
 	if tools != nil {
 		tool, matches = tools.resolve(name)
-	}
-	if tool.Name != name || matches != 1 {
-		j.Quote(factWrittenName, mend.Start(name))
 	}
 	switch {
 	case matches == 0:

@@ -12,6 +12,7 @@ import (
 type Definition struct {
 	Name string
 	// Schema is the JSON Schema of the tool's arguments, or "" if it is unknown.
+	// That of a string, such as {"type": "string"}, means that the tool takes free text.
 	Schema string
 }
 

@@ -28,7 +28,6 @@ const (
 	factFaultyCalls = "faulty_calls"
 	factFormat      = "format"
 	factFoundIn     = "found_in"
-	factWrittenName = "written_name"
 )
 
 // A Reply is what a model answered.
@@ -43,7 +42,7 @@ type Reply struct {
 // A RawCall is a call with its arguments as the model wrote them.
 type RawCall struct{ Name, Arguments string }
 
-// A Call is a call that can be run.
+// A Call is a call that can be run. Its Arguments are an object or, for a tool that takes free text, a string.
 type Call struct {
 	Name      string          `json:"name"`
 	Arguments json.RawMessage `json:"arguments"`

@@ -38,6 +38,7 @@ var tools = tool.NewSet([]tool.Definition{
 	{"mcp__home__ping", object("")},
 	{"mcp__work__ping", object("")},
 	{"bare", ""},
+	{"sql", `{"type":"string","minLength":1}`},
 	{"remote", `{"$ref":"other.json"}`},
 })
 
@@ -173,6 +174,12 @@ func TestNativeCalls(t *testing.T) {
 		{"", `{}`, unknown, ""},
 		{strings.Repeat("a.", 200) + "tide", `{"port": "Oslo"}`, unknown, ""},
 
+		{"sql", `SELECT "a" FROM {t}`, `ok sql"SELECT \"a\" FROM {t}"`, ""},
+		{"sql", "", invalid, ""},
+		{"sql", strings.Repeat("x", 1<<20+1), "unchecked too-large", ""},
+		{"bare", "*** Begin Patch\n*** End Patch", `ok bare"*** Begin Patch\n*** End Patch"`, ""},
+		{"tide", "*** Begin Patch\n*** End Patch", syntax, ""},
+
 		{"remote", `{}`, "unchecked schema-external-ref", ""},
 		{"remote", `{"a": }`, syntax, ""},
 		{"bare", `{"a":` + strings.Repeat("[", 128), "unchecked too-deep", ""},
@@ -196,6 +203,7 @@ func TestReplies(t *testing.T) {
 		"nothing":                {tool.Reply{}, "none", 0, ""},
 		"cut after a whole call": {tool.Reply{Calls: []tool.RawCall{good}, Cut: true}, "ok list_rooms{}", 1, "list_rooms"},
 		"cut before arguments":   {tool.Reply{Calls: []tool.RawCall{{"list_rooms", ""}}, Cut: true}, truncated, 1, "list_rooms"},
+		"cut in free text":       {tool.Reply{Calls: []tool.RawCall{{"sql", "DELETE FROM t"}}, Cut: true}, truncated, 1, "sql"},
 		"cut after empty ones":   {tool.Reply{Calls: []tool.RawCall{{"list_rooms", ""}, good}, Cut: true}, "repaired list_rooms{} list_rooms{}", 2, "list_rooms"},
 		"the worst call decides": {tool.Reply{Calls: []tool.RawCall{good, {"tide", "{}"}, {"remote", "{}"}}}, invalid, 3, "tide"},
 		"an unchecked call":      {tool.Reply{Calls: []tool.RawCall{{"Tide", `{"port":"a"}`}, {"remote", "{}"}}}, "unchecked schema-external-ref", 2, "remote"},
@@ -269,9 +277,7 @@ func TestEvidence(t *testing.T) {
 	want := []layers.Fact{
 		{Name: "found_in", Text: "text"},
 		{Name: "format", Text: "json"},
-		{Name: "written_name", Text: "Set-Lamp", Content: true},
 		{Name: "stripped_keys", Count: 1},
-		{Name: "stripped_names", List: []string{"pin"}, Content: true},
 		{Name: "violations", Count: 2},
 		{Name: "missing", List: []string{"$.on"}},
 		{Name: "wrong", List: []string{"$.mode"}},

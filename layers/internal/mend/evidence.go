@@ -52,13 +52,12 @@ const (
 	factItems         = "items"
 	factInvalidItems  = "invalid_items"
 	factStrippedKeys  = "stripped_keys"
-	factStrippedNames = "stripped_names"
 	factEnumValues    = "enum_values"
 	factValue         = "value"
 	factRawStart      = "raw_start"
 	factRawEnd        = "raw_end"
 
-	// limitQuoted is the number of enum values or keys that evidence quotes.
+	// limitQuoted is the number of enum values that evidence quotes.
 	limitQuoted = 5
 	// The characters of the raw text that evidence quotes.
 	limitRawStart = 300
@@ -112,8 +111,8 @@ func (o *Outcome) Count(name string, count int) {
 	o.Evidence = append(o.Evidence, layers.Fact{Name: name, Count: int64(count)})
 }
 
-// Quote adds a copy of some content to the evidence, unless it is empty.
-func (o *Outcome) Quote(name, text string) {
+// quote adds a copy of some content to the evidence, unless it is empty.
+func (o *Outcome) quote(name, text string) {
 	if text != "" {
 		o.Evidence = append(o.Evidence, layers.Fact{Name: name, Text: strings.Clone(text), Content: true})
 	}
@@ -121,20 +120,20 @@ func (o *Outcome) Quote(name, text string) {
 
 // QuoteFault adds the ends of the raw text and the repaired value, if any, to the evidence of a fault.
 func (o *Outcome) QuoteFault(raw string, repaired []byte) {
-	o.Quote(factValue, string(repaired))
-	o.Quote(factRawStart, Start(raw))
+	o.quote(factValue, string(repaired))
+	o.quote(factRawStart, start(raw))
 	if utf8.RuneCountInString(raw) > limitRawStart+limitRawEnd {
 		at := len(raw)
 		for range limitRawEnd {
 			_, size := utf8.DecodeLastRuneInString(raw[:at])
 			at -= size
 		}
-		o.Quote(factRawEnd, raw[at:])
+		o.quote(factRawEnd, raw[at:])
 	}
 }
 
-// Start returns as much of the start of text as evidence quotes.
-func Start(text string) string {
+// start returns as much of the start of text as evidence quotes.
+func start(text string) string {
 	count := 0
 	for at := range text {
 		if count++; count > limitRawStart {

@@ -149,10 +149,9 @@ func (o *Outcome) record(repair *schema.Repair, options Options) {
 		}
 		o.Apply(r.operator, layers.Exact)
 	}
-	if len(repair.Stripped) > 0 {
+	if repair.Stripped > 0 {
 		o.Apply(operatorStripKeys, layers.Lossy)
-		o.Count(factStrippedKeys, len(repair.Stripped))
-		o.list(factStrippedNames, repair.Stripped[:min(len(repair.Stripped), limitQuoted)], true)
+		o.Count(factStrippedKeys, repair.Stripped)
 	}
 }
 

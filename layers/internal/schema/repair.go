@@ -33,14 +33,14 @@ const (
 type Repair struct {
 	Value lenient.Value
 	Done  Repairs
-	// Stripped holds the keys that were dropped because the schema forbids them.
-	Stripped []string
+	// Stripped counts the keys that were dropped because the schema forbids them.
+	Stripped int
 	// Conflict is true if reshaping gave one key two values.
 	Conflict bool
 }
 
 // Changed reports whether anything was done.
-func (r *Repair) Changed() bool { return r.Done != 0 || len(r.Stripped) > 0 }
+func (r *Repair) Changed() bool { return r.Done != 0 || r.Stripped > 0 }
 
 // A repairer carries one Repair's record through a value.
 type repairer struct {
@@ -104,7 +104,7 @@ func (m *repairer) union(branches []*node, v lenient.Value) lenient.Value {
 		trial := repairer{Run: m.Run, reshape: m.reshape, depth: m.depth}
 		trial.Value = trial.repair(branch, v)
 		switch valid := m.valid(branch, &trial.Value); {
-		case valid && len(trial.Stripped) == 0:
+		case valid && trial.Stripped == 0:
 			exact = append(exact, trial.Repair)
 		case valid:
 			lossy = append(lossy, trial.Repair)
@@ -120,7 +120,7 @@ func (m *repairer) union(branches []*node, v lenient.Value) lenient.Value {
 		if slices.ContainsFunc(found[1:], func(other Repair) bool { return !other.Value.Equal(&best.Value) }) {
 			return v
 		}
-		m.Done, m.Stripped, m.Conflict = m.Done|best.Done, append(m.Stripped, best.Stripped...), m.Conflict || best.Conflict
+		m.Done, m.Stripped, m.Conflict = m.Done|best.Done, m.Stripped+best.Stripped, m.Conflict || best.Conflict
 		return best.Value
 	}
 	return v
@@ -322,7 +322,5 @@ func (m *repairer) strip(n *node, v *lenient.Value) {
 		}
 	}
 	v.Items = kept.Items
-	for _, member := range stripped.Items {
-		m.Stripped = append(m.Stripped, member.Key)
-	}
+	m.Stripped += len(stripped.Items)
 }
