@@ -89,8 +89,9 @@ func (r *reading) toolSet() *tool.Set {
 		key = mix(key, offered.Hash)
 	} else if s := &r.judge.schemas[at]; !s.AllTools {
 		// The configuration may name only some tools, so any other that is called is taken as known.
-		for _, call := range r.calls {
-			called, key = append(called, call.Name), mix(key, hashOf(call.Name))
+		called = r.calledNames()
+		for _, name := range called {
+			key = mix(key, hashOf(name))
 		}
 	}
 	if set := r.shared.sets[key]; set != nil {
@@ -107,6 +108,24 @@ func (r *reading) toolSet() *tool.Set {
 	}
 	r.shared.sets[key] = tool.NewSet(definitions)
 	return r.shared.sets[key]
+}
+
+// calledNames returns the names of the reply's calls, those that were left in its text included.
+func (r *reading) calledNames() (names []string) {
+	for _, call := range r.calls {
+		names = append(names, call.Name)
+	}
+	if len(names) > 0 {
+		return names
+	}
+	leaked := tool.Check(r.reply, nil, tool.Config{})
+	for _, call := range leaked.Calls {
+		names = append(names, call.Name)
+	}
+	if leaked.Tool != "" {
+		names = append(names, leaked.Tool)
+	}
+	return names
 }
 
 // define lists the tools that were offered or, if that is unknown, those that are supplied or called.
