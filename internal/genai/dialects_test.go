@@ -122,12 +122,19 @@ func TestVercelLegacy(t *testing.T) {
 		return with(stream, pairs{"ai.model.provider", provider, "ai.usage.inputTokens", 40, "ai.usage.outputTokens", 9, "ai.usage.cachedInputTokens", 5}.with(p...)...)
 	}
 	const metadata = "ai.response.providerMetadata"
+	const wholeUsage = `{"anthropic":{"usage":{"input_tokens":34,"output_tokens":9,"cache_read_input_tokens":5,"cache_creation_input_tokens":1}}}`
 	checkCases(t, []readCase{
 		{"version 5 on Anthropic", usage("anthropic.messages", metadata, `{"anthropic":{"cacheCreationInputTokens":1}}`), facts{"usage": "in 46 out 9 read 5 write 1 reasoning ? scope"}},
 		{"counts from the stream's start", usage("anthropic.messages", metadata, `{"anthropic":{"usage":{"input_tokens":40,"output_tokens":1,"cache_read_input_tokens":5}}}`),
 			facts{"usage": "in 45 out 9 read 5 write ? reasoning ? scope", "at least": "?"}},
 		{"no metadata", usage("anthropic.messages"), facts{"usage": "in ? out 9 read 5 write ? reasoning ? scope", "at least": "45"}},
 		{"version 6", usage("anthropic.messages", "ai.request.headers.user-agent", "ai/6.0.1"), facts{"usage": "in 40 out 9 read 5 write ? reasoning ? scope"}},
+		{"version 6, which does not say so on streamObject", usage("anthropic.messages", metadata, wholeUsage), facts{"usage": "in 40 out 9 read 5 write 1 reasoning ? scope"}},
+		{"its parent", with("ai.streamObject", "ai.model.provider", "anthropic.messages", "ai.usage.inputTokens", 40, "ai.usage.cachedInputTokens", 5, metadata, wholeUsage),
+			facts{"usage": "in 40 out 9 read 5 write 1 reasoning ? scope"}},
+		{"version 6 on Gemini", usage("google.vertex.chat", "ai.usage.reasoningTokens", 2, metadata, `{"google":{"usageMetadata":{"promptTokenCount":40,"candidatesTokenCount":7,"thoughtsTokenCount":2}}}`),
+			facts{"usage": "in 40 out 9 read 5 write ? reasoning 2 scope"}},
+		{"an object has no tools", with("ai.streamObject.doStream"), facts{"tools": ""}},
 		{"version 5 on Bedrock", usage("amazon-bedrock"), facts{"usage": "in 45 out 9 read 5 write ? reasoning ? scope", "model": "aws.bedrock//"}},
 		{"version 5 on Gemini", usage("google.vertex.chat", "ai.usage.reasoningTokens", 2), facts{"usage": "in 40 out 11 read 5 write ? reasoning 2 scope", "model": "gcp.vertex_ai//"}},
 		{"parent's metadata is the last step's", with("ai.streamText", "ai.usage.inputTokens", 40, metadata, `{"anthropic":{"usage":{"input_tokens":90}}}`),

@@ -39,7 +39,15 @@ func (r *Reader) usage() Usage {
 		return Usage{}
 	}
 	separate := reportsCacheApart(rec.Provider) || strings.Contains(rec.RequestModel, "claude")
-	u, served := r.counters.normalise(separate), r.served.normalise(separate)
+	served := r.served.normalise(separate)
+	// A counter that equals the provider's whole leaves nothing out, whatever other versions of the instrumentation do.
+	if c := &r.counters; c.input.Known() && c.input == served.Input {
+		c.cacheIs = inside
+	}
+	if c := &r.counters; c.output.Known() && c.output == served.Output {
+		c.reasoningIs = inside
+	}
+	u := r.counters.normalise(separate)
 	if served.Input.Known() && (u.Basis == "" || !u.Input.Known()) {
 		u.Basis = served.Basis
 	}

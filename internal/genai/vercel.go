@@ -7,7 +7,7 @@ import (
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
-var vercelRemedies = map[Loss]string{NotRecorded: "leave recordInputs and recordOutputs on in the AI SDK's telemetry settings"}
+var vercelRemedies = map[Loss]string{NotRecorded: "leave recordInputs and recordOutputs on in the AI SDK's telemetry settings; streamObject never records a reply that fails its schema"}
 
 // vercel is the AI SDK from version 7, which follows the conventions.
 var vercel = dialect{
@@ -72,6 +72,9 @@ func (r *Reader) readVercelLegacy() {
 	r.readVercelUsage(provider)
 	if rec.Kind == ModelCall {
 		r.readTools(a.get("ai.prompt.tools"))
+		if strings.Contains(id, "Object") {
+			r.setTools(&ToolSet{}, "") // These functions take no tools.
+		}
 		r.readHistory(a.text("ai.prompt.messages"))
 		r.readVercelReply()
 		r.readContent()
@@ -110,7 +113,7 @@ func (r *Reader) readVercelUsage(provider string) {
 	}
 	if r.record.Kind == ModelCall {
 		r.readVercelCache(metadata)
-	} else if r.served.input != c.input {
+	} else if r.served.input != c.input && r.served.normalise(false).Input != c.input {
 		r.served = counters{} // It is the last step's, and the counters are a sum.
 	}
 }
