@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
@@ -69,7 +70,25 @@ func twins(a, b *mark) bool {
 		// Local servers and mocks hand out one id many times, for requests that plainly differ.
 		return a.overlaps(b) || !differ(a.input, b.input) && (a.dialect != b.dialect || !differ(a.request, b.request))
 	}
-	return a.together(b) && a.sameCounts(b) && (a.nested(b) || a.otherHand(b) || a.anonymousAlike(b))
+	return a.together(b) && (a.sameCounts(b) && (a.nested(b) || a.otherHand(b) || a.anonymousAlike(b)) || a.shadows(b) || b.shadows(a))
+}
+
+// shadows reports whether a has lost its reply and its counts, to an error on the client or to the
+// attribute limit, and stands where another instrumentation recorded a call to the same model.
+func (a *mark) shadows(b *mark) bool {
+	if a.output.Known() || a.reply != 0 || !b.output.Known() || !agree(a.model, b.model) || differ(a.input, b.input) || !a.otherHand(b) {
+		return false
+	}
+	// A failure that lies within another call, and was never billed, is an attempt that was made again.
+	return a.covers(b) || b.covers(a) && (!a.failed || agree(a.input, b.input))
+}
+
+// coverSlack allows for SDKs that round a span's start to the millisecond.
+const coverSlack = int64(2 * time.Millisecond)
+
+func (a *mark) covers(b *mark) bool {
+	slack := min(coverSlack, (b.end-b.start)/10)
+	return a.start <= b.start+slack && b.end <= a.end+slack
 }
 
 func (a *mark) overlaps(b *mark) bool {

@@ -27,6 +27,8 @@ func TestTwins(t *testing.T) {
 	)
 	both := func(pairs ...any) change { return func(a, b *span.Span) { set(a, pairs...); set(b, pairs...) } }
 	second := func(pairs ...any) change { return func(_, b *span.Span) { set(b, pairs...) } }
+	first := func(pairs ...any) change { return func(a, _ *span.Span) { set(a, pairs...) } }
+	firstFails, secondFails := func(a, _ *span.Span) { failing(a, "bad JSON") }, func(_, b *span.Span) { failing(b, "503") }
 	noUsage := []any{keyInputTokens, nil, keyOutputTokens, nil}
 	runs := both("gen_ai.operation.name", "execute_tool", "gen_ai.tool.name", "read", "gen_ai.tool.call.arguments", "{}")
 	hello, bye := []object{text("assistant", "Hello.")}, []object{text("assistant", "Bye.")}
@@ -55,6 +57,15 @@ func TestTwins(t *testing.T) {
 		{"other output", []change{nested, second(keyOutputTokens, 11)}, false},
 		{"nothing to compare", []change{otherScope, both(noUsage...)}, false},
 		{"no usage on one, one reply", []change{otherScope, second(noUsage...), both(keyOutput, hello)}, true},
+		{"the inner one lost all", []change{otherScope, second(noUsage...)}, true},
+		{"the outer one failed on the reply", []change{otherScope, first(noUsage...), firstFails}, true},
+		{"the inner one failed in mid-stream", []change{otherScope, second(keyOutputTokens, nil), secondFails}, true},
+		{"an attempt that was refused", []change{otherScope, second(noUsage...), secondFails}, false},
+		{"one lost all, of one instrumentation", []change{second(noUsage...)}, false},
+		{"one lost all, for another model", []change{otherScope, second(noUsage...), second("gen_ai.request.model", "m2")}, false},
+		{"one lost its output, for other input", []change{otherScope, second(keyOutputTokens, nil, keyInputTokens, 101)}, false},
+		{"one lost all, and ends later", []change{otherScope, second(noUsage...), func(a, b *span.Span) { b.End = a.End + 5 }}, false},
+		{"no usage on one, other replies", []change{otherScope, second(noUsage...), first(keyOutput, hello), second(keyOutput, bye)}, false},
 		{"both failed", []change{otherScope, both(noUsage...), bothFail}, true},
 		{"an agent over its call", []change{nested, second("gen_ai.operation.name", "invoke_agent")}, false},
 		{"two agents", []change{nested, both("gen_ai.operation.name", "invoke_agent")}, false},
