@@ -51,6 +51,19 @@ func TestEachCallCountsOnce(t *testing.T) {
 			{operation: chat, id: 2, start: 1, end: 4, in: 10, out: 3, scope: "sdk"},
 			{operation: chat, id: 3, parent: 1, start: 2, end: 4, in: 10, out: 3, scope: "framework"},
 		}, 1, 10, 3, tables.LeftOut{Twins: 1, RepeatingParents: 1}, nil},
+		{"two instrumentations, each with its own agent", []sketch{
+			{operation: agent, id: 1, end: 9, in: 30, out: 7}, {operation: agent, id: 2, end: 9, in: 30, out: 7},
+			{operation: chat, id: 3, parent: 1, end: 3, in: 10, out: 3, response: "a"}, {operation: chat, id: 4, parent: 2, end: 3, in: 10, out: 3, response: "a"},
+			{operation: chat, id: 5, parent: 2, start: 5, end: 8, in: 20, out: 4, response: "b"}, {operation: chat, id: 6, parent: 1, start: 5, end: 8, in: 20, out: 4, response: "b"},
+		}, 2, 30, 7, tables.LeftOut{Twins: 2, RepeatingParents: 2}, nil},
+		{"two agents over one call", []sketch{
+			{operation: agent, id: 1, end: 9, in: 10, out: 3}, {operation: agent, id: 2, end: 9, in: 10, out: 3},
+			{operation: chat, id: 3, parent: 1, end: 3, in: 10, out: 3, response: "a"}, {operation: chat, id: 4, parent: 2, end: 3, in: 10, out: 3, response: "a"},
+		}, 1, 10, 3, tables.LeftOut{Twins: 1, RepeatingParents: 2}, nil},
+		{"twins under an agent that doubles them", []sketch{
+			{operation: agent, id: 1, end: 9, in: 20, out: 6},
+			{operation: chat, id: 3, parent: 1, end: 3, in: 10, out: 3, response: "a"}, {operation: chat, id: 4, parent: 3, end: 3, in: 10, out: 3, response: "a"},
+		}, 1, 10, 3, tables.LeftOut{Twins: 1, RepeatingParents: 1}, []string{"input_tokens 20, not 10 from 1 calls ending in 10"}},
 		{"agents within agents repeat their calls", []sketch{
 			{operation: agent, id: 1, end: 9, in: 30, out: 7}, {operation: agent, id: 2, parent: 1, end: 4, in: 10, out: 3},
 			{operation: chat, id: 3, parent: 2, end: 3, in: 10, out: 3}, {operation: chat, id: 4, parent: 1, start: 5, end: 8, in: 20, out: 4},

@@ -30,6 +30,8 @@ type subtotal struct {
 	input, output count.Count
 	last          *judge.Digest
 	calls         int
+	// shared is true if the sum lacks calls that count under another agent span, which has their twins.
+	shared bool
 }
 
 func (s *subtotal) addCall(d *judge.Digest) {
@@ -38,7 +40,7 @@ func (s *subtotal) addCall(d *judge.Digest) {
 
 func (s *subtotal) add(other subtotal) {
 	s.input, s.output = s.input.Plus(other.input), s.output.Plus(other.output)
-	s.calls += other.calls
+	s.calls, s.shared = s.calls+other.calls, s.shared || other.shared
 	if s.last == nil || other.last != nil && judge.Order(s.last, other.last) < 0 {
 		s.last = other.last
 	}
@@ -59,7 +61,8 @@ func (l *loader) countUsage(t *trace, members []*member) {
 	t.adoptOrphans()
 	above := t.nearest(reportsUsage)
 	below := make([]subtotal, len(t.nodes))
-	counted := map[*judge.Digest]bool{}
+	agents := t.nearest(func(n *node) bool { return reportsUsage(n) && !isCall(n) })
+	countedUnder := map[*judge.Digest]int{}
 	for at := len(t.downward) - 1; at >= 0; at-- {
 		i := t.downward[at]
 		n, sum := &t.nodes[i], below[i]
@@ -72,17 +75,17 @@ func (l *loader) countUsage(t *trace, members []*member) {
 			if members[i] != nil {
 				members[i].role = request
 			}
-			if counted[original] {
-				break
-			}
 			// A twin stands in for its original, which may hang elsewhere in the tree.
-			if counted[original] = above[i] >= 0; counted[original] {
+			if agent, counted := countedUnder[original]; counted {
+				sum.shared = sum.shared || agent != agents[i]
+			} else if agents[i] >= 0 {
+				countedUnder[original] = agents[i]
 				sum.addCall(original)
 			}
 		case !reportsUsage(n) || members[i] == nil:
 		case n.digest.Kind != genai.Container:
 			l.input.LeftOut.OtherOperations++
-		case sum.known():
+		case sum.known() || sum.shared:
 			l.input.LeftOut.RepeatingParents++
 			members[i].mismatch = mismatch(n.digest, &sum)
 		default:
@@ -115,8 +118,11 @@ func (t *trace) demoteWrappers() {
 	}
 }
 
-// mismatch compares a parent's usage with its calls'. It returns nil if they agree.
+// mismatch compares a parent's usage with its calls'. It returns nil if they agree, or cannot be compared.
 func mismatch(parent *judge.Digest, sum *subtotal) *tables.Mismatch {
+	if sum.shared {
+		return nil
+	}
 	for _, counter := range []struct {
 		name                   string
 		reported, actual, last count.Count
