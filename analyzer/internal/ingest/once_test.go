@@ -34,6 +34,15 @@ func TestEachCallCountsOnce(t *testing.T) {
 			{operation: chat, trace: 1, id: 2, start: 60, end: 62, in: 10, out: 3, response: "r"},
 			{operation: chat, trace: 2, id: 3, start: 60, end: 62, in: 20, out: 3, response: "r"},
 		}, 3, 40, 9, tables.LeftOut{}, nil},
+		{"a conversation's call recorded again in a later trace", []sketch{
+			{operation: chat, id: 1, end: 2, in: 10, out: 3, response: "r", with: in("c")},
+			{operation: chat, trace: 1, id: 2, start: 60, end: 62, in: 10, out: 3, response: "r", with: in("c")},
+		}, 1, 10, 3, tables.LeftOut{Twins: 1}, nil},
+		{"the same, from a server that is seen to reuse the id", []sketch{
+			{operation: chat, id: 1, end: 2, in: 10, out: 3, response: "r", with: in("c")},
+			{operation: chat, trace: 1, id: 2, start: 60, end: 62, in: 10, out: 3, response: "r", with: in("c")},
+			{operation: chat, trace: 2, id: 3, start: 90, end: 92, in: 10, out: 3, response: "r"},
+		}, 3, 30, 9, tables.LeftOut{}, nil},
 		{"parallel calls with equal counts", []sketch{
 			{operation: chat, id: 1, end: 2, in: 10, out: 3, response: "a"}, {operation: chat, id: 2, end: 2, in: 10, out: 3, response: "b"},
 		}, 2, 20, 6, tables.LeftOut{}, nil},

@@ -55,8 +55,8 @@ func (l *loader) merge(first, twin *judge.Digest) {
 	l.input.LeftOut.Twins++
 }
 
-// mergeByResponse merges the calls that got the same response. Across conversations
-// they must also have run at the same time: some servers reuse their ids.
+// mergeByResponse merges the calls that got the same response. Some servers reuse their ids, so across
+// conversations they must also have run at the same time, and across traces too once an id is seen to be reused.
 func (l *loader) mergeByResponse() {
 	var calls []*judge.Digest
 	for i := range l.nodes {
@@ -64,14 +64,26 @@ func (l *loader) mergeByResponse() {
 			calls = append(calls, n.digest)
 		}
 	}
-	l.mergeNeighbours(calls,
-		func(a, b *judge.Digest) int { return cmp.Compare(a.Call.ResponseID, b.Call.ResponseID) },
-		func(first, later *judge.Digest) bool {
-			if first.Trace == later.Trace || first.Conversation != "" && first.Conversation == later.Conversation {
-				return judge.Twins(first, later)
-			}
-			return later.Start <= first.End+clockSlack && sameInput(first, later)
-		})
+	byID := func(a, b *judge.Digest) int { return cmp.Compare(a.Call.ResponseID, b.Call.ResponseID) }
+	sortGroups(calls, byID)
+	reused := map[string]bool{}
+	for i := 1; i < len(calls); i++ {
+		if byID(calls[i-1], calls[i]) == 0 && !sameResponse(calls[i-1], calls[i]) {
+			reused[calls[i].Call.ResponseID] = true
+		}
+	}
+	l.mergeNeighbours(calls, byID, func(first, later *judge.Digest) bool {
+		apart := first.Trace != later.Trace && later.Start > first.End
+		return sameResponse(first, later) && (!apart || !reused[later.Call.ResponseID])
+	})
+}
+
+// sameResponse reports whether two calls with one response id are one request.
+func sameResponse(first, later *judge.Digest) bool {
+	if first.Trace == later.Trace || first.Conversation != "" && first.Conversation == later.Conversation && first.Service == later.Service {
+		return judge.Twins(first, later)
+	}
+	return later.Start <= first.End+clockSlack && sameInput(first, later)
 }
 
 func sameInput(a, b *judge.Digest) bool {
@@ -131,14 +143,18 @@ func wraps(outer, inner *judge.Digest) bool {
 	return sameInput(outer, inner) && (x == y || !x.Known() || !y.Known())
 }
 
-// mergeNeighbours sorts calls into groups that are alike, and within a group merges each into the nearest earlier twin.
-func (l *loader) mergeNeighbours(calls []*judge.Digest, group func(a, b *judge.Digest) int, twins func(first, later *judge.Digest) bool) {
+func sortGroups(calls []*judge.Digest, group func(a, b *judge.Digest) int) {
 	slices.SortFunc(calls, func(a, b *judge.Digest) int {
 		if order := group(a, b); order != 0 {
 			return order
 		}
 		return judge.Order(a, b)
 	})
+}
+
+// mergeNeighbours sorts calls into groups that are alike, and within a group merges each into the nearest earlier twin.
+func (l *loader) mergeNeighbours(calls []*judge.Digest, group func(a, b *judge.Digest) int, twins func(first, later *judge.Digest) bool) {
+	sortGroups(calls, group)
 	var firsts []*judge.Digest
 	for _, call := range calls {
 		if len(firsts) > 0 && group(firsts[0], call) != 0 {
