@@ -17,6 +17,9 @@ var claudeCode = dialect{
 	},
 }
 
+// OperationExecution is the operation of a span that lies within a ToolRun and alone says whether the tool failed.
+const OperationExecution = "claude_code.tool.execution"
+
 var claudeCodeOperations = map[string]string{
 	"claude_code.interaction": operationAgent, "claude_code.llm_request": operationChat, "claude_code.tool": operationTool,
 }

@@ -180,10 +180,7 @@ func (d *Digest) Merge(twin *Digest) {
 		d.Failed, d.Cancelled = main.Failed || other.Failed, main.Cancelled || other.Cancelled
 		d.Failure = cmp.Or(main.Failure, other.Failure)
 	}
-	if d.Kind == genai.ToolRun && d.Failed && len(d.steps) > 0 {
-		d.steps = slices.Clone(d.steps)
-		d.steps[0].failed = true
-	}
+	d.failStep()
 	d.Call = mergeCalls(main.Call, other.Call)
 	for _, finding := range other.Findings {
 		own := main.Finding(finding.Layer)
@@ -197,6 +194,22 @@ func (d *Digest) Merge(twin *Digest) {
 		if !main.hasNoteLike(n.value) {
 			d.addNote(n.value)
 		}
+	}
+}
+
+// TakeOutcome makes a tool run fail if child is its execution, and failed. Call it before folding.
+func (d *Digest) TakeOutcome(child *Digest) {
+	if d.Kind == genai.ToolRun && child.Failed && child.Operation == genai.OperationExecution {
+		d.Failed, d.Failure = true, cmp.Or(d.Failure, child.Failure)
+		d.failStep()
+	}
+}
+
+// failStep passes a tool run's failure on to its step.
+func (d *Digest) failStep() {
+	if d.Kind == genai.ToolRun && d.Failed && len(d.steps) > 0 {
+		d.steps = slices.Clone(d.steps)
+		d.steps[0].failed = true
 	}
 }
 

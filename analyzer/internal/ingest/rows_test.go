@@ -203,3 +203,16 @@ func TestOnlyAConversationWithAnIDCanLackItsBeginning(t *testing.T) {
 		}
 	}
 }
+
+func TestAToolRunFailsWithItsExecution(t *testing.T) {
+	for _, c := range []struct {
+		child, success string
+		want           bool
+	}{{"tool.execution", "false", true}, {"tool.execution", "true", false}, {"hook", "false", false}} {
+		s := spans(sketch{id: 1, end: 3, with: texts{"tool_name": "Bash"}}, sketch{id: 2, parent: 1, end: 2, with: texts{"span.type": c.child, "success": c.success}})
+		s.spans[0].Name, s.spans[1].Name = "claude_code.tool", "claude_code."+c.child
+		if got, _ := load(t, s, Options{}); len(got[0].ToolRuns) != 1 || got[0].ToolRuns[0].Failed != c.want {
+			t.Errorf("%s with success = %s gave %+v", c.child, c.success, got[0].ToolRuns)
+		}
+	}
+}

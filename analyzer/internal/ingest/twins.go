@@ -122,10 +122,14 @@ func overlappingTwins(first, later *judge.Digest) bool {
 	return later.Start <= first.End && judge.Twins(first, later)
 }
 
-// mergeToolRuns merges the records that two instrumentations made of one run of a tool.
+// mergeToolRuns merges the records that two instrumentations made of one run of a tool,
+// and gives a run the outcome that a span within it holds.
 func (l *loader) mergeToolRuns(t *trace) {
 	var runs []*judge.Digest
-	for _, n := range t.nodes {
+	for i, n := range t.nodes {
+		if at := t.parents[i]; at >= 0 && n.digest != nil && t.nodes[at].digest != nil {
+			t.nodes[at].digest.TakeOutcome(n.digest)
+		}
 		if n.digest != nil && n.digest.Kind == genai.ToolRun {
 			runs = append(runs, n.digest)
 		}
