@@ -41,7 +41,7 @@ func (r *Reader) readClaudeCode() {
 			rec.Run.ResultLoss = CutBySDK
 		}
 	case ModelCall:
-		rec.Provider, rec.RequestModel = cmp.Or(rec.Provider, providerAnthropic), cmp.Or(rec.RequestModel, a.text("model"))
+		rec.Provider, rec.RequestModel = cmp.Or(rec.Provider, ProviderAnthropic), cmp.Or(rec.RequestModel, a.text("model"))
 		r.setResponseID(a.text("request_id"))
 		rec.Finish = cmp.Or(rec.Finish, FinishOf(a.text("stop_reason")))
 		if a.has("input_tokens", "output_tokens") {

@@ -10,14 +10,14 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-const (
-	providerAnthropic = "anthropic"
-	providerBedrock   = "aws.bedrock"
-)
+// ProviderAnthropic is a Record's Provider for Anthropic's own API.
+const ProviderAnthropic = "anthropic"
+
+const providerBedrock = "aws.bedrock"
 
 // providers gives the conventions' name for each other name of a provider. A framework's name is no provider.
 var providers = map[string]string{
-	"openai": "openai", "anthropic": providerAnthropic, "deepseek": "deepseek", "groq": "groq", "cohere": "cohere",
+	"openai": "openai", "anthropic": ProviderAnthropic, "deepseek": "deepseek", "groq": "groq", "cohere": "cohere",
 	"perplexity": "perplexity", "openrouter": "openrouter", "ollama": "ollama",
 
 	"aws.bedrock": providerBedrock, "aws": providerBedrock, "bedrock": providerBedrock, "amazon-bedrock": providerBedrock,

@@ -142,7 +142,7 @@ func (r *Reader) readOpenLLMetryFlat() {
 	r.readContent()
 	r.readFlatRequest()
 	r.readFlatReply(false)
-	if r.traceloopJS() && rec.Provider == providerAnthropic {
+	if r.traceloopJS() && rec.Provider == ProviderAnthropic {
 		rec.Shows.ReplySignatures, rec.Shows.HistorySignatures = true, true // Its content is the provider's blocks.
 		r.allowForAnthropicStream()
 	}

@@ -37,7 +37,7 @@ func (r *Reader) readPydantic() {
 		c.read = c.read.Or(a.count("gen_ai.aggregated_usage.cache_read.input_tokens"))
 		c.write = c.write.Or(a.count("gen_ai.aggregated_usage.cache_creation.input_tokens"))
 	case ModelCall:
-		if rec.Provider == providerAnthropic {
+		if rec.Provider == ProviderAnthropic {
 			r.zeroOmittedCache("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_creation.input_tokens")
 		}
 		r.readPydanticParameters()

@@ -30,7 +30,7 @@ func (r *Reader) readStrands() {
 	// It names itself as the provider and copies the real one's counters, so the model's id has to tell.
 	switch model := rec.RequestModel; {
 	case strings.HasPrefix(model, "claude"):
-		rec.Provider, r.counters.cacheIs = providerAnthropic, outside
+		rec.Provider, r.counters.cacheIs = ProviderAnthropic, outside
 	case !strings.Contains(model, "/") && (strings.Contains(model, "anthropic.") || strings.Contains(model, "amazon.")):
 		rec.Provider, r.counters.cacheIs = providerBedrock, outside
 	}

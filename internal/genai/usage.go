@@ -63,7 +63,7 @@ func (r *Reader) usage() Usage {
 
 // reportsCacheApart reports whether the provider's own input counter leaves cached tokens out.
 func reportsCacheApart(provider string) bool {
-	return provider == providerAnthropic || provider == providerBedrock
+	return provider == ProviderAnthropic || provider == providerBedrock
 }
 
 // A finding is how many tokens a counter leaves out, and the test that showed it.

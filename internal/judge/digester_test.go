@@ -25,6 +25,8 @@ func calling(name, arguments string, pairs ...any) *span.Span {
 func TestToolAndOutputLayers(t *testing.T) {
 	const leaked = `<tool_call>{"name":"read","arguments":{}}</tool_call>`
 	tools, json, cancelled := toolList("read"), "gen_ai.output.type", "error.type"
+	const provider, onlyQ = "gen_ai.provider.name", `[{"name":"read","parameters":{"properties":{"q":{}},"additionalProperties":false}}]`
+	closed := []any{provider, "anthropic", keyFinish, `["max_tokens"]`}
 	dropped := chat(keyFinish, `["stop"]`)
 	dropped.DroppedAttributes = 3
 	for _, c := range []struct {
@@ -48,6 +50,10 @@ func TestToolAndOutputLayers(t *testing.T) {
 		{"an error in mid-stream", failing(calling("read", `{"q": "Os`), "connection reset"), "unchecked:errored", ""},
 		{"an error raised by the reply", failing(saying("Glad.", json, "json", keyFinish, `["stop"]`), "cannot parse"), "", "rejected:no-json"},
 		{"a cut call", calling("read", `{"q": "Os`), "rejected:truncated", ""},
+		{"a cut call that Anthropic closed", calling("read", `{"q":"Oslo"}`, closed...), "rejected:truncated", ""},
+		{"closed after its last property", calling("read", `{"q":"Oslo"}`, append(closed, keyTools, onlyQ)...), "ok", ""},
+		{"a whole call from Anthropic", calling("read", `{"q":"Oslo"}`, provider, "anthropic"), "ok", ""},
+		{"a whole call at another provider's limit", calling("read", `{"q":"Oslo"}`, keyFinish, `["length"]`), "ok", ""},
 		{"a cancelled call", calling("read", `{"q": "Os`, cancelled, "CancelledError"), "unchecked:cancelled", ""},
 		{"cancelled after a whole call", calling("read", `{}`, cancelled, "CancelledError"), "ok", ""},
 		{"too large", calling("read", `"`+strings.Repeat("a", limitPayload)+`"`), "unchecked:too-large", ""},

@@ -28,7 +28,7 @@ func (c *toolCheck) digest(r *reading) Finding {
 		}
 		return Finding{}
 	}
-	result := tool.Check(r.reply, r.toolSet(), c.config)
+	result := c.check(r)
 	if result.Verdict == "" {
 		if r.record.Finish == genai.FinishToolCalls {
 			return Finding{Result: unchecked(genai.InstrumentationFault)} // The provider saw a call that the span lacks.
@@ -52,6 +52,22 @@ func (c *toolCheck) digest(r *reading) Finding {
 		return *storm.over(&finding)
 	}
 	return finding
+}
+
+// check judges the reply. Anthropic makes valid JSON of a call that the token limit cut off,
+// so that call is judged open too: it is rejected if a property could still have followed.
+func (c *toolCheck) check(r *reading) tool.Result {
+	parts := r.record.Reply.Parts
+	if r.record.Finish == genai.FinishLength && r.record.Provider == genai.ProviderAnthropic && len(parts) > 0 && parts[len(parts)-1].Type == genai.PartToolCall {
+		open := r.reply
+		open.Calls = slices.Clone(open.Calls)
+		last := &open.Calls[len(open.Calls)-1]
+		last.Arguments = strings.TrimSuffix(last.Arguments, "}")
+		if result := tool.Check(open, r.toolSet(), c.config); result.Verdict == layers.Rejected {
+			return result
+		}
+	}
+	return tool.Check(r.reply, r.toolSet(), c.config)
 }
 
 // mayCallTools reports whether a reply that cannot be read holds, or may hold, a tool call.
