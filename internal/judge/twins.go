@@ -87,8 +87,7 @@ func (a *mark) shadows(b *mark) bool {
 const coverSlack = int64(2 * time.Millisecond)
 
 func (a *mark) covers(b *mark) bool {
-	slack := min(coverSlack, (b.end-b.start)/10)
-	return a.start <= b.start+slack && b.end <= a.end+slack
+	return a.start-b.start <= coverSlack && b.end-a.end <= coverSlack
 }
 
 func (a *mark) overlaps(b *mark) bool {

@@ -3,6 +3,7 @@ package judge
 import (
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/span"
@@ -80,6 +81,9 @@ func TestTwins(t *testing.T) {
 		b.Span, b.Start, b.End = spanID(2), 11, 19
 		for _, change := range c.changes {
 			change(a, b)
+		}
+		for _, at := range []*int64{&a.Start, &a.End, &b.Start, &b.End} {
+			*at *= int64(time.Second)
 		}
 		digester := mustJudge(t, Config{}).NewDigester()
 		first, other := digester.Digest(a), digester.Digest(b)
