@@ -1,6 +1,7 @@
 package repairprocessor
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -46,6 +47,7 @@ type located struct {
 // An item is a GenAI span of the batch.
 type item struct {
 	located
+	arrival int
 	// digest has only ids, times and names if the span was not read.
 	digest *judge.Digest
 	// unjudged is the reason why no layer has a verdict on the span, or "".
@@ -75,8 +77,9 @@ func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 	b.traffic, b.began = traces, b.now()
 	b.deadline = b.began.Add(3 * quarter)
 	for s := range spansOf(traces) {
-		b.read(s)
+		b.pick(s)
 	}
+	b.read()
 	b.inherit()
 	for i := range b.items {
 		b.assign(&b.items[i])
@@ -107,28 +110,39 @@ func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 
 func (b *batch) fill(s located) *span.Span { return b.filler.Fill(s.Span, s.resource, s.scope) }
 
-// read adds an item for a GenAI span. Of any span, it notes the conversation id.
-func (b *batch) read(s located) {
-	marked, named := false, false
+// pick adds an item for a span that may be GenAI. Of any other, it notes the conversation id.
+func (b *batch) pick(s located) {
+	named := false
 	for key := range s.Attributes().All() {
-		if marked = genai.Marks(key); marked {
-			break
+		if genai.Marks(key) {
+			b.items = append(b.items, item{located: s, arrival: len(b.items)})
+			return
 		}
 		named = named || genai.NamesConversation(key)
 	}
-	if !marked && !named {
-		return
+	if named {
+		filled := b.fill(s)
+		b.claimTrace(filled, genai.ConversationID(filled))
 	}
-	filled := b.fill(s)
-	if marked {
-		it := item{located: s}
-		if b.digest(&it, filled, judge.Inheritance{}); it.digest != nil {
-			b.items = append(b.items, it)
+}
+
+// read digests the items, and drops those that are not GenAI after all. It goes trace by trace,
+// so that a deadline costs some conversations their state, not all that are in the batch.
+func (b *batch) read() {
+	slices.SortFunc(b.items, func(x, y item) int {
+		first, second := x.TraceID(), y.TraceID()
+		return cmp.Or(bytes.Compare(first[:], second[:]), x.arrival-y.arrival)
+	})
+	for i := range b.items {
+		it := &b.items[i]
+		filled := b.fill(it.located)
+		if b.digest(it, filled, judge.Inheritance{}); it.digest != nil {
 			b.claimTrace(filled, it.digest.Conversation)
-			return
+		} else {
+			b.claimTrace(filled, genai.ConversationID(filled))
 		}
 	}
-	b.claimTrace(filled, genai.ConversationID(filled))
+	b.items = slices.DeleteFunc(b.items, func(it item) bool { return it.digest == nil })
 }
 
 // digest sets the item's digest, which is nil if the span turns out not to be GenAI.

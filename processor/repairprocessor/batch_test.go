@@ -100,6 +100,15 @@ func TestDeadlineShedsTheRestOfABatch(t *testing.T) {
 	wantPlan(t, r.send(runs[6]).Of(runs[6]), "unchecked", "gap")
 }
 
+func TestDeadlineSparesWholeTraces(t *testing.T) {
+	r := newRig(t, Config{BatchDeadline: 4 * time.Second})
+	r.onDigest(func(*span.Span) { r.clock = r.clock.Add(time.Second) })
+	a, b := fetches(scripted.Shop("a"), 4), fetches(scripted.Shop("b"), 4)
+	r.send(a[0], b[0], a[1], b[1], a[2], b[2], a[3], b[3])
+	r.wantSum(4, "shed_spans")
+	r.wantSum(2, "verdicts", "reason=loop")
+}
+
 func TestDeadlineAlsoEndsFolding(t *testing.T) {
 	r := newRig(t, Config{BatchDeadline: time.Second})
 	runs, digested := fetches(scripted.Shop("c1"), 3), 0
