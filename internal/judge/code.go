@@ -123,12 +123,7 @@ type files struct{ *code.Workspace }
 
 func (c *codeCheck) fold(f *folding) *Finding {
 	d, h := f.digest, f.history
-	if d.Kind == genai.ModelCall && f.thread != nil && !h.options.Inline {
-		f.thread.editing = nil
-		if own := d.Finding(Code); own != nil && !own.Verdict.Judged() {
-			f.thread.editing = d
-		}
-	}
+	f.noteEditing()
 	if d.Kind != genai.ToolRun && !d.Gap {
 		return nil
 	}
@@ -156,12 +151,27 @@ func (c *codeCheck) fold(f *folding) *Finding {
 	if result.Verdict == "" {
 		return nil
 	}
+	f.relieveCall()
+	return &Finding{Tool: d.Tool, Result: result}
+}
+
+// noteEditing remembers, offline, a call that asked for an edit and could not check it.
+func (f *folding) noteEditing() {
+	if f.digest.Kind != genai.ModelCall || f.thread == nil || f.history.options.Inline {
+		return
+	}
+	f.thread.editing = nil
+	if own := f.digest.Finding(Code); own != nil && !own.Verdict.Judged() {
+		f.thread.editing = f.digest
+	}
+}
+
+// relieveCall takes the unchecked verdict off the call that asked for this run, so that the edit counts once.
+func (f *folding) relieveCall() {
 	if f.link == follows && f.thread.editing != nil {
-		// The edit counts once, here.
 		call := f.thread.editing
 		call.Findings = slices.DeleteFunc(slices.Clone(call.Findings), func(own *Finding) bool { return own.Layer == Code })
 	}
-	return &Finding{Tool: d.Tool, Result: result}
 }
 
 func isFiles(kept state) bool {
