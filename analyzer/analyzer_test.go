@@ -234,7 +234,7 @@ func TestAReportSaysWhatChangedAndHowToReproduceIt(t *testing.T) {
 	}
 	options := AnalyzeOptions{Options: Options{GitRange: "HEAD~1..HEAD", Command: []string{"spanmend", "analyze", "it's here"}}}
 	wantText(t, written(t, Markdown)(Analyze(t.Context(), []string{path}, options)),
-		"1 commit in", "List the labels", `spanmend analyze 'it'\''s here'`, "xxh64:", "What was not verified")
+		"1 commit in", "List the labels", `spanmend analyze 'it'\''s here'`, "xxh3:", "What was not verified")
 	options.GitRange = "--output=stolen"
 	_, err := Analyze(t.Context(), []string{path}, options)
 	wantError(t, err, "--git-range")

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cespare/xxhash/v2"
+	"github.com/zeebo/xxh3"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
@@ -89,7 +89,7 @@ func TestFolders(t *testing.T) {
 	}
 	for _, name := range []string{"logs.json", "metrics.pb", "traces-2025-01-01T00-00-00.000-size.jsonl", "traces.jsonl", "year=2025/traces_1.binpb.gz", "z-tail.jsonl"} {
 		content := files["in/"+name]
-		want.Files = append(want.Files, File{"in/" + name, int64(len(content)), fmt.Sprintf("xxh64:%016x", xxhash.Sum64String(content))})
+		want.Files = append(want.Files, File{"in/" + name, int64(len(content)), fmt.Sprintf("xxh3:%016x", xxh3.HashString(content))})
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got, err, want)
@@ -173,7 +173,7 @@ func longFiles() map[string]string {
 type summer struct{ sum *uint64 }
 
 func (v summer) Span(s *span.Span) {
-	*v.sum += xxhash.Sum64String(s.Trace.String() + s.Attributes.Get("gen_ai.input.messages").Str)
+	*v.sum += xxh3.HashString(s.Trace.String() + s.Attributes.Get("gen_ai.input.messages").Text())
 }
 
 func (summer) Log(span.Key, *span.Event) {}

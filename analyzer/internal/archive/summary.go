@@ -36,7 +36,7 @@ type Summary struct {
 type File struct {
 	Name  string
 	Bytes int64
-	// Hash is "xxh64:" and the hash of the bytes as stored.
+	// Hash is "xxh3:" and the hash of the bytes as stored.
 	Hash string
 }
 
@@ -170,7 +170,7 @@ func summarize(jobs []job, passedOver []Skipped) (Summary, error) {
 		s.Spans += j.tally.spans
 		s.LogRecords += j.tally.logs
 		s.MetricRecords += j.tally.metrics
-		s.Files = append(s.Files, File{Name: j.name, Bytes: j.info.Size(), Hash: fmt.Sprintf("xxh64:%016x", j.hash)})
+		s.Files = append(s.Files, File{Name: j.name, Bytes: j.info.Size(), Hash: fmt.Sprintf("xxh3:%016x", j.hash)})
 		s.Damaged = append(s.Damaged, j.listDamage()...)
 	}
 	slices.SortStableFunc(s.Files, func(a, b File) int { return strings.Compare(a.Name, b.Name) })

@@ -30,7 +30,7 @@ type Input struct {
 type File struct {
 	Name  string `json:"name"`
 	Bytes int64  `json:"bytes"`
-	// Hash names its method, as in "xxh64:…". It covers the bytes as stored.
+	// Hash names its method, as in "xxh3:…". It covers the bytes as stored.
 	Hash string `json:"hash"`
 }
 

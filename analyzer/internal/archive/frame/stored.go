@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/cespare/xxhash/v2"
+	"github.com/zeebo/xxh3"
 )
 
 // stored reads a file's bytes as they are on disk. It hashes and reports
@@ -17,12 +17,12 @@ type stored struct {
 	progress func(int64)
 
 	pos, hashed int64
-	hash        *xxhash.Digest
+	hash        *xxh3.Hasher
 	err         error
 }
 
 func newStored(ctx context.Context, file io.ReaderAt, size int64, progress func(int64)) *stored {
-	return &stored{ctx: ctx, file: file, size: size, progress: progress, hash: xxhash.New()}
+	return &stored{ctx: ctx, file: file, size: size, progress: progress, hash: xxh3.New()}
 }
 
 func (s *stored) Read(p []byte) (int, error) {
