@@ -133,7 +133,7 @@ func (r *Reader) readContent() {
 	case ModelCall, Container:
 		r.readSystem(a.text("gen_ai.system_instructions"))
 		r.readTools(a.get("gen_ai.tool.definitions"))
-		r.readHistory(a.text("gen_ai.input.messages", "gen_ai.prompt"))
+		r.readHistoryValue(a.get("gen_ai.input.messages", "gen_ai.prompt"))
 		if rec.Kind == ModelCall {
 			r.readStreamedItems()
 			r.readReply(a.text("gen_ai.output.messages", "gen_ai.completion"))

@@ -79,8 +79,10 @@ func isASCII(text string) bool {
 
 // A lengthLimit is what a span's longest values tell about the SDK's limit on their length.
 type lengthLimit struct {
-	measured bool
-	longest  length
+	// mostBytes is the size of the largest value, or 0 before that is asked for.
+	mostBytes int
+	measured  bool
+	longest   length
 	// first is the first value of that length, and shared tells whether a different one has it too.
 	first  [3]string
 	shared [3]bool
@@ -99,13 +101,26 @@ func (l *lengthLimit) add(text string) {
 	}
 }
 
+// dwarfed reports whether a value has so many bytes that it is longer than text in every unit, which saves measuring any.
+func (l *lengthLimit) dwarfed(text string, list span.Attributes) bool {
+	if l.mostBytes == 0 {
+		l.mostBytes = 1
+		for i := range list {
+			if size := len(list[i].Value.Str); size > l.mostBytes && !addedLater(list[i]) {
+				l.mostBytes = size
+			}
+		}
+	}
+	return l.mostBytes > utf8.UTFMax*len(text)
+}
+
 func (l *lengthLimit) measure(list span.Attributes) {
 	l.measured = true
 	for i := range list {
 		if !addedLater(list[i]) {
-			l.add(list[i].Value.Str)
+			l.add(list[i].Value.Closed().Str)
 			for j := range list[i].Value.Items {
-				l.add(list[i].Value.Items[j].Value.Str)
+				l.add(list[i].Value.Items[j].Value.Closed().Str)
 			}
 		}
 	}
@@ -118,7 +133,7 @@ const shortestLimit = 50
 // the signs are that no value of the span is longer, and that another is just as long or the length is one that
 // people choose.
 func (r *Reader) atLengthLimit(text string) bool {
-	if len(text) < shortestLimit {
+	if len(text) < shortestLimit || r.limit.dwarfed(text, r.span.Attributes) {
 		return false
 	}
 	if !r.limit.measured {

@@ -8,6 +8,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/spanmend/spanmend/internal/rawjson"
+	"github.com/spanmend/spanmend/internal/span"
 )
 
 // limitMessages is the most messages that a JSON history may have.
@@ -78,6 +79,8 @@ type history struct {
 	joined int
 	loss   Loss
 	tally
+	// last is the entry of the last message that came from JSON.
+	last *entry[parsed]
 }
 
 func (h *history) lose(loss Loss) { h.loss = cmp.Or(h.loss, loss) }
@@ -123,16 +126,18 @@ func (h *history) join(r *Reader) {
 // Only messages that the Reader has not met are parsed.
 func (h *history) addList(r *Reader, text string) (rest string, err error) {
 	h.messages = slices.Grow(h.messages, min(len(text)/256+2, 128))
-	var last *entry[parsed]
-	return eachChild(text, "[]", func(text string) (rest string, err error) {
-		if len(h.messages) >= limitMessages {
-			return "", rawjson.ErrLimit
-		}
-		if last, rest, err = r.messages.prefix(r, text, last, parseMessage); err == nil {
-			h.add(r, &last.value)
-		}
-		return rest, err
-	})
+	return eachChild(text, "[]", func(text string) (string, error) { return h.addNext(r, text) })
+}
+
+// addNext adds the JSON message at the start of text, and returns what follows it.
+func (h *history) addNext(r *Reader, text string) (rest string, err error) {
+	if len(h.messages) >= limitMessages {
+		return "", rawjson.ErrLimit
+	}
+	if h.last, rest, err = r.messages.prefix(r, text, h.last, parseMessage); err == nil {
+		h.add(r, &h.last.value)
+	}
+	return rest, err
 }
 
 // eachChild walks the JSON array or object at the start of text without parsing it, and returns what follows it.
@@ -170,6 +175,9 @@ func (r *Reader) readHistory(text string) {
 	if text == "" || r.record.Request.MessagesLoss == "" {
 		return
 	}
+	if open, closed := strings.CutSuffix(text, "]"); closed && r.readOpenList(open) {
+		return
+	}
 	var h history
 	rest, err := h.addList(r, text)
 	if err == nil && rest != "" {
@@ -177,6 +185,45 @@ func (r *Reader) readHistory(text string) {
 	}
 	h.loss = cmp.Or(r.lossOf(text, err), h.loss)
 	r.setHistory(&h)
+}
+
+// readHistoryValue is readHistory for an attribute's value.
+func (r *Reader) readHistoryValue(v *span.Value) {
+	if v.Type != span.OpenList || r.record.Request.MessagesLoss == "" || !r.readOpenList(v.Str) {
+		r.readHistory(v.Text())
+	}
+}
+
+// A listed history is one with the JSON list that it was read from, up to the closing bracket.
+type listed struct {
+	open string
+	history
+}
+
+// readOpenList reads a list of messages that lacks only its closing bracket, going on from
+// the latest if it extends that. For any other text it returns false and sets nothing.
+func (r *Reader) readOpenList(open string) bool {
+	h, before := r.latest.history, byte(',')
+	text, extends := strings.CutPrefix(open, r.latest.open)
+	if !extends || r.latest.open == "" || text != "" && text[0] != ',' {
+		h, before, text = history{messages: make([]*Message, 0, min(len(open)/256+2, 128))}, '[', open
+	}
+	r.latest = listed{}
+	for ; text != "" || before == '['; before = ',' {
+		var err error
+		if text, err = expect(text, before); err == nil {
+			text, err = h.addNext(r, text)
+		}
+		if err != nil {
+			return false
+		}
+	}
+	// Joining a reply's pieces would overwrite messages that this span's Record holds.
+	if h.joined == 0 && len(open) <= memoBytes {
+		r.latest = listed{open, h}
+	}
+	r.setHistory(&h)
+	return true
 }
 
 // setHistory takes h as the request's messages, unless those so far are whole. Its leading system messages

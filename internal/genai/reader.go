@@ -22,6 +22,7 @@ type Reader struct {
 	blocks   memo[draft]
 	systems  memo[system]
 	tools    memo[*ToolSet]
+	latest   listed
 
 	// The rest is about the span being read.
 	span       *span.Span

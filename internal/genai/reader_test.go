@@ -158,6 +158,37 @@ func TestExtendedHistorySharesMessages(t *testing.T) {
 	}
 }
 
+// Histories here grow and fork by pieces that join, break the list or only look like its end.
+func TestGoingOnFromTheLatestHistoryChangesNoResult(t *testing.T) {
+	pieces := []string{
+		"," + hello, ", " + hello + " ", `,{"role":"tool","content":"r"}`, `,{"role":"assistant","content":"a"}`,
+		`,{"type":"function_call","call_id":"1","name":"f","arguments":"{}"}`, `,{"type":"reasoning"}`, ",1", "2", ",", "]",
+	}
+	random, used := rand.New(rand.NewPCG(3, 4)), NewReader(Config{})
+	opens := []string{"", "[", "[" + hello}
+	var got, want []Record
+	for range 3_000 {
+		open := opens[max(0, len(opens)-1-random.IntN(6)/4*random.IntN(4))]
+		if random.IntN(10) == 0 {
+			open = opens[random.IntN(3)]
+		}
+		open += pieces[random.IntN(1+random.IntN(len(pieces)))]
+		opens = append(opens, open)
+		s := chatWith(inputKey, open+"]")
+		// White space after the list keeps it from the quick way.
+		want = append(want, *NewReader(Config{}).Read(chatWith(inputKey, open+"] ")))
+		if at := slices.IndexFunc(s.Attributes, func(a span.Attribute) bool { return a.Key == inputKey }); random.IntN(2) == 0 {
+			s.Attributes[at].Value = span.Value{Type: span.OpenList, Str: open}
+		}
+		got = append(got, *used.Read(s))
+	}
+	for i := range want {
+		if !reflect.DeepEqual(got[i], want[i]) {
+			t.Fatalf("%s]: got %v, want %v", opens[i+3], describe(&got[i]), describe(&want[i]))
+		}
+	}
+}
+
 // FuzzRead replaces one attribute of a real span, and checks that a Reader's past does not matter.
 func FuzzRead(f *testing.F) {
 	var spans []*span.Span

@@ -20,12 +20,15 @@ const (
 	Bytes
 	List
 	Map
+	// OpenList is a String that ends with "]", held without that bracket. A reader may give a
+	// message history in this form, in which it shares its memory with the history that it extends.
+	OpenList
 )
 
 // A Value is an attribute's value.
 type Value struct {
 	Type Type
-	// Str holds a String, or the raw bytes of Bytes.
+	// Str holds a String, the raw bytes of Bytes, or an OpenList up to its bracket.
 	Str string
 	// Num holds an Int, 0 or 1 for a Bool, or the bits of a Double.
 	Num int64
@@ -59,6 +62,14 @@ func StringsValue(list []string) Value {
 	return Value{Type: List, Items: items}
 }
 
+// Closed returns an OpenList as the String that it stands for, and any other value as it is.
+func (v Value) Closed() Value {
+	if v.Type == OpenList {
+		return StringValue(v.Str + "]")
+	}
+	return v
+}
+
 // Float returns the number that a Double holds.
 func (v Value) Float() float64 { return math.Float64frombits(uint64(v.Num)) }
 
@@ -83,13 +94,16 @@ func (v Value) Text() string {
 	if v.Type == String || v.Type == Empty {
 		return v.Str
 	}
+	if v.Type == OpenList {
+		return v.Closed().Str
+	}
 	return string(v.appendJSON(nil))
 }
 
 func (v Value) appendJSON(out []byte) []byte {
 	switch v.Type {
-	case String:
-		return appendQuoted(out, v.Str)
+	case String, OpenList:
+		return appendQuoted(out, v.Closed().Str)
 	case Bytes:
 		return appendQuoted(out, base64.StdEncoding.EncodeToString([]byte(v.Str)))
 	case Int:

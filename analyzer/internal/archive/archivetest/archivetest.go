@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -171,7 +172,14 @@ func Gzip(data string) string {
 }
 
 // Describe spells out all of a span, so that spans can be kept and compared.
-func Describe(s *span.Span) string { return fmt.Sprintf("%+v", *s) }
+func Describe(s *span.Span) string {
+	closed := *s
+	closed.Attributes = slices.Clone(s.Attributes)
+	for i, item := range s.Attributes {
+		closed.Attributes[i].Value = item.Value.Closed()
+	}
+	return fmt.Sprintf("%+v", closed)
+}
 
 // DescribeAll describes each span as pdata has it.
 func DescribeAll(traces ptrace.Traces) []string {

@@ -67,7 +67,7 @@ type Decoder struct {
 
 // NewDecoder returns a Decoder that remembers about memory bytes of recent strings.
 func NewDecoder(memory int) *Decoder {
-	return &Decoder{strings: stringTable{budget: memory}, history: history{budget: memory}}
+	return &Decoder{strings: stringTable{budget: memory}, history: history{budget: memory, lists: listTable{budget: memory}}}
 }
 
 // Release lets go of the last request and its Batch.

@@ -49,7 +49,7 @@ func (d *Decoder) jsonUsualAttribute() bool {
 		key := d.strings.get(text)
 		value := d.jsonString(key)
 		if _, err := d.json.Err(); err != nil || d.json.Take("}}") {
-			d.open = append(d.open, span.Attribute{Key: key, Value: span.StringValue(value)})
+			d.open = append(d.open, span.Attribute{Key: key, Value: value})
 			return true
 		}
 	}
@@ -77,7 +77,7 @@ func (d *Decoder) jsonValue(v *span.Value, attribute string) {
 	for key := range d.json.Members() {
 		switch string(key) {
 		case "stringValue", "string_value":
-			*v = span.StringValue(d.jsonString(attribute))
+			*v = d.jsonString(attribute)
 		case "intValue", "int_value":
 			*v = span.IntValue(d.jsonInteger(math.MinInt64, math.MaxInt64))
 		case "doubleValue", "double_value":
@@ -126,12 +126,12 @@ func (d *Decoder) jsonList(attribute string) span.Attributes {
 // jsonName reads a string that is expected to be short and to recur.
 func (d *Decoder) jsonName() string { return d.strings.get(d.json.Text()) }
 
-func (d *Decoder) jsonString(attribute string) string {
+func (d *Decoder) jsonString(attribute string) span.Value {
 	if !d.json.OpenText() {
-		return ""
+		return span.StringValue("")
 	}
 	if text, ok := d.json.PlainText(shortText); ok {
-		return d.strings.get(text)
+		return span.StringValue(d.strings.get(text))
 	}
 	return d.history.read(&d.json, attribute)
 }

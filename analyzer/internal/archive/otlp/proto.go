@@ -1,6 +1,7 @@
 package otlp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -277,7 +278,7 @@ func (d *Decoder) protoLog(m message) {
 		case 3:
 			m.bytes()
 		case 5:
-			d.protoValue(m.nested(), &log.Body, 0)
+			d.protoValue(m.nested(), &log.Body, "", 0)
 		case 6:
 			d.protoAttribute(m.nested(), 0)
 		case 8:
@@ -305,7 +306,7 @@ func (d *Decoder) protoAttribute(m message, depth int) {
 		case 1:
 			item.Key = m.text()
 		case 2:
-			d.protoValue(m.nested(), &item.Value, depth+1)
+			d.protoValue(m.nested(), &item.Value, cmp.Or(item.Key, m.historyKey()), depth+1)
 		case 3:
 			m.number(wireVarint)
 		}
@@ -313,12 +314,20 @@ func (d *Decoder) protoAttribute(m message, depth int) {
 	d.protoAdd(item)
 }
 
-func (d *Decoder) protoValue(m message, v *span.Value, depth int) {
+// historyKey returns that key if it is all that is left of a KeyValue: pdata writes a key after its value.
+func (m *message) historyKey() string {
+	if len(m.rest) == 2+len(historyKey) && string(m.rest[2:]) == historyKey && m.rest[0] == 1<<3|wireBytes && int(m.rest[1]) == len(historyKey) {
+		return historyKey
+	}
+	return ""
+}
+
+func (d *Decoder) protoValue(m message, v *span.Value, key string, depth int) {
 	d.protoDepth(depth)
 	for m.next() {
 		switch m.field {
 		case 1:
-			*v = span.StringValue(m.text())
+			*v = d.protoString(m.bytes(), key)
 		case 2:
 			*v = span.BoolValue(m.number(wireVarint) != 0)
 		case 3:
@@ -338,6 +347,13 @@ func (d *Decoder) protoValue(m message, v *span.Value, depth int) {
 	}
 }
 
+func (d *Decoder) protoString(text []byte, key string) span.Value {
+	if growing(key, "", text) {
+		return d.history.lists.get("", text)
+	}
+	return span.StringValue(d.strings.get(text))
+}
+
 func (d *Decoder) protoItems(m message, of span.Type, depth int) span.Value {
 	d.protoDepth(depth)
 	mark := len(d.open)
@@ -346,7 +362,7 @@ func (d *Decoder) protoItems(m message, of span.Type, depth int) span.Value {
 			d.protoAttribute(m.nested(), depth+1)
 		} else if m.field == 1 {
 			var item span.Attribute
-			d.protoValue(m.nested(), &item.Value, depth+1)
+			d.protoValue(m.nested(), &item.Value, "", depth+1)
 			d.protoAdd(item)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive/jsonscan"
+	"github.com/spanmend/spanmend/internal/span"
 )
 
 const (
@@ -55,6 +56,7 @@ type history struct {
 	// recent lists a key's values, the last used first.
 	recent       map[string][]*remembered
 	size, budget int
+	lists        listTable
 	text         []byte
 	marks        []mark
 }
@@ -63,18 +65,18 @@ type history struct {
 type remembered struct {
 	// raw runs from after the opening quote through the closing one.
 	raw   []byte
-	text  string
+	value span.Value
 	marks []mark
 }
 
 // A mark says that the first raw bytes of a value give its first text bytes.
 type mark struct{ raw, text int }
 
-func (r *remembered) bytes() int { return entryBytes + cap(r.raw) + len(r.text) }
+func (r *remembered) bytes() int { return entryBytes + cap(r.raw) + len(r.value.Str) }
 
 // read reads the rest of an open string. It unescapes only what follows the
 // longest start that the string shares with a recent value under key.
-func (h *history) read(s *jsonscan.Scanner, key string) string {
+func (h *history) read(s *jsonscan.Scanner, key string) span.Value {
 	start, recent := s.Pos, h.recent[key]
 	best, shared := closest(recent, s.Data[start:])
 	h.text, h.marks = h.text[:0], h.marks[:0]
@@ -84,12 +86,12 @@ func (h *history) read(s *jsonscan.Scanner, key string) string {
 		if shared == len(like.raw) {
 			s.Pos += shared
 			moveToFront(recent, best)
-			return like.text
+			return like.value
 		}
 		usable, _ := slices.BinarySearchFunc(like.marks, shared-jsonscan.Lookahead, func(m mark, raw int) int { return m.raw - raw })
 		if h.marks = append(h.marks, like.marks[:usable]...); usable > 0 {
 			s.Pos += like.marks[usable-1].raw
-			head = like.text[:like.marks[usable-1].text]
+			head = like.value.Str[:like.marks[usable-1].text]
 		}
 	}
 	for done := false; !done; {
@@ -100,14 +102,19 @@ func (h *history) read(s *jsonscan.Scanner, key string) string {
 			h.marks = append(h.marks, mark{s.Pos - start, len(head) + len(h.text)})
 		}
 	}
-	text := head + string(h.text)
+	var value span.Value
+	if growing(key, head, h.text) {
+		value = h.lists.get(head, h.text)
+	} else {
+		value = span.StringValue(head + string(h.text))
+	}
 	raw := s.Data[start:s.Pos]
 	if _, err := s.Err(); len(raw) > h.budget/4 {
 		h.text, h.marks = nil, nil
 	} else if err == nil && len(raw) >= shortText {
-		h.remember(key, raw, text, best, shared)
+		h.remember(key, raw, value, best, shared)
 	}
-	return text
+	return value
 }
 
 // closest finds the value that data starts most like, or -1, and how many bytes they share.
@@ -121,12 +128,15 @@ func closest(recent []*remembered, data []byte) (best, shared int) {
 		if n := commonPrefix(value.raw, data); n > shared {
 			best, shared = i, n
 		}
+		if best == i && shared >= len(value.raw)-len(`]"`) {
+			break // Data repeats or extends this value, so no other is likely to share more.
+		}
 	}
 	return best, shared
 }
 
 // remember stores a value in place of the one that it extends, or else of the one unused for longest.
-func (h *history) remember(key string, raw []byte, text string, best, shared int) {
+func (h *history) remember(key string, raw []byte, value span.Value, best, shared int) {
 	if h.recent == nil || h.size > h.budget {
 		h.recent, h.size, best = map[string][]*remembered{}, 0, -1
 	}
@@ -139,16 +149,16 @@ func (h *history) remember(key string, raw []byte, text string, best, shared int
 		}
 		best, shared = len(recent)-1, 0
 	}
-	value := recent[best]
-	h.size -= value.bytes()
-	value.raw = append(value.raw[:shared], raw[shared:]...)
-	value.text = text
-	value.marks, h.marks = h.marks, value.marks
-	h.size += value.bytes()
+	kept := recent[best]
+	h.size -= kept.bytes()
+	kept.raw = append(kept.raw[:shared], raw[shared:]...)
+	kept.value = value
+	kept.marks, h.marks = h.marks, kept.marks
+	h.size += kept.bytes()
 	moveToFront(recent, best)
 }
 
-func moveToFront(recent []*remembered, i int) {
+func moveToFront[T any](recent []T, i int) {
 	value := recent[i]
 	copy(recent[1:], recent[:i])
 	recent[0] = value

@@ -16,7 +16,7 @@ import (
 func readString(h *history, key, raw string) (string, error) {
 	var s jsonscan.Scanner
 	s.Reset([]byte(raw + `"`))
-	text := h.read(&s, key)
+	text := h.read(&s, key).Text()
 	s.End()
 	_, err := s.Err()
 	return text, err
@@ -24,9 +24,9 @@ func readString(h *history, key, raw string) (string, error) {
 
 // Strings here grow, shrink and fork at random places, often in the middle of a surrogate pair.
 func TestHistoryNeverChangesWhatAStringReads(t *testing.T) {
-	pieces := []string{"a", "plain text ", `\"`, `\\`, `\n`, `\u00e9`, `\ud83d`, `\ude00`, "北"}
+	pieces := []string{"]", `\u005d`, "a", "plain text ", `\"`, `\\`, `\n`, `\u00e9`, `\ud83d`, `\ude00`, "北"}
 	random := rand.New(rand.NewPCG(1, 2))
-	h := history{budget: 64 << 10}
+	h := NewDecoder(64 << 10).history
 	threads := make([][]string, 2*recentValues)
 	for range 5_000 {
 		i := random.IntN(len(threads))
@@ -41,7 +41,7 @@ func TestHistoryNeverChangesWhatAStringReads(t *testing.T) {
 		if err := json.Unmarshal([]byte(`"`+raw+`"`), &want); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := readString(&h, strconv.Itoa(i%2), raw); err != nil || got != want {
+		if got, err := readString(&h, []string{"k", historyKey}[i%2], raw); err != nil || got != want {
 			t.Fatalf("%s: got %q, %v", raw, got, err)
 		}
 		if h.size > 2*h.budget {
