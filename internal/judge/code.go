@@ -80,19 +80,38 @@ func (c *codeCheck) judgeReply(r *reading) Finding {
 		finding.Result = unchecked(loss)
 		return finding
 	}
-	workspace := c.recall(r, edits)
+	workspace, key := c.recall(r, edits)
 	if p := &r.digest.Call.place; disturbed || p.is(holdsSteps) && !r.record.Shows.HistoryCalls {
 		workspace.Doubt()
+	} else {
+		r.shared.recalled.put(key, workspace)
 	}
 	finding.Result, _ = r.interrupted(workspace.Check(edits).Result)
 	return finding
 }
 
-// recall returns the files that some edits are about, as the call's history last showed them.
-func (c *codeCheck) recall(r *reading, edits []code.Edit) *code.Workspace {
-	workspace, messages := code.NewWorkspace(c.config), r.history()
-	workspace.Hear(r.record.Request.System.Value)
+// recall returns the files that some edits are about, as the call's history last showed them, and a hash of
+// all that they depend on. It goes on from an earlier edit of the same files, if that one's workspace was kept.
+func (c *codeCheck) recall(r *reading, edits []code.Edit) (workspace *code.Workspace, key uint64) {
+	messages, known := r.history(), 0
+	key = r.record.Request.System.Hash
+	for _, edit := range edits {
+		key = mix(key, hashOf(edit.Path))
+	}
 	for start, end := 0, 0; start < len(messages); start = end {
+		end = exchangeAt(messages, start)
+		for _, message := range messages[start:end] {
+			key = mix(key, message.Hash)
+		}
+		if kept := r.shared.recalled.take(key); kept != nil {
+			workspace, known = kept, end
+		}
+	}
+	if workspace == nil {
+		workspace = code.NewWorkspace(c.config)
+		workspace.Hear(r.record.Request.System.Value)
+	}
+	for start, end := known, 0; start < len(messages); start = end {
 		end = exchangeAt(messages, start)
 		for _, message := range messages[start:end] {
 			if message.Role == genai.RoleAssistant {
@@ -107,6 +126,32 @@ func (c *codeCheck) recall(r *reading, edits []code.Edit) *code.Workspace {
 				workspace.Hear(textOf(message, genai.PartText))
 			}
 		}
+	}
+	return workspace, key
+}
+
+// recalled keeps workspaces from one edit to the next. When it is full it starts again.
+type recalled struct {
+	workspaces map[uint64]*code.Workspace
+	bytes      int
+}
+
+func (r *recalled) put(key uint64, workspace *code.Workspace) {
+	if r.workspaces == nil || r.bytes > limitSharedBytes/4 {
+		*r = recalled{workspaces: map[uint64]*code.Workspace{}}
+	}
+	if workspace.Size() <= limitSharedBytes/4 {
+		r.workspaces[key] = workspace
+		r.bytes += 2*entryBytes + workspace.Size()
+	}
+}
+
+// take hands over a workspace, or nil, for the caller to change.
+func (r *recalled) take(key uint64) *code.Workspace {
+	workspace := r.workspaces[key]
+	if workspace != nil {
+		delete(r.workspaces, key)
+		r.bytes -= 2*entryBytes + workspace.Size()
 	}
 	return workspace
 }

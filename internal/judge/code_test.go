@@ -111,6 +111,30 @@ func TestCodeNeedsEveryRun(t *testing.T) {
 	}
 }
 
+func TestRecallGoesOnOnlyFromTheSameFilesAndHistory(t *testing.T) {
+	const other = `{"file_path":"b.py","old_string":"y = 1","new_string":"y = 2"}`
+	opening := func() *agent {
+		return coder().readsFile().asks("Read", `{"file_path":"b.py"}`)("x = 1\ny = 1\n").edits("a = 1", "a = 2", "Done")
+	}
+	digester := mustJudge(t, Config{}).NewDigester()
+	for want, a := range map[string]*agent{
+		"ok ok ok":             opening().asks("Edit", other)("Done").edits("a = 2", "a = 3", "Done"),
+		"ok rejected:no-match": opening().edits("a = 7", "a = 8", "Error: not found"),
+		"ok ok ok ok":          opening().edits("a = 2", "a = 7", "Done").edits("a = 7", "a = 8", "Done").edits("a = 8", "a = 9", "Done"),
+	} {
+		var digests []*Digest
+		for _, s := range a.callsOnly().spans {
+			digests = append(digests, digester.Digest(s))
+		}
+		if got := briefs(digests, Code); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	if kept := len(digester.shared.recalled.workspaces); kept == 0 || kept > 4 {
+		t.Errorf("%d workspaces are kept for 4 lines of edits", kept)
+	}
+}
+
 func BenchmarkCodeInALongHistory(b *testing.B) {
 	a := coder().readsFile()
 	for n := range 100 {

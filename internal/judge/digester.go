@@ -106,7 +106,7 @@ func (g *Digester) DigestUnder(s *span.Span, parent Inheritance) *Digest {
 		r.bequeath()
 	}
 	for _, c := range g.judge.checks {
-		if finding := r.run(c); finding.Verdict != "" {
+		if finding := r.run(c.check); finding.Verdict != "" {
 			finding.Layer = c.layer
 			finding.Evidence = r.screen(finding.Evidence)
 			g.shared.add(d, &finding)

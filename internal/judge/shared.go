@@ -29,6 +29,7 @@ type shared struct {
 	lists     map[uint64]*ToolList
 	sets      map[uint64]*tool.Set
 	arguments map[uint64]uint64
+	recalled  recalled
 	// origin is the latest that names no tool, which the next call most likely has too.
 	origin *Origin
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
 // limitUnmarkedRead is the number of lines at which common tools stop without saying so.
@@ -23,7 +25,7 @@ func shown(name, result string) (text string, whole bool) {
 			first = 1
 		}
 	}
-	whole = first == 1 && lineCount(text) != limitUnmarkedRead && !cutNotice.MatchString(around) && !slices.ContainsFunc(cutMarks, func(mark string) bool {
+	whole = first == 1 && lineCount(text) != limitUnmarkedRead && !noticesCut(around) && !slices.ContainsFunc(cutMarks, func(mark string) bool {
 		return strings.Contains(text, mark)
 	})
 	if text != "" && !strings.HasSuffix(text, "\n") {
@@ -37,38 +39,45 @@ func shown(name, result string) (text string, whole bool) {
 const edge = 300
 
 var (
-	cutNotice = regexp.MustCompile(`(?i)truncated|clipped|omitted|more lines|lines? \d+ ?(?:-|to) ?\d+|has more|\.\.\.\s*$|…\s*$`)
+	cutWords  = []string{"truncated", "clipped", "omitted", "more lines", "has more"}
+	lineRange = regexp.MustCompile(`lines? \d+ ?(?:-|to) ?\d+`)
 	// cutMarks stand where a tool left out the middle of a file or of a line.
 	cutMarks = []string{"truncated]", "truncated>", "truncated ...", "truncated...", "[truncated", "<response clipped>", "lines omitted"}
 )
 
+// noticesCut reports whether the text around a file says that there is more.
+func noticesCut(around string) bool {
+	around = strings.ToLower(strings.TrimRight(around, " \t\n\f\r"))
+	return strings.HasSuffix(around, "...") || strings.HasSuffix(around, "…") || lineRange.MatchString(around) ||
+		slices.ContainsFunc(cutWords, func(word string) bool { return strings.Contains(around, word) })
+}
+
 // unwrap takes the text out of a JSON string, an object with the content, or a list of one text block.
 func unwrap(name, result string) string {
-	var value any
-	if trimmed := strings.TrimSpace(result); trimmed == "" || strings.IndexByte(`"{[`, trimmed[0]) < 0 || json.Unmarshal([]byte(trimmed), &value) != nil {
-		return result
-	}
-	for {
-		switch inner := value.(type) {
-		case string:
+	for value := parseJSON(strings.TrimSpace(result)); ; {
+		switch value.Kind() {
+		case rawjson.String:
+			inner := value.Str()
 			// A JSON file may have such a shape of its own, but then it does not hold JSON.
-			if _, _, first := unnumber(inner); strings.HasSuffix(name, ".json") && first == 0 && !json.Valid([]byte(inner)) {
-				return result
+			if strings.HasSuffix(name, ".json") && !json.Valid([]byte(inner)) {
+				if _, _, first := unnumber(inner); first == 0 {
+					return result
+				}
 			}
 			return inner
-		case []any:
-			if len(inner) != 1 {
+		case rawjson.Array:
+			if len(slices.Collect(value.Elements())) != 1 {
 				return result
 			}
-			value = inner[0]
-		case map[string]any:
-			args := keyed(inner)
+			value = value.Head()
+		case rawjson.Object:
+			args := keyed(value)
 			keys := append([]string{"output", "result", "file"}, contentKeys...)
-			i := slices.IndexFunc(keys, func(key string) bool { return args[key] != nil })
+			i := slices.IndexFunc(keys, func(key string) bool { return args.get(key).Set() })
 			if i < 0 || args.hasAny("truncated", "hasmore", "encoding") {
 				return result
 			}
-			value = args[keys[i]]
+			value = args.get(keys[i])
 		default:
 			return result
 		}
@@ -148,6 +157,10 @@ func looksFailed(result string) bool { return failure.MatchString(result[:min(le
 // excerpt matches a heading or a text that says that it is only part of a file.
 var excerpt = regexp.MustCompile(`(?im)^\s*(?:#|//|/\*|<!--)?\s*(?:\.\.\.|…|⋮)`)
 
+func elides(text string) bool {
+	return (strings.Contains(text, "...") || strings.Contains(text, "…") || strings.Contains(text, "⋮")) && excerpt.MatchString(text)
+}
+
 var excerptWords = regexp.MustCompile(`(?i)\b(?:snippet|excerpt|part|portion|section|lines?|function|from|in)\b`)
 
 // pasted calls visit for each fenced block of a message, with the file that the line above it names, if any.
@@ -163,7 +176,7 @@ func pasted(message string, visit func(name, text string, whole bool)) {
 			heading = cmp.Or(trimmed, heading)
 		case strings.TrimRight(current, " \r\n") == fence:
 			name := namedPath(heading)
-			visit(name, body.String(), !excerpt.MatchString(body.String()) && !excerptWords.MatchString(strings.Replace(heading, name, "", 1)))
+			visit(name, body.String(), !elides(body.String()) && !excerptWords.MatchString(strings.Replace(heading, name, "", 1)))
 			heading, fence = "", ""
 			body.Reset()
 		default:

@@ -2,12 +2,15 @@ package code
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
 // Config says which tools work on files, besides those that are known by their usual names. The zero Config is the defaults.
@@ -141,33 +144,58 @@ var (
 )
 
 // arguments are a JSON object whose keys are in lower case, without separators.
-type arguments map[string]any
+type arguments []argument
+
+type argument struct {
+	key   string
+	value rawjson.Value
+}
 
 // parseArguments returns nothing for text that is neither a JSON object nor a bare patch envelope.
 func parseArguments(text string) arguments {
-	if len(text) <= 2*limitFile && strings.HasPrefix(text, envelopeOpener) {
-		return arguments{"input": text}
-	}
-	var object map[string]any
-	if len(text) > 2*limitFile || json.Unmarshal([]byte(text), &object) != nil {
+	if len(text) > 2*limitFile {
 		return nil
 	}
-	return keyed(object)
+	if strings.HasPrefix(text, envelopeOpener) {
+		quoted, _ := json.Marshal(text) // A string always encodes.
+		return arguments{{"input", parseJSON(string(quoted))}}
+	}
+	return keyed(parseJSON(text))
 }
 
-func keyed(object map[string]any) arguments {
-	args := arguments{}
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		args[strings.ReplaceAll(strings.ToLower(key), "_", "")] = object[key]
+// parseJSON returns a Missing value for text that is no JSON.
+func parseJSON(text string) rawjson.Value {
+	value, _ := new(rawjson.Parser).Parse(text)
+	return value
+}
+
+func keyed(object rawjson.Value) arguments {
+	args := make(arguments, 0, 4)
+	for key, value := range object.Members() {
+		args = append(args, argument{key, value})
+	}
+	// Which of two spellings of a key counts does not depend on their order.
+	slices.SortStableFunc(args, func(a, b argument) int { return strings.Compare(a.key, b.key) })
+	for i := range args {
+		args[i].key = strings.ReplaceAll(strings.ToLower(args[i].key), "_", "")
 	}
 	return args
+}
+
+func (a arguments) get(key string) rawjson.Value {
+	for i := len(a) - 1; i >= 0; i-- {
+		if a[i].key == key {
+			return a[i].value
+		}
+	}
+	return rawjson.Value{}
 }
 
 // text returns the first of the keys that holds a string.
 func (a arguments) text(keys ...string) (string, bool) {
 	for _, key := range keys {
-		if value, ok := a[key].(string); ok {
-			return value, true
+		if value := a.get(key); value.Kind() == rawjson.String {
+			return value.Str(), true
 		}
 	}
 	return "", false
@@ -179,7 +207,7 @@ func (a arguments) path() string {
 }
 
 func (a arguments) hasAny(keys ...string) bool {
-	return slices.ContainsFunc(keys, func(key string) bool { return a[key] != nil && a[key] != false })
+	return slices.ContainsFunc(keys, func(key string) bool { return a.get(key).Set() && a.get(key).Raw() != "false" })
 }
 
 func (a arguments) edits() []Edit {
@@ -190,14 +218,16 @@ func (a arguments) edits() []Edit {
 		}
 		return found
 	}
-	items, ok := a["edits"].([]any)
-	if !ok {
-		items = []any{map[string]any(a)}
+	items := []arguments{a}
+	if list := a.get("edits"); list.Kind() == rawjson.Array {
+		items = nil
+		for object := range list.Elements() {
+			items = append(items, keyed(object))
+		}
 	}
 	edit := Edit{Path: a.path()}
 	for _, item := range items {
-		object, _ := item.(map[string]any)
-		hunk, ok := keyed(object).hunk()
+		hunk, ok := item.hunk()
 		if !ok {
 			return nil
 		}
@@ -212,8 +242,8 @@ func (a arguments) edits() []Edit {
 func (a arguments) hunk() (Hunk, bool) {
 	search, searches := a.text(searchKeys...)
 	replace, replaces := a.text(replaceKeys...)
-	expected, _ := a["expectedreplacements"].(float64)
+	expected, _ := strconv.ParseFloat(cmp.Or(a.get("expectedreplacements").Raw(), "1"), 64)
 	// The editor tool takes a missing new_str as a deletion. A pattern or a range of lines changes what matches.
-	ok := searches && (replaces || a["command"] == "str_replace") && !a.hasAny("useregex", "regex", "isregex", "ignorecase", "startline", "occurrence")
+	ok := searches && (replaces || a.get("command").Str() == "str_replace") && !a.hasAny("useregex", "regex", "isregex", "ignorecase", "startline", "occurrence")
 	return Hunk{Search: search, Replace: replace, All: a.hasAny("replaceall", "allowmultiple") || expected > 1}, ok
 }

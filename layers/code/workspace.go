@@ -41,7 +41,7 @@ type Run struct {
 // Run takes note of what a tool did. If that was an edit, it returns the verdict on it.
 func (w *Workspace) Run(run Run) Result { return w.take(run, nil) }
 
-// Recall is Run for a caller that will only ask about the given edits. It
+// Recall is Run for a caller that will only ask about the files of the given edits. It
 // passes over other files and parses none, so a long history is quick to go through.
 func (w *Workspace) Recall(run Run, coming []Edit) { w.take(run, coming) }
 
@@ -76,7 +76,7 @@ func (w *Workspace) take(run Run, coming []Edit) Result {
 	case kind == reads:
 		text, whole := shown(args.path(), run.Result)
 		w.show(args.path(), text, whole && !args.hasAny(rangeKeys...))
-	case kind == writes && hasContent && args.path() != "" && !failed && !args.hasAny("append") && args["mode"] != "append":
+	case kind == writes && hasContent && args.path() != "" && !failed && !args.hasAny("append") && args.get("mode").Str() != "append":
 		w.show(args.path(), content, true)
 	case kind == edits:
 		run.Failed = failed
