@@ -147,7 +147,9 @@ func (j *jsonSplitter) object(r *Record) bool {
 		limit = j.largest
 	}
 	size, err := j.scan(limit, (*jsonscan.Scanner).Skip)
-	if errors.Is(err, errTooLarge) && j.list == "" {
+	// A download from Jaeger is one object, and the traces before a cut are whole.
+	cutDownload := errors.Is(err, jsonscan.ErrCut) && jaeger.Resembles(w.rest()[:size])
+	if (errors.Is(err, errTooLarge) || cutDownload) && j.list == "" {
 		if j.scanner.Reset(w.rest()[:size]); hasList(&j.scanner) {
 			j.objects, j.damaged, j.indent = 1, false, midLine
 			w.pass(1)

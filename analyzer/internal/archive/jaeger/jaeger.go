@@ -224,16 +224,22 @@ func (s span) convert() (out object, in scope) {
 	return out, in
 }
 
-// relatives takes the first CHILD_OF in the span's trace as its parent, and other references as links.
+// relatives takes as the parent the first CHILD_OF in the span's trace or, as Jaeger does, the first
+// FOLLOWS_FROM there. Other references are links.
 func (s span) relatives() (parent string, links []object) {
 	if strings.Trim(s.ParentSpanID, "0") != "" {
 		parent = padded(s.ParentSpanID, 16)
 	}
+	trace := padded(s.TraceID, 32)
+	for _, kind := range []string{"CHILD_OF", "FOLLOWS_FROM"} {
+		for _, r := range s.References {
+			if parent == "" && r.RefType == kind && padded(r.TraceID, 32) == trace {
+				parent = padded(r.SpanID, 16)
+			}
+		}
+	}
 	for _, r := range s.References {
-		traceID, spanID := padded(r.TraceID, 32), padded(r.SpanID, 16)
-		if r.RefType == "CHILD_OF" && traceID == padded(s.TraceID, 32) && (parent == "" || parent == spanID) {
-			parent = spanID
-		} else {
+		if traceID, spanID := padded(r.TraceID, 32), padded(r.SpanID, 16); traceID != trace || spanID != parent {
 			links = append(links, object{"traceId": traceID, "spanId": spanID})
 		}
 	}

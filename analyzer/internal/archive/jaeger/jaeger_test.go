@@ -48,6 +48,7 @@ var conversions = map[string][2]string{
 		inRequest(`"parentSpanId":"0000000000000004","links":[{"traceId":"00000000000000000000000000000abc","spanId":"0000000000000002"},
 			{"traceId":"0000000000000000000000000000000d","spanId":"0000000000000003"},{"traceId":"00000000000000000000000000000abc","spanId":"0000000000000005"}]`),
 	},
+	"only follows": {inTrace(`"references":[{"refType":"FOLLOWS_FROM","traceID":"abc","spanID":"2"}]`), inRequest(`"parentSpanId":"0000000000000002"`)},
 	"parent field": {inTrace(`"parentSpanID":"4","references":[{"refType":"CHILD_OF","traceID":"abc","spanID":"4"}]`), inRequest(`"parentSpanId":"0000000000000004"`)},
 	"logs": {
 		inTrace(`"logs":[{"timestamp":3,"fields":[{"key":"k","value":"v"},{"key":"event","value":"exception"}]}]`),
