@@ -95,9 +95,9 @@ func (l *Layer) topCauses() []Cause {
 	var operators []Cause
 	for _, operator := range l.Operators {
 		at := slices.IndexFunc(reasons, func(reason Cause) bool { reason.Name = operator.Name; return reason == operator })
-		if at >= 0 {
+		if at >= 0 && reasons[at].Name != operator.Name {
 			reasons[at].Name += ": " + operator.Name
-		} else if operator.Verdict == layers.Repaired && len(operators) < shownCauses {
+		} else if at < 0 && operator.Verdict == layers.Repaired && len(operators) < shownCauses {
 			operators = append(operators, operator)
 		}
 	}
