@@ -227,6 +227,7 @@ func BenchmarkHostileText(b *testing.B) {
 	for _, unit := range []string{
 		"<", "[", "{", "{“", `{"a":`, "[1,", "`", "``` ", "<think>", "a <think>", "<|python_tag|>", "```tool_code\n", "</think>", "<tool_call>", "[f(a=“", "tide(a=“\n", "{/*", "a{", " ",
 		"<function=tide><parameter=port>", "</parameter> ", "x</function><function=a> ", "<|start|>", "<tool_call> a\n", `{"a":1}`, m3 + "<a>",
+		"to=functions.a b{", "<function=a><parameter=b></b>\n", `{"a":"\d\n"} `,
 	} {
 		for _, size := range []int{100_000, 1_000_000} {
 			reply := tool.Reply{Text: "x\n" + strings.Repeat(unit, size/len(unit))}

@@ -13,6 +13,10 @@ var invokeMarkup = markup{call: "invoke", opener: "parameter", closer: "paramete
 // write it, followed by parameter tags or by JSON.
 func readInvoke(c *cursor) bool {
 	t, ok := c.takeTag("invoke")
+	if !ok && len(c.calls) > 0 && t.name != "" && !t.closing && strings.HasPrefix(c.rest(), minimaxPrefix) {
+		// The call has lost its opener, and with it its name.
+		return c.parameters("", &invokeMarkup)
+	}
 	if !ok || t.subject() == "" {
 		return false
 	}

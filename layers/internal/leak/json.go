@@ -46,10 +46,25 @@ func readJSON(c *cursor) bool {
 	if len(c.calls) > count {
 		return true
 	}
+	if c.namelessArguments(&parsed) {
+		return c.fail("", lenient.Syntax)
+	}
 	if (c.opened || count > 0 && !parsed.Whole()) && (c.Text[bracket] == '{' || len(objects) > 0) {
 		return c.fail("", faultOr(parsed.Fault, lenient.Syntax))
 	}
 	return false
+}
+
+// namelessArguments reports whether parsed is an object before a call's closer, and so what is left of a call that lost its name.
+func (c *cursor) namelessArguments(parsed *lenient.Parsed) bool {
+	end := c.at
+	if parsed.Whole() && parsed.Value.Kind == lenient.Object {
+		for _, name := range [...]string{functionMarkup.call, invokeMarkup.call, glmMarkup.call} {
+			c.takeCloser(name)
+		}
+	}
+	c.marked = c.marked || c.at > end
+	return c.at > end
 }
 
 // faultOr returns the fault of a value that is no call: a cut if it was left open.

@@ -88,8 +88,8 @@ func endsWithAny(text, characters string) bool {
 }
 
 // mentioned reports whether the prose only talks about the run. A run with marks,
-// outside a fence, is a call unless the prose disowns it. Any other is a call
-// only if it ends the reply or the prose announces it.
+// outside a fence, is a call unless the prose disowns or embeds it. Any other is
+// a call only if it ends the reply or the prose announces it.
 func (r *run) mentioned(around *setting) bool {
 	if r.quoted(around) || matches(disowning, around.trail) || matches(suspending, around.lead) ||
 		matches(presenting, around.lead) && !matches(promising, around.lead) {
@@ -101,8 +101,11 @@ func (r *run) mentioned(around *setting) bool {
 	}
 	against, intended := around.intent()
 	switch {
-	case against || firm:
-		return against
+	case against:
+		return true
+	case firm:
+		// A call ends the turn, so one that prose leads into and out of is part of that prose.
+		return !intended && !around.followed && hasLetter(around.trail) && !matches(waiting, around.trail)
 	case !around.finished && !intended, matches(asking, around.trail):
 		return true
 	case around.followed || !hasLetter(around.trail):
