@@ -26,7 +26,7 @@ type Options struct {
 	Where map[string]string
 	// Strict turns damaged input into an error.
 	Strict bool
-	// Workers is the number of goroutines that read. It never changes a result.
+	// Workers is the number of goroutines that read and judge. It never changes a result.
 	Workers int
 
 	// GitRange, such as v1.2..v1.3, lists those commits of the working directory's repository in the report.

@@ -55,7 +55,7 @@ func (r *run) open(paths []string) (*archive.Archive, error) {
 func (r *run) ingestOptions(need needs) ingest.Options {
 	return ingest.Options{
 		Judge: r.judge, Recorded: r.Recorded, Attributes: need.attributes, Offsets: need.offsets,
-		Window: r.prices.Window, SampleRate: r.config.Sampling.Rate,
+		Window: r.prices.Window, SampleRate: r.config.Sampling.Rate, Workers: archive.Workers(r.Workers),
 	}
 }
 

@@ -136,7 +136,7 @@ type note struct {
 	next  *note
 }
 
-// addNote keeps a value, which must hold no content once it is folded, under its type.
+// addNote keeps a value, which must be comparable and hold no content once it is folded, under its type.
 func (d *Digest) addNote(value any) { d.notes = &note{value, d.notes} }
 
 // noteOf returns the digest's note of type T.

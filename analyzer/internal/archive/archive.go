@@ -19,6 +19,14 @@ import (
 // limitDefaultWorkers keeps memory flat on machines with many cores.
 const limitDefaultWorkers = 8
 
+// Workers returns the number of workers that was asked for, or else the default.
+func Workers(asked int) int {
+	if asked > 0 {
+		return asked
+	}
+	return min(runtime.GOMAXPROCS(0), limitDefaultWorkers)
+}
+
 // Options adjusts reading. The zero value gives the defaults.
 type Options struct {
 	// Workers is the number of goroutines that Read uses: by default one a core, up to 8.
@@ -55,9 +63,7 @@ func Open(paths []string, options Options) (*Archive, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("no input: name a file, a folder or - for standard input")
 	}
-	if options.Workers <= 0 {
-		options.Workers = min(runtime.GOMAXPROCS(0), limitDefaultWorkers)
-	}
+	options.Workers = Workers(options.Workers)
 	if options.Stdin == nil {
 		options.Stdin = os.Stdin
 	}

@@ -5,20 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
 )
-
-// A node is what is kept of any span. One that is not GenAI is kept for its place in the tree.
-type node struct {
-	span.Key
-	parent span.ID
-	// digest is nil for a span that is not GenAI, and for a copy once it is merged.
-	digest *judge.Digest
-	labels *labels
-}
 
 // labels is what a span says besides its digest. Most spans have none.
 type labels struct {
@@ -30,9 +23,13 @@ type labels struct {
 
 // A collector is the first pass's visitor for one worker.
 type collector struct {
-	options  *Options
-	digester *judge.Digester
-	nodes    []node
+	options   *Options
+	digester  *judge.Digester
+	packer    judge.Packer
+	index     index
+	responses []response
+	// bequeathing has the traces in which a container says something about its calls.
+	bequeathing []span.TraceID
 	// last is shared by neighbouring spans that say the same.
 	last *labels
 	// hasContentLogs is true once a log record with GenAI content was seen.
@@ -56,40 +53,61 @@ func (l *loader) collect(ctx context.Context) error {
 		return err
 	}
 	l.noteSummary(summary)
-	var parts [][]node
 	redacted := map[span.Key]bool{}
 	for _, c := range collectors {
-		parts = append(parts, c.nodes)
 		l.hasContentLogs = l.hasContentLogs || c.hasContentLogs
+		l.bequeathing = append(l.bequeathing, c.bequeathing...)
 		for _, key := range c.redactedAfterJudging {
 			redacted[key] = true
 		}
 	}
 	l.input.RedactedAfterJudging = int64(len(redacted))
-	l.nodes = slices.Concat(parts...)
-	l.input.LeftOut.Copies = summary.Spans - int64(len(l.nodes))
-	slices.SortFunc(l.nodes, compareNodes)
-	return nil
+	err = l.gather(ctx, collectors)
+	l.input.LeftOut.Copies = summary.Spans - l.index.size()
+	return err
+}
+
+// gather takes over the spans that the collectors kept.
+func (l *loader) gather(ctx context.Context, collectors []*collector) error {
+	var indexes []*index
+	for _, c := range collectors {
+		indexes, l.responses, c.responses = append(indexes, &c.index), append(l.responses, c.responses...), nil
+	}
+	return l.index.absorb(ctx, l.options.Workers, indexes)
 }
 
 func (c *collector) Span(s *span.Span) {
 	if c.options.Recorded {
-		c.nodes = append(c.nodes, c.node(s, c.digester.Recorded(s)))
+		c.keep(s, c.digester.Recorded(s))
 		return
 	}
 	digest := c.digester.Digest(s)
 	if c.lostContentAfterJudging(s, digest) {
 		c.redactedAfterJudging = append(c.redactedAfterJudging, s.Key)
 	}
-	c.nodes = append(c.nodes, c.node(s, digest))
+	c.keep(s, digest)
 }
 
-func (c *collector) node(s *span.Span, digest *judge.Digest) node {
+// keep adds a span to the index. Its digest is nil if it is not GenAI.
+func (c *collector) keep(s *span.Span, digest *judge.Digest) {
 	found := labels{own: c.kept(s.Attributes), resource: c.kept(s.Resource)}
+	packed := judge.Packed{Key: s.Key, Parent: s.Parent}
 	if digest == nil {
 		found.conversation = genai.ConversationID(s)
+	} else {
+		packed = c.packer.Pack(digest)
+		if digest.Call != nil && digest.Call.ResponseID != "" {
+			c.responses = append(c.responses, response{xxhash.Sum64String(digest.Call.ResponseID), s.Trace})
+		}
+		if _, bequeaths := digest.Inheritance(); bequeaths {
+			c.bequeathing = append(c.bequeathing, s.Trace)
+		}
 	}
-	return node{Key: s.Key, parent: s.Parent, digest: digest, labels: c.share(found)}
+	if into, shared := c.index.shardOf(s.Trace), c.share(found); digest != nil || shared != nil {
+		into.records = append(into.records, record{packed, shared})
+	} else {
+		into.stubs = append(into.stubs, stub{s.Key, s.Parent})
+	}
 }
 
 func (c *collector) Log(_ span.Key, event *span.Event) {

@@ -2,8 +2,6 @@ package ingest
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/judge"
@@ -12,82 +10,49 @@ import (
 // A member is a GenAI span that counts, with what its trace says about it.
 type member struct {
 	*judge.Digest
+	setting
+	role role
+	// rooted is true if its trace has its root span.
+	rooted bool
+}
+
+// A setting is the part of a member that it mostly has in common with its neighbours.
+type setting struct {
 	// agent is the span's own agent, or that of its nearest ancestor that names one.
 	agent string
 	// attributes has the values of the kept attributes, or is nil.
 	attributes []string
 	mismatch   *tables.Mismatch
-	role       role
-	// rooted is true if its trace has its root span.
-	rooted bool
+}
+
+// An entry is a member with its digest still packed.
+type entry struct {
+	record  *record
+	setting *setting
+	role    role
+	rooted  bool
 }
 
 type conversationKey struct{ service, id string }
 
 type conversation struct {
 	conversationKey
-	members []*member
-}
-
-// A rootTally counts a service's GenAI spans, and those whose trace has its root.
-type rootTally struct{ all, rooted int }
-
-// assemble counts each call once and sorts the spans into conversations, the earliest first.
-func (l *loader) assemble() []*conversation {
-	for t := range traces(l.nodes) {
-		t.demoteWrappers()
-	}
-	l.mergeByResponse()
-	byKey := map[conversationKey]*conversation{}
-	for t := range traces(l.nodes) {
-		l.mergeByShape(t)
-		l.mergeToolRuns(t)
-		members := l.members(t)
-		for i, id := range t.conversationIDs() {
-			m := members[i]
-			if m == nil {
-				continue
-			}
-			key := conversationKey{m.Service, id}
-			if byKey[key] == nil {
-				byKey[key] = &conversation{conversationKey: key}
-			}
-			byKey[key].members = append(byKey[key].members, m)
-			l.note(m)
-		}
-		l.countUsage(t, members)
-	}
-	conversations := slices.Collect(maps.Values(byKey))
-	for _, c := range conversations {
-		slices.SortStableFunc(c.members, func(a, b *member) int { return judge.Order(a.Digest, b.Digest) })
-	}
-	slices.SortFunc(conversations, func(a, b *conversation) int {
-		return cmp.Or(cmp.Compare(a.members[0].Start, b.members[0].Start), cmp.Compare(a.service, b.service), cmp.Compare(a.id, b.id))
-	})
-	return conversations
-}
-
-func (l *loader) note(m *member) {
-	l.input.GenAISpans++
-	l.input.Rules[m.Rules]++
-	tally := l.roots[m.Service]
-	tally.all++
-	if m.rooted {
-		tally.rooted++
-	}
-	l.roots[m.Service] = tally
+	entries []entry
+	// start is that of the first entry, once they are sorted.
+	start int64
 }
 
 // members returns a member for each node that counts, and nil for the others.
-func (l *loader) members(t *trace) []*member {
-	members := make([]*member, len(t.nodes))
+func (g *group) members(t *trace) []*member {
+	members, all := make([]*member, len(t.nodes)), make([]member, len(t.nodes))
 	named := t.nearest(func(n *node) bool { return n.digest != nil && n.digest.Agent != "" })
 	attributes, rooted := t.attributes(), t.rooted()
 	for i, n := range t.nodes {
-		if n.digest == nil || l.mergedInto[n.digest] != nil {
+		if n.digest == nil || g.mergedInto[n.digest] != nil {
 			continue
 		}
-		m := &member{Digest: n.digest, agent: n.digest.Agent, attributes: attributes[i], rooted: rooted}
+		m := &all[i]
+		*m = member{Digest: n.digest, setting: setting{agent: n.digest.Agent, attributes: attributes[i]}, rooted: rooted}
 		if m.agent == "" && named[i] >= 0 {
 			m.agent = t.nodes[named[i]].digest.Agent
 		}
@@ -104,21 +69,32 @@ func (t *trace) conversationIDs() []string {
 	for _, i := range t.downward {
 		n := &t.nodes[i]
 		if ids[i] = n.conversation(); ids[i] != "" {
-			if earliest == nil || compareCopies(n, earliest) < 0 {
+			if earliest == nil || n.before(earliest) {
 				earliest = n
 			}
 		} else if parent := t.parents[i]; parent >= 0 {
 			ids[i] = ids[parent]
 		}
 	}
-	fallback := t.nodes[0].Trace.String()
+	var fallback string
 	if earliest != nil {
 		fallback = earliest.conversation()
+	} else {
+		fallback = t.nodes[0].Trace.String()
 	}
 	for i := range ids {
 		ids[i] = cmp.Or(ids[i], fallback)
 	}
 	return ids
+}
+
+// before puts GenAI spans first, and among them the earlier and then the longer.
+func (n *node) before(other *node) bool {
+	a, b := n.digest, other.digest
+	if a == nil || b == nil {
+		return a != nil
+	}
+	return a.Start < b.Start || a.Start == b.Start && a.End > b.End
 }
 
 func (n *node) conversation() string {

@@ -1,14 +1,17 @@
 // Package ingest turns spans into tables, with each call counted once whatever the order of the input.
 //
-// It digests every span in one parallel pass and keeps no content. It then
-// merges copies and twins, settles each trace's conversation and whose usage
-// counts, and folds each conversation in time order. What needs content a
-// second time, such as joining log records, reads the source again.
+// It digests every span in one pass, and keeps the digests packed in an index
+// and no content. It then unpacks one group of traces at a time, to merge copies
+// and twins and to settle each span's conversation and whose usage counts, and
+// last one conversation at a time, to fold it in time order. Every stage runs in
+// parallel. What needs content a second time, such as joining log records, reads the source again.
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
@@ -38,80 +41,119 @@ type Options struct {
 	Window func(provider, model string) int64
 	// SampleRate is the share of traces that the source keeps, or 0 if that is not known.
 	SampleRate float64
+	// Workers is the number of goroutines for the work that follows reading. It never changes a result.
+	Workers int
 }
 
 type loader struct {
 	source  Source
 	options Options
 	input   tables.Input
-	// nodes has every span read, in the order of compareNodes.
-	nodes          []node
+	index   index
+	// responses and bequeathing are those of all collectors.
+	responses      []response
+	bequeathing    []span.TraceID
 	hasContentLogs bool
 	logs           *logSpool
-	// mergedInto leads from a twin to the digest that took in what it knew.
-	mergedInto map[*judge.Digest]*judge.Digest
-	roots      map[string]rootTally
+	runs           *runSpool
+	roots          map[string]rootTally
+	// successors is that of all settlements, or nil if it is not wanted.
+	successors map[*record]*record
 }
 
 func newLoader(source Source, options Options) *loader {
 	options.Judge = options.Judge.Offline()
 	return &loader{
-		source: source, options: options,
-		input:      tables.Input{Recorded: options.Recorded, Rules: map[string]int64{}, Attributes: append([]string{}, options.Attributes...)},
-		mergedInto: map[*judge.Digest]*judge.Digest{},
-		roots:      map[string]rootTally{},
+		source: identified{source}, options: options,
+		input: tables.Input{Recorded: options.Recorded, Rules: map[string]int64{}, Attributes: append([]string{}, options.Attributes...)},
+		roots: map[string]rootTally{},
 	}
 }
 
 // Tables reads the source into tables.
 func Tables(ctx context.Context, source Source, options Options) (set *tables.Set, err error) {
 	l := newLoader(source, options)
-	defer func() { err = errors.Join(err, l.logs.close()) }()
-	conversations, err := l.judge(ctx)
+	defer func() { err = errors.Join(err, l.close()) }()
+	shares, err := l.prepare(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// From here on each digest is let go as soon as its rows are written.
-	l.nodes, l.mergedInto = nil, nil
-	builder := tables.NewBuilder()
-	var misses []miss
-	for i, c := range conversations {
-		if err := ctx.Err(); err != nil {
-			return nil, err
+	l.index = index{}
+	builders, misses := make([]*tables.Builder, len(shares)), make([][]miss, len(shares))
+	err = inParallel(ctx, options.Workers, len(shares), func(w *rowWriter, i int) error {
+		builders[i] = tables.NewBuilderFrom(shares[i].first)
+		for at, c := range shares[i].conversations {
+			members, err := l.fold(&w.desk, c)
+			if err != nil {
+				return err
+			}
+			rows := w.write(l, c, members)
+			if options.Offsets && !options.Recorded {
+				misses[i] = appendMisses(misses[i], rows)
+			}
+			builders[i].Add(rows)
+			for _, e := range c.entries {
+				*e.record = record{}
+			}
+			shares[i].conversations[at] = nil
 		}
-		rows := l.rows(c)
-		if options.Offsets && !options.Recorded {
-			misses = appendMisses(misses, rows)
-		}
-		builder.Add(rows)
-		conversations[i] = nil
+		builders[i].Flush()
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return l.withOffsets(ctx, builder.Finish(l.input), misses)
+	return l.withOffsets(ctx, tables.Join(l.input, builders...), slices.Concat(misses...))
 }
 
 // Verdicts are the verdicts on a source's spans.
 type Verdicts struct {
-	Input  tables.Input
-	loader *loader
+	Input      tables.Input
+	index      *index
+	successors map[*record]*record
 }
 
 // Judge reads the source and judges its spans.
-func Judge(ctx context.Context, source Source, options Options) (*Verdicts, error) {
+func Judge(ctx context.Context, source Source, options Options) (verdicts *Verdicts, err error) {
 	l := newLoader(source, options)
-	_, err := l.judge(ctx)
-	return &Verdicts{l.input, l}, errors.Join(err, l.logs.close())
+	defer func() { err = errors.Join(err, l.close()) }()
+	l.successors = map[*record]*record{}
+	shares, err := l.prepare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	type repacker struct {
+		desk
+		judge.Packer
+	}
+	err = inParallel(ctx, options.Workers, len(shares), func(r *repacker, i int) error {
+		for _, c := range shares[i].conversations {
+			members, err := l.fold(&r.desk, c)
+			if err != nil {
+				return err
+			}
+			for at, e := range c.entries {
+				e.record.Packed = r.Pack(members[at].Digest)
+			}
+		}
+		return nil
+	})
+	return &Verdicts{l.input, &l.index, l.successors}, err
 }
 
 // Attributes returns the repair.* attributes of one of the source's spans. Copies and twins get the same.
 func (v *Verdicts) Attributes(s *span.Span) span.Attributes {
-	if n := v.loader.nodeOf(s); n != nil {
-		return v.loader.original(n.digest).Attributes()
+	found := v.index.find(withID(s).Key, s.Start)
+	if found == nil {
+		return nil
 	}
-	return nil
+	var unpacker judge.Unpacker
+	return unpacker.Unpack(&cmp.Or(v.successors[found], found).Packed).Attributes()
 }
 
-// judge returns the source's conversations with every verdict in place.
-func (l *loader) judge(ctx context.Context) ([]*conversation, error) {
+// prepare reads the source, and returns its conversations in order and ready to be folded.
+func (l *loader) prepare(ctx context.Context) ([]share, error) {
 	if err := l.collect(ctx); err != nil {
 		return nil, err
 	}
@@ -120,25 +162,24 @@ func (l *loader) judge(ctx context.Context) ([]*conversation, error) {
 			return nil, err
 		}
 	}
-	l.mergeCopies()
-	conversations := l.assemble()
-	runs, err := l.spoolRuns(ctx, conversations)
-	defer runs.close()
+	// No more digests are made, so the table by which they share their links can go.
+	l.options.Judge = l.options.Judge.Offline()
+	conversations, err := l.assemble(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range conversations {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		history := l.options.Judge.NewHistory(judge.HistoryOptions{Window: l.options.Window, Sampled: l.sampleRate(c) > 0})
-		for _, m := range c.members {
-			if err := runs.fold(history, m.Digest); err != nil {
-				return nil, err
-			}
-		}
+	runs, err := l.order(ctx, conversations)
+	if err != nil {
+		return nil, err
 	}
-	return conversations, nil
+	l.runs, err = l.spoolRuns(ctx, runs)
+	return l.shares(conversations), err
+}
+
+// close removes the temporary files.
+func (l *loader) close() error {
+	l.runs.close()
+	return l.logs.close()
 }
 
 func (l *loader) noteSummary(summary archive.Summary) {

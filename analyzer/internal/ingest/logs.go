@@ -42,10 +42,8 @@ func (l *loader) spoolLogs(ctx context.Context) error {
 		return fmt.Errorf("joining log records: %w", err)
 	}
 	l.logs = &logSpool{file: file, writer: bufio.NewWriter(file), entries: map[span.Key][]logEntry{}}
-	for _, n := range l.nodes {
-		if n.digest != nil {
-			l.logs.entries[n.Key] = nil
-		}
+	for r := range l.index.digested {
+		l.logs.entries[r.Key] = nil
 	}
 	// Records of one span often share a time, so only their order in the input tells them apart.
 	if _, err := l.source.ReadInOrder(ctx, l.logs); err != nil {

@@ -57,7 +57,7 @@ func reportsUsage(n *node) bool {
 // countUsage gives each member its role, so that no token counts twice: a span
 // adds its usage only if nothing below it reports any. Where a parent disagrees
 // with what is below it, the calls are believed and the parent gets a mismatch.
-func (l *loader) countUsage(t *trace, members []*member) {
+func (g *group) countUsage(t *trace, members []*member) {
 	t.adoptOrphans()
 	above := t.nearest(reportsUsage)
 	below := make([]subtotal, len(t.nodes))
@@ -69,7 +69,7 @@ func (l *loader) countUsage(t *trace, members []*member) {
 		if n.digest == nil || n.digest.Call == nil {
 			continue
 		}
-		original := l.original(n.digest)
+		original := g.original(n.digest)
 		switch {
 		case isCall(n):
 			if members[i] != nil {
@@ -84,9 +84,9 @@ func (l *loader) countUsage(t *trace, members []*member) {
 			}
 		case !reportsUsage(n) || members[i] == nil:
 		case n.digest.Kind != genai.Container:
-			l.input.LeftOut.OtherOperations++
+			g.leftOut.OtherOperations++
 		case sum.known() || sum.shared:
-			l.input.LeftOut.RepeatingParents++
+			g.leftOut.RepeatingParents++
 			members[i].mismatch = mismatch(n.digest, &sum)
 		default:
 			members[i].role = aggregate

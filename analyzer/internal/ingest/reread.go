@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/internal/judge"
@@ -61,40 +60,36 @@ func (l *loader) digestAgain(ctx context.Context) error {
 		_, inherits := inherited[key]
 		return inherits || l.logs.has(key)
 	}
-	var mutex sync.Mutex
-	var fresh []node
+	var collectors []*collector
 	err := l.reread(ctx, wanted, func() func(*span.Span) {
 		c := l.newCollector()
-		return func(s *span.Span) {
-			n := c.node(s, c.digester.DigestUnder(s, inherited[s.Key]))
-			mutex.Lock()
-			defer mutex.Unlock()
-			fresh = append(fresh, n)
-		}
+		collectors = append(collectors, c)
+		return func(s *span.Span) { c.keep(s, c.digester.DigestUnder(s, inherited[s.Key])) }
 	})
-	l.nodes = append(slices.DeleteFunc(l.nodes, func(n node) bool { return wanted(n.Key) }), fresh...)
-	slices.SortFunc(l.nodes, compareNodes)
-	return err
+	if err != nil {
+		return err
+	}
+	l.index.remove(wanted)
+	return l.gather(ctx, collectors)
 }
 
 // inheritances returns what the calls below a container take from it, such as the schema of Vercel's generateObject.
 func (l *loader) inheritances() map[span.Key]judge.Inheritance {
-	bequeaths := func(n *node) bool {
-		if n.digest == nil {
-			return false
-		}
-		_, ok := n.digest.Inheritance()
-		return ok
-	}
-	if !slices.ContainsFunc(l.nodes, func(n node) bool { return bequeaths(&n) }) {
-		return nil
-	}
 	inherited := map[span.Key]judge.Inheritance{}
-	for t := range traces(l.nodes) {
-		owners := t.nearest(func(n *node) bool { return n.digest != nil && n.digest.OwnsCalls() })
-		for i, owner := range owners {
-			if isCall(&t.nodes[i]) && owner >= 0 && bequeaths(&t.nodes[owner]) {
-				inherited[t.nodes[i].Key], _ = t.nodes[owner].digest.Inheritance()
+	var unpacker judge.Unpacker
+	var nodes []node
+	slices.SortFunc(l.bequeathing, compareTraces)
+	for _, id := range slices.Compact(l.bequeathing) {
+		unpacker.Reset()
+		nodes = l.index.appendNodes(nodes[:0], id, &unpacker)
+		for t := range traces(nodes) {
+			for i, owner := range t.nearest(func(n *node) bool { return n.digest != nil && n.digest.OwnsCalls() }) {
+				if !isCall(&t.nodes[i]) || owner < 0 {
+					continue
+				}
+				if inheritance, bequeaths := t.nodes[owner].digest.Inheritance(); bequeaths {
+					inherited[t.nodes[i].Key] = inheritance
+				}
 			}
 		}
 	}

@@ -13,12 +13,24 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// rows turns a conversation that has been folded into its rows.
-func (l *loader) rows(c *conversation) *tables.Conversation {
-	rows := l.conversationRow(c)
-	var requests []*judge.Digest
+// A rowWriter is what a worker reuses from one conversation's rows to the next.
+type rowWriter struct {
+	desk
+	rows     tables.Conversation
+	requests []*judge.Digest
+}
+
+// write turns a conversation that has been folded into its rows, which are valid until the next.
+func (w *rowWriter) write(l *loader, c *conversation, members []member) *tables.Conversation {
+	rows, requests := &w.rows, w.requests[:0]
+	*rows = tables.Conversation{
+		ID: c.id, Service: c.service, Traces: rows.Traces[:0],
+		Calls: rows.Calls[:0], ToolRuns: rows.ToolRuns[:0], Verdicts: rows.Verdicts[:0], Mismatches: rows.Mismatches[:0],
+	}
+	l.describe(rows, members)
 	model := ""
-	for _, m := range c.members {
+	for i := range members {
+		m := &members[i]
 		place := l.place(m)
 		if m.role != noUsage {
 			rows.Calls = append(rows.Calls, callRow(m, place))
@@ -41,14 +53,16 @@ func (l *loader) rows(c *conversation) *tables.Conversation {
 		}
 	}
 	setPrefixes(rows.Calls, thread.Link(requests))
+	w.requests = requests
 	return rows
 }
 
-func (l *loader) conversationRow(c *conversation) *tables.Conversation {
-	row := &tables.Conversation{ID: c.id, Service: c.service}
-	first, last := c.members[0], c.members[0]
+// describe fills in what the conversation's own row says of its members.
+func (l *loader) describe(row *tables.Conversation, members []member) {
+	first, last := &members[0], &members[0]
 	seen, called := map[span.TraceID]bool{}, false
-	for _, m := range c.members {
+	for i := range members {
+		m := &members[i]
 		if m.Start < first.Start {
 			first = m
 		}
@@ -70,24 +84,23 @@ func (l *loader) conversationRow(c *conversation) *tables.Conversation {
 		}
 		switch {
 		case !m.Gap:
-		case !called && c.id == m.Trace.String():
+		case !called && row.ID == m.Trace.String():
 			row.Continued = true
 		default:
 			row.Gap = true
 		}
 		called = called || m.role == request
 	}
-	row.Start, row.End, row.SampleRate = instant(first.Start), instant(last.End), l.sampleRate(c)
-	roots := l.roots[c.service]
+	row.Start, row.End, row.SampleRate = instant(first.Start), instant(last.End), l.sampleRate(members)
+	roots := l.roots[row.Service]
 	row.Unfinished = !last.rooted && roots.rooted*2 > roots.all
-	return row
 }
 
 // sampleRate returns the lowest rate below 1 that the spans or the options give, or 0.
-func (l *loader) sampleRate(c *conversation) float64 {
+func (l *loader) sampleRate(members []member) float64 {
 	rate := cmp.Or(l.options.SampleRate, 1)
-	for _, m := range c.members {
-		rate = min(rate, cmp.Or(float64(m.SampleRate), 1))
+	for i := range members {
+		rate = min(rate, cmp.Or(float64(members[i].SampleRate), 1))
 	}
 	if rate == 1 {
 		return 0
@@ -160,7 +173,7 @@ func callRow(m *member, place tables.Place) tables.Call {
 
 // setPrefixes gives the calls their prefixes, which were worked out without the aggregate rows.
 func setPrefixes(calls []tables.Call, prefixes []tables.Prefix) {
-	var rowOf []int64
+	rowOf := make([]int64, 0, len(prefixes))
 	for i := range calls {
 		if calls[i].Aggregate {
 			continue

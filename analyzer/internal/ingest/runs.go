@@ -37,19 +37,8 @@ type spooledRun struct {
 	hash    uint64
 }
 
-// spoolRuns reads the source again, if any conversation has edits that only its tool spans show.
-func (l *loader) spoolRuns(ctx context.Context, conversations []*conversation) (*runSpool, error) {
-	wanted := map[span.Key]bool{}
-	var digests []*judge.Digest
-	for _, c := range conversations {
-		digests = digests[:0]
-		for _, m := range c.members {
-			digests = append(digests, m.Digest)
-		}
-		for _, d := range l.options.Judge.RunsToReread(digests) {
-			wanted[d.Key] = true
-		}
-	}
+// spoolRuns reads the source again for the wanted tool runs, if there are any.
+func (l *loader) spoolRuns(ctx context.Context, wanted map[span.Key]bool) (*runSpool, error) {
 	if len(wanted) == 0 {
 		return nil, nil
 	}

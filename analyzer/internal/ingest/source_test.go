@@ -95,6 +95,7 @@ func load(t *testing.T, s source, options Options) ([]*tables.Conversation, tabl
 	s.spans = slices.Clone(s.spans)
 	random := rand.New(rand.NewPCG(1, 2))
 	for round := range 6 {
+		options.Workers = 1 + round%3
 		set, err := Tables(t.Context(), s, options)
 		if err != nil {
 			t.Fatal(err)

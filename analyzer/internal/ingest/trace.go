@@ -2,10 +2,10 @@ package ingest
 
 import (
 	"bytes"
-	"cmp"
 	"iter"
 	"slices"
 
+	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -15,6 +15,17 @@ const (
 	missingParent = -2
 )
 
+// A node is a span while its trace is unpacked. One that is not GenAI is there for its place in the tree.
+type node struct {
+	span.Key
+	parent span.ID
+	// digest is nil for a span that is not GenAI, and for a copy once it is merged.
+	digest *judge.Digest
+	labels *labels
+	// record is nil for a stub.
+	record *record
+}
+
 // A trace is the spans of one trace as a tree.
 type trace struct {
 	// nodes is sorted by span id.
@@ -23,28 +34,6 @@ type trace struct {
 	parents []int
 	// downward lists the indices of nodes with every parent before its children.
 	downward []int
-}
-
-func compareKeys(a, b span.Key) int {
-	if order := bytes.Compare(a.Trace[:], b.Trace[:]); order != 0 {
-		return order
-	}
-	return bytes.Compare(a.Span[:], b.Span[:])
-}
-
-func compareNodes(a, b node) int {
-	if order := compareKeys(a.Key, b.Key); order != 0 {
-		return order
-	}
-	return compareCopies(&a, &b)
-}
-
-// compareCopies orders spans that share an id, so that the order of files does not decide which is kept.
-func compareCopies(a, b *node) int {
-	if a.digest == nil || b.digest == nil {
-		return cmp.Or(compareBools(a.digest == nil, b.digest == nil), compareBools(a.labels == nil, b.labels == nil))
-	}
-	return cmp.Or(cmp.Compare(a.digest.Start, b.digest.Start), cmp.Compare(b.digest.End, a.digest.End))
 }
 
 // compareBools puts false before true.
@@ -58,8 +47,8 @@ func compareBools(a, b bool) int {
 	return 1
 }
 
-// traces yields each trace that has a GenAI span, from nodes in the order of
-// compareNodes. The trace is reused from one to the next.
+// traces yields each trace that has a GenAI span, from nodes sorted by
+// trace and span id. The trace is reused from one to the next.
 func traces(nodes []node) iter.Seq[*trace] {
 	return func(yield func(*trace) bool) {
 		var t trace

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
-	"github.com/spanmend/spanmend/internal/span"
 )
 
 const (
@@ -20,19 +19,19 @@ const (
 
 // mergeCopies leaves one digest for each span that was sent more than once.
 // Spans that share an id but start at different times are different spans.
-func (l *loader) mergeCopies() {
+func (g *group) mergeCopies() {
 	var first *node
-	for i := range l.nodes {
-		n := &l.nodes[i]
+	for i := range g.nodes {
+		n := &g.nodes[i]
 		switch {
 		case n.digest == nil:
-			if i > 0 && l.nodes[i-1].Key == n.Key {
-				l.input.LeftOut.Copies++
+			if i > 0 && g.nodes[i-1].Key == n.Key {
+				g.leftOut.Copies++
 			}
 		case first != nil && first.Key == n.Key && n.digest.Start-first.digest.Start < copySlack:
-			first.digest.Merge(n.digest)
-			n.digest = nil
-			l.input.LeftOut.Copies++
+			g.absorb(first.digest, n.digest)
+			g.copies, n.digest = append(g.copies, *n), nil
+			g.leftOut.Copies++
 		default:
 			first = n
 		}
@@ -42,25 +41,29 @@ func (l *loader) mergeCopies() {
 func isCall(n *node) bool { return n.digest != nil && n.digest.Kind == genai.ModelCall }
 
 // original returns the digest that stands for d's request: d itself, unless it was merged into a twin.
-func (l *loader) original(d *judge.Digest) *judge.Digest {
-	for l.mergedInto[d] != nil {
-		d = l.mergedInto[d]
+func (g *group) original(d *judge.Digest) *judge.Digest {
+	for g.mergedInto[d] != nil {
+		d = g.mergedInto[d]
 	}
 	return d
 }
 
-func (l *loader) merge(first, twin *judge.Digest) {
-	first.Merge(twin)
-	l.mergedInto[twin] = first
-	l.input.LeftOut.Twins++
+func (g *group) merge(first, twin *judge.Digest) {
+	g.absorb(first, twin)
+	g.leftOut.Twins++
+}
+
+func (g *group) absorb(first, other *judge.Digest) {
+	first.Merge(other)
+	g.mergedInto[other] = first
 }
 
 // mergeByResponse merges the calls that got the same response. Some servers reuse their ids, so across
 // conversations they must also have run at the same time, and across traces too once an id is seen to be reused.
-func (l *loader) mergeByResponse() {
+func (g *group) mergeByResponse() {
 	var calls []*judge.Digest
-	for i := range l.nodes {
-		if n := &l.nodes[i]; isCall(n) && n.digest.Call.ResponseID != "" {
+	for i := range g.nodes {
+		if n := &g.nodes[i]; isCall(n) && n.digest.Call.ResponseID != "" {
 			calls = append(calls, n.digest)
 		}
 	}
@@ -72,7 +75,7 @@ func (l *loader) mergeByResponse() {
 			reused[calls[i].Call.ResponseID] = true
 		}
 	}
-	l.mergeNeighbours(calls, byID, func(first, later *judge.Digest) bool {
+	g.mergeNeighbours(calls, byID, func(first, later *judge.Digest) bool {
 		apart := first.Trace != later.Trace && later.Start > first.End
 		return sameResponse(first, later) && (!apart || !reused[later.Call.ResponseID])
 	})
@@ -93,7 +96,7 @@ func sameInput(a, b *judge.Digest) bool {
 
 // mergeByShape merges the calls of one trace that no response id ties together:
 // a call nested in its twin, and calls that overlap and report the same counts.
-func (l *loader) mergeByShape(t *trace) {
+func (g *group) mergeByShape(t *trace) {
 	var calls []*judge.Digest
 	above := t.nearest(isCall)
 	nested := make([]int, len(t.nodes))
@@ -104,18 +107,18 @@ func (l *loader) mergeByShape(t *trace) {
 	}
 	for _, i := range t.downward {
 		n := &t.nodes[i]
-		if !isCall(n) || l.mergedInto[n.digest] != nil {
+		if !isCall(n) || g.mergedInto[n.digest] != nil {
 			continue
 		}
 		if at := above[i]; at >= 0 && nested[at] == 1 {
-			if outer := l.original(t.nodes[at].digest); outer != n.digest && wraps(outer, n.digest) {
-				l.merge(outer, n.digest)
+			if outer := g.original(t.nodes[at].digest); outer != n.digest && wraps(outer, n.digest) {
+				g.merge(outer, n.digest)
 				continue
 			}
 		}
 		calls = append(calls, n.digest)
 	}
-	l.mergeNeighbours(calls, func(_, _ *judge.Digest) int { return 0 }, overlappingTwins)
+	g.mergeNeighbours(calls, func(_, _ *judge.Digest) int { return 0 }, overlappingTwins)
 }
 
 func overlappingTwins(first, later *judge.Digest) bool {
@@ -124,7 +127,7 @@ func overlappingTwins(first, later *judge.Digest) bool {
 
 // mergeToolRuns merges the records that two instrumentations made of one run of a tool,
 // and gives a run the outcome that a span within it holds.
-func (l *loader) mergeToolRuns(t *trace) {
+func (g *group) mergeToolRuns(t *trace) {
 	var runs []*judge.Digest
 	for i, n := range t.nodes {
 		if at := t.parents[i]; at >= 0 && n.digest != nil && t.nodes[at].digest != nil {
@@ -134,7 +137,7 @@ func (l *loader) mergeToolRuns(t *trace) {
 			runs = append(runs, n.digest)
 		}
 	}
-	l.mergeNeighbours(runs, func(a, b *judge.Digest) int { return cmp.Compare(a.Tool, b.Tool) }, overlappingTwins)
+	g.mergeNeighbours(runs, func(a, b *judge.Digest) int { return cmp.Compare(a.Tool, b.Tool) }, overlappingTwins)
 }
 
 // wraps reports whether a call and the only call nested in it are one request, as they are unless ids or counts differ.
@@ -157,7 +160,7 @@ func sortGroups(calls []*judge.Digest, group func(a, b *judge.Digest) int) {
 }
 
 // mergeNeighbours sorts calls into groups that are alike, and within a group merges each into the nearest earlier twin.
-func (l *loader) mergeNeighbours(calls []*judge.Digest, group func(a, b *judge.Digest) int, twins func(first, later *judge.Digest) bool) {
+func (g *group) mergeNeighbours(calls []*judge.Digest, group func(a, b *judge.Digest) int, twins func(first, later *judge.Digest) bool) {
 	sortGroups(calls, group)
 	var firsts []*judge.Digest
 	for _, call := range calls {
@@ -167,28 +170,11 @@ func (l *loader) mergeNeighbours(calls []*judge.Digest, group func(a, b *judge.D
 		merged := false
 		for i := len(firsts) - 1; i >= max(0, len(firsts)-twinReach) && !merged; i-- {
 			if merged = twins(firsts[i], call); merged {
-				l.merge(firsts[i], call)
+				g.merge(firsts[i], call)
 			}
 		}
 		if !merged {
 			firsts = append(firsts, call)
 		}
 	}
-}
-
-// nodeOf returns the node that stands for a span once copies are merged, or nil if the span is not GenAI.
-func (l *loader) nodeOf(s *span.Span) *node {
-	var found *node
-	for at := l.firstNode(s.Key); at < len(l.nodes) && l.nodes[at].Key == s.Key; at++ {
-		if n := &l.nodes[at]; n.digest != nil && (found == nil || n.digest.Start <= s.Start) {
-			found = n
-		}
-	}
-	return found
-}
-
-// firstNode returns the index of the first node that is not before key.
-func (l *loader) firstNode(key span.Key) int {
-	at, _ := slices.BinarySearchFunc(l.nodes, key, func(n node, key span.Key) int { return compareKeys(n.Key, key) })
-	return at
 }

@@ -32,6 +32,13 @@ type Builder struct {
 // NewBuilder returns an empty Builder.
 func NewBuilder() *Builder { return newBuilder(true) }
 
+// NewBuilderFrom returns a Builder for one part of a Set, which comes after so many conversations.
+func NewBuilderFrom(before int) *Builder {
+	b := NewBuilder()
+	b.next = int64(before)
+	return b
+}
+
 func newBuilder(dictionaries bool) *Builder {
 	return &Builder{
 		conversations: conversationsTable.appender(dictionaries),
@@ -52,15 +59,31 @@ func (b *Builder) Add(c *Conversation) {
 	b.next++
 }
 
-// Finish returns the Set of all that was added.
-func (b *Builder) Finish(input Input) *Set {
-	return &Set{Input: input, records: map[string][]arrow.Record{
+// Flush ends the open batches, which lets go of the memory that building them takes.
+func (b *Builder) Flush() { b.batches() }
+
+func (b *Builder) batches() map[string][]arrow.Record {
+	return map[string][]arrow.Record{
 		conversationsTable.name: b.conversations.finish(),
 		callsTable.name:         b.calls.finish(),
 		toolRunsTable.name:      b.toolRuns.finish(),
 		verdictsTable.name:      b.verdicts.finish(),
 		mismatchesTable.name:    b.mismatches.finish(),
-	}}
+	}
+}
+
+// Finish returns the Set of all that was added.
+func (b *Builder) Finish(input Input) *Set { return Join(input, b) }
+
+// Join returns the Set of all that was added to its parts, which must be in order.
+func Join(input Input, parts ...*Builder) *Set {
+	set := &Set{Input: input, records: map[string][]arrow.Record{}}
+	for _, part := range parts {
+		for table, batches := range part.batches() {
+			set.records[table] = append(set.records[table], batches...)
+		}
+	}
+	return set
 }
 
 // Conversations is an iter.Seq over the conversations in the order in which

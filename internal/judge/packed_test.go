@@ -1,0 +1,110 @@
+package judge
+
+import (
+	"math/rand/v2"
+	"reflect"
+	"strconv"
+	"testing"
+	"unsafe"
+
+	"github.com/spanmend/spanmend/internal/count"
+)
+
+// fill gives a random value to every field that it can reach, exported or not, so that a new field fails the test until it is packed.
+func fill(v reflect.Value, random *rand.Rand, depth int) {
+	v = reflect.NewAt(v.Type(), unsafe.Pointer(v.UnsafeAddr())).Elem()
+	switch kind := v.Kind(); {
+	case random.IntN(8) == 0 && depth > 0, depth > 6:
+	case v.Type() == reflect.TypeFor[count.Count]():
+		v.Set(reflect.ValueOf(count.Of(random.Int64N(count.Max) >> random.IntN(48))))
+	case v.Type() == reflect.TypeFor[stage]():
+		v.SetUint(random.Uint64N(uint64(ran) + 1))
+	case kind == reflect.Bool:
+		v.SetBool(random.IntN(2) == 0)
+	case v.CanInt():
+		v.SetInt(int64(random.Uint64()) >> random.IntN(64))
+	case v.CanUint():
+		v.SetUint(random.Uint64() >> random.IntN(64))
+	case v.CanFloat():
+		v.SetFloat(random.Float64())
+	case kind == reflect.String:
+		v.SetString(strconv.Itoa(random.IntN(1 << random.IntN(20))))
+	case kind == reflect.Interface:
+		v.Set(reflect.New([]reflect.Type{reflect.TypeFor[request](), reflect.TypeFor[thrownAway]()}[random.IntN(2)]))
+		fill(v.Elem().Elem(), random, depth)
+	case kind == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(v.Elem(), random, depth+1)
+	case kind == reflect.Struct:
+		for i := range v.NumField() {
+			fill(v.Field(i), random, max(depth, 1))
+		}
+	default:
+		if size := 1 + random.IntN(3); kind == reflect.Slice {
+			v.Set(reflect.MakeSlice(v.Type(), size, size))
+		}
+		for i := range v.Len() {
+			fill(v.Index(i), random, depth+1)
+		}
+	}
+}
+
+func randomDigests(n int) []Digest {
+	random, digests := rand.New(rand.NewPCG(1, 2)), make([]Digest, n)
+	for i := range digests {
+		fill(reflect.ValueOf(&digests[i]).Elem(), random, 0)
+	}
+	return digests
+}
+
+func TestAChangedDigestNoLongerMatches(t *testing.T) {
+	for name, change := range map[string]func(*Digest){
+		"id":      func(d *Digest) { d.Span[0]++ },
+		"parent":  func(d *Digest) { d.Parent[0]++ },
+		"origin":  func(d *Digest) { d.Origin = &Origin{Agent: "other"} },
+		"step":    func(d *Digest) { d.steps[0].failed = true },
+		"finding": func(d *Digest) { d.put(&Finding{Layer: Plan}) },
+	} {
+		var packer Packer
+		var unpacker Unpacker
+		packed := packer.Pack(&Digest{Origin: &Origin{}, steps: []step{{action: 1, stage: ran}}})
+		d := unpacker.Unpack(&packed)
+		if change(d); packer.Matches(&packed, d) {
+			t.Errorf("a digest with another %s matches", name)
+		}
+	}
+}
+
+func TestPackingKeepsEveryField(t *testing.T) {
+	digests, want := randomDigests(recentValues), randomDigests(recentValues)
+	var packer Packer
+	var packed []Packed
+	for i := range digests {
+		packed = append(packed, packer.Pack(&digests[i]))
+	}
+	if !reflect.DeepEqual(digests, want) {
+		t.Fatal("packing changed a digest")
+	}
+	var unpacker Unpacker
+	const together = 64
+	for from := 0; from < len(packed); from += together {
+		unpacker.Reset()
+		var got [together]*Digest
+		for i := range got {
+			got[i] = unpacker.Unpack(&packed[from+i])
+		}
+		for i, d := range got {
+			if start, end := packed[from+i].Times(); !reflect.DeepEqual(d, &want[from+i]) || start != d.Start || end != d.End {
+				t.Fatalf("got %+v from %d to %d, want %+v", d, start, end, want[from+i])
+			}
+			other := want[(from+i+1)%len(want)]
+			other.Key, other.Parent, other.Start, other.End = d.Key, d.Parent, d.Start, d.End
+			if !packer.Matches(&packed[from+i], d) || packer.Matches(&packed[from+i], &other) {
+				t.Fatalf("digest %d does not match itself alone", from+i)
+			}
+		}
+	}
+	if d := unpacker.Unpack(&Packed{}); d != nil {
+		t.Errorf("nothing unpacked as %+v", d)
+	}
+}
