@@ -29,6 +29,7 @@ const (
 var errGate = errors.New("the gate did not pass")
 
 func main() {
+	paceCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// After the first signal a second one ends the program at once, even in a read that blocks.
 	context.AfterFunc(ctx, stop)

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+const (
+	// The heap may grow by leastHeadroom between collections or, once that is more, by leastPercent of what is live.
+	leastHeadroom = 40 << 20
+	leastPercent  = 25
+	// smallestHeap is what the runtime takes any smaller heap for.
+	smallestHeap = 4 << 20
+)
+
+// gcPercent returns the GOGC that suits a live heap. It has a floor, so no archive makes the collector thrash.
+func gcPercent(live uint64) int {
+	return max(int(100*leastHeadroom/max(live, smallestHeap)), leastPercent)
+}
+
+// paceCollector collects garbage rarely while the heap is small and tightly once
+// it is large, where Go's default would double it. A user's own setting stands.
+func paceCollector() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		adjustPace(struct{}{})
+	}
+}
+
+// adjustPace sets the pace, and has itself called again after the next collection.
+func adjustPace(struct{}) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
+	runtime.AddCleanup(new(*byte), adjustPace, struct{}{})
+}
