@@ -75,7 +75,7 @@ func (c *approvalCheck) digest(r *reading) Finding {
 	// A history that shows everything speaks for each call by itself. Any other needs to be followed from call to call.
 	if p := &r.digest.Call.place; note.tools != nil || !p.is(showsCalls) && p.is(opens) {
 		note.consent = c.consentIn(r)
-		r.digest.addNote(note)
+		addNote(r.digest, note)
 	}
 	return Finding{}
 }

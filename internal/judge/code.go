@@ -39,14 +39,14 @@ func (c *codeCheck) digest(r *reading) Finding {
 		return c.judgeReply(r)
 	case r.record.Kind != genai.ToolRun || !c.config.TouchesFiles(run.Name):
 	case r.judge.links != nil && run.ArgumentsLoss == "":
-		r.digest.addNote(new(fileRun))
+		addNote(r.digest, new(fileRun))
 	default:
 		if len(run.Arguments)+len(run.Result) > limitFileRun {
 			run = genai.Run{ArgumentsLoss: genai.TooLarge}
 		} else if run.ArgumentsLoss != "" {
 			run = genai.Run{ArgumentsLoss: run.ArgumentsLoss}
 		}
-		r.digest.addNote(&fileRun{&genai.Run{
+		addNote(r.digest, &fileRun{&genai.Run{
 			Arguments: strings.Clone(run.Arguments), Result: strings.Clone(run.Result), ArgumentsLoss: run.ArgumentsLoss, ResultLoss: run.ResultLoss,
 		}})
 	}

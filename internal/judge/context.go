@@ -85,7 +85,7 @@ func (c *contextCheck) digest(r *reading) Finding {
 	switch {
 	case budget == 0 && from == "config":
 		if r.judge.links != nil && tokens > smallestWindow {
-			r.digest.addNote(c.measure(r, tokens))
+			addNote(r.digest, c.measure(r, tokens))
 		}
 		if overflowed {
 			return Finding{Result: unchecked(reasonNoLimit)}

@@ -136,8 +136,8 @@ type note struct {
 	next  *note
 }
 
-// addNote keeps a value, which must be comparable and hold no content once it is folded, under its type.
-func (d *Digest) addNote(value any) { d.notes = &note{value, d.notes} }
+// addNote keeps a value, which must hold no content once it is folded, under its type.
+func addNote[T comparable](d *Digest, value T) { d.notes = &note{value, d.notes} }
 
 // noteOf returns the digest's note of type T.
 func noteOf[T any](d *Digest) (value T, found bool) {

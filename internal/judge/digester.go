@@ -234,6 +234,6 @@ func (r *reading) bequeath() {
 		left.Agent = r.digest.Agent
 	}
 	if left != (Inheritance{}) {
-		r.digest.addNote(left)
+		addNote(r.digest, left)
 	}
 }

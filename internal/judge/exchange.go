@@ -97,7 +97,7 @@ func (t *toolJudge) keep(r *reading, finding Finding) {
 	note, noted := noteOf[*fromHistory](r.digest)
 	if !noted {
 		note = new(fromHistory)
-		r.digest.addNote(note)
+		addNote(r.digest, note)
 	}
 	finding.Layer, finding.Evidence = t.layer, r.screen(finding.Evidence)
 	note.findings = append(note.findings, r.shared.copyOf(&finding))

@@ -61,7 +61,7 @@ func (c *outputCheck) digest(r *reading) Finding {
 		if !parserError.MatchString(text) || providerError.MatchString(text) {
 			return Finding{}
 		}
-		r.digest.addNote(thrownAway{hashOf(schema)})
+		addNote(r.digest, thrownAway{hashOf(schema)})
 		return Finding{Result: unchecked(cmp.Or(r.replyLoss, genai.NotRecorded))}
 	case r.replyLoss != "":
 		return Finding{Result: unchecked(r.replyLoss)}
@@ -84,7 +84,7 @@ func (c *outputCheck) noteEcho(r *reading, schema string) {
 	result := output.Check(output.Reply{Text: textOf(r.latest[0], genai.PartText)}, schema, c.config).Result
 	if result.Verdict == layers.Repaired {
 		result.Evidence = append(slices.Clip(r.screen(result.Evidence)), layers.Fact{Name: factFromSpan, Text: r.span.Span.String()})
-		r.digest.addNote(echo{hashOf(schema), r.shared.copyOf(&Finding{Layer: Output, Result: result})})
+		addNote(r.digest, echo{hashOf(schema), r.shared.copyOf(&Finding{Layer: Output, Result: result})})
 	}
 }
 

@@ -59,7 +59,7 @@ func (c *reasoningCheck) digest(r *reading) Finding {
 	}
 	if len(note.sent)+len(note.returned) > 0 || note.fault != 0 || note.hidden {
 		kept := note // Most calls have no note, and so allocate none.
-		r.digest.addNote(&kept)
+		addNote(r.digest, &kept)
 	}
 	return Finding{}
 }

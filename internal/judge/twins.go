@@ -191,7 +191,7 @@ func (d *Digest) Merge(twin *Digest) {
 	}
 	for n := other.notes; n != nil; n = n.next {
 		if !main.hasNoteLike(n.value) {
-			d.addNote(n.value)
+			addNote(d, n.value)
 		}
 	}
 }
