@@ -138,7 +138,6 @@ func (f *finder) value(start int) int {
 	}
 	before, after := f.Text[max(start-nearby, 0):start], f.Text[end:min(end+nearby, len(f.Text))]
 	c := candidate{Parsed: parsed, place: placeOf(before, after)}
-	c.disowned = c.place == inline && disowning.MatchString(before)
 	c.extracted = strings.TrimSpace(before) != "" || strings.TrimSpace(after) != "" || start > nearby || end+nearby < len(f.Text)
 	switch {
 	case c.place == inline && c.Whole() && isMark(&c.Value), len(f.found) > limitCandidates:
@@ -149,18 +148,24 @@ func (f *finder) value(start int) int {
 		stopped := start + c.End
 		c.template = end < len(f.Text) && placeholder.MatchString(f.Text[stopped:min(stopped+nearby, len(f.Text))]) ||
 			len(c.Value.Items) == 0 && !strings.Contains(f.Text[start:end], `"`)
-	case c.Whole() && (memberBefore.MatchString(before) || memberAfter.MatchString(after)):
+	case c.Whole() && (strings.Contains(before, ":") && memberBefore.MatchString(before) || memberAfter.MatchString(after)):
 		c = broken(lenient.Syntax)
 	case c.Whole():
 		form := string(c.Value.AppendCanonical(nil))
 		if at, seen := f.seen[form]; seen {
-			f.found[at].place = min(f.found[at].place, c.place)
+			first := &f.found[at]
+			first.place, first.disowned = min(first.place, c.place), first.disowned && c.isDisowned(before)
 			return end
 		}
 		f.seen[form] = len(f.found)
 	}
+	c.disowned = c.isDisowned(before)
 	f.found = append(f.found, c)
 	return end
+}
+
+func (c *candidate) isDisowned(before string) bool {
+	return c.place == inline && disowning.MatchString(before)
 }
 
 func placeOf(before, after string) place {

@@ -90,6 +90,7 @@ func TestFindingTheValue(t *testing.T) {
 		{id, "# 42", noJSON},
 		{id, `I cannot return {"id": 1} without the file.`, noJSON},
 		{id, `Send me something like ~{"id": 1}~ first.`, noJSON},
+		{id, `It may look like {"id": 1} in the end. Mine: {"id": 1}`, `repaired {"id":1}`},
 		{id, `It may look like {"id": 2}. Mine: {"id": 1}`, ambiguous},
 		{id, `<think>{"id": 1}</think>`, noJSON},
 		{id, `<think>{"id": 1}</think>I cannot say.`, noJSON},
