@@ -24,7 +24,7 @@ func readFunctionTag(c *cursor) bool {
 	}
 	closed := c.take(">")
 	// Llama puts stray punctuation before its JSON.
-	if rest := c.rest(); len(rest) > 1 && rest[1] == '{' && strings.Contains("(=,:", rest[:1]) {
+	if rest := c.rest(); len(rest) > 1 && rest[1] == '{' && strings.ContainsAny(rest[:1], "(=,:") {
 		c.at++
 	}
 	c.space()

@@ -95,12 +95,7 @@ func callObjects(parsed *lenient.Parsed) []lenient.Value {
 
 // callObject adds the call that v is, if it is one. A fault in parsed lies in its last object.
 func (c *cursor) callObject(v *lenient.Value, parsed *lenient.Parsed, last bool) bool {
-	for _, key := range [...]string{"function", "function_call", "functionCall"} {
-		if inner := v.Member(key); inner != nil && inner.Kind == lenient.Object {
-			v = inner
-		}
-	}
-	name, arguments, other := splitCall(v)
+	name, arguments, other := splitCall(unwrapCall(v))
 	broken := last && !parsed.Whole()
 	// After a call, an object that is cut before it shows anything else was the next one.
 	sequel := c.follows && parsed.Fault <= lenient.Cut && !other
@@ -133,6 +128,16 @@ func (c *cursor) callObject(v *lenient.Value, parsed *lenient.Parsed, last bool)
 	}
 	c.calls = append(c.calls, call)
 	return true
+}
+
+// unwrapCall returns the call inside a provider's envelope, or v if it has none.
+func unwrapCall(v *lenient.Value) *lenient.Value {
+	for _, key := range [...]string{"function", "function_call", "functionCall"} {
+		if inner := v.Member(key); inner != nil && inner.Kind == lenient.Object {
+			v = inner
+		}
+	}
+	return v
 }
 
 func isEmpty(arguments *lenient.Value, parsed *lenient.Parsed) bool {
