@@ -75,12 +75,8 @@ func (l *loader) withOffsets(ctx context.Context, set *tables.Set, misses []miss
 	if err != nil {
 		return nil, err
 	}
-	return set.Edit(func(c *tables.Conversation) bool {
-		for i := range c.Calls {
-			c.Calls[i].Prefix.Offset = f.offsets[keyOf(&c.Calls[i])]
-		}
-		return true
-	}), nil
+	set.EditCalls(func(call *tables.Call) { call.Prefix.Offset = f.offsets[keyOf(call)] })
+	return set, nil
 }
 
 func (f *offsetFinder) add(key span.Key, request genai.Request) {

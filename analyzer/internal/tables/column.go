@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/span"
 )
 
 // A column ties one Arrow column to one field of the row type R.
@@ -48,10 +49,10 @@ func textual[R any](name string, repetitive bool, format func(*R) string, parse 
 func putText(b array.Builder, s string) {
 	if s == "" {
 		b.AppendNull()
-	} else if plain, ok := b.(*array.StringBuilder); ok {
-		plain.Append(s)
+	} else if dictionary, ok := b.(*dictionaryBuilder); ok {
+		dictionary.appendText(s)
 	} else {
-		_ = b.(*array.BinaryDictionaryBuilder).AppendString(s) // Fails only for a value of another type.
+		b.(*array.StringBuilder).BinaryBuilder.Append([]byte(s))
 	}
 }
 
@@ -78,9 +79,12 @@ func text[R any](name string, field func(*R) *string) column[R] {
 
 // id is a column of ids in hex.
 func id[R any](name string, repetitive bool, field func(*R) []byte) column[R] {
-	return textual(name, repetitive,
-		func(row *R) string { return hex.EncodeToString(field(row)) },
-		func(s string, row *R) error { return decodeID(field(row), s) })
+	c := textual(name, repetitive, nil, func(s string, row *R) error { return decodeID(field(row), s) })
+	c.put = func(b array.Builder, row *R) {
+		var digits [2 * len(span.TraceID{})]byte // On the stack, where a string from hex would not be.
+		putText(b, string(hex.AppendEncode(digits[:0], field(row))))
+	}
+	return c
 }
 
 func decodeID(into []byte, s string) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -47,7 +48,7 @@ func (e Encoding) Validate() error {
 	return nil
 }
 
-func (e Encoding) writeFile(path string, schema *arrow.Schema, records []arrow.Record) (err error) {
+func (e Encoding) writeFile(path string, schema *arrow.Schema, records iter.Seq[arrow.Record]) (err error) {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
@@ -57,7 +58,7 @@ func (e Encoding) writeFile(path string, schema *arrow.Schema, records []arrow.R
 	if err != nil {
 		return err
 	}
-	for _, record := range records {
+	for record := range records {
 		if err := writer.Write(record); err != nil {
 			return err
 		}

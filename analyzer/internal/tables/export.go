@@ -30,15 +30,13 @@ type manifest struct {
 	Input  Input             `json:"input"`
 }
 
-// fileSchemas has each table's schema in an export, by the table's name.
-func fileSchemas() map[string]*arrow.Schema {
-	return map[string]*arrow.Schema{
-		conversationsTable.name: conversationsTable.schema(false),
-		callsTable.name:         callsTable.schema(false),
-		toolRunsTable.name:      toolRunsTable.schema(false),
-		verdictsTable.name:      verdictsTable.schema(false),
-		mismatchesTable.name:    mismatchesTable.schema(false),
-	}
+// exported has each table by its name.
+var exported = map[string]filed{
+	conversationsTable.name: &conversationsTable,
+	callsTable.name:         &callsTable,
+	toolRunsTable.name:      &toolRunsTable,
+	verdictsTable.name:      &verdictsTable,
+	mismatchesTable.name:    &mismatchesTable,
 }
 
 func (e Encoding) fileName(table string) string { return table + "." + string(e) }
@@ -83,7 +81,7 @@ func CheckDestination(dir string) error {
 	own := map[string]bool{}
 	if IsExport(dir) {
 		own[manifestName] = true
-		for table := range fileSchemas() {
+		for table := range exported {
 			own[Parquet.fileName(table)], own[ArrowIPC.fileName(table)] = true, true
 		}
 	}
@@ -99,18 +97,17 @@ func (s *Set) writeFolder(dir string, encoding Encoding) error {
 	if err := os.Mkdir(dir, 0o777); err != nil {
 		return err
 	}
-	plain := s.rebuild(newBuilder(false), func(*Conversation) bool { return true })
 	m := manifest{SchemaVersion: formatVersion, Encoding: encoding, SHA256: map[string]string{}, Input: s.Input}
-	for table, schema := range fileSchemas() {
-		path := filepath.Join(dir, encoding.fileName(table))
-		if err := encoding.writeFile(path, schema, plain.records[table]); err != nil {
-			return fmt.Errorf("writing table %s: %w", table, err)
+	for name, table := range exported {
+		path := filepath.Join(dir, encoding.fileName(name))
+		if err := encoding.writeFile(path, table.schema(false), table.plain(s.records[name])); err != nil {
+			return fmt.Errorf("writing table %s: %w", name, err)
 		}
 		data, err := os.ReadFile(path)
 		if err != nil {
 			return err
 		}
-		m.SHA256[table] = checksum(data)
+		m.SHA256[name] = checksum(data)
 	}
 	encoded, err := json.MarshalIndent(m, "", "  ")
 	if err != nil {
@@ -158,7 +155,7 @@ func readFolder(dir string) (*Set, error) {
 		return nil, err
 	}
 	set := &Set{Input: m.Input, records: map[string][]arrow.Record{}}
-	for _, table := range slices.Sorted(maps.Keys(fileSchemas())) {
+	for _, table := range slices.Sorted(maps.Keys(exported)) {
 		name := m.Encoding.fileName(table)
 		data, err := os.ReadFile(filepath.Join(dir, name))
 		if err != nil {

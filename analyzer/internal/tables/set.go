@@ -8,6 +8,7 @@ package tables
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 )
@@ -30,22 +31,17 @@ type Builder struct {
 }
 
 // NewBuilder returns an empty Builder.
-func NewBuilder() *Builder { return newBuilder(true) }
+func NewBuilder() *Builder { return NewBuilderFrom(0) }
 
 // NewBuilderFrom returns a Builder for one part of a Set, which comes after so many conversations.
 func NewBuilderFrom(before int) *Builder {
-	b := NewBuilder()
-	b.next = int64(before)
-	return b
-}
-
-func newBuilder(dictionaries bool) *Builder {
 	return &Builder{
-		conversations: conversationsTable.appender(dictionaries),
-		calls:         callsTable.appender(dictionaries),
-		toolRuns:      toolRunsTable.appender(dictionaries),
-		verdicts:      verdictsTable.appender(dictionaries),
-		mismatches:    mismatchesTable.appender(dictionaries),
+		next:          int64(before),
+		conversations: conversationsTable.appender(true),
+		calls:         callsTable.appender(true),
+		toolRuns:      toolRunsTable.appender(true),
+		verdicts:      verdictsTable.appender(true),
+		mismatches:    mismatchesTable.appender(true),
 	}
 }
 
@@ -86,10 +82,43 @@ func Join(input Input, parts ...*Builder) *Set {
 	return set
 }
 
+// readAheadRows is about how many rows are read while the caller is busy with those before them.
+const readAheadRows = 256
+
 // Conversations is an iter.Seq over the conversations in the order in which
 // they were added. Each is read afresh from the tables and may be kept or changed.
 func (s *Set) Conversations(yield func(*Conversation) bool) {
-	_ = s.scan(yield) // A Set comes from a Builder, or Import has scanned it.
+	ahead, done := make(chan []*Conversation, 1), make(chan struct{})
+	defer close(done)
+	go s.readAhead(ahead, done)
+	for conversations := range ahead {
+		for _, c := range conversations {
+			if !yield(c) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Set) readAhead(ahead chan<- []*Conversation, done <-chan struct{}) {
+	defer close(ahead)
+	var read []*Conversation
+	rows := 0
+	send := func() bool {
+		select {
+		case ahead <- read:
+			read, rows = nil, 0
+			return true
+		case <-done:
+			return false
+		}
+	}
+	// There is no error: a Set comes from a Builder, or Import has scanned it.
+	_ = s.scan(func(c *Conversation) bool {
+		read, rows = append(read, c), rows+1+len(c.Calls)+len(c.ToolRuns)+len(c.Verdicts)
+		return rows < readAheadRows || send()
+	})
+	send()
 }
 
 func (s *Set) scan(yield func(*Conversation) bool) error {
@@ -110,12 +139,19 @@ func (s *Set) scan(yield func(*Conversation) bool) error {
 	return errors.Join(conversations.close(), calls.close(), toolRuns.close(), verdicts.close(), mismatches.close())
 }
 
-// Edit returns a Set of the conversations for which edit returns true, as edit leaves them.
-func (s *Set) Edit(edit func(*Conversation) bool) *Set {
-	return s.rebuild(NewBuilder(), edit)
+// EditCalls changes every call in place, one batch at a time. Nothing else may use the Set meanwhile.
+func (s *Set) EditCalls(edit func(*Call)) {
+	batches := s.records[callsTable.name]
+	var edited []arrow.Record
+	for i := range batches {
+		edited, batches[i] = slices.AppendSeq(edited, callsTable.rewrite(batches[i:i+1], true, edit)), nil
+	}
+	s.records[callsTable.name] = edited
 }
 
-func (s *Set) rebuild(into *Builder, edit func(*Conversation) bool) *Set {
+// Edit returns a Set of the conversations for which edit returns true, as edit leaves them.
+func (s *Set) Edit(edit func(*Conversation) bool) *Set {
+	into := NewBuilder()
 	for c := range s.Conversations {
 		if edit(c) {
 			into.Add(c)

@@ -185,7 +185,8 @@ func TestEveryColumnIsInTheManual(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for table, schema := range fileSchemas() {
+	for table, columns := range exported {
+		schema := columns.schema(false)
 		for _, field := range schema.Fields() {
 			if !strings.Contains(string(page), "`"+field.Name+"`") {
 				t.Errorf("%s.%s is not described", table, field.Name)
