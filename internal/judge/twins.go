@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spanmend/spanmend/internal/count"
@@ -34,16 +35,28 @@ type mark struct {
 func markOf(d *Digest) mark {
 	m := mark{Key: d.Key, parent: d.Parent, start: d.Start, end: d.End, scopes: d.scopes, kind: d.Kind, failed: d.Failed}
 	if d.Origin != nil {
-		m.dialect, m.model = shortHash(d.Dialect), shortHash(d.RequestModel)
+		m.dialect, m.model = shortHash(d.Dialect), shortHash(bareModel(d.RequestModel))
 	}
 	if call := d.Call; call != nil {
 		m.id, m.request, m.reply = hashOf(call.ResponseID), call.place.request, call.place.reply
 		m.input, m.atLeast, m.output = call.Usage.Input, call.Usage.InputAtLeast, call.Usage.Output
+		if m.input.Value() == 0 {
+			m.input = count.Count{} // No prompt is empty: a partial record writes 0 for what it does not know.
+		}
 	}
 	if d.Kind == genai.ToolRun && len(d.steps) > 0 {
 		m.id, m.request, m.reply = uint64(d.steps[0].id), d.steps[0].action, hashOf(d.steps[0].tool.text)
 	}
 	return m
+}
+
+// bareModel returns a model's name without the route before it and the date after it, which not every instrumentation records.
+func bareModel(name string) string {
+	name = name[strings.LastIndexByte(name, '/')+1:]
+	if at := strings.LastIndex(name, "-20"); at > 0 && strings.Trim(name[at:], "-0123456789") == "" {
+		return name[:at]
+	}
+	return name
 }
 
 // Twins reports whether two digests record the same model call or tool run:
