@@ -81,6 +81,23 @@ func TestEachCallCountsOnce(t *testing.T) {
 			{operation: chat, id: 1, end: 9, in: 30, out: 7, response: "b"},
 			{operation: chat, id: 2, parent: 1, end: 3, in: 10, out: 3, response: "a"}, {operation: chat, id: 3, parent: 1, start: 5, end: 8, in: 20, out: 4, response: "b"},
 		}, 2, 30, 7, tables.LeftOut{RepeatingParents: 1}, nil},
+		{"a chat span that wraps parallel calls", []sketch{
+			{operation: chat, id: 1, end: 9, in: 30, out: 7},
+			{operation: chat, id: 2, parent: 1, end: 5, in: 10, out: 3}, {operation: chat, id: 3, parent: 1, start: 1, end: 8, in: 20, out: 4},
+		}, 2, 30, 7, tables.LeftOut{RepeatingParents: 1}, nil},
+		{"an agent that leaves out its tool's call and its sub-agent's", []sketch{
+			{operation: agent, id: 1, end: 9, in: 10, out: 3}, {operation: chat, id: 2, parent: 1, end: 2, in: 10, out: 3},
+			{operation: "execute_tool", id: 3, parent: 1, start: 3, end: 5}, {operation: chat, id: 4, parent: 3, start: 3, end: 4, in: 20, out: 4},
+			{operation: agent, id: 5, parent: 1, start: 6, end: 8, in: 5, out: 1}, {operation: chat, id: 6, parent: 5, start: 6, end: 7, in: 5, out: 1},
+		}, 3, 35, 8, tables.LeftOut{RepeatingParents: 2}, nil},
+		{"an agent whose input is a lower bound", []sketch{
+			{operation: agent, id: 1, end: 9, in: 4, out: 3, scope: "@traceloop/x", with: texts{"gen_ai.system": "anthropic"}},
+			{operation: chat, id: 2, parent: 1, end: 2, in: 10, out: 3},
+		}, 1, 10, 3, tables.LeftOut{RepeatingParents: 1}, nil},
+		{"a lower bound above the calls", []sketch{
+			{operation: agent, id: 1, end: 9, in: 11, out: 3, scope: "@traceloop/x", with: texts{"gen_ai.system": "anthropic"}},
+			{operation: chat, id: 2, parent: 1, end: 2, in: 10, out: 3},
+		}, 1, 10, 3, tables.LeftOut{RepeatingParents: 1}, []string{"input_tokens 11, not 10 from 1 calls ending in 10"}},
 		{"usage only on nested agents", []sketch{
 			{operation: agent, id: 1, end: 9, in: 30, out: 7}, {operation: agent, id: 2, parent: 1, end: 4, in: 30, out: 7}, {operation: chat, id: 3, parent: 2, end: 3},
 		}, 1, 30, 7, tables.LeftOut{RepeatingParents: 1}, nil},

@@ -63,6 +63,11 @@ func (g *group) countUsage(t *trace, members []*member) {
 	below := make([]subtotal, len(t.nodes))
 	agents := t.nearest(func(n *node) bool { return reportsUsage(n) && !isCall(n) })
 	countedUnder := map[*judge.Digest]int{}
+	// own has each agent's calls without those of its tools and sub-agents, which most frameworks leave out of its sum.
+	owners := t.nearest(func(n *node) bool {
+		return reportsUsage(n) && !isCall(n) || n.digest != nil && n.digest.Kind == genai.ToolRun
+	})
+	own := make([]subtotal, len(t.nodes))
 	for at := len(t.downward) - 1; at >= 0; at-- {
 		i := t.downward[at]
 		n, sum := &t.nodes[i], below[i]
@@ -81,13 +86,16 @@ func (g *group) countUsage(t *trace, members []*member) {
 			} else if agents[i] >= 0 {
 				countedUnder[original] = agents[i]
 				sum.addCall(original)
+				own[owners[i]].addCall(original)
 			}
 		case !reportsUsage(n) || members[i] == nil:
 		case n.digest.Kind != genai.Container:
 			g.leftOut.OtherOperations++
 		case sum.known() || sum.shared:
 			g.leftOut.RepeatingParents++
-			members[i].mismatch = mismatch(n.digest, &sum)
+			if !own[i].known() || mismatch(n.digest, &own[i]) != nil {
+				members[i].mismatch = mismatch(n.digest, &sum)
+			}
 		default:
 			members[i].role = aggregate
 			sum.addCall(n.digest)
@@ -99,7 +107,7 @@ func (g *group) countUsage(t *trace, members []*member) {
 }
 
 // demoteWrappers treats as an agent each span that claims to be a call but only
-// sums up a tool loop: several calls within it report usage, one after another,
+// sums up others: several calls within it report usage, in turn or in parallel,
 // and it has no response of its own.
 func (t *trace) demoteWrappers() {
 	within := map[int][]*judge.Digest{}
@@ -112,7 +120,7 @@ func (t *trace) demoteWrappers() {
 		outer, first, last := t.nodes[at].digest, slices.MinFunc(calls, judge.Order), slices.MaxFunc(calls, judge.Order)
 		id := outer.Call.ResponseID
 		borrowed := id == "" || slices.ContainsFunc(calls, func(call *judge.Digest) bool { return call.Call.ResponseID == id })
-		if borrowed && first != last && first.End <= last.Start {
+		if borrowed && first != last && (first.End <= last.Start || !judge.Twins(first, last)) {
 			outer.Kind, outer.Findings = genai.Container, nil
 		}
 	}
@@ -123,11 +131,15 @@ func mismatch(parent *judge.Digest, sum *subtotal) *tables.Mismatch {
 	if sum.shared {
 		return nil
 	}
+	input := inputOf(parent)
+	if !parent.Call.Usage.Input.Known() && input.Value() <= sum.input.Value() {
+		input = count.Count{} // It is a lower bound, and holds.
+	}
 	for _, counter := range []struct {
 		name                   string
 		reported, actual, last count.Count
 	}{
-		{"input_tokens", inputOf(parent), sum.input, inputOf(sum.last)},
+		{"input_tokens", input, sum.input, inputOf(sum.last)},
 		{"output_tokens", parent.Call.Usage.Output, sum.output, sum.last.Call.Usage.Output},
 	} {
 		if counter.reported.Known() && counter.actual.Known() && counter.reported != counter.actual {
