@@ -2,6 +2,7 @@ package genai
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -98,6 +99,9 @@ func (r *Reader) settle() {
 
 func (r *Reader) settleReply() {
 	rec := &r.record
+	if rec.ReplyLoss == "" && blank(&rec.Reply) && r.requestBlanked() {
+		rec.ReplyLoss = Redacted
+	}
 	calls := has(rec.Reply.Parts, PartToolCall)
 	if rec.ReplyLoss == "" && rec.Finish == FinishToolCalls && !calls && !says(rec.Reply.Parts) {
 		rec.ReplyLoss = InstrumentationFault // The provider saw a call and the span has no trace of it.
@@ -108,6 +112,19 @@ func (r *Reader) settleReply() {
 	if rec.Request.MessagesLoss != "" {
 		rec.Shows.HistorySignatures, rec.Shows.HistoryReasoning, rec.Shows.HistoryCalls = false, false, false
 	}
+}
+
+func blank(m *Message) bool {
+	return !slices.ContainsFunc(m.Parts, func(p Part) bool { return p.Text != "" })
+}
+
+// requestBlanked reports whether the request was recorded and then emptied, which is one way to redact.
+func (r *Reader) requestBlanked() bool {
+	if messages := r.record.Request.Messages; len(messages) > 0 {
+		return !slices.ContainsFunc(messages, func(m *Message) bool { return !blank(m) })
+	}
+	v := r.attributes.get("gen_ai.input.messages", "ai.prompt.messages", "input.value")
+	return v.Type != span.Empty && v.Text() == ""
 }
 
 // cancelIfUnfinished is for a stream whose instrumentation records the finish reason whenever one arrives.
