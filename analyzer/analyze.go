@@ -62,7 +62,7 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 		frame: newFrame("Usability report", set.Input),
 		Input: set.Input, Totals: sums.Totals(), Summary: summarizer.Summary(), Growth: growth.Growth(), Groups: splitter.Groups(),
 	}
-	a.opening = []report.Section{{Title: "Conclusion", Blocks: []report.Block{a.Ledgers.Conclusion(), a.cards()}}}
+	a.opening = []report.Section{{Title: totals.Label("Conclusion", a.Totals.Sampled), Blocks: []report.Block{a.Ledgers.Conclusion(), a.cards()}}}
 	a.Gate = gate.CheckArchive(r.config.Gate, set.Conversations, set.Input, r.prices, source)
 	a.addGate(a.Gate)
 	a.addOutcomes(source)

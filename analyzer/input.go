@@ -50,7 +50,7 @@ func describeDamage(d tables.Damage) string {
 // doubts returns the warnings that concern the input as a whole.
 func doubts(input tables.Input) []string {
 	var doubts []string
-	if input.GenAISpans == 0 {
+	if input.GenAISpans == 0 && input.RedactedAfterJudging == 0 {
 		doubts = append(doubts, fmt.Sprintf("None of the %s is a GenAI span in a known dialect; docs/dialects.md lists them.", report.Plural(input.Spans, "span")))
 	}
 	if input.RedactedAfterJudging > 0 {

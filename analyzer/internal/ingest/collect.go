@@ -116,7 +116,10 @@ func (c *collector) Log(_ span.Key, event *span.Event) {
 
 // lostContentAfterJudging reports whether the processor could read a reply that can no longer be read.
 func (c *collector) lostContentAfterJudging(s *span.Span, d *judge.Digest) bool {
-	if d == nil || d.Call == nil || d.Call.Signs&judge.HasRecorded == 0 || d.Call.ReplyLoss == "" {
+	if d == nil { // An allow-list may leave nothing but the processor's own attributes.
+		return slices.ContainsFunc(s.Attributes, func(a span.Attribute) bool { return strings.HasPrefix(a.Key, judge.Prefix) }) && c.digester.Recorded(s) != nil
+	}
+	if d.Call == nil || d.Call.Signs&judge.HasRecorded == 0 || d.Call.ReplyLoss == "" {
 		return false
 	}
 	recorded := c.digester.Recorded(s)

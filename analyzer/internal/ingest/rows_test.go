@@ -8,6 +8,7 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers"
 )
@@ -214,5 +215,17 @@ func TestAToolRunFailsWithItsExecution(t *testing.T) {
 		if got, _ := load(t, s, Options{}); len(got[0].ToolRuns) != 1 || got[0].ToolRuns[0].Failed != c.want {
 			t.Errorf("%s with success = %s gave %+v", c.child, c.success, got[0].ToolRuns)
 		}
+	}
+}
+
+func TestASpanWithOnlyVerdictsWasRedactedAfterJudging(t *testing.T) {
+	j, err := judge.New(judge.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := spans(sketch{operation: "chat", id: 1, end: 1, with: calling("{}")}, sketch{id: 2, with: texts{"repair.shop": "open"}})
+	s.spans[0].Attributes = j.NewDigester().Digest(&s.spans[0]).Attributes()
+	if _, input := load(t, s, Options{}); input.RedactedAfterJudging != 1 {
+		t.Errorf("%d spans were redacted after judging, want 1", input.RedactedAfterJudging)
 	}
 }
