@@ -35,7 +35,7 @@ func TestCommandLines(t *testing.T) {
 		{"analyze one.jsonl --by model --format csv", exitDone, "'=cmd()", ""},
 		{"analyze one.jsonl --workers 3 --since 2026-11-03 --by day,hour --format markdown", exitDone,
 			"spanmend analyze one.jsonl --by=day --by=hour --format=markdown --since=2026-11-03T00:00:00Z\n", ""},
-		{"analyze one.jsonl --by modle", exitDone, "(none)", "--by modle: no span has a value"},
+		{"analyze one.jsonl --by no.such.key", exitDone, "(none)", "--by no.such.key: no span has a value"},
 		{"analyze one.jsonl --config gate.yaml", exitGate, "inconclusive", "the gate did not pass"},
 		{"analyze cut.jsonl", exitDone, "damaged in 1 place", "warning: cut.jsonl:2"},
 		{"analyze cut.jsonl --strict", exitUnusable, "", "--strict"},

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	reasonDelegated     = "delegated"
-	reasonHistoryPartly = "history-incomplete"
+	reasonDelegated        = "delegated"
+	reasonHistoryPartly    = "history-incomplete"
+	reasonRevisedElsewhere = "revisable-elsewhere"
 )
 
 type approvalCheck struct {
@@ -187,7 +188,16 @@ func (c *approvalCheck) decide(f *folding, t *thread, note *plea) layers.Result 
 		}
 		gate.Revise()
 	}
+	if gate.Check().Verdict == layers.OK && f.history.options.Inline && c.revisedElsewhere(f.digest.Call.offered) {
+		return unchecked(reasonRevisedElsewhere)
+	}
 	return gate.Check().Result
+}
+
+// revisedElsewhere reports whether a revising tool is not among an agent's own, so
+// that its use would show only in a span that may be late or on another collector.
+func (c *approvalCheck) revisedElsewhere(offered *ToolList) bool {
+	return offered != nil && slices.ContainsFunc(c.config.RevisingTools, func(name string) bool { return !slices.Contains(offered.Names, name) })
 }
 
 // mayBeDelegated reports whether the call that made this one a sub-agent's may have gone unseen.

@@ -65,6 +65,8 @@ func TestApproval(t *testing.T) {
 		}), want: "unchecked:delegated"},
 		{name: "a yes that opens the history", agent: newAgent().hears("Yes, pay.").does("read a 1", pay), want: "ok", inline: "unchecked:gap"},
 		{name: "the same with no parent span", agent: newAgent().with(func(a *agent) { a.parent = span.ID{} }).hears("Yes, pay.").does(pay), want: "ok"},
+		{name: "only another agent could revise", agent: asked().hears("Yes.").with(func(a *agent) { a.tools = []string{"pay"} }).does(pay),
+			want: "ok", inline: "unchecked:revisable-elsewhere"},
 		{name: "another agent revises", agent: asked().hears("Yes.").with(func(a *agent) {
 			finish := a.asks("read", "{}")
 			a.helper(1, "Polish it.").does("write plan done").says("Done.")

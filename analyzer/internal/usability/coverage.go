@@ -71,6 +71,7 @@ var remedies = map[string]string{
 	"gap":                  wholeConversations,
 	"history-incomplete":   wholeConversations,
 	"out-of-order":         "send each conversation to one collector, or judge the archive afresh",
+	"revisable-elsewhere":  "judge the archive afresh, where every agent's revisions are seen",
 	"overload":             "raise batch_deadline, add collectors, or judge the archive afresh",
 	"not-observable":       "use an instrumentation that records signatures, such as OpenInference",
 	"verdict-not-recorded": "put the repair processor in the pipeline, and let repair.* through redaction",
