@@ -63,18 +63,26 @@ func (l *listing) find(provider, model, server string) (*seller, *catalog.Model)
 		if named == nil {
 			return nil, nil
 		}
+		found := l.sold(named, model)
+		// Azure sells OpenAI's models at OpenAI's prices, and others at its own.
+		if found == nil && provider == "azure.ai.openai" {
+			named = l.byID("azure")
+			found = l.sold(named, model)
+		}
 		// OpenAI's client is also used for other makers' APIs. At an unknown address the model may be self-hosted.
-		if found := l.sold(named, model); found != nil || named.ID != "openai" || server != "" {
+		if found != nil || named.ID != "openai" || server != "" {
 			return named, found
 		}
 	}
-	if prefix, rest, ok := strings.Cut(model, "/"); ok {
-		if named := l.byName(prefix); named != nil {
-			return named, l.sold(named, rest)
-		}
-	}
 	maker := l.first(func(s *seller) bool { return s.Makes.Holds(model) })
-	if maker == nil {
+	prefix, rest, hasPrefix := strings.Cut(model, "/")
+	switch named := l.byName(prefix); {
+	case hasPrefix && named != nil && provider != "" && frameworks[provider]:
+		return named, l.sold(named, rest)
+	case hasPrefix && named != nil:
+		// Only a framework routes by the prefix. Elsewhere "google/gemma-3" is a name under which any host may serve the model.
+		return maker, maker.listed(model)
+	case maker == nil:
 		return nil, nil
 	}
 	return maker, l.sold(maker, model)
