@@ -190,6 +190,10 @@ func (s *Step) findFaults(last successes) {
 		if (v.Layer == judge.Output || v.Layer == judge.Memory) && v.Kind == layers.Exact {
 			f.Fate = Aside
 		}
+		// A request that was answered although it passed a budget cost money, and stopped nothing.
+		if v.Layer == judge.Context && s.call != nil && s.call.Outcome != tables.Errored {
+			f.Fate = Aside
+		}
 	}
 	switch {
 	case s.run != nil && s.run.Failed:

@@ -70,6 +70,8 @@ func TestFindings(t *testing.T) {
 		"output, same request":        {s().call(same).judge(judge.Output, "", enum(8)).turn().call(same), "1 bad-output: schema+"},
 		"fenced output":               {s().call().judge(judge.Output, "", rowtest.Repaired("fence")), "1 bad-output: fence~"},
 		"stale memory":                {s().call().judge(judge.Memory, "", rowtest.Repaired("fold_stale")), "1 bad-memory: fold_stale~"},
+		"over budget, answered":       {s().call().judge(judge.Context, "", rowtest.Repaired("cut_history")), "1 context-over-budget: cut_history~"},
+		"over budget, refused":        {s().call(refused).judge(judge.Context, "", rowtest.Repaired("cut_history")), "1 context-over-budget: cut_history"},
 		"leak":                        {s().call().judge(judge.Tool, "t", leak).turn().call().judge(judge.Tool, "u", ok), "1 call-in-text: claude-sonnet-4-5"},
 		"leak that ran":               {s().call().judge(judge.Tool, "t", leak).run("t", false), "1 call-in-text: claude-sonnet-4-5+"},
 		"leak, called later":          {s().call().judge(judge.Tool, "t", leak).turn().call().judge(judge.Tool, "t", ok), "1 call-in-text: claude-sonnet-4-5+"},
