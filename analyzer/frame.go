@@ -65,7 +65,7 @@ func (r *run) finish(ctx context.Context, f *frame, result any) (*Report, error)
 	if f.Commits, err = commitsIn(ctx, r.GitRange); err != nil {
 		return nil, err
 	}
-	notVerified := report.Section{Title: "What was not verified", Long: f.brief}
+	notVerified := report.Section{Title: "What was not verified", Long: f.brief, Caveats: true}
 	if len(f.NotVerified) > 0 {
 		notVerified.Blocks = []report.Block{report.List(f.NotVerified)}
 	}

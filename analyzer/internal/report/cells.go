@@ -101,15 +101,27 @@ func Join(items []string) string {
 	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }
 
+// Excerpt makes a table that shows a reader some of the items, and CSV all.
+func Excerpt[T any](all, shown []T, columns []Column, row func(T) []Cell) Table {
+	table := Table{Columns: columns, Whole: func(yield func([]Cell) bool) {
+		for _, item := range all {
+			if !yield(row(item)) {
+				return
+			}
+		}
+	}}
+	for _, item := range shown {
+		table.Rows = append(table.Rows, row(item))
+	}
+	return table
+}
+
 // Listed makes a table of the first items, with a note if there are more. It returns nil if there are none.
 func Listed[T any](items []T, limit int, columns []Column, row func(T) []Cell) []Block {
 	if len(items) == 0 {
 		return nil
 	}
-	table := Table{Columns: columns}
-	for _, item := range items[:min(len(items), limit)] {
-		table.Rows = append(table.Rows, row(item))
-	}
+	table := Excerpt(items, items[:min(len(items), limit)], columns, row)
 	if len(items) <= limit {
 		return []Block{table}
 	}

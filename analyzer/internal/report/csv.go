@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"regexp"
+	"slices"
 	"strconv"
 )
 
@@ -13,9 +14,6 @@ import (
 func writeCSV(out *bytes.Buffer, doc Document) error {
 	var records, warnings [][]string
 	for _, section := range doc.Sections {
-		if section.Long {
-			continue
-		}
 		for _, block := range section.Blocks {
 			switch block := block.(type) {
 			case Table:
@@ -23,6 +21,12 @@ func writeCSV(out *bytes.Buffer, doc Document) error {
 			case Paragraph:
 				if block.Tone == Warn || block.Tone == Bad {
 					warnings = append(warnings, []string{csvText(section.Title), csvText(block.Text)})
+				}
+			case List:
+				for _, item := range block {
+					if section.Caveats {
+						warnings = append(warnings, []string{csvText(section.Title), csvText(item)})
+					}
 				}
 			}
 		}
@@ -41,6 +45,9 @@ func writeCSV(out *bytes.Buffer, doc Document) error {
 }
 
 func csvRecords(section string, table Table) [][]string {
+	if table.Whole != nil {
+		table.Rows = slices.Collect(table.Whole)
+	}
 	if len(table.Rows) == 0 {
 		return nil
 	}

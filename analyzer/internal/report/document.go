@@ -3,6 +3,8 @@
 // its medium, so text from traces stays text. The same Document gives the same bytes.
 package report
 
+import "iter"
+
 // A Document is a whole report.
 type Document struct {
 	Title string
@@ -15,10 +17,12 @@ type Document struct {
 type Section struct {
 	Title  string
 	Blocks []Block
-	// Long keeps the section out of the terminal and CSV, where one screen is the aim.
+	// Long keeps the section out of the terminal, where one screen is the aim.
 	Long bool
-	// Brief keeps it out of Markdown and HTML, where a Long section says the same at more length.
+	// Brief keeps it to the terminal, since elsewhere a Long section says the same at more length.
 	Brief bool
+	// Caveats marks a section whose lists qualify the figures, so CSV has them among its warnings.
+	Caveats bool
 }
 
 // A Block is a Paragraph, List, Table, Command, Cards, Lines, Stacks or Intervals.
@@ -64,6 +68,8 @@ type Command string
 type Table struct {
 	Columns []Column
 	Rows    [][]Cell
+	// Whole, if set, yields every row of a table of which Rows is an excerpt. CSV writes these.
+	Whole iter.Seq[[]Cell] `json:"-"`
 	// SideBySide marks two tables set next to each other. Its rows mean nothing, so a phone does not show it row by row.
 	SideBySide bool
 }

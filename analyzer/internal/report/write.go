@@ -31,7 +31,7 @@ func Write(w io.Writer, doc Document, format Format) error {
 	if !ok {
 		return fmt.Errorf("unknown report format %q", format)
 	}
-	if format == Markdown || format == HTML {
+	if format != Terminal {
 		doc.Sections = slices.DeleteFunc(slices.Clone(doc.Sections), func(s Section) bool { return s.Brief })
 	}
 	var out bytes.Buffer
