@@ -3,6 +3,7 @@ package compare
 import (
 	"time"
 
+	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/metric"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/price"
@@ -10,9 +11,6 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usability"
 )
-
-// shownTurns is how many turns are told apart. The last stands for all later ones too.
-const shownTurns = 12
 
 // An Arm is one side of a comparison. Its figures cover the conversations that were compared.
 type Arm struct {
@@ -24,8 +22,8 @@ type Arm struct {
 	Outcomes map[outcomes.Outcome]int `json:"outcomes"`
 	Totals   totals.Totals            `json:"totals"`
 	usability.Summary
-	Turns []Turn       `json:"turns"`
-	Input tables.Input `json:"input"`
+	Growth ledger.Growth `json:"growth"`
+	Input  tables.Input  `json:"input"`
 
 	entries []*entry
 	runs    []*metric.Run
@@ -37,21 +35,15 @@ type Arm struct {
 
 	prices     *price.Table
 	sums       *totals.Accumulator
+	growth     *ledger.GrowthMeter
 	summarizer *usability.Summarizer
-}
-
-// A Turn sums one turn of every conversation that reached it.
-type Turn struct {
-	Turn          int `json:"turn"`
-	Conversations int `json:"conversations"`
-	totals.Sum
 }
 
 func newArm(name string, input tables.Input, prices *price.Table) *Arm {
 	return &Arm{
-		Name: name, Input: input, Outcomes: map[outcomes.Outcome]int{}, Turns: []Turn{},
+		Name: name, Input: input, Outcomes: map[outcomes.Outcome]int{},
 		facets: make([]spread, len(facetKinds)), mix: map[string]*spread{},
-		prices: prices, sums: totals.New(prices), summarizer: usability.NewSummarizer(),
+		prices: prices, sums: totals.New(prices), growth: ledger.NewGrowthMeter(prices), summarizer: usability.NewSummarizer(),
 	}
 }
 
@@ -78,19 +70,10 @@ func (a *Arm) add(e *entry, c *tables.Conversation, options Options) {
 }
 
 func (a *Arm) addCalls(c *tables.Conversation) {
-	a.sums.CountConversation(c)
-	var reached [shownTurns]bool
+	a.sums.AddConversation(c)
+	a.growth.Add(c)
 	for i := range c.Calls {
 		call := &c.Calls[i]
-		index := min(max(call.Turn, 1), shownTurns) - 1
-		for len(a.Turns) <= index {
-			a.Turns = append(a.Turns, Turn{Turn: len(a.Turns) + 1})
-		}
-		a.Turns[index].Add(call, a.sums.Add(call))
-		if !reached[index] {
-			reached[index] = true
-			a.Turns[index].Conversations++
-		}
 		if !call.Aggregate && call.Outcome != tables.Errored {
 			a.replies++
 			if call.ReplyLoss == "" {
@@ -116,4 +99,6 @@ func (a *Arm) addMix(c *tables.Conversation, attributes []string) {
 	}
 }
 
-func (a *Arm) finish() { a.Totals, a.Summary = a.sums.Totals(), a.summarizer.Summary() }
+func (a *Arm) finish() {
+	a.Totals, a.Summary, a.Growth = a.sums.Totals(), a.summarizer.Summary(), a.growth.Growth()
+}

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -11,6 +12,12 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/stats"
 )
+
+// namedMetrics is how many metrics a sentence names, and how many gains the conclusion spells out.
+const namedMetrics = 4
+
+// leading has the metrics that a reader looks for first.
+var leading = []string{metric.Success, "cost_per_conversation", "cost_per_success", "usability.tool", "usability.output", "tokens_per_conversation", "duration"}
 
 // Subject says in one line what was compared.
 func (r *Result) Subject() string {
@@ -51,11 +58,21 @@ func (r *Result) found(findings ...Finding) (found []*Difference) {
 	return found
 }
 
-// notable leaves out a figure with repair that tells the same story as the one without.
-func (r *Result) notable(findings ...Finding) []*Difference {
-	return slices.DeleteFunc(r.found(findings...), func(d *Difference) bool {
-		return d.metric.Like != "" && r.Metrics[d.metric.Like].Finding == d.Finding
+// notable returns the metrics with a finding, the leading ones first. It leaves
+// out a figure with repair, or per success, that tells the same story as the plain one.
+func (r *Result) notable(finding Finding) []*Difference {
+	notable := slices.DeleteFunc(r.found(finding), func(d *Difference) bool {
+		plain := cmp.Or(d.metric.Like, strings.Replace(d.metric.Name, "_per_success", "_per_conversation", 1))
+		return plain != d.metric.Name && r.Metrics[plain].Finding == d.Finding
 	})
+	rank := func(d *Difference) int {
+		if at := slices.Index(leading, d.metric.Name); at >= 0 {
+			return at
+		}
+		return len(leading)
+	}
+	slices.SortStableFunc(notable, func(a, b *Difference) int { return cmp.Compare(rank(a), rank(b)) })
+	return notable
 }
 
 func titles(differences []*Difference) string {
@@ -66,14 +83,18 @@ func titles(differences []*Difference) string {
 	return report.Join(titles)
 }
 
-// topics is titles without the words that a headline can spare.
+// topics is titles without the words and the metrics that a headline can spare.
 func topics(differences []*Difference) string {
-	return strings.NewReplacer(" per conversation", "", " per turn", "").Replace(titles(differences))
+	text := titles(differences)
+	if shown := namedMetrics - 1; len(differences) > namedMetrics {
+		text = strings.Replace(titles(differences[:shown]), " and ", ", ", 1) + " and " + report.Plural(len(differences)-shown, "more metric")
+	}
+	return strings.NewReplacer(" per conversation", "", " per turn", "").Replace(text)
 }
 
-// inDoubt reports whether the metric looks worse when tested alone, but not once all metrics are adjusted for.
+// inDoubt reports whether the metric looks worse, and that is not confirmed.
 func (d *Difference) inDoubt() bool {
-	return d.Finding == NoDetectableDifference && *d.P < stats.Alpha && d.Effect.Estimate > 0 != d.metric.HigherIsBetter
+	return d.unconfirmed() && d.Effect.Estimate > 0 != d.metric.HigherIsBetter
 }
 
 func (r *Result) headline() report.Paragraph {
@@ -106,13 +127,13 @@ func (r *Result) headline() report.Paragraph {
 // cards shows the figures that a reader looks for first.
 func (r *Result) cards() (cards report.Cards) {
 	const most = 4
-	for _, name := range []string{metric.Success, "cost_per_conversation", "cost_per_success", "usability.tool", "usability.output", "tokens_per_conversation", "duration"} {
+	for _, name := range leading {
 		d := r.Metrics[name]
 		if d.Finding == NotMeasured || len(cards) == most {
 			continue
 		}
 		note := d.reading()
-		if d.tone() != report.Quiet {
+		if d.detected() || d.unconfirmed() {
 			note = d.changeText() + ", " + note
 		}
 		cards = append(cards, report.Card{Label: capital(d.metric.Title), Value: d.valueText(baseline) + " → " + d.valueText(candidate), Note: note, Tone: d.tone()})
@@ -122,10 +143,23 @@ func (r *Result) cards() (cards report.Cards) {
 
 func (r *Result) points() report.List {
 	points := report.List{r.successPoint()}
-	for _, d := range r.notable(Worse, Better, Changed) {
+	// Every regression is spelt out. Gains past the first few are only named.
+	better := r.notable(Better)
+	spelt := len(better)
+	if spelt > namedMetrics {
+		spelt = namedMetrics - 1
+	}
+	for _, d := range append(r.notable(Worse), better[:spelt]...) {
 		if d.metric.Name != metric.Success {
 			points = append(points, d.movement(d.valueText(baseline), d.valueText(candidate)))
 		}
+	}
+	if spelt < len(better) {
+		points = append(points, "Also better: "+titles(better[spelt:])+".")
+	}
+	if r.Metrics["cost_per_conversation"].Finding != NotMeasured && r.Baseline.Totals.Assumed.Uncached+r.Candidate.Totals.Assumed.Uncached > 0 {
+		points = append(points, fmt.Sprintf("Dollars have no cache discount on %s of the baseline and %s of the candidate, which report no cache reads. The bills may be lower, and differ otherwise.",
+			report.Plural(r.Baseline.Totals.Assumed.Uncached, "call"), report.Int(r.Candidate.Totals.Assumed.Uncached).Text))
 	}
 	if differing := r.facetTitles(Differs); len(differing) > 0 {
 		point := "The arms differ in " + report.Join(differing) + "."
@@ -166,6 +200,8 @@ func (r *Result) successPoint() string {
 	case d.inDoubt():
 		return fmt.Sprintf("%s Tested alone that is unlikely to be chance (p %s), but among %s it could be (adjusted p %s), so it counts as no detectable difference.",
 			moved, equals(*d.P), report.Plural(r.Method.Tests, "metric"), equals(*d.PAdjusted))
+	case d.unconfirmed():
+		reach = "A gain is not confirmed among " + report.Plural(r.Method.Tests, "metric") + ". " + reach
 	}
 	return fmt.Sprintf("Task success shows no detectable difference: %s against %s (p %s, adjusted p %s). %s", counts[baseline], counts[candidate], equals(*d.P), equals(*d.PAdjusted), reach)
 }
@@ -178,7 +214,7 @@ func (d *Difference) tone() report.Tone {
 }
 
 func (d *Difference) reading() string {
-	if d.tone() == report.Warn {
+	if d.unconfirmed() {
 		return "not confirmed"
 	}
 	return strings.ReplaceAll(string(d.Finding), "_", " ")

@@ -47,6 +47,17 @@ type Difference struct {
 
 func (d *Difference) detected() bool { return d.PAdjusted != nil && *d.PAdjusted < stats.Alpha }
 
+// unconfirmed reports whether the metric differs when tested alone, but not once all metrics are adjusted for.
+func (d *Difference) unconfirmed() bool {
+	return d.Finding == NoDetectableDifference && *d.P < stats.Alpha
+}
+
+// stopsAtZero reports whether the test settles a direction that the interval only just keeps to.
+func (d *Difference) stopsAtZero() bool {
+	change := d.change()
+	return change != nil && *d.P < stats.Alpha && (change.Low == 0 || change.High == 0)
+}
+
 // change returns the effect in the terms in which it is shown and gated.
 func (d *Difference) change() *stats.Interval {
 	if d.Unit.IsAmount() {

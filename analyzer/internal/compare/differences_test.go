@@ -43,6 +43,8 @@ func TestSuccess(t *testing.T) {
 			"Task success may have fallen, from 76% to 52%"},
 		"six tasks won": {release(1, 25).with(12, failed), release(2, 25).with(6, failed), paired(), stats.TestMcNemar, 2.0 / 64, 25, NoDetectableDifference,
 			"There is no detectable difference"},
+		"a gain that only its own p shows": {release(1, 25).with(12, failed), release(2, 25).with(6, failed), paired(), stats.TestMcNemar, 2.0 / 64, 25, NoDetectableDifference,
+			"Not confirmed: task success"},
 		"twelve lost": {release(1, 25), release(2, 25).with(12, failed), paired(), stats.TestMcNemar, 2.0 / 4096, 25, Worse, "Task success fell 48 pts, from 25 of 25 to 13 of 25"},
 		"twelve won":  {release(1, 25).with(12, failed), release(2, 25), paired(), stats.TestMcNemar, 2.0 / 4096, 25, Better, "The candidate is better on task success"},
 		"an unknown outcome drops its pair": {release(1, 25).with(8, set("ok")), release(2, 25).with(12, failed), paired(), stats.TestMcNemar, 2.0 / 16, 17, NoDetectableDifference,

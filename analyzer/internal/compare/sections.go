@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/stats"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
@@ -16,13 +17,14 @@ import (
 
 // Body returns the sections that follow the opening. Some have no blocks.
 func (r *Result) Body() []report.Section {
-	figures := []report.Section{r.chartSection(), r.detectedSection(), r.undetectedSection(), r.layerSection(), r.ledgerSection(), r.totalSection(), r.turnSection()}
+	figures := []report.Section{r.chartSection(), r.detectedSection(), r.undetectedSection(), r.layerSection(), r.ledgerSection(), r.totalSection()}
 	for i := range figures {
 		figures[i].Title = totals.Label(figures[i].Title, r.Baseline.Totals.Sampled || r.Candidate.Totals.Sampled)
 	}
 	faults := r.Candidate.CauseSection()
 	faults.Title, faults.Long = "The candidate's most frequent faults", true
-	return slices.Concat([]report.Section{r.armSection()}, figures, []report.Section{r.lossSection(), faults, r.leftOutSection(), r.methodSection()})
+	turns := ledger.Curves{{Name: "Baseline", Growth: r.Baseline.Growth}, {Name: "Candidate", Growth: r.Candidate.Growth}}.Section()
+	return append(slices.Insert(figures, 1, r.armSection()), turns, r.lossSection(), faults, r.leftOutSection(), r.methodSection())
 }
 
 func (r *Result) armSection() report.Section {
@@ -98,7 +100,22 @@ func (r *Result) differenceTable(differences []*Difference, last string, lastCel
 			change, report.Text(d.rangeText()), n, pCell(*d.P), pCell(*d.PAdjusted), lastCell(d),
 		})
 	}
-	return []report.Block{table}
+	blocks := []report.Block{table}
+	for _, note := range intervalNotes {
+		if noted := slices.DeleteFunc(slices.Clone(differences), func(d *Difference) bool { return !note.applies(d) }); len(noted) > 0 {
+			blocks = append(blocks, report.Paragraph{Tone: report.Quiet, Text: fmt.Sprintf(note.text, titles(noted))})
+		}
+	}
+	return blocks
+}
+
+// intervalNotes explain an interval that seems to contradict its finding.
+var intervalNotes = []struct {
+	applies func(*Difference) bool
+	text    string
+}{
+	{(*Difference).unconfirmed, "Not confirmed: %s. The interval and p are for one metric alone, and speak against chance; Holm p allows for how many were tried, and decides."},
+	{(*Difference).stopsAtZero, "The interval stops at 0 for %s: the test gives the direction, but the change may be very small."},
 }
 
 func (r *Result) detectedSection() report.Section {
@@ -179,17 +196,16 @@ func (r *Result) totalSection() report.Section {
 const shownLosses = 10
 
 func (r *Result) lossSection() report.Section {
-	title, table := "Runs that the candidate failed", report.Table{Columns: report.Columns("Conversation", "Trace")}
+	title, columns := "Runs that the candidate failed", report.Columns("Conversation", "Trace")
 	if r.Method.PairBy != "" {
-		title, table.Columns = "Tasks that the candidate lost", report.Columns("Task", "Candidate's failed trace", "Baseline's successful trace")
+		title, columns = "Tasks that the candidate lost", report.Columns("Task", "Candidate's failed trace", "Baseline's successful trace")
 	}
-	for _, loss := range r.Losses[:min(len(r.Losses), shownLosses)] {
-		row := []report.Cell{report.Text(loss.Conversation), report.ID(loss.Trace.String())}
+	table := report.Excerpt(r.Losses, r.Losses[:min(len(r.Losses), shownLosses)], columns, func(loss Loss) []report.Cell {
 		if r.Method.PairBy != "" {
-			row = []report.Cell{report.Text(loss.Task), row[1], report.ID(loss.BaselineTrace.String())}
+			return []report.Cell{report.Text(loss.Task), report.ID(loss.Trace.String()), report.ID(loss.BaselineTrace.String())}
 		}
-		table.Rows = append(table.Rows, row)
-	}
+		return []report.Cell{report.Text(loss.Conversation), report.ID(loss.Trace.String())}
+	})
 	note := "spanmend diagnose looks for a mechanical cause in each."
 	if len(r.Losses) > shownLosses {
 		note = fmt.Sprintf("These are %d of %s; --format json lists all. %s", shownLosses, report.Int(len(r.Losses)).Text, note)
@@ -231,7 +247,11 @@ func (r *Result) methodSection() report.Section {
 	points := report.List{unit}
 	for _, test := range testNames {
 		if used := slices.DeleteFunc(r.found(Worse, Better, Changed, NoDetectableDifference), func(d *Difference) bool { return d.Test != test.test }); len(used) > 0 {
-			points = append(points, "p comes from "+test.name+" for "+titles(used)+".")
+			which := titles(used)
+			if len(used) > namedMetrics {
+				which = report.Plural(len(used), "metric")
+			}
+			points = append(points, "p comes from "+test.name+" for "+which+".")
 		}
 	}
 	points = append(points,

@@ -2,10 +2,8 @@ package ledger
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
@@ -16,13 +14,13 @@ import (
 
 // A Mean is an average over the turns that report the figure for all their calls.
 type Mean struct {
-	sum float64
-	n   int64
+	sum, squares float64
+	n            int64
 }
 
 func (m *Mean) add(value float64, known bool) {
 	if known {
-		m.sum, m.n = m.sum+value, m.n+1
+		m.sum, m.squares, m.n = m.sum+value, m.squares+value*value, m.n+1
 	}
 }
 
@@ -31,6 +29,11 @@ func (m Mean) Known() bool { return m.n > 0 }
 
 // Value returns the mean, or 0 if it is unknown.
 func (m Mean) Value() float64 { return m.sum / float64(max(m.n, 1)) }
+
+// standardError is 0 for a mean of one.
+func (m Mean) standardError() float64 {
+	return math.Sqrt(max(m.squares-m.sum*m.Value(), 0) / float64(max(m.n*(m.n-1), 1)))
+}
 
 // MarshalJSON writes the mean, or null.
 func (m Mean) MarshalJSON() ([]byte, error) { return m.dollars().MarshalJSON() }
@@ -60,6 +63,8 @@ type Means struct {
 	Output     Mean  `json:"output_tokens"`
 	Seconds    Mean  `json:"duration_seconds"`
 	Cost       Mean  `json:"cost_usd"`
+
+	uncached Mean
 }
 
 func (m *Means) add(turn *Turn) {
@@ -71,6 +76,7 @@ func (m *Means) add(turn *Turn) {
 	tokens(&m.CacheRead, turn.CacheRead)
 	tokens(&m.CacheWrite, turn.CacheWrite)
 	tokens(&m.Output, turn.Output)
+	tokens(&m.uncached, turn.NewInput.Plus(turn.CacheWrite))
 	m.Seconds.add(turn.Seconds, true)
 	m.Cost.add(turn.Cost.Value(), turn.Cost.Known() && turn.Unpriced == 0)
 }
@@ -79,11 +85,14 @@ func (m *Means) add(turn *Turn) {
 type TurnMean struct {
 	Number int `json:"turn"`
 	Means
+	// The running totals are means over every conversation whose whole figure is known, those that have ended too, so they never fall.
 	CumulativeInput Mean `json:"cumulative_input_tokens"`
 	CumulativeCost  Mean `json:"cumulative_cost_usd"`
 
 	// read and write count a turn that reports no cache use as 0, as NewInput does, so that the three stack up to Input.
 	read, write Mean
+	// addedInput and addedCost are this turn's parts of the running totals' sums.
+	addedInput, addedCost float64
 }
 
 // Growth is cost and cache use by turn number.
@@ -97,6 +106,8 @@ type GrowthMeter struct {
 	prices  *price.Table
 	turns   map[int]*TurnMean
 	sampled bool
+	// counted and priced are the conversations behind the running totals.
+	counted, priced int64
 }
 
 // NewGrowthMeter returns an empty GrowthMeter.
@@ -115,6 +126,17 @@ func (g *GrowthMeter) Add(c *tables.Conversation) {
 
 func (g *GrowthMeter) addTurns(c *tables.Conversation, turns []*Turn) {
 	g.sampled = g.sampled || totals.Sampled(c)
+	if len(turns) == 0 {
+		return
+	}
+	whole := &turns[len(turns)-1].running
+	allCounted, allPriced := whole.Input.Known() && whole.Uncounted == 0, whole.Cost.Known() && whole.Unpriced == 0
+	if allCounted {
+		g.counted++
+	}
+	if allPriced {
+		g.priced++
+	}
 	for _, turn := range turns {
 		mean := g.turns[turn.Number]
 		if mean == nil {
@@ -122,11 +144,15 @@ func (g *GrowthMeter) addTurns(c *tables.Conversation, turns []*Turn) {
 			g.turns[turn.Number] = mean
 		}
 		mean.add(turn)
-		counted, running := turn.Input.Known() && turn.Uncounted == 0, &turn.running
+		counted := turn.Input.Known() && turn.Uncounted == 0
 		mean.read.add(float64(turn.CacheRead.Value()), counted)
 		mean.write.add(float64(turn.CacheWrite.Value()), counted)
-		mean.CumulativeInput.add(float64(running.Input.Value()), running.Input.Known() && running.Uncounted == 0)
-		mean.CumulativeCost.add(running.Cost.Value(), running.Cost.Known() && running.Unpriced == 0)
+		if allCounted {
+			mean.addedInput += float64(turn.Input.Value())
+		}
+		if allPriced {
+			mean.addedCost += turn.Cost.Value()
+		}
 	}
 }
 
@@ -134,109 +160,10 @@ func (g *GrowthMeter) addTurns(c *tables.Conversation, turns []*Turn) {
 func (g *GrowthMeter) Growth() Growth {
 	turns := values(g.turns)
 	slices.SortFunc(turns, func(a, b *TurnMean) int { return cmp.Compare(a.Number, b.Number) })
+	var input, cost float64
+	for _, turn := range turns {
+		input, cost = input+turn.addedInput, cost+turn.addedCost
+		turn.CumulativeInput, turn.CumulativeCost = Mean{sum: input, n: g.counted}, Mean{sum: cost, n: g.priced}
+	}
 	return Growth{Sampled: g.sampled, Turns: turns}
-}
-
-// How many turn numbers the terminal's table and a long report's show.
-const (
-	briefTurns = 6
-	longTurns  = 60
-)
-
-// Section is the long reports' view: charts of token accumulation and cache use, and their table.
-func (g Growth) Section() report.Section {
-	section := g.section(longTurns)
-	section.Long = true
-	return section
-}
-
-// section shows at most the given number of turns, spread from the first to the last.
-func (g Growth) section(rows int) report.Section {
-	section := report.Section{Title: totals.Label("Cost and cache per turn: mean of the conversations that reach it", g.Sampled)}
-	known := g.counted()
-	if len(known) == 0 {
-		section.Blocks = []report.Block{report.Paragraph{Text: "No turn reports its tokens.", Tone: report.Quiet}}
-		return section
-	}
-	table := report.Table{Columns: report.Columns(
-		">Turn", ">Reached", ">New input", ">Cache read", ">Cache write", ">Output", ">Cost", ">Input so far")}
-	shown, most := spread(known, rows), 1.0
-	for _, t := range shown {
-		most = max(most, t.CumulativeInput.Value())
-	}
-	for _, t := range shown {
-		soFar := t.CumulativeInput.tokens()
-		soFar.Bar = t.CumulativeInput.Value() / most
-		table.Rows = append(table.Rows, []report.Cell{
-			report.Int(t.Number), report.Int(t.Turns), t.NewInput.tokens(), ifReported(t.CacheRead, t.read), ifReported(t.CacheWrite, t.write),
-			t.Output.tokens(), t.Cost.dollars().Cell(), soFar,
-		})
-	}
-	section.Blocks = append(charts(spread(known, longTurns)), table)
-	var turns, counted, priced int64
-	for _, t := range g.Turns {
-		turns, counted, priced = turns+t.Turns, counted+t.Input.n, priced+t.Cost.n
-	}
-	if counted < turns || 0 < priced && priced < turns {
-		section.Blocks = append(section.Blocks, quiet(fmt.Sprintf("Of %s, tokens cover the %s that report them and dollars the %s that are priced.",
-			report.Plural(turns, "turn"), number(counted), number(priced))))
-	}
-	return section
-}
-
-// counted returns the turns whose tokens are known.
-func (g Growth) counted() []*TurnMean {
-	return slices.DeleteFunc(slices.Clone(g.Turns), func(t *TurnMean) bool { return !t.Input.Known() })
-}
-
-func ifReported(own, stacked Mean) report.Cell {
-	if !own.Known() {
-		return report.Unknown
-	}
-	return stacked.tokens()
-}
-
-func charts(turns []*TurnMean) []report.Block {
-	chart := func(title string, turns []*TurnMean) report.Chart {
-		c := report.Chart{Title: title, XTitle: "Turn", YTitle: "Tokens"}
-		for _, t := range turns {
-			c.Labels = append(c.Labels, strconv.Itoa(t.Number))
-		}
-		return c
-	}
-	series := func(name string, turns []*TurnMean, pick func(*TurnMean) Mean) report.Series {
-		s := report.Series{Name: name}
-		for _, t := range turns {
-			s.Values = append(s.Values, math.Round(pick(t).Value()))
-		}
-		return s
-	}
-	use := chart("Input of each turn", turns)
-	if slices.ContainsFunc(turns, func(t *TurnMean) bool { return t.CacheRead.Known() }) {
-		use.Series = append(use.Series, series("Cache read", turns, func(t *TurnMean) Mean { return t.read }))
-	}
-	if slices.ContainsFunc(turns, func(t *TurnMean) bool { return t.CacheWrite.Known() }) {
-		use.Series = append(use.Series, series("Cache write", turns, func(t *TurnMean) Mean { return t.write }))
-	}
-	use.Series = append(use.Series, series("New input", turns, func(t *TurnMean) Mean { return t.NewInput }))
-	whole := slices.DeleteFunc(slices.Clone(turns), func(t *TurnMean) bool { return !t.CumulativeInput.Known() })
-	if len(whole) == 0 {
-		return []report.Block{report.Stacks(use)}
-	}
-	sum := chart("Input tokens accumulated", whole)
-	sum.Series = []report.Series{series("Input so far", whole, func(t *TurnMean) Mean { return t.CumulativeInput })}
-	return []report.Block{report.Lines(sum), report.Stacks(use)}
-}
-
-// spread picks at most n items, the first and the last among them, closer together at the start, where most conversations are.
-func spread(items []*TurnMean, n int) []*TurnMean {
-	if len(items) <= n {
-		return items
-	}
-	picked, at := make([]*TurnMean, n), -1
-	for i := range picked {
-		at = max(at+1, int(math.Round(math.Pow(float64(len(items)), float64(i)/float64(n-1))))-1)
-		picked[i] = items[at]
-	}
-	return picked
 }

@@ -55,10 +55,17 @@ func TestGrowthLeavesOutWhatIsUnknown(t *testing.T) {
 	}
 	for _, growth := range []Growth{meter.Growth(), build(scripts...).Growth} {
 		wantJSON(t, "turn 1", growth.Turns[0], `"turns":3`, `"input_tokens":2000`, `"cost_usd":0.0045,"cumulative_input_tokens":2000,"cumulative_cost_usd":0.0045`)
-		wantJSON(t, "turn 2", growth.Turns[1], `"turns":2`, `"input_tokens":4000`, `"cumulative_input_tokens":4000`)
-		wantJSON(t, "section", growth.Section(), `"Input so far","Values":[2000,4000]`, `"Cache read","Values":[0,500]`, `"New input","Values":[2000,3500]`,
+		wantJSON(t, "turn 2", growth.Turns[1], `"turns":2`, `"input_tokens":4000`, `"cumulative_input_tokens":3500,"cumulative_cost_usd":0.0123`)
+		wantJSON(t, "section", growth.Section(), `"Input so far","Values":[2000,3500]`, `"Cache read","Values":[0,500]`, `"New input","Values":[2000,3500]`,
 			"Of 5 turns, tokens cover the 4 that report them and dollars the 3 that are priced.")
 	}
+}
+
+func TestRunningTotalKeepsConversationsThatEnded(t *testing.T) {
+	growth := build(rowtest.New("long turn").Call(90_000, 0, 0), rowtest.New("short turns").Call(1000, 0, 0).Turn().Call(2000, 0, 0)).Growth
+	wantJSON(t, "alone", growth.Section(), `"Input so far","Values":[45500,46500]`)
+	wantJSON(t, "beside a shorter one", Curves{{"Old", growth}, {"New", build(script().Call(700, 0, 0)).Growth}}.Section(),
+		`"Old","Values":[45500,46500]`, `"New","Values":[700,700]`, "46,500 → 700", "2,000 → n/a")
 }
 
 func TestSpreadKeepsBothEnds(t *testing.T) {
@@ -119,6 +126,8 @@ func TestResume(t *testing.T) {
 		"no rerun":             {script().Call(9000, 0, 0).Turn().Call(9000, 9000, 0), `true,"conclusion":"resuming is cheaper: $0.0042 a call against an opening turn's $0.0285`},
 		"side job is no rerun": {script().Call(9000, 0, 0).Turn().Call(9000, 9000, 0).Turn().Call(9, 0, 0, newThread), `true,"conclusion":"resuming is cheaper: $0.0042 a call against an opening turn's $0.0285`},
 		"busy opening":         {script().Call(1000, 0, 0).Call(2000, 0, 0).Call(3000, 0, 0).Turn().Call(4000, 0, 0), `false,"conclusion":"resuming is not cheaper: $0.0135 a call`},
+		"nearly equal":         {script().Call(9000, 0, 0).Turn().Call(8800, 0, 0), `null,"conclusion":"no clear difference: $0.0279 a call against an opening turn's $0.0285`},
+		"within noise":         {script().Call(9000, 0, 0).Turn().Call(1000, 0, 0).Turn().Call(12_000, 0, 0), `null,"conclusion":"no clear difference: $0.0210 a call`},
 		"no resume":            {script().Call(9000, 0, 0), `null,"conclusion":"no comparison`},
 	} {
 		wantJSON(t, name, build(c.script).Routes[0].Resume, `"resuming_is_cheaper":`+c.want)
@@ -262,7 +271,7 @@ func TestSectionsShowEveryPart(t *testing.T) {
 		if err := report.Write(&out, report.Document{Sections: sections}, report.Terminal); err != nil {
 			t.Fatal(err)
 		}
-		for _, part := range append(parts, "is prefix-unstable", "messages_changed", "resuming is not cheaper", "Fell back to a fresh start", "replayed after the same failure",
+		for _, part := range append(parts, "is prefix-unstable", "messages_changed", "no clear difference", "Fell back to a fresh start", "replayed after the same failure",
 			"rejected by layer output", "output schema", "Paid back", "doubled", "output-above-max-tokens", "4 calls in 1 conversation cost $0.4950.") {
 			if !strings.Contains(out.String(), part) {
 				t.Errorf("%q is missing from\n%s", part, &out)

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
@@ -23,6 +24,9 @@ const (
 
 // fewTurns is the number of turns on a side under which a comparison is marked as thin.
 const fewTurns = 5
+
+// leastGap is the share of the dearer side that a difference must exceed to be called one.
+const leastGap = 0.1
 
 func (s *step) context() Context {
 	switch {
@@ -128,23 +132,28 @@ func (r *Resume) conclude() {
 	if fresh == &r.Opening {
 		unit, ourCalls, theirCalls = "call against an opening turn's", max(resumed.Calls.Value(), 1), max(fresh.Calls.Value(), 1)
 	}
-	ours, theirs := resumed.Cost.Value()/ourCalls, fresh.Cost.Value()/theirCalls
+	ourMean, theirMean, priced := resumed.Cost, fresh.Cost, resumed.Cost.Known() && fresh.Cost.Known()
+	if !priced {
+		ourMean, theirMean = resumed.uncached, fresh.uncached
+	}
+	ours, theirs := ourMean.Value()/ourCalls, theirMean.Value()/theirCalls
 	figures := fmt.Sprintf("%s a %s %s", report.Dollars(&ours).Text, unit, report.Dollars(&theirs).Text)
-	if !resumed.Cost.Known() || !fresh.Cost.Known() {
-		ours, theirs = resumed.uncached()/ourCalls, fresh.uncached()/theirCalls
+	if !priced {
 		figures = fmt.Sprintf("unpriced, but %s uncached input tokens a %s %s", number(int64(ours)), unit, number(int64(theirs)))
 	}
-	if ours >= theirs && !resumed.CacheRead.Known() {
+	noise := 2 * math.Hypot(ourMean.standardError()/ourCalls, theirMean.standardError()/theirCalls)
+	switch gap := max(noise, leastGap*max(ours, theirs)); {
+	case ours < theirs-gap:
+		r.Cheaper, r.Sentence = new(true), "resuming is cheaper: "+figures
+	case !resumed.CacheRead.Known():
 		r.Sentence = "unknown: cache reads are not reported"
 		return
-	}
-	r.Cheaper = new(ours < theirs)
-	if r.Sentence = "resuming is not cheaper: " + figures; *r.Cheaper {
-		r.Sentence = "resuming is cheaper: " + figures
+	case ours > theirs+gap:
+		r.Cheaper, r.Sentence = new(false), "resuming is not cheaper: "+figures
+	default:
+		r.Sentence = "no clear difference: " + figures
 	}
 	if least := min(resumed.Turns, fresh.Turns); least < fewTurns {
 		r.Sentence += "; one side has only " + report.Plural(least, "turn")
 	}
 }
-
-func (m *Means) uncached() float64 { return m.NewInput.Value() + m.CacheWrite.Value() }

@@ -35,7 +35,7 @@ func (l *Ledger) Sections(opened, long bool) []report.Section {
 			sections = append(sections, v.conversation(c)...)
 		}
 	} else {
-		sections = append(sections, l.Growth.section(turns), v.costliest())
+		sections = append(sections, Curves{{Growth: l.Growth}}.section(turns), v.costliest())
 	}
 	var clean []string
 	for _, part := range []struct {
@@ -105,9 +105,8 @@ func (v view) routes() report.Section {
 }
 
 func (v view) costliest() report.Section {
-	shown := v.Conversations[:min(len(v.Conversations), v.rows)]
 	columns := report.Columns("Conversation", "Model", ">Turns", ">Calls", ">Input", ">Cost", "Cache")
-	return v.section("Costliest conversations: open one with --conversation", report.Listed(shown, v.rows, columns, func(c *Conversation) []report.Cell {
+	return v.section("Costliest conversations: open one with --conversation", report.Listed(v.Conversations, v.rows, columns, func(c *Conversation) []report.Cell {
 		return []report.Cell{
 			report.ID(c.ID), report.Text(c.Route.Model), report.Int(len(c.Turns)), report.Int(c.Calls), report.Count(c.Input), c.CostCell(), c.State.cell(),
 		}
@@ -143,8 +142,8 @@ func (v view) conversation(c *Conversation) []report.Section {
 		title += " of " + c.Service
 	}
 	blocks := []report.Block{table, report.Paragraph{Text: fmt.Sprintf("Cache is %s: %s.", c.State, c.Sentence), Tone: stateTones[c.State]}}
-	if known := v.Growth.counted(); len(v.Conversations) == 1 && len(known) > 0 {
-		blocks = append(charts(spread(known, longTurns)), blocks...)
+	if len(v.Conversations) == 1 {
+		blocks = append(Curves{{Growth: v.Growth}}.charts(), blocks...)
 	}
 	sections := []report.Section{{Title: totals.Label(title, c.Sampled), Blocks: blocks}}
 	if misses.Rows != nil {

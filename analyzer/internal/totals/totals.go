@@ -95,17 +95,12 @@ func New(prices *price.Table) *Accumulator {
 
 // AddConversation counts a conversation and adds all its calls.
 func (a *Accumulator) AddConversation(c *tables.Conversation) {
-	a.CountConversation(c)
-	for i := range c.Calls {
-		a.Add(&c.Calls[i])
-	}
-}
-
-// CountConversation counts a conversation without its calls.
-func (a *Accumulator) CountConversation(c *tables.Conversation) {
 	a.totals.Conversations++
 	a.totals.SampledConversations += one(Sampled(c))
 	a.totals.ContinuedConversations += one(c.Continued)
+	for i := range c.Calls {
+		a.Add(&c.Calls[i])
+	}
 }
 
 // Sampled reports whether figures that include c must be labelled as sampled.
