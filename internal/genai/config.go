@@ -61,8 +61,13 @@ func (m masks) replace(text string) bool {
 
 // touch reports whether any of text was masked.
 func (m masks) touch(text string) bool {
-	return m.replace(text) || hasFourStars(text) ||
-		slices.ContainsFunc(maskWords, func(word string) bool { return strings.Contains(text, word) }) || m.configured(text)
+	return m.replace(text) || hasFourStars(text) || hasMaskWord(text) || m.configured(text)
+}
+
+// hasMaskWord first looks for the bare words, whose capitals are rare and so quick to search for.
+func hasMaskWord(text string) bool {
+	return (strings.Contains(text, "REDACTED") || strings.Contains(text, "Scrubbed")) &&
+		slices.ContainsFunc(maskWords, func(word string) bool { return strings.Contains(text, word) })
 }
 
 var maskWords = []string{"_REDACTED_", "<REDACTED", "[REDACTED", "[Scrubbed due to "}

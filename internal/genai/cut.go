@@ -1,6 +1,7 @@
 package genai
 
 import (
+	"encoding/binary"
 	"errors"
 	"math/bits"
 	"strings"
@@ -70,7 +71,7 @@ func lengthOf(text string) length {
 
 func isASCII(text string) bool {
 	for ; len(text) >= 8; text = text[8:] {
-		if text[0]|text[1]|text[2]|text[3]|text[4]|text[5]|text[6]|text[7] >= utf8.RuneSelf {
+		if binary.LittleEndian.Uint64([]byte(text[:8]))&0x8080808080808080 != 0 {
 			return false
 		}
 	}
