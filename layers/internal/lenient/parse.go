@@ -7,6 +7,7 @@
 package lenient
 
 import (
+	"slices"
 	"strings"
 	"sync"
 )
@@ -142,7 +143,12 @@ func (p *parser) peek() byte {
 }
 
 func (p *parser) take(token string) bool {
-	if !strings.HasPrefix(p.rest(), token) {
+	return p.peek() == token[0] && p.takeRest(token)
+}
+
+// takeRest is the rare half of take, apart so that the other is inlined.
+func (p *parser) takeRest(token string) bool {
+	if len(token) > 1 && !strings.HasPrefix(p.rest(), token) {
 		return false
 	}
 	p.at += len(token)
@@ -167,12 +173,15 @@ func (p *parser) unexpected() {
 // ended reports whether the text, or the part of it that was meant to be JSON, is over.
 func (p *parser) ended() bool {
 	rest := p.rest()
+	if rest == "" || rest[0] != '`' && rest[0] != '<' {
+		return rest == ""
+	}
 	for _, end := range [...]string{"```", "</", "<|", "<｜", "<tool_call", "<end_"} {
 		if strings.HasPrefix(rest, end) {
 			return true
 		}
 	}
-	return rest == ""
+	return false
 }
 
 func (p *parser) value() Value {
@@ -207,13 +216,13 @@ type grammar struct {
 }
 
 var (
-	object   = grammar{Object, ":", "}"}
-	keywords = grammar{Object, "=", ")"}
-	array    = grammar{Array, "", "]"}
-	tuple    = grammar{Array, "", ")"}
+	object   = &grammar{Object, ":", "}"}
+	keywords = &grammar{Object, "=", ")"}
+	array    = &grammar{Array, "", "]"}
+	tuple    = &grammar{Array, "", ")"}
 )
 
-func (p *parser) container(g grammar) Value {
+func (p *parser) container(g *grammar) Value {
 	if p.depth == LimitNesting {
 		p.stop(TooDeep)
 		return Value{}
@@ -239,7 +248,7 @@ func (p *parser) container(g grammar) Value {
 }
 
 // items pushes a container's items on the stack and reports whether its closer came.
-func (p *parser) items(g grammar) bool {
+func (p *parser) items(g *grammar) bool {
 	var last Kind
 	for count := 0; p.fault == 0; count++ {
 		before := p.at
@@ -267,11 +276,20 @@ func (p *parser) items(g grammar) bool {
 		default:
 			p.note(commas != min(count, 1), Punctuation)
 			if item := p.item(g); item.Kind != 0 {
-				p.stack, last = append(p.stack, item), item.Kind
+				p.push(&item)
+				last = item.Kind
 			}
 		}
 	}
 	return false
+}
+
+// push doubles the stack when it is full, since append would copy a long list many times.
+func (p *parser) push(item *Value) {
+	if len(p.stack) == cap(p.stack) {
+		p.stack = slices.Grow(p.stack, max(16, len(p.stack)))
+	}
+	p.stack = append(p.stack, *item)
 }
 
 func (p *parser) note(changed bool, change Changes) {
@@ -307,7 +325,7 @@ func (p *parser) punctuation(plain, wide string) bool {
 
 // mayLackComma reports whether what follows gap can only be a next item, and
 // not the rest of a string with unescaped quotes or of a number such as 1 200.
-func (p *parser) mayLackComma(g grammar, last Kind, gap string) bool {
+func (p *parser) mayLackComma(g *grammar, last Kind, gap string) bool {
 	switch {
 	case strings.Contains(gap, "\n"):
 		return true
@@ -317,7 +335,7 @@ func (p *parser) mayLackComma(g grammar, last Kind, gap string) bool {
 	return last == Object || last == Array || last == String && gap != "" && p.atQuote()
 }
 
-func (p *parser) item(g grammar) Value {
+func (p *parser) item(g *grammar) Value {
 	if g.kind == Array {
 		return p.value()
 	}

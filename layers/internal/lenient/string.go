@@ -31,9 +31,11 @@ var quotes = [...]quote{
 }
 
 func (p *parser) quote() *quote {
-	for i := range quotes {
-		if q := &quotes[i]; q.open[0] == p.peek() && strings.HasPrefix(p.rest(), q.open) {
-			return q
+	rest := p.rest()
+	for i := 0; i < len(quotes) && rest != ""; i++ {
+		open := quotes[i].open
+		if last := len(open) - 1; open[0] == rest[0] && (last == 0 || last < len(rest) && open[last] == rest[last] && strings.HasPrefix(rest, open)) {
+			return &quotes[i]
 		}
 	}
 	return nil
@@ -72,7 +74,7 @@ func (p *parser) skipString(q *quote) (escaped bool) {
 		case c < ' ':
 			p.changes |= Escapes
 		case c != closer:
-		case strings.HasPrefix(text[at:], q.close):
+		case len(q.close) == 1 || strings.HasPrefix(text[at:], q.close):
 			if q.close == "’" && startsWithLetter(text[at+len(q.close):]) {
 				continue
 			}

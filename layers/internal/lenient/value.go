@@ -88,7 +88,16 @@ func (v *Value) Any() any {
 }
 
 // JSON returns v as compact, strict JSON.
-func (v *Value) JSON() []byte { return v.append(nil, false) }
+func (v *Value) JSON() []byte { return v.append(make([]byte, 0, v.size()), false) }
+
+// size is about the length of v as JSON, if nothing needs an escape.
+func (v *Value) size() int {
+	size := len(v.Key) + len(v.Text) + len(`"":"",`)
+	for i := range v.Items {
+		size += v.Items[i].size()
+	}
+	return size
+}
 
 // AppendCanonical appends a form of v that is the same for all equal JSON
 // values, whatever their key order or way of writing numbers.
@@ -131,8 +140,12 @@ func (v *Value) append(out []byte, canonical bool) []byte {
 
 // appendString differs from encoding/json in that it replaces no character, not even half a surrogate pair.
 func appendString(out []byte, text string) []byte {
-	out = append(out, '"')
-	for i := 0; i < len(text); i++ {
+	plain := 0
+	for plain < len(text) && text[plain] >= ' ' && text[plain] != '"' && text[plain] != '\\' && text[plain] != 0xED {
+		plain++
+	}
+	out = append(append(out, '"'), text[:plain]...)
+	for i := plain; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '"' || c == '\\':
 			out = append(out, '\\', c)
@@ -165,7 +178,7 @@ func appendCanonicalNumber(out []byte, literal string) []byte {
 
 // decimal splits a number into its significant digits and their power of ten. Zero has no digits.
 func decimal(literal string) (digits string, exponent int) {
-	if at := strings.IndexAny(literal, "eE"); at >= 0 {
+	if at := max(strings.IndexByte(literal, 'e'), strings.IndexByte(literal, 'E')); at >= 0 {
 		exponent, _ = strconv.Atoi(literal[at+1:])
 		literal = literal[:at]
 	}
@@ -184,12 +197,25 @@ func (v *Value) IsInteger() bool {
 	return digits == "" || exponent >= 0
 }
 
+func (v *Value) repeatsKey() bool {
+	for i := range v.Items {
+		for j := range i {
+			if v.Items[i].Key == v.Items[j].Key {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Merge removes the members of an object that repeat an earlier one. It
 // reports false if two members have one key and different values.
 func (v *Value) Merge() bool {
 	var places map[string]int
 	if len(v.Items) > 16 {
 		places = make(map[string]int, len(v.Items))
+	} else if !v.repeatsKey() {
+		return true
 	}
 	kept := Value{Kind: Object, Items: v.Items[:0]}
 	for _, member := range v.Items {
