@@ -5,6 +5,9 @@
   mutators: &thresholds [conditionals-negation, conditionals-boundary]
 - file: analyzer/internal/gate/doubts.go
   mutators: *thresholds
+  equivalent:
+    "conditionals-boundary in samplingDoubts: if run.SampleRate > 0 && run.SampleRate «<» 1 {":
+      Either branch records a rate of 1 as 1.
 
 # Cumulative usage.
 - file: analyzer/internal/ledger/turns.go

@@ -67,6 +67,9 @@ func answer(t *testing.T, config Config, rule Rule, evidence Evidence) string {
 	if result.Status != finding.Status || result.Passed() != (finding.Status == Pass) || (finding.Status == Inconclusive) != (len(result.NotVerified()) == 1) {
 		t.Errorf("the gate is %+v", result)
 	}
+	if finding.Change != evidence.Changes[rule.Metric].Interval || strings.Contains(finding.Detail, "skipped") {
+		t.Errorf("the finding is %+v", finding)
+	}
 	if finding.Status == Inconclusive {
 		return strings.Join(finding.Reasons, " ")
 	}
@@ -84,6 +87,8 @@ func TestAbsoluteRules(t *testing.T) {
 		"repairs do not count":     {rule: usable, arm: arm(40, 5, verdict(layers.Repaired)), want: "fail"},
 		"unless asked to":          {rule: Rule{Metric: "usability_with_repair.tool", AtLeast: new(1.0)}, arm: arm(40, 5, verdict(layers.Repaired)), want: "pass"},
 		"at the maximum":           {rule: cheap, arm: clean, want: "pass"},
+		"at a minimum of 0":        {rule: Rule{Metric: usable.Metric, AtLeast: new(0.0)}, arm: arm(40, 40, verdict(layers.Rejected)), want: "pass"},
+		"at a maximum of 0":        {rule: Rule{Metric: usable.Metric, AtMost: new(0.0)}, arm: arm(40, 40, verdict(layers.Rejected)), want: "pass"},
 		"above the maximum":        {rule: Rule{Metric: cheap.Metric, AtMost: new(0.299)}, arm: clean, want: "fail"},
 		"just enough runs":         {rule: usable, arm: arm(20, 0, nil), want: "pass"},
 		"too few runs":             {rule: usable, arm: arm(19, 0, nil), want: reasonTooFewRuns},

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/judge"
 )
 
 func TestEachCallCountsOnce(t *testing.T) {
@@ -29,6 +30,10 @@ func TestEachCallCountsOnce(t *testing.T) {
 		{"a gateway's record in a trace of its own", []sketch{
 			{operation: chat, id: 1, end: 2, in: 10, out: 3, response: "r"}, {operation: chat, trace: 1, id: 2, start: 1, end: 2, in: 10, out: 3, response: "r"},
 		}, 1, 10, 3, tables.LeftOut{Twins: 1}, nil},
+		{"another call starts between a call and a gateway's record", []sketch{
+			{operation: chat, id: 1, end: 4, in: 10, out: 3, response: "a"}, {operation: chat, id: 2, start: 1, end: 4, in: 20, out: 4, response: "b"},
+			{operation: chat, trace: 1, id: 3, start: 2, end: 4, in: 10, out: 3, response: "a"},
+		}, 2, 30, 7, tables.LeftOut{Twins: 1}, nil},
 		{"a server that reuses its ids", []sketch{
 			{operation: chat, id: 1, end: 2, in: 10, out: 3, response: "r"},
 			{operation: chat, trace: 1, id: 2, start: 60, end: 62, in: 10, out: 3, response: "r"},
@@ -55,6 +60,9 @@ func TestEachCallCountsOnce(t *testing.T) {
 		{"a nested call with another response", []sketch{
 			{operation: chat, id: 1, end: 4, in: 10, out: 3, response: "a"}, {operation: chat, id: 2, parent: 1, start: 1, end: 3, in: 10, out: 3, response: "b"},
 		}, 2, 20, 6, tables.LeftOut{}, nil},
+		{"a nested call with other output", []sketch{
+			{operation: chat, id: 1, end: 4, in: 10, out: 3}, {operation: chat, id: 2, parent: 1, start: 1, end: 3, in: 10, out: 5},
+		}, 2, 20, 8, tables.LeftOut{}, nil},
 		{"a twin outside the agent's tree", []sketch{
 			{operation: agent, id: 1, end: 9, in: 10, out: 3},
 			{operation: chat, id: 2, start: 1, end: 4, in: 10, out: 3, scope: "sdk"},
@@ -81,6 +89,10 @@ func TestEachCallCountsOnce(t *testing.T) {
 			{operation: chat, id: 1, end: 9, in: 30, out: 7, response: "b"},
 			{operation: chat, id: 2, parent: 1, end: 3, in: 10, out: 3, response: "a"}, {operation: chat, id: 3, parent: 1, start: 5, end: 8, in: 20, out: 4, response: "b"},
 		}, 2, 30, 7, tables.LeftOut{RepeatingParents: 1}, nil},
+		{"a call with a response of its own, around two others", []sketch{
+			{operation: chat, id: 1, end: 9, in: 30, out: 7, response: "c"},
+			{operation: chat, id: 2, parent: 1, end: 3, in: 10, out: 3, response: "a"}, {operation: chat, id: 3, parent: 1, start: 5, end: 8, in: 20, out: 4, response: "b"},
+		}, 3, 60, 14, tables.LeftOut{}, nil},
 		{"a chat span that wraps parallel calls", []sketch{
 			{operation: chat, id: 1, end: 9, in: 30, out: 7},
 			{operation: chat, id: 2, parent: 1, end: 5, in: 10, out: 3}, {operation: chat, id: 3, parent: 1, start: 1, end: 8, in: 20, out: 4},
@@ -140,5 +152,36 @@ func TestEachCallCountsOnce(t *testing.T) {
 				t.Errorf("left out %+v with mismatches %q, want %+v with %q", read.LeftOut, mismatches, c.leftOut, c.mismatches)
 			}
 		})
+	}
+}
+
+func TestASpanGetsTheVerdictOfItsOwnCall(t *testing.T) {
+	good, bad := calling(`{"city":"Oslo"}`), calling("{}")
+	cases := []struct {
+		name string
+		sketch
+		want string
+	}{
+		{"the first with its id", sketch{operation: "chat", id: 1, end: 2, with: good}, "ok"},
+		{"a later one with that id", sketch{operation: "chat", id: 1, start: 5, end: 7, response: "r", with: bad}, "rejected"},
+		{"its twin without content", sketch{operation: "chat", id: 2, start: 5, end: 7, response: "r"}, "rejected"},
+		{"a span that is not GenAI", sketch{id: 3, end: 9}, ""},
+	}
+	var s source
+	for _, c := range cases {
+		s.spans = append(s.spans, c.span())
+	}
+	j, err := judge.New(judge.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	verdicts, err := Judge(t.Context(), s, Options{Judge: j})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, c := range cases {
+		if got := verdicts.Attributes(&s.spans[i]).Get("repair.tool.verdict").Text(); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
 	}
 }
