@@ -19,6 +19,9 @@ func TestOpenInference(t *testing.T) {
 	with := func(p ...any) *span.Span { return spanOf("", llm.with(p...)) }
 	retriever := pairs{"openinference.span.kind", "RETRIEVER", "input.value", "q"}
 	stream := llm.with("output.value", `{"choices":[{"text":"x"}]}`, "output.mime_type", "text/plain", out+"0.message.content", "a")
+	const openAI = "@arizeai/openinference-instrumentation-openai"
+	streamedCall := llm.with("output.mime_type", "text/plain", call+"name", "f")
+	glued := streamedCall.with(call+"arguments", "{}{}")
 	checkCases(t, []readCase{
 		{"no tools were sent", with("input.value", request+"}"), facts{"tools": "", "model": "/m/"}},
 		{"cut after the history", with("input.value", request+`,"max_tokens":20`), facts{"history": "user: Hi", "tools": cutBySDK, "system": cutBySDK, "max": "?"}},
@@ -44,6 +47,9 @@ func TestOpenInference(t *testing.T) {
 		{"stream", spanOf(recent, stream.with("llm.finish_reason", "end_turn", "llm.token_count.prompt", 5)),
 			facts{"reply": "a", "error": "//", "usage": "in 5 out ? read 0 write 0 reasoning ?", "shows": "reply-signatures"}},
 		{"abandoned stream", spanOf(recent, stream), facts{"error": "cancelled//"}},
+		{"an older stream's parallel calls", spanOf(openAI+" 3.2.5", glued), facts{"reply": "!" + string(InstrumentationFault)}},
+		{"an older stream's one call", spanOf(openAI+" 3.2.5", streamedCall.with(call+"arguments", "{}")), facts{"reply": "f#({})"}},
+		{"the model's own glued arguments", spanOf(openAI+" 4.4.6", glued), facts{"reply": "f#({}{})"}},
 		{"older stream", spanOf("@arizeai/openinference-instrumentation-anthropic 0.1.10", stream), facts{"error": "//", "shows": ""}},
 		{"incomplete response", with("output.value", `{"status":"incomplete","incomplete_details":{"reason":"max_output_tokens"},"output":[]}`), facts{"finish": "length", "reply": ""}},
 		{"items", named("OpenAI Responses", with(out+"0.message.content", "a", out+"1.message.function_call_name", "f", out+"1.message.function_call_arguments_json", "{}")), facts{"reply": "a + f#({})"}},

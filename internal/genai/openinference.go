@@ -131,11 +131,13 @@ func (r *Reader) readOpenInferenceTools() {
 	r.readToolTexts(texts)
 }
 
+const scopeOpenInferenceOpenAI = "@arizeai/openinference-instrumentation-openai"
+
 // recentVersions gives the first version of each instrumentation that is known to put signatures and a
 // stream's finish reason in flat keys.
 var recentVersions = map[string]version{
 	"@arizeai/openinference-instrumentation-anthropic": {0, 2, 8},
-	"@arizeai/openinference-instrumentation-openai":    {4, 4, 6},
+	scopeOpenInferenceOpenAI:                           {4, 4, 6},
 }
 
 func (r *Reader) recentOpenInference() bool {
@@ -177,8 +179,25 @@ func (r *Reader) readOpenInferenceReply() {
 	if r.record.Finish == FinishToolCalls && !has(reply.parts, PartToolCall) && r.record.ReplyLoss != NotRecorded {
 		reply.lose(r.record.ReplyLoss) // The calls were only in the copy that was lost.
 	}
+	if r.gluesCalls(reply.parts) {
+		reply.lose(InstrumentationFault)
+	}
 	r.setReply(&reply)
 	r.record.Shows.ReplySignatures = r.record.Shows.ReplySignatures || r.recentOpenInference()
+}
+
+// gluesCalls reports whether the reply's call is several: older versions for OpenAI join a stream's parallel calls end to end.
+func (r *Reader) gluesCalls(parts []Part) bool {
+	if r.span.ScopeName != scopeOpenInferenceOpenAI || r.recentOpenInference() || r.attributes.text("output.mime_type") != "text/plain" {
+		return false
+	}
+	return slices.ContainsFunc(parts, func(p Part) bool {
+		if p.Type != PartToolCall {
+			return false
+		}
+		_, rest, err := r.json.Prefix(p.Text)
+		return err == nil && strings.HasPrefix(rest, "{")
+	})
 }
 
 func (r *Reader) openInferenceMessage(keys span.Attributes) draft {
