@@ -52,6 +52,7 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 		c.body = append(c.body, long(sampled(c.Totals.Sampled, usable.LayerSection(), usable.Ledgers.Section(), usable.CauseSection())...)...)
 	}
 	c.NotVerified = append(c.NotVerified, c.Caveats()...)
+	c.rest = detach("conversations", &c.Conversations)
 	return r.finish(ctx, &c.frame, c)
 }
 

@@ -34,6 +34,8 @@ type frame struct {
 	// brief keeps what was not verified out of the terminal, for a body that already says it.
 	brief  bool
 	failed bool
+	// rest is a list that was detached from the result, or nil.
+	rest *longList
 }
 
 // newFrame starts a report over one input.
@@ -71,7 +73,7 @@ func (r *run) finish(ctx context.Context, f *frame, result any) (*Report, error)
 	}
 	sections := slices.Concat(f.opening, []report.Section{commitSection(r.GitRange, f.Commits)}, f.body, []report.Section{notVerified, r.reproduction(f)})
 	sections = slices.DeleteFunc(sections, func(s report.Section) bool { return len(s.Blocks) == 0 })
-	return &Report{result: result, failed: f.failed, document: report.Document{Title: f.title, Subject: f.subject, Sections: sections}}, nil
+	return &Report{result: result, rest: f.rest, failed: f.failed, document: report.Document{Title: f.title, Subject: f.subject, Sections: sections}}, nil
 }
 
 // shownFiles is how many inputs a report lists.

@@ -1,7 +1,6 @@
 package analyzer
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -34,7 +33,9 @@ func ParseFormat(name string) (Format, error) {
 // A Report is a command's answer. The same input and options give the same bytes.
 type Report struct {
 	// result is the JSON value.
-	result   any
+	result any
+	// rest has the items of a list that result leaves empty, or is nil.
+	rest     *longList
 	document report.Document
 	failed   bool
 }
@@ -47,7 +48,5 @@ func (r *Report) Write(w io.Writer, format Format) error {
 	if format != JSON {
 		return report.Write(w, r.document, report.Format(format))
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(r.result)
+	return writeJSON(w, r.result, r.rest)
 }

@@ -178,6 +178,7 @@ func (b *builder) add(c *tables.Conversation) {
 		if b.routes[route].Resume.add(turn, i == 0); turn.FellBack {
 			b.Fallbacks = append(b.Fallbacks, Fallback{ExampleOf(c, &turn.steps[0].Place), route})
 		}
+		turn.Rows = make([]Call, 0, len(turn.steps))
 		for _, s := range turn.steps {
 			b.addFindings(c, s)
 			turn.Rows = append(turn.Rows, callOf(s, headings[s]))
