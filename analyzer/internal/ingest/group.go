@@ -58,7 +58,7 @@ func (l *loader) assemble(ctx context.Context) ([]*conversation, error) {
 			g.successors = map[*record]*record{}
 		}
 		g.leftOut.Copies = l.index[i].stubCopies()
-		for trace := range l.index[i].traces() {
+		for trace := range l.index[i].traces {
 			if set := tied[trace]; set == nil {
 				g.settle(&l.index, trace)
 			} else if set[0] == trace {

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"iter"
+	"encoding/binary"
 	"slices"
 	"sort"
 
@@ -52,7 +52,7 @@ func (x *index) absorb(ctx context.Context, workers int, others []*index) error 
 			if order := compareKeys(a.Key, b.Key); order != 0 {
 				return order
 			}
-			return bytes.Compare(a.parent[:], b.parent[:])
+			return compareIDs(a.parent, b.parent)
 		})
 		return nil
 	})
@@ -60,11 +60,15 @@ func (x *index) absorb(ctx context.Context, workers int, others []*index) error 
 
 func compareTraces(a, b span.TraceID) int { return bytes.Compare(a[:], b[:]) }
 
+func compareIDs(a, b span.ID) int {
+	return cmp.Compare(binary.BigEndian.Uint64(a[:]), binary.BigEndian.Uint64(b[:]))
+}
+
 func compareKeys(a, b span.Key) int {
-	if order := compareTraces(a.Trace, b.Trace); order != 0 {
-		return order
+	if a.Trace != b.Trace {
+		return compareTraces(a.Trace, b.Trace)
 	}
-	return bytes.Compare(a.Span[:], b.Span[:])
+	return compareIDs(a.Span, b.Span)
 }
 
 // compareRecords also orders spans that share an id, so that the order of files does not decide which is kept.
@@ -159,12 +163,10 @@ func (s *shard) stubCopies() (copies int64) {
 }
 
 // traces yields each trace that has a record.
-func (s *shard) traces() iter.Seq[span.TraceID] {
-	return func(yield func(span.TraceID) bool) {
-		for i := range s.records {
-			if trace := s.records[i].Trace; (i == 0 || trace != s.records[i-1].Trace) && !yield(trace) {
-				return
-			}
+func (s *shard) traces(yield func(span.TraceID) bool) {
+	for i := range s.records {
+		if trace := s.records[i].Trace; (i == 0 || trace != s.records[i-1].Trace) && !yield(trace) {
+			return
 		}
 	}
 }

@@ -18,6 +18,8 @@ type rowWriter struct {
 	desk
 	rows     tables.Conversation
 	requests []*judge.Digest
+	// named is the latest origin that withAgent made, from unnamed.
+	unnamed, named *judge.Origin
 }
 
 // write turns a conversation that has been folded into its rows, which are valid until the next.
@@ -37,7 +39,7 @@ func (w *rowWriter) write(l *loader, c *conversation, members []member) *tables.
 		}
 		if m.role == request {
 			model = modelOf(m)
-			requests = append(requests, m.withAgent())
+			requests = append(requests, w.withAgent(m))
 		}
 		if m.Kind == genai.ToolRun {
 			rows.ToolRuns = append(rows.ToolRuns, tables.ToolRun{Place: place, Tool: m.Tool, Failed: m.Failed})
@@ -134,14 +136,16 @@ func (l *loader) place(m *member) tables.Place {
 	return place
 }
 
-// withAgent returns the digest as it would be if the span itself named its agent.
-func (m *member) withAgent() *judge.Digest {
-	if m.agent == m.Agent {
-		return m.Digest
+// withAgent makes a member's digest what it would be if the span itself named its agent.
+func (w *rowWriter) withAgent(m *member) *judge.Digest {
+	if m.agent != m.Agent {
+		if m.Origin != w.unnamed || m.agent != w.named.Agent {
+			named := *m.Origin
+			w.unnamed, w.named, named.Agent = m.Origin, &named, m.agent
+		}
+		m.Origin = w.named
 	}
-	named, origin := *m.Digest, *m.Origin
-	named.Origin, origin.Agent = &origin, m.agent
-	return &named
+	return m.Digest
 }
 
 func modelOf(m *member) string { return cmp.Or(m.ResponseModel, m.RequestModel) }

@@ -1,9 +1,9 @@
 package ingest
 
 import (
-	"bytes"
 	"iter"
 	"slices"
+	"sort"
 
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
@@ -72,11 +72,12 @@ func traces(nodes []node) iter.Seq[*trace] {
 
 // find returns the index of the first node with the given id, in nodes sorted by id.
 func find(nodes []node, id span.ID) (int, bool) {
-	return slices.BinarySearchFunc(nodes, id, func(n node, id span.ID) int { return bytes.Compare(n.Span[:], id[:]) })
+	at := sort.Search(len(nodes), func(i int) bool { return compareIDs(nodes[i].Span, id) >= 0 })
+	return at, at < len(nodes) && nodes[at].Span == id
 }
 
 func (t *trace) findParents() {
-	t.parents = t.parents[:0]
+	t.parents = slices.Grow(t.parents[:0], len(t.nodes))
 	for i := range t.nodes {
 		parent := noParent
 		if id := t.nodes[i].parent; id != (span.ID{}) {
@@ -91,7 +92,7 @@ func (t *trace) findParents() {
 
 // orderDownward fills downward. It cuts the link that would make a span its own ancestor.
 func (t *trace) orderDownward() {
-	t.downward = t.downward[:0]
+	t.downward = slices.Grow(t.downward[:0], len(t.nodes))
 	climbedFrom := make([]int, len(t.nodes))
 	for i := range t.nodes {
 		first := len(t.downward)
