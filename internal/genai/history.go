@@ -219,7 +219,7 @@ func (r *Reader) readOpenList(open string) bool {
 		}
 	}
 	// Joining a reply's pieces would overwrite messages that this span's Record holds.
-	if h.joined == 0 && len(open) <= memoBytes {
+	if h.joined == 0 && len(open) <= memoBytes/2 {
 		r.latest = listed{open, h}
 	}
 	r.setHistory(&h)

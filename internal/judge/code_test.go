@@ -140,8 +140,11 @@ func BenchmarkCodeInALongHistory(b *testing.B) {
 	for n := range 100 {
 		a.edits(fmt.Sprint("a = ", n+1, "\n"), fmt.Sprint("a = ", n+2, "\n"), "Done")
 	}
-	digester, call := mustJudge(b, Config{}).NewDigester(), a.spans[len(a.spans)-2]
+	j := mustJudge(b, Config{})
 	for b.Loop() {
-		digester.Digest(call)
+		digester := j.NewDigester()
+		for _, s := range a.spans {
+			digester.Digest(s)
+		}
 	}
 }

@@ -89,10 +89,7 @@ func (c Config) roleOf(name string) role {
 			return list.role
 		}
 	}
-	name = name[strings.LastIndexAny(name, "./:")+1:]
-	if i := strings.LastIndex(name, "__"); i >= 0 {
-		name = name[i+2:]
-	}
+	name = withoutNamespace(name)
 	var buffer [32]byte
 	key := buffer[:0]
 	for i := 0; i < len(name) && len(key) < cap(key); i++ {
@@ -109,6 +106,15 @@ func (c Config) roleOf(name string) role {
 		}
 	}
 	return unknown
+}
+
+func withoutNamespace(name string) string {
+	for i := len(name) - 1; i >= 0; i-- {
+		if c := name[i]; c == '.' || c == '/' || c == ':' || c == '_' && i > 0 && name[i-1] == '_' {
+			return name[i+1:]
+		}
+	}
+	return name
 }
 
 // EditsFiles reports whether calls to the named tool can be edits.

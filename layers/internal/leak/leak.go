@@ -60,6 +60,9 @@ type Call struct {
 // tool on offer, and is nil if no tool list is known. Past a limit, the result is
 // one nameless call whose Fault is TooLarge.
 func Find(text, reasoning string, knows func(string) bool) []Call {
+	if text == "" && reasoning == "" {
+		return nil
+	}
 	s := scanner{cursor: cursor{Finder: lenient.Finder{Text: text}, knows: knows}}
 	s.scan()
 	if s.count > 0 || s.answered || strings.TrimSpace(text[s.answerAt:]) != "" {

@@ -15,6 +15,8 @@ import (
 const (
 	// shortText is the length below which a string is hashed whole, and is cheaper to read again than to look for.
 	shortText = 128
+	// longText is the length from which a JSON string is remembered. Shorter ones seldom repeat, and are soon read again.
+	longText  = 512
 	tableSize = 1 << 13
 	// recentValues is how many values are remembered under one key, so that interleaved conversations each keep theirs.
 	recentValues = 16
@@ -111,7 +113,7 @@ func (h *history) read(s *jsonscan.Scanner, key string) span.Value {
 	raw := s.Data[start:s.Pos]
 	if _, err := s.Err(); len(raw) > h.budget/4 {
 		h.text, h.marks = nil, nil
-	} else if err == nil && len(raw) >= shortText {
+	} else if err == nil && len(raw) >= longText {
 		h.remember(key, raw, value, best, shared)
 	}
 	return value

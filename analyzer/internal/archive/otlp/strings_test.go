@@ -52,7 +52,7 @@ func TestHistoryNeverChangesWhatAStringReads(t *testing.T) {
 
 func TestHistoryResumesOnlyWhereLookaheadAgreed(t *testing.T) {
 	for pad := markEvery - 16; pad < markEvery+8; pad++ {
-		h, start := history{budget: testMemory}, strings.Repeat(`\n`, pad/2)+strings.Repeat("x", pad%2)+`\ud83d`
+		h, start := history{budget: testMemory}, strings.Repeat("x", longText)+strings.Repeat(`\n`, pad/2)+strings.Repeat("x", pad%2)+`\ud83d`
 		at.Must(readString(&h, "k", start+`\u0041`+strings.Repeat("y", 50)))
 		if got := at.Must(readString(&h, "k", start+`\ude00`)); !strings.HasSuffix(got, "😀") {
 			t.Errorf("after %d bytes: got %q", pad, got)
