@@ -21,7 +21,7 @@ func endsValue(name string) bool { return name == "parameter" || name == "arg_va
 func (c *cursor) parameters(name string, m *markup) bool {
 	c.marked = true
 	call := Call{Name: name, Arguments: noArguments()}
-	arguments := &call.Arguments
+	arguments, start := &call.Arguments, c.at
 	for c.space(); arguments.Whole(); c.space() {
 		t, ok := c.tag()
 		if ok && t.closesCall() {
@@ -47,7 +47,7 @@ func (c *cursor) parameters(name string, m *markup) bool {
 	if !arguments.Value.Merge() {
 		arguments.Fault = lenient.Ambiguous
 	}
-	c.at = len(strings.TrimRight(c.Text[:c.at], " \t\r\n"))
+	c.at = start + len(strings.TrimRight(c.Text[start:c.at], " \t\r\n"))
 	c.calls = append(c.calls, call)
 	return true
 }
