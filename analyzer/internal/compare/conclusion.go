@@ -158,7 +158,7 @@ func (r *Result) points() report.List {
 		points = append(points, "Also better: "+titles(better[spelt:])+".")
 	}
 	if r.Metrics["cost_per_conversation"].Finding != NotMeasured && r.Baseline.Totals.Assumed.Uncached+r.Candidate.Totals.Assumed.Uncached > 0 {
-		points = append(points, fmt.Sprintf("Dollars have no cache discount on %s of the baseline and %s of the candidate, which report no cache reads. The bills may be lower, and differ otherwise.",
+		points = append(points, fmt.Sprintf("Dollars have no cache discount on %s of the baseline and %s of the candidate, which report no cache reads. The real bills may be lower, and not by the same share.",
 			report.Plural(r.Baseline.Totals.Assumed.Uncached, "call"), report.Int(r.Candidate.Totals.Assumed.Uncached).Text))
 	}
 	if differing := r.facetTitles(Differs); len(differing) > 0 {
