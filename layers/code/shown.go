@@ -140,7 +140,10 @@ func numberedRun(lines []string, separator string) (body []string, first int) {
 // cutNumber returns the number that a line begins with, or 0, and the rest of the line.
 func cutNumber(numbered string) (int, string) {
 	numbered = strings.TrimPrefix(strings.TrimLeft(numbered, " "), "L")
-	rest := strings.TrimLeft(numbered, "0123456789")
+	rest := strings.TrimLeftFunc(numbered, func(r rune) bool { return '0' <= r && r <= '9' })
+	if len(rest) == len(numbered) {
+		return 0, rest // Most lines have none, and the error of Atoi is costly.
+	}
 	number, err := strconv.Atoi(numbered[:len(numbered)-len(rest)])
 	if err != nil {
 		return 0, rest
