@@ -98,3 +98,14 @@ func FuzzScannerAgreesWithEncodingJSON(f *testing.F) {
 		}
 	})
 }
+
+func TestTextLeft(t *testing.T) {
+	for rest, want := range map[string]int{`"`: 1, `a\"b\\",1`: 7, `\u00e9" `: 7, `cut`: 3} {
+		var s Scanner
+		s.Reset([]byte(`"` + rest))
+		s.OpenText()
+		if _, err := s.Err(); s.TextLeft() != want || s.Pos != 1 || err != nil {
+			t.Errorf("%d bytes left of %s at %d (%v), want %d at 1", s.TextLeft(), rest, s.Pos, err, want)
+		}
+	}
+}

@@ -114,6 +114,13 @@ func (s *Scanner) AppendText(out []byte, n int) (_ []byte, done bool) {
 	return out[:filled], false
 }
 
+// TextLeft returns how many bytes of an open string are still to be read.
+func (s *Scanner) TextLeft() int {
+	ahead := Scanner{Data: s.Data, Pos: s.Pos - 1}
+	ahead.skipText()
+	return ahead.Pos - s.Pos
+}
+
 func (s *Scanner) skipText() {
 	for data, pos := s.Data, s.Pos+1; ; {
 		pos = plainEnd(data, pos)

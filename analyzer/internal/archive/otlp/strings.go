@@ -71,6 +71,9 @@ type remembered struct {
 	marks []mark
 }
 
+// hugeText is the size past which a string is measured, since doubling its buffer would leave much garbage.
+const hugeText = 1 << 20
+
 // A mark says that the first raw bytes of a value give its first text bytes.
 type mark struct{ raw, text int }
 
@@ -98,7 +101,11 @@ func (h *history) read(s *jsonscan.Scanner, key string) span.Value {
 	}
 	for done := false; !done; {
 		if cap(h.text)-len(h.text) < 2*markEvery {
-			h.text = slices.Grow(h.text, len(h.text)+2*markEvery)
+			more := len(h.text)
+			if more > hugeText {
+				more = s.TextLeft()
+			}
+			h.text = slices.Grow(h.text, more+2*markEvery)
 		}
 		if h.text, done = s.AppendText(h.text, markEvery); !done {
 			h.marks = append(h.marks, mark{s.Pos - start, len(head) + len(h.text)})
