@@ -53,5 +53,7 @@ func (b *dictionaryBuilder) appendText(text string) {
 func (b *dictionaryBuilder) NewArray() arrow.Array {
 	texts := array.NewStringBuilder(allocator)
 	texts.AppendValues(b.texts, nil)
-	return array.NewDictionaryArray(dictionaryType, b.Uint16Builder.NewArray(), texts.NewArray())
+	built := array.NewDictionaryArray(dictionaryType, b.Uint16Builder.NewArray(), texts.NewArray())
+	built.Dictionary() // Arrow fills this in on first use, which two readers must not do at once.
+	return built
 }

@@ -9,6 +9,7 @@ package tables
 import (
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
 )
@@ -89,8 +90,10 @@ const readAheadRows = 256
 // they were added. Each is read afresh from the tables and may be kept or changed.
 func (s *Set) Conversations(yield func(*Conversation) bool) {
 	ahead, done := make(chan []*Conversation, 1), make(chan struct{})
+	var reader sync.WaitGroup
+	defer reader.Wait()
 	defer close(done)
-	go s.readAhead(ahead, done)
+	reader.Go(func() { s.readAhead(ahead, done) })
 	for conversations := range ahead {
 		for _, c := range conversations {
 			if !yield(c) {

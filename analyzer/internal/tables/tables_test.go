@@ -194,3 +194,30 @@ func TestEveryColumnIsInTheManual(t *testing.T) {
 		}
 	}
 }
+
+func TestJoinedPartsAreEditedAndReadInOrder(t *testing.T) {
+	var parts []*Builder
+	for first := 0; first < 3*readAheadRows; first += readAheadRows {
+		part := NewBuilderFrom(first)
+		for n := range readAheadRows {
+			part.Add(&Conversation{Calls: []Call{{ToolCalls: first + n}}})
+		}
+		parts = append(parts, part)
+	}
+	set := Join(Input{}, parts...)
+	set.EditCalls(func(call *Call) { call.Prefix.Thread = 2 * call.ToolCalls })
+	for _, stop := range []int{1, 3 * readAheadRows} {
+		seen := 0
+		for c := range set.Conversations {
+			if len(c.Calls) != 1 || c.Calls[0].Prefix.Thread != 2*seen {
+				t.Fatalf("conversation %d has the calls %+v", seen, c.Calls)
+			}
+			if seen++; seen == stop {
+				break
+			}
+		}
+		if seen != stop {
+			t.Errorf("read %d conversations, want %d", seen, stop)
+		}
+	}
+}
