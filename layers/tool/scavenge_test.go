@@ -51,6 +51,7 @@ func TestCallsThatAreSlightlyOff(t *testing.T) {
 		{`<tool_call>{"name": "list_rooms", "arguments": ""}</tool_call>`, rooms},
 		{`<tool_call>{"name": "list_rooms", "arguments": null}</tool_call>`, rooms},
 		{`<tool_call>{"name": "search"</tool_call>`, truncated},
+		{`<tool_call>{"name": "list_ro", "arguments": {"floor": "fir`, truncated},
 		{`<tool_call>{"port": "Oslo"}</tool_call>`, syntax},
 		{`<tool_call>get the tide for Oslo</tool_call>`, syntax},
 		{`<tool_call></tool_call>`, syntax},
