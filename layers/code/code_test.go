@@ -58,6 +58,7 @@ var replacements = []struct{ name, file, search, replace, want, after string }{
 	{"applied, indented otherwise", python, "if r < 1:\n  pass\n", "if r < 0:\n  raise ValueError(r)\n", "rejected already-applied", ""},
 	{"an addition, applied", "import os\nimport re\n", "import os\n", "import os\nimport re\n", "rejected already-applied", ""},
 	{"changes nothing", "a\n", "a", "a", "rejected already-applied", ""},
+	{"takes out a space that is gone", "a\nb\n", "b \n", "b\n", "rejected already-applied", ""},
 	{"a bracket shows nothing", "{\n}\n", "zz\n", "}\n", "rejected no-match", ""},
 	{"absent", python, "class Box:\n", "class Bag:\n", "rejected no-match", ""},
 	{"near", python, "    if r < 1:\n        raise ValueError(r)\n", "    pass\n", "rejected no-match closest_first_line=2 closest_last_line=3", ""},

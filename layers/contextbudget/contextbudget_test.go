@@ -161,3 +161,11 @@ func TestValidate(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestFitTextRejectsWhatIsStillTooLongOnceCut(t *testing.T) {
+	withFraming := func(text string) int64 { return int64(len(text)) + 5 }
+	got, err := FitText([]Text{{System, "sys"}, {Retrieved, "doc"}}, 8, Config{}, TextOptions{Count: withFraming})
+	if err != nil || got.Verdict != layers.Rejected || got.Texts != nil {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

@@ -125,6 +125,7 @@ func TestFindingTheValue(t *testing.T) {
 		{id, `{"id": ...}`, syntax},
 		{id, `{"id": <number>}`, syntax},
 		{id, `{id: seven}`, syntax},
+		{id, `{"id": 1 2} or {"id": 3 4}`, syntax},
 		{id, `{"bad": oops, "inner": {"id": 1}}`, syntax},
 		{id, `{bad oops, "inner": {"id": 1}}`, syntax},
 		{id, `"outer": {"id": 1}}`, syntax},
@@ -352,4 +353,12 @@ func BenchmarkHostileText(b *testing.B) {
 			})
 		}
 	}
+}
+
+func TestTooManyCandidatesAreAmbiguous(t *testing.T) {
+	text := `{"id": 1}`
+	for i := range 31 {
+		text += fmt.Sprintf(` and {"other": %d}`, i)
+	}
+	checkAll(t, false, [][3]string{{id, text, one}, {id, text + ` and {"other": 31}`, ambiguous}})
 }
