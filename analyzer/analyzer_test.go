@@ -142,6 +142,16 @@ func TestAnExportGivesTheSameReport(t *testing.T) {
 	}
 }
 
+// The figures are those that the release which wrote the export gave for it.
+func TestAVersion1ExportStillOpens(t *testing.T) {
+	const dir = "../testdata/export-v1"
+	got, _ := analyzed(t, AnalyzeOptions{By: []string{"task.id"}}, dir)
+	wantText(t, got["totals"], `"conversations":80,"llm_calls":830,"input_tokens":2007814,`, `"cache_read_tokens":1754678,`, `"output_tokens":22338,`)
+	wantText(t, got["layers"], `"tool":{"ok":483,"repaired":17,"rejected":8,"unchecked":0,`)
+	wantText(t, got["groups"], `"task.id":"80"`)
+	wantText(t, written(t, JSON)(Cost(t.Context(), []string{dir}, CostOptions{})), `"cache_state": "working"`)
+}
+
 func wantError(t *testing.T, err error, part string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), part) {
@@ -206,7 +216,7 @@ func TestConfigurationAsUsersWriteIt(t *testing.T) {
 		{config: "processors: {repair/a: , repair/b: }", refusal: "repair/a, repair/b"},
 		{config: "repair: {evidence: content}\nsampling: {rate: 0.5}", refusal: "under and beside"},
 		{config: "sampling: {rate: 10}", refusal: "sampling.rate is 10"},
-		{config: "samplng: {rate: 0.5}", refusal: "samplng"},
+		{config: "samplng: {rate: 0.5}", refusal: "the top level has invalid keys: samplng"},
 		{config: "evidence: all", refusal: "evidence"},
 	} {
 		options := AnalyzeOptions{Options: Options{ConfigFile: saved(t, "spanmend.yaml", c.config)}}

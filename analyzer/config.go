@@ -76,7 +76,8 @@ func readConfig(ctx context.Context, path string) (config, error) {
 		settings.Delete(key)
 	}
 	if err := settings.Unmarshal(&c); err != nil {
-		return c, err
+		// The decoder calls the file's top level by its Go type.
+		return c, errors.New(strings.ReplaceAll(err.Error(), fmt.Sprintf("'%T'", c), "the top level"))
 	}
 	return c, c.validate()
 }

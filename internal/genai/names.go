@@ -23,7 +23,7 @@ var providers = map[string]string{
 	"aws.bedrock": providerBedrock, "aws": providerBedrock, "bedrock": providerBedrock, "amazon-bedrock": providerBedrock,
 	"amazon_bedrock": providerBedrock, "aws_bedrock": providerBedrock, "bedrock_converse": providerBedrock,
 
-	"azure.ai.openai": "azure.ai.openai", "azure": "azure.ai.openai", "az.ai.openai": "azure.ai.openai",
+	"azure.ai.openai": "azure.ai.openai", "az.ai.openai": "azure.ai.openai",
 	"azure_openai": "azure.ai.openai", "azure-openai": "azure.ai.openai",
 	"azure.ai.inference": "azure.ai.inference", "az.ai.inference": "azure.ai.inference", "azure_ai": "azure.ai.inference",
 
