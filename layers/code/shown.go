@@ -11,8 +11,8 @@ import (
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
-// limitUnmarkedRead is the number of lines at which common tools stop without saying so.
-const limitUnmarkedRead = 2000
+// unmarkedReadLines is the number of lines at which common tools stop without saying so.
+const unmarkedReadLines = 2000
 
 // shown returns the file text in a read tool's result, and whether nothing suggests that there is more.
 func shown(name, result string) (text string, whole bool) {
@@ -25,7 +25,7 @@ func shown(name, result string) (text string, whole bool) {
 			first = 1
 		}
 	}
-	whole = first == 1 && lineCount(text) != limitUnmarkedRead && !noticesCut(around) && !slices.ContainsFunc(cutMarks, func(mark string) bool {
+	whole = first == 1 && lineCount(text) != unmarkedReadLines && !noticesCut(around) && !slices.ContainsFunc(cutMarks, func(mark string) bool {
 		return strings.Contains(text, mark)
 	})
 	if text != "" && !strings.HasSuffix(text, "\n") {
@@ -87,14 +87,14 @@ func unwrap(name, result string) string {
 // separators stand between a line's number and its text. Longer ones come first.
 var separators = []string{"\t", "→", " | ", "| ", "|", ": ", ":"}
 
-// limitPreamble is how many lines may come before the first numbered one.
-const limitPreamble = 4
+// preambleLines is how many lines may come before the first numbered one.
+const preambleLines = 4
 
 // unnumber strips the numbers from a run of consecutively numbered lines. It returns
 // the text that was around the run, and the run's first number, which is 0 if there is none.
 func unnumber(result string) (text, around string, first int) {
 	lines := slices.Collect(strings.Lines(result))
-	for start := range min(len(lines), limitPreamble+1) {
+	for start := range min(len(lines), preambleLines+1) {
 		longest := 0
 		for _, separator := range separators {
 			if body, from := numberedRun(lines[start:], separator); len(body) > longest {

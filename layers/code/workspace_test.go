@@ -47,7 +47,7 @@ var readResults = map[string]string{
 	"1\tone\n2\t\n3\t  two\n...\n90\tend\n":                      partly,
 	"1\tone\n2\t\n3\t  two\n(40 more lines)":                     partly,
 	plain + "[output truncated]\n" + strings.Repeat("x\n", edge): partly,
-	plain + strings.Repeat("x\n", limitUnmarkedRead-3):           partly,
+	plain + strings.Repeat("x\n", unmarkedReadLines-3):           partly,
 	`{"content":"one\n\n  two\n","truncated":true}`:              "unchecked file-partly-shown / unchecked file-partly-shown",
 	"[Old tool result content cleared]":                          "unchecked file-partly-shown / unchecked file-partly-shown",
 	"Error: no such file\nTry another path.":                     unseen,

@@ -13,8 +13,8 @@ const (
 	compound
 )
 
-// limitHanWord is the most characters that a listed Chinese word can have.
-const limitHanWord = 8
+// longestHanWord is the most characters that a listed Chinese word can have.
+const longestHanWord = 8
 
 // A lexicon holds the class of each known word, in lower case.
 type lexicon map[string]class
@@ -49,7 +49,7 @@ func (l lexicon) classOf(word string) class {
 
 // longest returns the longest known word that chars begin with. An unknown character counts as a compound.
 func (l lexicon) longest(chars []rune) (length int, kind class) {
-	for length = min(len(chars), limitHanWord); length > 0; length-- {
+	for length = min(len(chars), longestHanWord); length > 0; length-- {
 		if kind, ok := l[string(chars[:length])]; ok {
 			return length, kind
 		}

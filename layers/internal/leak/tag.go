@@ -17,8 +17,8 @@ type tag struct {
 }
 
 const (
-	bars            = "|｜‖ "
-	attributeQuotes = `"'“”`
+	bars        = "|｜‖ "
+	valueQuotes = `"'“”`
 )
 
 // readTag reads the tag at the given offset.
@@ -83,8 +83,8 @@ func (t tag) subject() string {
 func (t tag) attribute(name string) string {
 	_, value, _ := strings.Cut(t.rest, " "+name+"=")
 	ends := " "
-	if inside := strings.TrimLeft(value, attributeQuotes); inside != value {
-		value, ends = inside, attributeQuotes
+	if inside := strings.TrimLeft(value, valueQuotes); inside != value {
+		value, ends = inside, valueQuotes
 	}
 	if end := strings.IndexAny(value, ends); end >= 0 {
 		return value[:end]
