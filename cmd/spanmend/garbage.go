@@ -13,12 +13,18 @@ const (
 	leastPercent  = 25
 	// smallestHeap is what the runtime takes any smaller heap for.
 	smallestHeap = 4 << 20
+	// Near leastLimit the runtime also hands free pages back at once. The limit stays well above what is live, so it never binds hard.
+	leastLimit  = 236 << 20
+	roomPercent = 135
 )
 
 // gcPercent returns the GOGC that suits a live heap. It has a floor, so no archive makes the collector thrash.
 func gcPercent(live uint64) int {
 	return max(int(100*leastHeadroom/max(live, smallestHeap)), leastPercent)
 }
+
+// memoryLimit returns the GOMEMLIMIT that suits a live heap.
+func memoryLimit(live uint64) int64 { return int64(max(live/100*roomPercent, leastLimit)) }
 
 // paceCollector collects garbage rarely while the heap is small and tightly once
 // it is large, where Go's default would double it. A user's own setting stands.
@@ -33,5 +39,6 @@ func adjustPace(struct{}) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
+	debug.SetMemoryLimit(memoryLimit(live[0].Value.Uint64()))
 	runtime.AddCleanup(new(*byte), adjustPace, struct{}{})
 }

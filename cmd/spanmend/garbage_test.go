@@ -9,3 +9,11 @@ func TestTheCollectorTightensAsTheHeapGrows(t *testing.T) {
 		}
 	}
 }
+
+func TestTheMemoryLimitStaysAboveWhatIsLive(t *testing.T) {
+	for live, want := range map[uint64]int64{0: 236 << 20, 170 << 20: 236 << 20, 1e9: 1.35e9} {
+		if got := memoryLimit(live); got != want {
+			t.Errorf("memoryLimit(%d) = %d, want %d", live, got, want)
+		}
+	}
+}

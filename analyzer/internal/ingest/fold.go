@@ -35,6 +35,16 @@ func (l *loader) shares(conversations []*conversation) (shares []share) {
 	return shares
 }
 
+// ownRecords gives each conversation its own copy of its records, which goes when the conversation goes.
+func (s share) ownRecords() {
+	for _, c := range s.conversations {
+		records := make([]record, len(c.entries))
+		for i := range c.entries {
+			records[i], c.entries[i].record = *c.entries[i].record, &records[i]
+		}
+	}
+}
+
 // A desk is where a worker has one conversation unpacked.
 type desk struct {
 	unpacker judge.Unpacker

@@ -80,6 +80,9 @@ func Tables(ctx context.Context, source Source, options Options) (set *tables.Se
 	}
 	// From here on each digest is let go as soon as its rows are written.
 	l.index = index{}
+	for _, s := range shares {
+		s.ownRecords()
+	}
 	builders, misses := make([]*tables.Builder, len(shares)), make([][]miss, len(shares))
 	err = inParallel(ctx, options.Workers, len(shares), func(w *rowWriter, i int) error {
 		builders[i] = tables.NewBuilderFrom(shares[i].first)
@@ -93,9 +96,6 @@ func Tables(ctx context.Context, source Source, options Options) (set *tables.Se
 				misses[i] = appendMisses(misses[i], rows)
 			}
 			builders[i].Add(rows)
-			for _, e := range c.entries {
-				*e.record = record{}
-			}
 			shares[i].conversations[at] = nil
 		}
 		builders[i].Flush()

@@ -19,6 +19,20 @@ func (t trimming) Reallocate(size int, buffer []byte) []byte {
 	return resized
 }
 
+// trimmed returns a builder's array without the spare room that Arrow leaves after text.
+func trimmed(builder array.Builder) arrow.Array {
+	built := builder.NewArray()
+	if _, isText := built.(*array.String); !isText {
+		return built
+	}
+	for _, buffer := range built.Data().Buffers() {
+		if buffer != nil && buffer.Mutable() {
+			buffer.Resize(buffer.Len())
+		}
+	}
+	return array.MakeFromData(built.Data())
+}
+
 var dictionaryType = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint16, ValueType: arrow.BinaryTypes.String}
 
 // A dictionaryBuilder builds one batch of repetitive text. Most rows say the
@@ -53,7 +67,7 @@ func (b *dictionaryBuilder) appendText(text string) {
 func (b *dictionaryBuilder) NewArray() arrow.Array {
 	texts := array.NewStringBuilder(allocator)
 	texts.AppendValues(b.texts, nil)
-	built := array.NewDictionaryArray(dictionaryType, b.Uint16Builder.NewArray(), texts.NewArray())
+	built := array.NewDictionaryArray(dictionaryType, b.Uint16Builder.NewArray(), trimmed(texts))
 	built.Dictionary() // Arrow fills this in on first use, which two readers must not do at once.
 	return built
 }

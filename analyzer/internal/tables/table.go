@@ -80,7 +80,7 @@ func (a *appender[R]) finish() []arrow.Record {
 	var columns []arrow.Array
 	for n, builder := range a.builders {
 		if !a.compact || builder.NullN() < rows {
-			fields, columns = append(fields, a.schema.Field(n)), append(columns, builder.NewArray())
+			fields, columns = append(fields, a.schema.Field(n)), append(columns, trimmed(builder))
 		}
 	}
 	a.records, a.builders = append(a.records, array.NewRecord(arrow.NewSchema(fields, nil), columns, int64(rows))), nil
