@@ -122,6 +122,7 @@ var texts = []struct{ name, file, text, want, after string }{
 	{"blank context", "a\n\nb\n\n", header + "@@ -1,4 +1,4 @@\n a\n\n-b\n+x\n\n\nDone.\n", "ok", "a\n\nx\n\n"},
 	{"a list after the diff", "a\n", header + "@@ -1 +1 @@\n-a\n+x\n\n- renamed it\n", "ok", "x\n"},
 	{"no last line end", "a\nb", header + "@@ -2 +2 @@\n-b\n\\ No newline at end of file\n+x\n", "ok", "a\nx\n"},
+	{"no line end, so the last line", "a\na", header + "@@ -1 +1 @@\n-a\n\\ No newline at end of file\n+x\n", "repaired renumber_hunk", "a\nx\n"},
 	{"block", "a\nb", "f.txt\n```\n<<<<<<< SEARCH\nb\n=======\nx\n>>>>>>> REPLACE\n```\n", "ok", "a\nx"},
 	{"an envelope takes the first match", "a\nb\na\n", envelope("@@\n-a\n+x\n"), "ok", "x\nb\na\n"},
 	{"an envelope's anchor", "a\nb\na\n", envelope("@@ b\n-a\n+x\n"), "ok", "a\nb\nx\n"},

@@ -160,6 +160,34 @@ func TestEdits(t *testing.T) {
 	}
 }
 
+func TestRecallKeepsOnlyTheFilesOfComingEdits(t *testing.T) {
+	for path, want := range map[string]string{"/r/a.py": sure, "a.py": sure, "": sure, "/r/b.py": unseen} {
+		w := NewWorkspace(Config{})
+		w.Recall(read(plain), []Edit{{Path: path}})
+		if got := verdicts(w); got != want {
+			t.Errorf("before an edit of %q: got %q, want %q", path, got, want)
+		}
+	}
+}
+
+func TestAnEditThatRanIsParsed(t *testing.T) {
+	w := NewWorkspace(Config{})
+	w.Run(Run{Tool: "Write", Arguments: `{"path":"a.json","content":"[1]"}`})
+	got := summary(w.Run(Run{Tool: "Edit", Arguments: `{"path":"a.json","old_string":"]","new_string":","}`}))
+	if want := "rejected breaks-syntax language=json"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAVerdictSaysThatAnotherFileWasNotChecked(t *testing.T) {
+	w := NewWorkspace(Config{})
+	w.Run(read(plain))
+	hunks := []Hunk{{Search: "one", Replace: "new"}}
+	if got := summary(w.Check([]Edit{{"/r/a.py", hunks}, {"/r/b.py", hunks}})); got != "ok files" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestWorkspaceIsBounded(t *testing.T) {
 	w := NewWorkspace(Config{})
 	for n := range 2 * limitFiles {

@@ -31,6 +31,7 @@ func TestTotals(t *testing.T) {
 		"all known": {script().Call(1000, 0, 0).Call(3000, 1000, 0), []string{
 			`"conversations":1,"llm_calls":2,"input_tokens":4000,"new_input_tokens":3000,"cache_read_tokens":1000,"cache_write_tokens":0,"output_tokens":200,"reasoning_tokens":null,"cost_usd":0.0123,`,
 			`"cache_hit_rate":0.25`, `"sampled":false`, "Prices of 20", "!Not reported", "!at_least", "!\n- "}},
+		"reads and writes": {script().Call(1000, 500, 100), []string{`"input_tokens":1000,"new_input_tokens":400,`}},
 		"some reads unknown": {script().Call(1000, 500, 0).Call(9000, -1, 0), []string{
 			`"cache_hit_rate":0.5`, "Not reported: cache read on 1 call.", "No cache reads were reported on 1 call"}},
 		"some unpriced": {script().Call(1000, 0, 0).Call(1, 0, 0, private).Call(1, 0, 0, private).Call(-1, -1, -1), []string{
@@ -67,6 +68,14 @@ func TestTotals(t *testing.T) {
 			if part, absent := strings.CutPrefix(want, "!"); strings.Contains(out.String(), part) == absent {
 				t.Errorf("%s: want %s in\n%s", name, want, &out)
 			}
+		}
+	}
+}
+
+func TestNoiseIsNotShown(t *testing.T) {
+	for amount, want := range map[float64]string{0.30000000000001: "0.3", -1e-14: "0", 1e-10: "0.0000000001"} {
+		if got, err := json.Marshal(Dollars(amount)); err != nil || string(got) != want {
+			t.Errorf("%g: got %s, %v, want %s", amount, got, err, want)
 		}
 	}
 }
