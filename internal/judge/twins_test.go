@@ -24,6 +24,9 @@ func TestTwins(t *testing.T) {
 		later      = func(a, b *span.Span) { b.Start, b.End = a.End, a.End+10 }
 		otherTrace = func(_, b *span.Span) { b.Trace[0]++ }
 		sameKey    = func(a, b *span.Span) { b.Span = a.Span }
+		instant    = func(a, b *span.Span) { a.End, b.Start, b.End = a.Start, a.Start, a.Start }
+		// This instrumentation leaves cached tokens out of the input, which is then only a lower bound.
+		lowerBound = func(_, b *span.Span) { b.ScopeName = "@traceloop/x"; set(b, "gen_ai.system", "anthropic") }
 		bothFail   = func(a, b *span.Span) { failing(a, "503"); failing(b, "503") }
 	)
 	both := func(pairs ...any) change { return func(a, b *span.Span) { set(a, pairs...); set(b, pairs...) } }
@@ -39,6 +42,7 @@ func TestTwins(t *testing.T) {
 		want    bool
 	}{
 		{"a copy", []change{sameKey}, true},
+		{"one span id, used again", []change{sameKey, later}, false},
 		{"one id", []change{both(keyID, "r1"), second(keyOutputTokens, 75, keyInputTokens, 4)}, true},
 		{"one id, later and in another trace", []change{both(keyID, "r1"), later, otherTrace}, true},
 		{"one id for a later, larger request", []change{both(keyID, "r1"), later, second(keyInputTokens, 150)}, false},
@@ -47,6 +51,11 @@ func TestTwins(t *testing.T) {
 		{"nested", []change{nested}, true},
 		{"two instrumentations", []change{otherScope}, true},
 		{"two instrumentations, one id", []change{otherScope, second(keyID, "r1")}, true},
+		{"two instrumentations, within one tick of the clock", []change{otherScope, instant}, true},
+		{"two instrumentations, of which one saw an error", []change{otherScope, firstFails}, true},
+		{"two dialects under one scope", []change{second("gen_ai.operation.name", nil, "openinference.span.kind", "LLM", "llm.token_count.prompt", 100, "llm.token_count.completion", 10)}, true},
+		{"a lower bound below the input", []change{lowerBound, second(keyInputTokens, 40)}, true},
+		{"a lower bound above the input", []change{lowerBound, second(keyInputTokens, 101)}, false},
 		{"parallel calls of one instrumentation", nil, false},
 		{"no instrumentation named", []change{noScope}, true},
 		{"no instrumentation named, other requests", []change{noScope, both(keyInput, hello), second(keyInput, bye)}, false},
