@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -178,5 +179,55 @@ func TestAMergedCallIsNoTwinOfAParallelOne(t *testing.T) {
 	parallel.Span, parallel.ScopeName = spanID(3), "sdk"
 	if Twins(merged(t, chat(usage...), chat(usage...)), mustJudge(t, Config{}).NewDigester().Digest(parallel)) {
 		t.Error("a second span of the same instrumentation was taken for a twin")
+	}
+}
+
+// bareTwins returns two records of a call that know nothing. The second ends later, so it wins a tie.
+func bareTwins() (first, second *Digest) {
+	first, second = &Digest{Call: &Call{}}, &Digest{Call: &Call{}}
+	first.Span, second.Span, second.End = spanID(1), spanID(2), 1
+	return first, second
+}
+
+func TestMergeKeepsTheIDsOfTheRecordThatKnowsMore(t *testing.T) {
+	full := mustJudge(t, Config{}).NewDigester().Digest(calling("read", "{}", keyTools, toolList("read"), keyInput, []object{text("user", "Hi.")}))
+	for name, tell := range map[string]func(first, second *Digest){
+		"a note":    func(d, _ *Digest) { addNote(d, &replay{}) },
+		"the tools": func(d, _ *Digest) { d.Call.offered = full.Call.offered },
+		"a prompt":  func(d, _ *Digest) { d.Call.Prompt = full.Call.Prompt },
+		"a run's arguments": func(d, other *Digest) {
+			d.Call, d.steps, other.Call, other.steps = nil, []step{{action: 1}}, nil, []step{{}}
+		},
+	} {
+		d, twin := bareTwins()
+		tell(d, twin)
+		if d.Merge(twin); d.Span != spanID(1) {
+			t.Errorf("the record with %s lost", name)
+		}
+	}
+}
+
+func TestMergeTakesFromTheLesserRecord(t *testing.T) {
+	lesser, d := bareTwins()
+	lesser.Parent, lesser.Call.ToolCalls, d.Call.Signs = spanID(9), 1, AnnouncedStep
+	lesser.Call.Usage = genai.Usage{Input: count.Of(100), Basis: genai.BasisAssumed}
+	addNote(lesser, &replay{})
+	addNote(d, &replay{})
+	d.Merge(lesser)
+	if d.Span != spanID(2) || d.Parent != spanID(9) || d.Call.Signs != 0 || d.Call.Usage != lesser.Call.Usage || d.notes.next != nil {
+		t.Errorf("got %+v with %+v", d, d.Call)
+	}
+}
+
+func TestOnlyAToolRunTakesTheOutcomeOfItsExecution(t *testing.T) {
+	for _, c := range []struct {
+		kind      genai.Kind
+		operation string
+		want      bool
+	}{{genai.ToolRun, genai.OperationExecution, true}, {genai.ToolRun, "chat", false}, {genai.Container, genai.OperationExecution, false}} {
+		d := &Digest{Kind: c.kind}
+		if d.TakeOutcome(&Digest{Origin: &Origin{Operation: c.operation}, Failed: true}); d.Failed != c.want {
+			t.Errorf("%+v: failed is %v", c, d.Failed)
+		}
 	}
 }
