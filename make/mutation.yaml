@@ -26,7 +26,7 @@
   mutators: *conditions
 - file: internal/judge/twins.go
   mutators: *conditions
-  tests: [./internal/judge -run Twin|Merge]
+  tests: [./internal/judge -run Twin|Merge, ./internal/judge]
 
 # The layers' reject conditions.
 - file: layers/tool/tool.go

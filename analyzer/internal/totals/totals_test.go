@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/tables/rowtest"
@@ -69,6 +70,23 @@ func TestTotals(t *testing.T) {
 				t.Errorf("%s: want %s in\n%s", name, want, &out)
 			}
 		}
+	}
+}
+
+func TestTotalsCountWhatTheyRestOn(t *testing.T) {
+	prices, err := price.New(price.Config{Models: []price.Model{{Route: price.Route{Model: "house"}, Prices: price.Prices{Input: new(1.0), Output: new(1.0)}}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	sums := New(prices)
+	sums.AddConversation(&tables.Conversation{Continued: true, Calls: []tables.Call{
+		{Model: "house", Usage: genai.Usage{Input: count.Of(10), Output: count.Of(1)}},
+		{Model: "house", Aggregate: true},
+	}})
+	got := sums.Totals()
+	want := NotReported{Input: 1, Output: 1, CacheRead: 2, CacheWrite: 2, Reasoning: 2}
+	if got.NotReported != want || got.ContinuedConversations != 1 || got.Prices.FromConfig != 1 || got.UnpricedShare != 0.5 {
+		t.Errorf("got %+v", got)
 	}
 }
 
