@@ -71,8 +71,8 @@ func (b *bench) run() (err error) {
 	return nil
 }
 
-func (b *bench) analyze(path string, flags ...string) command {
-	return append(command{b.spanmend, "analyze", path, "--format", "json"}, flags...)
+func (b *bench) analyze(path string) command {
+	return command{b.spanmend, "analyze", path, "--format", "json"}
 }
 
 func (b *bench) againstDuckDB() error {

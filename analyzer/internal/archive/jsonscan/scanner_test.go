@@ -100,7 +100,7 @@ func FuzzScannerAgreesWithEncodingJSON(f *testing.F) {
 }
 
 func TestTextLeft(t *testing.T) {
-	for rest, want := range map[string]int{`"`: 1, `a\"b\\",1`: 7, `\u00e9" `: 7, `cut`: 3} {
+	for rest, want := range map[string]int{`"`: 1, `a\"b\\",1`: 7, `\u00e9",`: 7, `cut`: 3} {
 		var s Scanner
 		s.Reset([]byte(`"` + rest))
 		s.OpenText()
