@@ -93,6 +93,11 @@ func TestEachCallCountsOnce(t *testing.T) {
 			{operation: chat, id: 1, end: 9, in: 30, out: 7, response: "c"},
 			{operation: chat, id: 2, parent: 1, end: 3, in: 10, out: 3, response: "a"}, {operation: chat, id: 3, parent: 1, start: 5, end: 8, in: 20, out: 4, response: "b"},
 		}, 3, 60, 14, tables.LeftOut{}, nil},
+		{"a call around two more records of itself", []sketch{
+			{operation: chat, id: 1, end: 9, in: 10, out: 3},
+			{operation: chat, id: 2, parent: 1, start: 1, end: 8, in: 10, out: 3, scope: "sdk"},
+			{operation: chat, id: 3, parent: 1, start: 2, end: 8, in: 10, out: 3, scope: "framework"},
+		}, 1, 10, 3, tables.LeftOut{Twins: 2}, nil},
 		{"a chat span that wraps parallel calls", []sketch{
 			{operation: chat, id: 1, end: 9, in: 30, out: 7},
 			{operation: chat, id: 2, parent: 1, end: 5, in: 10, out: 3}, {operation: chat, id: 3, parent: 1, start: 1, end: 8, in: 20, out: 4},
