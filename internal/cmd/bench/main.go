@@ -21,11 +21,11 @@ import (
 
 // tokenSum is the baseline for JSON: DuckDB reads only the attributes, and adds up two counters.
 const tokenSum = `SET threads = 1; SET preserve_insertion_order = false;
-SELECT sum(tokens.value.intValue) FROM (
-	SELECT unnest(list_filter(span.attributes, lambda a: a.key IN ('gen_ai.usage.input_tokens', 'gen_ai.usage.output_tokens'))) AS tokens
-	FROM (SELECT unnest(flatten(list_transform(flatten(list_transform(resourceSpans, lambda r: r.scopeSpans)), lambda s: s.spans))) AS span
+SELECT sum(a[list_position(keys, 'gen_ai.usage.input_tokens')].value.intValue), sum(a[list_position(keys, 'gen_ai.usage.output_tokens')].value.intValue)
+FROM (SELECT span.attributes AS a, [entry.key FOR entry IN span.attributes] AS keys
+	FROM (SELECT unnest(scope.spans) AS span FROM (SELECT unnest(resource.scopeSpans) AS scope FROM (SELECT unnest(resourceSpans) AS resource
 		FROM read_json('%s', format = 'newline_delimited', columns = {resourceSpans:
-			'STRUCT(scopeSpans STRUCT(spans STRUCT(attributes STRUCT(key VARCHAR, value STRUCT(stringValue VARCHAR, intValue BIGINT))[])[])[])[]'})))`
+			'STRUCT(scopeSpans STRUCT(spans STRUCT(attributes STRUCT(key VARCHAR, value STRUCT(intValue BIGINT))[])[])[])[]'})))))`
 
 type bench struct {
 	spanmend, archive, scratch string
