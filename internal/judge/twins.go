@@ -22,10 +22,12 @@ type mark struct {
 	// request and reply are hashes of content. For a tool run they are its arguments and its name.
 	request, reply         uint64
 	input, atLeast, output count.Count
-	scopes                 [2]uint32
-	dialect, model         uint32
-	kind                   genai.Kind
-	failed                 bool
+	// uncached is the part of input that did not come from the cache or go to it, where there is another part.
+	uncached       count.Count
+	scopes         [2]uint32
+	dialect, model uint32
+	kind           genai.Kind
+	failed         bool
 
 	// Fold adds what it made of the span.
 	delegated bool
@@ -40,6 +42,9 @@ func markOf(d *Digest) mark {
 	if call := d.Call; call != nil {
 		m.id, m.request, m.reply = hashOf(call.ResponseID), call.place.request, call.place.reply
 		m.input, m.atLeast, m.output = call.Usage.Input, call.Usage.InputAtLeast, call.Usage.Output
+		if cached := call.Usage.CacheRead.Plus(call.Usage.CacheWrite).Value(); cached > 0 {
+			m.uncached = count.Of(m.input.Value() - cached)
+		}
 		if m.input.Value() == 0 {
 			m.input = count.Count{} // No prompt is empty: a partial record writes 0 for what it does not know.
 		}
@@ -81,10 +86,14 @@ func twins(a, b *mark) bool {
 		return false
 	case agree(a.id, b.id):
 		// Local servers and mocks hand out one id many times, for requests that plainly differ.
-		return a.overlaps(b) || !differ(a.input, b.input) && (a.dialect != b.dialect || !differ(a.request, b.request))
+		sameInput := !differ(a.input, b.input) || a.lacksCacheOf(b) || b.lacksCacheOf(a)
+		return a.overlaps(b) || sameInput && (a.dialect != b.dialect || !differ(a.request, b.request))
 	}
 	return a.together(b) && (a.sameCounts(b) && (a.nested(b) || a.otherHand(b) || a.anonymousAlike(b)) || a.shadows(b) || b.shadows(a))
 }
+
+// lacksCacheOf reports whether a is a partial record that counts only the uncached part of b's input.
+func (a *mark) lacksCacheOf(b *mark) bool { return !a.uncached.Known() && agree(a.input, b.uncached) }
 
 // shadows reports whether a has lost its reply and its counts, to an error on the client or to the
 // attribute limit, and stands where another instrumentation recorded a call to the same model.

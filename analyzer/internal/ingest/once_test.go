@@ -27,6 +27,10 @@ func TestEachCallCountsOnce(t *testing.T) {
 		{"a partial record and the final one", []sketch{
 			{operation: chat, id: 1, end: 2, in: 10, out: 3, response: "r"}, {operation: chat, id: 2, end: 6, in: 10, out: 75, response: "r"},
 		}, 1, 10, 75, tables.LeftOut{Twins: 1}, nil},
+		{"a partial record without the cache counts, and a later final one", []sketch{
+			{operation: chat, id: 1, end: 2, in: 10, out: 3, response: "r"},
+			{operation: chat, id: 2, start: 3, end: 6, in: 10, out: 75, response: "r", with: texts{"gen_ai.usage.cache_read.input_tokens": "900"}},
+		}, 1, 910, 75, tables.LeftOut{Twins: 1}, nil},
 		{"a gateway's record in a trace of its own", []sketch{
 			{operation: chat, id: 1, end: 2, in: 10, out: 3, response: "r"}, {operation: chat, trace: 1, id: 2, start: 1, end: 2, in: 10, out: 3, response: "r"},
 		}, 1, 10, 3, tables.LeftOut{Twins: 1}, nil},
