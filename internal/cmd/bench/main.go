@@ -105,8 +105,8 @@ func (b *bench) scaling() error {
 		small, large iter.Seq[ptrace.Traces]
 	}{
 		{"ten times the conversations", conversations(100, benchmarkFiles), conversations(1000, benchmarkFiles)},
-		{"conversations of ten times the bytes", conversations(20, 25), conversations(20, 90)},
-		{"payloads of ten times the bytes", payloads(40, 1000), payloads(40, 10_000)},
+		{"conversations of nine times the bytes", conversations(20, 25), conversations(20, 90)},
+		{"payloads that are ten times as large", payloads(40, 1000), payloads(40, 10_000)},
 	} {
 		small, large := filepath.Join(b.scratch, "small.jsonl"), filepath.Join(b.scratch, "large.jsonl")
 		if err := errors.Join(save(small, c.small, false, 0), save(large, c.large, false, 0)); err != nil {
