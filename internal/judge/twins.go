@@ -86,10 +86,13 @@ func twins(a, b *mark) bool {
 		return false
 	case agree(a.id, b.id):
 		// Local servers and mocks hand out one id many times, for requests that plainly differ.
-		sameInput := !differ(a.input, b.input) || a.lacksCacheOf(b) || b.lacksCacheOf(a)
-		return a.overlaps(b) || sameInput && (a.dialect != b.dialect || !differ(a.request, b.request))
+		return a.overlaps(b) || a.sameInput(b) && (a.dialect != b.dialect || !differ(a.request, b.request))
 	}
 	return a.together(b) && (a.sameCounts(b) && (a.nested(b) || a.otherHand(b) || a.anonymousAlike(b)) || a.shadows(b) || b.shadows(a))
+}
+
+func (a *mark) sameInput(b *mark) bool {
+	return !differ(a.input, b.input) || a.lacksCacheOf(b) || b.lacksCacheOf(a)
 }
 
 // lacksCacheOf reports whether a is a partial record that counts only the uncached part of b's input.
