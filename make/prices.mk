@@ -4,4 +4,4 @@
 prices:
 	$(if $(GENAI_PRICES),,$(error set GENAI_PRICES to the JSON data of genai-prices, with GENAI_PRICES_VERSION and GENAI_PRICES_DATE))
 	go run ./analyzer/internal/price/generate -in "$(GENAI_PRICES)" -version "$(GENAI_PRICES_VERSION)" \
-		-date "$(GENAI_PRICES_DATE)" -out analyzer/internal/price/table.json
+		-date "$(GENAI_PRICES_DATE)" -out analyzer/internal/price/table.jsonl

@@ -2,8 +2,6 @@ package price
 
 import (
 	_ "embed"
-	"encoding/json"
-	"fmt"
 	"regexp"
 	"strings"
 	"sync"
@@ -11,8 +9,8 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/price/catalog"
 )
 
-//go:embed table.json
-var tableJSON []byte
+//go:embed table.jsonl
+var tableText string
 
 // A listing is the embedded table. Nothing is decoded or compiled before a look-up needs it.
 type listing struct {
@@ -20,27 +18,16 @@ type listing struct {
 	providers    []*seller
 }
 
-type seller struct {
-	catalog.Provider
-	models func() []catalog.Model
-}
+type seller struct{ catalog.Provider }
 
 var embedded = sync.OnceValue(func() *listing {
-	table := decode[catalog.Catalog](tableJSON)
+	table := catalog.Read(tableText)
 	l := &listing{source: table.Source, date: table.Date}
 	for _, provider := range table.Providers {
-		models := sync.OnceValue(func() []catalog.Model { return decode[[]catalog.Model](provider.Models) })
-		l.providers = append(l.providers, &seller{provider, models})
+		l.providers = append(l.providers, &seller{provider})
 	}
 	return l
 })
-
-func decode[T catalog.Catalog | []catalog.Model](data []byte) (value T) {
-	if err := json.Unmarshal(data, &value); err != nil {
-		panic(fmt.Sprintf("the embedded price table is broken: %v", err))
-	}
-	return value
-}
 
 // providerAliases maps names that instrumentations use, and the table's own rules miss, to its ids.
 var providerAliases = map[string]string{
@@ -158,7 +145,7 @@ func (s *seller) listed(name string) *catalog.Model {
 	if s == nil {
 		return nil
 	}
-	models := s.models()
+	models := s.Models()
 	for i := range models {
 		if models[i].Match.Holds(name) {
 			return &models[i]

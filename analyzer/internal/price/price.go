@@ -1,7 +1,7 @@
 // Package price says what a call cost. Make a Table with New, then ask it for
 // the Cost of one call at a time: tiers and dated prices do not apply to sums.
 //
-// The embedded table.json holds the numbers and matching rules of genai-prices,
+// The embedded table.jsonl holds the numbers and matching rules of genai-prices,
 // under table.LICENSE. "make prices" writes it.
 package price
 

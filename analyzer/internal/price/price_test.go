@@ -84,7 +84,7 @@ func TestEveryRuleLoads(t *testing.T) {
 		for _, m := range []*catalog.Match{s.Names, s.URLs, s.Makes} {
 			check(s.ID, m)
 		}
-		for _, model := range s.models() {
+		for _, model := range s.Models() {
 			check(model.ID, &model.Match)
 			if models++; model.At(tuesday) == nil {
 				t.Errorf("%s %s has no price in force", s.ID, model.ID)

@@ -2,17 +2,14 @@
 // generator writes and package price reads.
 package catalog
 
-import (
-	"encoding/json"
-	"time"
-)
+import "time"
 
 // A Catalog is the whole table. Where several rules hold, the first one wins.
 type Catalog struct {
 	Source string `json:"source"`
 	// Date is the day on which the source was published.
 	Date      string     `json:"date"`
-	Providers []Provider `json:"providers"`
+	Providers []Provider `json:"-"`
 }
 
 // A Provider sells models.
@@ -24,8 +21,8 @@ type Provider struct {
 	Makes *Match `json:"makes,omitempty"`
 	// Resells lists the providers whose prices apply to models that it does not list.
 	Resells []string `json:"resells,omitempty"`
-	// Models holds a []Model, which is decoded only for the providers that an archive names.
-	Models json.RawMessage `json:"models"`
+	// Models returns its models. Read decodes them only for the providers that are asked.
+	Models func() []Model `json:"-"`
 }
 
 // A Model is the prices of every name that Match recognises.

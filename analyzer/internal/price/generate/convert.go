@@ -82,7 +82,7 @@ func convert(data []byte) ([]catalog.Provider, error) {
 	return providers, nil
 }
 
-func convertModels(provider sourceProvider) (json.RawMessage, error) {
+func convertModels(provider sourceProvider) (func() []catalog.Model, error) {
 	models := make([]catalog.Model, len(provider.Models))
 	for i, from := range provider.Models {
 		periods, err := convertPeriods(provider.ID, from.Prices)
@@ -91,7 +91,7 @@ func convertModels(provider sourceProvider) (json.RawMessage, error) {
 		}
 		models[i] = catalog.Model{ID: from.ID, Match: from.Match, Window: from.Window, Periods: periods}
 	}
-	return json.Marshal(models)
+	return func() []catalog.Model { return models }, nil
 }
 
 func convertPeriods(provider string, prices json.RawMessage) ([]catalog.Period, error) {

@@ -4,8 +4,6 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -39,11 +37,10 @@ func run(in, out, version, date string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", in, err)
 	}
-	table, err := json.Marshal(catalog.Catalog{Source: "genai-prices " + version, Date: date, Providers: providers})
+	table := catalog.Catalog{Source: "genai-prices " + version, Date: date, Providers: providers}
+	text, err := table.Text()
 	if err != nil {
 		return err
 	}
-	// One provider or model a line, so that an update reads well as a diff.
-	table = bytes.ReplaceAll(table, []byte(`{"id":`), []byte("\n"+`{"id":`))
-	return os.WriteFile(out, append(table, '\n'), 0o644)
+	return os.WriteFile(out, text, 0o644)
 }

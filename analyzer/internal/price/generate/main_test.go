@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,11 +28,11 @@ func TestGenerate(t *testing.T) {
 		{"prices":{}},
 		{"constraint":{"start_date":"2026-03-01"},"prices":{"input_mtok":{"base":1,"tiers":[{"start":20,"price":3},{"start":10,"price":2}]}}},
 		{"constraint":{"start_time":"23:00:00Z","end_time":"02:00:00+01:00"},"prices":{"input_mtok":9}}]`)
-	var table catalog.Catalog
-	var models []catalog.Model
-	if err != nil || json.Unmarshal([]byte(text), &table) != nil || json.Unmarshal(table.Providers[0].Models, &models) != nil {
-		t.Fatal(err, text)
+	if err != nil {
+		t.Fatal(err)
 	}
+	table := catalog.Read(text)
+	models := table.Providers[0].Models()
 	if table.Date != "2026-01-02" || table.Source != "genai-prices 1.0" || strings.Contains(text, "prose") {
 		t.Errorf("got %s", text)
 	}
