@@ -83,9 +83,12 @@ func Tables(ctx context.Context, source Source, options Options) (set *tables.Se
 	for _, s := range shares {
 		s.ownRecords()
 	}
-	builders, misses := make([]*tables.Builder, len(shares)), make([][]miss, len(shares))
+	parts, misses := make([]tables.Part, len(shares)), make([][]miss, len(shares))
 	err = inParallel(ctx, options.Workers, len(shares), func(w *rowWriter, i int) error {
-		builders[i] = tables.NewBuilderFrom(shares[i].first)
+		if w.builder == nil {
+			w.builder = tables.NewBuilder()
+		}
+		w.builder.Start(shares[i].first)
 		for at, c := range shares[i].conversations {
 			members, err := l.fold(&w.desk, c)
 			if err != nil {
@@ -95,16 +98,16 @@ func Tables(ctx context.Context, source Source, options Options) (set *tables.Se
 			if options.Offsets && !options.Recorded {
 				misses[i] = appendMisses(misses[i], rows)
 			}
-			builders[i].Add(rows)
+			w.builder.Add(rows)
 			shares[i].conversations[at] = nil
 		}
-		builders[i].Flush()
+		parts[i] = w.builder.Cut()
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return l.withOffsets(ctx, tables.Join(l.input, builders...), slices.Concat(misses...))
+	return l.withOffsets(ctx, tables.Join(l.input, parts...), slices.Concat(misses...))
 }
 
 // Verdicts are the verdicts on a source's spans.

@@ -16,6 +16,7 @@ import (
 // A rowWriter is what a worker reuses from one conversation's rows to the next.
 type rowWriter struct {
 	desk
+	builder  *tables.Builder
 	rows     tables.Conversation
 	requests []*judge.Digest
 	// named is the latest origin that withAgent made, from unnamed.

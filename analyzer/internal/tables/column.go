@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"bytes"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -8,65 +9,85 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/bitutil"
 
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A column ties one Arrow column to one field of the row type R.
+// A column ties one Arrow column to one field of the row type R. It moves many rows at a time.
 type column[R any] struct {
 	name     string
 	dataType arrow.DataType
 	// repetitive text is held as a dictionary in memory, and as plain text in files.
 	repetitive bool
-	put        func(array.Builder, *R)
-	// get is not called for a null, which leaves the field zero.
-	get func(a arrow.Array, i int, row *R) error
+	// writer returns an empty draft of the given type, and the function that adds rows to it.
+	writer func(arrow.DataType) (draft, func(rows []R))
+	reader func(arrow.Array) reader[R]
 }
 
-// within turns the columns of an embedded struct into columns of the row that holds it.
-func within[R, P any](part func(*R) *P, columns []column[P]) []column[R] {
-	lifted := make([]column[R], len(columns))
-	for n, c := range columns {
-		lifted[n] = column[R]{
-			name: c.name, dataType: c.dataType, repetitive: c.repetitive,
-			put: func(b array.Builder, row *R) { c.put(b, part(row)) },
-			get: func(a arrow.Array, i int, row *R) error { return c.get(a, i, part(row)) },
-		}
+// A reader fills rows from its array's elements, starting at one. A null leaves the field zero.
+type reader[R any] func(from int, rows []R) error
+
+// A presence tells an array's values from its nulls.
+type presence struct {
+	// bits is nil if there are no nulls.
+	bits   []byte
+	offset int
+}
+
+func presenceOf(a arrow.Array) presence {
+	if a.NullN() == 0 {
+		return presence{}
 	}
-	return lifted
+	return presence{a.NullBitmapBytes(), a.Data().Offset()}
+}
+
+func (p presence) has(i int) bool { return p.bits == nil || bitutil.BitIsSet(p.bits, p.offset+i) }
+
+// textsOf returns a function that gives an element of an array of text, which may be a dictionary.
+func textsOf(a arrow.Array) func(i int) string {
+	dictionary, ok := a.(*array.Dictionary)
+	if !ok {
+		return a.(*array.String).Value
+	}
+	texts := dictionary.Dictionary().(*array.String)
+	if indices, ok := dictionary.Indices().(*array.Uint16); ok {
+		return func(i int) string { return texts.Value(int(indices.Value(i))) }
+	}
+	return func(i int) string { return texts.Value(dictionary.GetValueIndex(i)) }
 }
 
 // textual makes a text column in which "" is null.
-func textual[R any](name string, repetitive bool, format func(*R) string, parse func(string, *R) error) column[R] {
+func textual[R any](name string, repetitive bool, write func(*textDraft, []R), parse func(string, *R) error) column[R] {
 	return column[R]{
 		name: name, dataType: arrow.BinaryTypes.String, repetitive: repetitive,
-		put: func(b array.Builder, row *R) { putText(b, format(row)) },
-		get: func(a arrow.Array, i int, row *R) error { return parse(textAt(a, i), row) },
+		writer: func(dataType arrow.DataType) (draft, func([]R)) {
+			texts := newTextDraft(dataType)
+			return texts, func(rows []R) { write(texts, rows) }
+		},
+		reader: func(a arrow.Array) reader[R] {
+			present, textAt := presenceOf(a), textsOf(a)
+			return func(from int, rows []R) (err error) {
+				for i := 0; i < len(rows) && err == nil; i++ {
+					if present.has(from + i) {
+						err = parse(textAt(from+i), &rows[i])
+					}
+				}
+				return err
+			}
+		},
 	}
-}
-
-func putText(b array.Builder, s string) {
-	if s == "" {
-		b.AppendNull()
-	} else if dictionary, ok := b.(*dictionaryBuilder); ok {
-		dictionary.appendText(s)
-	} else {
-		b.(*array.StringBuilder).BinaryBuilder.Append([]byte(s))
-	}
-}
-
-func textAt(a arrow.Array, i int) string {
-	if dictionary, ok := a.(*array.Dictionary); ok {
-		a, i = dictionary.Dictionary(), dictionary.GetValueIndex(i)
-	}
-	return a.(*array.String).Value(i)
 }
 
 // label is a column of text that many rows share.
 func label[R any, S ~string](name string, field func(*R) *S) column[R] {
 	return textual(name, true,
-		func(row *R) string { return string(*field(row)) },
+		func(texts *textDraft, rows []R) {
+			for i := range rows {
+				texts.add(string(*field(&rows[i])))
+			}
+		},
 		func(s string, row *R) error { *field(row) = S(s); return nil })
 }
 
@@ -79,12 +100,18 @@ func text[R any](name string, field func(*R) *string) column[R] {
 
 // id is a column of ids in hex.
 func id[R any](name string, repetitive bool, field func(*R) []byte) column[R] {
-	c := textual(name, repetitive, nil, func(s string, row *R) error { return decodeID(field(row), s) })
-	c.put = func(b array.Builder, row *R) {
-		var digits [2 * len(span.TraceID{})]byte // On the stack, where a string from hex would not be.
-		putText(b, string(hex.AppendEncode(digits[:0], field(row))))
-	}
-	return c
+	return textual(name, repetitive,
+		func(texts *textDraft, rows []R) {
+			var buffer [2 * len(span.TraceID{})]byte // On the stack, where a string from hex would not be.
+			var last, digits []byte
+			for i := range rows {
+				if raw := field(&rows[i]); !bytes.Equal(raw, last) {
+					last, digits = raw, hex.AppendEncode(buffer[:0], raw)
+				}
+				texts.add(string(digits))
+			}
+		},
+		func(s string, row *R) error { return decodeID(field(row), s) })
 }
 
 func decodeID(into []byte, s string) error {
@@ -98,30 +125,43 @@ func decodeID(into []byte, s string) error {
 // document is a column of JSON text, which is null for an empty value.
 func document[R, V any](name string, field func(*R) *V, size func(V) int) column[R] {
 	return textual(name, true,
-		func(row *R) string {
-			if size(*field(row)) == 0 {
-				return ""
+		func(texts *textDraft, rows []R) {
+			for i := range rows {
+				var encoded []byte
+				if value := *field(&rows[i]); size(value) > 0 {
+					encoded, _ = json.Marshal(value) // Strings and whole numbers always encode.
+				}
+				texts.add(string(encoded))
 			}
-			encoded, _ := json.Marshal(*field(row)) // Strings and whole numbers always encode.
-			return string(encoded)
 		},
 		func(s string, row *R) error { return json.Unmarshal([]byte(s), field(row)) })
 }
 
 // primitive makes a column of the Arrow builder B and array A. A value for which present is false is null.
-func primitive[B interface{ Append(V) }, A interface{ Value(int) V }, R, V any](
+func primitive[B bulkBuilder[V], A interface{ Value(int) V }, R, V any](
 	name string, dataType arrow.DataType, format func(*R) (value V, present bool), parse func(V, *R),
 ) column[R] {
 	return column[R]{
 		name: name, dataType: dataType,
-		put: func(b array.Builder, row *R) {
-			if value, present := format(row); present {
-				b.(B).Append(value)
-			} else {
-				b.AppendNull()
+		writer: func(arrow.DataType) (draft, func([]R)) {
+			values := &valueDraft[B, V]{dataType: dataType}
+			return values, func(rows []R) {
+				for i := range rows {
+					values.add(format(&rows[i]))
+				}
 			}
 		},
-		get: func(a arrow.Array, i int, row *R) error { parse(a.(A).Value(i), row); return nil },
+		reader: func(a arrow.Array) reader[R] {
+			present, values := presenceOf(a), a.(A)
+			return func(from int, rows []R) error {
+				for i := range rows {
+					if present.has(from + i) {
+						parse(values.Value(from+i), &rows[i])
+					}
+				}
+				return nil
+			}
+		},
 	}
 }
 
@@ -184,23 +224,32 @@ func instant[R any](name string, field func(*R) *time.Time) column[R] {
 func listOf[R, V any](name string, field func(*R) *[]V, format func(V) string, parse func(string) (V, error)) column[R] {
 	return column[R]{
 		name: name, dataType: arrow.ListOf(arrow.BinaryTypes.String),
-		put: func(b array.Builder, row *R) {
-			list := b.(*array.ListBuilder)
-			list.Append(true)
-			for _, value := range *field(row) {
-				list.ValueBuilder().(*array.StringBuilder).Append(format(value))
+		writer: func(arrow.DataType) (draft, func([]R)) {
+			lists := new(listDraft)
+			return lists, func(rows []R) {
+				for i := range rows {
+					lists.open()
+					for _, value := range *field(&rows[i]) {
+						lists.items = append(lists.items, format(value))
+					}
+				}
 			}
 		},
-		get: func(a arrow.Array, i int, row *R) error {
+		reader: func(a arrow.Array) reader[R] {
 			list := a.(*array.List)
-			for at, end := list.ValueOffsets(i); at < end; at++ {
-				value, err := parse(textAt(list.ListValues(), int(at)))
-				if err != nil {
-					return err
+			present, textAt := presenceOf(a), textsOf(list.ListValues())
+			return func(from int, rows []R) error {
+				for i := range rows {
+					for at, end := list.ValueOffsets(from + i); at < end && present.has(from+i); at++ {
+						value, err := parse(textAt(int(at)))
+						if err != nil {
+							return err
+						}
+						*field(&rows[i]) = append(*field(&rows[i]), value)
+					}
 				}
-				*field(row) = append(*field(row), value)
+				return nil
 			}
-			return nil
 		},
 	}
 }

@@ -1,7 +1,6 @@
 package tables
 
 import (
-	"slices"
 	"time"
 
 	"github.com/spanmend/spanmend/internal/count"
@@ -28,17 +27,6 @@ var conversationsTable = table[Conversation]{"conversations", []column[Conversat
 	flag("unfinished", func(c *Conversation) *bool { return &c.Unfinished }),
 	flag("continued", func(c *Conversation) *bool { return &c.Continued }),
 }}
-
-var placeColumns = []column[Place]{
-	id("trace_id", true, func(p *Place) []byte { return p.Trace[:] }),
-	id("span_id", false, func(p *Place) []byte { return p.Span[:] }),
-	instant("start_time", func(p *Place) *time.Time { return &p.Start }),
-	instant("end_time", func(p *Place) *time.Time { return &p.End }),
-	small("turn", func(p *Place) *int { return &p.Turn }),
-	label("version", func(p *Place) *string { return &p.Version }),
-	label("agent", func(p *Place) *string { return &p.Agent }),
-	document("attributes", func(p *Place) *map[string]string { return &p.Attributes }, mapSize),
-}
 
 var callsTable = placed("calls", func(c *Call) *Place { return &c.Place },
 	label("dialect", func(c *Call) *string { return &c.Dialect }),
@@ -109,8 +97,18 @@ var mismatchesTable = placed("mismatches", func(m *Mismatch) *Place { return &m.
 	small("calls", func(m *Mismatch) *int { return &m.Calls }),
 )
 
+// placed makes a table that starts with the columns of a Place.
 func placed[R any](name string, place func(*R) *Place, columns ...column[R]) table[R] {
-	return table[R]{name, slices.Concat(within(place, placeColumns), columns)}
+	return table[R]{name, append([]column[R]{
+		id("trace_id", true, func(r *R) []byte { return place(r).Trace[:] }),
+		id("span_id", false, func(r *R) []byte { return place(r).Span[:] }),
+		instant("start_time", func(r *R) *time.Time { return &place(r).Start }),
+		instant("end_time", func(r *R) *time.Time { return &place(r).End }),
+		small("turn", func(r *R) *int { return &place(r).Turn }),
+		label("version", func(r *R) *string { return &place(r).Version }),
+		label("agent", func(r *R) *string { return &place(r).Agent }),
+		document("attributes", func(r *R) *map[string]string { return &place(r).Attributes }, mapSize),
+	}, columns...)}
 }
 
 func sign(name string, mask judge.Signs) column[Call] {

@@ -32,12 +32,8 @@ type Builder struct {
 }
 
 // NewBuilder returns an empty Builder.
-func NewBuilder() *Builder { return NewBuilderFrom(0) }
-
-// NewBuilderFrom returns a Builder for one part of a Set, which comes after so many conversations.
-func NewBuilderFrom(before int) *Builder {
+func NewBuilder() *Builder {
 	return &Builder{
-		next:          int64(before),
 		conversations: conversationsTable.appender(true),
 		calls:         callsTable.appender(true),
 		toolRuns:      toolRunsTable.appender(true),
@@ -46,37 +42,41 @@ func NewBuilderFrom(before int) *Builder {
 	}
 }
 
+// Start begins a Part that comes after so many conversations.
+func (b *Builder) Start(before int) { b.next = int64(before) }
+
 // Add appends a conversation with its rows. It keeps no reference to them.
 func (b *Builder) Add(c *Conversation) {
-	b.conversations.add(b.next, c)
-	b.calls.addAll(b.next, c.Calls)
-	b.toolRuns.addAll(b.next, c.ToolRuns)
-	b.verdicts.addAll(b.next, c.Verdicts)
-	b.mismatches.addAll(b.next, c.Mismatches)
+	b.conversations.add(b.next, []Conversation{*c})
+	b.calls.add(b.next, c.Calls)
+	b.toolRuns.add(b.next, c.ToolRuns)
+	b.verdicts.add(b.next, c.Verdicts)
+	b.mismatches.add(b.next, c.Mismatches)
 	b.next++
 }
 
-// Flush ends the open batches, which lets go of the memory that building them takes.
-func (b *Builder) Flush() { b.batches() }
+// A Part is some consecutive conversations of a Set.
+type Part struct{ records map[string][]arrow.Record }
 
-func (b *Builder) batches() map[string][]arrow.Record {
-	return map[string][]arrow.Record{
-		conversationsTable.name: b.conversations.finish(),
-		callsTable.name:         b.calls.finish(),
-		toolRunsTable.name:      b.toolRuns.finish(),
-		verdictsTable.name:      b.verdicts.finish(),
-		mismatchesTable.name:    b.mismatches.finish(),
-	}
+// Cut hands over all that was added, and leaves the Builder empty.
+func (b *Builder) Cut() Part {
+	return Part{map[string][]arrow.Record{
+		conversationsTable.name: b.conversations.cut(),
+		callsTable.name:         b.calls.cut(),
+		toolRunsTable.name:      b.toolRuns.cut(),
+		verdictsTable.name:      b.verdicts.cut(),
+		mismatchesTable.name:    b.mismatches.cut(),
+	}}
 }
 
 // Finish returns the Set of all that was added.
-func (b *Builder) Finish(input Input) *Set { return Join(input, b) }
+func (b *Builder) Finish(input Input) *Set { return Join(input, b.Cut()) }
 
-// Join returns the Set of all that was added to its parts, which must be in order.
-func Join(input Input, parts ...*Builder) *Set {
+// Join returns the Set of its parts, which must be in order.
+func Join(input Input, parts ...Part) *Set {
 	set := &Set{Input: input, records: map[string][]arrow.Record{}}
 	for _, part := range parts {
-		for table, batches := range part.batches() {
+		for table, batches := range part.records {
 			set.records[table] = append(set.records[table], batches...)
 		}
 	}
@@ -131,11 +131,10 @@ func (s *Set) scan(yield func(*Conversation) bool) error {
 	verdicts := verdictsTable.cursor(s.records[verdictsTable.name])
 	mismatches := mismatchesTable.cursor(s.records[mismatchesTable.name])
 	for key, ok := conversations.key(); ok; key, ok = conversations.key() {
-		c := &Conversation{
+		row := []Conversation{{
 			Calls: calls.take(key), ToolRuns: toolRuns.take(key), Verdicts: verdicts.take(key), Mismatches: mismatches.take(key),
-		}
-		conversations.read(c)
-		if !yield(c) {
+		}}
+		if conversations.read(row); !yield(&row[0]) {
 			return nil
 		}
 	}

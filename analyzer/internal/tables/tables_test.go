@@ -196,13 +196,14 @@ func TestEveryColumnIsInTheManual(t *testing.T) {
 }
 
 func TestJoinedPartsAreEditedAndReadInOrder(t *testing.T) {
-	var parts []*Builder
+	var parts []Part
+	part := NewBuilder()
 	for first := 0; first < 3*readAheadRows; first += readAheadRows {
-		part := NewBuilderFrom(first)
+		part.Start(first)
 		for n := range readAheadRows {
 			part.Add(&Conversation{Calls: []Call{{ToolCalls: first + n}}})
 		}
-		parts = append(parts, part)
+		parts = append(parts, part.Cut())
 	}
 	set := Join(Input{}, parts...)
 	set.EditCalls(func(call *Call) { call.Prefix.Thread = 2 * call.ToolCalls })

@@ -1,0 +1,161 @@
+package tables
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/bitutil"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+)
+
+var allocator memory.Allocator = memory.NewGoAllocator()
+
+// A draft gathers one column of a batch, so that its array is allocated once and
+// at its final size. It uses its own memory again for the next batch.
+type draft interface {
+	allNull() bool
+	array() arrow.Array
+	reset()
+}
+
+// A bulkBuilder is the Arrow builder of values of type V.
+type bulkBuilder[V any] interface {
+	array.Builder
+	AppendValues(values []V, present []bool)
+}
+
+// A valueDraft is for values of a fixed size.
+type valueDraft[B bulkBuilder[V], V any] struct {
+	dataType arrow.DataType
+	values   []V
+	present  []bool
+	nulls    int
+}
+
+func (d *valueDraft[B, V]) add(value V, present bool) {
+	d.values, d.present = append(d.values, value), append(d.present, present)
+	if !present {
+		d.nulls++
+	}
+}
+
+func (d *valueDraft[B, V]) allNull() bool { return d.nulls == len(d.values) }
+
+func (d *valueDraft[B, V]) array() arrow.Array {
+	builder := array.NewBuilder(allocator, d.dataType).(B)
+	builder.Resize(len(d.values))
+	if d.nulls == 0 {
+		builder.AppendValues(d.values, nil)
+	} else {
+		builder.AppendValues(d.values, d.present)
+	}
+	return builder.NewArray()
+}
+
+func (d *valueDraft[B, V]) reset() { d.values, d.present, d.nulls = d.values[:0], d.present[:0], 0 }
+
+var dictionaryType = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint16, ValueType: arrow.BinaryTypes.String}
+
+// A textDraft is for text in which "" is null, either plain or as a dictionary.
+type textDraft struct {
+	// rows has each row's number in the dictionary. For plain text only its nulls count.
+	rows valueDraft[*array.Uint16Builder, uint16]
+	// texts has the dictionary, or else each row's text.
+	texts []string
+	// copies holds the bytes of the latest texts.
+	copies strings.Builder
+	// numbers is nil for plain text.
+	numbers map[string]uint16
+	// latest is the number that was last looked up, which most rows have again.
+	latest uint16
+}
+
+func newTextDraft(dataType arrow.DataType) *textDraft {
+	d := new(textDraft)
+	if d.rows.dataType = dictionaryType.IndexType; dataType == dictionaryType {
+		d.numbers = map[string]uint16{}
+	}
+	return d
+}
+
+// add keeps no reference to text.
+func (d *textDraft) add(text string) {
+	switch {
+	case d.numbers == nil:
+		d.keep(text)
+	case text != "" && (len(d.texts) == 0 || text != d.texts[d.latest]):
+		var known bool
+		if d.latest, known = d.numbers[text]; !known {
+			d.latest = uint16(len(d.texts))
+			d.numbers[d.keep(text)] = d.latest
+		}
+	}
+	d.rows.add(d.latest, text != "")
+}
+
+func (d *textDraft) keep(text string) string {
+	from := d.copies.Len()
+	d.copies.WriteString(text)
+	d.texts = append(d.texts, d.copies.String()[from:])
+	return d.texts[len(d.texts)-1]
+}
+
+func (d *textDraft) allNull() bool { return d.rows.allNull() }
+
+func (d *textDraft) array() arrow.Array {
+	if d.numbers == nil {
+		return textArray(d.texts, d.rows.present)
+	}
+	built := array.NewDictionaryArray(dictionaryType, d.rows.array(), textArray(d.texts, nil))
+	built.Dictionary() // Arrow fills this in on first use, which two readers must not do at once.
+	return built
+}
+
+func (d *textDraft) reset() {
+	size := d.copies.Len()
+	d.copies.Reset()
+	d.copies.Grow(size)
+	d.rows.reset()
+	clear(d.numbers)
+	d.texts, d.latest = d.texts[:0], 0
+}
+
+// textArray lays the texts out itself, since Arrow's builder leaves spare room after them. present may be nil.
+func textArray(texts []string, present []bool) arrow.Array {
+	offsets, bits, nulls := make([]int32, len(texts)+1), make([]byte, bitutil.BytesForBits(int64(len(texts)))), 0
+	for i, text := range texts {
+		if offsets[i+1] = offsets[i] + int32(len(text)); present == nil || present[i] {
+			bitutil.SetBit(bits, i)
+		} else {
+			nulls++
+		}
+	}
+	joined := make([]byte, 0, offsets[len(texts)])
+	for _, text := range texts {
+		joined = append(joined, text...)
+	}
+	buffers := []*memory.Buffer{memory.NewBufferBytes(bits), memory.NewBufferBytes(arrow.GetBytes(offsets)), memory.NewBufferBytes(joined)}
+	return array.NewStringData(array.NewData(arrow.BinaryTypes.String, len(texts), buffers, nil, nulls, 0))
+}
+
+// A listDraft is for lists of text, none of which is null.
+type listDraft struct {
+	starts []int32
+	items  []string
+}
+
+// open starts the next row's list, to which the caller appends items.
+func (d *listDraft) open() { d.starts = append(d.starts, int32(len(d.items))) }
+
+func (d *listDraft) allNull() bool { return false }
+
+func (d *listDraft) array() arrow.Array {
+	offsets := slices.Concat(d.starts, []int32{int32(len(d.items))})
+	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(offsets))}
+	items := []arrow.ArrayData{textArray(d.items, nil).Data()}
+	return array.NewListData(array.NewData(arrow.ListOf(arrow.BinaryTypes.String), len(d.starts), buffers, items, 0, 0))
+}
+
+func (d *listDraft) reset() { d.starts, d.items = d.starts[:0], d.items[:0] }
