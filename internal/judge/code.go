@@ -224,6 +224,12 @@ func isFiles(kept state) bool {
 	return is
 }
 
+// MayBeReread reports whether the digest could be among the RunsToReread of its conversation.
+func (d *Digest) MayBeReread() bool {
+	note, noted := noteOf[*fileRun](d)
+	return noted && note.run == nil
+}
+
 // RunsToReread returns the tool runs of one conversation whose content an
 // offline History needs, through FoldRun. There are none unless it has an edit
 // that no call's own history accounts for. The digests must be in the order of Order.
@@ -232,7 +238,7 @@ func (j *Judge) RunsToReread(conversation []*Digest) (runs []*Digest) {
 	for _, d := range conversation {
 		if d.Kind == genai.ModelCall {
 			judgedOnCall = d.Call.place.is(showsCalls) && d.Call.ToolCalls > 0
-		} else if note, noted := noteOf[*fileRun](d); noted && note.run == nil {
+		} else if d.MayBeReread() {
 			runs = append(runs, d)
 			needed = needed || !judgedOnCall && j.config.Code.Settings.EditsFiles(d.Tool)
 		}

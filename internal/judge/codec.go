@@ -5,11 +5,12 @@ import "encoding/binary"
 // A codec moves values to or from the bytes of a packed digest. Each of its
 // functions takes a pointer to a field, which it writes out or, when reading, fills in.
 type codec struct {
-	// Unless it is reading, a codec writes. One that is matching adds nothing to the pools, and tries to write what is in.
-	reading, matching bool
-	in                string
-	out               []byte
-	pools             *pools
+	// Unless it is reading, a codec writes.
+	reading bool
+	in      string
+	at      int
+	out     []byte
+	pools   *pools
 
 	// What is read lives in these.
 	calls    slab[Call]
@@ -22,22 +23,34 @@ type codec struct {
 
 // number codes an integer that is mostly small.
 func number[T ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~int | ~int32 | ~int64](c *codec, field *T) {
-	if !c.reading {
-		c.out = binary.AppendUvarint(c.out, uint64(*field))
-		return
+	if c.reading {
+		*field = T(c.readNumber())
+	} else {
+		c.writeNumber(uint64(*field))
 	}
-	var n uint64
-	size := 0
-	for ; c.in[size] >= 0x80; size++ {
-		n |= uint64(c.in[size]&0x7f) << (7 * size)
+}
+
+func (c *codec) readNumber() (n uint64) {
+	for shift := 0; ; shift += 7 {
+		b := c.in[c.at]
+		c.at++
+		if n |= uint64(b&0x7f) << (shift & 63); b < 0x80 {
+			return n
+		}
 	}
-	*field, c.in = T(n|uint64(c.in[size])<<(7*size)), c.in[size+1:]
+}
+
+func (c *codec) writeNumber(n uint64) {
+	for ; n >= 0x80; n >>= 7 {
+		c.out = append(c.out, byte(n)|0x80)
+	}
+	c.out = append(c.out, byte(n))
 }
 
 // word codes an integer that uses all its bits.
 func word[T uint64 | int64](c *codec, field *T) {
 	if c.reading {
-		*field, c.in = T(binary.LittleEndian.Uint64([]byte(c.in[:wordBytes]))), c.in[wordBytes:]
+		*field, c.at = T(binary.LittleEndian.Uint64([]byte(c.in[c.at:c.at+wordBytes]))), c.at+wordBytes
 	} else {
 		c.out = binary.LittleEndian.AppendUint64(c.out, uint64(*field))
 	}
@@ -60,7 +73,7 @@ func (c *codec) flags(fields ...*bool) {
 func (c *codec) inline(field *string) {
 	size := len(*field)
 	if number(c, &size); c.reading {
-		*field, c.in = c.in[:size], c.in[size:]
+		*field, c.at = c.in[c.at:c.at+size], c.at+size
 	} else {
 		c.out = append(c.out, *field...)
 	}
@@ -84,11 +97,15 @@ func items[T any](c *codec, field *[]T, from *slab[T]) int {
 
 // optional codes whether a pointer is set and returns that. The caller codes what it points to.
 func optional[T any](c *codec, field **T, from *slab[T]) bool {
-	set := *field != nil
-	if c.flags(&set); c.reading && set {
+	if !c.reading {
+		c.out = append(c.out, 0)
+		if *field != nil {
+			c.out[len(c.out)-1] = 1
+		}
+	} else if c.readNumber() != 0 {
 		*field = &from.take(1)[0]
 	}
-	return set
+	return *field != nil
 }
 
 // recentValues is how many of its latest values a pool can find again.
@@ -104,28 +121,20 @@ type pool[T comparable] struct {
 
 func (p *pool[T]) code(c *codec, field *T) {
 	var zero T
-	at := 0
 	switch {
-	case c.reading || *field == zero:
-	case c.matching:
-		at = p.match(c.in[min(len(c.out), len(c.in)):], *field)
+	case c.reading:
+		if at := c.readNumber(); at > 0 {
+			*field = p.values[at-1]
+		}
+	case *field == zero:
+		c.writeNumber(0)
 	default:
-		if at = p.recent[*field]; at == 0 {
+		at := p.recent[*field]
+		if at == 0 {
 			at = p.add(*field)
 		}
+		c.writeNumber(uint64(at))
 	}
-	if number(c, &at); c.reading && at > 0 {
-		*field = p.values[at-1]
-	}
-}
-
-// match returns the number with which in begins if that is the value's, or else one that no value has.
-func (p *pool[T]) match(in string, value T) int {
-	at, _ := binary.Uvarint([]byte(in[:min(len(in), binary.MaxVarintLen64)]))
-	if at-1 < uint64(len(p.values)) && p.values[at-1] == value {
-		return int(at)
-	}
-	return -1
 }
 
 func (p *pool[T]) add(value T) int {

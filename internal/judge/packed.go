@@ -41,7 +41,7 @@ type pools struct {
 
 // A Packer packs digests. The zero Packer is ready for use, by one goroutine at
 // a time. No other goroutine may unpack what it has packed until it is done.
-type Packer struct{ codec, matcher codec }
+type Packer struct{ codec codec }
 
 // Pack returns d in packed form.
 func (p *Packer) Pack(d *Digest) Packed {
@@ -52,14 +52,6 @@ func (p *Packer) Pack(d *Digest) Packed {
 	c.out = c.out[:0]
 	c.digest(d)
 	return Packed{d.Key, d.Parent, string(c.out), c.pools}
-}
-
-// Matches reports whether a digest is still what was packed. It is much cheaper than packing it again.
-func (p *Packer) Matches(packed *Packed, d *Digest) bool {
-	c := &p.matcher
-	c.matching, c.in, c.out, c.pools = true, packed.data, c.out[:0], packed.pools
-	c.digest(d)
-	return d.Key == packed.Key && d.Parent == packed.Parent && string(c.out) == packed.data
 }
 
 // An Unpacker gives back packed digests. The zero Unpacker is ready for use, by one goroutine at a time.
@@ -75,7 +67,7 @@ func (u *Unpacker) Unpack(p *Packed) *Digest {
 	}
 	d := &u.digests.take(1)[0]
 	d.Key, d.Parent = p.Key, p.Parent
-	u.codec.reading, u.codec.in, u.codec.pools = true, p.data, p.pools
+	u.codec.reading, u.codec.in, u.codec.at, u.codec.pools = true, p.data, 0, p.pools
 	u.codec.digest(d)
 	return d
 }
@@ -188,11 +180,12 @@ func (c *codec) call(call *Call) {
 }
 
 func (c *codec) count(n *count.Count) {
-	var plusOne int64
-	if n.Known() {
-		plusOne = n.Value() + 1
-	}
-	if number(c, &plusOne); c.reading {
-		*n = count.Of(plusOne - 1)
+	switch {
+	case c.reading:
+		*n = count.Of(int64(c.readNumber()) - 1)
+	case n.Known():
+		c.writeNumber(uint64(n.Value()) + 1)
+	default:
+		c.writeNumber(0)
 	}
 }

@@ -57,24 +57,6 @@ func randomDigests(n int) []Digest {
 	return digests
 }
 
-func TestAChangedDigestNoLongerMatches(t *testing.T) {
-	for name, change := range map[string]func(*Digest){
-		"id":      func(d *Digest) { d.Span[0]++ },
-		"parent":  func(d *Digest) { d.Parent[0]++ },
-		"origin":  func(d *Digest) { d.Origin = &Origin{Agent: "other"} },
-		"step":    func(d *Digest) { d.steps[0].failed = true },
-		"finding": func(d *Digest) { d.put(&Finding{Layer: Plan}) },
-	} {
-		var packer Packer
-		var unpacker Unpacker
-		packed := packer.Pack(&Digest{Origin: &Origin{}, steps: []step{{action: 1, stage: ran}}})
-		d := unpacker.Unpack(&packed)
-		if change(d); packer.Matches(&packed, d) {
-			t.Errorf("a digest with another %s matches", name)
-		}
-	}
-}
-
 func TestPackingKeepsEveryField(t *testing.T) {
 	digests, want := randomDigests(recentValues), randomDigests(recentValues)
 	var packer Packer
@@ -96,11 +78,6 @@ func TestPackingKeepsEveryField(t *testing.T) {
 		for i, d := range got {
 			if start, end := packed[from+i].Times(); !reflect.DeepEqual(d, &want[from+i]) || start != d.Start || end != d.End {
 				t.Fatalf("got %+v from %d to %d, want %+v", d, start, end, want[from+i])
-			}
-			other := want[(from+i+1)%len(want)]
-			other.Key, other.Parent, other.Start, other.End = d.Key, d.Parent, d.Start, d.End
-			if !packer.Matches(&packed[from+i], d) || packer.Matches(&packed[from+i], &other) {
-				t.Fatalf("digest %d does not match itself alone", from+i)
 			}
 		}
 	}

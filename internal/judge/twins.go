@@ -221,12 +221,13 @@ func (d *Digest) Merge(twin *Digest) {
 	}
 }
 
-// TakeOutcome makes a tool run fail if child is its execution, and failed. Call it before folding.
-func (d *Digest) TakeOutcome(child *Digest) {
-	if d.Kind == genai.ToolRun && child.Failed && child.Operation == genai.OperationExecution {
+// TakeOutcome makes a tool run fail if child is its execution, and failed, and says so. Call it before folding.
+func (d *Digest) TakeOutcome(child *Digest) (taken bool) {
+	if taken = d.Kind == genai.ToolRun && child.Failed && child.Operation == genai.OperationExecution; taken {
 		d.Failed, d.Failure = true, cmp.Or(d.Failure, child.Failure)
 		d.failStep()
 	}
+	return taken
 }
 
 // failStep passes a tool run's failure on to its step.

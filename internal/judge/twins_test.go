@@ -226,7 +226,7 @@ func TestOnlyAToolRunTakesTheOutcomeOfItsExecution(t *testing.T) {
 		want      bool
 	}{{genai.ToolRun, genai.OperationExecution, true}, {genai.ToolRun, "chat", false}, {genai.Container, genai.OperationExecution, false}} {
 		d := &Digest{Kind: c.kind}
-		if d.TakeOutcome(&Digest{Origin: &Origin{Operation: c.operation}, Failed: true}); d.Failed != c.want {
+		if taken := d.TakeOutcome(&Digest{Origin: &Origin{Operation: c.operation}, Failed: true}); d.Failed != c.want || taken != c.want {
 			t.Errorf("%+v: failed is %v", c, d.Failed)
 		}
 	}

@@ -38,8 +38,10 @@ type conversationKey struct{ service, id string }
 type conversation struct {
 	conversationKey
 	entries []entry
-	// start is that of the first entry, once they are sorted.
+	// start is that of its earliest span.
 	start int64
+	// mayReread is true if the fold may need the content of one of its tool runs.
+	mayReread bool
 }
 
 // members returns a member for each node that counts, and nil for the others.

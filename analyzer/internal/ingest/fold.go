@@ -48,66 +48,65 @@ func (s share) ownRecords() {
 // A desk is where a worker has one conversation unpacked.
 type desk struct {
 	unpacker judge.Unpacker
+	unpacked []unpacked
 	members  []member
 }
 
-// open unpacks a conversation's members, in the order of its entries, in place of the last one's.
+// unpacked is an entry with its digest, and its place before sorting.
+type unpacked struct {
+	entry
+	digest *judge.Digest
+	at     int
+}
+
+// open unpacks a conversation's members in place of the last one's. It puts them, and its entries, in the order in which they are folded.
 func (d *desk) open(c *conversation) []member {
 	d.unpacker.Reset()
-	d.members = slices.Grow(d.members[:0], len(c.entries))
-	for _, e := range c.entries {
-		d.members = append(d.members, member{d.unpacker.Unpack(&e.record.Packed), *e.setting, e.role, e.rooted})
+	d.unpacked, d.members = slices.Grow(d.unpacked[:0], len(c.entries)), slices.Grow(d.members[:0], len(c.entries))
+	for i, e := range c.entries {
+		d.unpacked = append(d.unpacked, unpacked{e, d.unpacker.Unpack(&e.record.Packed), i})
+	}
+	slices.SortFunc(d.unpacked, func(a, b unpacked) int { return cmp.Or(judge.Order(a.digest, b.digest), a.at-b.at) })
+	for i, u := range d.unpacked {
+		c.entries[i], d.members = u.entry, append(d.members, member{u.digest, *u.setting, u.role, u.rooted})
 	}
 	return d.members
 }
 
-// order sorts each conversation's entries by time, and the conversations with the earliest first.
-// It returns the tool runs whose content the fold needs.
-func (l *loader) order(ctx context.Context, conversations []*conversation) (map[span.Key]bool, error) {
-	shares := l.shares(conversations)
-	runs := make([][]span.Key, len(shares))
-	err := inParallel(ctx, l.options.Workers, len(shares), func(s *sorter, i int) error {
-		for _, c := range shares[i].conversations {
-			for _, run := range l.options.Judge.RunsToReread(s.sort(c)) {
-				runs[i] = append(runs[i], run.Key)
-			}
-		}
-		return nil
-	})
+// sortConversations puts the earliest first.
+func sortConversations(conversations []*conversation) {
 	slices.SortFunc(conversations, func(a, b *conversation) int {
 		if a.start != b.start {
 			return cmp.Compare(a.start, b.start)
 		}
 		return cmp.Or(cmp.Compare(a.service, b.service), cmp.Compare(a.id, b.id))
 	})
+}
+
+// runsToReread returns the tool runs whose content the fold needs.
+func (l *loader) runsToReread(ctx context.Context, shares []share) (map[span.Key]bool, error) {
+	runs := make([][]span.Key, len(shares))
+	err := inParallel(ctx, l.options.Workers, len(shares), func(d *desk, i int) error {
+		var digests []*judge.Digest
+		for _, c := range shares[i].conversations {
+			if !c.mayReread {
+				continue
+			}
+			digests = digests[:0]
+			for _, m := range d.open(c) {
+				digests = append(digests, m.Digest)
+			}
+			for _, run := range l.options.Judge.RunsToReread(digests) {
+				runs[i] = append(runs[i], run.Key)
+			}
+		}
+		return nil
+	})
 	wanted := map[span.Key]bool{}
 	for _, key := range slices.Concat(runs...) {
 		wanted[key] = true
 	}
 	return wanted, err
-}
-
-// A sorter is what a worker reuses while it sorts conversations.
-type sorter struct {
-	desk
-	order   []int
-	digests []*judge.Digest
-}
-
-// sort puts the entries in the order in which they are folded, and returns their digests.
-func (s *sorter) sort(c *conversation) []*judge.Digest {
-	members := s.open(c)
-	s.order, s.digests = s.order[:0], s.digests[:0]
-	for i := range members {
-		s.order = append(s.order, i)
-	}
-	slices.SortFunc(s.order, func(a, b int) int { return cmp.Or(judge.Order(members[a].Digest, members[b].Digest), a-b) })
-	sorted := make([]entry, len(members))
-	for i, from := range s.order {
-		sorted[i], s.digests = c.entries[from], append(s.digests, members[from].Digest)
-	}
-	c.entries, c.start = sorted, s.digests[0].Start
-	return s.digests
 }
 
 // fold returns a conversation's members with every verdict in place.

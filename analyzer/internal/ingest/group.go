@@ -19,6 +19,8 @@ type group struct {
 	nodes []node
 	// mergedInto leads from a copy or a twin to the digest that took in what it knew.
 	mergedInto map[*judge.Digest]*judge.Digest
+	// changed has the digests that are no longer what was packed.
+	changed map[*judge.Digest]bool
 	// placed has the members, and copies the nodes that mergeCopies took the digest from.
 	placed []placement
 	copies []node
@@ -74,6 +76,7 @@ func (l *loader) assemble(ctx context.Context) ([]*conversation, error) {
 		for key, part := range settlements[i].conversations {
 			if whole := byKey[key]; whole != nil {
 				whole.entries = append(whole.entries, part.entries...)
+				whole.start, whole.mayReread = min(whole.start, part.start), whole.mayReread || part.mayReread
 			} else {
 				byKey[key], conversations = part, append(conversations, part)
 			}
@@ -106,16 +109,16 @@ func (l *loader) count(s *settlement) {
 func (g *group) settle(from *index, ids ...span.TraceID) {
 	g.unpacker.Reset()
 	g.nodes, g.placed, g.copies = g.nodes[:0], g.placed[:0], g.copies[:0]
-	// Clearing the map would cost as much as the most that it has ever held.
-	if g.mergedInto == nil || len(g.mergedInto) > 0 {
-		g.mergedInto = map[*judge.Digest]*judge.Digest{}
+	// Clearing a map would cost as much as the most that it has ever held.
+	if g.changed == nil || len(g.changed) > 0 {
+		g.mergedInto, g.changed = map[*judge.Digest]*judge.Digest{}, map[*judge.Digest]bool{}
 	}
 	for _, id := range ids {
 		g.nodes = from.appendNodes(g.nodes, id, &g.unpacker)
 	}
 	g.mergeCopies()
 	for t := range traces(g.nodes) {
-		t.demoteWrappers()
+		g.demoteWrappers(t)
 	}
 	g.mergeByResponse()
 	for t := range traces(g.nodes) {
@@ -130,14 +133,13 @@ func (g *group) settle(from *index, ids ...span.TraceID) {
 		}
 		g.countUsage(t, members)
 	}
-	changed := len(g.mergedInto) > 0
 	for i := range g.placed {
-		if p := &g.placed[i]; !g.packer.Matches(&p.record.Packed, p.Digest) {
-			p.record, changed = &record{Packed: g.packer.Pack(p.Digest)}, true
+		if p := &g.placed[i]; g.changed[p.Digest] {
+			p.record = &record{Packed: g.packer.Pack(p.Digest)}
 		}
 	}
 	g.enter()
-	if changed && g.successors != nil {
+	if len(g.changed) > 0 && g.successors != nil {
 		g.noteSuccessors()
 	}
 }
@@ -155,10 +157,10 @@ func (g *group) note(m *member) {
 // enter gives each member an entry in its conversation.
 func (g *group) enter() {
 	var c *conversation
-	for _, p := range g.placed {
+	for i, p := range g.placed {
 		if c == nil || c.conversationKey != p.conversationKey {
 			if c = g.conversations[p.conversationKey]; c == nil {
-				c = &conversation{conversationKey: p.conversationKey}
+				c = &conversation{conversationKey: p.conversationKey, start: p.Start, entries: make([]entry, 0, g.run(i))}
 				g.conversations[c.conversationKey] = c
 			}
 		}
@@ -166,7 +168,16 @@ func (g *group) enter() {
 			g.setting = &setting{p.agent, p.attributes, p.mismatch}
 		}
 		c.entries = append(c.entries, entry{p.record, g.setting, p.role, p.rooted})
+		c.start, c.mayReread = min(c.start, p.Start), c.mayReread || p.MayBeReread()
 	}
+}
+
+// run counts the members from one on that are in its conversation.
+func (g *group) run(from int) (n int) {
+	for from+n < len(g.placed) && g.placed[from+n].conversationKey == g.placed[from].conversationKey {
+		n++
+	}
+	return n
 }
 
 func (g *group) noteSuccessors() {

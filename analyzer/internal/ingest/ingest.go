@@ -171,12 +171,14 @@ func (l *loader) prepare(ctx context.Context) ([]share, error) {
 	if err != nil {
 		return nil, err
 	}
-	runs, err := l.order(ctx, conversations)
+	sortConversations(conversations)
+	shares := l.shares(conversations)
+	runs, err := l.runsToReread(ctx, shares)
 	if err != nil {
 		return nil, err
 	}
 	l.runs, err = l.spoolRuns(ctx, runs)
-	return l.shares(conversations), err
+	return shares, err
 }
 
 // close removes the temporary files.

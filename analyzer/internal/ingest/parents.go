@@ -109,7 +109,7 @@ func (g *group) countUsage(t *trace, members []*member) {
 // demoteWrappers treats as an agent each span that claims to be a call but only
 // sums up others: several calls within it report usage, in turn or in parallel,
 // and it has no response of its own.
-func (t *trace) demoteWrappers() {
+func (g *group) demoteWrappers(t *trace) {
 	within := map[int][]*judge.Digest{}
 	for i, at := range t.nearest(isCall) {
 		if n := &t.nodes[i]; at >= 0 && isCall(n) && reportsUsage(n) {
@@ -121,7 +121,7 @@ func (t *trace) demoteWrappers() {
 		id := outer.Call.ResponseID
 		borrowed := id == "" || slices.ContainsFunc(calls, func(call *judge.Digest) bool { return call.Call.ResponseID == id })
 		if borrowed && first != last && (first.End <= last.Start || !judge.Twins(first, last)) {
-			outer.Kind, outer.Findings = genai.Container, nil
+			outer.Kind, outer.Findings, g.changed[outer] = genai.Container, nil, true
 		}
 	}
 }

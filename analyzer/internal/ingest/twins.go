@@ -55,7 +55,7 @@ func (g *group) merge(first, twin *judge.Digest) {
 
 func (g *group) absorb(first, other *judge.Digest) {
 	first.Merge(other)
-	g.mergedInto[other] = first
+	g.mergedInto[other], g.changed[first] = first, true
 }
 
 // mergeByResponse merges the calls that got the same response. Some servers reuse their ids, so across
@@ -130,8 +130,8 @@ func overlappingTwins(first, later *judge.Digest) bool {
 func (g *group) mergeToolRuns(t *trace) {
 	var runs []*judge.Digest
 	for i, n := range t.nodes {
-		if at := t.parents[i]; at >= 0 && n.digest != nil && t.nodes[at].digest != nil {
-			t.nodes[at].digest.TakeOutcome(n.digest)
+		if at := t.parents[i]; at >= 0 && n.digest != nil && t.nodes[at].digest != nil && t.nodes[at].digest.TakeOutcome(n.digest) {
+			g.changed[t.nodes[at].digest] = true
 		}
 		if n.digest != nil && n.digest.Kind == genai.ToolRun {
 			runs = append(runs, n.digest)
