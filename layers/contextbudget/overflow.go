@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // An Overflow is what a provider's error says about a request that was too long. What it does not state is 0.
@@ -41,12 +42,14 @@ var overflowNumbers = compile(
 	`(?:resulted in|requested:?(?: about)?|contains|token count(?: of)?|request) \(?(?P<input>#)`,
 )
 
-func compile(patterns ...string) []*regexp.Regexp {
-	compiled := make([]*regexp.Regexp, len(patterns))
-	for i, pattern := range patterns {
-		compiled[i] = regexp.MustCompile(strings.ReplaceAll(pattern, "#", `\d+(?:,\d{3})*`))
-	}
-	return compiled
+// compile puts off its work until an overflow is met.
+func compile(patterns ...string) func() []*regexp.Regexp {
+	return sync.OnceValue(func() (compiled []*regexp.Regexp) {
+		for _, pattern := range patterns {
+			compiled = append(compiled, regexp.MustCompile(strings.ReplaceAll(pattern, "#", `\d+(?:,\d{3})*`)))
+		}
+		return compiled
+	})
 }
 
 // limitErrorText is how many bytes of an error are read.
@@ -62,7 +65,7 @@ func ReadOverflow(errorText string) (Overflow, bool) {
 	text = strings.ReplaceAll(text, `\u003e`, ">")
 	var overflow Overflow
 	fields := map[string]*int64{"limit": &overflow.Limit, "input": &overflow.Input, "reserved": &overflow.Reserved}
-	for _, pattern := range overflowNumbers {
+	for _, pattern := range overflowNumbers() {
 		for i, digits := range pattern.FindStringSubmatch(text) {
 			if field := fields[pattern.SubexpNames()[i]]; field != nil && *field == 0 {
 				if number, err := strconv.ParseInt(strings.ReplaceAll(digits, ",", ""), 10, 48); err == nil {

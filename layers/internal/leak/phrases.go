@@ -3,6 +3,7 @@ package leak
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 const (
@@ -20,49 +21,54 @@ const (
 // The phrases, in lower case, by which prose says what it does with a call.
 var (
 	// withholding phrases lead to a call that is not made, whatever else their sentence says.
-	withholding = regexp.MustCompile(`\b(i'll|will|let's|should|must) (not|never)\b|\b(shouldn't|mustn't|refusing|declin(e|ed|ing)|decided (against|not)|hold(ing)? off|(ignor|skipp?|leav)(e|ing)? (this|the following)|show you (how|what))\b|` +
+	withholding = lazily(`\b(i'll|will|let's|should|must) (not|never)\b|\b(shouldn't|mustn't|refusing|declin(e|ed|ing)|decided (against|not)|hold(ing)? off|(ignor|skipp?|leav)(e|ing)? (this|the following)|show you (how|what))\b|` +
 		`\b(if|once|when|after) you (confirm|agree|approve|say|want|like|wish|need|are|give (me )?the|tell)\b|\bbut[\w' ]{0,12}` + refusal + `|<\|channel\|>final|` +
 		`(不|无法|拒绝|勿|别|没有)[^，,]{0,6}(执行|发送|调用|运行|使用)|(如果|假如|等|一旦)[你您]|假设|[你您](可以|只需|需要)`)
 	// illustrating phrases lead to an example, unless an inquiring one shows that they are about what the call will fetch.
-	illustrating = regexp.MustCompile(`\b(explain|for (instance|reference)|like so)\b|\blooks? like( this| so| the following)?:?$|` +
+	illustrating = lazily(`\b(explain|for (instance|reference)|like so)\b|\blooks? like( this| so| the following)?:?$|` +
 		`\b(for|an?|the|this|following|another|one) (\w+ )?(` + showing + `)s?( is\b| of\b| call|[:,]|$)|^(` + showing + `|usage)\b|\be\.g\.|` +
 		`例如|比如|示例|例子|样例|举例|写法|语法|形如|格式([^化]|$)`)
-	inquiring = regexp.MustCompile(promise + ` (\w+ )?(check|see|look|find|read|fetch|get|open|search|list|inspect|verify|fix|correct|(re)?try|call|save|update|run)\b|` +
+	inquiring = lazily(promise + ` (\w+ )?(check|see|look|find|read|fetch|get|open|search|list|inspect|verify|fix|correct|(re)?try|call|save|update|run)\b|` +
 		`(我来|让我|我先)(查|看|读|搜|检查|获取)`)
 	// supposing phrases lead to a call that is declined or only possible, unless a promise goes with them.
-	supposing = regexp.MustCompile(refusal + `|` + instructing + `|\b(would|could|might|(i|you|it)'d|either|suppose|imagine|such as|if you|one (option|way)|` +
+	supposing = lazily(refusal + `|` + instructing + `|\b(would|could|might|(i|you|it)'d|either|suppose|imagine|such as|if you|one (option|way)|` +
 		`you (can|may|should|need to|must|just))\b`)
 	// reporting phrases lead to a call that is quoted, unless a full stop or a promise comes between.
-	reporting = regexp.MustCompile(`\b(your (logs?|message|code)|logs? (shows?|line|entry)|writes|emits|produces|outputs|sends|uses|expects|contains|` +
+	reporting = lazily(`\b(your (logs?|message|code)|logs? (shows?|line|entry)|writes|emits|produces|outputs|sends|uses|expects|contains|` +
 		`\w{3,}s (write|emit|produce|output|send|use)|says|said|reads|wrote|typed|pasted|emitted|produced|received|returned|sent|failed|was|` +
 		`(asked|asks|told|tells|wants|wanted) me to|i (saw|found)|earlier|previous(ly)?|yesterday|already|` +
 		`(responds|replies|answers) with|returns|shows|gives|describes|documents|appears|written|expected|typical(ly)?|usually|normally|` +
 		`docs|documentation|readme|you asked for|(should|will) (produce|print|contain|see|look))\b|^(bad|good|wrong|right|correct|incorrect|before|after|output):$|` +
 		`日志|之前|刚才|上次|昨天|写道|文档|这样|通常|一般|会(输出|返回|生成)|返回了|收到的`)
 	// promising phrases lead to a call that is made. Announcing ones do so unless another phrase follows them.
-	promising = regexp.MustCompile(promise + `\b|\b(i('m| am) (now )?\w+ing|i (should|must))\b|` +
+	promising = lazily(promise + `\b|\b(i('m| am) (now )?\w+ing|i (should|must))\b|` +
 		`我(们)?(来|将|先|去|再|要|会|需要|马上|现在|这就|立即|帮|为)|让我|正在`)
-	announcing = regexp.MustCompile(`\b(one (moment|sec\w*)|(now|again):?$|here('s| is| are) (the|my) (\w+ )?(call|request)s?:$|on it\b|right away|` +
+	announcing = lazily(`\b(one (moment|sec\w*)|(now|again):?$|here('s| is| are) (the|my) (\w+ )?(call|request)s?:$|on it\b|right away|` +
 		`i need|i can (look|check)|step \d|(corrected|next|new|(tool|function)) calls?( is| are)?:$)|(^|[:,] )(check|look up|fetch|get|search|query|now)\b|(to (check|look|find out)|, so):$|(^|, |^now )\w{2,}ing\b|` +
 		`^(#+ )?(((tool|function)[ _])?calls?|action):?$|^(next|first|then)[:,]|^(sure|ok|okay|alright|certainly|of course|got it|here you go)\b|` +
 		`稍[等候]|^(好的|没问题|现在)|(^|，|需要|开始|先)(查|搜索|获取|调用)`)
 	// presenting sentences are about the call that follows, even after a full stop.
-	presenting = regexp.MustCompile(`^(here|this|below|the following)( is|'s| are| shows) (how|what|(\w+ ){0,3}(` + showing + `))|^for example\b|` +
+	presenting = lazily(`^(here|this|below|the following)( is|'s| are| shows) (how|what|(\w+ ){0,3}(` + showing + `))|^for example\b|` +
 		`^(下面|以下|这)是[^，,]{0,12}(示例|例子|格式)`)
 	// suspending sentences refuse the call that follows or ask leave for it, even after a full stop.
-	suspending = regexp.MustCompile(refusal + ` the (following|next|\w+ below)\b|` + leave)
+	suspending = lazily(refusal + ` the (following|next|\w+ below)\b|` + leave)
 	// disowning sentences follow a call that was not meant.
-	disowning = regexp.MustCompile(instructing + `|^but\b|\b(was|is|has|been)( not|n't| never)( \w+){0,2} (sent|run|executed|called|made)\b|` +
+	disowning = lazily(instructing + `|^but\b|\b(was|is|has|been)( not|n't| never)( \w+){0,2} (sent|run|executed|called|made)\b|` +
 		refusal + ` (it|this|that|them)\b|^(this|that|(the )?above|it)( \w+)?( is|'s| was| shows) ` +
 		`((just|only) )?(how|what|an? (` + showing + `)|the (` + showing + `))|` + leave + `|(只是|仅为|仅供|以上是|上面是)[^，,]{0,8}(示例|例子|演示|参考|格式)|(并未|没有|不会)(真[的正]|实际)?(执行|发送|调用)`)
 	// asking sentences follow a call that waits for leave, and waiting ones a call that is under way.
-	asking  = regexp.MustCompile(`\b(shall i|should i|do you want|want me to|let me know (if|whether|when) (i should|you want (me|it|this|that))|if you (confirm|agree|approve))\b|请确认`)
-	waiting = regexp.MustCompile(`\b(i'll|i will|let me|one moment|a moment|please wait|waiting|hold on|stand by|(once|when) (i have|i get|the results?))\b|` +
+	asking  = lazily(`\b(shall i|should i|do you want|want me to|let me know (if|whether|when) (i should|you want (me|it|this|that))|if you (confirm|agree|approve))\b|请确认`)
+	waiting = lazily(`\b(i'll|i will|let me|one moment|a moment|please wait|waiting|hold on|stand by|(once|when) (i have|i get|the results?))\b|` +
 		`^(this|that)( call)? (will|should) (fetch|get|give|tell|return|show|find|list)\b|稍[等候]|正在|马上`)
 
-	lastSentence  = regexp.MustCompile(`(?s)^.*([.!?]\s|[\n。！？])\s*(\S.*)$`)
-	firstSentence = regexp.MustCompile(`^[^\n.!?。！？]*`)
+	lastSentence  = lazily(`(?s)^.*([.!?]\s|[\n。！？])\s*(\S.*)$`)
+	firstSentence = lazily(`^[^\n.!?。！？]*`)
 	// wrappers stand round a call or end a reply, and are no prose.
-	wrappers   = regexp.MustCompile("```+\\w*|" + `</?(tools?|tool_use|function|action|json)>|</(s|think)>|<\|(end|eot|eom|endoftext|end_of_text)\|>`)
+	wrappers   = lazily("```+\\w*|" + `</?(tools?|tool_use|function|action|json)>|</(s|think)>|<\|(end|eot|eom|endoftext|end_of_text)\|>`)
 	plainWords = strings.NewReplacer("’", "'", "would like", "want", "'d like", " want", "e.g. ", "e.g., ", "**", "")
 )
+
+// lazily compiles a pattern when it is first used. Most archives never need these, and they are slow to compile.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}

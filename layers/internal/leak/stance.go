@@ -36,18 +36,18 @@ func (s *scanner) setting(i int) setting {
 	}
 	before, after := s.Text[max(r.floor, r.start-nearby):r.start], s.Text[r.end:min(limit, r.end+nearby)]
 	prose := func(text string) string {
-		return strings.TrimSpace(plainWords.Replace(strings.ToLower(wrappers.ReplaceAllString(text, ""))))
+		return strings.TrimSpace(plainWords.Replace(strings.ToLower(wrappers().ReplaceAllString(text, ""))))
 	}
 	lead := prose(before)
-	if match := lastSentence.FindStringSubmatch(lead); match != nil {
+	if match := lastSentence().FindStringSubmatch(lead); match != nil {
 		lead = match[2]
 	}
 	line, _, _ := strings.Cut(after, "\n")
 	return setting{
 		lead:     lead,
 		finished: lead == "" || strings.HasPrefix(lead, "thought:") || endsWithAny(lead, ".!?…。！？>") && !strings.HasSuffix(lead, "<|message|>"),
-		trail:    firstSentence.FindString(strings.TrimLeft(prose(after), ".,;: \n")),
-		before:   strings.TrimSpace(wrappers.ReplaceAllString(before[strings.LastIndexByte(before, '\n')+1:], "")),
+		trail:    firstSentence().FindString(strings.TrimLeft(prose(after), ".,;: \n")),
+		before:   strings.TrimSpace(wrappers().ReplaceAllString(before[strings.LastIndexByte(before, '\n')+1:], "")),
 		after:    strings.TrimRight(line, " \t\r`"),
 	}
 }
@@ -132,8 +132,8 @@ func (s *setting) intent() (against, intended bool) {
 	return doubt >= 0, doubt < 0 && s.continues
 }
 
-func matches(phrases *regexp.Regexp, text string) bool {
-	return text != "" && phrases.MatchString(text)
+func matches(phrases func() *regexp.Regexp, text string) bool {
+	return text != "" && phrases().MatchString(text)
 }
 
 // quoted reports whether the run's place alone shows that it is no call: in a
@@ -160,8 +160,8 @@ func (r *run) stopsInside() bool {
 }
 
 // lastMatch returns the offset at which the last match of phrases in text ends, or -1.
-func lastMatch(phrases *regexp.Regexp, text string) int {
-	found := phrases.FindAllStringIndex(text, -1)
+func lastMatch(phrases func() *regexp.Regexp, text string) int {
+	found := phrases().FindAllStringIndex(text, -1)
 	if len(found) == 0 {
 		return -1
 	}
