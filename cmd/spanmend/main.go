@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/spanmend/spanmend/cmd/spanmend/internal/heap" // It paces the garbage collector.
 	"github.com/spanmend/spanmend/internal/release"
 )
 
@@ -29,7 +30,6 @@ const (
 var errGate = errors.New("the gate did not pass")
 
 func main() {
-	paceCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// After the first signal a second one ends the program at once, even in a read that blocks.
 	context.AfterFunc(ctx, stop)
