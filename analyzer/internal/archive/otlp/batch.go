@@ -56,6 +56,7 @@ type Decoder struct {
 	open, closed span.Attributes
 	events       []span.Event
 
+	keys    keyTable
 	strings stringTable
 	history history
 	json    jsonscan.Scanner

@@ -39,22 +39,51 @@ func (d *Decoder) jsonAttributes(into *span.Attributes) {
 	*into = d.closeList(mark)
 }
 
-// jsonUsualAttribute reads a string attribute in the very spelling that exporters use, and else reads nothing.
+// jsonUsualAttribute reads a string or a whole number in the very spelling that exporters use, and else reads nothing.
 func (d *Decoder) jsonUsualAttribute() bool {
 	start := d.json.Pos
-	if !d.json.Take(`{"key":"`) {
-		return false
-	}
-	if text, ok := d.json.PlainText(shortText); ok && d.json.Take(`,"value":{"stringValue":`) && d.json.Peek() == '"' {
-		key := d.strings.get(text)
-		value := d.jsonString(key)
-		if _, err := d.json.Err(); err != nil || d.json.Take("}}") {
-			d.open = append(d.open, span.Attribute{Key: key, Value: value})
-			return true
+	var value span.Value
+	switch key := d.jsonUsualKey(); {
+	case key == nil:
+	case d.json.Take(`"stringValue":"`):
+		if text, ok := d.json.PlainText(shortText); ok {
+			value = span.StringValue(d.short(key, text))
+		} else {
+			value = d.history.read(&d.json, key.name)
 		}
+	case !d.json.Editing && d.json.Take(`"intValue":"`):
+		d.json.Pos--
+		value = span.IntValue(d.jsonInteger(math.MinInt64, math.MaxInt64))
+	}
+	if _, err := d.json.Err(); value.Type != span.Empty && (err != nil || d.json.Take("}}")) {
+		d.open = append(d.open, span.Attribute{Key: d.keys.last.name, Value: value})
+		return true
 	}
 	d.json.Pos = start
 	return false
+}
+
+// jsonUsualKey reads an attribute up to the type of its value, or returns nil.
+func (d *Decoder) jsonUsualKey() *knownKey {
+	for _, key := range d.keys.likely() {
+		if key != nil && key.opening != "" && d.json.Take(key.opening) {
+			d.keys.last = key
+			return key
+		}
+	}
+	start := d.json.Pos
+	if !d.json.Take(`{"key":"`) {
+		return nil
+	}
+	name, ok := d.json.PlainText(shortText)
+	if !ok || !d.json.Take(`,"value":{`) {
+		return nil
+	}
+	key := d.keys.read(name)
+	if key.opening == "" {
+		key.opening = string(d.json.Data[start:d.json.Pos])
+	}
+	return key
 }
 
 func (d *Decoder) jsonAttribute() {
@@ -147,11 +176,26 @@ func (d *Decoder) jsonScalar() (text []byte, start int) {
 
 // wholeNumber also takes a number that has been through a float, as in 3.0 or 1.7e+18.
 func wholeNumber(text []byte) (n int64, ok bool) {
+	if n, ok := plainDigits(text); ok {
+		return n, true
+	}
 	if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
 		return n, true
 	}
 	f, err := strconv.ParseFloat(string(text), 64)
 	return int64(f), err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<63
+}
+
+// plainDigits is a short cut for the usual number, such as a time in nanoseconds.
+func plainDigits(text []byte) (int64, bool) {
+	var n uint64
+	for _, c := range text {
+		if c -= '0'; c > 9 {
+			return 0, false
+		}
+		n = 10*n + uint64(c)
+	}
+	return int64(n), len(text) > 0 && len(text) <= len("9223372036854775807") && n <= math.MaxInt64
 }
 
 func (d *Decoder) jsonInteger(least, most int64) int64 {

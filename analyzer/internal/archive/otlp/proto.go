@@ -304,7 +304,7 @@ func (d *Decoder) protoAttribute(m message, depth int) {
 	for m.next() {
 		switch m.field {
 		case 1:
-			item.Key = m.text()
+			item.Key = d.protoKey(m.bytes())
 		case 2:
 			d.protoValue(m.nested(), &item.Value, cmp.Or(item.Key, m.historyKey()), depth+1)
 		case 3:
@@ -312,6 +312,13 @@ func (d *Decoder) protoAttribute(m message, depth int) {
 		}
 	}
 	d.protoAdd(item)
+}
+
+func (d *Decoder) protoKey(name []byte) string {
+	if len(name) >= shortText {
+		return d.strings.get(name)
+	}
+	return d.keys.read(name).name
 }
 
 // historyKey returns that key if it is all that is left of a KeyValue: pdata writes a key after its value.
