@@ -89,6 +89,14 @@ type lengthLimit struct {
 	shared [3]bool
 }
 
+// of is lengthOf, which need not measure the longest value again.
+func (l *lengthLimit) of(text string) length {
+	if text == l.first[0] && text == l.first[1] && text == l.first[2] {
+		return l.longest
+	}
+	return lengthOf(text)
+}
+
 func (l *lengthLimit) add(text string) {
 	if len(text) < max(l.longest[1], shortestLimit) {
 		return
@@ -143,7 +151,7 @@ func (r *Reader) atLengthLimit(text string) bool {
 	if len(text) < r.limit.longest[1] {
 		return false
 	}
-	for unit, n := range lengthOf(text) {
+	for unit, n := range r.limit.of(text) {
 		round := n%50 == 0 || n%64 == 0 || n%256 == 255
 		if n != r.limit.longest[unit] || !round && !r.limit.shared[unit] {
 			continue

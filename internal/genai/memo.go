@@ -81,8 +81,13 @@ func (m *memo[T]) guess(text string, after *entry[T]) *entry[T] {
 }
 
 func (m *memo[T]) store(e *entry[T], hash uint64, size int) {
-	if m.bytes += size; m.entries == nil || m.bytes > memoBytes {
-		m.entries, m.heads, m.bytes, m.start.next = map[uint64]*entry[T]{}, map[uint64]*entry[T]{}, size, nil
+	if m.entries == nil {
+		m.entries, m.heads = map[uint64]*entry[T]{}, map[uint64]*entry[T]{}
+	}
+	if m.bytes += size; m.bytes > memoBytes {
+		clear(m.entries)
+		clear(m.heads)
+		m.bytes, m.start.next = size, nil
 	}
 	m.entries[hash] = e
 	if len(e.raw) >= headBytes {

@@ -65,12 +65,15 @@ var (
 	leadIns    = []string{"now", "next", "first", "then", "so", "okay", "ok", "alright", "great", "现在", "接下来", "下面", "首先", "好的"}
 	// handOver finds words that leave the next move to the human.
 	handOver  = regexp.MustCompile(`(?i)\b(?:know|if|once|when|whenever|after|until|unless|as soon as|wait|await|need|be (?:here|happy|glad|ready|around)|not|never)\b|如果|一旦|等|之后|知道`)
-	asksHuman = regexp.MustCompile(`(?i)[?？请]|please`)
+	asksHuman = regexp.MustCompile(`(?i)[？请]|please`)
 )
 
 // announces reports whether a reply ends by saying what the model will do next.
 func announces(text string) bool {
 	closing := strings.TrimRight(text[max(len(text)-closingBytes, 0):], " \t\r\n.!…:*。！：")
+	if strings.Contains(closing, "?") {
+		return false
+	}
 	sentence := lastSentence(closing)
 	opening := strings.ToLower(sentence[:min(len(sentence), openingBytes)])
 	for _, lead := range leadIns {

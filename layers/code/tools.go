@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
@@ -93,8 +92,11 @@ func (c Config) roleOf(name string) role {
 	var buffer [32]byte
 	key := buffer[:0]
 	for i := 0; i < len(name) && len(key) < cap(key); i++ {
-		if name[i] != '_' && name[i] != '-' {
-			key = append(key, byte(unicode.ToLower(rune(name[i]))))
+		switch c := name[i]; {
+		case 'A' <= c && c <= 'Z':
+			key = append(key, c-'A'+'a')
+		case c != '_' && c != '-':
+			key = append(key, c)
 		}
 	}
 	if known, ok := knownTools[string(key)]; ok {

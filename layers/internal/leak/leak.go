@@ -129,13 +129,16 @@ func (s *scanner) scan() {
 	}
 }
 
+// inProse marks the bytes that follow a word in no format.
+var inProse = [256]bool{',': true, '\'': true, '!': true, '?': true}
+
 // line tries for a run that starts a line with a word, and returns the offset from which to scan on.
 func (s *scanner) line(at int) int {
 	for at < len(s.Text) && (s.Text[at] == ' ' || s.Text[at] == '\t') {
 		at++
 	}
 	s.at = at
-	if word := s.name(); word == "" && !s.take("**Action") || s.peek() == ' ' && !harmonyWords[word] && word != "Action" {
+	if word := s.name(); word == "" && !s.take("**Action") || s.peek() == ' ' && !harmonyWords[word] && word != "Action" || inProse[s.peek()] {
 		return at
 	}
 	next, _ := s.try(at)
