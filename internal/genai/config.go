@@ -46,14 +46,21 @@ var placeholders = []string{
 	"<elided>", "<not specified>", "[MASKED]", "<MASKED>", "[FILTERED]", "[Filtered]", "[Scrubbed]",
 }
 
+var opensPlaceholder = func() (opens [256]bool) {
+	for _, placeholder := range placeholders {
+		opens[placeholder[0]] = true
+	}
+	return opens
+}()
+
 // replace reports whether text is nothing but a placeholder or a mask.
 func (m masks) replace(text string) bool {
 	const longest = 200
 	if text == "" || len(text) > longest {
 		return false
 	}
-	if slices.Contains(placeholders, text) || len(text) >= 3 && strings.Trim(text, "*") == "" ||
-		strings.HasPrefix(text, "[Scrubbed due to ") {
+	if opensPlaceholder[text[0]] && slices.Contains(placeholders, text) ||
+		len(text) >= 3 && text[0] == '*' && strings.Trim(text, "*") == "" || strings.HasPrefix(text, "[Scrubbed due to ") {
 		return true
 	}
 	return slices.ContainsFunc(m, func(pattern *regexp.Regexp) bool { return pattern.FindString(text) == text })

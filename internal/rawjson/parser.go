@@ -201,11 +201,12 @@ func (p *Parser) key(i int) (start int, bits uint32) {
 func (p *Parser) quoted(i int) (end int, escaped bool) {
 	s := p.text
 	for i++; ; {
-		if i = plainEnd(s, i); i >= len(s) || s[i] < ' ' {
+		var passed bool
+		if i, passed = passSimple(s, i); i >= len(s) || s[i] < ' ' {
 			return p.fail(i), false
 		}
 		if s[i] == '"' {
-			return i + 1, escaped
+			return i + 1, escaped || passed
 		}
 		escaped = true
 		switch i++; {

@@ -1,6 +1,7 @@
 package rawjson
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -10,22 +11,35 @@ import (
 // unescaped gives the byte that each one-letter escape stands for.
 var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// plainEnd returns the place of the first quote, backslash or control character from i on, testing eight bytes at a time.
-func plainEnd(s string, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; i+8 <= len(s); i += 8 {
-		b := s[i : i+8]
-		w := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
-			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
-		quotes, backslashes := w^(ones*'"'), w^(ones*'\\')
-		if found := ((quotes - ones) | (backslashes - ones) | (w - ones*' ')) &^ w & highs; found != 0 {
-			return i + bits.TrailingZeros64(found)/8
+const wordBytes = 8
+
+// specialBytes is 0 unless a little-endian word has a quote, a backslash or a control character. Its lowest bit is then in the first of them.
+func specialBytes(word uint64) uint64 {
+	const ones = 0x0101010101010101
+	// Flipping bit 1 turns a quote into a space and keeps control characters below it.
+	marks := ((word ^ ones*0x02) - ones*0x21) | ((word ^ ones*'\\') - ones)
+	return marks &^ word & (ones * 0x80)
+}
+
+func wordAt(s string, i int) uint64 { return binary.LittleEndian.Uint64([]byte(s[i : i+wordBytes])) }
+
+// passSimple passes plain text and one-letter escapes from i on, and tells whether there were escapes.
+func passSimple(s string, i int) (end int, escaped bool) {
+	for i < len(s)-wordBytes {
+		marks := specialBytes(wordAt(s, i))
+		if marks == 0 {
+			i += wordBytes
+			continue
 		}
+		if i += bits.TrailingZeros64(marks) >> 3; s[i] != '\\' || unescaped[s[i+1]] == 0 {
+			return i, escaped
+		}
+		i, escaped = i+2, true
 	}
 	for i < len(s) && s[i] >= ' ' && s[i] != '"' && s[i] != '\\' {
 		i++
 	}
-	return i
+	return i, escaped
 }
 
 func hexDigit(c byte) rune {
@@ -47,11 +61,21 @@ func unescape(s string) string {
 	out := make([]byte, len(s)) // No escape is shorter than what it stands for.
 	n := 0
 	for i := 0; i < len(s); {
+		if i < len(s)-wordBytes {
+			word := wordAt(s, i)
+			binary.LittleEndian.PutUint64(out[n:n+wordBytes], word)
+			marks := specialBytes(word)
+			if marks == 0 {
+				n, i = n+wordBytes, i+wordBytes
+				continue
+			}
+			plain := bits.TrailingZeros64(marks) >> 3
+			n, i = n+plain, i+plain
+		}
 		switch {
 		case s[i] != '\\':
-			end := plainEnd(s, i)
-			n += copy(out[n:], s[i:end])
-			i = end
+			out[n] = s[i]
+			n, i = n+1, i+1
 		case s[i+1] != 'u':
 			out[n] = unescaped[s[i+1]]
 			n, i = n+1, i+2

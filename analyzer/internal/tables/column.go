@@ -66,17 +66,19 @@ func textual[R any](name string, repetitive bool, write func(*textDraft, []R), p
 			texts := newTextDraft(dataType)
 			return texts, func(rows []R) { write(texts, rows) }
 		},
-		reader: func(a arrow.Array) reader[R] {
-			present, textAt := presenceOf(a), textsOf(a)
-			return func(from int, rows []R) (err error) {
-				for i := 0; i < len(rows) && err == nil; i++ {
-					if present.has(from + i) {
-						err = parse(textAt(from+i), &rows[i])
-					}
-				}
-				return err
+		reader: func(a arrow.Array) reader[R] { return textReader(a, parse) },
+	}
+}
+
+func textReader[R any](a arrow.Array, parse func(string, *R) error) reader[R] {
+	present, textAt := presenceOf(a), textsOf(a)
+	return func(from int, rows []R) (err error) {
+		for i := 0; i < len(rows) && err == nil; i++ {
+			if present.has(from + i) {
+				err = parse(textAt(from+i), &rows[i])
 			}
-		},
+		}
+		return err
 	}
 }
 
@@ -100,18 +102,29 @@ func text[R any](name string, field func(*R) *string) column[R] {
 
 // id is a column of ids in hex.
 func id[R any](name string, repetitive bool, field func(*R) []byte) column[R] {
-	return textual(name, repetitive,
-		func(texts *textDraft, rows []R) {
-			var buffer [2 * len(span.TraceID{})]byte // On the stack, where a string from hex would not be.
-			var last, digits []byte
-			for i := range rows {
-				if raw := field(&rows[i]); !bytes.Equal(raw, last) {
-					last, digits = raw, hex.AppendEncode(buffer[:0], raw)
-				}
-				texts.add(string(digits))
+	c := textual(name, repetitive, func(texts *textDraft, rows []R) {
+		var buffer [2 * len(span.TraceID{})]byte // On the stack, where a string from hex would not be.
+		var last, digits []byte
+		for i := range rows {
+			if raw := field(&rows[i]); !bytes.Equal(raw, last) {
+				last, digits = raw, hex.AppendEncode(buffer[:0], raw)
 			}
-		},
-		func(s string, row *R) error { return decodeID(field(row), s) })
+			texts.add(string(digits))
+		}
+	}, nil)
+	c.reader = func(a arrow.Array) reader[R] {
+		var last string
+		var raw []byte
+		return textReader(a, func(s string, row *R) (err error) {
+			if into := field(row); s == last && raw != nil {
+				copy(into, raw)
+			} else if err = decodeID(into, s); err == nil {
+				last, raw = s, append(raw[:0], into...)
+			}
+			return err
+		})
+	}
+	return c
 }
 
 func decodeID(into []byte, s string) error {

@@ -107,6 +107,15 @@ type scanner struct {
 // notable marks the bytes at which something other than prose may start.
 var notable = [256]bool{'\n': true, '`': true, '<': true, '[': true, ']': true, '{': true}
 
+func nextNotable(text string, at int) int {
+	for i, b := range []byte(text[at:]) {
+		if notable[b] {
+			return at + i
+		}
+	}
+	return len(text)
+}
+
 func (s *scanner) scan() {
 	text := s.Text
 	if len(text) > lenient.LimitPayload {
@@ -114,9 +123,8 @@ func (s *scanner) scan() {
 		return
 	}
 	for at := s.line(0); at < len(text) && s.count <= LimitCalls; {
-		if !notable[text[at]] {
-			at++
-			continue
+		if at = nextNotable(text, at); at == len(text) {
+			return
 		}
 		switch text[at] {
 		case '\n':

@@ -20,20 +20,21 @@ var (
 // escaped gives the byte that a backslash and one letter stand for.
 var escaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// plainBytes counts the bytes of a little-endian word that come before its
-// first quote, backslash or control character.
-func plainBytes(word uint64) int {
+const wordBytes = 8
+
+// specialBytes is 0 unless a little-endian word has a quote, a backslash or a control character. Its lowest bit is then in the first of them.
+func specialBytes(word uint64) uint64 {
 	const ones = 0x0101010101010101
 	// Flipping bit 1 turns a quote into a space and keeps control characters below it.
 	marks := ((word ^ ones*0x02) - ones*0x21) | ((word ^ ones*'\\') - ones)
-	return bits.TrailingZeros64(marks&^word&(ones*0x80)) / 8
+	return marks &^ word & (ones * 0x80)
 }
 
 // plainEnd returns the position of the first quote, backslash or control character from pos on.
 func plainEnd(data []byte, pos int) int {
-	for ; pos+8 <= len(data); pos += 8 {
-		if n := plainBytes(binary.LittleEndian.Uint64(data[pos:])); n < 8 {
-			return pos + n
+	for ; pos+wordBytes <= len(data); pos += wordBytes {
+		if marks := specialBytes(binary.LittleEndian.Uint64(data[pos : pos+wordBytes])); marks != 0 {
+			return pos + bits.TrailingZeros64(marks)/8
 		}
 	}
 	for pos < len(data) && data[pos] >= ' ' && data[pos] != '"' && data[pos] != '\\' {
@@ -82,36 +83,48 @@ func (s *Scanner) Text() []byte {
 // AppendText reads on in an open string for about n bytes and appends their
 // meaning. It is done after the closing quote, or after an error.
 func (s *Scanner) AppendText(out []byte, n int) (_ []byte, done bool) {
-	data, pos, filled := s.Data, s.Pos, len(out)
-	out = slices.Grow(out, n+16)
+	filled, stop := len(out), s.Pos+n
+	out = slices.Grow(out, n+2*wordBytes)
 	out = out[:cap(out)]
-	for stop := pos + n; pos < stop; {
-		if pos+9 <= len(data) {
-			word := binary.LittleEndian.Uint64(data[pos:])
-			binary.LittleEndian.PutUint64(out[filled:], word)
-			plain := plainBytes(word)
-			pos, filled = pos+plain, filled+plain
-			if plain == 8 {
-				continue
-			}
-			if c := escaped[data[pos+1]]; data[pos] == '\\' && c != 0 {
-				out[filled] = c
-				pos, filled = pos+2, filled+1
-				continue
-			}
-		} else {
-			end := plainEnd(data, pos)
-			pos, filled = end, filled+copy(out[filled:], data[pos:end])
+	for s.Pos < stop {
+		from := s.Data[s.Pos:min(stop+wordBytes, len(s.Data))]
+		read, written := unescapeWords(out[filled:], from)
+		if s.Pos, filled = s.Pos+read, filled+written; s.Pos >= stop {
+			break
 		}
-		s.Pos = pos
+		end := plainEnd(s.Data, s.Pos) // It is near: the words stopped at it, or at the end of the data.
+		s.Pos, filled = end, filled+copy(out[filled:], s.Data[s.Pos:end])
 		r, done := s.special()
 		if done {
 			return out[:filled], true
 		}
-		pos, filled = s.Pos, filled+utf8.EncodeRune(out[filled:], r)
+		filled += utf8.EncodeRune(out[filled:], r)
 	}
-	s.Pos = pos
 	return out[:filled], false
+}
+
+// unescapeWords copies plain text and one-letter escapes a word at a time. It stops
+// at anything else, and within a word of the end of from. out must be longer than from.
+func unescapeWords(out, from []byte) (read, written int) {
+	for read < len(from)-wordBytes {
+		next := (*[wordBytes + 1]byte)(from[read : read+wordBytes+1])
+		to := (*[wordBytes]byte)(out[written : written+wordBytes])
+		word := binary.LittleEndian.Uint64(next[:])
+		binary.LittleEndian.PutUint64(to[:], word)
+		marks := specialBytes(word)
+		if marks == 0 {
+			read, written = read+wordBytes, written+wordBytes
+			continue
+		}
+		plain := bits.TrailingZeros64(marks) >> 3 & (wordBytes - 1)
+		c := escaped[next[plain+1]]
+		if next[plain] != '\\' || c == 0 {
+			return read + plain, written + plain
+		}
+		to[plain] = c
+		read, written = read+plain+2, written+plain+1
+	}
+	return read, written
 }
 
 // TextLeft returns how many bytes of an open string are still to be read.

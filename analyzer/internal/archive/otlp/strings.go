@@ -174,13 +174,14 @@ func moveToFront[T any](recent []T, i int) {
 }
 
 func commonPrefix(a, b []byte) int {
-	const block = 512
 	n, end := 0, min(len(a), len(b))
-	for n+block <= end && bytes.Equal(a[n:n+block], b[n:n+block]) {
-		n += block
+	for _, block := range [...]int{4096, 512, 64} {
+		for n+block <= end && bytes.Equal(a[n:n+block], b[n:n+block]) {
+			n += block
+		}
 	}
 	for ; n+8 <= end; n += 8 {
-		if diff := binary.LittleEndian.Uint64(a[n:]) ^ binary.LittleEndian.Uint64(b[n:]); diff != 0 {
+		if diff := binary.LittleEndian.Uint64(a[n:n+8]) ^ binary.LittleEndian.Uint64(b[n:n+8]); diff != 0 {
 			return n + bits.TrailingZeros64(diff)/8
 		}
 	}
