@@ -4,6 +4,7 @@ import (
 	"context"
 	"hash/maphash"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -41,7 +42,10 @@ type repairProcessor struct {
 	// begun has the conversations that have had a history, which may since have been let go.
 	begun *recent[struct{}]
 
-	batches     sync.Pool
+	// latest is the batch that last ended, which remembers most of the next one's content. Other idle ones wait in batches.
+	latest  atomic.Pointer[batch]
+	batches sync.Pool
+
 	now         func() time.Time
 	newDigester func() digester
 
@@ -100,11 +104,14 @@ func (p *repairProcessor) shutdown(context.Context) error {
 
 // processTraces annotates the spans in place. It never returns an error.
 func (p *repairProcessor) processTraces(ctx context.Context, traces ptrace.Traces) (ptrace.Traces, error) {
-	b := p.batches.Get().(*batch)
-	if b.survives(func() { b.process(ctx, traces) }) {
-		p.batches.Put(b)
-	} else {
+	b := p.latest.Swap(nil)
+	if b == nil {
+		b = p.batches.Get().(*batch)
+	}
+	if !b.survives(func() { b.process(ctx, traces) }) {
 		p.metrics.ProcessorRepairFaults.Add(ctx, 1)
+	} else if idle := p.latest.Swap(b); idle != nil {
+		p.batches.Put(idle)
 	}
 	return traces, nil
 }
