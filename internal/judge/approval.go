@@ -188,7 +188,7 @@ func (c *approvalCheck) decide(f *folding, t *thread, note *plea) layers.Result 
 		}
 		gate.Revise()
 	}
-	if gate.Check().Verdict == layers.OK && f.history.options.Inline && c.revisedElsewhere(f.digest.Call.offered) {
+	if gate.Check().Verdict == layers.OK && f.history.options.Inline && (c.revisedElsewhere(f.digest.Call.offered) || c.othersRevise(f)) {
 		return unchecked(reasonRevisedElsewhere)
 	}
 	return gate.Check().Result
@@ -198,6 +198,14 @@ func (c *approvalCheck) decide(f *folding, t *thread, note *plea) layers.Result 
 // that its use would show only in a span that may be late or on another collector.
 func (c *approvalCheck) revisedElsewhere(offered *ToolList) bool {
 	return offered != nil && slices.ContainsFunc(c.config.RevisingTools, func(name string) bool { return !slices.Contains(offered.Names, name) })
+}
+
+// othersRevise reports whether the conversation is known to have another agent that may use a revising tool.
+func (c *approvalCheck) othersRevise(f *folding) bool {
+	return len(c.config.RevisingTools) > 0 && slices.ContainsFunc(f.history.threads, func(other *thread) bool {
+		another := other != f.thread && other.called && (other.delegated || !other.speaksAs(f.digest))
+		return another && (other.offered == nil && other.is(holdsSteps) || other.offered != nil && slices.ContainsFunc(other.offered.Names, c.revises))
+	})
 }
 
 // mayBeDelegated reports whether the call that made this one a sub-agent's may have gone unseen.

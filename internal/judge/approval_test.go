@@ -29,6 +29,13 @@ func TestApproval(t *testing.T) {
 		a.tools = append(a.tools, "pay")
 		return a.does("write plan done").says("Shall I pay?")
 	}
+	helped := func(tools ...string) *agent {
+		a := start()
+		a.tools = append(a.tools, "pay")
+		finish := a.asks("read", "{}")
+		a.helper(1, "Look it up.").with(func(helper *agent) { helper.tools = tools }).does("read b 2").says("Done.")
+		return finish("found").says("Shall I pay?")
+	}
 	onServer := func(a *agent) {
 		for _, s := range a.spans[1:] {
 			if !isRun(s) {
@@ -67,6 +74,11 @@ func TestApproval(t *testing.T) {
 		{name: "the same with no parent span", agent: newAgent().with(func(a *agent) { a.parent = span.ID{} }).hears("Yes, pay.").does(pay), want: "ok"},
 		{name: "only another agent could revise", agent: asked().hears("Yes.").with(func(a *agent) { a.tools = []string{"pay"} }).does(pay),
 			want: "ok", inline: "unchecked:revisable-elsewhere"},
+		{name: "another agent shares the revising tool", agent: helped("write", "read").hears("Yes.").does(pay),
+			want: "ok", inline: "unchecked:revisable-elsewhere"},
+		{name: "another agent has used tools that are not listed", agent: helped().hears("Yes.").does(pay),
+			want: "ok", inline: "unchecked:revisable-elsewhere"},
+		{name: "another agent only reads", agent: helped("read").hears("Yes.").does(pay), want: "ok"},
 		{name: "another agent revises", agent: asked().hears("Yes.").with(func(a *agent) {
 			finish := a.asks("read", "{}")
 			a.helper(1, "Polish it.").does("write plan done").says("Done.")
