@@ -58,7 +58,7 @@ func (c *codeCheck) judgeReply(r *reading) Finding {
 	var finding Finding
 	disturbed := false
 	for i, call := range r.calls {
-		if len(r.repaired) == len(r.calls) && c.config.EditsFiles(r.repaired[i].Name) {
+		if len(r.repaired) == len(r.calls) && changes(r.repaired[i], call) && c.config.EditsFiles(r.repaired[i].Name) {
 			call.Name = r.repaired[i].Name
 			if arguments := r.repaired[i].Arguments; arguments[0] == '{' { // Free text is read as written.
 				call.Arguments = string(arguments)
@@ -88,6 +88,10 @@ func (c *codeCheck) judgeReply(r *reading) Finding {
 	}
 	finding.Result, _ = r.interrupted(workspace.Check(edits).Result)
 	return finding
+}
+
+func changes(repaired tool.Call, call tool.RawCall) bool {
+	return repaired.Name != call.Name || string(repaired.Arguments) != call.Arguments
 }
 
 // recall returns the files that some edits are about, as the call's history last showed them, and a hash of
