@@ -93,6 +93,8 @@ func TestCheckEdits(t *testing.T) {
 		{"second hunk", "a", Edit{Hunks: []Hunk{{Search: "a", Replace: "b"}, {Search: "a"}}}, "rejected no-match hunk=2"},
 		{"large file", big + "b", Edit{Hunks: []Hunk{{Search: "b"}}}, "unchecked too-large"},
 		{"large result", big, Edit{Hunks: []Hunk{{Search: "a", Replace: big, All: true}}}, "unchecked too-large"},
+		{"large search", "a", Edit{Hunks: []Hunk{{Search: big + "b"}}}, "unchecked too-large"},
+		{"large by one replacement", big[1:] + "b", Edit{Hunks: []Hunk{{Search: "b", Replace: "cc"}}}, "unchecked too-large"},
 		{"many hunks", "a", Edit{Hunks: make([]Hunk, limitHunks+1)}, "unchecked too-large"},
 		{"many hunks in a large file", big, Edit{Hunks: make([]Hunk, limitWork/limitFile+1)}, "unchecked too-large"},
 	}
