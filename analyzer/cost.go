@@ -42,7 +42,9 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 	}
 	c := &costs{
 		frame: newFrame("Cost report", set.Input), Input: set.Input,
-		Ledger: ledger.Build(set.Conversations, ledger.Options{Config: r.config.Cache, Prices: r.prices, Wanted: wanted}),
+		Ledger: ledger.Build(set.Conversations, ledger.Options{
+			Config: r.config.Cache, Prices: r.prices, Wanted: wanted, Reread: set.NewLookup().Conversation,
+		}),
 	}
 	opened := wanted != nil || len(c.Conversations) == 1
 	c.opening = long(c.Conclusion())
@@ -52,7 +54,7 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 		c.body = append(c.body, long(sampled(c.Totals.Sampled, usable.LayerSection(), usable.Ledgers.Section(), usable.CauseSection())...)...)
 	}
 	c.NotVerified = append(c.NotVerified, c.Caveats()...)
-	c.rest = detach("conversations", &c.Conversations)
+	c.rest = detach("conversations", &c.Conversations, c.Open)
 	return r.finish(ctx, &c.frame, c)
 }
 

@@ -12,18 +12,16 @@ const indent = "  "
 // A longList is a top-level list of a JSON result that is encoded item by item.
 // Encoded at once, a list with every call takes more memory than all the rest of a run.
 type longList struct {
-	key   string
-	items []any
+	key  string
+	size int
+	item func(i int) any
 }
 
-// detach empties the list that a result has under key, and returns its items.
-func detach[T any](key string, list *[]*T) *longList {
-	detached := &longList{key: key}
-	for _, item := range *list {
-		detached.items = append(detached.items, item)
-	}
+// detach empties the list that a result has under key, and returns its items. Each is completed when it is written.
+func detach[T any](key string, list *[]*T, complete func(*T) *T) *longList {
+	items := *list
 	*list = []*T{}
-	return detached
+	return &longList{key, len(items), func(i int) any { return complete(items[i]) }}
 }
 
 // writeJSON writes a result as it would be with its list, if it has one, back in place.
@@ -34,14 +32,14 @@ func writeJSON(w io.Writer, result any, list *longList) error {
 	}
 	out := bufio.NewWriterSize(w, 64<<10)
 	// A bufio.Writer keeps its first error for Flush.
-	if list != nil && len(list.items) > 0 {
+	if list != nil && list.size > 0 {
 		// No JSON string holds a line break, so this is the key itself.
 		opening := "\n" + indent + `"` + list.key + `": [`
 		before, after, _ := bytes.Cut(encoded, []byte(opening))
 		_, _ = out.Write(before)
 		separator := opening
-		for _, item := range list.items {
-			if encoded, err = json.MarshalIndent(item, indent+indent, indent); err != nil {
+		for i := range list.size {
+			if encoded, err = json.MarshalIndent(list.item(i), indent+indent, indent); err != nil {
 				return err
 			}
 			_, _ = out.WriteString(separator + "\n" + indent + indent)

@@ -20,7 +20,7 @@ func TestADetachedListIsWrittenInItsPlace(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got strings.Builder
-		list := detach("Items", &result.Items)
+		list := detach("Items", &result.Items, func(i *item) *item { return i })
 		if err := writeJSON(&got, result, list); err != nil || got.String() != string(want)+"\n" {
 			t.Errorf("got %s (%v), want %s", &got, err, want)
 		}

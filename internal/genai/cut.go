@@ -91,7 +91,7 @@ type lengthLimit struct {
 
 // of is lengthOf, which need not measure the longest value again.
 func (l *lengthLimit) of(text string) length {
-	if text == l.first[0] && text == l.first[1] && text == l.first[2] {
+	if l.first == [...]string{text, text, text} {
 		return l.longest
 	}
 	return lengthOf(text)

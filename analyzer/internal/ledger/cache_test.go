@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +22,17 @@ var (
 func script() *rowtest.Script { return rowtest.New("c") }
 
 func build(scripts ...*rowtest.Script) *Ledger {
-	return Build(rowtest.All(scripts...), Options{Prices: rowtest.Prices()})
+	return buildWanted(nil, scripts...)
+}
+
+// buildWanted returns a ledger whose conversations have their turns.
+func buildWanted(wanted func(*tables.Conversation) bool, scripts ...*rowtest.Script) *Ledger {
+	all := slices.Collect(rowtest.All(scripts...))
+	l := Build(slices.Values(all), Options{Prices: rowtest.Prices(), Wanted: wanted, Reread: func(n int) *tables.Conversation { return all[n] }})
+	for i, c := range l.Conversations {
+		l.Conversations[i] = l.Open(c)
+	}
+	return l
 }
 
 func TestMisses(t *testing.T) {

@@ -27,25 +27,32 @@ type Options struct {
 	Prices *price.Table
 	// Wanted, if set, picks the conversations to report. Replays and shared cache reads are still sought in all.
 	Wanted func(*tables.Conversation) bool
+	// Reread returns the conversation that came after n others, for Ledger.Open.
+	Reread func(n int) *tables.Conversation
 }
 
 // A Ledger is the answer of the cost command. Its lists have the largest or costliest first, or else are in time order.
 type Ledger struct {
-	Totals        totals.Totals    `json:"totals"`
-	Routes        []*RouteLedger   `json:"routes"`
-	Growth        Growth           `json:"growth"`
-	MissCauses    []*MissCause     `json:"cache_miss_causes"`
-	Fallbacks     []Fallback       `json:"fallbacks"`
-	Waste         []*Waste         `json:"waste"`
-	Replays       []*replay.Series `json:"replays"`
-	Compactions   []Compaction     `json:"compactions"`
-	Mismatches    []Mismatch       `json:"mismatches"`
-	Impossible    []Impossible     `json:"impossible_counts"`
-	Conversations []*Conversation  `json:"conversations"`
+	Totals      totals.Totals    `json:"totals"`
+	Routes      []*RouteLedger   `json:"routes"`
+	Growth      Growth           `json:"growth"`
+	MissCauses  []*MissCause     `json:"cache_miss_causes"`
+	Fallbacks   []Fallback       `json:"fallbacks"`
+	Waste       []*Waste         `json:"waste"`
+	Replays     []*replay.Series `json:"replays"`
+	Compactions []Compaction     `json:"compactions"`
+	Mismatches  []Mismatch       `json:"mismatches"`
+	Impossible  []Impossible     `json:"impossible_counts"`
+	// Conversations lack their turns, which would take more memory than all the rest. Open gives them.
+	Conversations []*Conversation `json:"conversations"`
 	// Unrecorded counts the calls whose request was not recorded whole.
 	Unrecorded int64 `json:"calls_without_content"`
 	// Unjoined counts the conversations that are a single trace with no conversation id, yet open with a history.
 	Unjoined int64 `json:"resumed_traces_without_conversation_id"`
+
+	reread   func(n int) *tables.Conversation
+	reviewer *Reviewer
+	waste    wasteMeter
 }
 
 // A Route is where a call went.
@@ -132,12 +139,10 @@ func values[K comparable, V any](m map[K]V) []V {
 
 type builder struct {
 	Ledger
-	reviewer *Reviewer
-	totals   *totals.Accumulator
-	growth   *GrowthMeter
-	waste    wasteMeter
-	misses   missCauses
-	routes   map[Route]*RouteLedger
+	totals *totals.Accumulator
+	growth *GrowthMeter
+	misses missCauses
+	routes map[Route]*RouteLedger
 	// replayed has the series that touch a reported conversation.
 	replayed map[*replay.Series]bool
 }
@@ -147,49 +152,66 @@ func Build(conversations iter.Seq[*tables.Conversation], options Options) *Ledge
 	b := builder{
 		Ledger: Ledger{
 			Fallbacks: []Fallback{}, Compactions: []Compaction{}, Mismatches: []Mismatch{}, Impossible: []Impossible{}, Conversations: []*Conversation{},
+			reread: options.Reread, reviewer: NewReviewer(options.Config, options.Prices),
+			waste: wasteMeter{shared: map[preamble]sharedRead{}, sums: map[wasteKey]*Waste{}},
 		},
-		reviewer: NewReviewer(options.Config, options.Prices), totals: totals.New(options.Prices), growth: NewGrowthMeter(options.Prices),
-		waste:  wasteMeter{shared: map[preamble]sharedRead{}, sums: map[wasteKey]*Waste{}},
+		totals: totals.New(options.Prices), growth: NewGrowthMeter(options.Prices),
 		misses: missCauses{}, routes: map[Route]*RouteLedger{}, replayed: map[*replay.Series]bool{},
 	}
 	for c := range conversations {
 		b.waste.survey(c)
 	}
 	b.waste.replays = b.waste.finder.Find()
+	position := 0
 	for c := range conversations {
 		if options.Wanted == nil || options.Wanted(c) {
-			b.add(c)
+			b.add(c, position)
 		}
+		position++
 	}
 	return b.finish()
 }
 
-func (b *builder) add(c *tables.Conversation) {
+// Open returns one of the Conversations with its turns and their calls.
+func (l *Ledger) Open(summary *Conversation) *Conversation {
+	c, opened := l.reread(summary.position), *summary
+	steps := l.reviewer.steps(c)
+	waste := l.waste.find(c, steps)
+	opened.Turns = turnsOf(c, steps)
+	markContexts(opened.Turns)
+	for _, turn := range opened.Turns {
+		turn.TraceID, turn.Rows = turn.steps[0].Trace.String(), make([]Call, len(turn.steps))
+		for i, s := range turn.steps {
+			turn.Rows[i] = callOf(s, waste[s].heading)
+		}
+	}
+	return &opened
+}
+
+func (b *builder) add(c *tables.Conversation, position int) {
 	b.totals.AddConversation(c)
 	steps := b.reviewer.steps(c)
-	turns, headings := turnsOf(c, steps), b.waste.add(c, steps)
+	turns := turnsOf(c, steps)
 	markContexts(turns)
+	b.waste.add(c, steps)
 	b.growth.addTurns(c, turns)
 	b.addRoutes(c, steps)
-	result := &Conversation{ID: c.ID, Service: c.Service, Start: c.Start, Sampled: totals.Sampled(c), Turns: turns}
+	result := &Conversation{ID: c.ID, Service: c.Service, Start: c.Start, Sampled: totals.Sampled(c), position: position, turns: len(turns)}
 	var all []*step
 	for i, turn := range turns {
 		route := mainRoute(turn.steps)
 		if b.routes[route].Resume.add(turn, i == 0); turn.FellBack {
 			b.Fallbacks = append(b.Fallbacks, Fallback{ExampleOf(c, &turn.steps[0].Place), route})
 		}
-		turn.Rows = make([]Call, 0, len(turn.steps))
 		for _, s := range turn.steps {
 			b.addFindings(c, s)
-			turn.Rows = append(turn.Rows, callOf(s, headings[s]))
 			result.Evidence.add(s)
 		}
 		all, result.Sum = append(all, turn.steps...), turn.running
-		turn.TraceID, turn.steps = turn.steps[0].Trace.String(), nil
 	}
 	result.Route, result.CacheHitRate, result.Cache = mainRoute(all), result.HitRate(), result.Evidence.judge()
 	b.Conversations = append(b.Conversations, result)
-	if len(turns) > 0 && turns[0].Context == Resumed && c.ID == turns[0].TraceID {
+	if len(turns) > 0 && turns[0].Context == Resumed && c.ID == turns[0].steps[0].Trace.String() {
 		b.Unjoined++
 	}
 	for i := range c.Mismatches {

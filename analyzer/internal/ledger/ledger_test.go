@@ -190,8 +190,8 @@ func TestOneConversationKeepsItsReplays(t *testing.T) {
 	job := func(id string, wait time.Duration, request uint64) *rowtest.Script {
 		return rowtest.New(id).Wait(wait).Call(0, 0, 0, rowtest.Request(request), rowtest.Refused(1))
 	}
-	l := Build(rowtest.All(job("a", 0, 1), job("b", time.Hour, 1), job("c", 0, 2), job("d", time.Hour, 2)),
-		Options{Prices: rowtest.Prices(), Wanted: func(c *tables.Conversation) bool { return c.ID == "b" }})
+	l := buildWanted(func(c *tables.Conversation) bool { return c.ID == "b" },
+		job("a", 0, 1), job("b", time.Hour, 1), job("c", 0, 2), job("d", time.Hour, 2))
 	if l.Totals.Calls != 1 || len(l.Replays) != 1 || l.Conversations[0].Turns[0].Rows[0].Waste != Replayed {
 		t.Errorf("got %d calls, %d series and %+v", l.Totals.Calls, len(l.Replays), l.Conversations[0].Turns[0].Rows)
 	}

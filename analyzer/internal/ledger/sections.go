@@ -32,7 +32,7 @@ func (l *Ledger) Sections(opened, long bool) []report.Section {
 	sections := []report.Section{l.Totals.Section(), v.routes()}
 	if opened {
 		for _, c := range l.Conversations {
-			sections = append(sections, v.conversation(c)...)
+			sections = append(sections, v.conversation(l.Open(c))...)
 		}
 	} else {
 		sections = append(sections, Curves{{Growth: l.Growth}}.section(turns), v.costliest())
@@ -108,7 +108,7 @@ func (v view) costliest() report.Section {
 	columns := report.Columns("Conversation", "Model", ">Turns", ">Calls", ">Input", ">Cost", "Cache")
 	return v.section("Costliest conversations: open one with --conversation", report.Listed(v.Conversations, v.rows, columns, func(c *Conversation) []report.Cell {
 		return []report.Cell{
-			report.ID(c.ID), report.Text(c.Route.Model), report.Int(len(c.Turns)), report.Int(c.Calls), report.Count(c.Input), c.CostCell(), c.State.cell(),
+			report.ID(c.ID), report.Text(c.Route.Model), report.Int(c.turns), report.Int(c.Calls), report.Count(c.Input), c.CostCell(), c.State.cell(),
 		}
 	})...)
 }

@@ -23,6 +23,9 @@ type Conversation struct {
 	CacheHitRate *float64 `json:"cache_hit_rate"`
 	Cache
 	Turns []*Turn `json:"turns"`
+
+	// position counts the conversations before it in the input, and turns is the number of its turns.
+	position, turns int
 }
 
 // A Turn is the calls from one human message to the next.

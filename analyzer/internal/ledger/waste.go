@@ -88,9 +88,15 @@ func (w *wasteMeter) survey(c *tables.Conversation) {
 	}
 }
 
-// add counts a conversation's waste and returns each call's heading.
-func (w *wasteMeter) add(c *tables.Conversation, steps []step) map[*step]Heading {
-	headings, faults := map[*step]Heading{}, replay.ReplyFaults(c)
+// wasted is what one call wasted.
+type wasted struct {
+	wasteKey
+	loss Loss
+}
+
+// find returns the waste of those calls of a conversation that have any.
+func (w *wasteMeter) find(c *tables.Conversation, steps []step) map[*step]wasted {
+	found, faults := map[*step]wasted{}, replay.ReplyFaults(c)
 	for i := range steps {
 		s := &steps[i]
 		key, loss := w.wholeCall(c, s, faults), LossOf(s.Usage.Input.Plus(s.Usage.Output), totals.Of(s.cost))
@@ -99,13 +105,24 @@ func (w *wasteMeter) add(c *tables.Conversation, steps []step) map[*step]Heading
 				continue
 			}
 		}
-		if w.sums[key] == nil {
-			w.sums[key] = &Waste{Heading: key.heading, Layer: key.layer, Example: ExampleOf(c, &s.Place)}
-		}
-		w.sums[key].Add(loss)
-		headings[s] = key.heading
+		found[s] = wasted{key, loss}
 	}
-	return headings
+	return found
+}
+
+// add counts a conversation's waste.
+func (w *wasteMeter) add(c *tables.Conversation, steps []step) {
+	found := w.find(c, steps)
+	for i := range steps {
+		waste, wastes := found[&steps[i]]
+		if !wastes {
+			continue
+		}
+		if w.sums[waste.wasteKey] == nil {
+			w.sums[waste.wasteKey] = &Waste{Heading: waste.heading, Layer: waste.layer, Example: ExampleOf(c, &steps[i].Place)}
+		}
+		w.sums[waste.wasteKey].Add(waste.loss)
+	}
 }
 
 func (w *wasteMeter) wholeCall(c *tables.Conversation, s *step, faults map[span.Key]*tables.Verdict) wasteKey {

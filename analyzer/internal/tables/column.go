@@ -113,16 +113,23 @@ func id[R any](name string, repetitive bool, field func(*R) []byte) column[R] {
 		}
 	}, nil)
 	c.reader = func(a arrow.Array) reader[R] {
-		var last string
-		var raw []byte
-		return textReader(a, func(s string, row *R) (err error) {
-			if into := field(row); s == last && raw != nil {
-				copy(into, raw)
-			} else if err = decodeID(into, s); err == nil {
-				last, raw = s, append(raw[:0], into...)
+		present, textAt := presenceOf(a), textsOf(a)
+		return func(from int, rows []R) (err error) {
+			var last string
+			var decoded []byte
+			for i := 0; i < len(rows) && err == nil; i++ {
+				if !present.has(from + i) {
+					continue
+				}
+				if text := textAt(from + i); decoded != nil && text == last {
+					copy(field(&rows[i]), decoded)
+				} else {
+					last, decoded = text, field(&rows[i])
+					err = decodeID(decoded, text)
+				}
 			}
 			return err
-		})
+		}
 	}
 	return c
 }

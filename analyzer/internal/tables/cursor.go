@@ -20,7 +20,7 @@ type cursor[R any] struct {
 }
 
 func (t *table[R]) cursor(records []arrow.Record) *cursor[R] {
-	return &cursor[R]{table: t, records: records, readers: make([]reader[R], len(t.columns))}
+	return &cursor[R]{table: t, records: records}
 }
 
 // key returns the next row's conversation, if there is a next row.
@@ -39,9 +39,8 @@ func (c *cursor[R]) open(record arrow.Record) error {
 	if !hasKeys(record) {
 		return fmt.Errorf("table %s does not start with the column %s", c.table.name, keyColumn)
 	}
-	c.keys, c.row = keysOf(record), 0
+	c.keys, c.row, c.readers = keysOf(record), 0, make([]reader[R], len(c.table.columns))
 	for n, column := range c.table.columns {
-		c.readers[n] = nil
 		found := record.Schema().FieldIndices(column.name)
 		if len(found) == 0 {
 			continue

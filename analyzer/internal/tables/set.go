@@ -130,7 +130,10 @@ func (s *Set) scan(yield func(*Conversation) bool) error {
 	toolRuns := toolRunsTable.cursor(s.records[toolRunsTable.name])
 	verdicts := verdictsTable.cursor(s.records[verdictsTable.name])
 	mismatches := mismatchesTable.cursor(s.records[mismatchesTable.name])
-	for key, ok := conversations.key(); ok; key, ok = conversations.key() {
+	for key := int64(0); ; key++ {
+		if next, ok := conversations.key(); !ok || next != key {
+			break
+		}
 		row := []Conversation{{
 			Calls: calls.take(key), ToolRuns: toolRuns.take(key), Verdicts: verdicts.take(key), Mismatches: mismatches.take(key),
 		}}

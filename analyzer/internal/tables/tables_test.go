@@ -84,9 +84,13 @@ func wantConversations(t *testing.T, set *Set, want []*Conversation) {
 	if len(got) != len(want) {
 		t.Fatalf("%d conversations, want %d", len(got), len(want))
 	}
-	for i := range want {
+	lookup := set.NewLookup()
+	for i := range slices.Backward(want) {
 		if !reflect.DeepEqual(got[i], want[i]) {
 			t.Fatalf("conversation %d is\n%+v, want\n%+v", i, got[i], want[i])
+		}
+		if found := lookup.Conversation(i); !reflect.DeepEqual(found, want[i]) {
+			t.Fatalf("conversation %d is looked up as\n%+v, want\n%+v", i, found, want[i])
 		}
 	}
 }
