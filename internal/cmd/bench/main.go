@@ -37,7 +37,7 @@ func main() {
 	var b bench
 	flag.StringVar(&b.spanmend, "spanmend", "bin/spanmend", "the analyzer")
 	flag.StringVar(&b.archive, "archive", "", "plain OTLP/JSON lines to compare on (default: scripted conversations)")
-	flag.IntVar(&b.rounds, "rounds", 7, "runs of each command, of which the median counts")
+	flag.IntVar(&b.rounds, "rounds", 15, "runs of each command, of which the median counts")
 	flag.Int64Var(&b.largeBytes, "large", 5e9, "bytes of the archive on which memory is measured")
 	baseline := flag.String("unmarshal", "", "only unmarshal this protobuf archive with pdata")
 	flag.Parse()
@@ -76,12 +76,20 @@ func (b *bench) analyze(path string) command {
 }
 
 func (b *bench) againstDuckDB() error {
-	runs, err := sideBySide(b.rounds, b.analyze(b.archive), command{"duckdb", "-csv", "-c", fmt.Sprintf(tokenSum, strings.ReplaceAll(b.archive, "'", "''"))})
-	if err == nil {
-		fmt.Printf("| Speed per CPU-second against DuckDB's token sum, OTLP/JSON | %.1fx | %.2f s against %.2f s |\n",
-			runs[1].cpu.Seconds()/runs[0].cpu.Seconds(), runs[0].cpu.Seconds(), runs[1].cpu.Seconds())
+	duckDB := command{"duckdb", "-csv", "-c", fmt.Sprintf(tokenSum, strings.ReplaceAll(b.archive, "'", "''"))}
+	runs, err := sideBySide(b.rounds, duckDB, b.analyze(b.archive), onCores(1, b.analyze(b.archive)))
+	if err != nil {
+		return err
 	}
-	return err
+	for i, name := range []string{"Speed per CPU-second against DuckDB's token sum, OTLP/JSON", "The same on one core, as DuckDB runs"} {
+		ours, theirs := runs[i+1].cpu.Seconds(), runs[0].cpu.Seconds()
+		fmt.Printf("| %s | %.1fx | %.2f s against %.2f s |\n", name, theirs/ours, ours, theirs)
+	}
+	return nil
+}
+
+func onCores(n int, c command) command {
+	return append(command{"env", fmt.Sprint("GOMAXPROCS=", n)}, c...)
 }
 
 func (b *bench) againstPdata() error {
@@ -129,8 +137,7 @@ func (b *bench) large() error {
 	if err := save(path, conversations(math.MaxInt, benchmarkFiles), false, b.largeBytes); err != nil {
 		return err
 	}
-	onCores := func(n string) command { return append(command{"env", "GOMAXPROCS=" + n}, b.analyze(path)...) }
-	runs, err := sideBySide(min(b.rounds, 3), onCores("1"), onCores("2"))
+	runs, err := sideBySide(min(b.rounds, 3), onCores(1, b.analyze(path)), onCores(2, b.analyze(path)))
 	if err != nil {
 		return err
 	}
@@ -142,7 +149,12 @@ func (b *bench) large() error {
 		runs[0].wall.Seconds()/runs[1].wall.Seconds(), runs[1].wall.Seconds(), runs[0].wall.Seconds())
 	fmt.Printf("| Peak memory on %.1f GB of distinct conversations | %d MB | %d calls in %d spans: %d bytes a call |\n",
 		result.bytes()/1e9, runs[1].peak/1e6, result.Totals.Calls, result.Input.Spans, runs[1].peak/max(result.Totals.Calls, 1))
-	return nil
+	// This comes last: Linux counts a parent's memory in the peak of its child, and the parent now takes in every call's row.
+	cost, err := onCores(2, command{b.spanmend, "cost", path, "--format", "json"}).run()
+	if err == nil {
+		fmt.Printf("| Peak memory of `cost` on the same archive | %d MB | |\n", cost.peak/1e6)
+	}
+	return err
 }
 
 // A result is what the benchmarks need of an analysis.
