@@ -176,8 +176,10 @@ func TestClickHouseGivesWhatTheFilesGive(t *testing.T) {
 		same(t, usability, "analyze", fmt.Sprintf("clickhouse://%s/%s?table=spread", db.shards[0], db.database))
 	})
 	t.Run("a shard that is down", func(t *testing.T) {
-		db.exec(t, "CREATE TABLE %[1]s.broken AS remote('%[2]s,%[3]s', %[1]s, otel_traces)", db.database, db.shards[0], freeAddresses(t, 1)[0])
-		if message := refusal(t, fmt.Sprintf("clickhouse://%s/%s?table=broken", db.shards[0], db.database)); !strings.Contains(message, "connection") {
+		// The failure abandons connections to the live shard, which the proxy ends in good order.
+		live := startProxy(t, db.shards[0]).address
+		db.exec(t, "CREATE TABLE %[1]s.broken AS remote('%[2]s,%[3]s', %[1]s, otel_traces)", db.database, live, freeAddresses(t, 1)[0])
+		if message := refusal(t, fmt.Sprintf("clickhouse://%s/%s?table=broken", live, db.database)); !strings.Contains(message, "connection") {
 			t.Errorf("the message does not name the cause: %s", message)
 		}
 	})
@@ -191,11 +193,11 @@ func TestClickHouseGivesWhatTheFilesGive(t *testing.T) {
 }
 
 func (db *store) testTheWire(t *testing.T, want map[string]any) {
-	proxy := startTLSProxy(t, db.shards[0])
-	wantFigures(t, figures(t, []string{"totals", "layers", "ledgers"}, "analyze", db.address(proxy.address, "ca="+proxy.certificate)), want)
-	narrow := proxy.returned.Swap(0)
-	spanmend(t, "analyze", db.address(proxy.address, "ca="+proxy.certificate), "--rejudge")
-	whole := proxy.returned.Load()
+	secure := startTLSProxy(t, db.shards[0])
+	wantFigures(t, figures(t, []string{"totals", "layers", "ledgers"}, "analyze", db.address(secure.address, "ca="+secure.certificate)), want)
+	narrow := secure.returned.Swap(0)
+	spanmend(t, "analyze", db.address(secure.address, "ca="+secure.certificate), "--rejudge")
+	whole := secure.returned.Load()
 
 	var rows, size uint64
 	table := db.database + ".otel_traces"
@@ -223,7 +225,7 @@ func (db *store) testTheWire(t *testing.T, want map[string]any) {
 	}
 
 	t.Setenv("CLICKHOUSE_PASSWORD", "s3cret")
-	if message := refusal(t, db.address(proxy.address, "secure=true")); !strings.Contains(message, "certificate") || strings.Contains(message, "s3cret") {
+	if message := refusal(t, db.address(secure.address, "secure=true")); !strings.Contains(message, "certificate") || strings.Contains(message, "s3cret") {
 		t.Errorf("an unknown certificate gave: %s", message)
 	}
 }
