@@ -64,7 +64,7 @@ const (
 	editor
 )
 
-// knownTools are in lower case, without separators.
+// knownTools are the names that coding agents give their tools, in lower case and without separators.
 var knownTools = map[string]role{
 	"read": reads, "readfile": reads, "readtextfile": reads, "fileread": reads, "view": reads, "viewfile": reads,
 	"openfile": reads, "cat": reads, "getfile": reads, "getfilecontents": reads, "getfilecontent": reads,

@@ -81,7 +81,7 @@ func (b *bench) againstDuckDB() error {
 	if err != nil {
 		return err
 	}
-	for i, name := range []string{"Speed per CPU-second against DuckDB's token sum, OTLP/JSON", "The same on one core, as DuckDB runs"} {
+	for i, name := range []string{"Speed per CPU-second against DuckDB's token sum, OTLP/JSON", "The same with spanmend held to one core"} {
 		ours, theirs := runs[i+1].cpu.Seconds(), runs[0].cpu.Seconds()
 		fmt.Printf("| %s | %.1fx | %.2f s against %.2f s |\n", name, theirs/ours, ours, theirs)
 	}
