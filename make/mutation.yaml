@@ -30,38 +30,76 @@
 
 # The layers' reject conditions.
 - file: layers/tool/tool.go
-  mutators: *conditions
+  mutators: &verdicts [conditionals-negation, drop-terms]
 - file: layers/tool/call.go
-  mutators: *conditions
+  mutators: *verdicts
 - file: layers/tool/storm.go
-  mutators: *conditions
+  mutators: *verdicts
 - file: layers/internal/mend/mend.go
-  mutators: *conditions
+  mutators: *verdicts
   tests: [./layers/tool, ./layers/output]
 - file: layers/internal/mend/evidence.go
   mutators: *conditions
   tests: [./layers/tool, ./layers/output]
 - file: layers/output/output.go
-  mutators: *conditions
+  mutators: *verdicts
 - file: layers/plan/plan.go
   mutators: *conditions
 - file: layers/plan/tracker.go
-  mutators: *conditions
+  mutators: *verdicts
 - file: layers/reasoning/reasoning.go
   mutators: *conditions
 - file: layers/reasoning/tracker.go
-  mutators: *conditions
+  mutators: *verdicts
 - file: layers/approval/approval.go
-  mutators: *conditions
+  mutators: *verdicts
 - file: layers/retrieval/retrieval.go
-  mutators: *conditions
+  mutators: *verdicts
 - file: layers/memory/memory.go
-  mutators: *conditions
+  mutators: *verdicts
 - file: layers/code/code.go
-  mutators: *conditions
+  mutators: *verdicts
+- file: layers/code/envelope.go
+  mutators: &terms [drop-terms]
 - file: layers/code/match.go
-  mutators: *conditions
+  mutators: *verdicts
 - file: layers/code/workspace.go
-  mutators: *conditions
+  mutators: *verdicts
 - file: layers/contextbudget/contextbudget.go
-  mutators: *conditions
+  mutators: *verdicts
+- file: layers/contextbudget/text.go
+  mutators: *terms
+
+# Where the judge and the processor lack the evidence for a verdict.
+- file: internal/judge/approval.go
+  mutators: *terms
+- file: internal/judge/code.go
+  mutators: *terms
+- file: internal/judge/context.go
+  mutators: *terms
+- file: internal/judge/digester.go
+  mutators: *terms
+- file: internal/judge/exchange.go
+  mutators: *terms
+- file: internal/judge/history.go
+  mutators: *terms
+- file: internal/judge/memory.go
+  mutators: *terms
+- file: internal/judge/output.go
+  mutators: *terms
+- file: internal/judge/plan.go
+  mutators: *terms
+- file: internal/judge/reasoning.go
+  mutators: *terms
+- file: internal/judge/recorded.go
+  mutators: *terms
+- file: internal/judge/retrieval.go
+  mutators: *terms
+- file: internal/judge/shared.go
+  mutators: *terms
+- file: internal/judge/tool.go
+  mutators: *terms
+- file: processor/repairprocessor/batch.go
+  mutators: *terms
+- file: processor/repairprocessor/metrics.go
+  mutators: *terms

@@ -1,4 +1,4 @@
-// Command mutation has gremlins break the project's rules one operator at a
+// Command mutation breaks the project's rules one operator or term at a
 // time, and fails if the tests miss a change that is not listed as equivalent.
 // Run it from the module's root:
 //
@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 func main() {
@@ -23,6 +24,7 @@ func main() {
 	flag.IntVar(&tool.workers, "workers", 1, "how many mutants to test at a time")
 	flag.BoolVar(&tool.dryRun, "dry-run", false, "count the mutants and test none")
 	flag.Parse()
+	tool.workers = max(tool.workers, 1)
 	if err := run(*planPath, tool, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "mutation:", err)
 		os.Exit(1)
@@ -40,7 +42,7 @@ func run(planPath string, tool gremlins, only []string) error {
 	}
 	var total tally
 	for _, target := range targets {
-		mutants, err := tool.unleash(target)
+		mutants, err := mutate(target, tool)
 		if err != nil {
 			return fmt.Errorf("%s: %w", target.File, err)
 		}
@@ -57,4 +59,16 @@ func run(planPath string, tool gremlins, only []string) error {
 		return errors.New("add a test for each survivor or, if none could tell it from the original, list it with the reason in " + planPath)
 	}
 	return nil
+}
+
+// mutate tests the mutants of all the target's mutators.
+func mutate(t target, tool gremlins) (mutants []mutant, err error) {
+	if at := slices.Index(t.Mutators, dropTerms); at >= 0 {
+		t.Mutators = slices.Delete(slices.Clone(t.Mutators), at, at+1)
+		if mutants, err = testDroppedTerms(t, tool.workers, tool.dryRun); err != nil || len(t.Mutators) == 0 {
+			return mutants, err
+		}
+	}
+	changed, err := tool.unleash(t)
+	return append(mutants, changed...), err
 }

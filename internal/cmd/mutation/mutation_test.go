@@ -98,3 +98,70 @@ func TestThePlansFilesExist(t *testing.T) {
 		}
 	}
 }
+
+func TestEachTermOfAVerdictsConditionIsDropped(t *testing.T) {
+	const source = `package p
+
+func check(r Reply) Result {
+	if r.Empty {
+		return Result{}
+	}
+	if r.Long {
+		if r.Cut {
+			return refuse(reasonCut)
+		}
+	}
+	switch {
+	case r.A && (r.B || r.C) && !r.D:
+		return Result{Verdict: layers.Rejected}
+	}
+	switch r.Kind {
+	case text:
+		return unchecked("")
+	}
+}`
+	mutants, err := droppedTerms(source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, m := range mutants {
+		got = append(got, m.name+" => "+strings.TrimSpace(strings.Split(m.source, "\n")[m.Line-1]))
+	}
+	want := []string{
+		"drop-terms in check: «r.Cut» => if (false && (r.Cut)) {",
+		"drop-terms in check: «r.A && (r.B || r.C) && !r.D» => case (false && (r.A && (r.B || r.C) && !r.D)):",
+		"drop-terms in check: «r.A» && (r.B || r.C) && !r.D => case (true || (r.A)) && (r.B || r.C) && !r.D:",
+		"drop-terms in check: r.A && «(r.B || r.C)» && !r.D => case r.A && (true || ((r.B || r.C))) && !r.D:",
+		"drop-terms in check: r.A && («r.B» || r.C) && !r.D => case r.A && ((false && (r.B)) || r.C) && !r.D:",
+		"drop-terms in check: r.A && (r.B || «r.C») && !r.D => case r.A && (r.B || (false && (r.C))) && !r.D:",
+		"drop-terms in check: r.A && (r.B || r.C) && «!r.D» => case r.A && (r.B || r.C) && (true || (!r.D)):",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+func TestThePlanListsEveryFileThatDecidesAVerdict(t *testing.T) {
+	t.Chdir("../../..")
+	p, err := readPlan("make/mutation.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, pattern := range []string{"layers/*/*.go", "layers/internal/*/*.go", "internal/judge/*.go", "processor/*/*.go"} {
+		files, _ := filepath.Glob(pattern)
+		if len(files) == 0 {
+			t.Errorf("no file matches %s", pattern)
+		}
+		for _, file := range files {
+			file = filepath.ToSlash(file)
+			listed := slices.ContainsFunc(p, func(t target) bool { return t.File == file && slices.Contains(t.Mutators, dropTerms) })
+			if listed || strings.HasSuffix(file, "_test.go") {
+				continue
+			}
+			if mutants, err := testDroppedTerms(target{File: file}, 1, true); err != nil || len(mutants) > 0 {
+				t.Errorf("make/mutation.yaml: list %s with %s (%d mutants, %v)", file, dropTerms, len(mutants), err)
+			}
+		}
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -23,19 +22,6 @@ const (
 	variableTests   = "MUTATION_TESTS"
 	variableProfile = "MUTATION_PROFILE"
 )
-
-// The exit codes from which gremlins takes a mutant's status.
-const (
-	exitPassed    = 0
-	exitKilled    = 1
-	exitNotViable = 2
-	// exitUnclear makes the mutant a survivor.
-	exitUnclear = 3
-)
-
-// bounded runs a test binary with 10 s of CPU time and, where the system can limit it, 4 GiB of data.
-// Unlike wall time, neither depends on the machine's load or on the build cache.
-const bounded = `sh -c 'ulimit -t 10; ulimit -d 4194304 2>/dev/null; GOGC=100 "$@" || { times; exit 1; }' sh`
 
 // installStandIn links this program as `go` in dir, and returns the environment in which gremlins finds it.
 func installStandIn(dir string, t target, dryRun bool) ([]string, error) {
@@ -76,7 +62,13 @@ func standInForGo(arguments []string) int {
 	if !slices.Contains(arguments, "test") {
 		return exitPassed // `go mod download`: the tests fetch the little that they need.
 	}
-	code := runTests()
+	root, err := moduleRoot()
+	if err != nil {
+		fmt.Println(err)
+		return exitUnclear
+	}
+	code, output := runTests(os.Getenv(variableGo), root, slices.Collect(strings.Lines(os.Getenv(variableTests))))
+	fmt.Print(output)
 	// The call for coverage comes first, on the original code. Gremlins stops if it fails.
 	if at := slices.Index(arguments, "-coverprofile"); at >= 0 {
 		if err := os.WriteFile(arguments[at+1], []byte(os.Getenv(variableProfile)), 0o600); err != nil {
@@ -85,25 +77,6 @@ func standInForGo(arguments []string) int {
 		}
 	}
 	return code
-}
-
-func runTests() int {
-	root, err := moduleRoot()
-	if err != nil {
-		fmt.Println(err)
-		return exitUnclear
-	}
-	for test := range strings.Lines(os.Getenv(variableTests)) {
-		// Nearly all the time goes into building, so that is made as cheap as it can be.
-		arguments := []string{"test", "-failfast", "-vet=off", "-gcflags=-N -l -dwarf=false", "-exec", bounded}
-		command := exec.Command(os.Getenv(variableGo), append(arguments, strings.Fields(test)...)...)
-		command.Dir, command.Env = root, append(os.Environ(), "GOGC=off", "GOMEMLIMIT=1GiB")
-		if output, err := command.CombinedOutput(); err != nil {
-			fmt.Printf("%s%v\n", output, err)
-			return classify(output)
-		}
-	}
-	return exitPassed
 }
 
 // moduleRoot returns the root of the copy of the module in which gremlins called.
@@ -115,26 +88,4 @@ func moduleRoot() (string, error) {
 		}
 	}
 	return dir, err
-}
-
-// failures says what the output of a failed `go test` means. The first match decides.
-var failures = []struct {
-	pattern *regexp.Regexp
-	code    int
-}{
-	{regexp.MustCompile(`(?ms)^\S+\.go:\d+:\d+: .*^FAIL\s+\S+ \[build failed\]`), exitNotViable},
-	{regexp.MustCompile(`(?m)^panic: test timed out`), exitUnclear},
-	// Only a test binary that ran has a duration. A compiler that crashed has none.
-	{regexp.MustCompile(`(?ms)^(--- FAIL|panic: |fatal error: ).*^FAIL\s+\S+\s+[\d.]+s`), exitKilled},
-	// The shell's `times` shows that the tests, which take a second or two, spun until their CPU time ran out.
-	{regexp.MustCompile(`(?m)^0m([89]|1\d)\.\d+s 0m`), exitKilled},
-}
-
-func classify(output []byte) int {
-	for _, failure := range failures {
-		if failure.pattern.Match(output) {
-			return failure.code
-		}
-	}
-	return exitUnclear
 }

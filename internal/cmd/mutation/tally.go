@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// A mutant is one changed operator, as gremlins reports it.
+// A mutant is one change, in the form in which gremlins reports it.
 type mutant struct {
 	Type   string `json:"type"`
 	Status string `json:"status"`
