@@ -66,13 +66,13 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 	a.Gate = gate.CheckArchive(r.config.Gate, set.Conversations, set.Input, r.prices, source)
 	a.addGate(a.Gate)
 	a.addOutcomes(source)
-	a.body = slices.Concat(
+	a.body = inEveryFormat(slices.Concat(
 		sampled(a.Totals.Sampled, a.LayerSection(), a.Ledgers.Section()),
 		[]report.Section{a.Totals.Section(), a.Growth.Section()},
 		sampled(a.Totals.Sampled, splitter.Sections()...),
 		sampled(a.Totals.Sampled, a.CauseSection(), a.ReasoningSection()),
 		[]report.Section{a.CoverageSection(), leftOutSection(set.Input)},
-	)
+	))
 	a.NotVerified = slices.Concat(a.NotVerified, a.Caveats(), a.Totals.Caveats())
 	return r.finish(ctx, &a.frame, a)
 }

@@ -61,7 +61,7 @@ func Compare(ctx context.Context, paths []string, options CompareOptions) (*Repo
 	}
 	before, after := result.Baseline.Input, result.Candidate.Input
 	c := &comparison{Result: result, frame: frame{
-		title: "Release comparison", subject: result.Subject(), opening: result.Opening(), body: result.Body(), files: before.Files,
+		title: "Release comparison", subject: result.Subject(), opening: result.Opening(), body: inEveryFormat(result.Body()), files: before.Files,
 		NotVerified: result.Caveats([2][]string{inputCaveats(before), inputCaveats(after)}),
 	}}
 	if options.SplitBy == "" {

@@ -46,16 +46,31 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 			Config: r.config.Cache, Prices: r.prices, Wanted: wanted, Reread: set.NewLookup().Conversation,
 		}),
 	}
-	opened := wanted != nil || len(c.Conversations) == 1
+	// The copy keeps the conversations that are detached below.
+	whole := *c.Ledger
 	c.opening = long(c.Conclusion())
-	c.body = slices.Concat(brief(c.Sections(opened, false)...), long(c.Sections(opened, true)...), long(leftOutSection(set.Input)))
-	if wanted == nil {
-		usable := usability.Summarize(set.Conversations)
-		c.body = append(c.body, long(sampled(c.Totals.Sampled, usable.LayerSection(), usable.Ledgers.Section(), usable.CauseSection())...)...)
+	c.body = func(terminal bool) []report.Section {
+		sections := whole.Sections(wanted != nil || len(whole.Conversations) == 1, !terminal)
+		if terminal {
+			return sections
+		}
+		sections = append(sections, leftOutSection(set.Input))
+		if wanted == nil {
+			usable := usability.Summarize(set.Conversations)
+			sections = append(sections, sampled(whole.Totals.Sampled, usable.LayerSection(), usable.Ledgers.Section(), usable.CauseSection())...)
+		}
+		return sections
 	}
 	c.NotVerified = append(c.NotVerified, c.Caveats()...)
-	c.rest = detach("conversations", &c.Conversations, c.Open)
+	c.rest = detach("conversations", &c.Conversations, func(summary *ledger.Conversation) (any, *longList) {
+		opened := c.Open(summary)
+		return opened, detach("turns", &opened.Turns, openTurn)
+	})
 	return r.finish(ctx, &c.frame, c)
+}
+
+func openTurn(turn *ledger.Turn) (any, *longList) {
+	return turn, detach("calls", &turn.Rows, func(call ledger.Call) (any, *longList) { return &call, nil })
 }
 
 // pick returns a test for the conversations with that id or, if there are none, with a trace of that id.
@@ -77,12 +92,4 @@ func pick(set *tables.Set, id string) (func(*tables.Conversation) bool, error) {
 		}
 	}
 	return nil, fmt.Errorf("no conversation or trace has the id %q; run without --conversation to see some", id)
-}
-
-// brief marks sections as the terminal's short form of long ones.
-func brief(sections ...report.Section) []report.Section {
-	for i := range sections {
-		sections[i].Brief = true
-	}
-	return sections
 }

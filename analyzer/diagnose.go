@@ -2,7 +2,6 @@ package analyzer
 
 import (
 	"context"
-	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/diagnose"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
@@ -52,7 +51,7 @@ func Diagnose(ctx context.Context, paths []string, options DiagnoseOptions) (*Re
 		r.warn("no conversation has an outcome; check that the ids or the attribute are those of these traces")
 	}
 	d.opening = []report.Section{d.Conclusion()}
-	d.body = slices.Concat(brief(d.Sections(false)...), long(d.Sections(true)...))
+	d.body = func(terminal bool) []report.Section { return d.Sections(!terminal) }
 	d.NotVerified = append(d.NotVerified, d.Caveats()...)
 	return r.finish(ctx, &d.frame, d)
 }

@@ -27,8 +27,10 @@ type frame struct {
 	NotVerified   []string     `json:"not_verified"`
 
 	title, subject string
-	// opening is the conclusion and the gate, and body all that follows them. A section with no blocks is left out.
-	opening, body []report.Section
+	// opening is the conclusion and the gate. A section with no blocks is left out.
+	opening []report.Section
+	// body returns all that follows them, for the terminal or for a page. JSON never calls it.
+	body func(terminal bool) []report.Section
 	// files lists every input, for reproducing the report.
 	files []tables.File
 	// brief keeps what was not verified out of the terminal, for a body that already says it.
@@ -71,9 +73,18 @@ func (r *run) finish(ctx context.Context, f *frame, result any) (*Report, error)
 	if len(f.NotVerified) > 0 {
 		notVerified.Blocks = []report.Block{report.List(f.NotVerified)}
 	}
-	sections := slices.Concat(f.opening, []report.Section{commitSection(r.GitRange, f.Commits)}, f.body, []report.Section{notVerified, r.reproduction(f)})
-	sections = slices.DeleteFunc(sections, func(s report.Section) bool { return len(s.Blocks) == 0 })
-	return &Report{result: result, rest: f.rest, failed: f.failed, document: report.Document{Title: f.title, Subject: f.subject, Sections: sections}}, nil
+	commits, closing := []report.Section{commitSection(r.GitRange, f.Commits)}, []report.Section{notVerified, r.reproduction(f)}
+	document := func(terminal bool) report.Document {
+		sections := slices.Concat(f.opening, commits, f.body(terminal), closing)
+		sections = slices.DeleteFunc(sections, func(s report.Section) bool { return len(s.Blocks) == 0 })
+		return report.Document{Title: f.title, Subject: f.subject, Sections: sections}
+	}
+	return &Report{result: result, rest: f.rest, failed: f.failed, document: document}, nil
+}
+
+// inEveryFormat returns a body that is the same in the terminal and on a page.
+func inEveryFormat(sections []report.Section) func(bool) []report.Section {
+	return func(bool) []report.Section { return sections }
 }
 
 // shownFiles is how many inputs a report lists.

@@ -6,13 +6,13 @@ import (
 	"testing"
 )
 
-func TestADetachedListIsWrittenInItsPlace(t *testing.T) {
+func TestDetachedListsAreWrittenInTheirPlaces(t *testing.T) {
 	type item struct{ Items []int }
-	for _, items := range [][]*item{{}, {{}}, {{[]int{1, 2}}, {[]int{3}}}} {
+	for _, items := range [][]item{{}, {{[]int{}}}, {{[]int{1, 2}}, {[]int{3}}}} {
 		result := struct {
 			Decoy string
 			Inner item
-			Items []*item
+			Items []item
 			Last  int
 		}{"\n  \"Items\": []", item{[]int{}}, items, 7}
 		want, err := json.MarshalIndent(result, "", "  ")
@@ -20,7 +20,9 @@ func TestADetachedListIsWrittenInItsPlace(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got strings.Builder
-		list := detach("Items", &result.Items, func(i *item) *item { return i })
+		list := detach("Items", &result.Items, func(i item) (any, *longList) {
+			return &i, detach("Items", &i.Items, func(n int) (any, *longList) { return n, nil })
+		})
 		if err := writeJSON(&got, result, list); err != nil || got.String() != string(want)+"\n" {
 			t.Errorf("got %s (%v), want %s", &got, err, want)
 		}

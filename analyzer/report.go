@@ -36,7 +36,7 @@ type Report struct {
 	result any
 	// rest has the items of a list that result leaves empty, or is nil.
 	rest     *longList
-	document report.Document
+	document func(terminal bool) report.Document
 	failed   bool
 }
 
@@ -46,7 +46,7 @@ func (r *Report) Passed() bool { return !r.failed }
 // Write writes the report. Text from traces stays text in every format.
 func (r *Report) Write(w io.Writer, format Format) error {
 	if format != JSON {
-		return report.Write(w, r.document, report.Format(format))
+		return report.Write(w, r.document(format == Table), report.Format(format))
 	}
 	return writeJSON(w, r.result, r.rest)
 }

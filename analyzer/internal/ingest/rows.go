@@ -30,6 +30,15 @@ func (w *rowWriter) write(l *loader, c *conversation, members []member) *tables.
 		ID: c.id, Service: c.service, Traces: rows.Traces[:0],
 		Calls: rows.Calls[:0], ToolRuns: rows.ToolRuns[:0], Verdicts: rows.Verdicts[:0], Mismatches: rows.Mismatches[:0],
 	}
+	// A long conversation would otherwise copy its rows over and over as they grow.
+	calls, findings := 0, 0
+	for i := range members {
+		if members[i].role != noUsage {
+			calls++
+		}
+		findings += len(members[i].Findings)
+	}
+	rows.Calls, rows.Verdicts = slices.Grow(rows.Calls, calls), slices.Grow(rows.Verdicts, findings)
 	l.describe(rows, members)
 	model := ""
 	for i := range members {

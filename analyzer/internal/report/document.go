@@ -19,8 +19,6 @@ type Section struct {
 	Blocks []Block
 	// Long keeps the section out of the terminal, where one screen is the aim.
 	Long bool
-	// Brief keeps it to the terminal, since elsewhere a Long section says the same at more length.
-	Brief bool
 	// Caveats marks a section whose lists qualify the figures, so CSV has them among its warnings.
 	Caveats bool
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"slices"
 )
 
 // A Format names a medium, as --format does.
@@ -30,9 +29,6 @@ func Write(w io.Writer, doc Document, format Format) error {
 	write, ok := writers[format]
 	if !ok {
 		return fmt.Errorf("unknown report format %q", format)
-	}
-	if format != Terminal {
-		doc.Sections = slices.DeleteFunc(slices.Clone(doc.Sections), func(s Section) bool { return s.Brief })
 	}
 	var out bytes.Buffer
 	if err := write(&out, doc); err != nil {

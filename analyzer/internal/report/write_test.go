@@ -67,7 +67,7 @@ func TestGolden(t *testing.T) {
 func TestCSVHasEveryRowAndCaveat(t *testing.T) {
 	listed := Listed([]int{1, 2, 3}, 1, Columns(">n"), func(n int) []Cell { return []Cell{Int(n)} })
 	got := render(t, Document{Sections: []Section{
-		{Title: "short", Brief: true, Blocks: listed}, {Title: "long", Long: true, Blocks: append(listed, List{"advice"})},
+		{Title: "long", Long: true, Blocks: append(listed, List{"advice"})},
 		{Title: "doubts", Caveats: true, Blocks: []Block{List{"half is unpriced"}}},
 	}}, CSV)
 	if want := "section,n\nlong,1\nlong,2\nlong,3\nsection,warning\ndoubts,half is unpriced\n"; got != want {
