@@ -37,7 +37,7 @@
   mutators: *verdicts
 - file: layers/internal/mend/mend.go
   mutators: *verdicts
-  tests: [./layers/tool, ./layers/output]
+  tests: [./layers/tool, ./layers/output, ./layers/internal/mend]
 - file: layers/internal/mend/evidence.go
   mutators: *conditions
   tests: [./layers/tool, ./layers/output]
@@ -95,11 +95,17 @@
   mutators: *terms
 - file: internal/judge/retrieval.go
   mutators: *terms
+  equivalent:
+    "drop-terms in digest: «!recorded.Results.Known()»":
+      The readers name a loss wherever the results are unknown, and no results are too few, so the next step gives the same answer.
 - file: internal/judge/shared.go
   mutators: *terms
 - file: internal/judge/tool.go
   mutators: *terms
 - file: processor/repairprocessor/batch.go
   mutators: *terms
+  # Mutants are built without the optimisations that spare the allocations.
+  tests: &processor [./processor/repairprocessor -skip NoAllocation]
 - file: processor/repairprocessor/metrics.go
   mutators: *terms
+  tests: *processor

@@ -70,6 +70,11 @@ func TestApproval(t *testing.T) {
 			a.asks("read", "{}")
 			a.helper(1, "Yes, go ahead.").does(pay)
 		}), want: "unchecked:delegated"},
+		{name: "a human says yes to a sub-agent through a tool", agent: asked().hears("Hmm.").with(func(a *agent) {
+			a.asks("read", "{}")
+			a.helper(1, "Settle it.").does("ask pay? Yes.", pay)
+		}), want: "ok", inline: "unchecked:revisable-elsewhere"},
+		{name: "a revision, and the call that heard the yes is lost", agent: asked().hears("Yes.").does("read a 1", pay).losing(3, 5), want: "unchecked:gap"},
 		{name: "a yes that opens the history", agent: newAgent().hears("Yes, pay.").does("read a 1", pay), want: "ok", inline: "unchecked:gap"},
 		{name: "the same with no parent span", agent: newAgent().with(func(a *agent) { a.parent = span.ID{} }).hears("Yes, pay.").does(pay), want: "ok"},
 		{name: "only another agent could revise", agent: asked().hears("Yes.").with(func(a *agent) { a.tools = []string{"pay"} }).does(pay),

@@ -54,6 +54,7 @@ func TestToolAndOutputLayers(t *testing.T) {
 		{"closed after its last property", calling("read", `{"q":"Oslo"}`, append(closed, keyTools, onlyQ)...), "ok", ""},
 		{"a whole call from Anthropic", calling("read", `{"q":"Oslo"}`, provider, "anthropic"), "ok", ""},
 		{"a whole call at another provider's limit", calling("read", `{"q":"Oslo"}`, keyFinish, `["length"]`), "ok", ""},
+		{"an error as the finish reason", failing(calling("read", `{"q": "Os`, keyFinish, "error"), "overloaded"), "unchecked:errored", ""},
 		{"a cancelled call", calling("read", `{"q": "Os`, cancelled, "CancelledError"), "unchecked:cancelled", ""},
 		{"cancelled after a whole call", calling("read", `{}`, cancelled, "CancelledError"), "ok", ""},
 		{"too large", calling("read", `"`+strings.Repeat("a", limitPayload)+`"`), "unchecked:too-large", ""},

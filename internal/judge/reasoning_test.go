@@ -75,6 +75,12 @@ func TestReasoning(t *testing.T) {
 		{name: "no history", agent: once().without(keyInput), want: "unchecked:not-observable"},
 		{name: "on the server", agent: once(nil).with(func(a *agent) { set(a.spans[2], "gen_ai.request.previous_response.id", "r") })},
 		{name: "the signing call is lost", agent: once().showingRequests().losing(0, 1), want: "unchecked:gap"},
+		{name: "a call is lost where nothing reasons", agent: start().does("read a 1").says("Done.").losing(0, 1)},
+		{name: "a call is lost, and the history may hide its signature", agent: once(changed("signature", nil)).losing(0, 1), want: "unchecked:gap"},
+		{name: "a call is lost, and the history shows that it was not signed", agent: once(changed("signature", nil)).showingRequests().losing(0, 1)},
+		{name: "the reply's span left the signature out", agent: start().asks("read", "{}")("1").with(func(a *agent) {
+			a.history[1] = assistant(thought(1), a.history[1]["parts"].([]object)[0])
+		}).says("Done.").showingRequests(), want: "unchecked:not-observable"},
 		{name: "a retry's reply is lost", agent: start().with(func(a *agent) {
 			a.asks("read", "{}", thought(5))
 			a.history = a.history[:1]

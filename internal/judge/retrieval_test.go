@@ -31,6 +31,7 @@ func TestRetrieval(t *testing.T) {
 		{name: "healthy without its query", agent: alone(searchSpan(nil, slices.Repeat(one, 3))), want: "ok"},
 		{name: "faulty without its query", agent: alone(searchSpan(nil, "[]")), want: "unchecked:content-not-recorded"},
 		{name: "no documents recorded", agent: alone(searchSpan(query, nil)), want: "unchecked:content-not-recorded"},
+		{name: "documents that are no list", agent: alone(searchSpan(query, "three documents")), want: "unchecked:content-unreadable"},
 		{name: "the search failed", agent: alone(failing(searchSpan(query, "[]"), "timeout")), want: "unchecked:errored"},
 		{name: "a tool that is not named", agent: finds(arguments, "[]")},
 		{name: "a tool's span, once", config: named, agent: finds(arguments, "[]"), want: few},
@@ -43,6 +44,8 @@ func TestRetrieval(t *testing.T) {
 		{name: "nothing, in Chinese", config: named, agent: finds(arguments, "未找到相关文档"), want: few},
 		{name: "prose", config: named, agent: finds(arguments, "Keys are rotated monthly."), want: "unchecked:results-not-countable"},
 		{name: "an unknown object", config: named, agent: finds(arguments, `{"answer":"monthly"}`), want: "unchecked:results-not-countable"},
+		{name: "a blank result", config: named, agent: finds(arguments, " "), want: few},
+		{name: "no result recorded", config: named, agent: finds(arguments, "[]").runsOnly().without(keyResult), want: "unchecked:content-not-recorded"},
 		{name: "the tool failed", config: named, agent: finds(arguments, "!down"), want: "unchecked:errored"},
 	})
 }

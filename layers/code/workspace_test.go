@@ -104,10 +104,13 @@ func TestWorkspace(t *testing.T) {
 }
 
 func TestRunJudgesEdits(t *testing.T) {
+	unanswered := edit("zero", "0", "")
+	unanswered.NoResult = true
 	for run, want := range map[Run]string{
 		edit("two", "2", "Done"):            "ok",
 		edit("zero", "0", "Error: no text"): "rejected no-match",
 		edit("zero", "0", "Done"):           "unchecked file-may-have-changed",
+		unanswered:                          "rejected no-match",
 		read(plain):                         "",
 	} {
 		w := NewWorkspace(Config{})

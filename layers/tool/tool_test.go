@@ -258,12 +258,28 @@ func TestWithoutToolList(t *testing.T) {
 	}
 }
 
+func TestACutSecondObjectIsNotClosed(t *testing.T) {
+	reply := native("any", `{"a": 1}{"a": "x`)
+	if got := show(tool.Check(reply, nil, tool.Config{CloseCutValues: true})); got != truncated {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestALeakedCallPastALimitNamesNoRepair(t *testing.T) {
+	got := tool.Check(tool.Reply{Text: `<tool_call>{"name": "tide", "arguments": {"days": 1e1001}}</tool_call>`}, tools, tool.Config{})
+	if show(got) != "unchecked too-large" || got.Operators != nil {
+		t.Errorf("got %s by %v", show(got), got.Operators)
+	}
+}
+
 func TestOptionsLeaveSchemasInCharge(t *testing.T) {
 	config := tool.Config{FlattenWithoutSchema: true, CloseCutValues: true}
 	for arguments, want := range map[string]string{
-		`{"slot": {"day": "Mon"}}`: `ok book{"slot": {"day": "Mon"}}`,
-		`{"slot": {"day": "Mo`:     `lossy book{"slot":{"day":"Mo"}}`,
-		`{"room": "A", "sl`:        invalid,
+		`{"slot": {"day": "Mon"}}`:        `ok book{"slot": {"day": "Mon"}}`,
+		`{"slot": {"day": "Mo`:            `lossy book{"slot":{"day":"Mo"}}`,
+		`{"room": 7, "slot": {"day": "Mo`: `lossy book{"room":"7","slot":{"day":"Mo"}}`,
+		`{"slot": {"day": "Mon"}, ? }`:    "rejected syntax",
+		`{"room": "A", "sl`:               invalid,
 	} {
 		if got := show(tool.Check(native("book", arguments), tools, config)); got != want {
 			t.Errorf("%s is %s, want %s", arguments, got, want)
