@@ -106,6 +106,9 @@
   mutators: *terms
   # Mutants are built without the optimisations that spare the allocations.
   tests: &processor [./processor/repairprocessor -skip NoAllocation]
+  equivalent:
+    'drop-terms in write: «it.unjudged == ""» && !b.survives(func() { b.attributes = it.digest.AppendAttributes(b.attributes[:0]) })':
+      It only spares the work of listing attributes that an unjudged span is never given.
 - file: processor/repairprocessor/metrics.go
   mutators: *terms
   tests: *processor

@@ -275,11 +275,12 @@ func TestALeakedCallPastALimitNamesNoRepair(t *testing.T) {
 func TestOptionsLeaveSchemasInCharge(t *testing.T) {
 	config := tool.Config{FlattenWithoutSchema: true, CloseCutValues: true}
 	for arguments, want := range map[string]string{
-		`{"slot": {"day": "Mon"}}`:        `ok book{"slot": {"day": "Mon"}}`,
-		`{"slot": {"day": "Mo`:            `lossy book{"slot":{"day":"Mo"}}`,
-		`{"room": 7, "slot": {"day": "Mo`: `lossy book{"room":"7","slot":{"day":"Mo"}}`,
-		`{"slot": {"day": "Mon"}, ? }`:    "rejected syntax",
-		`{"room": "A", "sl`:               invalid,
+		`{"slot": {"day": "Mon"}}`:               `ok book{"slot": {"day": "Mon"}}`,
+		`{"slot": {"day": "Mo`:                   `lossy book{"slot":{"day":"Mo"}}`,
+		`{"room": 7, "slot": {"day": "Mo`:        `lossy book{"room":"7","slot":{"day":"Mo"}}`,
+		`{"slot": {"day": "Mon", "day": "Tue"}}`: ambiguous,
+		`{"slot": {"day": "Mon"}, ? }`:           "rejected syntax",
+		`{"room": "A", "sl`:                      invalid,
 	} {
 		if got := show(tool.Check(native("book", arguments), tools, config)); got != want {
 			t.Errorf("%s is %s, want %s", arguments, got, want)

@@ -79,6 +79,9 @@ func TestDeadlineShedsTheRestOfABatch(t *testing.T) {
 		}
 	})
 	runs, others := fetches(scripted.Shop("c1"), 7), otherSpans()[:4]
+	for _, other := range others {
+		other.SetTraceID(runs[0].TraceID()) // So they are read after the deadline.
+	}
 	got := r.send(slices.Concat(runs[:6], others)...)
 
 	wantPlan(t, got.Of(runs[3]), "repaired", "loop")
