@@ -2,7 +2,7 @@
 
 # The gate.
 - file: analyzer/internal/gate/gate.go
-  mutators: &thresholds [conditionals-negation, conditionals-boundary]
+  mutators: &thresholds [conditionals-negation, conditionals-boundary, invert-logical]
 - file: analyzer/internal/gate/doubts.go
   mutators: *thresholds
   equivalent:
@@ -11,22 +11,25 @@
 
 # Cumulative usage.
 - file: analyzer/internal/ledger/turns.go
-  mutators: &conditions [conditionals-negation]
+  mutators: &logic [conditionals-negation, invert-logical]
 - file: analyzer/internal/ledger/reconcile.go
-  mutators: *conditions
+  mutators: *logic
 - file: analyzer/internal/totals/sum.go
-  mutators: &sums [conditionals-negation, arithmetic-base, invert-assignments]
+  mutators: &sums [conditionals-negation, arithmetic-base, invert-assignments, invert-logical]
 - file: analyzer/internal/totals/totals.go
   mutators: *sums
 
 # Counting once.
 - file: analyzer/internal/ingest/twins.go
-  mutators: *conditions
+  mutators: *logic
 - file: analyzer/internal/ingest/parents.go
-  mutators: *conditions
+  mutators: *logic
 - file: internal/judge/twins.go
-  mutators: *conditions
+  mutators: *logic
   tests: [./internal/judge -run Twin|Merge, ./internal/judge]
+  equivalent:
+    "invert-logical in anonymousAlike: return a.scopes[0] == 0 «&&» b.scopes[0] == 0 && a.output.Known() && b.output.Known() &&":
+      Where only one record names its instrumentation, they count as the work of two before this is asked.
 
 # The layers' reject conditions.
 - file: layers/tool/tool.go
@@ -39,7 +42,7 @@
   mutators: *verdicts
   tests: [./layers/tool, ./layers/output, ./layers/internal/mend]
 - file: layers/internal/mend/evidence.go
-  mutators: *conditions
+  mutators: &conditions [conditionals-negation]
   tests: [./layers/tool, ./layers/output]
 - file: layers/output/output.go
   mutators: *verdicts

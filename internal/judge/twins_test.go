@@ -8,6 +8,7 @@ import (
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/span"
+	"github.com/spanmend/spanmend/layers"
 )
 
 const (
@@ -53,12 +54,14 @@ func TestTwins(t *testing.T) {
 		{"two instrumentations", []change{otherScope}, true},
 		{"two instrumentations, one id", []change{otherScope, second(keyID, "r1")}, true},
 		{"two instrumentations, within one tick of the clock", []change{otherScope, instant}, true},
+		{"an instant at the start of another call", []change{otherScope, func(a, b *span.Span) { b.Start, b.End = a.Start, a.Start }}, false},
 		{"two instrumentations, of which one saw an error", []change{otherScope, firstFails}, true},
 		{"two dialects under one scope", []change{second("gen_ai.operation.name", nil, "openinference.span.kind", "LLM", "llm.token_count.prompt", 100, "llm.token_count.completion", 10)}, true},
 		{"a lower bound below the input", []change{lowerBound, second(keyInputTokens, 40)}, true},
 		{"a lower bound above the input", []change{lowerBound, second(keyInputTokens, 101)}, false},
 		{"parallel calls of one instrumentation", nil, false},
 		{"no instrumentation named", []change{noScope}, true},
+		{"no instrumentation named, and one has no usage", []change{noScope, second(noUsage...), both(keyOutput, hello)}, false},
 		{"no instrumentation named, other requests", []change{noScope, both(keyInput, hello), second(keyInput, bye)}, false},
 		{"no instrumentation named, other replies", []change{noScope, both(keyOutput, hello), second(keyOutput, bye)}, false},
 		{"no instrumentation named, other models", []change{noScope, second("gen_ai.request.model", "m2")}, false},
@@ -80,6 +83,8 @@ func TestTwins(t *testing.T) {
 		{"one lost its output, for other input", []change{otherScope, second(keyOutputTokens, nil, keyInputTokens, 101)}, false},
 		{"one lost all, and ends later", []change{otherScope, second(noUsage...), func(a, b *span.Span) { b.End = a.End + 5 }}, false},
 		{"no usage on one, other replies", []change{otherScope, second(noUsage...), first(keyOutput, hello), second(keyOutput, bye)}, false},
+		{"one failed, and neither has usage", []change{otherScope, both(noUsage...), secondFails}, false},
+		{"no output on either, and other input", []change{otherScope, both(keyOutputTokens, nil, keyOutput, hello), second(keyInputTokens, 101)}, false},
 		{"both failed", []change{otherScope, both(noUsage...), bothFail}, true},
 		{"an agent over its call", []change{nested, second("gen_ai.operation.name", "invoke_agent")}, false},
 		{"two agents", []change{nested, both("gen_ai.operation.name", "invoke_agent")}, false},
@@ -216,6 +221,44 @@ func TestMergeTakesFromTheLesserRecord(t *testing.T) {
 	d.Merge(lesser)
 	if d.Span != spanID(2) || d.Parent != spanID(9) || d.Call.Signs != 0 || d.Call.Usage != lesser.Call.Usage || d.notes.next != nil {
 		t.Errorf("got %+v with %+v", d, d.Call)
+	}
+}
+
+func TestMergeTakesTheLesserRecordsFindings(t *testing.T) {
+	finding := func(layer Layer, verdict layers.Verdict) []*Finding {
+		return []*Finding{{Layer: layer, Result: layers.Result{Verdict: verdict}}}
+	}
+	for name, c := range map[string]struct {
+		own, lesser []*Finding
+		loss        genai.Loss
+		want        layers.Verdict
+	}{
+		"a worse verdict":                  {finding(Tool, layers.OK), finding(Tool, layers.Rejected), "", layers.Rejected},
+		"a call that only it saw":          {nil, finding(Tool, layers.OK), "", layers.OK},
+		"unchecked, in another layer":      {nil, finding(Output, layers.Unchecked), "", layers.Unchecked},
+		"unchecked, where neither is read": {nil, finding(Tool, layers.Unchecked), genai.NotRecorded, layers.Unchecked},
+	} {
+		lesser, d := bareTwins()
+		d.Findings, lesser.Findings, d.Call.ReplyLoss, lesser.Call.ReplyLoss = c.own, c.lesser, c.loss, c.loss
+		if d.Merge(lesser); len(d.Findings) != 1 || d.Findings[0].Verdict != c.want {
+			t.Errorf("%s: got %+v", name, d.Findings)
+		}
+	}
+}
+
+func TestMergeKeepsItsParentAndTakesWhatItLacks(t *testing.T) {
+	lesser, d := bareTwins()
+	d.Parent, lesser.Parent, lesser.Cancelled, lesser.End, d.End = spanID(8), spanID(9), true, 1, 2
+	lesser.Origin, lesser.Call = &Origin{Service: "shop"}, nil
+	if d.Merge(lesser); d.Parent != spanID(8) || !d.Cancelled || d.Service != "shop" || d.Call == nil {
+		t.Errorf("got %+v", d)
+	}
+}
+
+func TestTwoRecordsOfARunThatWorkedAreNoFailure(t *testing.T) {
+	run := func() *span.Span { return chat("gen_ai.operation.name", "execute_tool", "gen_ai.tool.name", "read") }
+	if d := merged(t, run(), run()); d.Failed || d.steps[0].failed {
+		t.Errorf("got %+v", d.steps[0])
 	}
 }
 

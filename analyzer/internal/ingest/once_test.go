@@ -52,6 +52,10 @@ func TestEachCallCountsOnce(t *testing.T) {
 			{operation: chat, trace: 1, id: 2, start: 60, end: 62, in: 10, out: 3, response: "r", with: in("c")},
 			{operation: chat, trace: 2, id: 3, start: 90, end: 92, in: 10, out: 3, response: "r"},
 		}, 3, 30, 9, tables.LeftOut{}, nil},
+		{"a gateway's record, from a server that is seen to reuse the id", []sketch{
+			{operation: chat, id: 1, end: 2, in: 10, out: 3, response: "r"}, {operation: chat, trace: 1, id: 2, start: 1, end: 2, in: 10, out: 3, response: "r"},
+			{operation: chat, trace: 2, id: 3, start: 90, end: 92, in: 20, out: 4, response: "r"},
+		}, 2, 30, 7, tables.LeftOut{Twins: 1}, nil},
 		{"parallel calls with equal counts", []sketch{
 			{operation: chat, id: 1, end: 2, in: 10, out: 3, response: "a"}, {operation: chat, id: 2, end: 2, in: 10, out: 3, response: "b"},
 		}, 2, 20, 6, tables.LeftOut{}, nil},
@@ -60,6 +64,9 @@ func TestEachCallCountsOnce(t *testing.T) {
 		}, 1, 10, 3, tables.LeftOut{Twins: 1}, nil},
 		{"a nested twin whose counts were dropped", []sketch{
 			{operation: chat, id: 1, end: 4}, {operation: chat, id: 2, parent: 1, start: 1, end: 3, in: 10, out: 3},
+		}, 1, 10, 3, tables.LeftOut{Twins: 1}, nil},
+		{"a nested twin that alone has counts and an id", []sketch{
+			{operation: chat, id: 1, end: 4}, {operation: chat, id: 2, parent: 1, start: 1, end: 3, in: 10, out: 3, response: "r"},
 		}, 1, 10, 3, tables.LeftOut{Twins: 1}, nil},
 		{"a nested call with another response", []sketch{
 			{operation: chat, id: 1, end: 4, in: 10, out: 3, response: "a"}, {operation: chat, id: 2, parent: 1, start: 1, end: 3, in: 10, out: 3, response: "b"},
@@ -111,6 +118,16 @@ func TestEachCallCountsOnce(t *testing.T) {
 			{operation: "execute_tool", id: 3, parent: 1, start: 3, end: 5}, {operation: chat, id: 4, parent: 3, start: 3, end: 4, in: 20, out: 4},
 			{operation: agent, id: 5, parent: 1, start: 6, end: 8, in: 5, out: 1}, {operation: chat, id: 6, parent: 5, start: 6, end: 7, in: 5, out: 1},
 		}, 3, 35, 8, tables.LeftOut{RepeatingParents: 2}, nil},
+		{"the same, with a plain span around its own call", []sketch{
+			{operation: agent, id: 1, end: 9, in: 10, out: 3}, {id: 5, parent: 1, end: 2}, {operation: chat, id: 2, parent: 5, end: 2, in: 10, out: 3},
+			{operation: "execute_tool", id: 3, parent: 1, start: 3, end: 5}, {operation: chat, id: 4, parent: 3, start: 3, end: 4, in: 20, out: 4},
+		}, 2, 30, 7, tables.LeftOut{RepeatingParents: 1}, nil},
+		{"an agent over a call that reports only its input", []sketch{
+			{operation: agent, id: 1, end: 9, in: 10}, {operation: chat, id: 2, parent: 1, end: 2, in: 10},
+		}, 1, 10, 0, tables.LeftOut{RepeatingParents: 1}, nil},
+		{"an agent that reports neither input nor output", []sketch{
+			{operation: agent, id: 1, end: 9, with: texts{"gen_ai.usage.cache_read.input_tokens": "0"}}, {operation: chat, id: 2, parent: 1, end: 2, in: 10, out: 3},
+		}, 1, 10, 3, tables.LeftOut{}, nil},
 		{"an agent whose input is a lower bound", []sketch{
 			{operation: agent, id: 1, end: 9, in: 4, out: 3, scope: "@traceloop/x", with: texts{"gen_ai.system": "anthropic"}},
 			{operation: chat, id: 2, parent: 1, end: 2, in: 10, out: 3},
@@ -147,6 +164,8 @@ func TestEachCallCountsOnce(t *testing.T) {
 				for _, call := range conversation.Calls {
 					if !call.Aggregate {
 						calls++
+					} else if u := call.Usage; !u.Input.Or(u.InputAtLeast).Or(u.Output).Known() {
+						t.Error("an agent with no tokens to add has a row")
 					}
 					input, output = input+call.Usage.Input.Value(), output+call.Usage.Output.Value()
 				}

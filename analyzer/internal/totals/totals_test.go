@@ -31,13 +31,13 @@ func TestTotals(t *testing.T) {
 		"nothing": {script(), []string{`"llm_calls":0,"input_tokens":null`, `"cost_usd":null`, `"unpriced_share":0,"unpriced_models":[]`}},
 		"all known": {script().Call(1000, 0, 0).Call(3000, 1000, 0), []string{
 			`"conversations":1,"llm_calls":2,"input_tokens":4000,"new_input_tokens":3000,"cache_read_tokens":1000,"cache_write_tokens":0,"output_tokens":200,"reasoning_tokens":null,"cost_usd":0.0123,`,
-			`"cache_hit_rate":0.25`, `"sampled":false`, "Prices of 20", "!Not reported", "!at_least", "!\n- "}},
+			`"cache_hit_rate":0.25`, `"sampled":false`, "Prices of 20", "!Not reported", "!at_least", "!0123+", "!\n- "}},
 		"reads and writes": {script().Call(1000, 500, 100), []string{`"input_tokens":1000,"new_input_tokens":400,`}},
 		"some reads unknown": {script().Call(1000, 500, 0).Call(9000, -1, 0), []string{
 			`"cache_hit_rate":0.5`, "Not reported: cache read on 1 call.", "No cache reads were reported on 1 call"}},
 		"some unpriced": {script().Call(1000, 0, 0).Call(1, 0, 0, private).Call(1, 0, 0, private).Call(-1, -1, -1), []string{
 			`"cost_usd":0.0045`, `"unpriced_share":0.75`, `"calls_without_usage":1`, "$0.0045+", "75.0% of calls are unpriced",
-			"No price for gateway house (2 calls).", "No cost for 1 call whose input"}},
+			"!tokens_at_least", "No price for gateway house (2 calls).", "No cost for 1 call whose input"}},
 		"all unpriced": {manyModels, []string{`"cost_usd":null`, `"unpriced_share":1`, "m4 (1 call), 2 other models."}},
 		"lower bound": {script().Call(-1, -1, -1, func(c *tables.Call) { c.Usage.InputAtLeast = count.Of(610) }), []string{
 			`"input_tokens":null`, `"cost_usd":null`, `"input_tokens_at_least":610,"cost_usd_at_least":0.00333`, "n/a (at least 610)", "Only a lower bound for 1 call"}},
