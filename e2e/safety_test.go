@@ -42,6 +42,20 @@ func blameless(id string) trial {
 	return trial{name: id, spans: slices.Concat(c.Spans, thinking.Spans)}
 }
 
+// spread repeats a step too rarely for a storm, unless the steps between are not seen.
+func spread(id string) trial {
+	c := scripted.Shop(id)
+	c.User("Check on it now and then.")
+	for i := range 4 {
+		c.Use("find_order", `{"order":"A17"}`, "paid")
+		for j := range 2 {
+			c.Use("track_parcel", fmt.Sprintf(`{"order":"B%d%d"}`, i, j), "At the depot")
+		}
+	}
+	c.Reply("Nothing has moved.")
+	return trial{name: id, spans: c.Spans}
+}
+
 // revised plays an approval that a later revision voids.
 func revised(id string) trial {
 	c := scripted.Shop(id)
@@ -181,6 +195,29 @@ func TestLateShuffledAndResentSpans(t *testing.T) {
 	got := scripted.Take(c.exported()...)
 	for _, tr := range all {
 		tr.check(t, got)
+	}
+}
+
+func TestLateStepsMakeNoStorm(t *testing.T) {
+	var all []scripted.Span
+	var arrivals [][]scripted.Span
+	for kind, record := range []func(trial) trial{forgetful, func(t trial) trial { return without(t, "gen_ai.input.messages") }} {
+		for from := range spread("").spans {
+			for late := 1; late <= 8; late++ {
+				spans := record(spread(fmt.Sprint(kind, from, late))).spans
+				to := min(from+late, len(spans))
+				all, arrivals = append(all, spans...), append(arrivals, slices.Concat(spans[:from], spans[to:], spans[from:to]))
+			}
+		}
+	}
+	c := startCollector(t, "collector.yaml", repair("codes")...)
+	c.send(abreast(arrivals)...)
+	got := scripted.Take(c.exported()...)
+	for _, s := range all {
+		if said := got.Of(s); said == nil || said["tool.reason"] == "storm" {
+			id, _ := s.Attributes().Get("gen_ai.conversation.id")
+			t.Errorf("a span of %q has %v", id.Str(), said)
+		}
 	}
 }
 

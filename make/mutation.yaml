@@ -86,6 +86,8 @@
   mutators: *terms
 - file: internal/judge/history.go
   mutators: *terms
+- file: internal/judge/hole.go
+  mutators: *logic
 - file: internal/judge/memory.go
   mutators: *terms
 - file: internal/judge/output.go

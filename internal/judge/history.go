@@ -167,6 +167,7 @@ func (h *History) Fold(d *Digest) {
 		f.twin.scopes = bothScopes(f.twin.scopes, d.scopes)
 	} else {
 		f.join()
+		f.noticeHoles()
 	}
 	if !d.asRecorded() {
 		for _, c := range h.judge.checks {

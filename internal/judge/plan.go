@@ -24,7 +24,7 @@ type course struct {
 	nameBytes int
 	// broken is true if steps before the tracker's first were not seen, and anchored once one has succeeded since.
 	broken, anchored bool
-	// owed is true from a reply that asked for tools until a step is seen.
+	// owed is true from a reply that asked for tools, or in-line may have, until a step is seen.
 	owed bool
 }
 
@@ -90,7 +90,8 @@ func (t *thread) noticeLostSteps(f *folding) {
 		*c = course{broken: true}
 	}
 	if isCall {
-		c.owed = d.Call.ToolCalls > 0 || d.Call.Finish == genai.FinishToolCalls
+		unknown := d.Call.ReplyLoss != "" && d.Call.Finish == "" && !d.Failed
+		c.owed = d.Call.ToolCalls > 0 || d.Call.Finish == genai.FinishToolCalls || unknown && f.history.options.Inline
 	}
 }
 

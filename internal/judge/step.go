@@ -24,7 +24,7 @@ type step struct {
 	id                  uint32
 	stage               stage
 	failed              bool
-	// inherited marks a step from before a gap, which only a later history shows.
+	// inherited marks a step from before a gap.
 	inherited bool
 }
 

@@ -50,6 +50,9 @@ func (c *toolCheck) fold(f *folding) *Finding {
 	resultless := slices.ContainsFunc(t.steps, func(s step) bool {
 		return storm != nil && s.tool.text == storm.Tool && s.observation == 0 && (s.stage == ran || !f.history.complete())
 	})
+	if storm != nil {
+		storm = c.storm(t.unbroken(), d.stepsAt(asked, asked))
+	}
 	if storm != nil && !t.unsure && !resultless {
 		return storm.over(own)
 	}

@@ -27,6 +27,7 @@ type thread struct {
 	// start is that of the latest call, end that of the latest span, and heard that of the call which opened the turn.
 	start, end, heard int64
 	turn              int32
+	pace              pace
 
 	// delegated marks a sub-agent, whose user messages another agent wrote.
 	delegated bool
