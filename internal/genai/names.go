@@ -123,14 +123,17 @@ func conversationRank(key string) int {
 }
 
 // ConversationID returns the conversation or session id on any span, GenAI or not, or "".
-func ConversationID(s *span.Span) string {
-	id, best := "", math.MaxInt
-	for i := 0; i < len(s.Attributes) && best > 1; i++ {
-		a := &s.Attributes[i]
+func ConversationID(s *span.Span) string { return ConversationValue(s.Attributes).Text() }
+
+// ConversationValue returns the value whose text is the conversation id. It is Empty if there is none.
+func ConversationValue(attributes span.Attributes) (id span.Value) {
+	best := math.MaxInt
+	for i := 0; i < len(attributes) && best > 1; i++ {
+		a := &attributes[i]
 		if rank := conversationRank(a.Key); rank > 0 && rank < best {
 			// A placeholder would join every user's conversation into one.
-			if text := a.Value.Text(); text != "" && !masks(nil).replace(text) {
-				id, best = text, rank
+			if v := a.Value; v.Type != span.Empty && (v.Type != span.String || v.Str != "" && !masks(nil).replace(v.Str)) {
+				id, best = v, rank
 			}
 		}
 	}

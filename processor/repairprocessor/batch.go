@@ -91,14 +91,7 @@ func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 		return judge.Order(x.digest, y.digest)
 	})
 	b.deadline = b.began.Add(max(b.now().Sub(b.began), 3*quarter) + quarter)
-	for rest := b.items; len(rest) > 0; {
-		n := 1
-		for n < len(rest) && rest[n].conversation == rest[0].conversation {
-			n++
-		}
-		b.conversations.use(rest[0].conversation, b.began, func(c *conversation) int { return b.fold(c, rest[:n]) })
-		rest = rest[n:]
-	}
+	b.foldAll()
 	for i := range b.items {
 		b.write(ctx, &b.items[i])
 	}
@@ -121,8 +114,7 @@ func (b *batch) pick(s located) {
 		named = named || genai.NamesConversation(key)
 	}
 	if named {
-		filled := b.fill(s)
-		b.claimTrace(filled, genai.ConversationID(filled))
+		b.claimTrace(s.Span, b.idOf(s.Span))
 	}
 }
 
@@ -135,11 +127,10 @@ func (b *batch) read() {
 	})
 	for i := range b.items {
 		it := &b.items[i]
-		filled := b.fill(it.located)
-		if b.digest(it, filled, judge.Inheritance{}); it.digest != nil {
-			b.claimTrace(filled, it.digest.Conversation)
+		if b.digest(it, b.fill(it.located), judge.Inheritance{}); it.digest != nil {
+			b.claimTrace(it.Span, b.hashID(it.digest.Conversation))
 		} else {
-			b.claimTrace(filled, genai.ConversationID(filled))
+			b.claimTrace(it.Span, b.idOf(it.Span))
 		}
 	}
 	b.items = slices.DeleteFunc(b.items, func(it item) bool { return it.digest == nil })
@@ -165,6 +156,25 @@ func unread(s *span.Span) *judge.Digest {
 	return &judge.Digest{
 		Key: s.Key, Parent: s.Parent, Start: s.Start, End: s.End, Conversation: genai.ConversationID(s),
 		Origin: &judge.Origin{Service: s.Resource.Get("service.name").Text(), Version: s.Resource.Get("service.version").Text()},
+	}
+}
+
+// foldAll folds the items, which are sorted by conversation. Conversations that another batch
+// is folding come last, so that the wait for a hot id does not use up the time of the rest.
+func (b *batch) foldAll() {
+	var busy [][]item
+	for rest := b.items; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].conversation == rest[0].conversation {
+			n++
+		}
+		if !b.conversations.tryUse(rest[0].conversation, b.began, func(c *conversation) int { return b.fold(c, rest[:n]) }) {
+			busy = append(busy, rest[:n])
+		}
+		rest = rest[n:]
+	}
+	for _, items := range busy {
+		b.conversations.use(items[0].conversation, b.began, func(c *conversation) int { return b.fold(c, items) })
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -26,6 +27,8 @@ func otherSpans() []scripted.Span {
 	c.Child("GET /stock", "gen_ai.conversation.id", "c1")
 	c.Child("GET /price", "span.type", "web")
 	c.Child("redacted before", "repair.verdict", "rejected")
+	c.Child("GET /user").Attributes().PutInt("session.id", 123456789)
+	c.Child("SELECT carts", "session.id", "c1").Attributes().PutEmptyBytes("db.plan").FromRaw([]byte{1, 2})
 	return c.Spans
 }
 
@@ -189,6 +192,48 @@ func TestAStuckConversationHoldsUpNoOther(t *testing.T) {
 		wantPlan(t, r.send(runs...).Of(runs[2]), "repaired", "loop")
 		return 0
 	})
+}
+
+func TestWaitingForAHotIDShedsNoOtherConversation(t *testing.T) {
+	const quiet = 50
+	r := newRig(t, Config{BatchDeadline: time.Minute})
+	hot := fetches(scripted.Shop("hot"), 1)
+	spans := slices.Clone(hot)
+	for i := range quiet {
+		spans = append(spans, fetches(scripted.Shop(fmt.Sprint("c", i)), 1)...)
+	}
+	var waited atomic.Int64
+	r.now = func() time.Time { return r.clock.Add(time.Duration(waited.Load())) }
+	stuck, done := r.batches.Get().(*batch), make(chan scripted.Annotations)
+	key := stuck.keyOf(&judge.Digest{Origin: &judge.Origin{Service: "shop"}}, stuck.hashID("hot"))
+	r.conversations.use(key, r.clock, func(*conversation) int {
+		go func() { done <- r.send(spans...) }()
+		// The deadline passes once the others have been folded, or plainly never will be.
+		for giveUp := time.Now().Add(10 * time.Second); time.Now().Before(giveUp); time.Sleep(time.Millisecond) {
+			if r.conversations.folded() == quiet {
+				break
+			}
+		}
+		waited.Store(int64(time.Hour))
+		return 0
+	})
+	if got := (<-done).Of(hot[0]); got["reason"] != "overload" {
+		t.Errorf("the hot id's span has %v", got)
+	}
+	r.wantSum(1, "shed_spans")
+}
+
+// folded counts the conversations that have a size, which they get once they have been used.
+func (s *store) folded() (n int) {
+	for i := range s.shards {
+		sh := &s.shards[i]
+		sh.lock.Lock()
+		for _, c := range sh.conversations.Values() {
+			n += min(c.size, 1)
+		}
+		sh.lock.Unlock()
+	}
+	return n
 }
 
 func TestConcurrentBatches(t *testing.T) {

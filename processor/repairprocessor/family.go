@@ -2,6 +2,9 @@ package repairprocessor
 
 import (
 	"hash/maphash"
+	"strconv"
+
+	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
@@ -38,6 +41,16 @@ func (b *batch) hashID(id string) idHash {
 	return idHash(maphash.String(b.seed, id) | 1)
 }
 
+// idOf hashes the conversation id of a span that has no digest. It allocates nothing for text or an integer.
+func (b *batch) idOf(s ptrace.Span) idHash {
+	id := genai.ConversationValue(b.filler.Attributes(s, genai.NamesConversation))
+	if id.Type == span.Int {
+		var digits [20]byte
+		return idHash(maphash.Bytes(b.seed, strconv.AppendInt(digits[:0], id.Num, 10)) | 1)
+	}
+	return b.hashID(id.Text())
+}
+
 // keyOf returns the key of a service's conversation, which without an id is the span's trace.
 func (b *batch) keyOf(d *judge.Digest, id idHash) conversationKey {
 	name := struct {
@@ -52,15 +65,15 @@ func (b *batch) keyOf(d *judge.Digest, id idHash) conversationKey {
 }
 
 // claimTrace notes the conversation that a span names, for the spans of its trace that name none.
-func (b *batch) claimTrace(s *span.Span, conversation string) {
-	id := b.hashID(conversation)
+func (b *batch) claimTrace(s ptrace.Span, id idHash) {
 	if id == 0 {
 		return
 	}
-	b.traces.update(maphash.Comparable(b.seed, s.Trace), func(owner traceOwner) traceOwner {
+	start := int64(s.StartTimestamp())
+	b.traces.update(maphash.Comparable(b.seed, span.TraceID(s.TraceID())), func(owner traceOwner) traceOwner {
 		owner.contested = owner.contested || owner.id != 0 && owner.id != id
-		if owner.id == 0 || s.Start < owner.start {
-			owner.id, owner.start = id, s.Start
+		if owner.id == 0 || start < owner.start {
+			owner.id, owner.start = id, start
 		}
 		return owner
 	})
@@ -131,8 +144,8 @@ func (b *batch) nearest(d *judge.Digest, wanted func(relative) bool) (relative, 
 func (b *batch) gatherFamily() {
 	b.family = make(map[span.Key]relative, b.traffic.SpanCount())
 	for s := range spansOf(b.traffic) {
-		filled := b.fill(s)
-		b.family[filled.Key] = relative{parent: filled.Parent, id: b.hashID(genai.ConversationID(filled))}
+		key := span.Key{Trace: span.TraceID(s.TraceID()), Span: span.ID(s.SpanID())}
+		b.family[key] = relative{parent: span.ID(s.ParentSpanID()), id: b.idOf(s.Span)}
 	}
 	for i := range b.items {
 		d := b.items[i].digest

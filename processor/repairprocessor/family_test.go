@@ -42,6 +42,15 @@ func TestWhichSpansShareAConversation(t *testing.T) {
 			runs[2].Attributes().Remove(idKey)
 			return [][]scripted.Span{{subAgent(c)}, runs[:2], {subAgent(c)}, runs[2:]}
 		}},
+		"an integer id on a span that is not GenAI": {true, func(c *scripted.Conversation, runs []scripted.Span) [][]scripted.Span {
+			root := subAgent(c)
+			root.Attributes().PutInt("session.id", 123456789)
+			root.SetStartTimestamp(1)
+			runs[0].Attributes().PutStr(idKey, "123456789")
+			runs[1].Attributes().PutInt(idKey, 123456789)
+			runs[2].Attributes().Remove(idKey)
+			return [][]scripted.Span{{root}, runs}
+		}},
 		"an ancestor's id beats the trace's": {false, func(c *scripted.Conversation, runs []scripted.Span) [][]scripted.Span {
 			runs[2].Attributes().Remove(idKey)
 			between, agent := c.Child("retry"), subAgent(c)

@@ -67,8 +67,27 @@ func (s *store) shardOf(key conversationKey) *shard {
 // use calls change with the conversation, which is empty if none was held, and
 // with no other call of change running on it. change returns the size that it leaves.
 func (s *store) use(key conversationKey, now time.Time, change func(*conversation) int) {
+	c := s.open(key, now)
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	s.resize(key, c, change(c))
+}
+
+// tryUse is use, but reports false in place of waiting for another call of change.
+func (s *store) tryUse(key conversationKey, now time.Time, change func(*conversation) int) bool {
+	c := s.open(key, now)
+	if !c.lock.TryLock() {
+		return false
+	}
+	defer c.lock.Unlock()
+	s.resize(key, c, change(c))
+	return true
+}
+
+func (s *store) open(key conversationKey, now time.Time) *conversation {
 	sh := s.shardOf(key)
 	sh.lock.Lock()
+	defer sh.lock.Unlock()
 	s.expire(sh, now)
 	c, held := sh.conversations.Get(key)
 	if !held {
@@ -76,12 +95,12 @@ func (s *store) use(key conversationKey, now time.Time, change func(*conversatio
 		sh.conversations.Add(key, c)
 	}
 	c.used = now
-	sh.lock.Unlock()
+	return c
+}
 
-	c.lock.Lock()
-	defer c.lock.Unlock()
-	size := conversationOverhead + change(c)
-
+// resize records the size of a conversation's history, and evicts until its shard is within the limit.
+func (s *store) resize(key conversationKey, c *conversation, historySize int) {
+	sh, size := s.shardOf(key), conversationOverhead+historySize
 	sh.lock.Lock()
 	defer sh.lock.Unlock()
 	if current, _ := sh.conversations.Peek(key); current == c {

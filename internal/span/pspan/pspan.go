@@ -51,6 +51,18 @@ func (f *Filler) Fill(s ptrace.Span, resource pcommon.Resource, scope pcommon.In
 	return &f.span
 }
 
+// Attributes returns those of the span's attributes whose keys are wanted. The result is valid until the next call or Fill.
+func (f *Filler) Attributes(s ptrace.Span, wanted func(key string) bool) span.Attributes {
+	f.Reset()
+	items := f.reserve(s.Attributes().Len())[:0]
+	for key, value := range s.Attributes().All() {
+		if wanted(key) {
+			items = append(items, span.Attribute{Key: key, Value: f.value(value)})
+		}
+	}
+	return items
+}
+
 // Reset lets go of the last span's content, so that an idle Filler keeps none alive.
 func (f *Filler) Reset() {
 	clear(f.items)
