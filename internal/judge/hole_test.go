@@ -80,3 +80,20 @@ func TestAPauseThatCouldHoldAStepIsAGapInLine(t *testing.T) {
 		{name: "tool spans alone", agent: waits(500, 1).runsOnly(), want: "ok ok repaired:loop repaired:loop"},
 	})
 }
+
+func TestAWholeHistoryLeavesNoHole(t *testing.T) {
+	j := mustJudge(t, Config{})
+	renumbered := start().does(times(3, "read a 1")...).spans
+	for _, s := range renumbered {
+		if !isRun(s) {
+			set(s, keyInput, strings.ReplaceAll(s.Attributes.Get(keyInput).Str, `"call`, `"step`))
+		}
+	}
+	if got := briefs(foldAll(j, inline, renumbered), Plan); got != "ok ok repaired:loop" {
+		t.Errorf("with other ids in the history: got %s", got)
+	}
+	spans := start().does(times(3, "read a 1")...).spans
+	if got := briefs(foldAll(j, inline, slices.Concat(spans[:1], spans[2:4], spans[1:2], spans[4:])), Plan); got != "ok ok unchecked:out-of-order repaired:loop" {
+		t.Errorf("with a late tool span: got %s", got)
+	}
+}
