@@ -49,6 +49,7 @@ func TestTwins(t *testing.T) {
 		{"one id, later and in another trace", []change{both(keyID, "r1"), later, otherTrace}, true},
 		{"one id for a later, larger request", []change{both(keyID, "r1"), later, second(keyInputTokens, 150)}, false},
 		{"one id for a later request in other words", []change{both(keyID, "r1", keyInput, hello), later, second(keyInput, bye)}, false},
+		{"one id on a later record that lacks the cached input", []change{both(keyID, "r1"), later, first("gen_ai.usage.cache_read.input_tokens", 40), second(keyInputTokens, 60)}, true},
 		{"two ids", []change{both(keyID, "r1"), second(keyID, "r2"), otherScope, nested}, false},
 		{"nested", []change{nested}, true},
 		{"two instrumentations", []change{otherScope}, true},
