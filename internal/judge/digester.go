@@ -133,7 +133,7 @@ func (g *Digester) start(s *span.Span, origin Origin) *Digest {
 	origin.Service, origin.Version = s.Resource.Get("service.name").Text(), s.Resource.Get("service.version").Text()
 	return &Digest{
 		Key: s.Key, Parent: s.Parent, Start: s.Start, End: max(s.Start, s.End),
-		Origin: g.shared.originOf(origin), SampleRate: sampleRate(s.TraceState),
+		Origin: g.shared.originOf(origin), SampleRate: float32(genai.SampleRate(s.TraceState)),
 	}
 }
 

@@ -112,28 +112,3 @@ func failure(kind, text string) uint64 {
 	}
 	return hash
 }
-
-// sampleRate reads the share of traces kept from the OpenTelemetry entry of a
-// trace state: th is the threshold of rejection, and the older p a power of two.
-func sampleRate(traceState string) float32 {
-	for entry := range strings.SplitSeq(traceState, ",") {
-		fields, ok := strings.CutPrefix(strings.TrimSpace(entry), "ot=")
-		if !ok {
-			continue
-		}
-		for field := range strings.SplitSeq(fields, ";") {
-			switch key, value, _ := strings.Cut(field, ":"); key {
-			case "th":
-				if threshold, err := strconv.ParseUint(value, 16, 64); err == nil && len(value) <= 14 {
-					whole := uint64(1) << (4 * len(value))
-					return float32(whole-threshold) / float32(whole)
-				}
-			case "p":
-				if power, err := strconv.ParseUint(value, 10, 8); err == nil && power < 63 {
-					return 1 / float32(uint64(1)<<power)
-				}
-			}
-		}
-	}
-	return 0
-}

@@ -74,12 +74,11 @@ func TestFailure(t *testing.T) {
 	}
 }
 
-func TestSampleRate(t *testing.T) {
-	for state, want := range map[string]float32{
-		"": 0, "vendor=th:8": 0, "ot=th:0": 1, "ot=th:8": 0.5, "a=b, ot=rv:01;th:c000": 0.25, "ot=p:3": 0.125,
-		"ot=p:63": 0, "ot=th:": 0, "ot=th:xyz": 0, "ot=th:ffffffffffffffff": 0,
-	} {
-		if got := sampleRate(state); got != want {
+func TestThresholdOutranksTheOlderSampleRate(t *testing.T) {
+	j, _ := New(Config{})
+	chat := span.Attributes{{Key: "gen_ai.operation.name", Value: span.StringValue("chat")}}
+	for state, want := range map[string]float32{"": 0, "ot=p:3": 0.125, "ot=p:3;th:8": 0.5, "ot=th:8;p:3": 0.5} {
+		if got := j.NewDigester().Digest(&span.Span{TraceState: state, Attributes: chat}).SampleRate; got != want {
 			t.Errorf("%q: got %v, want %v", state, got, want)
 		}
 	}
