@@ -37,6 +37,9 @@ const (
 // Layers lists the layers in the order in which reports show them.
 var Layers = []Layer{Tool, Output, Retrieval, Memory, Plan, Code, Reasoning, Context, Approval}
 
+// JudgesReply reports whether the layer's verdict decides if a model's reply is usable.
+func JudgesReply(layer Layer) bool { return layer == Tool || layer == Output || layer == Code }
+
 func (l Layer) index() int { return slices.Index(Layers, l) }
 
 // A Finding is one layer's result on one span.

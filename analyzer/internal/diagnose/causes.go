@@ -95,7 +95,7 @@ func kindOfVerdict(v *tables.Verdict, call *tables.Call) Kind {
 	switch {
 	case v.Reason == tool.ReasonStorm:
 		kind.Cause, kind.Detail = reasonStorm, v.Tool
-	case call != nil && call.Finish == genai.FinishLength && v.Verdict == layers.Rejected && judgesReply(v.Layer):
+	case call != nil && call.Finish == genai.FinishLength && v.Verdict == layers.Rejected && judge.JudgesReply(v.Layer):
 		kind.Cause, kind.Detail = reasonCut, ""
 	case slices.Contains(v.Operators, tool.OperatorScavenge):
 		kind.Cause, kind.Detail = reasonLeakedCall, v.Model
@@ -103,10 +103,6 @@ func kindOfVerdict(v *tables.Verdict, call *tables.Call) Kind {
 		kind.Cause, kind.Detail = reasonEnumNotOffered, fmt.Sprintf("the prompt names %d of %d values", named.Count, accepted.Count)
 	}
 	return kind
-}
-
-func judgesReply(layer judge.Layer) bool {
-	return layer == judge.Tool || layer == judge.Output || layer == judge.Code
 }
 
 // kindOfCall names what a call shows without any layer's verdict. It returns false if that is nothing.

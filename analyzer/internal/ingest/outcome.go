@@ -34,7 +34,7 @@ func outcome(d *judge.Digest) (result tables.Outcome, repairable bool) {
 func replyVerdict(d *judge.Digest) (worst layers.Verdict, repairable bool) {
 	repairable = true
 	for _, finding := range d.Findings {
-		if finding.Layer != judge.Tool && finding.Layer != judge.Output && finding.Layer != judge.Code {
+		if !judge.JudgesReply(finding.Layer) {
 			continue
 		}
 		if finding.Verdict.Worse(worst) {

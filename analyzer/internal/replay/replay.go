@@ -65,7 +65,7 @@ func ReplyFaults(c *tables.Conversation) map[span.Key]*tables.Verdict {
 	faults := map[span.Key]*tables.Verdict{}
 	for i := range c.Verdicts {
 		v := &c.Verdicts[i]
-		if !v.Verdict.Faulty() || v.Layer != judge.Tool && v.Layer != judge.Output && v.Layer != judge.Code {
+		if !v.Verdict.Faulty() || !judge.JudgesReply(v.Layer) {
 			continue
 		}
 		if worst := faults[Key(&v.Place)]; worst == nil || v.Verdict.Worse(worst.Verdict) {

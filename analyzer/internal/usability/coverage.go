@@ -38,7 +38,7 @@ func (s *Summarizer) addBlindSpots(c *tables.Conversation) {
 		}
 		dialect := cmp.Or(dialects[v.Span], dialects[span.ID{}])
 		if v.Verdict == layers.Unchecked {
-			explained[v.Span] = explained[v.Span] || v.Layer == judge.Tool || v.Layer == judge.Output
+			explained[v.Span] = explained[v.Span] || judge.JudgesReply(v.Layer)
 			s.blindSpots[BlindSpot{Layer: v.Layer, Reason: v.Reason, Remedy: remedy(dialect, v.Layer, v.Reason)}]++
 			continue
 		}

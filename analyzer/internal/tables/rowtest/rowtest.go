@@ -94,7 +94,7 @@ func (s *Script) Run(tool string, failed bool) *Script {
 // Judge gives the latest row a verdict. A fault in a reply makes its call unusable.
 func (s *Script) Judge(layer judge.Layer, tool string, result layers.Result) *Script {
 	s.Verdicts = append(s.Verdicts, tables.Verdict{Place: s.latest, Layer: layer, Tool: tool, Model: "claude-sonnet-4-5", Result: result})
-	if call := &s.Calls[len(s.Calls)-1]; call.Span == s.latest.Span && result.Verdict.Faulty() && (layer == judge.Tool || layer == judge.Output) {
+	if call := &s.Calls[len(s.Calls)-1]; call.Span == s.latest.Span && result.Verdict.Faulty() && judge.JudgesReply(layer) {
 		call.Outcome, call.Repairable = tables.Unusable, result.Verdict == layers.Repaired
 	}
 	return s
