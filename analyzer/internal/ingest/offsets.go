@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/spanmend/spanmend/analyzer/internal/promptcache"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/analyzer/internal/thread"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/span"
@@ -31,7 +31,7 @@ func appendMisses(misses []miss, c *tables.Conversation) []miss {
 		if change := call.Prefix.Change; change != tables.ToolsChanged && change != tables.SystemChanged && change != tables.MessagesChanged {
 			continue
 		}
-		if previous := &c.Calls[call.Prefix.Previous.Value()]; thread.Missed(&previous.Usage, &call.Usage) {
+		if previous := &c.Calls[call.Prefix.Previous.Value()]; promptcache.Missed(&previous.Usage, &call.Usage) {
 			size := previous.Prefix.PromptBytes.Larger(call.Prefix.PromptBytes)
 			misses = append(misses, miss{keyOf(previous), keyOf(call), previous.Usage.Input.Value(), size.Value()})
 		}
@@ -86,7 +86,7 @@ func (f *offsetFinder) add(key span.Key, request genai.Request) {
 	f.requests[key] = &request
 	for _, m := range slices.Clone(f.open[key]) {
 		if previous, current := f.requests[m.previous], f.requests[m.current]; previous != nil && current != nil {
-			f.offsets[m.current] = thread.Offset(previous, current)
+			f.offsets[m.current] = promptcache.Offset(previous, current)
 			f.close(m.previous, m)
 			f.close(m.current, m)
 		}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spanmend/spanmend/analyzer/internal/promptcache"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/analyzer/internal/thread"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
@@ -64,7 +64,7 @@ func (w *rowWriter) write(l *loader, c *conversation, members []member) *tables.
 			rows.Mismatches = append(rows.Mismatches, *m.mismatch)
 		}
 	}
-	setPrefixes(rows.Calls, thread.Link(requests))
+	setPrefixes(rows.Calls, promptcache.Predecessors(requests))
 	w.requests = requests
 	return rows
 }

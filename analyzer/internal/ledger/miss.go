@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/price"
+	"github.com/spanmend/spanmend/analyzer/internal/promptcache"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/analyzer/internal/thread"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/internal/count"
 )
@@ -107,7 +107,7 @@ func (r *Reviewer) steps(c *tables.Conversation) []step {
 		p := &steps[at.Value()]
 		s.previous, s.rule, s.lifetime = p, r.rule(p), cmp.Or(s.lifetime, p.lifetime)
 		p.next, p.laterRead = s, p.laterRead.Larger(s.Usage.CacheRead)
-		if s.comparable() && thread.Missed(&p.Usage, &s.Usage) {
+		if s.comparable() && promptcache.Missed(&p.Usage, &s.Usage) {
 			s.miss = s.explain()
 		}
 	}

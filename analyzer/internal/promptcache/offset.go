@@ -1,4 +1,4 @@
-package thread
+package promptcache
 
 import (
 	"github.com/spanmend/spanmend/internal/count"
@@ -6,7 +6,7 @@ import (
 )
 
 // Offset returns the byte, counted from 0, at which two requests first differ
-// within the item that Link names: a tool's definition as recorded, the system
+// within the item that Predecessors names: a tool's definition as recorded, the system
 // prompt, or a message's parts laid end to end. An item that only one of them has
 // differs at 0. It is unknown if current extends previous, or if content is missing.
 func Offset(previous, current *genai.Request) count.Count {

@@ -1,4 +1,4 @@
-package thread
+package promptcache
 
 import (
 	"fmt"
@@ -74,8 +74,8 @@ func digests(steps ...step) []*judge.Digest {
 	return calls
 }
 
-func TestThreads(t *testing.T) {
-	// want gives each call's thread, and after "<" the index of its previous call.
+func TestPredecessors(t *testing.T) {
+	// want gives each call's chain, and after "<" the index of its previous call.
 	for name, c := range map[string]struct {
 		want  string
 		steps []step
@@ -98,7 +98,7 @@ func TestThreads(t *testing.T) {
 		"named, new system": {"1 1<0", []step{
 			{agent: "x", system: "9:00", tools: "t", messages: "a"}, {agent: "x", system: "10:00", tools: "t", messages: "b"}}},
 		"new tools, no system": {"1 2", []step{{tools: "t", messages: "a"}, {tools: "u", messages: "b"}}},
-		"prefers the same preamble": {"1 1<0 1<0", []step{
+		"prefers the same system prompt and tools": {"1 1<0 1<0", []step{
 			{system: "s", tools: "t", messages: "a"}, {system: "s", tools: "u", messages: "b"}, {system: "s", tools: "t", messages: "c"}}},
 		"parallel": {"1 2 1<0 2<1", []step{
 			{messages: "a"}, {messages: "x", with: true}, {messages: "aAb"}, {messages: "xXy", with: true}}},
@@ -113,7 +113,7 @@ func TestThreads(t *testing.T) {
 		"no content, new model": {"1 1<0", []step{{model: "big", input: 100}, {model: "small", input: 50}}},
 	} {
 		var got []string
-		for _, prefix := range Link(digests(c.steps...)) {
+		for _, prefix := range Predecessors(digests(c.steps...)) {
 			text := fmt.Sprint(prefix.Thread)
 			if prefix.Previous.Known() {
 				text += fmt.Sprint("<", prefix.Previous.Value())
@@ -129,7 +129,7 @@ func TestThreads(t *testing.T) {
 func TestAggregatesAreNoCalls(t *testing.T) {
 	calls := digests(step{input: 1}, step{input: 2}, step{input: 3})
 	calls[1].Kind = genai.Container
-	if got := Link(calls); got[1] != (tables.Prefix{}) || got[2].Previous != count.Of(0) {
+	if got := Predecessors(calls); got[1] != (tables.Prefix{}) || got[2].Previous != count.Of(0) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -161,7 +161,7 @@ func TestFirstDifference(t *testing.T) {
 		{step{system: "other", tools: "t u", messages: "c", onServer: true}, tables.SystemChanged, "", 200},
 		{step{}, tables.NotObservable, "", -1},
 	} {
-		got := Link(digests(base, c.step))
+		got := Predecessors(digests(base, c.step))
 		if p := got[1]; p.Change != c.change || p.Item != c.item || p.SharedBytes != count.Of(c.shared) {
 			t.Errorf("%+v: got %+v", c.step, p)
 		}
@@ -183,7 +183,7 @@ func TestMissed(t *testing.T) {
 }
 
 func TestOffset(t *testing.T) {
-	// Tools and messages are parted by spaces, and a message's parts by "|". A "!" marks a part as failed.
+	// Tools and messages are separated by spaces, and a message's parts by "|". A "!" marks a part as failed.
 	request := func(tools, system, messages string) *genai.Request {
 		r := &genai.Request{System: genai.Text{Value: system}, Tools: &genai.ToolSet{}}
 		for _, tool := range strings.Fields(tools) {
@@ -221,8 +221,8 @@ func TestOffset(t *testing.T) {
 	}
 }
 
-// Whatever the calls, each follows an earlier one of its own agent and thread, and shares no more than its prompt.
-func TestLinksAreWellFormed(t *testing.T) {
+// Whatever the calls, each follows an earlier one of its own agent and chain, and shares no more than its prompt.
+func TestChainsAreWellFormed(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
 		steps := make([]step, 8)
@@ -234,7 +234,7 @@ func TestLinksAreWellFormed(t *testing.T) {
 				s.messages += string("aA"[random.IntN(2)])
 			}
 		}
-		prefixes := Link(digests(steps...))
+		prefixes := Predecessors(digests(steps...))
 		for i, p := range prefixes {
 			at := p.Previous.Value()
 			if p.Previous.Known() && (at >= int64(i) || steps[at].agent != steps[i].agent || prefixes[at].Thread != p.Thread) ||
@@ -245,7 +245,7 @@ func TestLinksAreWellFormed(t *testing.T) {
 	}
 }
 
-func BenchmarkLink(b *testing.B) {
+func BenchmarkPredecessors(b *testing.B) {
 	for _, n := range []int{10_000, 100_000} {
 		calls := digests(make([]step, n)...)
 		var link *judge.Link
@@ -255,7 +255,7 @@ func BenchmarkLink(b *testing.B) {
 		}
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for b.Loop() {
-				Link(calls)
+				Predecessors(calls)
 			}
 		})
 	}

@@ -1,4 +1,4 @@
-package thread
+package promptcache
 
 import (
 	"fmt"
@@ -33,13 +33,13 @@ func compare(previous, call *judge.Digest) tables.Prefix {
 	switch {
 	case toolsOf(p).Hash != toolsOf(c).Hash:
 		prefix.Change = tables.ToolsChanged
-		prefix.Item, shared = firstTool(toolsOf(p), toolsOf(c))
+		prefix.Item, shared = firstChangedTool(toolsOf(p), toolsOf(c))
 	case p.System.Hash != c.System.Hash:
 		prefix.Change = tables.SystemChanged
-	case whole(previous) == nil || whole(call) == nil:
+	case wholePrompt(previous) == nil || wholePrompt(call) == nil:
 		return prefix
 	default:
-		common, differs := part(p.Last, c.Last)
+		common, differs := divergence(p.Last, c.Last)
 		shared += c.System.Size
 		if common != nil {
 			shared += common.Size
@@ -47,9 +47,9 @@ func compare(previous, call *judge.Digest) tables.Prefix {
 		switch {
 		case common == p.Last:
 			prefix.Change = tables.Extends
-		case differs == undecided:
+		case differs == noOverlap:
 			return prefix
-		case differs == unplaced:
+		case differs == differsEarlier:
 			prefix.Change = tables.MessagesChanged
 			return prefix
 		default:
@@ -60,20 +60,20 @@ func compare(previous, call *judge.Digest) tables.Prefix {
 	return prefix
 }
 
-// A span that was judged in the collector keeps only its latest links, so two histories may not reach back to where they part.
+// A span that was judged in the collector keeps only its latest links, so two histories may not reach back to where they diverge.
 const (
-	// undecided: they have no position in common.
-	undecided = -1
-	// unplaced: they differ, somewhere before the earliest link that both have.
-	unplaced = -2
+	// noOverlap: they have no position in common.
+	noOverlap = -1
+	// differsEarlier: they differ, somewhere before the earliest link that both have.
+	differsEarlier = -2
 )
 
-// part returns p's last link that c shares, or nil, and the index of the first message that differs.
-func part(p, c *judge.Link) (common *judge.Link, differs int32) {
+// divergence returns p's last link that c shares, or nil, and the index of the first message that differs.
+func divergence(p, c *judge.Link) (common *judge.Link, differs int32) {
 	if c == nil {
 		return nil, 0
 	}
-	differs = undecided
+	differs = noOverlap
 	for p != nil && c != nil {
 		switch {
 		case p.Index > c.Index:
@@ -85,14 +85,14 @@ func part(p, c *judge.Link) (common *judge.Link, differs int32) {
 		case p.Index == 0:
 			return nil, 0
 		default:
-			p, c, differs = p.Previous, c.Previous, unplaced
+			p, c, differs = p.Previous, c.Previous, differsEarlier
 		}
 	}
 	return nil, differs
 }
 
-// firstTool names the first tool that differs, and gives the bytes of those before it.
-func firstTool(p, c *judge.ToolList) (name string, shared int64) {
+// firstChangedTool names the first tool that differs, and gives the bytes of those before it.
+func firstChangedTool(p, c *judge.ToolList) (name string, shared int64) {
 	// A list that was read back from recorded attributes may have only its hash.
 	if p.Hash != 0 && len(p.Each) == 0 || c.Hash != 0 && len(c.Each) == 0 {
 		return "", 0
@@ -117,4 +117,12 @@ func toolsOf(prompt *judge.Prompt) *judge.ToolList {
 		return &noTools
 	}
 	return prompt.Tools
+}
+
+// wholePrompt returns the call's prompt, or nil if some of it was not recorded or stayed on the provider's server.
+func wholePrompt(call *judge.Digest) *judge.Prompt {
+	if call.Call.Signs&judge.HistoryOnServer != 0 {
+		return nil
+	}
+	return call.Call.Prompt
 }

@@ -1,0 +1,236 @@
+// Package promptcache finds, for each call of a conversation, its predecessor:
+// the earlier call whose cached prompt it should have been able to read.
+//
+//  1. Predecessors (predecessor.go) picks that call from the hashes in the digests, and
+//     names the tool or message at which the two prompts first differ (compare.go).
+//  2. Missed says from their token counts whether the cache was in fact missed.
+//  3. Offset (offset.go) gives the byte at which they differ. It needs both
+//     requests' content again, so it is worth asking only for a miss.
+//
+// Calls that predecessors join form a chain, whose number is the column "thread"
+// in the tables. A chain is not one of the judge's threads, which follow an agent's
+// steps: a new task with the same system prompt starts a thread but stays in its chain.
+package promptcache
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge"
+)
+
+// maxRecent is how many of an agent's latest histories are tried for a call that shares no message with any.
+const maxRecent = 32
+
+// Missed reports whether a call read less than half of the previous call's input from the cache.
+// It is false if either count is unknown.
+func Missed(previous, current *genai.Usage) bool {
+	return current.CacheRead.Known() && 2*current.CacheRead.Value() < previous.Input.Value()
+}
+
+// Predecessors returns a Prefix for each of one conversation's calls, which must be in
+// time order. Previous indexes calls. A digest that is no model call gets the zero Prefix.
+//
+// Agents with different names never share a chain. Within a name, or without
+// one, a call follows the history that it shares most with, else the latest call
+// that looks like the same agent's. A call that overlaps that one starts its own chain.
+func Predecessors(calls []*judge.Digest) []tables.Prefix {
+	s := search{calls: calls, prefixes: make([]tables.Prefix, len(calls)), positions: make([]position, len(calls))}
+	agents := map[string]*agentIndex{}
+	for i, call := range calls {
+		if call.Kind != genai.ModelCall || call.Call == nil {
+			continue
+		}
+		a := agents[call.Agent]
+		if a == nil {
+			a = &agentIndex{containing: map[uint64]int{}, endingWith: map[promptEnd]int{}}
+			agents[call.Agent] = a
+		}
+		s.add(a, i)
+	}
+	return s.prefixes
+}
+
+// A search is the state of Predecessors. Its slices have an item for each call.
+type search struct {
+	calls     []*judge.Digest
+	prefixes  []tables.Prefix
+	positions []position
+	chains    int
+}
+
+// A position is where a call stands in its history, the list of messages that grows from call to call.
+type position struct {
+	// latest is shared by the calls of one history, and names the newest of them.
+	latest *int
+	// extended is true once a later call has added messages to the end of this one's prompt.
+	extended bool
+}
+
+// An agentIndex finds the earlier calls under one agent name.
+type agentIndex struct {
+	// containing gives, by the hash of a list of messages, a call whose history starts with them.
+	containing map[uint64]int
+	// endingWith gives the latest call with exactly this system prompt and these messages.
+	endingWith map[promptEnd]int
+	// recent lists the newest call of each recent history, oldest first.
+	recent []int
+}
+
+type promptEnd struct{ system, messages uint64 }
+
+// add finds the predecessor of call i, and makes the call a candidate for later ones.
+func (s *search) add(a *agentIndex, i int) {
+	call := s.calls[i]
+	previous, sameHistory := s.byMessages(a, call)
+	if previous < 0 {
+		previous, sameHistory = s.bySimilarity(a, call)
+	}
+	prefix := &s.prefixes[i]
+	if previous < 0 {
+		s.chains++
+		*prefix = describe(call.Call.Prompt)
+		prefix.Thread = s.chains
+	} else {
+		*prefix = compare(s.calls[previous], call)
+		prefix.Thread, prefix.Previous = s.prefixes[previous].Thread, count.Of(int64(previous))
+	}
+	// A request that the provider refused cached nothing, so no call follows it.
+	if usage := &call.Call.Usage; call.Failed && usage.Input.Or(usage.InputAtLeast).Value() == 0 {
+		return
+	}
+	s.positions[i].latest = new(int)
+	if sameHistory {
+		s.positions[i].latest = s.positions[previous].latest
+		s.positions[previous].extended = s.positions[previous].extended || addsMessages(s.calls[previous], call)
+		a.recent = slices.DeleteFunc(a.recent, func(recent int) bool { return recent == previous })
+	}
+	*s.positions[i].latest = i
+	a.add(i, wholePrompt(call))
+}
+
+func (a *agentIndex) add(i int, prompt *judge.Prompt) {
+	a.recent = append(a.recent[max(len(a.recent)-maxRecent+1, 0):], i)
+	if prompt == nil || prompt.Last == nil {
+		return
+	}
+	a.endingWith[promptEnd{prompt.System.Hash, prompt.Last.Hash}] = i
+	a.containing[prompt.Last.Hash] = i
+	for link := prompt.Last.Previous; link != nil; link = link.Previous {
+		if _, known := a.containing[link.Hash]; known {
+			return
+		}
+		a.containing[link.Hash] = i
+	}
+}
+
+// byMessages returns the call whose history this one shares most with, or -1.
+func (s *search) byMessages(a *agentIndex, call *judge.Digest) (previous int, sameHistory bool) {
+	prompt := wholePrompt(call)
+	if prompt == nil {
+		return -1, false
+	}
+	for link := prompt.Last; link != nil; link = link.Previous {
+		match, known := a.endingWith[promptEnd{prompt.System.Hash, link.Hash}]
+		if !known {
+			if match, known = a.containing[link.Hash]; !known {
+				continue
+			}
+		}
+		atEnd := s.calls[match].Call.Prompt.Last.Hash == link.Hash
+		if !atEnd || s.positions[match].extended {
+			match, atEnd = *s.positions[match].latest, false
+		}
+		other := s.calls[match]
+		// A streamed span may end after the call that already holds its reply has started.
+		holdsReply := atEnd && link != prompt.Last && carriesHistory(call) && other.Start < call.Start
+		if overlaps(other, call) && !holdsReply || !carriesHistory(call) && !couldBeSameAgent(other, call) {
+			break
+		}
+		return match, true
+	}
+	return -1, false
+}
+
+// bySimilarity returns the latest finished call that looks like the same agent's, or -1.
+// Without content, a call is taken to extend the largest prompt that would fit in its own.
+func (s *search) bySimilarity(a *agentIndex, call *judge.Digest) (previous int, sameHistory bool) {
+	previous, best := -1, 0
+	for _, recent := range slices.Backward(a.recent) {
+		other := s.calls[recent]
+		if overlaps(other, call) || !couldBeSameAgent(other, call) {
+			continue
+		}
+		rank := similarity(other, call)
+		closer := min(rank, best) == couldExtend && input(other) > input(s.calls[previous])
+		if rank > best || closer {
+			previous, best = recent, rank
+		}
+	}
+	return previous, best == couldExtend
+}
+
+// The ranks of similarity, from the weakest.
+const (
+	anyCall = iota + 1
+	sameModel
+	sameSystemAndTools
+	// couldExtend is for calls without content: the model is the same, and the input has not shrunk.
+	couldExtend
+)
+
+func similarity(other, call *judge.Digest) int {
+	p, c := wholePrompt(other), wholePrompt(call)
+	switch {
+	case p != nil && c != nil && p.System == c.System && toolsOf(p).Block == toolsOf(c).Block:
+		return sameSystemAndTools
+	case model(other) != model(call):
+		return anyCall
+	case (p == nil || c == nil) && input(other) <= input(call):
+		return couldExtend
+	}
+	return sameModel
+}
+
+// couldBeSameAgent is for two calls of which the later is not seen to hold the earlier's reply.
+func couldBeSameAgent(other, call *judge.Digest) bool {
+	p, c := wholePrompt(other), wholePrompt(call)
+	if p == nil || c == nil {
+		// A much smaller prompt to another model is a side job, such as naming the conversation.
+		return model(other) == model(call) || 2*input(call) >= input(other)
+	}
+	resumed := carriesHistory(call) || call.Call.Signs&judge.Compacted != 0
+	sameTools := toolsOf(p).Block == toolsOf(c).Block
+	switch {
+	case !resumed && other.Trace == call.Trace && other.Parent != call.Parent:
+		return false
+	case p.System == c.System:
+		return sameTools || c.System.Size > 0
+	}
+	// A clock or an id changes a system prompt without changing its size.
+	return sameTools && (resumed || p.System.Size == c.System.Size || call.Agent != "" && c.Tools != nil)
+}
+
+// addsMessages reports whether call's history is all of other's, and more.
+func addsMessages(other, call *judge.Digest) bool {
+	common, _ := divergence(lastMessage(other), lastMessage(call))
+	return common != nil && common == lastMessage(other) && common.Index < lastMessage(call).Index
+}
+
+func lastMessage(call *judge.Digest) *judge.Link {
+	if prompt := wholePrompt(call); prompt != nil {
+		return prompt.Last
+	}
+	return nil
+}
+
+func overlaps(earlier, call *judge.Digest) bool { return earlier.End > call.Start }
+
+func carriesHistory(call *judge.Digest) bool { return call.Call.Signs&judge.CarriesHistory != 0 }
+
+func input(call *judge.Digest) int64 { return call.Call.Usage.Input.Value() }
+
+func model(call *judge.Digest) string { return cmp.Or(call.RequestModel, call.ResponseModel) }
