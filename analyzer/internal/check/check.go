@@ -1,4 +1,8 @@
-// Package check judges payloads that have no trace: one JSON object a line in, one answer a line out.
+// Package check judges payloads that have no trace, for the check command.
+//
+// Run reads one JSON object a line, passes it to the layer that it names, and
+// writes the verdict and any repaired value as one line. layers.go has each
+// layer's input format and the call of its package under layers/.
 package check
 
 import (
@@ -40,7 +44,7 @@ type answer struct {
 	Error     string          `json:"error,omitempty"`
 }
 
-// A checker holds the settings, ready for use.
+// A checker holds the settings, and the layers that compile theirs.
 type checker struct {
 	config    judge.Config
 	retrieval *retrieval.Checker
@@ -49,18 +53,18 @@ type checker struct {
 
 // checks has, for each layer, the function that reads a line and returns the result and the value.
 var checks = map[judge.Layer]func(*checker, []byte) (layers.Result, any, error){
-	judge.Tool:      reading((*checker).tool),
-	judge.Output:    reading((*checker).output),
-	judge.Retrieval: reading((*checker).search),
-	judge.Memory:    reading((*checker).memory),
-	judge.Plan:      reading((*checker).plan),
-	judge.Code:      reading((*checker).code),
-	judge.Context:   reading((*checker).context),
-	judge.Approval:  reading((*checker).gate),
+	judge.Tool:      decodeThen((*checker).checkTool),
+	judge.Output:    decodeThen((*checker).checkOutput),
+	judge.Retrieval: decodeThen((*checker).checkRetrieval),
+	judge.Memory:    decodeThen((*checker).checkMemory),
+	judge.Plan:      decodeThen((*checker).checkPlan),
+	judge.Code:      decodeThen((*checker).checkCode),
+	judge.Context:   decodeThen((*checker).checkContext),
+	judge.Approval:  decodeThen((*checker).checkApproval),
 }
 
-// reading puts the decoding of a layer's input before its check.
-func reading[T any](check func(*checker, *T) (layers.Result, any, error)) func(*checker, []byte) (layers.Result, any, error) {
+// decodeThen returns a function that decodes a line into a layer's input type and then checks it.
+func decodeThen[T any](check func(*checker, *T) (layers.Result, any, error)) func(*checker, []byte) (layers.Result, any, error) {
 	return func(c *checker, line []byte) (layers.Result, any, error) {
 		var input T
 		if err := decode(line, &input); err != nil {

@@ -24,7 +24,7 @@ import (
 	"github.com/spanmend/spanmend/layers/tool"
 )
 
-// A jsonText is what a JSON string holds, or any other value but null as it was written.
+// A jsonText accepts JSON either inline or encoded in a string, and holds it as text. null leaves it empty.
 type jsonText string
 
 func (t *jsonText) UnmarshalJSON(data []byte) error {
@@ -57,15 +57,15 @@ type toolInput struct {
 	Text, Reasoning *string
 }
 
-func (c *checker) tool(in *toolInput) (layers.Result, any, error) {
+func (c *checker) checkTool(in *toolInput) (layers.Result, any, error) {
 	if in.Call == nil && in.Calls == nil && in.Text == nil && in.Reasoning == nil {
-		return bad(errors.New("give call, or text and reasoning"))
+		return badInput(errors.New("give call, or text and reasoning"))
 	}
 	var offered *tool.Set
 	if in.Tools != "" {
 		set := genai.ParseTools(string(in.Tools))
 		if set == nil {
-			return bad(errors.New("tools must be a list of tool definitions"))
+			return badInput(errors.New("tools must be a list of tool definitions"))
 		}
 		var definitions []tool.Definition
 		for _, t := range set.Tools {
@@ -91,26 +91,26 @@ type outputInput struct {
 	Text   *string
 }
 
-func (c *checker) output(in *outputInput) (layers.Result, any, error) {
+func (c *checker) checkOutput(in *outputInput) (layers.Result, any, error) {
 	if in.Text == nil {
-		return bad(errors.New("text is missing"))
+		return badInput(errors.New("text is missing"))
 	}
 	result := output.Check(output.Reply{Text: *in.Text, Cut: in.cut()}, string(in.Schema), c.config.Output.Settings)
 	return result.Result, result.Value, nil
 }
 
-type searchInput struct {
+type retrievalInput struct {
 	Query   *string
 	Results *uint32
 	TopK    uint32 `json:"top_k"`
 	Scores  []float64
 }
 
-func (c *checker) search(in *searchInput) (layers.Result, any, error) {
+func (c *checker) checkRetrieval(in *retrievalInput) (layers.Result, any, error) {
 	if in.Query == nil || in.Results == nil {
-		return bad(errors.New("give query, and results as a count"))
+		return badInput(errors.New("give query, and results as a count"))
 	}
-	// Here an empty query is known to be empty, and so has no term to search for.
+	// The layer takes "" for a query that was not recorded, so an empty one is passed as a space.
 	result := c.retrieval.Check(retrieval.Search{Query: cmp.Or(*in.Query, " "), Results: int(*in.Results), Asked: int(in.TopK), Scores: in.Scores})
 	if result.Verdict == layers.OK {
 		return result.Result, *in.Query, nil
@@ -120,21 +120,21 @@ func (c *checker) search(in *searchInput) (layers.Result, any, error) {
 
 type memoryInput struct{ Entries jsonText }
 
-func (c *checker) memory(in *memoryInput) (layers.Result, any, error) {
+func (c *checker) checkMemory(in *memoryInput) (layers.Result, any, error) {
 	var parser rawjson.Parser
 	list, _ := parser.Parse(string(in.Entries))
 	if list.Kind() != rawjson.Array {
-		return bad(errors.New("entries must be a list"))
+		return badInput(errors.New("entries must be a list"))
 	}
 	var entries []memory.Entry
 	var ids []json.RawMessage
 	for record := range list.Elements() {
 		if record.Kind() != rawjson.Object {
-			return bad(fmt.Errorf("entries[%d] must be an object", len(entries)))
+			return badInput(fmt.Errorf("entries[%d] must be an object", len(entries)))
 		}
 		entry := judge.MemoryEntry(record)
 		if written := record.Get("time"); written.Set() && entry.Time.IsZero() {
-			return bad(fmt.Errorf("entries[%d].time must be a number or an RFC 3339 time", len(entries)))
+			return badInput(fmt.Errorf("entries[%d].time must be a number or an RFC 3339 time", len(entries)))
 		}
 		entries, ids = append(entries, entry), append(ids, json.RawMessage(cmp.Or(record.Get("id").Raw(), strconv.Itoa(len(ids)))))
 	}
@@ -158,20 +158,20 @@ type planInput struct {
 	CanRewind    bool `json:"can_rewind"`
 }
 
-type directive struct {
+type planValue struct {
 	Action       *plan.Action `json:"action"`
 	ResumeFrom   *int         `json:"resume_from"`
 	Alternatives []string     `json:"alternatives"`
 }
 
-func (c *checker) plan(in *planInput) (layers.Result, any, error) {
+func (c *checker) checkPlan(in *planInput) (layers.Result, any, error) {
 	if in.Steps == nil {
-		return bad(errors.New("steps is missing"))
+		return badInput(errors.New("steps is missing"))
 	}
 	steps := make([]plan.Step, len(in.Steps))
 	for i, step := range in.Steps {
 		if step.OK == nil {
-			return bad(fmt.Errorf("steps[%d].ok is missing", i))
+			return badInput(fmt.Errorf("steps[%d].ok is missing", i))
 		}
 		steps[i] = plan.Step{Tool: step.Tool, Action: string(step.Action), Observation: string(step.Observation), OK: *step.OK}
 	}
@@ -179,7 +179,7 @@ func (c *checker) plan(in *planInput) (layers.Result, any, error) {
 	config.Budget, config.CanRewind = cmp.Or(int(in.Budget), config.Budget), in.CanRewind || config.CanRewind
 	result := plan.Check(steps, in.Alternatives, config)
 	result.Verdict = cmp.Or(result.Verdict, layers.OK)
-	value := directive{Alternatives: append([]string{}, result.Alternatives...)}
+	value := planValue{Alternatives: append([]string{}, result.Alternatives...)}
 	if result.Action != "" {
 		value.Action = &result.Action
 	}
@@ -196,13 +196,13 @@ type codeInput struct {
 	Diff                  string
 }
 
-func (*checker) code(in *codeInput) (layers.Result, any, error) {
+func (*checker) checkCode(in *codeInput) (layers.Result, any, error) {
 	edits := code.ParseText(in.Diff)
 	if in.Search != nil && in.Replace != nil {
 		edits = append(edits, code.Edit{Hunks: []code.Hunk{{Search: *in.Search, Replace: *in.Replace, All: in.ReplaceAll}}})
 	}
 	if in.File == nil || len(edits) != 1 {
-		return bad(errors.New("give file, and either search and replace or a diff of that one file"))
+		return badInput(errors.New("give file, and either search and replace or a diff of that one file"))
 	}
 	edits[0].Path = cmp.Or(in.Path, edits[0].Path)
 	result := code.Check(*in.File, edits[0])
@@ -214,16 +214,16 @@ type contextInput struct {
 	Segments []contextbudget.Segment
 }
 
-func (c *checker) context(in *contextInput) (layers.Result, any, error) {
+func (c *checker) checkContext(in *contextInput) (layers.Result, any, error) {
 	budget := c.config.Context.Settings.Budget
 	if in.Budget != nil {
 		budget = *in.Budget
 	}
 	if in.Segments == nil || budget < 0 || budget == 0 && in.Budget == nil {
-		return bad(errors.New("give segments, and a budget that is not negative"))
+		return badInput(errors.New("give segments, and a budget that is not negative"))
 	}
 	if at := slices.IndexFunc(in.Segments, func(s contextbudget.Segment) bool { return !count.Of(s.Tokens).Known() }); at >= 0 {
-		return bad(fmt.Errorf("segments[%d].tokens is no possible count", at))
+		return badInput(fmt.Errorf("segments[%d].tokens is no possible count", at))
 	}
 	result := contextbudget.Fit(in.Segments, budget, c.config.Context.Settings)
 	kept := map[contextbudget.Name]int64{}
@@ -233,7 +233,7 @@ func (c *checker) context(in *contextInput) (layers.Result, any, error) {
 	return result.Result, kept, nil
 }
 
-type gateInput struct {
+type approvalInput struct {
 	Events []struct {
 		approval.Event
 		// Name is that of a tool.
@@ -241,9 +241,9 @@ type gateInput struct {
 	}
 }
 
-func (c *checker) gate(in *gateInput) (layers.Result, any, error) {
+func (c *checker) checkApproval(in *approvalInput) (layers.Result, any, error) {
 	if in.Events == nil {
-		return bad(errors.New("events is missing"))
+		return badInput(errors.New("events is missing"))
 	}
 	events := make([]approval.Event, len(in.Events))
 	for i, event := range in.Events {
@@ -253,13 +253,13 @@ func (c *checker) gate(in *gateInput) (layers.Result, any, error) {
 		case event.Type == approval.Tool && slices.Contains(c.config.Approval.Settings.RevisingTools, event.Name):
 			event.Type = approval.Revise
 		case !slices.Contains([]approval.Type{approval.Revise, approval.Human, approval.Assistant, approval.Tool}, event.Type):
-			return bad(fmt.Errorf("events[%d].type is %q; give revise, human, assistant or tool", i, event.Type))
+			return badInput(fmt.Errorf("events[%d].type is %q; give revise, human, assistant or tool", i, event.Type))
 		}
 		events[i] = event.Event
 	}
 	return c.approval.Check(events).Result, nil, nil
 }
 
-func bad(err error) (layers.Result, any, error) { return layers.Result{}, nil, err }
+func badInput(err error) (layers.Result, any, error) { return layers.Result{}, nil, err }
 
 func textOf(text *string) string { return *cmp.Or(text, new(string)) }

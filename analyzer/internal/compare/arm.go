@@ -27,11 +27,11 @@ type Arm struct {
 
 	entries []*entry
 	runs    []*metric.Run
-	// facets is in the order of facetKinds. mix is keyed by what divides the traffic.
-	facets []spread
-	mix    map[string]*spread
-	// replies counts the calls that did not fail, and repliesRead those whose reply was recorded whole.
-	replies, repliesRead int64
+	// facets is in the order of facetKinds. traffic is keyed by "service", "agent" and the MixBy attributes.
+	facets  []valueCounts
+	traffic map[string]*valueCounts
+	// replies counts the calls that did not fail, and repliesRecorded those whose reply was recorded whole.
+	replies, repliesRecorded int64
 
 	prices     *price.Table
 	sums       *totals.Accumulator
@@ -42,7 +42,7 @@ type Arm struct {
 func newArm(name string, input tables.Input, prices *price.Table) *Arm {
 	return &Arm{
 		Name: name, Input: input, Outcomes: map[outcomes.Outcome]int{},
-		facets: make([]spread, len(facetKinds)), mix: map[string]*spread{},
+		facets: make([]valueCounts, len(facetKinds)), traffic: map[string]*valueCounts{},
 		prices: prices, sums: totals.New(prices), growth: ledger.NewGrowthMeter(prices), summarizer: usability.NewSummarizer(),
 	}
 }
@@ -66,7 +66,7 @@ func (a *Arm) add(e *entry, c *tables.Conversation, options Options) {
 	for i, kind := range facetKinds {
 		a.facets[i].add(kind.values(c))
 	}
-	a.addMix(c, options.MixBy)
+	a.addTraffic(c, options.MixBy)
 }
 
 func (a *Arm) addCalls(c *tables.Conversation) {
@@ -77,13 +77,13 @@ func (a *Arm) addCalls(c *tables.Conversation) {
 		if !call.Aggregate && call.Outcome != tables.Errored {
 			a.replies++
 			if call.ReplyLoss == "" {
-				a.repliesRead++
+				a.repliesRecorded++
 			}
 		}
 	}
 }
 
-func (a *Arm) addMix(c *tables.Conversation, attributes []string) {
+func (a *Arm) addTraffic(c *tables.Conversation, attributes []string) {
 	values := map[string][]string{"service": {c.Service}}
 	if len(c.Calls) > 0 {
 		values["agent"] = []string{c.Calls[0].Agent}
@@ -92,10 +92,10 @@ func (a *Arm) addMix(c *tables.Conversation, attributes []string) {
 		values[key] = c.Attributes[key]
 	}
 	for key := range values {
-		if a.mix[key] == nil {
-			a.mix[key] = &spread{}
+		if a.traffic[key] == nil {
+			a.traffic[key] = &valueCounts{}
 		}
-		a.mix[key].add(values[key])
+		a.traffic[key].add(values[key])
 	}
 }
 

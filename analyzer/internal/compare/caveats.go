@@ -12,8 +12,8 @@ import (
 // smallSample is the number of units under which a report says that its sample is small.
 const smallSample = 100
 
-// Caveats returns a sentence for each thing that the comparison cannot vouch for.
-// inputs holds what the caller has to say of each arm's input.
+// Caveats returns a sentence for each thing that the comparison could not check.
+// inputs holds the caller's own caveats about each arm's input.
 func (r *Result) Caveats(inputs [2][]string) []string {
 	var sentences []string
 	if r.Method.PairBy != "" && r.Method.Tasks < smallSample {
@@ -32,7 +32,7 @@ func (r *Result) Caveats(inputs [2][]string) []string {
 	for side := range inputs {
 		for _, sentence := range inputs[side] {
 			if !slices.Contains(inputs[1-side], sentence) {
-				own = append(own, capital(sideNames[side])+": "+sentence)
+				own = append(own, capitalize(sideNames[side])+": "+sentence)
 			} else if side == baseline {
 				shared = append(shared, sentence)
 			}
@@ -50,11 +50,11 @@ func (r *Result) metricCaveats() []string {
 		d := r.Metrics[m.Name]
 		missing := d.Baseline.Missing + d.Candidate.Missing
 		unexercised := d.Baseline.Seen+d.Candidate.Seen+missing == 0
-		c := caveat{"Compared only in part", d.lack()}
+		c := caveat{"Compared only in part", d.missingEvidence()}
 		if d.Finding == NotMeasured {
 			c.what = "Not compared"
 		}
-		// The arms' own caveats say what the layers lack, and a metric per success lacks what its two parts do.
+		// Skip what is said elsewhere: by the arms' own caveats for a layer, and under cost, tokens or success for a metric per success.
 		if m.Like != "" || c.why == "" || m.OfLayer && (unexercised || d.Finding != NotMeasured) || m.PerSuccess && missing > 0 {
 			continue
 		}
@@ -70,7 +70,7 @@ func (r *Result) metricCaveats() []string {
 	return sentences
 }
 
-func (d *Difference) lack() string {
+func (d *Difference) missingEvidence() string {
 	before, after := d.metric.Lack(d.Baseline), d.metric.Lack(d.Candidate)
 	switch {
 	case before+after == "" && d.Finding == NotMeasured:

@@ -1,9 +1,20 @@
 // Package compare says whether a candidate release differs from a baseline.
 //
-// Archives or Split sorts conversations into two arms. Both then leave out the
-// runs that would mislead, describe what differs between the arms, and test
-// every metric with the conversation, or the matched task, as the unit. The
-// Result is the JSON answer, and gives the sections of the report.
+// The two releases are the arms, and a run is one conversation. Archives takes
+// each arm from its own input, and Split takes both from one input by an
+// attribute. Both then go through the same steps:
+//
+//  1. selection.go leaves out the runs that would mislead, such as unfinished
+//     ones, and pairs the runs of each task.
+//  2. arm.go sums each arm, at the same prices.
+//  3. facets.go says whether the arms differ in version, model, prompt or tools.
+//  4. differences.go tests every metric, with the run or the paired task as the
+//     unit, and failedruns.go lists the candidate's failures.
+//  5. warnings.go notes what else differs, such as the traffic or the time.
+//  6. Package gate applies the user's rules to the differences.
+//
+// The Result is the JSON answer. conclusion.go, sections.go and caveats.go turn
+// it into the report.
 package compare
 
 import (
@@ -44,7 +55,7 @@ type Options struct {
 	Resamples int
 }
 
-// Attributes lists those that the conversations must keep.
+// Attributes names the span attributes that must be loaded with the conversations.
 func (o Options) Attributes() []string {
 	return slices.DeleteFunc(slices.Concat(o.Outcomes.Attributes(), o.MixBy, []string{o.PairBy}), func(key string) bool { return key == "" })
 }
@@ -57,14 +68,14 @@ type Result struct {
 	Method    Method       `json:"method"`
 	// Metrics has every metric, also those that could not be measured.
 	Metrics map[string]*Difference `json:"metrics"`
-	// Facets says what really differs between the arms.
+	// Facets compares the versions, models, providers, system prompts and tool lists.
 	Facets  []Facet   `json:"facets"`
 	LeftOut []LeftOut `json:"left_out"`
 	// Outcomes is nil unless they come from a file.
 	Outcomes *Unmatched `json:"outcomes"`
-	// Losses lists the candidate's failed runs, with pairing only those of tasks that the baseline did better.
-	Losses   []Loss   `json:"losses"`
-	Warnings []string `json:"warnings"`
+	// FailedRuns lists the candidate's failed runs, with pairing only those of tasks that the baseline did better.
+	FailedRuns []FailedRun `json:"losses"`
+	Warnings   []string    `json:"warnings"`
 }
 
 // Method says how the figures were made.
@@ -82,7 +93,7 @@ type Method struct {
 	PricedAt  time.Time `json:"priced_at"`
 }
 
-// The two sides index every pair of values.
+// A side is an index into any array that has a value for each arm.
 const (
 	baseline = iota
 	candidate
@@ -105,7 +116,7 @@ func Archives(before, after Archive, options Options) (*Result, error) {
 			entries[side] = append(entries[side], e)
 		}
 	}
-	markContinued(entries)
+	markStraddling(entries)
 	return compare(archives[:], entries[:], [2]string{before.Name, after.Name}, options)
 }
 
@@ -130,10 +141,10 @@ func compare(archives []Archive, entries [][]*entry, names [2]string, options Op
 		return nil, err
 	}
 	r.Facets = describeFacets(r.arms())
-	r.measure(tasks)
-	r.Losses = findLosses(r.Candidate, tasks)
+	r.testMetrics(tasks)
+	r.FailedRuns = findFailedRuns(r.Candidate, tasks)
 	r.warn(all, options)
-	r.Gate = gate.Check(options.Gate, r.evidence())
+	r.Gate = gate.Check(options.Gate, r.gateEvidence())
 	return r, nil
 }
 
@@ -164,7 +175,7 @@ func (r *Result) fillArms(archives []Archive, entries [][]*entry, names [2]strin
 	return nil
 }
 
-// checkRules refuses verdicts that were not made alike, since a change of rules would pass for a change of release.
+// checkRules refuses verdicts that were recorded under different rules, since a change of rules would pass for a change of release.
 func checkRules(archives []Archive) error {
 	rules := map[string]bool{}
 	for _, archive := range archives {
@@ -180,7 +191,7 @@ func checkRules(archives []Archive) error {
 	return nil
 }
 
-func (r *Result) evidence() gate.Evidence {
+func (r *Result) gateEvidence() gate.Evidence {
 	var arms [2]gate.Arm
 	for side, arm := range r.arms() {
 		arms[side] = gate.Arm{Runs: arm.runs, LeftOut: arm.LeftOut, Damaged: len(arm.Input.Damaged) > 0}

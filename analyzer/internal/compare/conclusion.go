@@ -16,8 +16,8 @@ import (
 // namedMetrics is how many metrics a sentence names, and how many gains the conclusion spells out.
 const namedMetrics = 4
 
-// leading has the metrics that a reader looks for first.
-var leading = []string{metric.Success, "cost_per_conversation", "cost_per_success", "usability.tool", "usability.output", "tokens_per_conversation", "duration"}
+// keyMetrics has the metrics that a reader looks for first.
+var keyMetrics = []string{metric.Success, "cost_per_conversation", "cost_per_success", "usability.tool", "usability.output", "tokens_per_conversation", "duration"}
 
 // Subject says in one line what was compared.
 func (r *Result) Subject() string {
@@ -46,8 +46,8 @@ func (r *Result) Opening() []report.Section {
 	return []report.Section{{Title: "Conclusion", Blocks: blocks}}
 }
 
-// found returns the metrics with any of these findings, in the order of the report. Repeats are left out.
-func (r *Result) found(findings ...Finding) (found []*Difference) {
+// withFindings returns the metrics with any of these findings, in the order of the report. Repeats are left out.
+func (r *Result) withFindings(findings ...Finding) (found []*Difference) {
 	for _, finding := range findings {
 		for _, m := range metric.All {
 			if d := r.Metrics[m.Name]; d.Finding == finding && d.SameAs == "" {
@@ -58,18 +58,18 @@ func (r *Result) found(findings ...Finding) (found []*Difference) {
 	return found
 }
 
-// notable returns the metrics with a finding, the leading ones first. It leaves
-// out a figure with repair, or per success, that tells the same story as the plain one.
+// notable returns the metrics with a finding, the key metrics first. It leaves
+// out a metric "with repair" or "per success" whose finding is that of the plain metric.
 func (r *Result) notable(finding Finding) []*Difference {
-	notable := slices.DeleteFunc(r.found(finding), func(d *Difference) bool {
+	notable := slices.DeleteFunc(r.withFindings(finding), func(d *Difference) bool {
 		plain := cmp.Or(d.metric.Like, strings.Replace(d.metric.Name, "_per_success", "_per_conversation", 1))
 		return plain != d.metric.Name && r.Metrics[plain].Finding == d.Finding
 	})
 	rank := func(d *Difference) int {
-		if at := slices.Index(leading, d.metric.Name); at >= 0 {
+		if at := slices.Index(keyMetrics, d.metric.Name); at >= 0 {
 			return at
 		}
-		return len(leading)
+		return len(keyMetrics)
 	}
 	slices.SortStableFunc(notable, func(a, b *Difference) int { return cmp.Compare(rank(a), rank(b)) })
 	return notable
@@ -83,8 +83,8 @@ func titles(differences []*Difference) string {
 	return report.Join(titles)
 }
 
-// topics is titles without the words and the metrics that a headline can spare.
-func topics(differences []*Difference) string {
+// shortTitles is titles cut down for a headline: it names only the first few, and drops "per conversation" and "per turn".
+func shortTitles(differences []*Difference) string {
 	text := titles(differences)
 	if shown := namedMetrics - 1; len(differences) > namedMetrics {
 		text = strings.Replace(titles(differences[:shown]), " and ", ", ", 1) + " and " + report.Plural(len(differences)-shown, "more metric")
@@ -92,14 +92,14 @@ func topics(differences []*Difference) string {
 	return strings.NewReplacer(" per conversation", "", " per turn", "").Replace(text)
 }
 
-// inDoubt reports whether the metric looks worse, and that is not confirmed.
-func (d *Difference) inDoubt() bool {
+// possiblyWorse reports whether the metric is worse when tested alone, but not after the adjustment for all metrics.
+func (d *Difference) possiblyWorse() bool {
 	return d.unconfirmed() && d.Effect.Estimate > 0 != d.metric.HigherIsBetter
 }
 
 func (r *Result) headline() report.Paragraph {
-	worse, better, doubt := topics(r.notable(Worse)), topics(r.notable(Better)), ""
-	if d := r.Metrics[metric.Success]; d.inDoubt() {
+	worse, better, doubt := shortTitles(r.notable(Worse)), shortTitles(r.notable(Better)), ""
+	if d := r.Metrics[metric.Success]; d.possiblyWorse() {
 		doubt = fmt.Sprintf("Task success may have fallen, from %s to %s; it takes more runs to be sure. ", d.valueText(baseline), d.valueText(candidate))
 	}
 	headline := report.Paragraph{Lead: true}
@@ -112,8 +112,8 @@ func (r *Result) headline() report.Paragraph {
 		headline.Text, headline.Tone = "The candidate is better on "+better+", and not detectably worse on anything measured.", report.Good
 	case better != "":
 		headline.Text = "The candidate is better on " + better + "."
-	case len(r.found(Changed)) > 0:
-		headline.Text = "The candidate differs in " + titles(r.found(Changed)) + ", and is not detectably better or worse."
+	case len(r.withFindings(Changed)) > 0:
+		headline.Text = "The candidate differs in " + titles(r.withFindings(Changed)) + ", and is not detectably better or worse."
 	default:
 		headline.Text = "There is no detectable difference between the arms on " + report.Plural(r.Method.Tests, "metric") + ". That does not show that they are equal."
 	}
@@ -127,16 +127,16 @@ func (r *Result) headline() report.Paragraph {
 // cards shows the figures that a reader looks for first.
 func (r *Result) cards() (cards report.Cards) {
 	const most = 4
-	for _, name := range leading {
+	for _, name := range keyMetrics {
 		d := r.Metrics[name]
 		if d.Finding == NotMeasured || len(cards) == most {
 			continue
 		}
-		note := d.reading()
+		note := d.findingText()
 		if d.detected() || d.unconfirmed() {
 			note = d.changeText() + ", " + note
 		}
-		cards = append(cards, report.Card{Label: capital(d.metric.Title), Value: d.valueText(baseline) + " → " + d.valueText(candidate), Note: note, Tone: d.tone()})
+		cards = append(cards, report.Card{Label: capitalize(d.metric.Title), Value: d.valueText(baseline) + " → " + d.valueText(candidate), Note: note, Tone: d.tone()})
 	}
 	return cards
 }
@@ -151,7 +151,7 @@ func (r *Result) points() report.List {
 	}
 	for _, d := range append(r.notable(Worse), better[:spelt]...) {
 		if d.metric.Name != metric.Success {
-			points = append(points, d.movement(d.valueText(baseline), d.valueText(candidate)))
+			points = append(points, d.changeSentence(d.valueText(baseline), d.valueText(candidate)))
 		}
 	}
 	if spelt < len(better) {
@@ -185,11 +185,11 @@ func (r *Result) successPoint() string {
 			counts[side] = report.Int(int(stats.Total(units).Sum)).Text + " of " + report.Int(len(units)).Text
 		}
 	}
-	reach := "This sample is too small to show a difference of any size."
+	sensitivity := "This sample is too small to show a difference of any size."
 	if d.Detectable != nil {
-		reach = "The smallest that this sample could have shown is about " + d.Unit.Size(*d.Detectable) + "."
+		sensitivity = "The smallest that this sample could have shown is about " + d.Unit.Size(*d.Detectable) + "."
 	}
-	moved := d.movement(counts[baseline], counts[candidate])
+	moved := d.changeSentence(counts[baseline], counts[candidate])
 	if d.Test == stats.TestMcNemar {
 		lost, won := d.sample.Discordant()
 		moved += fmt.Sprintf(" The candidate failed %s that the baseline passed, and passed %s that it failed.", report.Plural(lost, "task"), report.Int(won).Text)
@@ -197,35 +197,35 @@ func (r *Result) successPoint() string {
 	switch {
 	case d.detected():
 		return moved
-	case d.inDoubt():
+	case d.possiblyWorse():
 		return fmt.Sprintf("%s Tested alone that is unlikely to be chance (p %s), but among %s it could be (adjusted p %s), so it counts as no detectable difference.",
-			moved, equals(*d.P), report.Plural(r.Method.Tests, "metric"), equals(*d.PAdjusted))
+			moved, pText(*d.P), report.Plural(r.Method.Tests, "metric"), pText(*d.PAdjusted))
 	case d.unconfirmed():
-		reach = "A gain is not confirmed among " + report.Plural(r.Method.Tests, "metric") + ". " + reach
+		sensitivity = "A gain is not confirmed among " + report.Plural(r.Method.Tests, "metric") + ". " + sensitivity
 	}
-	return fmt.Sprintf("Task success shows no detectable difference: %s against %s (p %s, adjusted p %s). %s", counts[baseline], counts[candidate], equals(*d.P), equals(*d.PAdjusted), reach)
+	return fmt.Sprintf("Task success shows no detectable difference: %s against %s (p %s, adjusted p %s). %s", counts[baseline], counts[candidate], pText(*d.P), pText(*d.PAdjusted), sensitivity)
 }
 
 func (d *Difference) tone() report.Tone {
-	if d.inDoubt() && d.metric.Name == metric.Success {
+	if d.possiblyWorse() && d.metric.Name == metric.Success {
 		return report.Warn
 	}
 	return map[Finding]report.Tone{Better: report.Good, Worse: report.Bad, NoDetectableDifference: report.Quiet}[d.Finding]
 }
 
-func (d *Difference) reading() string {
+func (d *Difference) findingText() string {
 	if d.unconfirmed() {
 		return "not confirmed"
 	}
 	return strings.ReplaceAll(string(d.Finding), "_", " ")
 }
 
-func (d *Difference) movement(from, to string) string {
+func (d *Difference) changeSentence(from, to string) string {
 	verb := "rose"
 	if d.Effect.Estimate < 0 {
 		verb = "fell"
 	}
-	return fmt.Sprintf("%s %s %s, from %s to %s (95%% interval %s).", capital(d.metric.Title), verb, strings.TrimLeft(d.changeText(), "+-"), from, to, d.rangeText())
+	return fmt.Sprintf("%s %s %s, from %s to %s (95%% interval %s).", capitalize(d.metric.Title), verb, strings.TrimLeft(d.changeText(), "+-"), from, to, d.rangeText())
 }
 
 // valueText rounds dollars to cents where both arms have at least ten, and that keeps them apart.
@@ -265,7 +265,7 @@ func (d *Difference) signed(amount float64) string {
 	return d.Unit.Text(amount)
 }
 
-// pCell rounds p, but never across the level that decides.
+// pCell rounds p, but never up to stats.Alpha, so that a detected difference still looks like one.
 func pCell(p float64) report.Cell {
 	cell := report.Cell{Text: fmt.Sprintf("%.2f", p), Raw: strconv.FormatFloat(p, 'g', 6, 64)}
 	switch {
@@ -277,11 +277,12 @@ func pCell(p float64) report.Cell {
 	return cell
 }
 
-func equals(p float64) string {
+// pText is what follows "p" in a sentence: "= 0.04" or "< 0.001".
+func pText(p float64) string {
 	if bound, below := strings.CutPrefix(pCell(p).Text, "<"); below {
 		return "< " + bound
 	}
 	return "= " + pCell(p).Text
 }
 
-func capital(title string) string { return strings.ToUpper(title[:1]) + title[1:] }
+func capitalize(title string) string { return strings.ToUpper(title[:1]) + title[1:] }

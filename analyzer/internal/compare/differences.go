@@ -37,7 +37,7 @@ type Difference struct {
 	PAdjusted *float64        `json:"p_adjusted"`
 	// Detectable is about the smallest effect that this sample could have shown. It is nil if none could be.
 	Detectable *float64 `json:"smallest_detectable_effect"`
-	// SameAs names a metric with the very same readings. The two are one test.
+	// SameAs names a metric with the same value in every run. The two count as one test.
 	SameAs string `json:"same_as,omitempty"`
 
 	metric metric.Metric
@@ -52,13 +52,13 @@ func (d *Difference) unconfirmed() bool {
 	return d.Finding == NoDetectableDifference && *d.P < stats.Alpha
 }
 
-// stopsAtZero reports whether the test settles a direction that the interval only just keeps to.
+// stopsAtZero reports whether the test finds a change, but the interval was cut off at 0 to agree with it.
 func (d *Difference) stopsAtZero() bool {
 	change := d.change()
 	return change != nil && *d.P < stats.Alpha && (change.Low == 0 || change.High == 0)
 }
 
-// change returns the effect in the terms in which it is shown and gated.
+// change returns the effect as the report and the gate use it: relative for an amount, absolute for a share.
 func (d *Difference) change() *stats.Interval {
 	if d.Unit.IsAmount() {
 		return d.Relative
@@ -66,8 +66,8 @@ func (d *Difference) change() *stats.Interval {
 	return d.Effect
 }
 
-// measure tests every metric that both arms have.
-func (r *Result) measure(tasks []task) {
+// testMetrics tests every metric that both arms have.
+func (r *Result) testMetrics(tasks []task) {
 	r.Metrics = map[string]*Difference{}
 	var tested []*Difference
 	var ps []float64
@@ -85,17 +85,17 @@ func (r *Result) measure(tasks []task) {
 	}
 	r.Method.Tests = len(tested)
 	for i, adjusted := range stats.Holm(ps) {
-		tested[i].conclude(adjusted, len(tested))
+		tested[i].setFinding(adjusted, len(tested))
 	}
 	for _, d := range r.Metrics {
 		if d.SameAs != "" {
 			d.result = r.Metrics[d.SameAs].result
-			d.conclude(*r.Metrics[d.SameAs].PAdjusted, len(tested))
+			d.setFinding(*r.Metrics[d.SameAs].PAdjusted, len(tested))
 		}
 	}
 }
 
-func (d *Difference) conclude(adjusted float64, tests int) {
+func (d *Difference) setFinding(adjusted float64, tests int) {
 	d.Test, d.P, d.PAdjusted, d.Effect, d.Relative = d.result.Test, &d.result.P, &adjusted, d.result.Effect, d.result.Relative
 	switch {
 	case !d.detected():
@@ -162,7 +162,7 @@ func (d *Difference) samplePaired(tasks []task) {
 	}
 }
 
-// An average is over the trials of one task in one arm that do not lack the evidence. The metric applies to seen of them.
+// An average is a metric's mean over one arm's trials of a task. trials counts those that have the evidence, and seen those that the metric applies to.
 type average struct {
 	stats.Ratio
 	trials, seen int

@@ -110,20 +110,20 @@ func TestFindings(t *testing.T) {
 	}
 }
 
-func TestLosses(t *testing.T) {
+func TestFailedRuns(t *testing.T) {
 	before, after := release(1, 5).with(1, failed), release(2, 5).with(2, failed)
-	want := []Loss{{"1", "v2-1", after[1].Traces[0], before[1].Traces[0]}}
-	if got := mustCompare(t, before, after, paired()).Losses; !slices.Equal(got, want) {
+	want := []FailedRun{{"1", "v2-1", after[1].Traces[0], before[1].Traces[0]}}
+	if got := mustCompare(t, before, after, paired()).FailedRuns; !slices.Equal(got, want) {
 		t.Errorf("paired: got %v, want %v", got, want)
 	}
-	if got := mustCompare(t, before, after, plain()).Losses; len(got) != 2 {
+	if got := mustCompare(t, before, after, plain()).FailedRuns; len(got) != 2 {
 		t.Errorf("unpaired: got %v", got)
 	}
 }
 
 func TestPIsNotRoundedAcrossTheLevel(t *testing.T) {
 	for p, want := range map[float64]string{0.0004: "< 0.001", 0.0312: "= 0.031", 0.0499: "= 0.049", 0.05: "= 0.05", 1: "= 1.00"} {
-		if got := equals(p); got != want {
+		if got := pText(p); got != want {
 			t.Errorf("%v: got %s, want %s", p, got, want)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
 
-// A facetKind is something that makes a release what it is.
+// A facetKind is a property in which releases can differ, such as the model.
 type facetKind struct {
 	name, title string
 	// values returns those of one conversation. Empty ones and repeats are allowed.
@@ -41,14 +41,14 @@ func hashText(hash uint64) string {
 	return fmt.Sprintf("%016x", hash)
 }
 
-// A spread counts the conversations that have each value.
-type spread struct {
+// A valueCounts counts the conversations that have each value.
+type valueCounts struct {
 	counts map[string]int
 	// conversations counts those that have any.
 	conversations int
 }
 
-func (s *spread) add(values []string) {
+func (s *valueCounts) add(values []string) {
 	values = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(values))), func(value string) bool { return value == "" })
 	if len(values) == 0 {
 		return
@@ -65,7 +65,7 @@ func (s *spread) add(values []string) {
 // shownValues is how many values of a facet are kept.
 const shownValues = 20
 
-func (s *spread) values() Values {
+func (s *valueCounts) values() Values {
 	values := Values{Distinct: len(s.counts), Top: []Value{}}
 	for value, n := range s.counts {
 		values.Top = append(values.Top, Value{value, n})
@@ -74,14 +74,14 @@ func (s *spread) values() Values {
 		return cmp.Or(b.Conversations-a.Conversations, cmp.Compare(a.Value, b.Value))
 	})
 	values.Top = values.Top[:min(len(values.Top), shownValues)]
-	// An agent may use several models or prompts by design. It is a mix if no value is common to all its conversations.
+	// An agent may use several models or prompts by design. The arm is mixed only if no value is common to all its conversations.
 	values.Mixed = len(values.Top) > 0 && values.Top[0].Conversations < s.conversations
 	return values
 }
 
 // recurring returns the values that several conversations share, sorted. It also
-// reports whether many have values of their own, as a prompt with a date or a name in it does.
-func (s *spread) recurring() (values []string, varies bool) {
+// reports whether many values belong to one conversation each, as with a prompt that has a date in it.
+func (s *valueCounts) recurring() (values []string, varies bool) {
 	for value, n := range s.counts {
 		if n > 1 {
 			values = append(values, value)
@@ -92,7 +92,7 @@ func (s *spread) recurring() (values []string, varies bool) {
 	return values, s.conversations > 2 && 2*own > s.conversations
 }
 
-// A Standing says how a facet compares.
+// A Standing says whether a facet is the same in both arms.
 type Standing string
 
 // The standings.

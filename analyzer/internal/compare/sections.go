@@ -17,14 +17,14 @@ import (
 
 // Body returns the sections that follow the opening. Some have no blocks.
 func (r *Result) Body() []report.Section {
-	figures := []report.Section{r.chartSection(), r.detectedSection(), r.undetectedSection(), r.layerSection(), r.ledgerSection(), r.totalSection()}
+	figures := []report.Section{r.chartSection(), r.detectedSection(), r.undetectedSection(), r.layerSection(), r.outcomeSection(), r.totalSection()}
 	for i := range figures {
 		figures[i].Title = totals.Label(figures[i].Title, r.Baseline.Totals.Sampled || r.Candidate.Totals.Sampled)
 	}
 	faults := r.Candidate.CauseSection()
 	faults.Title, faults.Long = "The candidate's most frequent faults", true
 	turns := ledger.Curves{{Name: "Baseline", Growth: r.Baseline.Growth}, {Name: "Candidate", Growth: r.Candidate.Growth}}.Section()
-	return append(slices.Insert(figures, 1, r.armSection()), turns, r.lossSection(), faults, r.leftOutSection(), r.methodSection())
+	return append(slices.Insert(figures, 1, r.armSection()), turns, r.failedRunSection(), faults, r.leftOutSection(), r.methodSection())
 }
 
 func (r *Result) armSection() report.Section {
@@ -70,10 +70,10 @@ func (r *Result) chartSection() report.Section {
 		false: {Title: "Rates", XTitle: "Candidate minus baseline, in percentage points. Lines are 95% intervals."},
 		true:  {Title: "Amounts", XTitle: "Change from the baseline, in percent. Lines are 95% intervals."},
 	}
-	for _, d := range r.found(Worse, Better, Changed, NoDetectableDifference) {
+	for _, d := range r.withFindings(Worse, Better, Changed, NoDetectableDifference) {
 		if change, chart := d.change(), charts[d.Unit.IsAmount()]; change != nil {
 			chart.Rows = append(chart.Rows, report.Interval{
-				Label: d.metric.Title, Text: d.changeText() + " (" + d.rangeText() + ")", Note: d.reading(), Tone: d.tone(),
+				Label: d.metric.Title, Text: d.changeText() + " (" + d.rangeText() + ")", Note: d.findingText(), Tone: d.tone(),
 				Effect: 100 * change.Estimate, Low: 100 * change.Low, High: 100 * change.High,
 			})
 		}
@@ -119,13 +119,13 @@ var intervalNotes = []struct {
 }
 
 func (r *Result) detectedSection() report.Section {
-	return report.Section{Title: "Detected differences", Blocks: r.differenceTable(r.found(Worse, Better, Changed), "Candidate is", func(d *Difference) report.Cell {
+	return report.Section{Title: "Detected differences", Blocks: r.differenceTable(r.withFindings(Worse, Better, Changed), "Candidate is", func(d *Difference) report.Cell {
 		return report.Cell{Text: string(d.Finding), Tone: d.tone()}
 	})}
 }
 
 func (r *Result) undetectedSection() report.Section {
-	blocks := r.differenceTable(r.found(NoDetectableDifference), ">Smallest detectable", func(d *Difference) report.Cell {
+	blocks := r.differenceTable(r.withFindings(NoDetectableDifference), ">Smallest detectable", func(d *Difference) report.Cell {
 		switch {
 		case d.Detectable == nil:
 			return report.Cell{Text: "none", Tone: report.Quiet}
@@ -168,7 +168,7 @@ func longSection(title string, table report.Table, notes ...string) report.Secti
 	return section
 }
 
-func (r *Result) ledgerSection() report.Section {
+func (r *Result) outcomeSection() report.Section {
 	table := report.Table{Columns: report.Columns("Arm", ">Calls", ">Succeeded", ">Usable", ">Unusable", ">Empty", ">Errored", ">Cancelled", ">Unchecked")}
 	for side, arm := range r.arms() {
 		l := arm.Ledgers
@@ -192,23 +192,23 @@ func (r *Result) totalSection() report.Section {
 	return longSection("Tokens and dollars", table, "Both arms have the prices that held on the day of the last run, so a change in list prices is no change in cost.")
 }
 
-// shownLosses is how many failed runs a report lists. JSON has them all.
-const shownLosses = 10
+// shownFailedRuns is how many failed runs a report lists. JSON has them all.
+const shownFailedRuns = 10
 
-func (r *Result) lossSection() report.Section {
+func (r *Result) failedRunSection() report.Section {
 	title, columns := "Runs that the candidate failed", report.Columns("Conversation", "Trace")
 	if r.Method.PairBy != "" {
 		title, columns = "Tasks that the candidate lost", report.Columns("Task", "Candidate's failed trace", "Baseline's successful trace")
 	}
-	table := report.Excerpt(r.Losses, r.Losses[:min(len(r.Losses), shownLosses)], columns, func(loss Loss) []report.Cell {
+	table := report.Excerpt(r.FailedRuns, r.FailedRuns[:min(len(r.FailedRuns), shownFailedRuns)], columns, func(run FailedRun) []report.Cell {
 		if r.Method.PairBy != "" {
-			return []report.Cell{report.Text(loss.Task), report.ID(loss.Trace.String()), report.ID(loss.BaselineTrace.String())}
+			return []report.Cell{report.Text(run.Task), report.ID(run.Trace.String()), report.ID(run.BaselineTrace.String())}
 		}
-		return []report.Cell{report.Text(loss.Conversation), report.ID(loss.Trace.String())}
+		return []report.Cell{report.Text(run.Conversation), report.ID(run.Trace.String())}
 	})
 	note := "spanmend diagnose looks for a mechanical cause in each."
-	if len(r.Losses) > shownLosses {
-		note = fmt.Sprintf("These are %d of %s; --format json lists all. %s", shownLosses, report.Int(len(r.Losses)).Text, note)
+	if len(r.FailedRuns) > shownFailedRuns {
+		note = fmt.Sprintf("These are %d of %s; --format json lists all. %s", shownFailedRuns, report.Int(len(r.FailedRuns)).Text, note)
 	}
 	return longSection(title, table, note)
 }
@@ -246,7 +246,7 @@ func (r *Result) methodSection() report.Section {
 	}
 	points := report.List{unit}
 	for _, test := range testNames {
-		if used := slices.DeleteFunc(r.found(Worse, Better, Changed, NoDetectableDifference), func(d *Difference) bool { return d.Test != test.test }); len(used) > 0 {
+		if used := slices.DeleteFunc(r.withFindings(Worse, Better, Changed, NoDetectableDifference), func(d *Difference) bool { return d.Test != test.test }); len(used) > 0 {
 			which := titles(used)
 			if len(used) > namedMetrics {
 				which = report.Plural(len(used), "metric")

@@ -91,7 +91,7 @@ func simulate(t *testing.T, rounds int, faults, tokens float64, counts ...func(*
 }
 
 func TestSameReleaseIsRarelyARegression(t *testing.T) {
-	regression := func(r *Result) bool { return len(r.found(Worse)) > 0 || r.Gate.Status == gate.Fail }
+	regression := func(r *Result) bool { return len(r.withFindings(Worse)) > 0 || r.Gate.Status == gate.Fail }
 	// Taking each span for independent shows that the clustering is strong enough to matter.
 	bySpan := func(r *Result) bool {
 		a, b := r.Baseline.Tallies()["tool"], r.Candidate.Tallies()["tool"]

@@ -12,10 +12,10 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
 
-// attributeVersion has a column of its own, so it need not be kept.
+// attributeVersion has a column of its own, so it need not be loaded as an attribute.
 const attributeVersion = "service.version"
 
-// A Splitter tells the arms of one archive apart.
+// A Splitter names the attribute whose value puts a conversation in one arm or the other.
 type Splitter struct {
 	Attribute string
 	// Baseline and Candidate are the attribute's values. They may be left empty
@@ -23,7 +23,7 @@ type Splitter struct {
 	Baseline, Candidate string
 }
 
-// Attributes lists those that the conversations must keep.
+// Attributes names the span attributes that must be loaded with the conversations.
 func (s Splitter) Attributes() []string {
 	if s.Attribute == attributeVersion {
 		return nil
@@ -75,7 +75,7 @@ func Split(archive Archive, splitter Splitter, options Options) (*Result, error)
 }
 
 func (e *entry) assign(values []string, arms [2]string) {
-	// One that straddles is counted with the baseline, where it began, if it has that value.
+	// A conversation with both arms' values is left out, and counted under the baseline.
 	e.side = slices.IndexFunc(arms[:], func(arm string) bool { return slices.Contains(values, arm) })
 	switch {
 	case len(values) == 0:
@@ -94,7 +94,7 @@ func (s Splitter) choose(firstSeen map[string]time.Time) ([2]string, error) {
 	}
 	for _, arm := range arms {
 		if arm != "" && !slices.Contains(values, arm) {
-			return arms, fmt.Errorf("no conversation has the value %q; there are %s", arm, someOf(values))
+			return arms, fmt.Errorf("no conversation has the value %q; there are %s", arm, quoteSome(values))
 		}
 	}
 	switch {
@@ -103,21 +103,21 @@ func (s Splitter) choose(firstSeen map[string]time.Time) ([2]string, error) {
 	case s.Baseline != "" && s.Candidate != "":
 		return arms, nil
 	case len(values) == 1:
-		return arms, fmt.Errorf("its only value is %s, so there is nothing to compare", someOf(values))
+		return arms, fmt.Errorf("its only value is %s, so there is nothing to compare", quoteSome(values))
 	case len(values) > 2:
-		return arms, fmt.Errorf("it has the values %s; choose with --baseline and --candidate", someOf(values))
+		return arms, fmt.Errorf("it has the values %s; choose with --baseline and --candidate", quoteSome(values))
 	case s.Baseline == values[0], s.Candidate == values[1]:
 		return [2]string(values), nil
 	case s.Baseline == values[1], s.Candidate == values[0], firstSeen[values[1]].Before(firstSeen[values[0]]):
 		return [2]string{values[1], values[0]}, nil
 	case firstSeen[values[0]].Equal(firstSeen[values[1]]):
-		return arms, fmt.Errorf("%s start at the same time; choose with --baseline", someOf(values))
+		return arms, fmt.Errorf("%s start at the same time; choose with --baseline", quoteSome(values))
 	}
 	return [2]string(values), nil
 }
 
-// someOf quotes the first few values.
-func someOf(values []string) string {
+// quoteSome quotes the first few values.
+func quoteSome(values []string) string {
 	const shown = 10
 	var quoted []string
 	for _, value := range values[:min(len(values), shown)] {

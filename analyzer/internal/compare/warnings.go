@@ -12,8 +12,8 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/stats"
 )
 
-// noticeable is the difference between the arms' shares from which coverage or traffic gets a warning.
-const noticeable = 0.10
+// shareTolerance is how far the arms' shares of coverage or traffic may differ before there is a warning.
+const shareTolerance = 0.10
 
 func (r *Result) addWarning(format string, args ...any) {
 	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
@@ -24,7 +24,7 @@ func (r *Result) warn(entries []*entry, options Options) {
 	if len(r.facetTitles(Differs)) == 0 {
 		r.addWarning("Nothing recorded differs between the arms: not the version, model, system prompt or tools. Check that these are the right archives.")
 	}
-	if copies := len(slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !e.copied || !e.kept() || e.side != candidate })); copies > 0 {
+	if copies := len(slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !e.inBothArms || !e.kept() || e.side != candidate })); copies > 0 {
 		r.addWarning("The arms share the span ids of %s, so they are not independent runs.", report.Plural(copies, "conversation"))
 	}
 	r.warnOfMixedArms()
@@ -63,10 +63,10 @@ var coverages = []struct {
 	what  string
 	share func(*Arm) (part, whole int64)
 }{
-	{"calls with a recorded reply", func(a *Arm) (int64, int64) { return a.repliesRead, a.replies }},
-	{"calls with token counts", func(a *Arm) (int64, int64) { return a.rowsWithout(a.Totals.Uncounted) }},
-	{"calls with cache counts", func(a *Arm) (int64, int64) { return a.rowsWithout(a.Totals.NotReported.CacheRead) }},
-	{"priced calls", func(a *Arm) (int64, int64) { return a.rowsWithout(a.Totals.Unpriced) }},
+	{"calls with a recorded reply", func(a *Arm) (int64, int64) { return a.repliesRecorded, a.replies }},
+	{"calls with token counts", func(a *Arm) (int64, int64) { return a.shareWithout(a.Totals.Uncounted) }},
+	{"calls with cache counts", func(a *Arm) (int64, int64) { return a.shareWithout(a.Totals.NotReported.CacheRead) }},
+	{"priced calls", func(a *Arm) (int64, int64) { return a.shareWithout(a.Totals.Unpriced) }},
 	{"conversations with an outcome", func(a *Arm) (int64, int64) {
 		return int64(a.Outcomes[outcomes.Success] + a.Outcomes[outcomes.Failure]), a.Totals.Conversations
 	}},
@@ -74,7 +74,7 @@ var coverages = []struct {
 	{"conversations left out", func(a *Arm) (int64, int64) { return int64(a.LeftOut), int64(a.LeftOut) + a.Totals.Conversations }},
 }
 
-func (a *Arm) rowsWithout(lacking int64) (part, whole int64) {
+func (a *Arm) shareWithout(lacking int64) (part, whole int64) {
 	whole = a.Totals.Calls + a.Totals.Aggregates
 	return whole - lacking, whole
 }
@@ -87,7 +87,7 @@ func (r *Result) warnOfCoverage() {
 			part, whole := coverage.share(arm)
 			shares[side] = float64(part) / float64(max(whole, 1))
 		}
-		if math.Abs(shares[baseline]-shares[candidate]) >= noticeable {
+		if math.Abs(shares[baseline]-shares[candidate]) >= shareTolerance {
 			gaps = append(gaps, fmt.Sprintf("%s (%s against %s)", coverage.what, percent(shares[baseline]), percent(shares[candidate])))
 		}
 	}
@@ -117,16 +117,16 @@ func (r *Result) warnOfTraffic(key string) {
 	var counts [2]map[string]int
 	values := map[string]int{}
 	for side, arm := range r.arms() {
-		if spread := arm.mix[key]; spread != nil {
-			counts[side] = spread.counts
-			maps.Copy(values, spread.counts)
+		if traffic := arm.traffic[key]; traffic != nil {
+			counts[side] = traffic.counts
+			maps.Copy(values, traffic.counts)
 		}
 	}
 	if len(values) == 0 && key != "service" && key != "agent" {
 		r.addWarning("No conversation has the --mix-by attribute %s.", key)
 	}
 	n, m := len(r.Baseline.runs), len(r.Candidate.runs)
-	widest, warning := noticeable, ""
+	widest, warning := shareTolerance, ""
 	for _, value := range slices.Sorted(maps.Keys(values)) {
 		a, b := counts[baseline][value], counts[candidate][value]
 		before, after := float64(a)/float64(n), float64(b)/float64(m)

@@ -11,7 +11,7 @@ import (
 	"github.com/spanmend/spanmend/layers/tool"
 )
 
-// A Cause is a kind of thing that goes wrong, with one cure in the harness.
+// A Cause is a kind of thing that goes wrong, with one suggested change to the harness.
 type Cause string
 
 // The causes.
@@ -61,7 +61,7 @@ var suggestions = map[Cause]string{
 	reasonUnapproved:     "Enforce approval in code: run a gated tool only after an explicit yes to its latest details.",
 }
 
-// Places where something goes wrong that are no layer of the judge's.
+// These stand in for a layer in the findings that come from no verdict.
 const (
 	layerCall    judge.Layer = "call"
 	layerToolRun judge.Layer = "tool_run"
@@ -105,7 +105,7 @@ func kindOfVerdict(v *tables.Verdict, call *tables.Call) Kind {
 	return kind
 }
 
-// kindOfCall names what a call shows without any layer's verdict. It returns false if that is nothing.
+// kindOfCall names the cause of a call that failed, was cut short or did nothing. It returns false for any other call.
 func kindOfCall(call *tables.Call) (Kind, bool) {
 	kind := Kind{Layer: layerCall}
 	switch {

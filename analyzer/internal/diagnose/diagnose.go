@@ -1,9 +1,17 @@
-// Package diagnose says, for each run that failed or is flagged, the first step
-// that went wrong and was not made good, and groups what it finds by cause with
-// the change to the harness that would cure it. Most failures leave no
-// mechanical sign, and for those it names no step.
+// Package diagnose finds where each run, that is each conversation, first went
+// wrong, and suggests the change to the agent's harness that would prevent it.
 //
-// Build gives a Diagnosis, and Sections shows it.
+// Build takes each conversation through these steps:
+//
+//  1. timeline.go puts its calls, tool runs and verdicts in one time order.
+//  2. causes.go names the cause of each rejected or repaired verdict and of each
+//     failed call or tool run. Each of those is a Finding.
+//  3. recovery.go says whether a later step recovered from the finding. The first
+//     that none did is the run's first fault, and makes the run "flagged".
+//  4. groups.go sums the findings of all runs by cause, and ranks the causes.
+//
+// The Diagnosis is the JSON answer, and sections.go turns it into the report.
+// Most failures leave no mechanical sign, and for those it names no step.
 package diagnose
 
 import (
@@ -22,11 +30,11 @@ import (
 	"github.com/spanmend/spanmend/layers"
 )
 
-// noCause is what is said of a failed run that has no sign.
+// noCause is the diagnosis of a run that has no first fault.
 const noCause = "no mechanical cause found"
 
-// endlessReplays is the number of replays from which a series that never ends is a finding.
-const endlessReplays = 2
+// minReplays is how often a failed request must be sent again, never with another result, to be a finding.
+const minReplays = 2
 
 // Options says what to diagnose.
 type Options struct {
@@ -42,21 +50,21 @@ type Options struct {
 type Diagnosis struct {
 	Totals totals.Totals `json:"totals"`
 	Counts Counts        `json:"runs"`
-	// Groups are ranked by the runs that they stopped, then by all the runs that they touched, then by dollars.
+	// Groups are ranked by the runs in which they are the first fault, failed ones first, then by all runs that have them, then by dollars.
 	Groups []*Group `json:"causes"`
-	// Runs has each conversation that failed, is flagged or was asked for: those with a first step first, then the costliest.
+	// Runs has each conversation that failed, is flagged or was asked for: those with a first fault first, then the costliest.
 	Runs []*Run `json:"conversations"`
 
 	hasOutcomes bool
 }
 
-// Counts says how flags and outcomes agree.
+// Counts says how many runs failed, how many are flagged, and how the two overlap.
 type Counts struct {
 	WithOutcome int64 `json:"with_outcome"`
 	Failed      int64 `json:"failed"`
 	// Explained counts the failed runs that are flagged.
 	Explained int64 `json:"failed_with_cause"`
-	// Flagged counts the runs with a step that went wrong and was not made good.
+	// Flagged counts the runs with a fault that no later step recovered from.
 	Flagged            int64 `json:"flagged"`
 	FlaggedWithOutcome int64 `json:"flagged_with_outcome"`
 	// Unchecked counts the runs in which a layer lacked evidence; Incomplete those with steps that were not seen.
@@ -69,7 +77,7 @@ type Run struct {
 	ID      string           `json:"id"`
 	Service string           `json:"service"`
 	Outcome outcomes.Outcome `json:"outcome"`
-	// First is the first finding that stands. It is nil if there is none.
+	// First is the first finding that no later step recovered from. It is nil if there is none.
 	First *Finding `json:"first_fault"`
 	// Summary is First's cause, or says that none was found.
 	Summary string `json:"diagnosis"`
@@ -81,16 +89,16 @@ type Run struct {
 	sum totals.Sum
 }
 
-// A Fate says what came of a finding.
+// A Fate says whether the run recovered from a finding.
 type Fate string
 
 // The fates.
 const (
-	// Stands: no later step made it good.
-	Stands Fate = "not-recovered"
+	// NotRecovered: no later step recovered from it.
+	NotRecovered Fate = "not-recovered"
 	// Recovered: a later step did.
 	Recovered Fate = "recovered"
-	// Aside: it costs money or needs a lossless repair, but is never named as why a run failed.
+	// Aside: it only costs money, or has an exact repair, so it is never named as why a run failed.
 	Aside Fate = "aside"
 )
 
@@ -144,7 +152,7 @@ func (b *builder) add(c *tables.Conversation) {
 	run.Cost = run.sum.Cost
 	state, misses := b.reviewer.Cache(c)
 	steps := timeline(c, misses)
-	last := successesOf(steps)
+	last := findLastSuccesses(steps)
 	for _, s := range steps {
 		if s.call != nil {
 			s.Cost = totals.Of(b.Prices.Cost(s.call))
@@ -153,7 +161,7 @@ func (b *builder) add(c *tables.Conversation) {
 		s.findCosts(b.replays, state)
 		for _, f := range s.Findings {
 			f.Step, f.Example = s.Number, ledger.ExampleOf(c, s.place)
-			if f.Fate == Stands && run.First == nil {
+			if f.Fate == NotRecovered && run.First == nil {
 				run.First, run.Summary = f, string(f.Cause)
 			}
 			b.groups.add(run, s, f)
@@ -168,10 +176,10 @@ func (b *builder) add(c *tables.Conversation) {
 	b.Counts.add(run, slices.ContainsFunc(c.Verdicts, func(v tables.Verdict) bool { return v.Verdict == layers.Unchecked }))
 }
 
-// findFaults adds what the layers found, and what the step shows by itself if they found nothing that explains it.
-func (s *Step) findFaults(last successes) {
+// findFaults adds a finding for each faulty verdict, and one for a failed tool run or call that no verdict explains.
+func (s *Step) findFaults(last lastSuccesses) {
 	add := func(kind Kind, v *tables.Verdict) *Finding {
-		f := &Finding{Kind: kind, Fate: Stands}
+		f := &Finding{Kind: kind, Fate: NotRecovered}
 		if last.recovered(s, kind, v) {
 			f.Fate = Recovered
 		}
@@ -200,7 +208,7 @@ func (s *Step) findFaults(last successes) {
 		add(Kind{reasonToolFailed, layerToolRun, s.Name}, nil)
 	case s.call != nil:
 		kind, found := kindOfCall(s.call)
-		// An invalid signature or an overflow is the error, and a rejected reply the cut.
+		// A verdict may already explain it: a bad signature or an overflow explains an error, and a rejected reply a cut at the token limit.
 		explained := slices.ContainsFunc(s.Findings, func(f *Finding) bool {
 			return f.Cause == kind.Cause || kind.Cause == reasonCallFailed && (f.Layer == judge.Reasoning || f.Layer == judge.Context)
 		})
@@ -210,12 +218,12 @@ func (s *Step) findFaults(last successes) {
 	}
 }
 
-// findCosts adds what wastes money without being why a run fails.
+// findCosts adds the findings that only waste money: endless retries, and cache misses on an unstable prefix.
 func (s *Step) findCosts(replays replay.Replays, state ledger.CacheState) {
 	if s.call == nil {
 		return
 	}
-	if series, replayed := replays.Of(s.call); replayed && series.Replays >= endlessReplays && !series.Ended {
+	if series, replayed := replays.Of(s.call); replayed && series.Replays >= minReplays && !series.Ended {
 		s.Findings = append(s.Findings, &Finding{Kind: Kind{reasonReplayed, layerCall, "after " + series.Failure}, Fate: Aside})
 	}
 	if miss := s.miss; miss != nil && state == ledger.PrefixUnstable && miss.Cause.PrefixChanged() {

@@ -18,20 +18,22 @@ import (
 
 var ok = layers.Result{Verdict: layers.OK}
 
-// A story is a script whose calls all have the same counts.
-type story struct{ *rowtest.Script }
+// A script builds a conversation whose calls all have the same counts.
+type script struct{ *rowtest.Script }
 
-func tell(id string) story { return story{rowtest.New(id)} }
+func newScript(id string) script { return script{rowtest.New(id)} }
 
-func (s story) call(edits ...func(*tables.Call)) story { return story{s.Call(1000, -1, -1, edits...)} }
-func (s story) turn() story                            { return story{s.Turn()} }
-func (s story) run(tool string, failed bool) story     { return story{s.Run(tool, failed)} }
+func (s script) call(edits ...func(*tables.Call)) script {
+	return script{s.Call(1000, -1, -1, edits...)}
+}
+func (s script) turn() script                        { return script{s.Turn()} }
+func (s script) run(tool string, failed bool) script { return script{s.Run(tool, failed)} }
 
-func (s story) judge(layer judge.Layer, tool string, result layers.Result) story {
-	return story{s.Judge(layer, tool, result)}
+func (s script) judge(layer judge.Layer, tool string, result layers.Result) script {
+	return script{s.Judge(layer, tool, result)}
 }
 
-func (s story) ended(success bool) *rowtest.Script {
+func (s script) ended(success bool) *rowtest.Script {
 	s.Attributes = map[string][]string{"ok": {fmt.Sprint(success)}}
 	return s.Script
 }
@@ -46,7 +48,7 @@ func enum(named int64, written ...string) layers.Result {
 }
 
 func TestFindings(t *testing.T) {
-	s := func() story { return tell("c") }
+	s := func() script { return newScript("c") }
 	cut := func(c *tables.Call) { c.Finish, c.Outcome = genai.FinishLength, tables.Unusable }
 	empty := func(c *tables.Call) { c.Outcome = tables.Empty }
 	announces := func(c *tables.Call) { c.Signs |= judge.AnnouncedStep }
@@ -56,8 +58,8 @@ func TestFindings(t *testing.T) {
 	changed := rowtest.Changed(tables.SystemChanged)
 	// want lists findings as step and cause, with "+" if it was recovered from and "~" if it is an aside.
 	for name, c := range map[string]struct {
-		story story
-		want  string
+		script script
+		want   string
 	}{
 		"healthy":                     {s().call(acts).judge(judge.Tool, "t", ok).run("t", false).call(), ""},
 		"unchecked is no fault":       {s().call().judge(judge.Tool, "t", layers.Result{Verdict: layers.Unchecked}), ""},
@@ -97,16 +99,16 @@ func TestFindings(t *testing.T) {
 			"1 call-failed, 2 call-failed, 2 replayed-request: after error~, 3 call-failed, 3 replayed-request: after error~"},
 		"replayed once":        {s().call(same, refused).call(same, refused), "1 call-failed, 2 call-failed"},
 		"replayed till it ran": {s().call(same, refused).call(same, refused).call(same, refused).call(same), "1 call-failed+, 2 call-failed+, 3 call-failed+"},
-		"unstable prefix":      {story{s().Call(9000, 0, 0).Call(9000, 0, 0, changed)}, "2 unstable-cache-prefix: system_changed~"},
-		"one change of many":   {story{s().Call(9000, 0, 0).Call(9000, 9000, 0).Call(9000, 0, 0, changed)}, ""},
+		"unstable prefix":      {script{s().Call(9000, 0, 0).Call(9000, 0, 0, changed)}, "2 unstable-cache-prefix: system_changed~"},
+		"one change of many":   {script{s().Call(9000, 0, 0).Call(9000, 9000, 0).Call(9000, 0, 0, changed)}, ""},
 	} {
-		run := Build(rowtest.All(c.story.Script), Options{Prices: rowtest.Prices(), Wanted: func(*tables.Conversation) bool { return true }}).Runs[0]
+		run := Build(rowtest.All(c.script.Script), Options{Prices: rowtest.Prices(), Wanted: func(*tables.Conversation) bool { return true }}).Runs[0]
 		var got []string
 		var first *Finding
 		for _, step := range run.Timeline {
 			for _, f := range step.Findings {
 				got = append(got, fmt.Sprint(f.Step, " ", f.text(), map[Fate]string{Recovered: "+", Aside: "~"}[f.Fate]))
-				if first == nil && f.Fate == Stands {
+				if first == nil && f.Fate == NotRecovered {
 					first = f
 				}
 			}
@@ -130,16 +132,16 @@ func TestArchive(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	unfinished := tell("unknown").call().run("t", true)
+	unfinished := newScript("unknown").call().run("t", true)
 	unfinished.Unfinished = true
-	late := tell("b")
+	late := newScript("b")
 	late.Wait(time.Hour)
 	d := Build(rowtest.All(
-		tell("silent").call().judge(judge.Tool, "", layers.Result{Verdict: layers.Unchecked}).ended(false),
-		tell("fine").call().ended(true),
-		tell("lucky").call().run("t", true).run("u", true).ended(true),
+		newScript("silent").call().judge(judge.Tool, "", layers.Result{Verdict: layers.Unchecked}).ended(false),
+		newScript("fine").call().ended(true),
+		newScript("lucky").call().run("t", true).run("u", true).ended(true),
 		unfinished.Script,
-		tell("a").call().judge(judge.Output, "", enum(0, "Urgent ", "misc")).ended(false),
+		newScript("a").call().judge(judge.Output, "", enum(0, "Urgent ", "misc")).ended(false),
 		late.call().call().judge(judge.Output, "", enum(0, "misc")).run("t", true).ended(false),
 	), Options{Prices: rowtest.Prices(), Outcomes: results})
 

@@ -14,12 +14,12 @@ import (
 type Group struct {
 	Cause Cause       `json:"cause"`
 	Layer judge.Layer `json:"layer"`
-	// Runs have such a finding. It is the first that stands in First of them, and FirstInFailed of those failed.
+	// Runs have such a finding. It is the first fault in First of them, and FirstInFailed of those failed.
 	Runs          int64 `json:"runs"`
 	First         int64 `json:"first_in_runs"`
 	FirstInFailed int64 `json:"first_in_failed_runs"`
 	Steps         int64 `json:"steps"`
-	// Loss is that of the calls at which it showed. RunsLoss is the whole of the runs in which it is first.
+	// Loss is the cost of the calls at or just before its findings. RunsLoss is the whole cost of the runs in which it is the first fault.
 	Loss     ledger.Loss `json:"cost_of_steps"`
 	RunsLoss ledger.Loss `json:"cost_of_runs"`
 	// Details counts the steps by their findings' detail.
@@ -31,9 +31,9 @@ type Group struct {
 	Example ledger.Example `json:"example"`
 
 	details, labels map[string]int64
-	// lastRun and lastPayer keep a run or a call from counting twice.
-	lastRun   *Run
-	lastPayer *Step
+	// lastRun and chargedCall keep a run or a call from counting twice.
+	lastRun     *Run
+	chargedCall *Step
 }
 
 // A Frequency is a text with how often it occurs.
@@ -65,12 +65,12 @@ func (all groups) add(run *Run, s *Step, f *Finding) {
 	for _, label := range f.labels {
 		g.labels[label]++
 	}
-	switch payer := s.payer; {
+	switch lastCall := s.lastCall; {
 	case f.loss != nil:
 		g.Loss.Add(*f.loss)
-	case payer != nil && payer != g.lastPayer:
-		g.lastPayer = payer
-		g.Loss.Add(ledger.LossOf(payer.call.Usage.Input.Plus(payer.call.Usage.Output), payer.Cost))
+	case lastCall != nil && lastCall != g.chargedCall:
+		g.chargedCall = lastCall
+		g.Loss.Add(ledger.LossOf(lastCall.call.Usage.Input.Plus(lastCall.call.Usage.Output), lastCall.Cost))
 	}
 	if run.First != f {
 		return
@@ -87,7 +87,7 @@ func (all groups) add(run *Run, s *Step, f *Finding) {
 func (all groups) ranked() []*Group {
 	ranked := make([]*Group, 0, len(all))
 	for _, g := range all {
-		g.Details, g.Labels, ranked = commonest(g.details), commonest(g.labels), append(ranked, g)
+		g.Details, g.Labels, ranked = byFrequency(g.details), byFrequency(g.labels), append(ranked, g)
 	}
 	slices.SortFunc(ranked, func(a, b *Group) int {
 		return cmp.Or(cmp.Compare(b.FirstInFailed, a.FirstInFailed), cmp.Compare(b.First, a.First), cmp.Compare(b.Runs, a.Runs),
@@ -96,7 +96,7 @@ func (all groups) ranked() []*Group {
 	return ranked
 }
 
-func commonest(counts map[string]int64) []Frequency {
+func byFrequency(counts map[string]int64) []Frequency {
 	list := []Frequency{}
 	for _, value := range slices.Sorted(maps.Keys(counts)) {
 		list = append(list, Frequency{value, counts[value]})

@@ -18,7 +18,7 @@ const (
 	shownDetails = 3
 )
 
-// Conclusion says how many failed runs have a cause, and how far a flag can be trusted here.
+// Conclusion says how many failed runs have a cause, and how many of the flagged runs really failed.
 func (d *Diagnosis) Conclusion() report.Section {
 	c, runs := d.Counts, report.Plural(d.Totals.Conversations, "run")
 	text := fmt.Sprintf("Flagged: %s of %s, for a step that went wrong and was not recovered from.", number(c.Flagged), runs)

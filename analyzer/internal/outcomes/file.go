@@ -66,7 +66,7 @@ func parse(stored []byte) (*Source, error) {
 	return source, err
 }
 
-// A header gives the place of each column that matters, or -1.
+// A header is the file's header line. trace, conversation and success are the indexes of those columns, or -1.
 type header struct {
 	line                         int
 	separator                    rune
@@ -183,7 +183,7 @@ func add[ID comparable](source *Source, index map[ID]int, id ID, row Row) error 
 		return nil
 	}
 	switch earlier := &source.Rows[at]; {
-	case earlier.Outcome.and(row.Outcome) == Conflicting:
+	case earlier.Outcome.merge(row.Outcome) == Conflicting:
 		return fmt.Errorf("%.64q is a %s here and a %s on line %d; keep one of the two", row.ID, row.Outcome, earlier.Outcome, earlier.Line)
 	case earlier.Outcome == Unknown:
 		*earlier = row

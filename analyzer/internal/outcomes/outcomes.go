@@ -1,5 +1,9 @@
-// Package outcomes says whether a conversation did its task. Traces do not
-// show that by themselves, so it comes from a file or from an attribute.
+// Package outcomes says whether a conversation's task succeeded. Spans do not
+// show that by themselves, so the user supplies it: in a CSV or TSV file, which
+// file.go reads, or in an attribute.
+//
+// Open returns the Source. Load the conversations with its Attributes, then ask
+// it for the outcome Of each.
 package outcomes
 
 import (
@@ -29,8 +33,8 @@ const (
 // Known reports whether o is Success or Failure.
 func (o Outcome) Known() bool { return o == Success || o == Failure }
 
-// and combines two statements about one conversation.
-func (o Outcome) and(other Outcome) Outcome {
+// merge combines two statements about one conversation.
+func (o Outcome) merge(other Outcome) Outcome {
 	switch {
 	case o == Unknown || other == Unreadable:
 		return other
@@ -76,7 +80,7 @@ func Open(path string, config Config) (*Source, error) {
 	return nil, nil
 }
 
-// Attributes lists the attributes that conversations must keep for Of to work.
+// Attributes names the span attributes that must be loaded with the conversations for Of to work.
 func (s *Source) Attributes() []string {
 	if s == nil || s.attribute == "" {
 		return nil
@@ -89,11 +93,11 @@ func (s *Source) Of(c *tables.Conversation) Outcome {
 	outcome := Unknown
 	for _, name := range s.Attributes() {
 		for _, value := range c.Attributes[name] {
-			outcome = outcome.and(parseOutcome(value))
+			outcome = outcome.merge(parseOutcome(value))
 		}
 	}
 	for _, row := range s.RowsOf(c) {
-		outcome = outcome.and(s.Rows[row].Outcome)
+		outcome = outcome.merge(s.Rows[row].Outcome)
 	}
 	return outcome
 }

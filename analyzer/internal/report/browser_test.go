@@ -42,7 +42,7 @@ onload = () => document.querySelector("output").textContent = JSON.stringify([..
 }));
 </script>`
 
-type sight struct {
+type rendering struct {
 	Text          string
 	Dark          bool
 	Contrast      float64
@@ -50,8 +50,8 @@ type sight struct {
 	Overflowing   []string
 }
 
-// look opens the page in headless Chromium, which SPANMEND_CHROMIUM names if it is not on the PATH.
-func look(t *testing.T, page string) (sights []sight) {
+// openInBrowser opens the page in headless Chromium, which SPANMEND_CHROMIUM names if it is not on the PATH.
+func openInBrowser(t *testing.T, page string) (renderings []rendering) {
 	t.Helper()
 	browser := os.Getenv("SPANMEND_CHROMIUM")
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
@@ -88,10 +88,10 @@ func look(t *testing.T, page string) (sights []sight) {
 	if err != nil || found == nil {
 		t.Fatalf("%s: %v\n%s\n%s", browser, err, dom, &complaints)
 	}
-	if err := json.Unmarshal([]byte(html.UnescapeString(string(found[1]))), &sights); err != nil || len(sights) != 3 {
+	if err := json.Unmarshal([]byte(html.UnescapeString(string(found[1]))), &renderings); err != nil || len(renderings) != 3 {
 		t.Fatalf("%v in %s", err, found[1])
 	}
-	return sights
+	return renderings
 }
 
 func TestPageInABrowser(t *testing.T) {
@@ -101,7 +101,7 @@ func TestPageInABrowser(t *testing.T) {
 	}
 	// The sample draws 6 dots, 5 bars and an interval, and each hostile section 2, 2 and 1.
 	marks := 12 + 5*len(hostile)
-	for i, got := range look(t, render(t, doc, HTML)) {
+	for i, got := range openInBrowser(t, render(t, doc, HTML)) {
 		name := []string{"light", "dark", "phone"}[i]
 		if got.Dark != (name == "dark") || got.Contrast < 4.5 {
 			t.Errorf("%s: dark is %t, and the lowest contrast %.1f", name, got.Dark, got.Contrast)

@@ -28,10 +28,10 @@ func Text(text string) Cell { return Cell{Text: text} }
 // ID returns a cell of text that is meant to be copied.
 func ID(id string) Cell { return Cell{Text: id, ID: true} }
 
-// Int returns a whole number with its thousands apart.
+// Int returns a whole number with commas between the thousands.
 func Int[N int | int64](n N) Cell {
 	raw := strconv.FormatInt(int64(n), 10)
-	return Cell{Text: grouped(raw), Raw: raw}
+	return Cell{Text: withCommas(raw), Raw: raw}
 }
 
 // Count returns a count that may be unknown.
@@ -67,7 +67,7 @@ func Dollars(usd *float64) Cell {
 		decimals = 4
 	}
 	whole, fraction, _ := strings.Cut(strconv.FormatFloat(size, 'f', decimals, 64), ".")
-	text := "$" + grouped(whole) + "." + fraction
+	text := "$" + withCommas(whole) + "." + fraction
 	switch {
 	case text == "$0.0000":
 		text = "<$0.0001"
@@ -85,7 +85,7 @@ func Plural[N int | int64](n N, noun string) string {
 	return Int(n).Text + " " + noun + "s"
 }
 
-func grouped(digits string) string {
+func withCommas(digits string) string {
 	first := strings.IndexFunc(digits, func(r rune) bool { return r != '-' })
 	for at := len(digits) - 3; at > first; at -= 3 {
 		digits = digits[:at] + "," + digits[at:]
@@ -101,7 +101,7 @@ func Join(items []string) string {
 	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }
 
-// Excerpt makes a table that shows a reader some of the items, and CSV all.
+// Excerpt makes a table that has only the shown items, except in CSV, which has all.
 func Excerpt[T any](all, shown []T, columns []Column, row func(T) []Cell) Table {
 	table := Table{Columns: columns, Whole: func(yield func([]Cell) bool) {
 		for _, item := range all {

@@ -48,13 +48,13 @@ type tick struct {
 
 func (a axis) ticks(place func(value float64) string) (ticks []tick) {
 	for i := math.Round(a.low / a.step); i <= math.Round(a.high/a.step) && len(ticks) < 10; i++ {
-		ticks = append(ticks, tick{place(i * a.step), compact(i * a.step), i == 0})
+		ticks = append(ticks, tick{place(i * a.step), shortNumber(i * a.step), i == 0})
 	}
 	return ticks
 }
 
-// compact shows a number in a few characters, such as 12.5k.
-func compact(value float64) string {
+// shortNumber shows a number in a few characters, such as 12.5k.
+func shortNumber(value float64) string {
 	suffix := ""
 	for _, larger := range []string{"k", "M", "B"} {
 		if math.Abs(value) >= 999.5 {
@@ -118,7 +118,7 @@ func (c Chart) value(series, label int) (float64, bool) {
 }
 
 func (c Chart) tip(series, label int) string {
-	return c.XTitle + " " + c.Labels[label] + ", " + c.Series[series].Name + ": " + compact(c.Series[series].Values[label])
+	return c.XTitle + " " + c.Labels[label] + ", " + c.Series[series].Name + ": " + shortNumber(c.Series[series].Values[label])
 }
 
 func viewLines(chart Chart) *chartView {

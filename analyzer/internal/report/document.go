@@ -1,6 +1,13 @@
-// Package report writes a Document for the terminal, or as Markdown, CSV or
-// one HTML file. A Document holds plain text only: every writer escapes it for
-// its medium, so text from traces stays text. The same Document gives the same bytes.
+// Package report writes a report for the terminal, or as Markdown, CSV or one
+// HTML file. It knows nothing of what the report is about.
+//
+// Build a Document from Sections and Blocks, with the functions of cells.go to
+// format numbers and make tables, then call Write. Each format has a file of its
+// own, and charts.go lays out the charts that only HTML draws.
+//
+// A Document holds plain text only. Every writer escapes it for its format, so
+// text from traces cannot act as markup or as a terminal's control codes. The
+// same Document gives the same bytes.
 package report
 
 import "iter"
@@ -13,7 +20,7 @@ type Document struct {
 	Sections []Section
 }
 
-// A Section is a heading with what stands under it.
+// A Section is a heading and the blocks under it.
 type Section struct {
 	Title  string
 	Blocks []Block
@@ -68,7 +75,7 @@ type Table struct {
 	Rows    [][]Cell
 	// Whole, if set, yields every row of a table of which Rows is an excerpt. CSV writes these.
 	Whole iter.Seq[[]Cell] `json:"-"`
-	// SideBySide marks two tables set next to each other. Its rows mean nothing, so a phone does not show it row by row.
+	// SideBySide marks two tables set next to each other. The cells of a row are unrelated, so narrow HTML does not stack it row by row.
 	SideBySide bool
 }
 

@@ -63,10 +63,10 @@ func viewOf(block Block) view {
 }
 
 const (
-	// wordy is the length from which a cell's text may wrap.
-	wordy = 28
-	// longestID is the length past which an id wraps too. A click still selects all of it.
-	longestID = 40
+	// wrapLength is the length from which a cell's text may wrap.
+	wrapLength = 28
+	// idWrapLength is the length past which an id wraps too. A click still selects all of it.
+	idWrapLength = 40
 	// phoneColumns is how many short columns fit a phone.
 	phoneColumns = 4
 )
@@ -96,7 +96,7 @@ func viewTable(table Table) *tableView {
 			head.Class = "number"
 		}
 		align := head.Class
-		if utf8.RuneCountInString(head.Text) >= wordy {
+		if utf8.RuneCountInString(head.Text) >= wrapLength {
 			head.Class, view.Wide = align+" wraps", true
 		}
 		view.Head = append(view.Head, head)
@@ -105,11 +105,11 @@ func viewTable(table Table) *tableView {
 			shown := cellView{Text: cell.shown(), Column: head.Text, Bars: bars}
 			classes := []string{align}
 			length := utf8.RuneCountInString(shown.Text)
-			long := length >= wordy
+			long := length >= wrapLength
 			if cell.ID {
 				classes = append(classes, "id")
 			}
-			if long && !cell.ID || length > longestID {
+			if long && !cell.ID || length > idWrapLength {
 				classes = append(classes, "wraps")
 			}
 			if cell.Tone != Plain {

@@ -102,7 +102,7 @@ var (
 	// An underscore between letters is no emphasis.
 	markdownMarkup = regexp.MustCompile("[\\\\`|*\\[\\]<>&~$#{}]|\\b_+|_+\\b")
 	// These start a list, a rule or a heading's underline at the start of a line.
-	markdownOpener = regexp.MustCompile(`^(\d*)([-+=]|[.)](?: |$))`)
+	markdownBlockStart = regexp.MustCompile(`^(\d*)([-+=]|[.)](?: |$))`)
 )
 
 // markdownText returns text that renders as itself within a line.
@@ -119,5 +119,5 @@ func markdownText(text string) string {
 
 // markdownLine returns text that renders as itself at the start of a line.
 func markdownLine(text string) string {
-	return markdownOpener.ReplaceAllString(markdownText(strings.TrimSpace(text)), `${1}\${2}`)
+	return markdownBlockStart.ReplaceAllString(markdownText(strings.TrimSpace(text)), `${1}\${2}`)
 }

@@ -16,9 +16,9 @@ import (
 const (
 	proseWidth = 110
 	tableWidth = 120
-	// narrowestText is the width below which a column of text is not squeezed.
-	narrowestText = 24
-	columnGap     = "  "
+	// minTextWidth is the width below which a column of text is not squeezed.
+	minTextWidth = 24
+	columnGap    = "  "
 )
 
 func writeTerminal(out *bytes.Buffer, doc Document) error {
@@ -122,23 +122,23 @@ func newTableWriter(out *strings.Builder, alignment tw.Alignment) *tablewriter.T
 
 // A terminalColumn is a column's safe text, with the width that it gets and the least that it needs.
 type terminalColumn struct {
-	title        string
-	cells        []string
-	align        tw.Align
-	width, least int
+	title           string
+	cells           []string
+	align           tw.Align
+	width, minWidth int
 }
 
 // terminalColumns gives each column its natural width. Bars get a column of their own, so that figures still line up.
 func terminalColumns(table Table) []*terminalColumn {
 	var columns []*terminalColumn
 	for i, head := range table.Columns {
-		column := &terminalColumn{title: Safe(head.Title), align: tw.AlignLeft, least: 1}
-		bars := &terminalColumn{align: tw.AlignLeft, width: barWidth, least: barWidth}
+		column := &terminalColumn{title: Safe(head.Title), align: tw.AlignLeft, minWidth: 1}
+		bars := &terminalColumn{align: tw.AlignLeft, width: barWidth, minWidth: barWidth}
 		if head.Numeric {
 			column.align = tw.AlignRight
 		}
 		for word := range strings.FieldsSeq(column.title) {
-			column.least = max(column.least, min(width(word), narrowestText))
+			column.minWidth = max(column.minWidth, min(width(word), minTextWidth))
 		}
 		column.width = max(min(width(column.title), tableWidth), 1)
 		for row := range table.Rows {
@@ -147,9 +147,9 @@ func terminalColumns(table Table) []*terminalColumn {
 			needed := width(text)
 			column.width = max(column.width, needed)
 			if !cell.ID && !head.Numeric {
-				needed = min(needed, narrowestText)
+				needed = min(needed, minTextWidth)
 			}
-			column.least = max(column.least, needed)
+			column.minWidth = max(column.minWidth, needed)
 			column.cells, bars.cells = append(column.cells, text), append(bars.cells, bar(cell.Bar))
 		}
 		columns = append(columns, column)
@@ -166,9 +166,9 @@ func fit(columns []*terminalColumn) {
 	for _, column := range columns {
 		excess += column.width
 	}
-	bySlack := func(a, b *terminalColumn) int { return (a.width - a.least) - (b.width - b.least) }
+	bySlack := func(a, b *terminalColumn) int { return (a.width - a.minWidth) - (b.width - b.minWidth) }
 	for _, column := range columns {
-		cells := column.least
+		cells := column.minWidth
 		for _, text := range column.cells {
 			cells = max(cells, width(text))
 		}
@@ -179,7 +179,7 @@ func fit(columns []*terminalColumn) {
 	}
 	for ; excess > 0; excess-- {
 		loosest := slices.MaxFunc(columns, bySlack)
-		loosest.width = max(loosest.width-1, loosest.least)
+		loosest.width = max(loosest.width-1, loosest.minWidth)
 	}
 }
 

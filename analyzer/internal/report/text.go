@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-// limitCellCharacters is where a cell's text is cut for a reader. CSV and JSON keep all of it.
+// limitCellCharacters is where a cell's text is cut in the terminal, Markdown and HTML. CSV and JSON keep all of it.
 const limitCellCharacters = 600
 
 // Safe returns text as one line that a terminal shows and does not act on.
@@ -32,7 +32,7 @@ func Safe(text string) string {
 	return out.String()
 }
 
-// shown returns the cell's text as a reader gets it.
+// shown returns the cell's text escaped, and cut at limitCellCharacters.
 func (c Cell) shown() string {
 	if c.ID || utf8.RuneCountInString(c.Text) <= limitCellCharacters {
 		return Safe(c.Text)

@@ -6,7 +6,7 @@ import (
 	"io"
 )
 
-// A Format names a medium, as --format does.
+// A Format is a value of --format.
 type Format string
 
 // The formats.

@@ -10,15 +10,15 @@ import (
 )
 
 // Fisher returns the two-sided p of Fisher's exact test for a of n against b of m.
-// It sums every table that is no more likely than the one seen.
+// It sums every table that is no more likely than the observed one.
 func Fisher(a, n, b, m int) float64 {
 	logChoose := func(n, k int) float64 { return combin.LogGeneralizedBinomial(float64(n), float64(k)) }
 	logWays := func(k int) float64 { return logChoose(n, k) + logChoose(m, a+b-k) }
-	const tie = 1e-7
-	seen, all := logWays(a), logChoose(n+m, a+b)
+	const tolerance = 1e-7
+	observed, all := logWays(a), logChoose(n+m, a+b)
 	p, rest := 0.0, false
 	for k := max(0, a+b-m); k <= min(n, a+b); k++ {
-		if ways := logWays(k); ways <= seen+tie {
+		if ways := logWays(k); ways <= observed+tolerance {
 			p += math.Exp(ways - all)
 		} else {
 			rest = true

@@ -6,17 +6,17 @@ import (
 	"slices"
 )
 
-// noise is the relative size below which a difference comes from rounding.
-const noise = 1e-9
+// roundingError is the relative size below which a difference comes from rounding.
+const roundingError = 1e-9
 
-// residuals returns how far each unit pulls the metric from its value over both
+// residuals returns each unit's residual from the metric's value over both
 // arms. The arms' ratios are equal exactly when their mean residuals are.
 func (s Sample) residuals() (baseline, candidate []float64) {
 	level := Total(s.Baseline).Plus(Total(s.Candidate)).Value()
 	var all []float64
 	for _, unit := range slices.Concat(s.Baseline, s.Candidate) {
-		residual := unit.above(level)
-		if math.Abs(residual) <= noise*math.Abs(unit.Sum) {
+		residual := unit.residual(level)
+		if math.Abs(residual) <= roundingError*math.Abs(unit.Sum) {
 			residual = 0
 		}
 		all = append(all, residual)
@@ -24,21 +24,21 @@ func (s Sample) residuals() (baseline, candidate []float64) {
 	return all[:len(s.Baseline)], all[len(s.Baseline):]
 }
 
-// bothWays returns the larger p of a test on the ratio of sums and of the same test with every
-// unit weighing alike. The first alone would let one runaway conversation, together with
+// largerP returns the larger p of a test on the ratio of sums and of the same test with every
+// unit weighing alike. The first alone would let one very long conversation, together with
 // a mere difference in the others' lengths, pass for a difference in rate.
-func (s Sample) bothWays(test func(Sample, int, *rand.Rand) float64, resamples int) float64 {
+func (s Sample) largerP(test func(Sample, int, *rand.Rand) float64, resamples int) float64 {
 	p := test(s, resamples, seeded())
-	units, weighed := slices.Concat(s.Baseline, s.Candidate), false
+	units, reweighted := slices.Concat(s.Baseline, s.Candidate), false
 	for i, unit := range units {
 		switch {
 		case unit.Over == 0 && unit.Sum != 0:
 			return p // A failed run has a cost, but no cost per success of its own.
 		case unit.Over != 0 && unit.Over != 1:
-			units[i], weighed = Ratio{unit.Value(), 1}, true
+			units[i], reweighted = Ratio{unit.Value(), 1}, true
 		}
 	}
-	if !weighed {
+	if !reweighted {
 		return p
 	}
 	s.Baseline, s.Candidate = units[:len(s.Baseline)], units[len(s.Baseline):]
@@ -50,14 +50,14 @@ func add(a, b float64) float64 { return a + b }
 // flipSigns is the paired permutation test: each pair's arms swap at random.
 func flipSigns(s Sample, resamples int, random *rand.Rand) float64 {
 	baseline, differences := s.residuals()
-	seen, scale := 0.0, 0.0
+	observed, scale := 0.0, 0.0
 	for i := range differences {
 		scale += math.Abs(differences[i])
 		differences[i] -= baseline[i]
-		seen += differences[i]
+		observed += differences[i]
 	}
-	differences = grouped(differences, limitGroups, add, random)
-	return twoSided(seen, noise*scale, resamples, func() (sum float64) {
+	differences = sumInGroups(differences, limitGroups, add, random)
+	return twoSided(observed, roundingError*scale, resamples, func() (sum float64) {
 		for _, difference := range differences {
 			sum += difference * float64(2*int(random.Uint32()&1)-1)
 		}
@@ -73,7 +73,7 @@ func permute(s Sample, resamples int, random *rand.Rand) float64 {
 		few, many = many, few
 	}
 	size := (len(few) + limitGroups - 1) / limitGroups
-	few, many = grouped(few, len(few)/size, add, random), grouped(many, len(many)/size, add, random)
+	few, many = sumInGroups(few, len(few)/size, add, random), sumInGroups(many, len(many)/size, add, random)
 	units := slices.Concat(few, many)
 	all := momentsOf(units)
 	if all.squares == 0 {
@@ -85,8 +85,8 @@ func permute(s Sample, resamples int, random *rand.Rand) float64 {
 		// The small addition keeps t finite and steady when neither arm varies.
 		return (first.sum/first.n - second.sum/second.n) / math.Sqrt(first.meanVariance()+second.meanVariance()+1e-6*all.meanVariance())
 	}
-	seen := welch()
-	return twoSided(seen, 1e-6*(1+math.Abs(seen)), resamples, func() float64 {
+	observed := welch()
+	return twoSided(observed, 1e-6*(1+math.Abs(observed)), resamples, func() float64 {
 		for i := range few {
 			j := i + random.IntN(len(units)-i)
 			units[i], units[j] = units[j], units[i]
@@ -111,14 +111,14 @@ func (m moments) meanVariance() float64 {
 }
 
 // twoSided doubles the smaller tail. The statistic that was seen counts as a draw, so p is never 0.
-func twoSided(seen, tie float64, resamples int, draw func() float64) float64 {
+func twoSided(observed, tolerance float64, resamples int, draw func() float64) float64 {
 	atLeast, atMost := 1, 1
 	for range resamples {
 		drawn := draw()
-		if drawn >= seen-tie {
+		if drawn >= observed-tolerance {
 			atLeast++
 		}
-		if drawn <= seen+tie {
+		if drawn <= observed+tolerance {
 			atMost++
 		}
 	}

@@ -1,9 +1,13 @@
-// Package stats compares one metric between two arms. Put each independent
-// unit's reading in a Sample, call Compare, adjust the p-values of all metrics
-// with Holm, and ask each Result what it could have detected.
+// Package stats tests whether a metric differs between a baseline and a
+// candidate, the two arms. A unit is one independent observation: a conversation,
+// or a task. Every metric is a ratio of sums over units, so the calls within a
+// conversation are never taken for independent.
 //
-// Every metric is a ratio of sums over units, so steps within a conversation
-// are never taken for independent. The same Sample gives the same Result.
+// Put each unit's Ratio in a Sample and call Compare. Its p comes from exact.go
+// for yes-or-no metrics and from permutation.go for the others, and its interval
+// from bootstrap.go. Then adjust the p-values of all metrics with Holm, and ask
+// each Result for the smallest effect that it could have detected. Resampling is
+// seeded, so the same Sample gives the same Result.
 package stats
 
 import (
@@ -18,7 +22,7 @@ import (
 const (
 	// Alpha is the chance of a false finding that is accepted. Intervals cover 1-Alpha.
 	Alpha = 0.05
-	// Resamples is enough draws for a p that survives adjustment over every metric.
+	// Resamples is enough draws that the smallest p is still under Alpha after Holm's adjustment for all metrics.
 	Resamples = 4999
 	// Seed starts every resampling.
 	Seed = 1
@@ -32,14 +36,14 @@ type Ratio struct{ Sum, Over float64 }
 // Plus adds both parts.
 func (r Ratio) Plus(other Ratio) Ratio { return Ratio{r.Sum + other.Sum, r.Over + other.Over} }
 
-// Times weighs both parts.
+// Times multiplies both parts.
 func (r Ratio) Times(weight float64) Ratio { return Ratio{r.Sum * weight, r.Over * weight} }
 
 // Value divides. Over must not be 0.
 func (r Ratio) Value() float64 { return r.Sum / r.Over }
 
-// above says how far the unit pulls a metric up from a level.
-func (r Ratio) above(level float64) float64 { return r.Sum - level*r.Over }
+// residual is how far the unit's Sum lies above what it would be if its ratio were level.
+func (r Ratio) residual(level float64) float64 { return r.Sum - level*r.Over }
 
 // Total adds up units.
 func Total(units []Ratio) (total Ratio) {
@@ -92,17 +96,17 @@ type Interval struct {
 type Result struct {
 	Test Test
 	P    float64
-	// Effect is candidate minus baseline. It is nil for an Amount that is 0 throughout, which gives no scale to bound it by.
+	// Effect is candidate minus baseline. It is nil for an Amount that is 0 throughout, which gives no scale for an interval.
 	Effect *Interval
 	// Relative is the effect as a share of the baseline, for an Amount whose baseline is surely above 0.
 	Relative *Interval
 
 	kind Kind
-	// leastP is the smallest p that samples of these sizes can give.
-	leastP float64
+	// minP is the smallest p that samples of these sizes can give.
+	minP float64
 }
 
-// Compare tests the sample and bounds its effect, with that many draws for each resampling.
+// Compare tests the sample and gives its effect's interval, with that many draws for each resampling.
 func Compare(s Sample, resamples int) Result {
 	result := Result{kind: s.Kind}
 	n, m := len(s.Baseline), len(s.Candidate)
@@ -110,21 +114,21 @@ func Compare(s Sample, resamples int) Result {
 	case s.Paired && s.Kind == YesNo:
 		result.Test, result.P = TestMcNemar, McNemar(s.Discordant())
 	case s.Paired:
-		result.Test, result.P = TestPairedPermutation, s.bothWays(flipSigns, resamples)
+		result.Test, result.P = TestPairedPermutation, s.largerP(flipSigns, resamples)
 	case s.Kind == YesNo:
 		result.Test, result.P = TestFisher, Fisher(int(Total(s.Baseline).Sum), n, int(Total(s.Candidate).Sum), m)
 	default:
-		result.Test, result.P = TestPermutation, s.bothWays(permute, resamples)
+		result.Test, result.P = TestPermutation, s.largerP(permute, resamples)
 	}
-	result.leastP = min(result.P, 2*math.Exp(-combin.LogGeneralizedBinomial(float64(n+m), float64(n))))
+	result.minP = min(result.P, 2*math.Exp(-combin.LogGeneralizedBinomial(float64(n+m), float64(n))))
 	if s.Paired {
-		result.leastP = min(result.P, math.Exp2(float64(1-n)))
+		result.minP = min(result.P, math.Exp2(float64(1-n)))
 	}
 	if s.Kind != Amount || slices.ContainsFunc(slices.Concat(s.Baseline, s.Candidate), func(r Ratio) bool { return r.Sum != 0 }) {
 		result.Effect, result.Relative = bootstrap(s, resamples, seeded())
 	}
-	result.Effect.agree(result.P)
-	result.Relative.agree(result.P)
+	result.Effect.agreeWithTest(result.P)
+	result.Relative.agreeWithTest(result.P)
 	return result
 }
 
@@ -142,9 +146,9 @@ func (s Sample) Discordant() (baselineAbove, candidateAbove int) {
 	return baselineAbove, candidateAbove
 }
 
-// agree keeps an interval from contradicting the test. It stops at zero where
+// agreeWithTest keeps an interval from contradicting the test. It stops at zero where
 // the test has settled the direction, and reaches zero where it has not.
-func (i *Interval) agree(p float64) {
+func (i *Interval) agreeWithTest(p float64) {
 	if i == nil {
 		return
 	}
@@ -163,12 +167,12 @@ func (i *Interval) agree(p float64) {
 // when that many metrics are tested together. It is false if none could be shown.
 func (r Result) Detectable(tests int) (float64, bool) {
 	level := Alpha / float64(tests)
-	if r.Effect == nil || r.leastP >= level {
+	if r.Effect == nil || r.minP >= level {
 		return 0, false
 	}
-	reach := (r.Effect.High - r.Effect.Low) / 2
-	size := reach * distuv.UnitNormal.Quantile(level/2) / distuv.UnitNormal.Quantile(Alpha/2)
-	// The effect that was seen and not detected is itself too small.
+	halfWidth := (r.Effect.High - r.Effect.Low) / 2
+	size := halfWidth * distuv.UnitNormal.Quantile(level/2) / distuv.UnitNormal.Quantile(Alpha/2)
+	// The observed effect was not detected, so a detectable one is at least as large.
 	size = max(size, math.Abs(r.Effect.Estimate))
 	if r.kind != Amount {
 		size = min(size, 1)
@@ -176,14 +180,14 @@ func (r Result) Detectable(tests int) (float64, bool) {
 	return size, true
 }
 
-// grouped sums units at random into that many groups of nearly equal size, unless there are no more than that.
-func grouped[Unit any](units []Unit, groups int, plus func(Unit, Unit) Unit, random *rand.Rand) []Unit {
+// sumInGroups sums units at random into that many groups of nearly equal size, unless there are no more than that.
+func sumInGroups[Unit any](units []Unit, groups int, plus func(Unit, Unit) Unit, random *rand.Rand) []Unit {
 	if len(units) <= groups {
 		return units
 	}
 	sums := make([]Unit, groups)
-	for turn, i := range random.Perm(len(units)) {
-		sums[turn%groups] = plus(sums[turn%groups], units[i])
+	for n, i := range random.Perm(len(units)) {
+		sums[n%groups] = plus(sums[n%groups], units[i])
 	}
 	return sums
 }

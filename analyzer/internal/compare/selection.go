@@ -17,19 +17,19 @@ import (
 // neither is the side of a conversation that is in no arm.
 const neither = -1
 
-// An entry is what decides whether a conversation is compared.
+// An entry holds the few facts about a conversation that decide its arm and whether it is compared.
 type entry struct {
 	service, id string
 	side        int
 	start, end  time.Time
 	trace       span.TraceID
-	// opening is its first call, and messages the length of that call's prompt.
-	opening  span.Key
-	messages count.Count
-	// copied is true if the other arm has a conversation that opens with the same span.
-	copied bool
-	tasks  []string
-	// rows are those of the outcomes file that name it.
+	// firstCall identifies its first call, and messages is the number of messages in that call's prompt.
+	firstCall span.Key
+	messages  count.Count
+	// inBothArms is true if the other arm has a conversation that opens with the same span.
+	inBothArms bool
+	tasks      []string
+	// rows are the rows of the outcomes file that name it.
 	rows []int
 	// reason says why it is left out, if it is.
 	reason string
@@ -43,7 +43,7 @@ func newEntry(c *tables.Conversation, side int, options Options) *entry {
 		e.trace = c.Traces[0]
 	}
 	if len(c.Calls) > 0 {
-		e.opening, e.messages = span.Key{Trace: c.Calls[0].Trace, Span: c.Calls[0].Span}, c.Calls[0].Prefix.Messages
+		e.firstCall, e.messages = span.Key{Trace: c.Calls[0].Trace, Span: c.Calls[0].Span}, c.Calls[0].Prefix.Messages
 	}
 	if c.Unfinished {
 		e.reason = reasonUnfinished
@@ -64,7 +64,7 @@ const (
 	reasonUnmatchedTask = "unmatched-task"
 )
 
-var explanations = map[string]string{
+var reasonTexts = map[string]string{
 	reasonUnfinished:    "still running where the archive ends, or cut by a filter",
 	reasonStraddles:     "ran partly under one version and partly under another",
 	reasonNoSplitValue:  "no value for the --split-by attribute",
@@ -74,11 +74,11 @@ var explanations = map[string]string{
 	reasonUnmatchedTask: "the other arm has no whole run of its task",
 }
 
-// markContinued finds the conversations that begin in one archive and go on in
+// markStraddling finds the conversations that begin in one archive and go on in
 // the other. An id in both is not enough, since a test suite may use the same
-// ids for each release. The prompts tell the two apart; without them, ids that
-// mostly recur are taken for a suite's.
-func markContinued(entries [2][]*entry) {
+// ids for each release. The length of the first prompts tells the two cases
+// apart. Without prompts, it is taken for a suite if most ids are in both.
+func markStraddling(entries [2][]*entry) {
 	type name struct{ service, id string }
 	before := map[name]*entry{}
 	for _, e := range entries[baseline] {
@@ -98,12 +98,12 @@ func markContinued(entries [2][]*entry) {
 		}
 		continues := !suite
 		switch {
-		case earlier.opening == later.opening:
-			earlier.copied, later.copied, continues = true, true, false
+		case earlier.firstCall == later.firstCall:
+			earlier.inBothArms, later.inBothArms, continues = true, true, false
 		case earlier.trace == later.trace:
 			continues = true
 		case earlier.messages.Known() && later.messages.Known():
-			// Going on adds at least a reply and an answer to it.
+			// A continued conversation has at least two more messages: a reply and the answer to it.
 			continues = later.messages.Value() >= earlier.messages.Value()+2
 		}
 		if continues {
@@ -112,7 +112,7 @@ func markContinued(entries [2][]*entry) {
 	}
 }
 
-// A task holds each arm's runs of it.
+// A task holds the runs of one task, for each side.
 type task [2][]*entry
 
 // matchTasks returns the tasks that both arms ran, by name, and leaves out all other runs. Without pairing it returns none.
@@ -171,8 +171,8 @@ func (l *LeftOut) on(side int) *int {
 
 func countLeftOut(entries []*entry) []LeftOut {
 	groups := []LeftOut{}
-	for _, reason := range slices.Sorted(maps.Keys(explanations)) {
-		group := LeftOut{Reason: reason, Explanation: explanations[reason]}
+	for _, reason := range slices.Sorted(maps.Keys(reasonTexts)) {
+		group := LeftOut{Reason: reason, Explanation: reasonTexts[reason]}
 		for _, e := range entries {
 			if e.reason == reason {
 				*group.on(e.side)++
@@ -213,7 +213,7 @@ func matchOutcomes(entries []*entry, source *outcomes.Source) (*Unmatched, error
 	for _, e := range entries {
 		for _, row := range e.rows {
 			named[row] = named[row] || e.side != neither
-			if e.kept() && !e.copied {
+			if e.kept() && !e.inBothArms {
 				compared[row][e.side] = true
 			}
 		}

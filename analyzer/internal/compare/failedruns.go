@@ -5,8 +5,8 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A Loss is a run of the candidate that failed.
-type Loss struct {
+// A FailedRun is a run of the candidate that failed.
+type FailedRun struct {
 	Task         string       `json:"task,omitempty"`
 	Conversation string       `json:"conversation_id"`
 	Trace        span.TraceID `json:"trace_id"`
@@ -14,22 +14,22 @@ type Loss struct {
 	BaselineTrace span.TraceID `json:"baseline_trace_id,omitzero"`
 }
 
-func findLosses(arm *Arm, tasks []task) []Loss {
-	losses := []Loss{}
+func findFailedRuns(arm *Arm, tasks []task) []FailedRun {
+	failed := []FailedRun{}
 	if len(tasks) == 0 {
 		for _, e := range endedIn(outcomes.Failure, arm.entries) {
-			losses = append(losses, Loss{Conversation: e.id, Trace: e.trace})
+			failed = append(failed, FailedRun{Conversation: e.id, Trace: e.trace})
 		}
 	}
 	for _, task := range tasks {
 		wonBefore, lostBefore := endedIn(outcomes.Success, task[baseline]), endedIn(outcomes.Failure, task[baseline])
 		won, lost := endedIn(outcomes.Success, task[candidate]), endedIn(outcomes.Failure, task[candidate])
-		// The odds of success were higher before.
+		// The baseline's odds of success were higher.
 		if len(wonBefore)*len(lost) > len(won)*len(lostBefore) {
-			losses = append(losses, Loss{Task: lost[0].tasks[0], Conversation: lost[0].id, Trace: lost[0].trace, BaselineTrace: wonBefore[0].trace})
+			failed = append(failed, FailedRun{Task: lost[0].tasks[0], Conversation: lost[0].id, Trace: lost[0].trace, BaselineTrace: wonBefore[0].trace})
 		}
 	}
-	return losses
+	return failed
 }
 
 func endedIn(outcome outcomes.Outcome, entries []*entry) (found []*entry) {

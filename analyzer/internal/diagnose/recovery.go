@@ -1,0 +1,84 @@
+package diagnose
+
+import (
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/layers"
+)
+
+// A success describes a step that went right, such as "this tool ran" or "this agent replied in turn 3". It is a
+// map key: a step is recorded under each combination of fields by which recovered may look for it.
+type success struct {
+	layer       judge.Layer
+	tool, agent string
+	turn        int
+	request     uint64
+}
+
+// lastSuccesses gives the last step at which each success was seen.
+type lastSuccesses map[success]int
+
+// These stand in for a layer in the successes of model calls.
+const (
+	replied    judge.Layer = "answered"
+	calledTool judge.Layer = "acted"
+)
+
+func findLastSuccesses(steps []*Step) lastSuccesses {
+	last := lastSuccesses{}
+	for _, s := range steps {
+		note := func(seen success) { last[seen] = s.Number }
+		if s.run != nil && !s.run.Failed {
+			note(success{layer: layerToolRun, tool: s.run.Tool})
+		}
+		if call := s.call; call != nil && (call.Outcome == tables.Usable || call.Outcome == tables.Unchecked || call.Repairable) {
+			note(success{layer: replied, agent: s.Agent})
+			note(success{layer: replied, agent: s.Agent, turn: s.Turn})
+			if call.RequestHash != 0 {
+				note(success{request: call.RequestHash})
+			}
+			if call.ToolCalls > 0 {
+				note(success{layer: calledTool, agent: s.Agent})
+			}
+		}
+		for _, v := range s.verdicts {
+			if v.Verdict == layers.OK && (s.run == nil || !s.run.Failed) {
+				note(success{layer: v.Layer, agent: s.Agent})
+				note(success{layer: v.Layer, agent: s.Agent, turn: s.Turn})
+				note(success{layer: v.Layer, tool: v.Tool})
+			}
+		}
+	}
+	return last
+}
+
+// recovered reports whether a later step recovered from a finding of step s. v is nil if no verdict is behind it.
+func (last lastSuccesses) recovered(s *Step, kind Kind, v *tables.Verdict) bool {
+	later := func(wanted success) bool { return last[wanted] > s.Number }
+	if s.call != nil && s.call.Outcome != tables.Usable && !s.call.Repairable && later(success{request: s.call.RequestHash}) {
+		return true
+	}
+	switch kind.Cause {
+	case reasonUnapproved:
+		return false
+	case reasonCallFailed, reasonEmptyReply:
+		return later(success{layer: replied, agent: s.Agent})
+	case reasonAnnounced:
+		return later(success{layer: calledTool, agent: s.Agent})
+	case reasonToolFailed:
+		return later(success{layer: layerToolRun, tool: s.Name})
+	case reasonStorm, reasonNoProgress:
+		return later(success{layer: kind.Layer, agent: s.Agent, turn: s.Turn})
+	}
+	switch {
+	case v == nil:
+		return later(success{layer: replied, agent: s.Agent, turn: s.Turn})
+	case v.Layer == judge.Output:
+		return later(success{layer: v.Layer, agent: s.Agent, turn: s.Turn})
+	case v.Layer == judge.Tool:
+		// The application ran the tool after all, or the model made a valid call: of any tool in this turn, or of this tool at any time.
+		return later(success{layer: layerToolRun, tool: v.Tool}) || later(success{layer: v.Layer, agent: s.Agent, turn: s.Turn}) ||
+			v.Tool != "" && later(success{layer: v.Layer, tool: v.Tool})
+	}
+	return later(success{layer: v.Layer, agent: s.Agent})
+}
