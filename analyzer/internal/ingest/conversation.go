@@ -2,109 +2,119 @@ package ingest
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/judge"
 )
 
-// A member is a GenAI span that counts, with what its trace says about it.
-type member struct {
-	*judge.Digest
-	setting
-	role role
-	// rooted is true if its trace has its root span.
-	rooted bool
-}
-
-// A setting is the part of a member that it mostly has in common with its neighbours.
-type setting struct {
-	// agent is the span's own agent, or that of its nearest ancestor that names one.
-	agent string
-	// attributes has the values of the kept attributes, or is nil.
-	attributes []string
-	mismatch   *tables.Mismatch
-}
-
-// An entry is a member with its digest still packed.
-type entry struct {
-	record  *record
-	setting *setting
-	role    role
-	rooted  bool
-}
-
 type conversationKey struct{ service, id string }
 
+// A conversation is the GenAI spans that count, with their digests packed.
 type conversation struct {
 	conversationKey
-	entries []entry
+	spans []packedSpan
 	// start is that of its earliest span.
 	start int64
 	// mayReread is true if the fold may need the content of one of its tool runs.
 	mayReread bool
 }
 
-// members returns a member for each node that counts, and nil for the others.
-func (g *group) members(t *trace) []*member {
-	members, all := make([]*member, len(t.nodes)), make([]member, len(t.nodes))
-	named := t.nearest(func(n *node) bool { return n.digest != nil && n.digest.Agent != "" })
-	attributes, rooted := t.attributes(), t.rooted()
-	for i, n := range t.nodes {
-		if n.digest == nil || g.mergedInto[n.digest] != nil {
-			continue
-		}
-		m := &all[i]
-		*m = member{Digest: n.digest, setting: setting{agent: n.digest.Agent, attributes: attributes[i]}, rooted: rooted}
-		if m.agent == "" && named[i] >= 0 {
-			m.agent = t.nodes[named[i]].digest.Agent
-		}
-		members[i] = m
-	}
-	return members
+// A packedSpan is a GenAI span that is neither a copy nor a duplicate, with what its trace says about it.
+type packedSpan struct {
+	stored *storedSpan
+	// traceFacts is shared by neighbouring spans where it is equal, as it mostly is.
+	*traceFacts
+	role role
+	// hasRoot is true if its trace has its root span.
+	hasRoot bool
 }
 
-// conversationIDs returns each node's conversation: the id on the span, else on
-// its nearest ancestor, else on the trace's earliest span with one, else the trace id.
-func (t *trace) conversationIDs() []string {
-	ids := make([]string, len(t.nodes))
-	var earliest *node
-	for _, i := range t.downward {
-		n := &t.nodes[i]
-		if ids[i] = n.conversation(); ids[i] != "" {
-			if earliest == nil || n.before(earliest) {
-				earliest = n
-			}
-		} else if parent := t.parents[i]; parent >= 0 {
-			ids[i] = ids[parent]
+// A countedSpan is a packedSpan while its digest is unpacked.
+type countedSpan struct {
+	*judge.Digest
+	packedSpan
+}
+
+// traceFacts are what a span gets from the other spans of its trace.
+type traceFacts struct {
+	// agent is the span's own agent, or that of its nearest ancestor that names one.
+	agent string
+	// attributes has the values of Options.Attributes, or is nil.
+	attributes []string
+	// mismatch is set on a parent whose usage disagrees with that of its calls.
+	mismatch *tables.Mismatch
+}
+
+// A role says how a span's usage is counted.
+type role uint8
+
+const (
+	// noUsage is a span that is no call and adds no tokens.
+	noUsage role = iota
+	// request is a call to a model.
+	request
+	// aggregate is an agent span whose usage no call below it reports.
+	aggregate
+)
+
+// A conversationBuffer holds one conversation unpacked, and is reused for the next.
+type conversationBuffer struct {
+	unpacker judge.Unpacker
+	spans    []countedSpan
+}
+
+// unpack returns a conversation's spans in the order in which they are folded.
+func (b *conversationBuffer) unpack(c *conversation) []countedSpan {
+	b.unpacker.Reset()
+	b.spans = slices.Grow(b.spans[:0], len(c.spans))
+	for _, s := range c.spans {
+		b.spans = append(b.spans, countedSpan{b.unpacker.Unpack(&s.stored.Packed), s})
+	}
+	slices.SortFunc(b.spans, func(x, y countedSpan) int { return judge.Order(x.Digest, y.Digest) })
+	return b.spans
+}
+
+// A batch has a sixteenth of the spans, so that workers end together, but within
+// these bounds, since its rows become one record batch in each table.
+const (
+	batchCount                   = 16
+	minBatchSpans, maxBatchSpans = 1024, 8192
+)
+
+// A batch is consecutive conversations that one worker takes.
+type batch struct {
+	// first is the number of its first conversation.
+	first         int
+	conversations []*conversation
+}
+
+// inBatches sorts the conversations by start, and cuts them into batches in a way that depends on the input alone.
+func inBatches(byKey map[conversationKey]*conversation, allSpans int64) (batches []batch) {
+	conversations := slices.SortedFunc(maps.Values(byKey), func(a, b *conversation) int {
+		if a.start != b.start {
+			return cmp.Compare(a.start, b.start)
+		}
+		return cmp.Or(cmp.Compare(a.service, b.service), cmp.Compare(a.id, b.id))
+	})
+	size := min(max(int(allSpans)/batchCount, minBatchSpans), maxBatchSpans)
+	first, spans := 0, 0
+	for i, c := range conversations {
+		if spans += len(c.spans); spans >= size || i == len(conversations)-1 {
+			batches = append(batches, batch{first, conversations[first : i+1]})
+			first, spans = i+1, 0
 		}
 	}
-	var fallback string
-	if earliest != nil {
-		fallback = earliest.conversation()
-	} else {
-		fallback = t.nodes[0].Trace.String()
-	}
-	for i := range ids {
-		ids[i] = cmp.Or(ids[i], fallback)
-	}
-	return ids
+	return batches
 }
 
-// before puts GenAI spans first, and among them the earlier and then the longer.
-func (n *node) before(other *node) bool {
-	a, b := n.digest, other.digest
-	if a == nil || b == nil {
-		return a != nil
+// detach copies each conversation's spans out of the index, so that they are freed with the conversation.
+func (b batch) detach() {
+	for _, c := range b.conversations {
+		own := make([]storedSpan, len(c.spans))
+		for i := range c.spans {
+			own[i], c.spans[i].stored = *c.spans[i].stored, &own[i]
+		}
 	}
-	return a.Start < b.Start || a.Start == b.Start && a.End > b.End
-}
-
-func (n *node) conversation() string {
-	switch {
-	case n.digest != nil:
-		return n.digest.Conversation
-	case n.labels != nil:
-		return n.labels.conversation
-	}
-	return ""
 }

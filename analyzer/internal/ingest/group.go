@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
@@ -9,186 +10,185 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A group is one trace, or several that are tied, unpacked while its calls are
-// counted once and its spans are given to conversations. A worker reuses one.
-type group struct {
-	*settlement
-	unpacker judge.Unpacker
-	packer   judge.Packer
-	// nodes is sorted by trace and span id.
-	nodes []node
-	// mergedInto leads from a copy or a twin to the digest that took in what it knew.
-	mergedInto map[*judge.Digest]*judge.Digest
-	// changed has the digests that are no longer what was packed.
-	changed map[*judge.Digest]bool
-	// placed has the members, and copies the nodes that mergeCopies took the digest from.
-	placed []placement
-	copies []node
-	// setting is shared by neighbouring entries that say the same.
-	setting *setting
-}
-
-type placement struct {
-	conversationKey
-	*member
-	record *record
-}
-
-// A settlement is what came of one shard's traces.
-type settlement struct {
-	// conversations may each have more entries in other shards.
+// A grouping is the conversations of some traces, and what was counted on the way.
+type grouping struct {
 	conversations map[conversationKey]*conversation
 	leftOut       tables.LeftOut
-	rules         map[string]int64
-	roots         map[string]rootTally
-	// successors leads from a record to the one that stands for it now, where that is another. It is nil unless it is wanted.
-	successors map[*record]*record
+	// rules counts the spans by their repair.rules, and roots by their service.
+	rules map[string]int64
+	roots map[string]rootTally
+	// replacedBy leads from a span in the index to the result of merging it, where it was merged or changed.
+	replacedBy map[*storedSpan]*storedSpan
 }
 
-// A rootTally counts a service's GenAI spans, and those whose trace has its root.
-type rootTally struct{ all, rooted int }
+// A rootTally counts GenAI spans, and those whose trace has its root span.
+type rootTally struct{ all, withRoot int }
 
-// assemble counts each call once and sorts the spans into conversations, which are in no order yet.
-func (l *loader) assemble(ctx context.Context) ([]*conversation, error) {
-	tied := newTies(l.responses)
-	l.responses = nil
-	settlements := make([]settlement, len(l.index))
-	err := inParallel(ctx, l.options.Workers, len(l.index), func(g *group, i int) error {
-		g.settlement = &settlements[i]
-		*g.settlement = settlement{conversations: map[conversationKey]*conversation{}, rules: map[string]int64{}, roots: map[string]rootTally{}}
-		if l.successors != nil {
-			g.successors = map[*record]*record{}
-		}
-		g.leftOut.Copies = l.index[i].stubCopies()
-		for trace := range l.index[i].traces {
-			if set := tied[trace]; set == nil {
-				g.settle(&l.index, trace)
-			} else if set[0] == trace {
-				g.settle(&l.index, set...)
+func newGrouping() *grouping {
+	return &grouping{
+		conversations: map[conversationKey]*conversation{}, rules: map[string]int64{},
+		roots: map[string]rootTally{}, replacedBy: map[*storedSpan]*storedSpan{},
+	}
+}
+
+// groupSpans counts each call once and sorts the spans into conversations. It drops the
+// bare spans from the index, and leaves replacedBy empty unless trackReplaced is true.
+func groupSpans(ctx context.Context, spans *index, linked linkedTraces, workers int, trackReplaced bool) (*grouping, error) {
+	var parts [len(spans)]*grouping
+	err := inParallel(ctx, workers, len(spans), func() func(int) error {
+		g := grouper{from: spans, trackReplaced: trackReplaced}
+		return func(i int) error {
+			parts[i] = newGrouping()
+			for trace := range spans[i].traces {
+				if set := linked[trace]; set == nil {
+					g.group(parts[i], trace)
+				} else if set[0] == trace {
+					g.group(parts[i], set...)
+				}
 			}
+			return nil
 		}
-		return nil
 	})
-	var conversations []*conversation
-	byKey := map[conversationKey]*conversation{}
-	for i := range settlements {
-		l.count(&settlements[i])
-		for key, part := range settlements[i].conversations {
-			if whole := byKey[key]; whole != nil {
-				whole.entries = append(whole.entries, part.entries...)
-				whole.start, whole.mayReread = min(whole.start, part.start), whole.mayReread || part.mayReread
-			} else {
-				byKey[key], conversations = part, append(conversations, part)
-			}
+	if err != nil {
+		return nil, err
+	}
+	whole := newGrouping()
+	for i := range parts {
+		whole.add(parts[i])
+		parts[i], spans[i].bare = nil, nil
+	}
+	return whole, nil
+}
+
+func (g *grouping) add(other *grouping) {
+	for key, part := range other.conversations {
+		if c := g.conversations[key]; c != nil {
+			c.spans, c.start, c.mayReread = append(c.spans, part.spans...), min(c.start, part.start), c.mayReread || part.mayReread
+		} else {
+			g.conversations[key] = part
 		}
-		settlements[i], l.index[i].stubs = settlement{}, nil
 	}
-	return conversations, err
+	addLeftOut(&g.leftOut, other.leftOut)
+	for rules, spans := range other.rules {
+		g.rules[rules] += spans
+	}
+	for service, tally := range other.roots {
+		g.roots[service] = rootTally{g.roots[service].all + tally.all, g.roots[service].withRoot + tally.withRoot}
+	}
+	maps.Copy(g.replacedBy, other.replacedBy)
 }
 
-// count adds what one shard had to the whole.
-func (l *loader) count(s *settlement) {
-	leftOut := &l.input.LeftOut
-	leftOut.Copies += s.leftOut.Copies
-	leftOut.Twins += s.leftOut.Twins
-	leftOut.RepeatingParents += s.leftOut.RepeatingParents
-	leftOut.OtherOperations += s.leftOut.OtherOperations
-	for rules, spans := range s.rules {
-		l.input.Rules[rules] += spans
-		l.input.GenAISpans += spans
+func (g *grouping) count(s *countedSpan) {
+	g.rules[s.Rules]++
+	tally := g.roots[s.Service]
+	if tally.all++; s.hasRoot {
+		tally.withRoot++
 	}
-	for service, tally := range s.roots {
-		l.roots[service] = rootTally{l.roots[service].all + tally.all, l.roots[service].rooted + tally.rooted}
-	}
-	for from, to := range s.successors {
-		l.successors[from] = to
+	g.roots[s.Service] = tally
+}
+
+func (g *grouping) addCountsTo(input *tables.Input) {
+	addLeftOut(&input.LeftOut, g.leftOut)
+	input.Rules = g.rules
+	for _, spans := range g.rules {
+		input.GenAISpans += spans
 	}
 }
 
-// settle adds the spans of some traces to the settlement.
-func (g *group) settle(from *index, ids ...span.TraceID) {
+func addLeftOut(sum *tables.LeftOut, part tables.LeftOut) {
+	sum.Copies += part.Copies
+	sum.Twins += part.Twins
+	sum.RepeatingParents += part.RepeatingParents
+	sum.OtherOperations += part.OtherOperations
+}
+
+// A grouper is one worker of groupSpans, with the buffers that it reuses.
+type grouper struct {
+	from          *index
+	trackReplaced bool
+
+	unpacker judge.Unpacker
+	packer   judge.Packer
+	merger   merger
+	// nodes is sorted by trace and span id.
+	nodes    []node
+	assigned []assignedSpan
+	// lastFacts belongs to the latest span that was added to a conversation.
+	lastFacts *traceFacts
+}
+
+// An assignedSpan is a span whose conversation is known.
+type assignedSpan struct {
+	conversationKey
+	*countedSpan
+}
+
+// group adds one trace, or several that are linked, to a grouping.
+func (g *grouper) group(to *grouping, ids ...span.TraceID) {
 	g.unpacker.Reset()
-	g.nodes, g.placed, g.copies = g.nodes[:0], g.placed[:0], g.copies[:0]
-	// Clearing a map would cost as much as the most that it has ever held.
-	if g.changed == nil || len(g.changed) > 0 {
-		g.mergedInto, g.changed = map[*judge.Digest]*judge.Digest{}, map[*judge.Digest]bool{}
-	}
+	g.merger.reset(&to.leftOut)
+	g.nodes, g.assigned = g.nodes[:0], g.assigned[:0]
 	for _, id := range ids {
-		g.nodes = from.appendNodes(g.nodes, id, &g.unpacker)
+		g.nodes = appendNodes(g.nodes, g.from, id, &g.unpacker)
 	}
-	g.mergeCopies()
+	g.merger.mergeCopies(g.nodes)
 	for t := range traces(g.nodes) {
-		g.demoteWrappers(t)
+		demoteWrappers(t, g.merger.changed)
 	}
-	g.mergeByResponse()
+	g.merger.mergeByResponse(g.nodes)
 	for t := range traces(g.nodes) {
-		g.mergeByShape(t)
-		g.mergeToolRuns(t)
-		members := g.members(t)
+		g.merger.mergeCalls(t)
+		g.merger.mergeToolRuns(t)
+		spans := spansOf(t, &g.merger)
 		for i, id := range t.conversationIDs() {
-			if m := members[i]; m != nil {
-				g.placed = append(g.placed, placement{conversationKey{m.Service, id}, m, t.nodes[i].record})
-				g.note(m)
+			if s := &spans[i]; s.Digest != nil {
+				g.assigned = append(g.assigned, assignedSpan{conversationKey{s.Service, id}, s})
+				to.count(s)
 			}
 		}
-		g.countUsage(t, members)
+		countUsage(t, spans, &g.merger, &to.leftOut)
 	}
-	for i := range g.placed {
-		if p := &g.placed[i]; g.changed[p.Digest] {
-			p.record = &record{Packed: g.packer.Pack(p.Digest)}
-		}
-	}
-	g.enter()
-	if len(g.changed) > 0 && g.successors != nil {
-		g.noteSuccessors()
+	g.addToConversations(to.conversations)
+	if g.trackReplaced && len(g.merger.changed) > 0 {
+		g.addReplaced(to.replacedBy)
 	}
 }
 
-func (g *group) note(m *member) {
-	g.rules[m.Rules]++
-	tally := g.roots[m.Service]
-	tally.all++
-	if m.rooted {
-		tally.rooted++
-	}
-	g.roots[m.Service] = tally
-}
-
-// enter gives each member an entry in its conversation.
-func (g *group) enter() {
+// addToConversations packs each assigned span again, if it changed, and appends it to its conversation.
+func (g *grouper) addToConversations(conversations map[conversationKey]*conversation) {
 	var c *conversation
-	for i, p := range g.placed {
-		if c == nil || c.conversationKey != p.conversationKey {
-			if c = g.conversations[p.conversationKey]; c == nil {
-				c = &conversation{conversationKey: p.conversationKey, start: p.Start, entries: make([]entry, 0, g.run(i))}
-				g.conversations[c.conversationKey] = c
+	for i, s := range g.assigned {
+		if c == nil || c.conversationKey != s.conversationKey {
+			c = conversations[s.conversationKey]
+		}
+		if c == nil {
+			size := 1
+			for i+size < len(g.assigned) && g.assigned[i+size].conversationKey == s.conversationKey {
+				size++
 			}
+			c = &conversation{conversationKey: s.conversationKey, start: s.Start, spans: make([]packedSpan, 0, size)}
+			conversations[c.conversationKey] = c
 		}
-		if s := g.setting; s == nil || s.agent != p.agent || s.mismatch != p.mismatch || !slices.Equal(s.attributes, p.attributes) {
-			g.setting = &setting{p.agent, p.attributes, p.mismatch}
+		if last := g.lastFacts; last == nil || last.agent != s.agent || last.mismatch != s.mismatch || !slices.Equal(last.attributes, s.attributes) {
+			g.lastFacts = new(*s.traceFacts)
 		}
-		c.entries = append(c.entries, entry{p.record, g.setting, p.role, p.rooted})
-		c.start, c.mayReread = min(c.start, p.Start), c.mayReread || p.MayBeReread()
+		if g.merger.changed[s.Digest] {
+			s.stored = &storedSpan{Packed: g.packer.Pack(s.Digest)}
+		}
+		c.spans = append(c.spans, packedSpan{s.stored, g.lastFacts, s.role, s.hasRoot})
+		c.start, c.mayReread = min(c.start, s.Start), c.mayReread || s.MayBeReread()
 	}
 }
 
-// run counts the members from one on that are in its conversation.
-func (g *group) run(from int) (n int) {
-	for from+n < len(g.placed) && g.placed[from+n].conversationKey == g.placed[from].conversationKey {
-		n++
+func (g *grouper) addReplaced(replacedBy map[*storedSpan]*storedSpan) {
+	current := map[*judge.Digest]*storedSpan{}
+	for _, s := range g.assigned {
+		current[s.Digest] = s.stored
 	}
-	return n
-}
-
-func (g *group) noteSuccessors() {
-	standing := map[*judge.Digest]*record{}
-	for _, p := range g.placed {
-		standing[p.Digest] = p.record
-	}
-	for _, nodes := range [...][]node{g.nodes, g.copies} {
+	for _, nodes := range [...][]node{g.nodes, g.merger.copies} {
 		for _, n := range nodes {
-			if successor := standing[g.original(n.digest)]; successor != nil && successor != n.record {
-				g.successors[n.record] = successor
+			if stored := current[g.merger.original(n.digest)]; stored != nil && stored != n.stored {
+				replacedBy[n.stored] = stored
 			}
 		}
 	}

@@ -14,48 +14,58 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A record is what is kept of a span that is GenAI or has labels.
-type record struct {
+// A storedSpan is what is kept of a span that is GenAI or has labels.
+type storedSpan struct {
 	judge.Packed
 	labels *labels
 }
 
-// A stub is what is kept of any other span: its place in the tree.
-type stub struct {
+// labels is what a span says besides its digest. Most spans have none.
+type labels struct {
+	// conversation is the id on a span that is not GenAI.
+	conversation string
+	// own and resource have the values of Options.Attributes, in their order; or are nil if there is none.
+	own, resource []string
+}
+
+// A bareSpan is what is kept of any other span: its place in the tree.
+type bareSpan struct {
 	span.Key
 	parent span.ID
 }
 
-// An index holds every span that was read. A trace's spans are all in one shard, so workers can share out the shards.
+// An index holds every span that was read. A trace's spans are all in one shard, so each shard is a task for one worker.
 type index [64]shard
 
-// A shard has records in the order of compareRecords, and stubs by their ids, once the index has absorbed them.
+// A shard is sorted by trace and span id, once takeFrom has filled it.
 type shard struct {
-	records []record
-	stubs   []stub
+	stored []storedSpan
+	bare   []bareSpan
 }
 
 func (x *index) shardOf(trace span.TraceID) *shard {
 	return &x[xxhash.Sum64(trace[:])%uint64(len(x))]
 }
 
-// absorb moves the spans of other indexes into x, and sorts them.
-func (x *index) absorb(ctx context.Context, workers int, others []*index) error {
-	return inParallel(ctx, workers, len(x), func(_ *struct{}, i int) error {
-		records, stubs := [][]record{x[i].records}, [][]stub{x[i].stubs}
+// takeFrom moves the spans of other indexes into x, sorts them, and drops the copies of bare spans.
+func (x *index) takeFrom(ctx context.Context, others []*index, workers int) error {
+	fill := func(i int) error {
+		stored, bare := [][]storedSpan{x[i].stored}, [][]bareSpan{x[i].bare}
 		for _, other := range others {
-			records, stubs, other[i] = append(records, other[i].records), append(stubs, other[i].stubs), shard{}
+			stored, bare, other[i] = append(stored, other[i].stored), append(bare, other[i].bare), shard{}
 		}
-		x[i] = shard{slices.Concat(records...), slices.Concat(stubs...)}
-		slices.SortFunc(x[i].records, compareRecords)
-		slices.SortFunc(x[i].stubs, func(a, b stub) int {
+		x[i] = shard{slices.Concat(stored...), slices.Concat(bare...)}
+		slices.SortFunc(x[i].stored, compareStored)
+		slices.SortFunc(x[i].bare, func(a, b bareSpan) int {
 			if order := compareKeys(a.Key, b.Key); order != 0 {
 				return order
 			}
 			return compareIDs(a.parent, b.parent)
 		})
+		x[i].bare = slices.CompactFunc(x[i].bare, func(a, b bareSpan) bool { return a.Key == b.Key })
 		return nil
-	})
+	}
+	return inParallel(ctx, workers, len(x), func() func(int) error { return fill })
 }
 
 func compareTraces(a, b span.TraceID) int { return bytes.Compare(a[:], b[:]) }
@@ -71,8 +81,19 @@ func compareKeys(a, b span.Key) int {
 	return compareIDs(a.Span, b.Span)
 }
 
-// compareRecords also orders spans that share an id, so that the order of files does not decide which is kept.
-func compareRecords(a, b record) int {
+// compareBools puts false before true.
+func compareBools(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+// compareStored also orders spans that share an id, so that the order of files does not decide which is kept.
+func compareStored(a, b storedSpan) int {
 	if order := compareKeys(a.Key, b.Key); order != 0 {
 		return order
 	}
@@ -87,41 +108,41 @@ func compareRecords(a, b record) int {
 // remove takes out the spans with the wanted ids.
 func (x *index) remove(wanted func(span.Key) bool) {
 	for i := range x {
-		x[i].records = slices.DeleteFunc(x[i].records, func(r record) bool { return wanted(r.Key) })
-		x[i].stubs = slices.DeleteFunc(x[i].stubs, func(s stub) bool { return wanted(s.Key) })
+		x[i].stored = slices.DeleteFunc(x[i].stored, func(s storedSpan) bool { return wanted(s.Key) })
+		x[i].bare = slices.DeleteFunc(x[i].bare, func(s bareSpan) bool { return wanted(s.Key) })
 	}
 }
 
 func (x *index) size() (spans int64) {
 	for i := range x {
-		spans += int64(len(x[i].records) + len(x[i].stubs))
+		spans += int64(len(x[i].stored) + len(x[i].bare))
 	}
 	return spans
 }
 
-// digested yields the records of the GenAI spans.
-func (x *index) digested(yield func(*record) bool) {
+// genAISpans yields the GenAI spans.
+func (x *index) genAISpans(yield func(*storedSpan) bool) {
 	for i := range x {
-		for at := range x[i].records {
-			if r := &x[i].records[at]; r.HasDigest() && !yield(r) {
+		for at := range x[i].stored {
+			if s := &x[i].stored[at]; s.HasDigest() && !yield(s) {
 				return
 			}
 		}
 	}
 }
 
-// find returns the record of a GenAI span, or nil. Of several under its id, it is the latest that does not start after it.
-func (x *index) find(key span.Key, start int64) *record {
-	records := x.shardOf(key.Trace).records
-	records = equalRange(records, func(r *record) int { return cmp.Or(compareKeys(r.Key, key), compareBools(!r.HasDigest(), false)) })
-	if len(records) == 0 {
+// find returns a GenAI span, or nil. Of several under its id, it is the latest that does not start after it.
+func (x *index) find(key span.Key, start int64) *storedSpan {
+	stored := x.shardOf(key.Trace).stored
+	stored = equalRange(stored, func(s *storedSpan) int { return cmp.Or(compareKeys(s.Key, key), compareBools(!s.HasDigest(), false)) })
+	if len(stored) == 0 {
 		return nil
 	}
-	after := sort.Search(len(records), func(i int) bool {
-		began, _ := records[i].Times()
+	after := sort.Search(len(stored), func(i int) bool {
+		began, _ := stored[i].Times()
 		return began > start
 	})
-	return &records[max(after-1, 0)]
+	return &stored[max(after-1, 0)]
 }
 
 // equalRange returns the part of a sorted slice for which compare gives 0.
@@ -130,42 +151,10 @@ func equalRange[T any](sorted []T, compare func(*T) int) []T {
 	return sorted[:sort.Search(len(sorted), func(i int) bool { return compare(&sorted[i]) > 0 })]
 }
 
-// appendNodes appends a node for each span of a trace, by span id and with its digest unpacked. Copies of a stub are left out.
-func (x *index) appendNodes(nodes []node, trace span.TraceID, unpacker *judge.Unpacker) []node {
-	s := x.shardOf(trace)
-	records := equalRange(s.records, func(r *record) int { return compareTraces(r.Trace, trace) })
-	stubs := equalRange(s.stubs, func(s *stub) int { return compareTraces(s.Trace, trace) })
-	nodes = slices.Grow(nodes, len(records)+len(stubs))
-	for at := 0; len(records) > 0 || at < len(stubs); {
-		if len(records) > 0 && (at == len(stubs) || compareKeys(records[0].Key, stubs[at].Key) <= 0) {
-			r := &records[0]
-			nodes, records = append(nodes, node{r.Key, r.Parent, unpacker.Unpack(&r.Packed), r.labels, r}), records[1:]
-			continue
-		}
-		if !repeats(stubs, at) {
-			nodes = append(nodes, node{Key: stubs[at].Key, parent: stubs[at].parent})
-		}
-		at++
-	}
-	return nodes
-}
-
-func repeats(stubs []stub, at int) bool { return at > 0 && stubs[at].Key == stubs[at-1].Key }
-
-// stubCopies counts the stubs that appendNodes leaves out.
-func (s *shard) stubCopies() (copies int64) {
-	for at := range s.stubs {
-		if repeats(s.stubs, at) {
-			copies++
-		}
-	}
-	return copies
-}
-
-// traces yields each trace that has a record.
+// traces yields each trace that has a stored span.
 func (s *shard) traces(yield func(span.TraceID) bool) {
-	for i := range s.records {
-		if trace := s.records[i].Trace; (i == 0 || trace != s.records[i-1].Trace) && !yield(trace) {
+	for i := range s.stored {
+		if trace := s.stored[i].Trace; (i == 0 || trace != s.stored[i-1].Trace) && !yield(trace) {
 			return
 		}
 	}

@@ -1,203 +1,126 @@
 // Package ingest turns spans into tables, with each call counted once whatever the order of the input.
 //
-// It digests every span in one pass, and keeps the digests packed in an index
-// and no content. It then unpacks one group of traces at a time, to merge copies
-// and twins and to settle each span's conversation and whose usage counts, and
-// last one conversation at a time, to fold it in time order. Every stage runs in
-// parallel. What needs content a second time, such as joining log records, reads the source again.
+// Tables, and Judge for a caller that annotates spans, run these stages in turn. Each
+// stage works in parallel, is given what earlier ones returned, and knows no later one.
+//
+//  1. Read (read.go) digests every span of a Source (source.go), and stores the digests
+//     packed in an index (index.go). No content is kept.
+//  2. Reread (reread.go) digests again the spans whose evidence lies elsewhere: in log
+//     records (logs.go) or on a parent. Later stages that need content reread too.
+//  3. Group (group.go) unpacks each trace as a tree (trace.go), along with any that share a
+//     response id with it (linked.go). It merges duplicate records of a call (duplicates.go),
+//     decides whose tokens count (usage.go), and gives each span its conversation, agent
+//     and attributes (ancestors.go). The result is conversations, packed again (conversation.go).
+//  4. Fold (fold.go) unpacks one conversation at a time and runs the rules that need
+//     history, with the content of the tool runs that the code layer asks for (toolruns.go).
+//  5. Write (rows.go) turns a folded conversation into rows, with each call's outcome
+//     (outcome.go) and, on request, the byte at which a prompt missed the cache (offsets.go).
+//
+// Memory follows the number of spans. Content that has to wait does so in temporary files (spool.go).
 package ingest
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
-	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A Source gives the same spans each time that it is read, and perhaps more.
-// Spans that its summary counts but that it does not hand on are copies.
-type Source interface {
-	// Read hands the spans to one visitor for each worker.
-	Read(context.Context, func() archive.Visitor) (archive.Summary, error)
-	// ReadInOrder hands them to one visitor, in the order of the input.
-	ReadInOrder(context.Context, archive.Visitor) (archive.Summary, error)
-}
-
-// Options says how to judge spans and what to keep of them.
-type Options struct {
-	Judge *judge.Judge
-	// Recorded takes verdicts from repair.* attributes instead of judging.
-	Recorded bool
-	// Attributes lists the attributes that rows keep.
-	Attributes []string
-	// Offsets finds the byte at which a prompt that missed the cache first differs.
-	Offsets bool
-	// Window returns a model's context window, or 0.
-	Window func(provider, model string) int64
-	// SampleRate is the share of traces that the source keeps, or 0 if that is not known.
-	SampleRate float64
-	// Workers is the number of goroutines for the work that follows reading. It never changes a result.
-	Workers int
-}
-
-type loader struct {
-	source  Source
-	options Options
-	input   tables.Input
-	index   index
-	// responses and bequeathing are those of all collectors.
-	responses      []response
-	bequeathing    []span.TraceID
-	hasContentLogs bool
-	logs           *logSpool
-	runs           *runSpool
-	roots          map[string]rootTally
-	// successors is that of all settlements, or nil if it is not wanted.
-	successors map[*record]*record
-}
-
-func newLoader(source Source, options Options) *loader {
-	options.Judge = options.Judge.Offline()
-	return &loader{
-		source: identified{source}, options: options,
-		input: tables.Input{Recorded: options.Recorded, Rules: map[string]int64{}, Attributes: append([]string{}, options.Attributes...)},
-		roots: map[string]rootTally{},
-	}
-}
-
 // Tables reads the source into tables.
 func Tables(ctx context.Context, source Source, options Options) (set *tables.Set, err error) {
-	l := newLoader(source, options)
-	defer func() { err = errors.Join(err, l.close()) }()
-	shares, err := l.prepare(ctx)
+	var p prepared
+	defer func() { err = errors.Join(err, p.close()) }()
+	if err := p.prepare(ctx, source, options, false); err != nil {
+		return nil, err
+	}
+	// From here on each digest is freed as soon as its rows are written.
+	p.index = nil
+	for _, b := range p.batches {
+		b.detach()
+	}
+	parts, misses, err := writeRows(ctx, p.batches, &p.runs, p.roots, options)
 	if err != nil {
 		return nil, err
 	}
-	// From here on each digest is let go as soon as its rows are written.
-	l.index = index{}
-	for _, s := range shares {
-		s.ownRecords()
-	}
-	parts, misses := make([]tables.Part, len(shares)), make([][]miss, len(shares))
-	err = inParallel(ctx, options.Workers, len(shares), func(w *rowWriter, i int) error {
-		if w.builder == nil {
-			w.builder = tables.NewBuilder()
-		}
-		w.builder.Start(shares[i].first)
-		for at, c := range shares[i].conversations {
-			members, err := l.fold(&w.desk, c)
-			if err != nil {
-				return err
-			}
-			rows := w.write(l, c, members)
-			if options.Offsets && !options.Recorded {
-				misses[i] = appendMisses(misses[i], rows)
-			}
-			w.builder.Add(rows)
-			shares[i].conversations[at] = nil
-		}
-		parts[i] = w.builder.Cut()
-		return nil
-	})
-	if err != nil {
+	set = tables.Join(p.input, parts...)
+	if err := addOffsets(ctx, set, misses, p.rereader); err != nil {
 		return nil, err
 	}
-	return l.withOffsets(ctx, tables.Join(l.input, parts...), slices.Concat(misses...))
+	return set, nil
 }
 
 // Verdicts are the verdicts on a source's spans.
 type Verdicts struct {
 	Input      tables.Input
 	index      *index
-	successors map[*record]*record
+	replacedBy map[*storedSpan]*storedSpan
 }
 
 // Judge reads the source and judges its spans.
 func Judge(ctx context.Context, source Source, options Options) (verdicts *Verdicts, err error) {
-	l := newLoader(source, options)
-	defer func() { err = errors.Join(err, l.close()) }()
-	l.successors = map[*record]*record{}
-	shares, err := l.prepare(ctx)
-	if err != nil {
+	var p prepared
+	defer func() { err = errors.Join(err, p.close()) }()
+	if err := p.prepare(ctx, source, options, true); err != nil {
 		return nil, err
 	}
-	type repacker struct {
-		desk
-		judge.Packer
-	}
-	err = inParallel(ctx, options.Workers, len(shares), func(r *repacker, i int) error {
-		for _, c := range shares[i].conversations {
-			members, err := l.fold(&r.desk, c)
-			if err != nil {
-				return err
-			}
-			for at, e := range c.entries {
-				e.record.Packed = r.Pack(members[at].Digest)
-			}
-		}
-		return nil
-	})
-	return &Verdicts{l.input, &l.index, l.successors}, err
+	return &Verdicts{p.input, p.index, p.replacedBy}, foldInPlace(ctx, p.batches, &p.runs, options)
 }
 
-// Attributes returns the repair.* attributes of one of the source's spans. Copies and twins get the same.
+// Attributes returns the repair.* attributes of one of the source's spans. Copies and duplicates get the same.
 func (v *Verdicts) Attributes(s *span.Span) span.Attributes {
 	found := v.index.find(withID(s).Key, s.Start)
 	if found == nil {
 		return nil
 	}
 	var unpacker judge.Unpacker
-	return unpacker.Unpack(&cmp.Or(v.successors[found], found).Packed).Attributes()
+	return unpacker.Unpack(&cmp.Or(v.replacedBy[found], found).Packed).Attributes()
 }
 
-// prepare reads the source, and returns its conversations in order and ready to be folded.
-func (l *loader) prepare(ctx context.Context) ([]share, error) {
-	if err := l.collect(ctx); err != nil {
-		return nil, err
+// prepared is what the stages before the fold leave behind.
+type prepared struct {
+	input      tables.Input
+	index      *index
+	logs       logSpool
+	rereader   rereader
+	batches    []batch
+	roots      map[string]rootTally
+	replacedBy map[*storedSpan]*storedSpan
+	runs       toolRunSpool
+}
+
+// prepare runs the stages before the fold. It fills replacedBy only if trackReplaced is true.
+func (p *prepared) prepare(ctx context.Context, source Source, options Options, trackReplaced bool) error {
+	source = sourceWithIDs{source}
+	read, err := readSpans(ctx, source, options)
+	if err != nil {
+		return err
 	}
-	if !l.options.Recorded {
-		if err := l.digestAgain(ctx); err != nil {
-			return nil, err
+	p.input, p.index = read.input, read.index
+	p.rereader = rereader{source, read.input.Spans, &p.logs, options.Judge}
+	if !options.Recorded {
+		if read.hasContentLogs {
+			if p.input.JoinedLogRecords, err = p.logs.fill(ctx, source, p.index); err != nil {
+				return err
+			}
+		}
+		if err := digestAgain(ctx, read, p.rereader); err != nil {
+			return err
 		}
 	}
-	// No more digests are made, so the table by which they share their links can go.
-	l.options.Judge = l.options.Judge.Offline()
-	conversations, err := l.assemble(ctx)
+	grouped, err := groupSpans(ctx, p.index, linkTraces(read.responses), options.Workers, trackReplaced)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	sortConversations(conversations)
-	shares := l.shares(conversations)
-	runs, err := l.runsToReread(ctx, shares)
-	if err != nil {
-		return nil, err
-	}
-	l.runs, err = l.spoolRuns(ctx, runs)
-	return shares, err
+	grouped.addCountsTo(&p.input)
+	p.batches, p.roots, p.replacedBy = inBatches(grouped.conversations, p.input.GenAISpans), grouped.roots, grouped.replacedBy
+	return p.runs.fill(ctx, p.batches, p.rereader, options.Workers)
 }
 
 // close removes the temporary files.
-func (l *loader) close() error {
-	l.runs.close()
-	return l.logs.close()
-}
-
-func (l *loader) noteSummary(summary archive.Summary) {
-	in := &l.input
-	in.Spans, in.LogRecords, in.MetricRecords = summary.Spans, summary.LogRecords, summary.MetricRecords
-	in.Files, in.Damaged, in.Skipped = []tables.File{}, []tables.Damage{}, []tables.Skipped{}
-	for _, file := range summary.Files {
-		in.Files = append(in.Files, tables.File(file))
-	}
-	for _, damage := range summary.Damaged {
-		in.Damaged = append(in.Damaged, tables.Damage(damage))
-	}
-	for _, skipped := range summary.Skipped {
-		in.Skipped = append(in.Skipped, tables.Skipped(skipped))
-	}
+func (p *prepared) close() error {
+	_ = p.runs.close() // The verdicts stand even if the file cannot be removed.
+	return p.logs.close()
 }

@@ -1,13 +1,12 @@
 package ingest
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"slices"
 	"strings"
 
@@ -16,65 +15,58 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A logSpool holds the log records that carry the content of GenAI spans. They
-// wait in a temporary file, so that memory does not follow content.
+// A logSpool holds the log records that carry the content of GenAI spans. The zero logSpool holds none.
 type logSpool struct {
-	file   *os.File
-	writer *bufio.Writer
-	size   int64
-	err    error
+	spool
+	// err is the first error in encoding a record.
+	err error
 	// entries has a key for every span whose logs are wanted.
 	entries map[span.Key][]logEntry
 }
 
 type logEntry struct {
-	time, offset int64
-	size         int
-	hash         uint64
+	extent
+	time int64
+	hash uint64
 }
 
 func hasContent(event *span.Event) bool { return strings.HasPrefix(event.Name, "gen_ai.") }
 
-// spoolLogs reads the source again for the log records of its GenAI spans.
-func (l *loader) spoolLogs(ctx context.Context) error {
-	file, err := os.CreateTemp("", "spanmend-logs-")
-	if err != nil {
-		return fmt.Errorf("joining log records: %w", err)
+// fill reads the source again for the log records of the index's GenAI spans, and returns their number.
+func (s *logSpool) fill(ctx context.Context, source Source, spans *index) (records int64, err error) {
+	if err := s.create("spanmend-logs-"); err != nil {
+		return 0, fmt.Errorf("joining log records: %w", err)
 	}
-	l.logs = &logSpool{file: file, writer: bufio.NewWriter(file), entries: map[span.Key][]logEntry{}}
-	for r := range l.index.digested {
-		l.logs.entries[r.Key] = nil
+	s.entries = map[span.Key][]logEntry{}
+	for stored := range spans.genAISpans {
+		s.entries[stored.Key] = nil
 	}
 	// Records of one span often share a time, so only their order in the input tells them apart.
-	if _, err := l.source.ReadInOrder(ctx, l.logs); err != nil {
-		return err
+	if _, err := source.ReadInOrder(ctx, s); err != nil {
+		return 0, err
 	}
-	if err := errors.Join(l.logs.err, l.logs.writer.Flush()); err != nil {
-		return fmt.Errorf("joining log records: %w", err)
+	if err := errors.Join(s.err, s.writer.Flush()); err != nil {
+		return 0, fmt.Errorf("joining log records: %w", err)
 	}
-	for key, entries := range l.logs.entries {
-		entries = withoutResent(entries)
+	for key, entries := range s.entries {
+		if entries = withoutResent(entries); len(entries) == 0 {
+			delete(s.entries, key)
+			continue
+		}
 		slices.SortStableFunc(entries, func(a, b logEntry) int { return cmp.Compare(a.time, b.time) })
-		l.logs.entries[key] = entries
-		l.input.JoinedLogRecords += int64(len(entries))
+		s.entries[key], records = entries, records+int64(len(entries))
 	}
-	return nil
+	return records, nil
 }
 
 func (*logSpool) Span(*span.Span) {}
 
 func (s *logSpool) Log(key span.Key, event *span.Event) {
-	entries, wanted := s.entries[key]
-	if !wanted || !hasContent(event) || s.err != nil {
-		return
+	if entries, wanted := s.entries[key]; wanted && hasContent(event) && s.err == nil {
+		var encoded []byte
+		encoded, s.err = json.Marshal(event)
+		s.entries[key] = append(entries, logEntry{s.write(encoded), event.Time, xxhash.Sum64(encoded)})
 	}
-	encoded, err := json.Marshal(event)
-	if err == nil {
-		_, err = s.writer.Write(encoded)
-	}
-	s.err = err
-	s.entries[key] = append(entries, logEntry{event.Time, s.size, len(encoded), xxhash.Sum64(encoded)})
-	s.size += int64(len(encoded))
 }
 
 // withoutResent drops each run of records that repeats, times included, the
@@ -97,8 +89,8 @@ func withoutResent(entries []logEntry) []logEntry {
 	return kept
 }
 
-// has reports whether log records are joined to a span. A nil spool has none.
-func (s *logSpool) has(key span.Key) bool { return s != nil && len(s.entries[key]) > 0 }
+// has reports whether log records are joined to a span.
+func (s *logSpool) has(key span.Key) bool { return len(s.entries[key]) > 0 }
 
 // join returns the span with its log records among its events.
 func (s *logSpool) join(original *span.Span) (*span.Span, error) {
@@ -108,9 +100,9 @@ func (s *logSpool) join(original *span.Span) (*span.Span, error) {
 	joined := *original
 	joined.Events = slices.Clone(original.Events)
 	for _, entry := range s.entries[original.Key] {
-		encoded := make([]byte, entry.size)
 		var event span.Event
-		_, err := s.file.ReadAt(encoded, entry.offset)
+		encoded := make([]byte, entry.size)
+		_, err := io.ReadFull(s.reader(entry.extent), encoded)
 		if err == nil {
 			err = json.Unmarshal(encoded, &event)
 		}
@@ -120,11 +112,4 @@ func (s *logSpool) join(original *span.Span) (*span.Span, error) {
 		joined.Events = append(joined.Events, event)
 	}
 	return &joined, nil
-}
-
-func (s *logSpool) close() error {
-	if s == nil {
-		return nil
-	}
-	return errors.Join(s.file.Close(), os.Remove(s.file.Name()))
 }

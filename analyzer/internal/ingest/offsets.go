@@ -42,59 +42,53 @@ func appendMisses(misses []miss, c *tables.Conversation) []miss {
 // An offsetFinder holds each request until the other of its pair has been read.
 type offsetFinder struct {
 	sync.Mutex
-	// open has, under both of its spans, each miss that still lacks its offset.
-	open     map[span.Key][]miss
+	// pending has, under both of its spans, each miss that still lacks its offset.
+	pending  map[span.Key][]miss
 	requests map[span.Key]*genai.Request
 	offsets  map[span.Key]count.Count
 }
 
-// withOffsets reads the misses' prompts again and returns the set with the byte at which each first differs.
-func (l *loader) withOffsets(ctx context.Context, set *tables.Set, misses []miss) (*tables.Set, error) {
+// addOffsets reads the misses' prompts again, and gives their rows the byte at which each first differs.
+func addOffsets(ctx context.Context, set *tables.Set, misses []miss, again rereader) error {
 	if len(misses) == 0 {
-		return set, nil
+		return nil
 	}
-	f := &offsetFinder{open: map[span.Key][]miss{}, requests: map[span.Key]*genai.Request{}, offsets: map[span.Key]count.Count{}}
+	f := &offsetFinder{pending: map[span.Key][]miss{}, requests: map[span.Key]*genai.Request{}, offsets: map[span.Key]count.Count{}}
 	wanted := map[span.Key]bool{}
 	slices.SortStableFunc(misses, func(a, b miss) int { return cmp.Compare(b.tokens, a.tokens) })
 	room := int64(limitOffsetPrompts)
 	for _, m := range misses {
 		if m.bytes <= room {
 			room -= m.bytes
-			f.open[m.previous], f.open[m.current] = append(f.open[m.previous], m), append(f.open[m.current], m)
+			f.pending[m.previous], f.pending[m.current] = append(f.pending[m.previous], m), append(f.pending[m.current], m)
 			wanted[m.previous], wanted[m.current] = true, true
 		}
 	}
-	err := l.reread(ctx, func(key span.Key) bool { return wanted[key] }, func() func(*span.Span) {
-		reader := l.options.Judge.NewReader()
-		return func(s *span.Span) {
-			if record := reader.Read(s); record != nil {
-				f.add(s.Key, record.Request)
-			}
-		}
-	})
-	if err != nil {
-		return nil, err
+	if err := again.readRecords(ctx, wanted, f.add); err != nil {
+		return err
 	}
 	set.EditCalls(func(call *tables.Call) { call.Prefix.Offset = f.offsets[keyOf(call)] })
-	return set, nil
+	return nil
 }
 
-func (f *offsetFinder) add(key span.Key, request genai.Request) {
+func (f *offsetFinder) add(key span.Key, record *genai.Record) {
+	request := record.Request
 	request.Messages = slices.Clone(request.Messages)
 	f.Lock()
 	defer f.Unlock()
 	f.requests[key] = &request
-	for _, m := range slices.Clone(f.open[key]) {
+	for _, m := range slices.Clone(f.pending[key]) {
 		if previous, current := f.requests[m.previous], f.requests[m.current]; previous != nil && current != nil {
 			f.offsets[m.current] = promptcache.Offset(previous, current)
-			f.close(m.previous, m)
-			f.close(m.current, m)
+			f.finish(m.previous, m)
+			f.finish(m.current, m)
 		}
 	}
 }
 
-func (f *offsetFinder) close(key span.Key, done miss) {
-	if f.open[key] = slices.DeleteFunc(f.open[key], func(m miss) bool { return m == done }); len(f.open[key]) == 0 {
+// finish frees a span's request once no miss waits for it.
+func (f *offsetFinder) finish(key span.Key, done miss) {
+	if f.pending[key] = slices.DeleteFunc(f.pending[key], func(m miss) bool { return m == done }); len(f.pending[key]) == 0 {
 		delete(f.requests, key)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/spanmend/spanmend/layers"
 )
 
-// outcome places a call in the two ledgers, and says whether an unusable reply has a repair that can be used.
+// outcome says what became of a call, and whether an unusable reply has a repair that can be used.
 func outcome(d *judge.Digest) (result tables.Outcome, repairable bool) {
 	worst, repairable := replyVerdict(d)
 	cutShort := d.Call.Finish == genai.FinishLength || d.Call.Finish == genai.FinishFiltered

@@ -7,17 +7,17 @@ import (
 	"sync/atomic"
 )
 
-// inParallel calls work for each number below n, on several goroutines that each
-// have a scratch value of their own. It returns the error of the lowest number that had one.
-func inParallel[S any](ctx context.Context, workers, n int, work func(scratch *S, i int) error) error {
+// inParallel does n tasks, numbered from 0, on several goroutines. Each calls newWorker once for the
+// function that does a task, which can so keep buffers. It returns the error of the first task that had one.
+func inParallel(ctx context.Context, workers, n int, newWorker func() func(task int) error) error {
 	var next atomic.Int64
 	var group sync.WaitGroup
 	errs := make([]error, n)
 	for range min(max(workers, 1), n) {
 		group.Go(func() {
-			var scratch S
+			work := newWorker()
 			for i := int(next.Add(1)) - 1; i < n && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				errs[i] = work(&scratch, i)
+				errs[i] = work(i)
 			}
 		})
 	}

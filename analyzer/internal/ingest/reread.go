@@ -6,92 +6,108 @@ import (
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A rereader is the visitor of a later pass: it hands on the wanted spans with their log records joined.
+// A rereader reads a source again for the content of some of its spans, with their log records joined.
 type rereader struct {
+	source Source
+	// spans is how many the first read had.
+	spans int64
+	logs  *logSpool
+	judge *judge.Judge
+}
+
+// read hands on the wanted spans. It calls newVisit once for each worker.
+func (r rereader) read(ctx context.Context, wanted func(span.Key) bool, newVisit func() func(*span.Span)) error {
+	var visitors []*rereadVisitor
+	summary, err := r.source.Read(ctx, func() archive.Visitor {
+		visitors = append(visitors, &rereadVisitor{logs: r.logs, wanted: wanted, visit: newVisit()})
+		return visitors[len(visitors)-1]
+	})
+	for _, v := range visitors {
+		err = errors.Join(err, v.err)
+	}
+	if err == nil && summary.Spans < r.spans {
+		return errors.New("the input lost spans while it was read; run this on a copy")
+	}
+	return err
+}
+
+// readRecords hands on what the wanted GenAI spans say, from several goroutines at once.
+func (r rereader) readRecords(ctx context.Context, wanted map[span.Key]bool, visit func(span.Key, *genai.Record)) error {
+	return r.read(ctx, func(key span.Key) bool { return wanted[key] }, func() func(*span.Span) {
+		reader := r.judge.NewReader()
+		return func(s *span.Span) {
+			if record := reader.Read(s); record != nil {
+				visit(s.Key, record)
+			}
+		}
+	})
+}
+
+type rereadVisitor struct {
 	logs   *logSpool
 	wanted func(span.Key) bool
 	visit  func(*span.Span)
 	err    error
 }
 
-func (r *rereader) Span(s *span.Span) {
-	if r.err != nil || !r.wanted(s.Key) {
+func (v *rereadVisitor) Span(s *span.Span) {
+	if v.err != nil || !v.wanted(s.Key) {
 		return
 	}
-	if s, r.err = r.logs.join(s); r.err == nil {
-		r.visit(s)
+	if s, v.err = v.logs.join(s); v.err == nil {
+		v.visit(s)
 	}
 }
 
-func (*rereader) Log(span.Key, *span.Event) {}
+func (*rereadVisitor) Log(span.Key, *span.Event) {}
 
-// reread reads the source again. It calls newVisit once for each worker.
-func (l *loader) reread(ctx context.Context, wanted func(span.Key) bool, newVisit func() func(*span.Span)) error {
-	var readers []*rereader
-	summary, err := l.source.Read(ctx, func() archive.Visitor {
-		readers = append(readers, &rereader{logs: l.logs, wanted: wanted, visit: newVisit()})
-		return readers[len(readers)-1]
-	})
-	for _, reader := range readers {
-		err = errors.Join(err, reader.err)
-	}
-	if err == nil && summary.Spans < l.input.Spans {
-		return errors.New("the input lost spans while it was read; run this on a copy")
-	}
-	return err
-}
-
-// digestAgain judges those spans anew whose evidence lies elsewhere: in log records, or on an ancestor.
-func (l *loader) digestAgain(ctx context.Context) error {
-	if l.hasContentLogs {
-		if err := l.spoolLogs(ctx); err != nil {
-			return err
-		}
-	}
-	inherited := l.inheritances()
-	if len(inherited) == 0 && l.input.JoinedLogRecords == 0 {
+// digestAgain replaces the digests of the spans whose evidence lies elsewhere: in log records, or on an ancestor.
+func digestAgain(ctx context.Context, read *readResult, again rereader) error {
+	defaults := parentDefaults(read.index, read.tracesWithDefaults)
+	if len(defaults) == 0 && len(again.logs.entries) == 0 {
 		return nil
 	}
 	wanted := func(key span.Key) bool {
-		_, inherits := inherited[key]
-		return inherits || l.logs.has(key)
+		_, hasDefaults := defaults[key]
+		return hasDefaults || again.logs.has(key)
 	}
-	var collectors []*collector
-	err := l.reread(ctx, wanted, func() func(*span.Span) {
-		c := l.newCollector()
-		collectors = append(collectors, c)
-		return func(s *span.Span) { c.keep(s, c.digester.DigestUnder(s, inherited[s.Key])) }
+	var visitors []*digestVisitor
+	err := again.read(ctx, wanted, func() func(*span.Span) {
+		v := newDigestVisitor(read.options)
+		visitors = append(visitors, v)
+		return func(s *span.Span) { v.store(s, v.digester.DigestUnder(s, defaults[s.Key])) }
 	})
 	if err != nil {
 		return err
 	}
-	l.index.remove(wanted)
-	return l.gather(ctx, collectors)
+	read.index.remove(wanted)
+	return read.takeFrom(ctx, visitors)
 }
 
-// inheritances returns what the calls below a container take from it, such as the schema of Vercel's generateObject.
-func (l *loader) inheritances() map[span.Key]judge.Inheritance {
-	inherited := map[span.Key]judge.Inheritance{}
+// parentDefaults returns what the calls in some traces take from an ancestor, such as the schema of Vercel's generateObject.
+func parentDefaults(spans *index, ids []span.TraceID) map[span.Key]judge.Inheritance {
+	byCall := map[span.Key]judge.Inheritance{}
 	var unpacker judge.Unpacker
 	var nodes []node
-	slices.SortFunc(l.bequeathing, compareTraces)
-	for _, id := range slices.Compact(l.bequeathing) {
+	slices.SortFunc(ids, compareTraces)
+	for _, id := range slices.Compact(ids) {
 		unpacker.Reset()
-		nodes = l.index.appendNodes(nodes[:0], id, &unpacker)
+		nodes = appendNodes(nodes[:0], spans, id, &unpacker)
 		for t := range traces(nodes) {
 			for i, owner := range t.nearest(func(n *node) bool { return n.digest != nil && n.digest.OwnsCalls() }) {
 				if !isCall(&t.nodes[i]) || owner < 0 {
 					continue
 				}
-				if inheritance, bequeaths := t.nodes[owner].digest.Inheritance(); bequeaths {
-					inherited[t.nodes[i].Key] = inheritance
+				if defaults, hasDefaults := t.nodes[owner].digest.Inheritance(); hasDefaults {
+					byCall[t.nodes[i].Key] = defaults
 				}
 			}
 		}
 	}
-	return inherited
+	return byCall
 }

@@ -2,92 +2,119 @@ package ingest
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/promptcache"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A rowWriter is what a worker reuses from one conversation's rows to the next.
+// writeRows folds the conversations and returns their rows, one part for each batch, with
+// the cache misses whose offsets are wanted. It takes each conversation out of its batch when it is done.
+func writeRows(ctx context.Context, batches []batch, runs *toolRunSpool, roots map[string]rootTally, options Options) ([]tables.Part, []miss, error) {
+	parts, misses := make([]tables.Part, len(batches)), make([][]miss, len(batches))
+	err := inParallel(ctx, options.Workers, len(batches), func() func(int) error {
+		f, w, builder := foldWorker{options: options, runs: runs}, rowWriter{options: options, roots: roots}, tables.NewBuilder()
+		return func(i int) error {
+			builder.Start(batches[i].first)
+			for at, c := range batches[i].conversations {
+				spans, err := f.fold(c)
+				if err != nil {
+					return err
+				}
+				rows := w.write(c, spans)
+				if options.Offsets && !options.Recorded {
+					misses[i] = appendMisses(misses[i], rows)
+				}
+				builder.Add(rows)
+				batches[i].conversations[at] = nil
+			}
+			parts[i] = builder.Cut()
+			return nil
+		}
+	})
+	return parts, slices.Concat(misses...), err
+}
+
+// A rowWriter turns conversations into rows, in buffers that it reuses.
 type rowWriter struct {
-	desk
-	builder  *tables.Builder
-	rows     tables.Conversation
-	requests []*judge.Digest
-	// named is the latest origin that withAgent made, from unnamed.
-	unnamed, named *judge.Origin
+	options Options
+	roots   map[string]rootTally
+	rows    tables.Conversation
+	// calls has an item for each of rows.Calls.
+	calls []promptcache.Call
 }
 
 // write turns a conversation that has been folded into its rows, which are valid until the next.
-func (w *rowWriter) write(l *loader, c *conversation, members []member) *tables.Conversation {
-	rows, requests := &w.rows, w.requests[:0]
+func (w *rowWriter) write(c *conversation, spans []countedSpan) *tables.Conversation {
+	rows := &w.rows
+	w.calls = w.calls[:0]
 	*rows = tables.Conversation{
 		ID: c.id, Service: c.service, Traces: rows.Traces[:0],
 		Calls: rows.Calls[:0], ToolRuns: rows.ToolRuns[:0], Verdicts: rows.Verdicts[:0], Mismatches: rows.Mismatches[:0],
 	}
 	// A long conversation would otherwise copy its rows over and over as they grow.
 	calls, findings := 0, 0
-	for i := range members {
-		if members[i].role != noUsage {
+	for i := range spans {
+		if spans[i].role != noUsage {
 			calls++
 		}
-		findings += len(members[i].Findings)
+		findings += len(spans[i].Findings)
 	}
 	rows.Calls, rows.Verdicts = slices.Grow(rows.Calls, calls), slices.Grow(rows.Verdicts, findings)
-	l.describe(rows, members)
+	w.describe(rows, spans)
 	model := ""
-	for i := range members {
-		m := &members[i]
-		place := l.place(m)
-		if m.role != noUsage {
-			rows.Calls = append(rows.Calls, callRow(m, place))
+	for i := range spans {
+		s := &spans[i]
+		place := w.place(s)
+		if s.role != noUsage {
+			rows.Calls = append(rows.Calls, callRow(s, place))
+			w.calls = append(w.calls, promptcache.Call{Digest: s.Digest, Agent: s.agent})
 		}
-		if m.role == request {
-			model = modelOf(m)
-			requests = append(requests, w.withAgent(m))
+		if s.role == request {
+			model = modelOf(s)
 		}
-		if m.Kind == genai.ToolRun {
-			rows.ToolRuns = append(rows.ToolRuns, tables.ToolRun{Place: place, Tool: m.Tool, Failed: m.Failed})
+		if s.Kind == genai.ToolRun {
+			rows.ToolRuns = append(rows.ToolRuns, tables.ToolRun{Place: place, Tool: s.Tool, Failed: s.Failed})
 		}
-		for _, finding := range m.Findings {
+		for _, finding := range s.Findings {
 			rows.Verdicts = append(rows.Verdicts, tables.Verdict{
-				Place: place, Layer: finding.Layer, Model: model, Tool: cmp.Or(finding.Tool, m.Tool), Result: finding.Result,
+				Place: place, Layer: finding.Layer, Model: model, Tool: cmp.Or(finding.Tool, s.Tool), Result: finding.Result,
 			})
 		}
-		if m.mismatch != nil {
-			m.mismatch.Place = place
-			rows.Mismatches = append(rows.Mismatches, *m.mismatch)
+		if s.mismatch != nil {
+			s.mismatch.Place = place
+			rows.Mismatches = append(rows.Mismatches, *s.mismatch)
 		}
 	}
-	setPrefixes(rows.Calls, promptcache.Predecessors(requests))
-	w.requests = requests
+	for i, prefix := range promptcache.Predecessors(w.calls) {
+		rows.Calls[i].Prefix = prefix
+	}
 	return rows
 }
 
-// describe fills in what the conversation's own row says of its members.
-func (l *loader) describe(row *tables.Conversation, members []member) {
-	first, last := &members[0], &members[0]
+// describe fills in what the conversation's own row says of its spans.
+func (w *rowWriter) describe(row *tables.Conversation, spans []countedSpan) {
+	first, last := &spans[0], &spans[0]
 	seen, called := map[span.TraceID]bool{}, false
-	for i := range members {
-		m := &members[i]
-		if m.Start < first.Start {
-			first = m
+	for i := range spans {
+		s := &spans[i]
+		if s.Start < first.Start {
+			first = s
 		}
-		if m.End >= last.End {
-			last = m
+		if s.End >= last.End {
+			last = s
 		}
-		if !seen[m.Trace] {
-			seen[m.Trace] = true
-			row.Traces = append(row.Traces, m.Trace)
+		if !seen[s.Trace] {
+			seen[s.Trace] = true
+			row.Traces = append(row.Traces, s.Trace)
 		}
-		row.Versions = withValue(row.Versions, m.Version)
-		for at, value := range m.attributes {
-			if key := l.options.Attributes[at]; value != "" {
+		row.Versions = withValue(row.Versions, s.Version)
+		for at, value := range s.attributes {
+			if key := w.options.Attributes[at]; value != "" {
 				if row.Attributes == nil {
 					row.Attributes = map[string][]string{}
 				}
@@ -95,29 +122,18 @@ func (l *loader) describe(row *tables.Conversation, members []member) {
 			}
 		}
 		switch {
-		case !m.Gap:
-		case !called && row.ID == m.Trace.String():
+		case !s.Gap:
+		case !called && row.ID == s.Trace.String(): // Without an id, its earlier turns are other conversations.
 			row.Continued = true
 		default:
 			row.Gap = true
 		}
-		called = called || m.role == request
+		called = called || s.role == request
 	}
-	row.Start, row.End, row.SampleRate = instant(first.Start), instant(last.End), l.sampleRate(members)
-	roots := l.roots[row.Service]
-	row.Unfinished = !last.rooted && roots.rooted*2 > roots.all
-}
-
-// sampleRate returns the lowest rate below 1 that the spans or the options give, or 0.
-func (l *loader) sampleRate(members []member) float64 {
-	rate := cmp.Or(l.options.SampleRate, 1)
-	for i := range members {
-		rate = min(rate, cmp.Or(float64(members[i].SampleRate), 1))
-	}
-	if rate == 1 {
-		return 0
-	}
-	return rate
+	row.Start, row.End, row.SampleRate = instant(first.Start), instant(last.End), sampleRate(spans, w.options.SampleRate)
+	// A missing root span says that the conversation is still running only where most traces have theirs.
+	roots := w.roots[row.Service]
+	row.Unfinished = !last.hasRoot && roots.withRoot*2 > roots.all
 }
 
 // withValue adds a value that is not empty to a sorted set.
@@ -130,48 +146,36 @@ func withValue(set []string, value string) []string {
 
 func instant(unixNano int64) time.Time { return time.Unix(0, unixNano).UTC() }
 
-func (l *loader) place(m *member) tables.Place {
+func (w *rowWriter) place(s *countedSpan) tables.Place {
 	place := tables.Place{
-		Trace: m.Trace, Span: m.Span, Start: instant(m.Start), End: instant(m.End),
-		Turn: max(int(m.Turn), 1), Version: m.Version, Agent: m.agent,
+		Trace: s.Trace, Span: s.Span, Start: instant(s.Start), End: instant(s.End),
+		Turn: max(int(s.Turn), 1), Version: s.Version, Agent: s.agent,
 	}
-	for at, value := range m.attributes {
+	for at, value := range s.attributes {
 		if value != "" {
 			if place.Attributes == nil {
 				place.Attributes = map[string]string{}
 			}
-			place.Attributes[l.options.Attributes[at]] = value
+			place.Attributes[w.options.Attributes[at]] = value
 		}
 	}
 	return place
 }
 
-// withAgent makes a member's digest what it would be if the span itself named its agent.
-func (w *rowWriter) withAgent(m *member) *judge.Digest {
-	if m.agent != m.Agent {
-		if m.Origin != w.unnamed || m.agent != w.named.Agent {
-			named := *m.Origin
-			w.unnamed, w.named, named.Agent = m.Origin, &named, m.agent
-		}
-		m.Origin = w.named
-	}
-	return m.Digest
-}
+func modelOf(s *countedSpan) string { return cmp.Or(s.ResponseModel, s.RequestModel) }
 
-func modelOf(m *member) string { return cmp.Or(m.ResponseModel, m.RequestModel) }
-
-func callRow(m *member, place tables.Place) tables.Call {
-	call := m.Call
+func callRow(s *countedSpan, place tables.Place) tables.Call {
+	call := s.Call
 	row := tables.Call{
-		Place: place, Dialect: m.Dialect, Provider: m.Provider, Server: m.Server,
-		Model: modelOf(m), RequestModel: m.RequestModel, Aggregate: m.role == aggregate, Usage: call.Usage,
+		Place: place, Dialect: s.Dialect, Provider: s.Provider, Server: s.Server,
+		Model: modelOf(s), RequestModel: s.RequestModel, Aggregate: s.role == aggregate, Usage: call.Usage,
 	}
 	if row.Aggregate {
 		return row
 	}
-	row.ResponseID, row.MaxTokens, row.Finish, row.Failure = call.ResponseID, call.MaxTokens, call.Finish, m.Failure
-	row.ReplyLoss, row.ToolCalls, row.Signs, row.Gap = call.ReplyLoss, int(call.ToolCalls), call.Signs, m.Gap
-	row.Outcome, row.Repairable = outcome(m.Digest)
+	row.ResponseID, row.MaxTokens, row.Finish, row.Failure = call.ResponseID, call.MaxTokens, call.Finish, s.Failure
+	row.ReplyLoss, row.ToolCalls, row.Signs, row.Gap = call.ReplyLoss, int(call.ToolCalls), call.Signs, s.Gap
+	row.Outcome, row.Repairable = outcome(s.Digest)
 	if prompt := call.Prompt; prompt != nil {
 		row.SystemHash = prompt.System.Hash
 		if prompt.Tools != nil {
@@ -183,19 +187,4 @@ func callRow(m *member, place tables.Place) tables.Call {
 		}
 	}
 	return row
-}
-
-// setPrefixes gives the calls their prefixes, which were worked out without the aggregate rows.
-func setPrefixes(calls []tables.Call, prefixes []tables.Prefix) {
-	rowOf := make([]int64, 0, len(prefixes))
-	for i := range calls {
-		if calls[i].Aggregate {
-			continue
-		}
-		prefix := prefixes[len(rowOf)]
-		if prefix.Previous.Known() {
-			prefix.Previous = count.Of(rowOf[prefix.Previous.Value()])
-		}
-		calls[i].Prefix, rowOf = prefix, append(rowOf, int64(i))
-	}
 }

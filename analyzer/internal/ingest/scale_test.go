@@ -11,21 +11,21 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-func TestTracesAreTiedThroughTheirResponses(t *testing.T) {
+func TestTracesAreLinkedThroughTheirResponses(t *testing.T) {
 	trace := func(n byte) span.TraceID { return span.TraceID{n} }
-	var responses []response
+	var responses []responseInTrace
 	for hash, traces := range [][]byte{{5, 4}, {2, 1}, {3, 2}, {4, 3}, {1, 5}, {6, 6}, {7}, {9, 8}} {
 		for _, n := range traces {
-			responses = append(responses, response{uint64(hash), trace(n)})
+			responses = append(responses, responseInTrace{uint64(hash), trace(n)})
 		}
 	}
-	want := ties{}
+	want := linkedTraces{}
 	for _, set := range [][]span.TraceID{{trace(1), trace(2), trace(3), trace(4), trace(5)}, {trace(8), trace(9)}} {
 		for _, one := range set {
 			want[one] = set
 		}
 	}
-	if got := newTies(responses); !reflect.DeepEqual(got, want) {
+	if got := linkTraces(responses); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -44,9 +44,9 @@ func TestSpansWithoutIDsAreCopiesOnlyIfEqual(t *testing.T) {
 	}
 }
 
-func TestSharesJoinInTimeOrder(t *testing.T) {
+func TestBatchesJoinInTimeOrder(t *testing.T) {
 	var s source
-	const size = 2*leastShareSpans + 1
+	const size = 2*minBatchSpans + 1
 	for i := range int64(size) {
 		s.spans = append(s.spans, sketch{
 			operation: "chat", trace: byte(i), id: byte(i>>8) + 1, start: 2 * i, end: 2*i + 1, in: i + 1,
@@ -66,12 +66,12 @@ func TestSharesJoinInTimeOrder(t *testing.T) {
 
 func TestEachSpanFindsTheVerdictsOfItsOwnCall(t *testing.T) {
 	call := sketch{operation: "chat", id: 1, start: 10, end: 12, in: 10, out: 3, response: "r"}
-	fuller, twin, later, unnamed := call, call, call, call
+	fuller, duplicate, later, unnamed := call, call, call, call
 	fuller.out = 4
-	twin.trace, twin.out = 1, 0
+	duplicate.trace, duplicate.out = 1, 0
 	later.start, later.end, later.out, later.response = 20, 22, 5, "s"
 	unnamed.trace, unnamed.id, unnamed.out, unnamed.response = 2, 0, 6, "t"
-	s := spans(call, fuller, twin, later, unnamed, sketch{id: 2})
+	s := spans(call, fuller, duplicate, later, unnamed, sketch{id: 2})
 	j, err := judge.New(judge.Config{})
 	if err != nil {
 		t.Fatal(err)

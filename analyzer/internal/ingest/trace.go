@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -22,8 +23,26 @@ type node struct {
 	// digest is nil for a span that is not GenAI, and for a copy once it is merged.
 	digest *judge.Digest
 	labels *labels
-	// record is nil for a stub.
-	record *record
+	// stored is nil for a bare span.
+	stored *storedSpan
+}
+
+func isCall(n *node) bool { return n.digest != nil && n.digest.Kind == genai.ModelCall }
+
+// appendNodes appends a node for each span of a trace, by span id and with its digest unpacked.
+func appendNodes(nodes []node, from *index, trace span.TraceID, unpacker *judge.Unpacker) []node {
+	stored := equalRange(from.shardOf(trace).stored, func(s *storedSpan) int { return compareTraces(s.Trace, trace) })
+	bare := equalRange(from.shardOf(trace).bare, func(s *bareSpan) int { return compareTraces(s.Trace, trace) })
+	nodes = slices.Grow(nodes, len(stored)+len(bare))
+	for len(stored) > 0 || len(bare) > 0 {
+		if len(bare) == 0 || len(stored) > 0 && compareKeys(stored[0].Key, bare[0].Key) <= 0 {
+			s := &stored[0]
+			nodes, stored = append(nodes, node{s.Key, s.Parent, unpacker.Unpack(&s.Packed), s.labels, s}), stored[1:]
+		} else {
+			nodes, bare = append(nodes, node{Key: bare[0].Key, parent: bare[0].parent}), bare[1:]
+		}
+	}
+	return nodes
 }
 
 // A trace is the spans of one trace as a tree.
@@ -34,17 +53,6 @@ type trace struct {
 	parents []int
 	// downward lists the indices of nodes with every parent before its children.
 	downward []int
-}
-
-// compareBools puts false before true.
-func compareBools(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
-	}
-	return 1
 }
 
 // traces yields each trace that has a GenAI span, from nodes sorted by
@@ -70,19 +78,13 @@ func traces(nodes []node) iter.Seq[*trace] {
 	}
 }
 
-// find returns the index of the first node with the given id, in nodes sorted by id.
-func find(nodes []node, id span.ID) (int, bool) {
-	at := sort.Search(len(nodes), func(i int) bool { return compareIDs(nodes[i].Span, id) >= 0 })
-	return at, at < len(nodes) && nodes[at].Span == id
-}
-
 func (t *trace) findParents() {
 	t.parents = slices.Grow(t.parents[:0], len(t.nodes))
 	for i := range t.nodes {
 		parent := noParent
 		if id := t.nodes[i].parent; id != (span.ID{}) {
-			var found bool
-			if parent, found = find(t.nodes, id); !found {
+			parent = sort.Search(len(t.nodes), func(at int) bool { return compareIDs(t.nodes[at].Span, id) >= 0 })
+			if parent == len(t.nodes) || t.nodes[parent].Span != id {
 				parent = missingParent
 			}
 		}
@@ -119,6 +121,3 @@ func (t *trace) nearest(wanted func(*node) bool) []int {
 	}
 	return found
 }
-
-// rooted reports whether the trace has its root span.
-func (t *trace) rooted() bool { return slices.Contains(t.parents, noParent) }

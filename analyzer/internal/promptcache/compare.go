@@ -9,6 +9,12 @@ import (
 	"github.com/spanmend/spanmend/internal/judge"
 )
 
+// A Call is a call's digest, with the name of its agent, which the span may have from an ancestor.
+type Call struct {
+	*judge.Digest
+	Agent string
+}
+
 // describe returns what a Prefix says of one prompt alone.
 func describe(prompt *judge.Prompt) tables.Prefix {
 	if prompt == nil {
@@ -22,7 +28,7 @@ func describe(prompt *judge.Prompt) tables.Prefix {
 }
 
 // compare finds the first difference, in the order in which providers cache a prompt.
-func compare(previous, call *judge.Digest) tables.Prefix {
+func compare(previous, call Call) tables.Prefix {
 	p, c := previous.Call.Prompt, call.Call.Prompt
 	prefix := describe(c)
 	prefix.Change = tables.NotObservable
@@ -120,7 +126,7 @@ func toolsOf(prompt *judge.Prompt) *judge.ToolList {
 }
 
 // wholePrompt returns the call's prompt, or nil if some of it was not recorded or stayed on the provider's server.
-func wholePrompt(call *judge.Digest) *judge.Prompt {
+func wholePrompt(call Call) *judge.Prompt {
 	if call.Call.Signs&judge.HistoryOnServer != 0 {
 		return nil
 	}

@@ -32,12 +32,12 @@ func Missed(previous, current *genai.Usage) bool {
 }
 
 // Predecessors returns a Prefix for each of one conversation's calls, which must be in
-// time order. Previous indexes calls. A digest that is no model call gets the zero Prefix.
+// time order. Previous indexes calls. An agent span among them gets the zero Prefix.
 //
 // Agents with different names never share a chain. Within a name, or without
 // one, a call follows the history that it shares most with, else the latest call
 // that looks like the same agent's. A call that overlaps that one starts its own chain.
-func Predecessors(calls []*judge.Digest) []tables.Prefix {
+func Predecessors(calls []Call) []tables.Prefix {
 	s := search{calls: calls, prefixes: make([]tables.Prefix, len(calls)), positions: make([]position, len(calls))}
 	agents := map[string]*agentIndex{}
 	for i, call := range calls {
@@ -56,7 +56,7 @@ func Predecessors(calls []*judge.Digest) []tables.Prefix {
 
 // A search is the state of Predecessors. Its slices have an item for each call.
 type search struct {
-	calls     []*judge.Digest
+	calls     []Call
 	prefixes  []tables.Prefix
 	positions []position
 	chains    int
@@ -128,7 +128,7 @@ func (a *agentIndex) add(i int, prompt *judge.Prompt) {
 }
 
 // byMessages returns the call whose history this one shares most with, or -1.
-func (s *search) byMessages(a *agentIndex, call *judge.Digest) (previous int, sameHistory bool) {
+func (s *search) byMessages(a *agentIndex, call Call) (previous int, sameHistory bool) {
 	prompt := wholePrompt(call)
 	if prompt == nil {
 		return -1, false
@@ -157,7 +157,7 @@ func (s *search) byMessages(a *agentIndex, call *judge.Digest) (previous int, sa
 
 // bySimilarity returns the latest finished call that looks like the same agent's, or -1.
 // Without content, a call is taken to extend the largest prompt that would fit in its own.
-func (s *search) bySimilarity(a *agentIndex, call *judge.Digest) (previous int, sameHistory bool) {
+func (s *search) bySimilarity(a *agentIndex, call Call) (previous int, sameHistory bool) {
 	previous, best := -1, 0
 	for _, recent := range slices.Backward(a.recent) {
 		other := s.calls[recent]
@@ -182,7 +182,7 @@ const (
 	couldExtend
 )
 
-func similarity(other, call *judge.Digest) int {
+func similarity(other, call Call) int {
 	p, c := wholePrompt(other), wholePrompt(call)
 	switch {
 	case p != nil && c != nil && p.System == c.System && toolsOf(p).Block == toolsOf(c).Block:
@@ -196,7 +196,7 @@ func similarity(other, call *judge.Digest) int {
 }
 
 // couldBeSameAgent is for two calls of which the later is not seen to hold the earlier's reply.
-func couldBeSameAgent(other, call *judge.Digest) bool {
+func couldBeSameAgent(other, call Call) bool {
 	p, c := wholePrompt(other), wholePrompt(call)
 	if p == nil || c == nil {
 		// A much smaller prompt to another model is a side job, such as naming the conversation.
@@ -215,22 +215,22 @@ func couldBeSameAgent(other, call *judge.Digest) bool {
 }
 
 // addsMessages reports whether call's history is all of other's, and more.
-func addsMessages(other, call *judge.Digest) bool {
+func addsMessages(other, call Call) bool {
 	common, _ := divergence(lastMessage(other), lastMessage(call))
 	return common != nil && common == lastMessage(other) && common.Index < lastMessage(call).Index
 }
 
-func lastMessage(call *judge.Digest) *judge.Link {
+func lastMessage(call Call) *judge.Link {
 	if prompt := wholePrompt(call); prompt != nil {
 		return prompt.Last
 	}
 	return nil
 }
 
-func overlaps(earlier, call *judge.Digest) bool { return earlier.End > call.Start }
+func overlaps(earlier, call Call) bool { return earlier.End > call.Start }
 
-func carriesHistory(call *judge.Digest) bool { return call.Call.Signs&judge.CarriesHistory != 0 }
+func carriesHistory(call Call) bool { return call.Call.Signs&judge.CarriesHistory != 0 }
 
-func input(call *judge.Digest) int64 { return call.Call.Usage.Input.Value() }
+func input(call Call) int64 { return call.Call.Usage.Input.Value() }
 
-func model(call *judge.Digest) string { return cmp.Or(call.RequestModel, call.ResponseModel) }
+func model(call Call) string { return cmp.Or(call.RequestModel, call.ResponseModel) }

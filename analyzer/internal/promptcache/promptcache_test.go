@@ -49,8 +49,8 @@ func (s step) prompt() *judge.Prompt {
 	return prompt
 }
 
-func digests(steps ...step) []*judge.Digest {
-	var calls []*judge.Digest
+func digests(steps ...step) []Call {
+	var calls []Call
 	var start int64
 	for _, s := range steps {
 		switch {
@@ -60,7 +60,7 @@ func digests(steps ...step) []*judge.Digest {
 			start += 10
 		}
 		d := &judge.Digest{Kind: genai.ModelCall, Start: start, End: start + 5, Failed: s.failed, Gap: s.gap,
-			Origin: &judge.Origin{Agent: s.agent, RequestModel: s.model},
+			Origin: &judge.Origin{RequestModel: s.model},
 			Call:   &judge.Call{Prompt: s.prompt(), Usage: genai.Usage{Input: count.Of(s.input)}}}
 		d.Parent[0] = s.parent
 		if s.messages != strings.ToLower(s.messages) {
@@ -69,7 +69,7 @@ func digests(steps ...step) []*judge.Digest {
 		if s.onServer {
 			d.Call.Signs = judge.CarriesHistory | judge.HistoryOnServer
 		}
-		calls = append(calls, d)
+		calls = append(calls, Call{d, s.agent})
 	}
 	return calls
 }

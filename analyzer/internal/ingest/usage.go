@@ -10,28 +10,16 @@ import (
 	"github.com/spanmend/spanmend/internal/judge"
 )
 
-// adoptionReach is how many of a trace's agent spans are tried as the parent of an orphan.
-const adoptionReach = 1024
-
-// A role says how a span's usage is counted.
-type role uint8
-
-const (
-	// noUsage is a span that is no call and adds no tokens.
-	noUsage role = iota
-	// request is a call to a model.
-	request
-	// aggregate is an agent span whose usage no call below it reports.
-	aggregate
-)
+// maxOrphanParents is how many of a trace's agent spans are tried as the parent of an orphan.
+const maxOrphanParents = 1024
 
 // A subtotal is the usage of the calls below one span.
 type subtotal struct {
 	input, output count.Count
 	last          *judge.Digest
 	calls         int
-	// shared is true if the sum lacks calls that count under another agent span, which has their twins.
-	shared bool
+	// partial is true if the sum lacks calls that count under another agent span, which has their duplicates.
+	partial bool
 }
 
 func (s *subtotal) addCall(d *judge.Digest) {
@@ -40,7 +28,7 @@ func (s *subtotal) addCall(d *judge.Digest) {
 
 func (s *subtotal) add(other subtotal) {
 	s.input, s.output = s.input.Plus(other.input), s.output.Plus(other.output)
-	s.calls, s.shared = s.calls+other.calls, s.shared || other.shared
+	s.calls, s.partial = s.calls+other.calls, s.partial || other.partial
 	if s.last == nil || other.last != nil && judge.Order(s.last, other.last) < 0 {
 		s.last = other.last
 	}
@@ -54,10 +42,10 @@ func reportsUsage(n *node) bool {
 	return n.digest != nil && n.digest.Call != nil && (inputOf(n.digest).Known() || n.digest.Call.Usage.Output.Known())
 }
 
-// countUsage gives each member its role, so that no token counts twice: a span
+// countUsage gives each of a trace's spans its role, so that no token counts twice: a span
 // adds its usage only if nothing below it reports any. Where a parent disagrees
 // with what is below it, the calls are believed and the parent gets a mismatch.
-func (g *group) countUsage(t *trace, members []*member) {
+func countUsage(t *trace, spans []countedSpan, merged *merger, leftOut *tables.LeftOut) {
 	t.adoptOrphans()
 	above := t.nearest(reportsUsage)
 	below := make([]subtotal, len(t.nodes))
@@ -74,30 +62,28 @@ func (g *group) countUsage(t *trace, members []*member) {
 		if n.digest == nil || n.digest.Call == nil {
 			continue
 		}
-		original := g.original(n.digest)
+		original := merged.original(n.digest)
 		switch {
 		case isCall(n):
-			if members[i] != nil {
-				members[i].role = request
-			}
-			// A twin stands in for its original, which may hang elsewhere in the tree.
+			spans[i].role = request
+			// A duplicate stands in for its original, which may be elsewhere in the tree.
 			if agent, counted := countedUnder[original]; counted {
-				sum.shared = sum.shared || agent != agents[i]
+				sum.partial = sum.partial || agent != agents[i]
 			} else if agents[i] >= 0 {
 				countedUnder[original] = agents[i]
 				sum.addCall(original)
 				own[owners[i]].addCall(original)
 			}
-		case !reportsUsage(n) || members[i] == nil:
+		case !reportsUsage(n) || spans[i].Digest == nil:
 		case n.digest.Kind != genai.Container:
-			g.leftOut.OtherOperations++
-		case sum.known() || sum.shared:
-			g.leftOut.RepeatingParents++
+			leftOut.OtherOperations++
+		case sum.known() || sum.partial:
+			leftOut.RepeatingParents++
 			if !own[i].known() || mismatch(n.digest, &own[i]) != nil {
-				members[i].mismatch = mismatch(n.digest, &sum)
+				spans[i].mismatch = mismatch(n.digest, &sum)
 			}
 		default:
-			members[i].role = aggregate
+			spans[i].role = aggregate
 			sum.addCall(n.digest)
 		}
 		if above[i] >= 0 {
@@ -108,8 +94,8 @@ func (g *group) countUsage(t *trace, members []*member) {
 
 // demoteWrappers treats as an agent each span that claims to be a call but only
 // sums up others: several calls within it report usage, in turn or in parallel,
-// and it has no response of its own.
-func (g *group) demoteWrappers(t *trace) {
+// and it has no response of its own. It adds their digests to changed.
+func demoteWrappers(t *trace, changed map[*judge.Digest]bool) {
 	within := map[int][]*judge.Digest{}
 	for i, at := range t.nearest(isCall) {
 		if n := &t.nodes[i]; at >= 0 && isCall(n) && reportsUsage(n) {
@@ -119,16 +105,16 @@ func (g *group) demoteWrappers(t *trace) {
 	for at, calls := range within {
 		outer, first, last := t.nodes[at].digest, slices.MinFunc(calls, judge.Order), slices.MaxFunc(calls, judge.Order)
 		id := outer.Call.ResponseID
-		borrowed := id == "" || slices.ContainsFunc(calls, func(call *judge.Digest) bool { return call.Call.ResponseID == id })
-		if borrowed && first != last && (first.End <= last.Start || !judge.Twins(first, last)) {
-			outer.Kind, outer.Findings, g.changed[outer] = genai.Container, nil, true
+		noOwnResponse := id == "" || slices.ContainsFunc(calls, func(call *judge.Digest) bool { return call.Call.ResponseID == id })
+		if noOwnResponse && first != last && (first.End <= last.Start || !judge.Twins(first, last)) {
+			outer.Kind, outer.Findings, changed[outer] = genai.Container, nil, true
 		}
 	}
 }
 
 // mismatch compares a parent's usage with its calls'. It returns nil if they agree, or cannot be compared.
 func mismatch(parent *judge.Digest, sum *subtotal) *tables.Mismatch {
-	if sum.shared {
+	if sum.partial {
 		return nil
 	}
 	input := inputOf(parent)
@@ -152,12 +138,12 @@ func mismatch(parent *judge.Digest, sum *subtotal) *tables.Mismatch {
 	return nil
 }
 
-// adoptOrphans hangs each call whose parent span is missing under the shortest
+// adoptOrphans puts each call whose parent span is missing under the shortest
 // agent span with usage that ran around it. Left apart, both would be counted.
 func (t *trace) adoptOrphans() {
 	var agents []int
 	for i := range t.nodes {
-		if n := &t.nodes[i]; reportsUsage(n) && n.digest.Kind == genai.Container && len(agents) < adoptionReach {
+		if n := &t.nodes[i]; reportsUsage(n) && n.digest.Kind == genai.Container && len(agents) < maxOrphanParents {
 			agents = append(agents, i)
 		}
 	}

@@ -1,0 +1,179 @@
+package ingest
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/spanmend/spanmend/analyzer/internal/archive"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// A readResult is the outcome of reading a source once.
+type readResult struct {
+	input tables.Input
+	index *index
+	hints
+	// options has a judge whose digesters share the hashes of prompts, through a table that is freed with the readResult.
+	options Options
+}
+
+// hints tell the later stages where they have work to do.
+type hints struct {
+	responses []responseInTrace
+	// tracesWithDefaults has the traces in which a parent sets defaults for its calls.
+	tracesWithDefaults []span.TraceID
+	// hasContentLogs is true once a log record with GenAI content was seen.
+	hasContentLogs bool
+}
+
+// readSpans reads the source once and digests every span.
+func readSpans(ctx context.Context, source Source, options Options) (*readResult, error) {
+	options.Judge = options.Judge.Offline()
+	read := &readResult{index: new(index), options: options}
+	var visitors []*digestVisitor
+	summary, err := source.Read(ctx, func() archive.Visitor {
+		visitors = append(visitors, newDigestVisitor(options))
+		return visitors[len(visitors)-1]
+	})
+	if err != nil {
+		return nil, err
+	}
+	redacted := map[span.Key]bool{}
+	for _, v := range visitors {
+		for _, key := range v.redactedAfterJudging {
+			redacted[key] = true
+		}
+	}
+	err = read.takeFrom(ctx, visitors)
+	read.input = describeInput(summary, options)
+	read.input.RedactedAfterJudging, read.input.LeftOut.Copies = int64(len(redacted)), summary.Spans-read.index.size()
+	return read, err
+}
+
+// takeFrom moves what the visitors kept into the result.
+func (r *readResult) takeFrom(ctx context.Context, visitors []*digestVisitor) error {
+	var indexes []*index
+	for _, v := range visitors {
+		r.responses, r.tracesWithDefaults = append(r.responses, v.responses...), append(r.tracesWithDefaults, v.tracesWithDefaults...)
+		r.hasContentLogs = r.hasContentLogs || v.hasContentLogs
+		indexes, v.hints = append(indexes, &v.index), hints{}
+	}
+	return r.index.takeFrom(ctx, indexes, r.options.Workers)
+}
+
+func describeInput(summary archive.Summary, options Options) tables.Input {
+	in := tables.Input{
+		Spans: summary.Spans, LogRecords: summary.LogRecords, MetricRecords: summary.MetricRecords,
+		Recorded: options.Recorded, Attributes: append([]string{}, options.Attributes...),
+	}
+	in.Files, in.Damaged, in.Skipped = []tables.File{}, []tables.Damage{}, []tables.Skipped{}
+	for _, file := range summary.Files {
+		in.Files = append(in.Files, tables.File(file))
+	}
+	for _, damage := range summary.Damaged {
+		in.Damaged = append(in.Damaged, tables.Damage(damage))
+	}
+	for _, skipped := range summary.Skipped {
+		in.Skipped = append(in.Skipped, tables.Skipped(skipped))
+	}
+	return in
+}
+
+// A digestVisitor digests and stores the spans that one worker reads.
+type digestVisitor struct {
+	options  Options
+	digester *judge.Digester
+	packer   judge.Packer
+	// lastLabels is shared by neighbouring spans whose labels are equal.
+	lastLabels *labels
+
+	index index
+	hints
+	redactedAfterJudging []span.Key
+}
+
+func newDigestVisitor(options Options) *digestVisitor {
+	return &digestVisitor{options: options, digester: options.Judge.NewDigester()}
+}
+
+func (v *digestVisitor) Span(s *span.Span) {
+	if v.options.Recorded {
+		v.store(s, v.digester.Recorded(s))
+		return
+	}
+	digest := v.digester.Digest(s)
+	if v.lostContentAfterJudging(s, digest) {
+		v.redactedAfterJudging = append(v.redactedAfterJudging, s.Key)
+	}
+	v.store(s, digest)
+}
+
+// store adds a span to the index. Its digest is nil if it is not GenAI.
+func (v *digestVisitor) store(s *span.Span, digest *judge.Digest) {
+	found := labels{own: v.values(s.Attributes), resource: v.values(s.Resource)}
+	packed := judge.Packed{Key: s.Key, Parent: s.Parent}
+	if digest == nil {
+		found.conversation = genai.ConversationID(s)
+	} else {
+		packed = v.packer.Pack(digest)
+		if digest.Call != nil && digest.Call.ResponseID != "" {
+			v.responses = append(v.responses, responseInTrace{xxhash.Sum64String(digest.Call.ResponseID), s.Trace})
+		}
+		if _, hasDefaults := digest.Inheritance(); hasDefaults {
+			v.tracesWithDefaults = append(v.tracesWithDefaults, s.Trace)
+		}
+	}
+	if into, shared := v.index.shardOf(s.Trace), v.intern(found); digest != nil || shared != nil {
+		into.stored = append(into.stored, storedSpan{packed, shared})
+	} else {
+		into.bare = append(into.bare, bareSpan{s.Key, s.Parent})
+	}
+}
+
+func (v *digestVisitor) Log(_ span.Key, event *span.Event) {
+	v.hasContentLogs = v.hasContentLogs || hasContent(event)
+}
+
+// lostContentAfterJudging reports whether the processor could read a reply that can no longer be read.
+func (v *digestVisitor) lostContentAfterJudging(s *span.Span, d *judge.Digest) bool {
+	if d == nil { // An allow-list may leave nothing but the processor's own attributes.
+		return slices.ContainsFunc(s.Attributes, func(a span.Attribute) bool { return strings.HasPrefix(a.Key, judge.Prefix) }) && v.digester.Recorded(s) != nil
+	}
+	if d.Call == nil || d.Call.Signs&judge.HasRecorded == 0 || d.Call.ReplyLoss == "" {
+		return false
+	}
+	recorded := v.digester.Recorded(s)
+	return recorded != nil && recorded.Call != nil && recorded.Call.ReplyLoss == ""
+}
+
+// values returns those of Options.Attributes, or nil if there is none.
+func (v *digestVisitor) values(attributes span.Attributes) []string {
+	var values []string
+	for i, key := range v.options.Attributes {
+		if value := attributes.Get(key).Text(); value != "" {
+			if values == nil {
+				values = make([]string, len(v.options.Attributes))
+			}
+			values[i] = value
+		}
+	}
+	return values
+}
+
+// intern returns nil for no labels, and the previous span's if they are equal.
+func (v *digestVisitor) intern(found labels) *labels {
+	if found.conversation == "" && found.own == nil && found.resource == nil {
+		return nil
+	}
+	if v.lastLabels == nil || v.lastLabels.conversation != found.conversation ||
+		!slices.Equal(v.lastLabels.own, found.own) || !slices.Equal(v.lastLabels.resource, found.resource) {
+		v.lastLabels = &labels{strings.Clone(found.conversation), found.own, found.resource}
+	}
+	return v.lastLabels
+}
