@@ -1,4 +1,5 @@
-// Package count holds token counts that may be unknown, because unknown is not zero.
+// Package count has a token count that may be unknown. A span that reports no count has not reported 0,
+// so sums keep the difference and JSON shows it as null.
 package count
 
 import "strconv"
@@ -6,7 +7,7 @@ import "strconv"
 // A Count is a number that is not negative, or unknown. The zero Count is unknown.
 type Count struct{ plusOne int64 }
 
-// Max is the largest count that is believed. It keeps sums far from overflow.
+// Max is the largest count that is taken as real. It keeps sums far from overflow.
 const Max = 1 << 40
 
 // Of returns n as a Count, which is unknown if n is negative or above Max.

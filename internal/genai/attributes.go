@@ -11,10 +11,11 @@ import (
 // eventDetails is the event or log record that carries content attributes on a span's behalf.
 const eventDetails = "gen_ai.client.inference.operation.details"
 
-// attributes finds a span's attributes by key. Most keys asked for are absent, and a filter answers for those.
+// attributes looks up a span's attributes by key, those on its eventDetails events included.
 type attributes struct {
 	list span.Attributes
-	// filter has, for each key length, a bit for each last letter.
+	// filter is a small Bloom filter over the keys: for each key length, a bit for each last letter.
+	// Most keys that are asked for are absent, and it answers for those without a search.
 	filter [64]uint32
 }
 
@@ -34,6 +35,7 @@ func (a *attributes) load(s *span.Span) {
 
 func (a *attributes) release() { *a = attributes{} }
 
+// noValue is what get returns for an absent key. Callers compare with its address.
 var noValue span.Value
 
 // get returns the value under the first of the keys that the span has, or an empty value. It must not be changed.
@@ -57,11 +59,11 @@ func (a *attributes) text(keys ...string) string { return a.get(keys...).Text() 
 
 func (a *attributes) isTrue(keys ...string) bool { return strings.EqualFold(a.text(keys...), "true") }
 
-// count returns a counter, which is unknown if it is malformed.
+// count returns a token count, which is unknown if it is absent or malformed.
 func (a *attributes) count(keys ...string) count.Count {
 	if v := a.get(keys...); v.Type != span.Empty {
 		if n, ok := v.Integer(); ok {
-			return tokens(n)
+			return tokenCount(n)
 		}
 	}
 	return count.Count{}

@@ -30,40 +30,40 @@ func TestCaptures(t *testing.T) {
 		// reply is the first call's. It is in the second call's history too, unless that is given.
 		reply, callID string
 		tools, run    bool
-		second        facts
+		second        description
 	}{
-		"anthropic-sdk-1.25.0-anthropic": {thinking, "toolu_01a", false, false, facts{"dialect": "anthropic-sdk", "model": claude,
+		"anthropic-sdk-1.25.0-anthropic": {thinking, "toolu_01a", false, false, description{"dialect": "anthropic-sdk", "model": claude,
 			"id": "msg_mock02", "usage": "in 1334 out 46 read 1210 write 102 reasoning 0 scope", "write 1h": "0", "shows": "reasoning calls"}},
-		"openinference-0.2.8-anthropic": {signing, "toolu_01a", true, false, facts{"dialect": "openinference", "model": claude,
+		"openinference-0.2.8-anthropic": {signing, "toolu_01a", true, false, description{"dialect": "openinference", "model": claude,
 			"id": "msg_mock02", "usage": "in 1334 out 46 read 1210 write 102 reasoning 0 scope", "shows": all, "conversation": "conv-0001"}},
-		"openinference-4.4.6-openai": {call("call_01a"), "call_01a", true, false, facts{"model": gpt,
+		"openinference-4.4.6-openai": {call("call_01a"), "call_01a", true, false, description{"model": gpt,
 			"id": "chatcmpl-mock02", "usage": "in 1334 out 46 read 1210 write ? reasoning 0 scope", "shows": all}},
-		"openinference-4.4.6-openai-responses": {signed + " + " + call("call_01a"), "call_01a", true, false, facts{"model": gpt5,
+		"openinference-4.4.6-openai-responses": {signed + " + " + call("call_01a"), "call_01a", true, false, description{"model": gpt5,
 			"id": "resp_mock02", "usage": "in 1334 out 46 read 1210 write ? reasoning 0 scope", "shows": all}},
-		"openinference-langchain-4.2.1-anthropic": {signing, "toolu_01a", true, true, facts{"model": claude,
+		"openinference-langchain-4.2.1-anthropic": {signing, "toolu_01a", true, true, description{"model": claude,
 			"id": "msg_mock02", "usage": "in 1334 out 46 read 1210 write 102 reasoning 0 scope", "shows": all}},
-		"openinference-langchain-4.2.1-openai": {call("call_01a"), "call_01a", true, true, facts{"model": gpt,
+		"openinference-langchain-4.2.1-openai": {call("call_01a"), "call_01a", true, true, description{"model": gpt,
 			"id": "chatcmpl-mock02", "usage": "in 1334 out 46 read 1210 write ? reasoning 0 scope"}},
-		"traceloop-0.22.5-openai": {call(""), "", true, false, facts{"dialect": "openllmetry-flat", "model": gpt,
+		"traceloop-0.22.5-openai": {call(""), "", true, false, description{"dialect": "openllmetry-flat", "model": gpt,
 			"usage": "in 1334 out 46 read ? write ? reasoning ?", "shows": "", "history": history("", "")}},
-		"traceloop-0.22.6-anthropic": {signing, "toolu_01a", false, false, facts{"model": claude,
+		"traceloop-0.22.6-anthropic": {signing, "toolu_01a", false, false, description{"model": claude,
 			"usage": "in ? out 46 read ? write ? reasoning ? scope", "at least": "22", "shows": all}},
-		"traceloop-0.27.0-anthropic": {thinking, "toolu_01a", false, false, facts{"dialect": "openllmetry",
+		"traceloop-0.27.0-anthropic": {thinking, "toolu_01a", false, false, description{"dialect": "openllmetry",
 			"usage": "in 1334 out 46 read 1210 write 102 reasoning ? part-exceeds-whole", "at least": "?", "shows": "reasoning calls"}},
-		"traceloop-0.27.0-anthropic-stream": {fault, "", false, false, facts{"finish": "", "history": history(thinking, "toolu_01a")}},
-		"traceloop-0.27.0-openai":           {call("call_01a"), "call_01a", true, false, facts{"id": "chatcmpl-mock02", "shows": "calls"}},
-		"traceloop-0.27.0-openai-responses": {fault, "", false, false, facts{"finish": "", "system": absent,
+		"traceloop-0.27.0-anthropic-stream": {fault, "", false, false, description{"finish": "", "history": history(thinking, "toolu_01a")}},
+		"traceloop-0.27.0-openai":           {call("call_01a"), "call_01a", true, false, description{"id": "chatcmpl-mock02", "shows": "calls"}},
+		"traceloop-0.27.0-openai-responses": {fault, "", false, false, description{"finish": "", "system": absent,
 			"history": history(signed+" + "+call("call_01a"), "call_01a"), "shows": "history-signatures reasoning calls"}},
-		"vercel-ai-5.0.299-anthropic": {call("toolu_01a"), "toolu_01a", true, true, facts{"dialect": "vercel-legacy", "model": claude,
+		"vercel-ai-5.0.299-anthropic": {call("toolu_01a"), "toolu_01a", true, true, description{"dialect": "vercel-legacy", "model": claude,
 			"usage": "in 1334 out 46 read 1210 write 102 reasoning 0 part-exceeds-whole", "history": history(signing, "toolu_01a"),
 			"shows": "history-signatures reasoning calls", "agent": "travel-agent", "conversation": "conv-0001"}},
-		"vercel-ai-7.0.185-anthropic": {thinking, "toolu_01a", true, true, facts{"dialect": "vercel", "model": claude,
+		"vercel-ai-7.0.185-anthropic": {thinking, "toolu_01a", true, true, description{"dialect": "vercel", "model": claude,
 			"usage": "in 1334 out 46 read 1210 write 102 reasoning ? scope", "shows": "reasoning calls"}},
-		"vercel-ai-legacy-7.0.185-openai": {call("call_01a"), "call_01a", true, true, facts{"model": gpt,
+		"vercel-ai-legacy-7.0.185-openai": {call("call_01a"), "call_01a", true, true, description{"model": gpt,
 			"id": "chatcmpl-mock02", "usage": "in 1334 out 46 read 1210 write ? reasoning 0 scope"}},
 	} {
 		t.Run(file, func(t *testing.T) {
-			r, byKind := NewReader(Config{}), map[string][]facts{}
+			r, byKind := NewReader(Config{}), map[string][]description{}
 			for _, s := range loadSpans(t, "testdata/"+file+".json") {
 				got := describe(r.Read(s))
 				byKind[got["kind"]] = append(byKind[got["kind"]], got)
@@ -72,12 +72,12 @@ func TestCaptures(t *testing.T) {
 			if len(calls) != 2 || c.run != (len(runs) == 1) {
 				t.Fatalf("got %d calls and %d tool runs", len(calls), len(runs))
 			}
-			first := facts{"reply": c.reply}
+			first := description{"reply": c.reply}
 			if c.reply != fault {
 				first["finish"] = string(FinishToolCalls)
 			}
 			first.check(t, calls[0])
-			second := facts{
+			second := description{
 				"reply": "It is 18 °C and cloudy in Paris.", "finish": "stop", "max": "2048", "history": history(c.reply, c.callID),
 				"system": "You are a travel support agent. Use the tools when they help.",
 			}
@@ -87,7 +87,7 @@ func TestCaptures(t *testing.T) {
 				t.Errorf("tools: got %s", tools)
 			}
 			for _, run := range runs {
-				facts{"run": call(c.callID) + "=" + result}.check(t, run)
+				description{"run": call(c.callID) + "=" + result}.check(t, run)
 			}
 		})
 	}

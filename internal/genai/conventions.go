@@ -19,7 +19,7 @@ const (
 	operationEmbed     = "embeddings"
 )
 
-var kinds = map[string]Kind{
+var operationKinds = map[string]Kind{
 	operationChat: ModelCall, operationComplete: ModelCall, "generate_content": ModelCall,
 	operationTool:  ToolRun,
 	operationAgent: Container, operationWorkflow: Container, "agent_step": Container, "plan": Container,
@@ -27,8 +27,8 @@ var kinds = map[string]Kind{
 	"search_memory":    Memory, "create_memory": Memory, "update_memory": Memory, "upsert_memory": Memory, "delete_memory": Memory,
 }
 
-// operations translates what instrumentations write in place of the conventions' operations.
-var operations = map[string]string{
+// operationAliases translates what instrumentations write in place of the conventions' operations.
+var operationAliases = map[string]string{
 	"llm_call": operationChat, "call_llm": operationChat, "llm": operationChat, "responses": operationChat,
 	"completion": operationComplete, "acompletion": operationChat, "aresponses": operationChat, "chat.completions": operationChat,
 	"tool_call": operationTool, "tool": operationTool,
@@ -41,20 +41,21 @@ var operations = map[string]string{
 
 // setOperation sets the operation and the Kind that follows from it.
 func (r *Reader) setOperation(name string) {
-	kind, ok := kinds[name]
+	kind, ok := operationKinds[name]
 	if !ok && name != "" {
 		name = strings.ToLower(name)
-		name = cmp.Or(operations[name], name)
-		kind = cmp.Or(kinds[name], Other)
+		name = cmp.Or(operationAliases[name], name)
+		kind = cmp.Or(operationKinds[name], Other)
 	}
 	r.record.Operation, r.record.Kind = name, kind
 }
 
-// impliedOperation is the operation of a span that names none, or "" if it only carries GenAI context.
+// impliedOperation infers the operation of a span that names none. It is "" for a span
+// that only inherited some GenAI attributes, such as a conversation id.
 func (r *Reader) impliedOperation() string {
 	a := &r.attributes
 	switch first, _, _ := strings.Cut(r.span.Name, " "); {
-	case kinds[first] != 0 || first == operationEmbed:
+	case operationKinds[first] != 0 || first == operationEmbed:
 		return first
 	case a.has("gen_ai.tool.name"):
 		return operationTool
@@ -69,12 +70,13 @@ func (r *Reader) impliedOperation() string {
 }
 
 func (r *Reader) readConventions() {
-	r.readFacts("")
+	r.readMetadata("")
 	r.readContent()
 }
 
-// readFacts reads all but the content. operation, if given, replaces the one that the span names.
-func (r *Reader) readFacts(operation string) {
+// readMetadata reads all but the content under the conventions' keys: operation, model, ids, usage and request
+// settings. Every dialect starts with it. operation, if given, replaces the one that the span names.
+func (r *Reader) readMetadata(operation string) {
 	a, rec := &r.attributes, &r.record
 	if operation = cmp.Or(operation, a.text("gen_ai.operation.name")); operation == "" {
 		operation = r.impliedOperation()
@@ -103,9 +105,9 @@ func (r *Reader) readFacts(operation string) {
 	rec.Request.Compacted = a.isTrue("gen_ai.conversation.compacted") || a.has("anthropic.usage.compaction.input_tokens")
 }
 
-// setResponseID ignores a placeholder, which would make all calls look like one.
+// setResponseID keeps the first real id. A placeholder would make all calls look like duplicates of one.
 func (r *Reader) setResponseID(id string) {
-	if r.record.ResponseID == "" && id != "unknown" && id != "None" && !r.masks.touch(id) {
+	if r.record.ResponseID == "" && id != "unknown" && id != "None" && !r.masks.foundIn(id) {
 		r.record.ResponseID = id
 	}
 }
@@ -126,7 +128,7 @@ func (r *Reader) readOutputSchema(text string) {
 	}
 }
 
-// readContent reads the content that suits the Kind, and leaves alone any that is already whole.
+// readContent reads the content that suits the Kind under the conventions' keys. What is already read without a Loss stays.
 func (r *Reader) readContent() {
 	a, rec := &r.attributes, &r.record
 	switch rec.Kind {

@@ -27,41 +27,41 @@ func replyOf(parts string) string { return `[{"role":"assistant","parts":[` + pa
 func TestKinds(t *testing.T) {
 	operation := func(name string) *span.Span { return spanOf("", pairs{"gen_ai.operation.name", name}) }
 	checkCases(t, []readCase{
-		{"plain", spanOf("", pairs{"http.method", "GET"}), facts{"kind": "none"}},
-		{"only context", spanOf("", pairs{"gen_ai.conversation.id", "c", "gen_ai.agent.name", "a"}), facts{"kind": "none"}},
-		{"generate_content", operation("generate_content"), facts{"kind": "call generate_content", "dialect": "otel", "reply": notRecorded}},
-		{"another word", operation("LLM_CALL"), facts{"kind": "call chat"}},
-		{"agent", operation("invoke_agent"), facts{"kind": "container invoke_agent", "reply": "", "history": notRecorded}},
-		{"embeddings", operation("embeddings"), facts{"kind": "other embeddings", "history": ""}},
-		{"model alone", spanOf("", pairs{"gen_ai.request.model", "m", "gen_ai.system", "Az.AI.OpenAI"}), facts{"kind": "call chat", "model": "azure.ai.openai/m/"}},
-		{"by name", named("embeddings m", spanOf("", pairs{"gen_ai.request.model", "m"})), facts{"kind": "other embeddings"}},
-		{"tool alone", spanOf("", pairs{"gen_ai.tool.name", "f"}), facts{"run": "f#(" + notRecorded + ")=" + notRecorded}},
-		{"usage alone", spanOf("", pairs{"gen_ai.usage.prompt_tokens", 1}), facts{"kind": "call chat"}},
-		{"agent's usage", spanOf("", pairs{"gen_ai.usage.input_tokens", 1, "gen_ai.agent.name", "a"}), facts{"kind": "container invoke_agent", "agent": "a"}},
-		{"tool named by its span", named("execute_tool f", operation("execute_tool")), facts{"run": "f#(" + notRecorded + ")=" + notRecorded}},
+		{"plain", spanOf("", pairs{"http.method", "GET"}), description{"kind": "none"}},
+		{"only context", spanOf("", pairs{"gen_ai.conversation.id", "c", "gen_ai.agent.name", "a"}), description{"kind": "none"}},
+		{"generate_content", operation("generate_content"), description{"kind": "call generate_content", "dialect": "otel", "reply": notRecorded}},
+		{"another word", operation("LLM_CALL"), description{"kind": "call chat"}},
+		{"agent", operation("invoke_agent"), description{"kind": "container invoke_agent", "reply": "", "history": notRecorded}},
+		{"embeddings", operation("embeddings"), description{"kind": "other embeddings", "history": ""}},
+		{"model alone", spanOf("", pairs{"gen_ai.request.model", "m", "gen_ai.system", "Az.AI.OpenAI"}), description{"kind": "call chat", "model": "azure.ai.openai/m/"}},
+		{"by name", named("embeddings m", spanOf("", pairs{"gen_ai.request.model", "m"})), description{"kind": "other embeddings"}},
+		{"tool alone", spanOf("", pairs{"gen_ai.tool.name", "f"}), description{"run": "f#(" + notRecorded + ")=" + notRecorded}},
+		{"usage alone", spanOf("", pairs{"gen_ai.usage.prompt_tokens", 1}), description{"kind": "call chat"}},
+		{"agent's usage", spanOf("", pairs{"gen_ai.usage.input_tokens", 1, "gen_ai.agent.name", "a"}), description{"kind": "container invoke_agent", "agent": "a"}},
+		{"tool named by its span", named("execute_tool f", operation("execute_tool")), description{"run": "f#(" + notRecorded + ")=" + notRecorded}},
 	})
 }
 
-func TestRequestFacts(t *testing.T) {
+func TestRequestMetadata(t *testing.T) {
 	const schemaKey = "gen_ai.request.structured_output_schema"
 	checkCases(t, []readCase{
-		{"none", chatWith("gen_ai.output.type", "text", "server.address", "h"), facts{"request": "", "server": "h"}},
+		{"none", chatWith("gen_ai.output.type", "text", "server.address", "h"), description{"request": "", "server": "h"}},
 		{"all", chatWith("gen_ai.output.type", "json", "gen_ai.request.previous_response.id", "r", "gen_ai.conversation.compacted", true),
-			facts{"request": "json server compacted"}},
-		{"schema", chatWith(schemaKey, `{"type":"object"}`), facts{"request": "json", "schema": `{"type":"object"}`}},
-		{"format", chatWith(schemaKey, `{"type":"json_schema","json_schema":{"schema":{}}}`), facts{"request": "json", "schema": "{}"}},
-		{"text format", chatWith(schemaKey, `{"type":"text"}`), facts{"request": ""}},
-		{"cut schema", chatWith(schemaKey, `{"type":"obj`), facts{"request": "json", "schema": ""}},
-		{"compaction part", chatWith(inputKey, replyOf(`{"type":"compaction"}`)), facts{"request": "compacted"}},
-		{"masked id", chatWith("gen_ai.response.id", "****"), facts{"id": ""}},
-		{"finish as JSON", chatWith(finishKey, `["MAX_TOKENS", "stop"]`), facts{"finish": "length"}},
-		{"strange finish", chatWith(finishKey, []string{"pause_turn"}), facts{"finish": "other"}},
+			description{"request": "json server compacted"}},
+		{"schema", chatWith(schemaKey, `{"type":"object"}`), description{"request": "json", "schema": `{"type":"object"}`}},
+		{"format", chatWith(schemaKey, `{"type":"json_schema","json_schema":{"schema":{}}}`), description{"request": "json", "schema": "{}"}},
+		{"text format", chatWith(schemaKey, `{"type":"text"}`), description{"request": ""}},
+		{"cut schema", chatWith(schemaKey, `{"type":"obj`), description{"request": "json", "schema": ""}},
+		{"compaction part", chatWith(inputKey, replyOf(`{"type":"compaction"}`)), description{"request": "compacted"}},
+		{"masked id", chatWith("gen_ai.response.id", "****"), description{"id": ""}},
+		{"finish as JSON", chatWith(finishKey, `["MAX_TOKENS", "stop"]`), description{"finish": "length"}},
+		{"strange finish", chatWith(finishKey, []string{"pause_turn"}), description{"finish": "other"}},
 	})
 }
 
 func TestReplies(t *testing.T) {
 	reply := func(name, text, want string) readCase {
-		return readCase{name, chatWith(outputKey, text), facts{"reply": want}}
+		return readCase{name, chatWith(outputKey, text), description{"reply": want}}
 	}
 	const text = `{"type":"text","content":"a"}`
 	checkCases(t, []readCase{
@@ -93,15 +93,15 @@ func TestReplies(t *testing.T) {
 		reply("mask in output", replyOf(`{"type":"text","content":"{\"mail\":\"[REDACTED_EMAIL]\"}"}`), redacted),
 		reply("mask in prose", replyOf(`{"type":"text","content":"Card ****1234."}`), "Card ****1234."),
 		{"structured", chatWith(outputKey, []pairs{{"parts", []pairs{{"type", "tool_call", "name", "f", "arguments", pairs{"n", 1}}}, "finish_reason", "tool_call"}}),
-			facts{"reply": `f#({"n":1})`, "finish": "tool_calls"}},
-		{"call vanished", chatWith(outputKey, replyOf(""), finishKey, "tool_calls"), facts{"reply": faulty}},
-		{"dropped", dropped(chatWith()), facts{"reply": wasDropped, "history": wasDropped, "tools": wasDropped, "system": wasDropped}},
+			description{"reply": `f#({"n":1})`, "finish": "tool_calls"}},
+		{"call vanished", chatWith(outputKey, replyOf(""), finishKey, "tool_calls"), description{"reply": faulty}},
+		{"dropped", dropped(chatWith()), description{"reply": wasDropped, "history": wasDropped, "tools": wasDropped, "system": wasDropped}},
 	})
 }
 
 func TestHistories(t *testing.T) {
 	history := func(name, messages, want string) readCase {
-		return readCase{name, chatWith(inputKey, "["+messages+"]"), facts{"history": want}}
+		return readCase{name, chatWith(inputKey, "["+messages+"]"), description{"history": want}}
 	}
 	const rules = `{"role":"system","content":"Rules"}`
 	checkCases(t, []readCase{
@@ -123,21 +123,21 @@ func TestHistories(t *testing.T) {
 		history("not messages", "1", unreadable),
 		history("nothing", "", notRecorded),
 		history("too many", strings.Repeat(hello+",", limitMessages)+hello, "!"+string(TooLarge)),
-		{"cut", chatWith(inputKey, "["+hello+","), facts{"history": cutBySDK, "system": cutBySDK, "shows": ""}},
-		{"text after the list", chatWith(inputKey, "["+hello+"]]"), facts{"history": unreadable}},
-		{"model speaks first", chatWith(inputKey, "[]", systemKey, "Rules"), facts{"history": "", "system": "Rules"}},
-		{"no system prompt", chatWith(inputKey, "["+hello+"]"), facts{"system": "", "shows": "calls"}},
-		{"system message", chatWith(inputKey, "["+rules+","+hello+"]"), facts{"system": "Rules", "history": "user: Hi"}},
-		{"system prompt twice", chatWith(inputKey, "["+rules+"]", systemKey, `[{"type":"text","content":"Rules"}]`), facts{"system": "Rules"}},
-		{"two system prompts", chatWith(inputKey, "["+rules+"]", systemKey, "[Be brief]"), facts{"system": "[Be brief]\nRules"}},
-		{"cut system prompt", chatWith(inputKey, "["+hello+"]", systemKey, `[{"type":"te`), facts{"system": cutBySDK}},
-		{"a signature shows the rest", chatWith(inputKey, replyOf(`{"type":"reasoning","signature":"s"}`)), facts{"shows": "history-signatures reasoning calls"}},
+		{"cut", chatWith(inputKey, "["+hello+","), description{"history": cutBySDK, "system": cutBySDK, "shows": ""}},
+		{"text after the list", chatWith(inputKey, "["+hello+"]]"), description{"history": unreadable}},
+		{"model speaks first", chatWith(inputKey, "[]", systemKey, "Rules"), description{"history": "", "system": "Rules"}},
+		{"no system prompt", chatWith(inputKey, "["+hello+"]"), description{"system": "", "shows": "calls"}},
+		{"system message", chatWith(inputKey, "["+rules+","+hello+"]"), description{"system": "Rules", "history": "user: Hi"}},
+		{"system prompt twice", chatWith(inputKey, "["+rules+"]", systemKey, `[{"type":"text","content":"Rules"}]`), description{"system": "Rules"}},
+		{"two system prompts", chatWith(inputKey, "["+rules+"]", systemKey, "[Be brief]"), description{"system": "[Be brief]\nRules"}},
+		{"cut system prompt", chatWith(inputKey, "["+hello+"]", systemKey, `[{"type":"te`), description{"system": cutBySDK}},
+		{"a signature shows the rest", chatWith(inputKey, replyOf(`{"type":"reasoning","signature":"s"}`)), description{"shows": "history-signatures reasoning calls"}},
 	})
 }
 
 func TestTools(t *testing.T) {
 	tools := func(name string, list any, want string) readCase {
-		return readCase{name, chatWith(toolsKey, list), facts{"tools": want}}
+		return readCase{name, chatWith(toolsKey, list), description{"tools": want}}
 	}
 	checkCases(t, []readCase{
 		tools("shapes", `[{"name":"a","parameters":{}},{"function":{"name":"b"}},{"toolSpec":{"name":"c","inputSchema":{"json":{}}}},{"type":"web_search"}]`, "a{} b c{} web_search"),
@@ -149,7 +149,7 @@ func TestTools(t *testing.T) {
 		tools("one text cut", []string{`{"name":"a`, `{"name":"b"}`}, cutBySDK),
 		tools("no name", `[{"type":"function"}]`, unreadable),
 		tools("no list", `{}`, unreadable),
-		{"called though none was listed", chatWith(toolsKey, "[]", outputKey, replyOf(`{"type":"tool_call","name":"f","arguments":{}}`)), facts{"tools": notRecorded}},
+		{"called though none was listed", chatWith(toolsKey, "[]", outputKey, replyOf(`{"type":"tool_call","name":"f","arguments":{}}`)), description{"tools": notRecorded}},
 	})
 }
 
@@ -164,32 +164,32 @@ func TestEvents(t *testing.T) {
 			logRecord("gen_ai.assistant.message", "tool_calls", calls), logRecord("gen_ai.tool.message", "id", "1", "content", "r"),
 			logRecord(eventChoice, "index", 1, "message", pairs{"content", "second"}),
 			logRecord(eventChoice, "index", 0, "finish_reason", "stop", "message", pairs{"content", "first"})),
-			facts{"system": "Rules", "history": "user: Hi | assistant: f#1({}) | tool: #1=r", "reply": "first", "finish": "stop"}},
+			description{"system": "Rules", "history": "user: Hi | assistant: f#1({}) | tool: #1=r", "reply": "first", "finish": "stop"}},
 		{"content off", spanOf("", chat, logRecord("gen_ai.user.message"), logRecord(eventChoice, "message", pairs{})),
-			facts{"history": notRecorded, "reply": notRecorded}},
-		{"result off", spanOf("", chat, logRecord("gen_ai.tool.message", "id", "1")), facts{"history": notRecorded}},
+			description{"history": notRecorded, "reply": notRecorded}},
+		{"result off", spanOf("", chat, logRecord("gen_ai.tool.message", "id", "1")), description{"history": notRecorded}},
 		{"span events", spanOf("", chat, event("gen_ai.user.message", "content", "Hi"), event("gen_ai.assistant.message", "tool_calls", calls),
-			event(eventChoice, "message", pairs{"content", "a"})), facts{"history": "user: Hi | assistant: f#1({})", "reply": "a"}},
-		{"span event without content", spanOf("", chat, event(eventChoice, "finish_reason", "stop")), facts{"reply": notRecorded, "finish": "stop"}},
+			event(eventChoice, "message", pairs{"content", "a"})), description{"history": "user: Hi | assistant: f#1({})", "reply": "a"}},
+		{"span event without content", spanOf("", chat, event(eventChoice, "finish_reason", "stop")), description{"reply": notRecorded, "finish": "stop"}},
 		{"oldest events", spanOf("", chat, event("gen_ai.content.prompt", "gen_ai.prompt", "["+hello+"]"),
-			event("gen_ai.content.completion", "gen_ai.completion", `[{"role":"assistant","content":"a"}]`)), facts{"history": "user: Hi", "reply": "a"}},
-		{"details", spanOf("", chat, event(eventDetails, inputKey, "["+hello+"]"), item(`"a"`), item(`"a"`)), facts{"history": "user: Hi", "reply": "a"}},
-		{"streamed items", spanOf("", chat, item(`"a"`), item(`{"type":"tool_call","name":"f","arguments":{}}`)), facts{"reply": "a + f#({})"}},
-		{"dropped events", lostEvents, facts{"history": wasDropped}},
+			event("gen_ai.content.completion", "gen_ai.completion", `[{"role":"assistant","content":"a"}]`)), description{"history": "user: Hi", "reply": "a"}},
+		{"details", spanOf("", chat, event(eventDetails, inputKey, "["+hello+"]"), item(`"a"`), item(`"a"`)), description{"history": "user: Hi", "reply": "a"}},
+		{"streamed items", spanOf("", chat, item(`"a"`), item(`{"type":"tool_call","name":"f","arguments":{}}`)), description{"reply": "a + f#({})"}},
+		{"dropped events", lostEvents, description{"history": wasDropped}},
 	})
 }
 
 func TestRunsSearchesAndStores(t *testing.T) {
 	result := func(name, text, want, failed string) readCase {
 		return readCase{name, spanOf("", pairs{"gen_ai.tool.name", "f", "gen_ai.tool.call.arguments", pairs{"n", 1}, "gen_ai.tool.call.result", text}),
-			facts{"run": want, "error": failed + "//"}}
+			description{"run": want, "error": failed + "//"}}
 	}
 	search := func(name, documents, want string) readCase {
 		return readCase{name, spanOf("", pairs{"gen_ai.operation.name", "retrieval", "gen_ai.retrieval.query.text", "q",
-			"gen_ai.retrieval.top_k", 5, "gen_ai.retrieval.documents", documents}), facts{"search": want}}
+			"gen_ai.retrieval.top_k", 5, "gen_ai.retrieval.documents", documents}), description{"search": want}}
 	}
 	store := func(name, records, want string) readCase {
-		return readCase{name, spanOf("", pairs{"gen_ai.operation.name", "search_memory", "gen_ai.memory.records", records}), facts{"store": want}}
+		return readCase{name, spanOf("", pairs{"gen_ai.operation.name", "search_memory", "gen_ai.memory.records", records}), description{"store": want}}
 	}
 	checkCases(t, []readCase{
 		result("data", `{"type":"flight","content":"x"}`, `f#({"n":1})={"type":"flight","content":"x"}`, ""),
@@ -219,14 +219,14 @@ func TestFailures(t *testing.T) {
 	}
 	exception := event("exception", "exception.type", "BadRequest", "exception.message", "400 too long")
 	checkCases(t, []readCase{
-		{"status", failed("busy"), facts{"error": "failed//busy"}},
-		{"type alone", chatWith("error.type", "timeout"), facts{"error": "failed/timeout/"}},
-		{"exception says more", failed("400", exception), facts{"error": "failed/BadRequest/400 too long"}},
-		{"exception says less", failed("Error: 400 too long", exception), facts{"error": "failed/BadRequest/Error: 400 too long"}},
-		{"exception says something else", failed("call failed", exception), facts{"error": "failed/BadRequest/call failed: 400 too long"}},
-		{"handled exception", spanOf("", chat, exception), facts{"error": "//"}},
-		{"cancelled by type", chatWith("error.type", "asyncio.CancelledError"), facts{"error": "failed cancelled/asyncio.CancelledError/"}},
-		{"cancelled by text", failed("Request was aborted."), facts{"error": "failed cancelled//Request was aborted."}},
-		{"cancelled by finish", chatWith(finishKey, "abort"), facts{"error": "cancelled//"}},
+		{"status", failed("busy"), description{"error": "failed//busy"}},
+		{"type alone", chatWith("error.type", "timeout"), description{"error": "failed/timeout/"}},
+		{"exception says more", failed("400", exception), description{"error": "failed/BadRequest/400 too long"}},
+		{"exception says less", failed("Error: 400 too long", exception), description{"error": "failed/BadRequest/Error: 400 too long"}},
+		{"exception says something else", failed("call failed", exception), description{"error": "failed/BadRequest/call failed: 400 too long"}},
+		{"handled exception", spanOf("", chat, exception), description{"error": "//"}},
+		{"cancelled by type", chatWith("error.type", "asyncio.CancelledError"), description{"error": "failed cancelled/asyncio.CancelledError/"}},
+		{"cancelled by text", failed("Request was aborted."), description{"error": "failed cancelled//Request was aborted."}},
+		{"cancelled by finish", chatWith(finishKey, "abort"), description{"error": "cancelled//"}},
 	})
 }

@@ -1,15 +1,18 @@
 package genai
 
 import (
-	"github.com/spanmend/spanmend/internal/span"
 	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A dialect is one instrumentation's way of recording.
+// A dialect is one instrumentation's way of recording a GenAI operation on a span.
 type dialect struct {
 	name    string
 	matches func(*Reader) bool
-	// read fills in the record and the counters. It leaves the Kind zero if the span is not GenAI after all.
+	// read fills in the Reader's record and counters. It leaves the Kind zero if the span is not GenAI after all.
 	read func(*Reader)
 	// remedies replaces the general remedies where the instrumentation has its own setting.
 	remedies map[Loss]string
@@ -43,14 +46,14 @@ func (r *Reader) dialect() *dialect {
 // Markers lists the attribute keys of which a GenAI span has at least one. One that ends in a dot is a prefix.
 var Markers = append([]string{
 	"gen_ai.", "llm.", "gcp.vertex.agent.", "openinference.span.kind", "ai.operationId", "traceloop.span.kind",
-}, everydayMarkers...)
+}, ambiguousMarkers...)
 
-// everydayMarkers are keys that other software writes too.
-var everydayMarkers = []string{"span.type", "tool_name", "input_tokens"}
+// ambiguousMarkers are keys that software other than GenAI instrumentation writes too.
+var ambiguousMarkers = []string{"span.type", "tool_name", "input_tokens"}
 
-// MarksSurely is Marks without the keys that are often found on other spans, for a caller with no time to read the span.
+// MarksSurely is Marks without the keys that other spans often have too. It is for a caller that decides from the keys alone.
 func MarksSurely(key string) bool {
-	return Marks(key) && !slices.Contains(everydayMarkers, key) && !NamesConversation(key)
+	return Marks(key) && !slices.Contains(ambiguousMarkers, key) && !NamesConversation(key)
 }
 
 // Marks reports whether a span with this attribute key could be a GenAI span. It does not allocate.
@@ -64,7 +67,7 @@ func Marks(key string) bool {
 	return false
 }
 
-func marked(list span.Attributes) bool {
+func hasMarker(list span.Attributes) bool {
 	for i := range list {
 		if Marks(list[i].Key) {
 			return true
@@ -73,6 +76,7 @@ func marked(list span.Attributes) bool {
 	return false
 }
 
+// remedies holds, for each Loss, the advice that suits any dialect.
 var remedies = map[Loss]string{
 	NotRecorded:          "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT (true, or span_only where it takes a mode); if content goes to logs, analyze those too",
 	CutBySDK:             "raise or unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT",
@@ -92,3 +96,15 @@ func Remedy(dialect string, loss Loss) string {
 	}
 	return remedies[loss]
 }
+
+// A version is an instrumentation's major, minor and patch number.
+type version [3]int
+
+func versionOf(text string) (v version) {
+	for i, number := range strings.SplitN(text, ".", len(v)) {
+		v[i], _ = strconv.Atoi(strings.TrimSuffix(number, strings.TrimLeft(number, "0123456789")))
+	}
+	return v
+}
+
+func (v version) atLeast(other version) bool { return slices.Compare(v[:], other[:]) >= 0 }

@@ -23,49 +23,49 @@ func TestOpenInference(t *testing.T) {
 	streamedCall := llm.with("output.mime_type", "text/plain", call+"name", "f")
 	glued := streamedCall.with(call+"arguments", "{}{}")
 	checkCases(t, []readCase{
-		{"no tools were sent", with("input.value", request+"}"), facts{"tools": "", "model": "/m/"}},
-		{"cut after the history", with("input.value", request+`,"max_tokens":20`), facts{"history": "user: Hi", "tools": cutBySDK, "system": cutBySDK, "max": "?"}},
-		{"cut in the format", with("input.value", request+`,"response_format":{"type":"json_schema","js`), facts{"request": "json", "schema": ""}},
+		{"no tools were sent", with("input.value", request+"}"), description{"tools": "", "model": "/m/"}},
+		{"cut after the history", with("input.value", request+`,"max_tokens":20`), description{"history": "user: Hi", "tools": cutBySDK, "system": cutBySDK, "max": "?"}},
+		{"cut in the format", with("input.value", request+`,"response_format":{"type":"json_schema","js`), description{"request": "json", "schema": ""}},
 		{"Responses format", with("input.value", `{"input":"Hi","previous_response_id":"r","text":{"format":{"type":"json_schema","schema":{}}}}`),
-			facts{"request": "json server", "schema": "{}", "history": "user: Hi"}},
-		{"Anthropic format", with("llm.invocation_parameters", `{"output_config":{"format":{"type":"json_schema","schema":{}}}}`), facts{"schema": "{}"}},
-		{"Python's notation", with("input.value", `{"messages":["ChatMessage()"]}`, in+"0.message.content", "Hi"), facts{"history": "user: Hi"}},
-		{"numeric order", with(in+"10.message.content", "b", in+"9.message.content", "a"), facts{"history": "user: a | user: b"}},
-		{"gap", dropped(with(in+"1.message.content", "a", "last", "")), facts{"history": wasDropped}},
-		{"whole among dropped keys", dropped(with(out+"0.message.content", "a", "last", "")), facts{"reply": "a"}},
-		{"last but for a verdict", dropped(with(out+"0.message.content", "a", "repair.verdict", "ok")), facts{"reply": wasDropped}},
-		{"a result is missing", with(in+"0.message.tool_calls.0.tool_call.function.name", "f", in+"0.message.tool_calls.0.tool_call.function.arguments", ""), facts{"shows": ""}},
-		{"hidden", with("input.value", "__REDACTED__", "output.value", "__REDACTED__"), facts{"history": redacted, "reply": redacted}},
-		{"blanked", with(in+"0.message.content", "", call+"name", "f", call+"arguments", ""), facts{"reply": redacted}},
-		{"blanked with the raw request", with("input.value", "", out+"0.message.content", ""), facts{"reply": redacted}},
-		{"only the request is blank", with(in+"0.message.content", "", out+"0.message.content", "a"), facts{"reply": "a"}},
-		{"only the reply is blank", with(in+"0.message.content", "Hi", out+"0.message.content", ""), facts{"reply": ""}},
-		{"arguments removed", with(call+"name", "f"), facts{"reply": notRecorded}},
-		{"role alone", with(out+"0.message.role", "assistant"), facts{"reply": notRecorded}},
+			description{"request": "json server", "schema": "{}", "history": "user: Hi"}},
+		{"Anthropic format", with("llm.invocation_parameters", `{"output_config":{"format":{"type":"json_schema","schema":{}}}}`), description{"schema": "{}"}},
+		{"Python's notation", with("input.value", `{"messages":["ChatMessage()"]}`, in+"0.message.content", "Hi"), description{"history": "user: Hi"}},
+		{"numeric order", with(in+"10.message.content", "b", in+"9.message.content", "a"), description{"history": "user: a | user: b"}},
+		{"gap", dropped(with(in+"1.message.content", "a", "last", "")), description{"history": wasDropped}},
+		{"whole among dropped keys", dropped(with(out+"0.message.content", "a", "last", "")), description{"reply": "a"}},
+		{"last but for a verdict", dropped(with(out+"0.message.content", "a", "repair.verdict", "ok")), description{"reply": wasDropped}},
+		{"a result is missing", with(in+"0.message.tool_calls.0.tool_call.function.name", "f", in+"0.message.tool_calls.0.tool_call.function.arguments", ""), description{"shows": ""}},
+		{"hidden", with("input.value", "__REDACTED__", "output.value", "__REDACTED__"), description{"history": redacted, "reply": redacted}},
+		{"blanked", with(in+"0.message.content", "", call+"name", "f", call+"arguments", ""), description{"reply": redacted}},
+		{"blanked with the raw request", with("input.value", "", out+"0.message.content", ""), description{"reply": redacted}},
+		{"only the request is blank", with(in+"0.message.content", "", out+"0.message.content", "a"), description{"reply": "a"}},
+		{"only the reply is blank", with(in+"0.message.content", "Hi", out+"0.message.content", ""), description{"reply": ""}},
+		{"arguments removed", with(call+"name", "f"), description{"reply": notRecorded}},
+		{"role alone", with(out+"0.message.role", "assistant"), description{"reply": notRecorded}},
 		{"calls only in the cut copy", with("output.value", `{"id":"r","choices":[{`, "llm.finish_reason", "tool_calls", out+"0.message.content", "a"),
-			facts{"reply": cutBySDK, "id": "r"}},
+			description{"reply": cutBySDK, "id": "r"}},
 		{"stream", spanOf(recent, stream.with("llm.finish_reason", "end_turn", "llm.token_count.prompt", 5)),
-			facts{"reply": "a", "error": "//", "usage": "in 5 out ? read 0 write 0 reasoning ?", "shows": "reply-signatures"}},
-		{"abandoned stream", spanOf(recent, stream), facts{"error": "cancelled//"}},
-		{"an older stream's parallel calls", spanOf(openAI+" 3.2.5", glued), facts{"reply": "!" + string(InstrumentationFault)}},
-		{"an older stream's one call", spanOf(openAI+" 3.2.5", streamedCall.with(call+"arguments", "{}")), facts{"reply": "f#({})"}},
-		{"the model's own glued arguments", spanOf(openAI+" 4.4.6", glued), facts{"reply": "f#({}{})"}},
-		{"older stream", spanOf("@arizeai/openinference-instrumentation-anthropic 0.1.10", stream), facts{"error": "//", "shows": ""}},
-		{"incomplete response", with("output.value", `{"status":"incomplete","incomplete_details":{"reason":"max_output_tokens"},"output":[]}`), facts{"finish": "length", "reply": ""}},
-		{"items", named("OpenAI Responses", with(out+"0.message.content", "a", out+"1.message.function_call_name", "f", out+"1.message.function_call_arguments_json", "{}")), facts{"reply": "a + f#({})"}},
-		{"choices", with(out+"0.message.content", "a", out+"1.message.content", "b"), facts{"reply": "a"}},
-		{"completion", with("output.value", `{"choices":[{"text":"a","finish_reason":"stop"}]}`), facts{"reply": "a", "finish": "stop"}},
-		{"Gemini", with("output.value", `{"candidates":[{"content":{"parts":[{"text":"a"}]},"finishReason":"SAFETY"}]}`), facts{"reply": "a", "finish": "content_filter"}},
+			description{"reply": "a", "error": "//", "usage": "in 5 out ? read 0 write 0 reasoning ?", "shows": "reply-signatures"}},
+		{"abandoned stream", spanOf(recent, stream), description{"error": "cancelled//"}},
+		{"an older stream's parallel calls", spanOf(openAI+" 3.2.5", glued), description{"reply": "!" + string(InstrumentationFault)}},
+		{"an older stream's one call", spanOf(openAI+" 3.2.5", streamedCall.with(call+"arguments", "{}")), description{"reply": "f#({})"}},
+		{"the model's own glued arguments", spanOf(openAI+" 4.4.6", glued), description{"reply": "f#({}{})"}},
+		{"older stream", spanOf("@arizeai/openinference-instrumentation-anthropic 0.1.10", stream), description{"error": "//", "shows": ""}},
+		{"incomplete response", with("output.value", `{"status":"incomplete","incomplete_details":{"reason":"max_output_tokens"},"output":[]}`), description{"finish": "length", "reply": ""}},
+		{"items", named("OpenAI Responses", with(out+"0.message.content", "a", out+"1.message.function_call_name", "f", out+"1.message.function_call_arguments_json", "{}")), description{"reply": "a + f#({})"}},
+		{"choices", with(out+"0.message.content", "a", out+"1.message.content", "b"), description{"reply": "a"}},
+		{"completion", with("output.value", `{"choices":[{"text":"a","finish_reason":"stop"}]}`), description{"reply": "a", "finish": "stop"}},
+		{"Gemini", with("output.value", `{"candidates":[{"content":{"parts":[{"text":"a"}]},"finishReason":"SAFETY"}]}`), description{"reply": "a", "finish": "content_filter"}},
 		{"LangChain's invalid call", with("output.value", `{"generations":[[{"message":{"type":"ai","id":"run-1","content":"","tool_calls":[],"invalid_tool_calls":[{"name":"f","args":"{'a'"}]}}]]}`),
-			facts{"reply": "f#({'a')", "id": ""}},
+			description{"reply": "f#({'a')", "id": ""}},
 		{"LangChain's chunks", with("output.value", `{"generations":[[{"message":{"type":"AIMessageChunk","tool_calls":[{"name":"f","args":{}}],"tool_call_chunks":[{"name":"f","args":"{\"a"}]}}]]}`),
-			facts{"reply": `f#({"a)`}},
-		{"thread", with("metadata", `{"thread_id":"t"}`), facts{"conversation": "t"}},
+			description{"reply": `f#({"a)`}},
+		{"thread", with("metadata", `{"thread_id":"t"}`), description{"conversation": "t"}},
 		{"agent", spanOf("", pairs{"openinference.span.kind", "AGENT", "agent.name", "a", "llm.token_count.prompt", 5}),
-			facts{"kind": "container invoke_agent", "agent": "a", "usage": "in 5 out ? read ? write ? reasoning ?"}},
-		{"documents", spanOf("", retriever.with("retrieval.documents.0.document.score", 0.5, "retrieval.documents.1.document.metadata", `{"score":1}`)), facts{"search": "q: 2 of ? [0.5 1]"}},
-		{"no documents", spanOf("", retriever.with("output.value", `{"documents":[]}`)), facts{"search": "q: 0 of ? []"}},
-		{"documents off", spanOf("", retriever), facts{"search": notRecorded}},
+			description{"kind": "container invoke_agent", "agent": "a", "usage": "in 5 out ? read ? write ? reasoning ?"}},
+		{"documents", spanOf("", retriever.with("retrieval.documents.0.document.score", 0.5, "retrieval.documents.1.document.metadata", `{"score":1}`)), description{"search": "q: 2 of ? [0.5 1]"}},
+		{"no documents", spanOf("", retriever.with("output.value", `{"documents":[]}`)), description{"search": "q: 0 of ? []"}},
+		{"documents off", spanOf("", retriever), description{"search": notRecorded}},
 	})
 }
 
@@ -95,7 +95,7 @@ func TestLengthLimitInFlatKeys(t *testing.T) {
 		if c.cut {
 			want = cutBySDK
 		}
-		cases = append(cases, readCase{c.name, spanOf("", pairs{"gen_ai.completion.0.content", c.reply, "other", c.other}), facts{"reply": want}})
+		cases = append(cases, readCase{c.name, spanOf("", pairs{"gen_ai.completion.0.content", c.reply, "other", c.other}), description{"reply": want}})
 	}
 	checkCases(t, cases)
 }
@@ -111,17 +111,17 @@ func TestOpenLLMetry(t *testing.T) {
 			"gen_ai.prompt.0.role", "assistant", "gen_ai.prompt.0.tool_calls.0.name", "f", "gen_ai.prompt.0.tool_calls.0.arguments", "{}",
 			"gen_ai.prompt.1.role", "tool", "gen_ai.prompt.1.tool_call_id", "1", "gen_ai.prompt.1.content", blocks,
 			out+"0.role", "thinking", out+"0.content", "r", out+"1.content", "a", out+"1.finish_reason", "end_turn")),
-			facts{"usage": "in 9 out ? read 4 write ? reasoning ? scope", "server": "h", "history": "assistant: f#({}) | tool: #1=a",
+			description{"usage": "in 9 out ? read 4 write ? reasoning ? scope", "server": "h", "history": "assistant: f#({}) | tool: #1=a",
 				"reply": "<r> + a", "finish": "stop", "shows": "calls"}},
-		{"the model's own list", spanOf("", flat.with(out+"0.content", blocks)), facts{"reply": blocks}},
-		{"cut blocks", spanOf(js, claude.with(out+"0.content", blocks[:20])), facts{"reply": cutBySDK}},
-		{"streamed call", spanOf(js, claude.with(out+"0.content", `[{"type":"tool_use","name":"f","input":{}}]`)), facts{"reply": faulty}},
-		{"call without arguments", spanOf(js, claude.with(out+"0.content", `[{"type":"tool_use","name":"f","input":{}}]`, out+"0.finish_reason", "tool_use")), facts{"reply": "f#({})"}},
-		{"streamed thinking", spanOf(js, claude.with(out+"0.content", `[{"type":"thinking","thinking":""},{"type":"text","text":"a"}]`)), facts{"reply": "a", "shows": ""}},
-		{"content off", spanOf("", flat.with(out+"0.finish_reason", "length")), facts{"reply": notRecorded, "finish": "length"}},
+		{"the model's own list", spanOf("", flat.with(out+"0.content", blocks)), description{"reply": blocks}},
+		{"cut blocks", spanOf(js, claude.with(out+"0.content", blocks[:20])), description{"reply": cutBySDK}},
+		{"streamed call", spanOf(js, claude.with(out+"0.content", `[{"type":"tool_use","name":"f","input":{}}]`)), description{"reply": faulty}},
+		{"call without arguments", spanOf(js, claude.with(out+"0.content", `[{"type":"tool_use","name":"f","input":{}}]`, out+"0.finish_reason", "tool_use")), description{"reply": "f#({})"}},
+		{"streamed thinking", spanOf(js, claude.with(out+"0.content", `[{"type":"thinking","thinking":""},{"type":"text","text":"a"}]`)), description{"reply": "a", "shows": ""}},
+		{"content off", spanOf("", flat.with(out+"0.finish_reason", "length")), description{"reply": notRecorded, "finish": "length"}},
 		{"tool", spanOf("", pairs{"traceloop.span.kind", "tool", "traceloop.entity.name", "f", "traceloop.entity.input", `{"input_str":"x","inputs":{"a":1},"metadata":{}}`,
-			"traceloop.entity.output", `{"output":{"kwargs":{"content":"r","tool_call_id":"1"}}}`}), facts{"run": `f#1({"a":1})=r`}},
-		{"agent", spanOf("", pairs{"traceloop.span.kind", "agent", "traceloop.entity.name", "a"}), facts{"kind": "container invoke_agent", "agent": "a"}},
+			"traceloop.entity.output", `{"output":{"kwargs":{"content":"r","tool_call_id":"1"}}}`}), description{"run": `f#1({"a":1})=r`}},
+		{"agent", spanOf("", pairs{"traceloop.span.kind", "agent", "traceloop.entity.name", "a"}), description{"kind": "container invoke_agent", "agent": "a"}},
 	})
 }
 
@@ -134,27 +134,27 @@ func TestVercelLegacy(t *testing.T) {
 	const metadata = "ai.response.providerMetadata"
 	const wholeUsage = `{"anthropic":{"usage":{"input_tokens":34,"output_tokens":9,"cache_read_input_tokens":5,"cache_creation_input_tokens":1}}}`
 	checkCases(t, []readCase{
-		{"version 5 on Anthropic", usage("anthropic.messages", metadata, `{"anthropic":{"cacheCreationInputTokens":1}}`), facts{"usage": "in 46 out 9 read 5 write 1 reasoning ? scope"}},
+		{"version 5 on Anthropic", usage("anthropic.messages", metadata, `{"anthropic":{"cacheCreationInputTokens":1}}`), description{"usage": "in 46 out 9 read 5 write 1 reasoning ? scope"}},
 		{"counts from the stream's start", usage("anthropic.messages", metadata, `{"anthropic":{"usage":{"input_tokens":40,"output_tokens":1,"cache_read_input_tokens":5}}}`),
-			facts{"usage": "in 45 out 9 read 5 write ? reasoning ? scope", "at least": "?"}},
-		{"no metadata", usage("anthropic.messages"), facts{"usage": "in ? out 9 read 5 write ? reasoning ? scope", "at least": "45"}},
-		{"version 6", usage("anthropic.messages", "ai.request.headers.user-agent", "ai/6.0.1"), facts{"usage": "in 40 out 9 read 5 write ? reasoning ? scope"}},
-		{"version 6, which does not say so on streamObject", usage("anthropic.messages", metadata, wholeUsage), facts{"usage": "in 40 out 9 read 5 write 1 reasoning ? scope"}},
+			description{"usage": "in 45 out 9 read 5 write ? reasoning ? scope", "at least": "?"}},
+		{"no metadata", usage("anthropic.messages"), description{"usage": "in ? out 9 read 5 write ? reasoning ? scope", "at least": "45"}},
+		{"version 6", usage("anthropic.messages", "ai.request.headers.user-agent", "ai/6.0.1"), description{"usage": "in 40 out 9 read 5 write ? reasoning ? scope"}},
+		{"version 6, which does not say so on streamObject", usage("anthropic.messages", metadata, wholeUsage), description{"usage": "in 40 out 9 read 5 write 1 reasoning ? scope"}},
 		{"its parent", with("ai.streamObject", "ai.model.provider", "anthropic.messages", "ai.usage.inputTokens", 40, "ai.usage.cachedInputTokens", 5, metadata, wholeUsage),
-			facts{"usage": "in 40 out 9 read 5 write 1 reasoning ? scope"}},
+			description{"usage": "in 40 out 9 read 5 write 1 reasoning ? scope"}},
 		{"version 6 on Gemini", usage("google.vertex.chat", "ai.usage.reasoningTokens", 2, metadata, `{"google":{"usageMetadata":{"promptTokenCount":40,"candidatesTokenCount":7,"thoughtsTokenCount":2}}}`),
-			facts{"usage": "in 40 out 9 read 5 write ? reasoning 2 scope"}},
-		{"an object has no tools", with("ai.streamObject.doStream"), facts{"tools": ""}},
-		{"version 5 on Bedrock", usage("amazon-bedrock"), facts{"usage": "in 45 out 9 read 5 write ? reasoning ? scope", "model": "aws.bedrock//"}},
-		{"version 5 on Gemini", usage("google.vertex.chat", "ai.usage.reasoningTokens", 2), facts{"usage": "in 40 out 11 read 5 write ? reasoning 2 scope", "model": "gcp.vertex_ai//"}},
+			description{"usage": "in 40 out 9 read 5 write ? reasoning 2 scope"}},
+		{"an object has no tools", with("ai.streamObject.doStream"), description{"tools": ""}},
+		{"version 5 on Bedrock", usage("amazon-bedrock"), description{"usage": "in 45 out 9 read 5 write ? reasoning ? scope", "model": "aws.bedrock//"}},
+		{"version 5 on Gemini", usage("google.vertex.chat", "ai.usage.reasoningTokens", 2), description{"usage": "in 40 out 11 read 5 write ? reasoning 2 scope", "model": "gcp.vertex_ai//"}},
 		{"parent's metadata is the last step's", with("ai.streamText", "ai.usage.inputTokens", 40, metadata, `{"anthropic":{"usage":{"input_tokens":90}}}`),
-			facts{"kind": "container invoke_agent", "usage": "in 40 out ? read ? write ? reasoning ?"}},
-		{"object", with("ai.generateObject.doGenerate", "ai.response.object", "{", "ai.response.reasoning", "r", "ai.response.id", "aiobj-1"), facts{"request": "json", "reply": "<r> + {", "id": ""}},
-		{"schema", with("ai.generateObject", "ai.schema", `{"type":"object"}`), facts{"schema": `{"type":"object"}`}},
-		{"schema of a list", with("ai.generateObject", "ai.schema", `{"type":"object"}`, "ai.settings.output", "array"), facts{"schema": ""}},
-		{"calls dropped", dropped(with(stream, "ai.response.text", "")), facts{"reply": wasDropped}},
-		{"embedding", with("ai.embedMany.doEmbed"), facts{"kind": "other embeddings"}},
-		{"embedding's parent", with("ai.embedMany"), facts{"kind": "container invoke_workflow"}},
+			description{"kind": "container invoke_agent", "usage": "in 40 out ? read ? write ? reasoning ?"}},
+		{"object", with("ai.generateObject.doGenerate", "ai.response.object", "{", "ai.response.reasoning", "r", "ai.response.id", "aiobj-1"), description{"request": "json", "reply": "<r> + {", "id": ""}},
+		{"schema", with("ai.generateObject", "ai.schema", `{"type":"object"}`), description{"schema": `{"type":"object"}`}},
+		{"schema of a list", with("ai.generateObject", "ai.schema", `{"type":"object"}`, "ai.settings.output", "array"), description{"schema": ""}},
+		{"calls dropped", dropped(with(stream, "ai.response.text", "")), description{"reply": wasDropped}},
+		{"embedding", with("ai.embedMany.doEmbed"), description{"kind": "other embeddings"}},
+		{"embedding's parent", with("ai.embedMany"), description{"kind": "container invoke_workflow"}},
 	})
 }
 
@@ -165,14 +165,14 @@ func TestAnthropicSDK(t *testing.T) {
 	cutCall := chat.with(outputKey, replyOf(`{"type":"tool_call","name":"f","arguments":{}}`), "anthropic.message.stop_reason", "max_tokens")
 	tool := pairs{"gen_ai.operation.name", "execute_tool", "gen_ai.tool.name", "f", "anthropic.tool_result.content", `[{"type":"text","text":"r"}]`}
 	checkCases(t, []readCase{
-		{"budget took old messages", spanOf(scope, fitted.with(inputKey, "["+hollow+","+hello+"]")), facts{"reply": "a", "history": cutBySDK, "system": cutBySDK}},
-		{"budget took all messages", spanOf(scope, fitted.with(inputKey, "["+hollow+"]")), facts{"reply": cutBySDK}},
-		{"helper closed the arguments", spanOf(scope, cutCall.with("gen_ai.request.stream", true)), facts{"reply": faulty}},
-		{"the provider closed them", spanOf(scope, cutCall), facts{"reply": "f#({})", "finish": "length"}},
-		{"abandoned stream", spanOf(scope, chat.with("gen_ai.request.stream", true)), facts{"error": "cancelled//"}},
-		{"counting tokens", spanOf(scope, pairs{"gen_ai.request.model", "m"}), facts{"kind": "none"}},
-		{"tool", spanOf(scope, tool.with("gen_ai.tool.call.arguments", "{}")), facts{"run": "f#({})=r"}},
-		{"fitted tool", spanOf(scope, tool.with("anthropic.content.truncated", true)), facts{"run": "f#(" + cutBySDK + ")=" + cutBySDK}},
+		{"budget took old messages", spanOf(scope, fitted.with(inputKey, "["+hollow+","+hello+"]")), description{"reply": "a", "history": cutBySDK, "system": cutBySDK}},
+		{"budget took all messages", spanOf(scope, fitted.with(inputKey, "["+hollow+"]")), description{"reply": cutBySDK}},
+		{"helper closed the arguments", spanOf(scope, cutCall.with("gen_ai.request.stream", true)), description{"reply": faulty}},
+		{"the provider closed them", spanOf(scope, cutCall), description{"reply": "f#({})", "finish": "length"}},
+		{"abandoned stream", spanOf(scope, chat.with("gen_ai.request.stream", true)), description{"error": "cancelled//"}},
+		{"counting tokens", spanOf(scope, pairs{"gen_ai.request.model", "m"}), description{"kind": "none"}},
+		{"tool", spanOf(scope, tool.with("gen_ai.tool.call.arguments", "{}")), description{"run": "f#({})=r"}},
+		{"fitted tool", spanOf(scope, tool.with("anthropic.content.truncated", true)), description{"run": "f#(" + cutBySDK + ")=" + cutBySDK}},
 	})
 }
 
@@ -182,9 +182,9 @@ func TestOTelJS(t *testing.T) {
 			event(eventDetails, outputKey, replyOf(`{"type":"tool_call","id":"fc","call_id":"1","name":"f","arguments":"`+arguments+`"}`)))
 	}
 	checkCases(t, []readCase{
-		{"whole call", responses("{}"), facts{"dialect": "otel-js", "reply": "f#1({})", "finish": "tool_calls"}},
-		{"unfinished call", responses("{"), facts{"reply": "f#1({)", "finish": ""}},
-		{"at the token limit", responses("{", "gen_ai.request.max_tokens", 9, "gen_ai.usage.output_tokens", 9), facts{"finish": "length"}},
+		{"whole call", responses("{}"), description{"dialect": "otel-js", "reply": "f#1({})", "finish": "tool_calls"}},
+		{"unfinished call", responses("{"), description{"reply": "f#1({)", "finish": ""}},
+		{"at the token limit", responses("{", "gen_ai.request.max_tokens", 9, "gen_ai.usage.output_tokens", 9), description{"finish": "length"}},
 	})
 }
 
@@ -195,14 +195,14 @@ func TestPydanticAI(t *testing.T) {
 			"gen_ai.usage.cache_read.input_tokens", 4, "gen_ai.usage.details.cache_read_tokens", 4,
 			parameters, `{"function_tools":[{"name":"f","parameters_json_schema":{}}],"output_tools":[{"name":"final_result"}],"output_mode":"tool","output_object":{"json_schema":{}}}`,
 			inputKey, `[{"role":"user","parts":[{"type":"tool_call_response","id":"1","result":"r"}]}]`, outputKey, replyOf(`{"type":"thinking","content":"t"}`))),
-			facts{"dialect": scope, "usage": "in 9 out ? read 4 write 0 reasoning ? scope", "tools": "f{} final_result", "request": "", "history": "tool: #1=r", "reply": "<t>"}},
-		{"native output", spanOf(scope, chat.with(parameters, `{"output_mode":"native","output_object":{"json_schema":{}}}`)), facts{"request": "json", "schema": "{}"}},
+			description{"dialect": scope, "usage": "in 9 out ? read 4 write 0 reasoning ? scope", "tools": "f{} final_result", "request": "", "history": "tool: #1=r", "reply": "<t>"}},
+		{"native output", spanOf(scope, chat.with(parameters, `{"output_mode":"native","output_object":{"json_schema":{}}}`)), description{"request": "json", "schema": "{}"}},
 		{"events", spanOf(scope, chat.with("events", `[{"event.name":"gen_ai.user.message","role":"user","content":"Hi"},{"event.name":"gen_ai.choice","message":{"role":"assistant","content":"a"}}]`)),
-			facts{"history": "user: Hi", "reply": "a"}},
-		{"events without content", spanOf(scope, chat.with("events", `[{"event.name":"gen_ai.choice","message":{"role":"assistant"}}]`)), facts{"reply": notRecorded}},
-		{"older tool", spanOf(scope, pairs{"gen_ai.tool.name", "f", "tool_arguments", "{}", "tool_response", "r"}), facts{"run": "f#({})=r"}},
+			description{"history": "user: Hi", "reply": "a"}},
+		{"events without content", spanOf(scope, chat.with("events", `[{"event.name":"gen_ai.choice","message":{"role":"assistant"}}]`)), description{"reply": notRecorded}},
+		{"older tool", spanOf(scope, pairs{"gen_ai.tool.name", "f", "tool_arguments", "{}", "tool_response", "r"}), description{"run": "f#({})=r"}},
 		{"run", spanOf(scope, pairs{"agent_name", "a", "gen_ai.aggregated_usage.input_tokens", 9, "gen_ai.aggregated_usage.output_tokens", 2}),
-			facts{"kind": "container invoke_agent", "agent": "a", "usage": "in 9 out 2 read ? write ? reasoning ?"}},
+			description{"kind": "container invoke_agent", "agent": "a", "usage": "in 9 out 2 read ? write ? reasoning ?"}},
 	})
 }
 
@@ -220,17 +220,17 @@ func TestGoogleADK(t *testing.T) {
 	checkCases(t, []readCase{
 		{"call", call("gemini-3", prefix+"session_id", "s", prefix+"llm_response", response, prefix+"llm_request",
 			`{"model":"gemini-3","config":{"system_instruction":"Rules","response_mime_type":"application/json","tools":[{"function_declarations":[{"name":"f"}]}]},"contents":[{"role":"user","parts":[{"text":"Hi"}]}]}`),
-			facts{"dialect": "google-adk", "conversation": "s", "model": "/gemini-3/", "system": "Rules", "tools": "f", "history": "user: Hi", "request": "json",
+			description{"dialect": "google-adk", "conversation": "s", "model": "/gemini-3/", "system": "Rules", "tools": "f", "history": "user: Hi", "request": "json",
 				"reply": "f#({})~sig", "usage": "in 9 out 7 read ? write ? reasoning 2 scope", "shows": "reply-signatures calls"}},
-		{"another provider", call("gpt-5", prefix+"llm_response", response), facts{"usage": "in 9 out 5 read ? write ? reasoning 2 scope"}},
+		{"another provider", call("gpt-5", prefix+"llm_response", response), description{"usage": "in 9 out 5 read ? write ? reasoning 2 scope"}},
 		{"content off", call("gemini-3", prefix+"llm_request", "{}", prefix+"llm_response", "{}", "gen_ai.usage.experimental.reasoning_tokens", 2),
-			facts{"reply": notRecorded, "history": notRecorded, "usage": "in ? out 7 read ? write ? reasoning 2 scope"}},
-		{"one chunk", call("gemini-3", prefix+"llm_response", `{"content":{"parts":[{"text":"{"}]},"partial":true}`), facts{"reply": notRecorded}},
-		{"inner span of version 1", spanOf(scope+" 1.25.0", inner.with("gen_ai.request.model", "gemini-3")), facts{"kind": "container generate_content", "usage": "in ? out ? read ? write ? reasoning ?"}},
-		{"inner span", spanOf(scope+" 2.5.0", inner.with("gen_ai.request.model", "gpt-5")), facts{"kind": "call generate_content", "model": "/gpt-5/"}},
-		{"tool without arguments", tool("f", `{"result":1}`), facts{"run": `f#({})={"result":1}`}},
-		{"tool's content off", tool("f", "{}"), facts{"run": "f#(" + notRecorded + ")=" + notRecorded}},
-		{"merged tools", tool("(merged tools)", "{}"), facts{"kind": "other merged_tools"}},
+			description{"reply": notRecorded, "history": notRecorded, "usage": "in ? out 7 read ? write ? reasoning 2 scope"}},
+		{"one chunk", call("gemini-3", prefix+"llm_response", `{"content":{"parts":[{"text":"{"}]},"partial":true}`), description{"reply": notRecorded}},
+		{"inner span of version 1", spanOf(scope+" 1.25.0", inner.with("gen_ai.request.model", "gemini-3")), description{"kind": "container generate_content", "usage": "in ? out ? read ? write ? reasoning ?"}},
+		{"inner span", spanOf(scope+" 2.5.0", inner.with("gen_ai.request.model", "gpt-5")), description{"kind": "call generate_content", "model": "/gpt-5/"}},
+		{"tool without arguments", tool("f", `{"result":1}`), description{"run": `f#({})={"result":1}`}},
+		{"tool's content off", tool("f", "{}"), description{"run": "f#(" + notRecorded + ")=" + notRecorded}},
+		{"merged tools", tool("(merged tools)", "{}"), description{"kind": "other merged_tools"}},
 	})
 }
 
@@ -244,15 +244,15 @@ func TestStrands(t *testing.T) {
 		{"call", call("us.anthropic.claude-4", event("gen_ai.user.message", "content", `[{"text": "Hi"}]`),
 			event("gen_ai.tool.message", "content", `[{"toolResult": {"toolUseId": "1", "content": [{"text": "r"}]}}]`),
 			event(eventChoice, "finish_reason", "tool_use", "message", `[{"toolUse": {"toolUseId": "2", "name": "f", "input": {}}}]`)),
-			facts{"dialect": "strands", "model": "aws.bedrock/us.anthropic.claude-4/", "history": "user: Hi | tool: #1=r", "reply": "f#2({})",
+			description{"dialect": "strands", "model": "aws.bedrock/us.anthropic.claude-4/", "history": "user: Hi | tool: #1=r", "reply": "f#2({})",
 				"finish": "tool_calls", "system": notRecorded, "usage": "in 13 out ? read 4 write ? reasoning ? scope"}},
-		{"Anthropic", call("claude-4"), facts{"usage": "in 13 out ? read 4 write ? reasoning ? scope"}},
-		{"OpenAI", call("gpt-5"), facts{"model": "/gpt-5/", "usage": "in 9 out ? read 4 write ? reasoning ? assumed"}},
-		{"cycle", named("execute_event_loop_cycle", spanOf("", base)), facts{"kind": "container agent_step"}},
+		{"Anthropic", call("claude-4"), description{"usage": "in 13 out ? read 4 write ? reasoning ? scope"}},
+		{"OpenAI", call("gpt-5"), description{"model": "/gpt-5/", "usage": "in 9 out ? read 4 write ? reasoning ? assumed"}},
+		{"cycle", named("execute_event_loop_cycle", spanOf("", base)), description{"kind": "container agent_step"}},
 		{"tool", spanOf("", tool.with("gen_ai.tool.status", "error"), event("gen_ai.tool.message", "content", "{}"), event(eventChoice, "message", `[{"text": "no"}]`)),
-			facts{"run": "f#({})=no", "error": "failed//"}},
+			description{"run": "f#({})=no", "error": "failed//"}},
 		{"tool in later conventions", spanOf("", tool, event(eventDetails, inputKey, `[{"parts":[{"arguments":{}}]}]`), event(eventDetails, outputKey, `[{"parts":[{"response":[{"text":"r"}]}]}]`)),
-			facts{"run": "f#({})=r"}},
+			description{"run": "f#({})=r"}},
 	})
 }
 
@@ -264,12 +264,12 @@ func TestLiteLLM(t *testing.T) {
 	checkCases(t, []readCase{
 		{"calls", with(outputKey, replyOf(`"a"`), finishKey, `["tool_calls"]`, first+"name", "f", first+"arguments", "{}", second+"name", "g", second+"arguments", "{",
 			"llm.request.functions.0.name", "f", "llm.request.functions.0.parameters", "{}", inputKey, "["+hello+"]"),
-			facts{"dialect": "litellm", "kind": "call chat", "reply": "a + f#({}) + g#({)", "tools": "f{}", "shows": ""}},
-		{"calls left out", with(outputKey, replyOf(`"a"`), finishKey, `["tool_calls"]`), facts{"reply": faulty}},
-		{"flat keys alone", with("gen_ai.completion.0.content", "a"), facts{"reply": "a"}},
+			description{"dialect": "litellm", "kind": "call chat", "reply": "a + f#({}) + g#({)", "tools": "f{}", "shows": ""}},
+		{"calls left out", with(outputKey, replyOf(`"a"`), finishKey, `["tool_calls"]`), description{"reply": faulty}},
+		{"flat keys alone", with("gen_ai.completion.0.content", "a"), description{"reply": "a"}},
 		{"usage", with("gen_ai.usage.input_tokens", 9, "metadata.usage_object", `{'prompt_tokens_details': {'cached_tokens': 4}, 'cache_creation_input_tokens': 2, 'reasoning_tokens': None}`),
-			facts{"usage": "in 9 out ? read 4 write 2 reasoning ? scope"}},
-		{"raw request", named("raw_gen_ai_request", with()), facts{"kind": "none"}},
+			description{"usage": "in 9 out ? read 4 write 2 reasoning ? scope"}},
+		{"raw request", named("raw_gen_ai_request", with()), description{"kind": "none"}},
 	})
 }
 
@@ -280,11 +280,11 @@ func TestClaudeCode(t *testing.T) {
 	checkCases(t, []readCase{
 		{"request", with("llm_request", "model", "m", "input_tokens", 40, "output_tokens", 2, "cache_read_tokens", 5, "cache_creation_tokens", 1,
 			"stop_reason", "tool_use", "agent_id", "a", "request_id", "r"),
-			facts{"dialect": "claude-code", "model": "anthropic/m/", "usage": "in 46 out 2 read 5 write 1 reasoning ? scope", "finish": "tool_calls",
+			description{"dialect": "claude-code", "model": "anthropic/m/", "usage": "in 46 out 2 read 5 write 1 reasoning ? scope", "finish": "tool_calls",
 				"agent": "a", "id": "r", "conversation": "s", "reply": notRecorded}},
-		{"failed request", with("llm_request", "success", false, "error", "busy"), facts{"error": "failed//busy"}},
-		{"tool", with("tool", "tool_name", "Bash", "tool_input", "[TOOL INPUT: Bash]\n{}", "new_context", "r", "new_context_truncated", true), facts{"run": "Bash#({})=" + cutBySDK}},
-		{"execution", with("tool.execution"), facts{"kind": "other claude_code.tool.execution"}},
-		{"interaction", with("interaction"), facts{"kind": "container invoke_agent"}},
+		{"failed request", with("llm_request", "success", false, "error", "busy"), description{"error": "failed//busy"}},
+		{"tool", with("tool", "tool_name", "Bash", "tool_input", "[TOOL INPUT: Bash]\n{}", "new_context", "r", "new_context_truncated", true), description{"run": "Bash#({})=" + cutBySDK}},
+		{"execution", with("tool.execution"), description{"kind": "other claude_code.tool.execution"}},
+		{"interaction", with("interaction"), description{"kind": "container invoke_agent"}},
 	})
 }

@@ -21,15 +21,15 @@ func (r *Reader) readEvents() {
 		return
 	}
 	var h history
-	chosen := false
+	replyRead := false
 	for i := range r.span.Events {
 		switch event := &r.span.Events[i]; {
 		case eventRoles[event.Name] != "":
 			d := r.eventMessage(event, eventRoles[event.Name])
 			h.add(r, new(r.finishMessage(&d)))
-		case event.Name == eventChoice && !chosen:
+		case event.Name == eventChoice && !replyRead:
 			if index, _ := eventField(event, "index").Integer(); index == 0 {
-				chosen = true
+				replyRead = true
 				r.setReply(new(r.eventMessage(event, RoleAssistant)))
 			}
 		case event.Name == "gen_ai.content.prompt":
@@ -40,7 +40,7 @@ func (r *Reader) readEvents() {
 	}
 	if len(h.messages) > 0 {
 		if r.span.DroppedEvents > 0 {
-			h.lose(AttributesDropped)
+			h.noteLoss(AttributesDropped)
 		}
 		r.setHistory(&h)
 	}
@@ -64,7 +64,7 @@ func (r *Reader) readStreamedItems() {
 		v, loss := r.parse(text)
 		item := draft{loss: loss}
 		item.addChoices(v)
-		item.item = true
+		item.continuesReply = true
 		reply.extend(&item)
 	}
 	r.setReply(&reply)
@@ -82,7 +82,7 @@ func (r *Reader) eventMessage(event *span.Event, role Role) draft {
 	d := draft{role: role}
 	if body := cmp.Or(event.Body.Text(), event.Attributes.Get("gen_ai.event.content").Text()); body != "" {
 		v, loss := r.parse(body)
-		if d.lose(loss); loss == "" {
+		if d.noteLoss(loss); loss == "" {
 			d.addChoice(v)
 		}
 		return d
@@ -96,16 +96,16 @@ func (r *Reader) eventMessage(event *span.Event, role Role) draft {
 	switch {
 	case content.Type == span.Map && event.Name == eventChoice:
 		v, loss := r.parse(content.Text())
-		d.lose(loss)
+		d.noteLoss(loss)
 		d.addMessage(v)
 	case content.Type != span.Empty:
 		r.addFlatContent(&d, content.Text(), event.Attributes.Get("id").Text())
 	case calls == "":
-		d.lose(NotRecorded)
+		d.noteLoss(NotRecorded)
 	}
 	if calls != "" {
 		v, loss := r.parse(calls)
-		d.lose(loss)
+		d.noteLoss(loss)
 		d.addContent(v)
 	}
 	return d

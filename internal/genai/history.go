@@ -14,41 +14,44 @@ import (
 // limitMessages is the most messages that a JSON history may have.
 const limitMessages = 100_000
 
-// parsed is one recorded message of a history.
-type parsed struct {
-	// answers holds the tool results, which providers put in one message with what the user said next.
-	answers, rest *Message
-	loss          Loss
-	item          bool
-	tally
+// A parsedMessage is one recorded message of a history, split in two: some providers put tool results
+// in one message with what the user said next.
+type parsedMessage struct {
+	// toolResults has the parts that are tool results, and rest the others. Either may be nil.
+	toolResults, rest *Message
+	loss              Loss
+	continuesReply    bool
+	partSummary
 }
 
-// A tally says what is among some messages.
-type tally struct {
-	calls, results              int
-	signed, reasoned, compacted bool
+// A partSummary says which kinds of part some messages have.
+type partSummary struct {
+	calls, results                        int
+	hasSignature, hasReasoning, compacted bool
 }
 
-func (t *tally) include(other *tally) {
-	t.calls, t.results = t.calls+other.calls, t.results+other.results
-	t.signed, t.reasoned, t.compacted = t.signed || other.signed, t.reasoned || other.reasoned, t.compacted || other.compacted
+func (s *partSummary) include(other *partSummary) {
+	s.calls, s.results = s.calls+other.calls, s.results+other.results
+	s.hasSignature, s.hasReasoning = s.hasSignature || other.hasSignature, s.hasReasoning || other.hasReasoning
+	s.compacted = s.compacted || other.compacted
 }
 
-func parseMessage(r *Reader, v rawjson.Value) parsed {
+func parseMessage(r *Reader, v rawjson.Value) parsedMessage {
 	d := draft{role: RoleUser}
 	if d.addMessage(v); v.Kind() < rawjson.String {
-		d.lose(Unreadable)
+		d.noteLoss(Unreadable)
 	}
 	return r.finishMessage(&d)
 }
 
-func (r *Reader) finishMessage(d *draft) parsed {
-	if r.masked(d.parts) {
-		d.lose(Redacted)
+// finishMessage checks a draft for redaction, splits off its tool results and hashes it.
+func (r *Reader) finishMessage(d *draft) parsedMessage {
+	if r.anyRedacted(d.parts) {
+		d.noteLoss(Redacted)
 	}
-	p := parsed{loss: d.loss, item: d.item, tally: tally{compacted: d.compacted}}
+	p := parsedMessage{loss: d.loss, continuesReply: d.continuesReply, partSummary: partSummary{compacted: d.compacted}}
 	for _, part := range d.parts {
-		p.signed, p.reasoned = p.signed || signed(part), p.reasoned || part.Type == PartReasoning
+		p.hasSignature, p.hasReasoning = p.hasSignature || hasSignature(part), p.hasReasoning || part.Type == PartReasoning
 		switch part.Type {
 		case PartToolCall:
 			p.calls++
@@ -64,10 +67,10 @@ func (r *Reader) finishMessage(d *draft) parsed {
 		rest = slices.DeleteFunc(slices.Clone(d.parts), func(part Part) bool { return part.Type == PartToolResult })
 	}
 	if len(answers) > 0 {
-		p.answers = new(r.message(RoleTool, answers))
+		p.toolResults = new(r.newMessage(RoleTool, answers))
 	}
-	if len(rest) > 0 || p.answers == nil {
-		p.rest = new(r.message(d.role, rest))
+	if len(rest) > 0 || p.toolResults == nil {
+		p.rest = new(r.newMessage(d.role, rest))
 	}
 	return p
 }
@@ -75,55 +78,56 @@ func (r *Reader) finishMessage(d *draft) parsed {
 // A history is the messages of a request as they are read.
 type history struct {
 	messages []*Message
-	// joined counts the messages at the end that are pieces of one reply.
-	joined int
-	loss   Loss
-	tally
-	// last is the entry of the last message that came from JSON.
-	last *entry[parsed]
+	// replyPieces counts the assistant messages at the end that are pieces of one reply, which joinReply will make one.
+	replyPieces int
+	loss        Loss
+	partSummary
+	// last is the cache entry of the last message that came from JSON. It predicts the next.
+	last *cacheEntry[parsedMessage]
 }
 
-func (h *history) lose(loss Loss) { h.loss = cmp.Or(h.loss, loss) }
+// noteLoss keeps the first Loss.
+func (h *history) noteLoss(loss Loss) { h.loss = cmp.Or(h.loss, loss) }
 
-func (h *history) add(r *Reader, p *parsed) {
-	h.lose(p.loss)
-	h.include(&p.tally)
-	if p.answers != nil {
-		h.join(r)
-		h.messages = append(h.messages, p.answers)
+func (h *history) add(r *Reader, p *parsedMessage) {
+	h.noteLoss(p.loss)
+	h.include(&p.partSummary)
+	if p.toolResults != nil {
+		h.joinReply(r)
+		h.messages = append(h.messages, p.toolResults)
 	}
 	if p.rest == nil {
 		return
 	}
-	if p.rest.Role != RoleAssistant || h.joined > 0 && !p.item && !unfinished(h.messages[len(h.messages)-1]) {
-		h.join(r)
+	if p.rest.Role != RoleAssistant || h.replyPieces > 0 && !p.continuesReply && !replyGoesOn(h.messages[len(h.messages)-1]) {
+		h.joinReply(r)
 	}
 	if p.rest.Role == RoleAssistant {
-		h.joined++
+		h.replyPieces++
 	}
 	h.messages = append(h.messages, p.rest)
 }
 
-// unfinished reports whether another assistant message right after m must belong to the same reply.
-func unfinished(m *Message) bool {
+// replyGoesOn reports whether another assistant message right after m must belong to the same reply.
+func replyGoesOn(m *Message) bool {
 	return len(m.Parts) > 0 && (m.Parts[len(m.Parts)-1].Type == PartReasoning || m.Parts[len(m.Parts)-1].Type == PartToolCall)
 }
 
-// join makes one message of a reply that the Responses API lists as several items.
-func (h *history) join(r *Reader) {
-	if h.joined > 1 {
-		first := len(h.messages) - h.joined
+// joinReply makes one message of a reply that the Responses API lists as several items.
+func (h *history) joinReply(r *Reader) {
+	if h.replyPieces > 1 {
+		first := len(h.messages) - h.replyPieces
 		var parts []Part
 		for _, m := range h.messages[first:] {
 			parts = append(parts, m.Parts...)
 		}
-		h.messages = append(h.messages[:first], new(r.message(RoleAssistant, parts)))
+		h.messages = append(h.messages[:first], new(r.newMessage(RoleAssistant, parts)))
 	}
-	h.joined = 0
+	h.replyPieces = 0
 }
 
 // addList adds the JSON list of messages at the start of text, and returns what follows it.
-// Only messages that the Reader has not met are parsed.
+// Only messages that are not in the Reader's cache are parsed.
 func (h *history) addList(r *Reader, text string) (rest string, err error) {
 	h.messages = slices.Grow(h.messages, min(len(text)/256+2, 128))
 	return eachChild(text, "[]", func(text string) (string, error) { return h.addNext(r, text) })
@@ -134,40 +138,10 @@ func (h *history) addNext(r *Reader, text string) (rest string, err error) {
 	if len(h.messages) >= limitMessages {
 		return "", rawjson.ErrLimit
 	}
-	if h.last, rest, err = r.messages.prefix(r, text, h.last, parseMessage); err == nil {
+	if h.last, rest, err = r.messages.parsePrefix(r, text, h.last, parseMessage); err == nil {
 		h.add(r, &h.last.value)
 	}
 	return rest, err
-}
-
-// eachChild walks the JSON array or object at the start of text without parsing it, and returns what follows it.
-// read is given the text from each child on, and returns what follows that child and any white space.
-func eachChild(text, brackets string, read func(string) (string, error)) (rest string, err error) {
-	if text, err = expect(text, brackets[0]); err != nil {
-		return "", err
-	}
-	if text != "" && text[0] == brackets[1] {
-		return expect(text, brackets[1])
-	}
-	for {
-		if text, err = read(text); err != nil {
-			return "", err
-		}
-		if text == "" || text[0] != ',' {
-			return expect(text, brackets[1])
-		}
-		text = rawjson.SkipSpace(text[1:])
-	}
-}
-
-func expect(text string, c byte) (rest string, err error) {
-	switch text = rawjson.SkipSpace(text); {
-	case text == "":
-		return "", rawjson.ErrCut
-	case text[0] != c:
-		return "", rawjson.ErrSyntax
-	}
-	return rawjson.SkipSpace(text[1:]), nil
 }
 
 // readHistory reads a request's messages from a JSON list.
@@ -183,7 +157,7 @@ func (r *Reader) readHistory(text string) {
 	if err == nil && rest != "" {
 		err = rawjson.ErrSyntax
 	}
-	h.loss = cmp.Or(r.lossOf(text, err), h.loss)
+	h.loss = cmp.Or(r.lossOfJSON(text, err), h.loss)
 	r.setHistory(&h)
 }
 
@@ -194,21 +168,22 @@ func (r *Reader) readHistoryValue(v *span.Value) {
 	}
 }
 
-// A listed history is one with the JSON list that it was read from, up to the closing bracket.
-type listed struct {
+// A historyPrefix is a history with the JSON list that it was read from, less the closing bracket.
+// The next call of a conversation usually sends the same bytes and more.
+type historyPrefix struct {
 	open string
 	history
 }
 
-// readOpenList reads a list of messages that lacks only its closing bracket, going on from
-// the latest if it extends that. For any other text it returns false and sets nothing.
+// readOpenList reads a JSON list of messages that lacks only its closing bracket. If the list extends
+// r.lastHistory, only the new messages are read. For any other text it returns false and sets nothing.
 func (r *Reader) readOpenList(open string) bool {
-	h, before := r.latest.history, byte(',')
-	text, extends := strings.CutPrefix(open, r.latest.open)
-	if !extends || r.latest.open == "" || text != "" && text[0] != ',' {
+	h, before := r.lastHistory.history, byte(',')
+	text, extends := strings.CutPrefix(open, r.lastHistory.open)
+	if !extends || r.lastHistory.open == "" || text != "" && text[0] != ',' {
 		h, before, text = history{messages: make([]*Message, 0, min(len(open)/256+2, 128))}, '[', open
 	}
-	r.latest = listed{}
+	r.lastHistory = historyPrefix{}
 	for ; text != "" || before == '['; before = ',' {
 		var err error
 		if text, err = expect(text, before); err == nil {
@@ -219,24 +194,24 @@ func (r *Reader) readOpenList(open string) bool {
 		}
 	}
 	// Joining a reply's pieces would overwrite messages that this span's Record holds.
-	if h.joined == 0 && len(open) <= memoBytes/2 {
-		r.latest = listed{open, h}
+	if h.replyPieces == 0 && len(open) <= parseCacheBytes/2 {
+		r.lastHistory = historyPrefix{open, h}
 	}
 	r.setHistory(&h)
 	return true
 }
 
-// setHistory takes h as the request's messages, unless those so far are whole. Its leading system messages
-// become the system prompt, so any separate system prompt must have been read.
+// setHistory takes h as the request's messages, unless a copy at least as good was read. Its leading system
+// messages become the system prompt, so any separate system prompt must be read first.
 func (r *Reader) setHistory(h *history) {
 	request := &r.record.Request
 	if len(h.messages) == 0 && request.System.Value == "" { // With a system prompt, the model may speak first.
-		h.lose(r.absent())
+		h.noteLoss(r.lossIfAbsent())
 	}
-	if !improves(request.MessagesLoss, h.loss) {
+	if !isBetterCopy(request.MessagesLoss, h.loss) {
 		return
 	}
-	h.join(r)
+	h.joinReply(r)
 	leading := 0
 	for leading < len(h.messages) && h.messages[leading].Role == RoleSystem {
 		leading++
@@ -246,8 +221,8 @@ func (r *Reader) setHistory(h *history) {
 	if h.loss != "" {
 		request.Messages = nil
 	}
-	// An instrumentation that shows one would have shown the others.
-	r.record.Shows.HistorySignatures, r.record.Shows.HistoryReasoning = h.signed, h.reasoned
+	// An instrumentation that recorded one signature, or one reasoning part, would have recorded the others.
+	r.record.Shows.HistorySignatures, r.record.Shows.HistoryReasoning = h.hasSignature, h.hasReasoning
 
 	var parts []Part
 	for _, m := range h.messages[:leading] {
@@ -260,7 +235,7 @@ func (r *Reader) setHistory(h *history) {
 	case h.loss == "" && leading == 0 && request.SystemLoss != NotRecorded:
 		// A separate system prompt was read, or may have been lost.
 	default:
-		r.setSystem(system{textOf(inline), h.loss})
+		r.setSystem(systemPrompt{textOf(inline), h.loss})
 	}
 }
 
@@ -283,13 +258,13 @@ func textOf(value string) Text {
 	return Text{value, xxhash.Sum64String(value)}
 }
 
-// A system is one copy of a system prompt.
-type system struct {
+// A systemPrompt is one of the copies of the system prompt that a span may hold.
+type systemPrompt struct {
 	text Text
 	loss Loss
 }
 
-func parseSystem(r *Reader, v rawjson.Value) system {
+func parseSystem(r *Reader, v rawjson.Value) systemPrompt {
 	var d draft
 	if v.Get("parts").Set() || v.Head().Get("role").Set() {
 		for message := range v.Elements() {
@@ -299,10 +274,10 @@ func parseSystem(r *Reader, v rawjson.Value) system {
 	} else {
 		d.addContent(v)
 	}
-	if r.masked(d.parts) {
-		d.lose(Redacted)
+	if r.anyRedacted(d.parts) {
+		d.noteLoss(Redacted)
 	}
-	return system{textOf(joinText(d.parts)), d.loss}
+	return systemPrompt{textOf(joinText(d.parts)), d.loss}
 }
 
 // readSystem reads a system prompt that is either a JSON list of blocks or plain text.
@@ -310,11 +285,11 @@ func (r *Reader) readSystem(text string) {
 	switch {
 	case text == "":
 	case startsList(text) || text == "[]":
-		prompt, err := r.systems.whole(r, text, parseSystem)
-		prompt.loss = cmp.Or(r.lossOf(text, err), prompt.loss)
+		prompt, err := r.systems.parseAll(r, text, parseSystem)
+		prompt.loss = cmp.Or(r.lossOfJSON(text, err), prompt.loss)
 		r.setSystem(prompt)
 	default:
-		r.setSystem(system{textOf(text), r.plainLoss(text)})
+		r.setSystem(systemPrompt{textOf(text), r.lossOfText(text)})
 	}
 }
 
@@ -324,8 +299,8 @@ func startsList(text string) bool {
 	return err == nil && rest != "" && (rest[0] == '{' || rest[0] == '"')
 }
 
-func (r *Reader) setSystem(prompt system) {
-	if request := &r.record.Request; improves(request.SystemLoss, prompt.loss) {
+func (r *Reader) setSystem(prompt systemPrompt) {
+	if request := &r.record.Request; isBetterCopy(request.SystemLoss, prompt.loss) {
 		request.System, request.SystemLoss = prompt.text, prompt.loss
 		if prompt.loss != "" {
 			request.System = Text{}

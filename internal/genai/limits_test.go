@@ -28,8 +28,8 @@ func cutTo(s *span.Span, limit int) *span.Span {
 	return &short
 }
 
-// keeping returns s as an SDK would have recorded it that had room for only some of its attributes.
-func keeping(s *span.Span, from, to int) *span.Span {
+// withAttributes returns s as an SDK would have recorded it that had room for only some of its attributes.
+func withAttributes(s *span.Span, from, to int) *span.Span {
 	short := *s
 	short.Attributes = s.Attributes[from:to]
 	short.DroppedAttributes = uint32(len(s.Attributes) - len(short.Attributes))
@@ -39,8 +39,8 @@ func keeping(s *span.Span, from, to int) *span.Span {
 // idsAndFlags matches what only one of a span's two copies of its content may have.
 var idsAndFlags = regexp.MustCompile(`#\w*| failed`)
 
-// checkHonest fails if a damaged span says something other than the whole span does, and has no Loss for it.
-func checkHonest(t *testing.T, damage string, whole, damaged facts) {
+// checkSameOrLoss fails if a damaged span says something other than the whole span does, and has no Loss for it.
+func checkSameOrLoss(t *testing.T, damage string, whole, damaged description) {
 	t.Helper()
 	if damaged["kind"] != whole["kind"] || damaged["dialect"] != whole["dialect"] {
 		return
@@ -72,11 +72,11 @@ func checkLimits(t *testing.T, path string) {
 			continue
 		}
 		for _, limit := range []int{64, 100, 128, 200, 256, 300, 512, 1000, 1024, 2048} {
-			checkHonest(t, s.Name+" cut", whole, describe(r.Read(cutTo(s, limit))))
+			checkSameOrLoss(t, s.Name+" cut", whole, describe(r.Read(cutTo(s, limit))))
 		}
 		for n := 1; n < len(s.Attributes); n++ {
-			checkHonest(t, s.Name+" without keys after "+s.Attributes[n-1].Key, whole, describe(r.Read(keeping(s, 0, n))))
-			checkHonest(t, s.Name+" without keys before "+s.Attributes[n].Key, whole, describe(r.Read(keeping(s, n, len(s.Attributes)))))
+			checkSameOrLoss(t, s.Name+" without keys after "+s.Attributes[n-1].Key, whole, describe(r.Read(withAttributes(s, 0, n))))
+			checkSameOrLoss(t, s.Name+" without keys before "+s.Attributes[n].Key, whole, describe(r.Read(withAttributes(s, n, len(s.Attributes)))))
 		}
 	}
 }

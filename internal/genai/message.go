@@ -54,7 +54,7 @@ func (d *draft) addChatMessage(v rawjson.Value) {
 	content := v.Get("content")
 	if d.role == RoleTool && !holdsResults(content) {
 		if content.Kind() == rawjson.Missing {
-			d.lose(NotRecorded)
+			d.noteLoss(NotRecorded)
 		}
 		d.addResult(v, content)
 		return
@@ -68,7 +68,7 @@ func (d *draft) addChatMessage(v rawjson.Value) {
 	}
 	d.addSeparateCalls(v, extra, start)
 	if len(d.parts) == start && content.Kind() == rawjson.Missing && !v.Get("role").Set() {
-		d.lose(NotRecorded)
+		d.noteLoss(NotRecorded)
 	}
 }
 
@@ -129,8 +129,8 @@ func langChainMessage(v rawjson.Value) (rawjson.Value, Role) {
 	return v, ""
 }
 
-// message returns the parts as a Message.
-func (r *Reader) message(role Role, parts []Part) Message {
+// newMessage returns the parts as a Message, with its hash and size.
+func (r *Reader) newMessage(role Role, parts []Part) Message {
 	m := Message{Role: role, Parts: parts}
 	r.hash.Reset()
 	_, _ = r.hash.WriteString(string(role))
@@ -156,51 +156,52 @@ func (r *Reader) message(role Role, parts []Part) Message {
 	return m
 }
 
-// masked reports whether redaction may have changed what a layer would find in the parts.
-// A mask within prose or a tool's result, such as a card number's, leaves a message what it was.
-func (r *Reader) masked(parts []Part) bool {
+// anyRedacted reports whether redaction may have changed what a layer would find in the parts.
+// A mask within prose or within a tool's result, such as a card number's, does not count.
+func (r *Reader) anyRedacted(parts []Part) bool {
 	for i := range parts {
 		p := &parts[i]
-		if r.masks.replace(p.Text) || p.Signature != "" && r.masks.touch(p.Signature) ||
-			p.Type == PartToolCall && (r.masks.touch(p.Text) || isDigest(p.Text) || r.masks.replace(p.Name)) {
+		if r.masks.isPlaceholder(p.Text) || p.Signature != "" && r.masks.foundIn(p.Signature) ||
+			p.Type == PartToolCall && (r.masks.foundIn(p.Text) || isHexHash(p.Text) || r.masks.isPlaceholder(p.Name)) {
 			return true
 		}
 	}
 	return false
 }
 
-// setReply takes d as the reply, unless the reply so far is whole or d says nothing.
+// setReply takes d as the reply, unless a copy at least as good was read.
 func (r *Reader) setReply(d *draft) {
 	rec := &r.record
 	if rec.Finish == "" {
 		rec.Finish = FinishOf(d.finish)
 	}
-	if r.masked(d.parts) || slices.ContainsFunc(d.parts, r.maskedJSON) {
-		d.lose(Redacted)
+	if r.anyRedacted(d.parts) || slices.ContainsFunc(d.parts, r.isRedactedJSON) {
+		d.noteLoss(Redacted)
 	}
-	if improves(rec.ReplyLoss, d.loss) {
-		rec.Reply, rec.ReplyLoss = r.message(RoleAssistant, d.parts), d.loss
+	if isBetterCopy(rec.ReplyLoss, d.loss) {
+		rec.Reply, rec.ReplyLoss = r.newMessage(RoleAssistant, d.parts), d.loss
 		rec.Request.Compacted = rec.Request.Compacted || d.compacted
-		rec.Shows.ReplySignatures = slices.ContainsFunc(d.parts, signed)
+		rec.Shows.ReplySignatures = slices.ContainsFunc(d.parts, hasSignature)
 	}
 }
 
-// maskedJSON reports whether a mask is in text that may hold structured output or a call.
-func (r *Reader) maskedJSON(p Part) bool {
+// isRedactedJSON reports whether a mask is in text that may hold structured output or a call.
+func (r *Reader) isRedactedJSON(p Part) bool {
 	if p.Type != PartText {
 		return false
 	}
 	opening := strings.IndexByte(p.Text, '{') >= 0 || strings.HasPrefix(p.Text, "[") || r.record.Request.WantsJSON
-	return opening && r.masks.touch(p.Text) || isDigest(p.Text) && r.record.Request.WantsJSON
+	return opening && r.masks.foundIn(p.Text) || isHexHash(p.Text) && r.record.Request.WantsJSON
 }
 
-// lossRanks orders copies of some content: a whole one first, then those whose Loss tells the user most.
+// lossRanks orders the losses by how much they tell the user, the most specific first.
 var lossRanks = map[Loss]int{
 	CutBySDK: 1, Redacted: 1, InstrumentationFault: 1, TooLarge: 1, Unreadable: 2, AttributesDropped: 3, NotRecorded: 4,
 }
 
-// improves reports whether a copy of some content with the loss next should replace one with the loss current.
-func improves(current, next Loss) bool {
+// isBetterCopy chooses between two copies of the same content on one span. It reports whether the copy with
+// the loss next should replace the one with the loss current.
+func isBetterCopy(current, next Loss) bool {
 	return current != "" && (next == "" || lossRanks[next] < lossRanks[current])
 }
 
@@ -219,7 +220,7 @@ func (r *Reader) readReply(text string) {
 	case rawjson.String:
 		d.addText(v.Str())
 	default:
-		d.lose(Unreadable)
+		d.noteLoss(Unreadable)
 	}
 	r.setReply(&d)
 }
@@ -228,7 +229,7 @@ func (r *Reader) readReply(text string) {
 // those are told from further choices in that only the last has a finish reason, or that one is only reasoning.
 func (d *draft) addChoices(list rawjson.Value) {
 	if !list.Head().Set() {
-		d.lose(NotRecorded)
+		d.noteLoss(NotRecorded)
 	}
 	for v := range list.Elements() {
 		var next draft
@@ -243,19 +244,19 @@ func (d *draft) extend(next *draft) bool {
 	switch n := len(d.parts); {
 	case n == 0:
 		d.parts = next.parts
-	case next.item, d.finish == "" && next.finish != "", d.parts[n-1].Type == PartReasoning && FinishOf(d.finish) != FinishLength:
+	case next.continuesReply, d.finish == "" && next.finish != "", d.parts[n-1].Type == PartReasoning && FinishOf(d.finish) != FinishLength:
 		d.parts = append(d.parts, next.parts...)
 	default:
 		return false
 	}
 	d.finish, d.compacted = cmp.Or(next.finish, d.finish), d.compacted || next.compacted
-	d.lose(next.loss)
+	d.noteLoss(next.loss)
 	return true
 }
 
 func (d *draft) addChoice(v rawjson.Value) {
 	if v.Kind() != rawjson.Object && v.Kind() != rawjson.String {
-		d.lose(Unreadable)
+		d.noteLoss(Unreadable)
 		return
 	}
 	d.finish = v.Any("finish_reason", "finishReason").Str()

@@ -9,20 +9,21 @@ import (
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
-// A draft is a message being read. Its methods take the shapes of every provider and framework, because one
-// attribute holds different ones under different instrumentations.
+// A draft is a message being read. Its methods take the JSON shapes of every provider and framework, because
+// the same attribute holds different ones under different instrumentations.
 type draft struct {
 	role  Role
 	parts []Part
 	loss  Loss
 	// finish is the finish reason as it was recorded.
 	finish string
-	// item marks a call that the Responses API lists apart from the rest of its reply.
-	item      bool
-	compacted bool
+	// continuesReply marks an item, such as a tool call, that the Responses API lists apart from the rest of its reply.
+	continuesReply bool
+	compacted      bool
 }
 
-func (d *draft) lose(loss Loss) { d.loss = cmp.Or(d.loss, loss) }
+// noteLoss keeps the first Loss.
+func (d *draft) noteLoss(loss Loss) { d.loss = cmp.Or(d.loss, loss) }
 
 func (d *draft) addText(text string) {
 	if text != "" {
@@ -66,7 +67,7 @@ func (d *draft) addBlock(v rawjson.Value) {
 	case PartText:
 		text := v.Any("content", "text")
 		if !text.Set() && v.Get("content").Kind() == rawjson.Missing {
-			d.lose(NotRecorded)
+			d.noteLoss(NotRecorded)
 		}
 		d.addText(text.Text())
 	case PartReasoning:
@@ -83,7 +84,7 @@ func (d *draft) addBlock(v rawjson.Value) {
 	}
 }
 
-// addKeyedBlock adds a block of Gemini or Bedrock, which say by a key what it is.
+// addKeyedBlock adds a block of Gemini or Bedrock, which has no "type" and is known by its keys. It reports whether v was one.
 func (d *draft) addKeyedBlock(v rawjson.Value) bool {
 	signature := v.Any("thoughtSignature", "thought_signature").Str()
 	if signature == "<not serializable>" {
@@ -143,6 +144,7 @@ func signatureOf(v rawjson.Value) string {
 
 var (
 	callIDKeys   = []string{"call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id"}
+	resultIDKeys = []string{"tool_call_id", "tool_use_id", "toolUseId", "call_id"}
 	argumentKeys = []string{"arguments", "input", "args"}
 )
 
@@ -159,10 +161,10 @@ func (d *draft) addCall(v rawjson.Value) {
 		if slices.ContainsFunc(argumentKeys, func(key string) bool { return function.Get(key).Kind() == rawjson.Null }) {
 			text = "{}"
 		} else {
-			d.lose(NotRecorded)
+			d.noteLoss(NotRecorded)
 		}
 	}
-	d.item = d.item || len(d.parts) == 0 && v.Get("call_id").Set()
+	d.continuesReply = d.continuesReply || len(d.parts) == 0 && v.Get("call_id").Set()
 	d.parts = append(d.parts, Part{
 		Type: PartToolCall, Name: function.Any("name", "toolName").Str(), ID: v.Any(callIDKeys...).Text(),
 		Text: text, Signature: signatureOf(v),
@@ -182,7 +184,7 @@ func flagsError(v rawjson.Value) bool {
 	return v.Any("is_error", "isError").True() || v.Get("status").Str() == "error"
 }
 
-// resultText takes a tool's result out of any envelope, since envelopes hold ids that differ from call to call.
+// resultText takes a tool's result out of any wrapping message, since that holds ids which differ from call to call.
 func resultText(v rawjson.Value) (text string, failed bool) {
 	if v.Kind() != rawjson.Object {
 		if text, ok := blocksText(v); ok {
@@ -206,7 +208,7 @@ func resultText(v rawjson.Value) (text string, failed bool) {
 func resultMessage(v rawjson.Value) (rawjson.Value, bool) {
 	message := unwrap(unwrap(v, "output"), "kwargs", "data")
 	content := message.Any("content", "output")
-	named := message.Any("tool_call_id", "tool_use_id", "toolUseId", "call_id").Set() &&
+	named := message.Any(resultIDKeys...).Set() &&
 		(message.Get("content").Set() || message.Get("type").Str() == "function_call_output")
 	return message, named || content.Head().Get("type").Str() == "text" && !message.Get("structuredContent").Set()
 }
@@ -219,7 +221,7 @@ func blocksText(v rawjson.Value) (string, bool) {
 	var texts []string
 	for block := range v.Elements() {
 		name, text := block.Get("type").Str(), block.Any("text", "json", "content")
-		bare := name == "" && members(block) == 1 && !block.Get("content").Set()
+		bare := name == "" && countMembers(block) == 1 && !block.Get("content").Set()
 		if !text.Set() || partTypes[name] != PartText && !bare {
 			return "", false
 		}
@@ -228,7 +230,7 @@ func blocksText(v rawjson.Value) (string, bool) {
 	return strings.Join(texts, "\n"), true
 }
 
-func members(v rawjson.Value) (n int) {
+func countMembers(v rawjson.Value) (n int) {
 	for range v.Members() {
 		n++
 	}
@@ -249,11 +251,11 @@ func withoutCacheMarker(v rawjson.Value) string {
 	return "{" + strings.Join(kept, ",") + "}"
 }
 
-func has(parts []Part, t PartType) bool {
+func hasPart(parts []Part, t PartType) bool {
 	return slices.ContainsFunc(parts, func(p Part) bool { return p.Type == t })
 }
 
-// says reports whether a reply has anything but reasoning and calls.
-func says(parts []Part) bool { return has(parts, PartText) || has(parts, PartOther) }
+// hasAnswer reports whether a reply has anything but reasoning and calls.
+func hasAnswer(parts []Part) bool { return hasPart(parts, PartText) || hasPart(parts, PartOther) }
 
-func signed(p Part) bool { return p.Signature != "" }
+func hasSignature(p Part) bool { return p.Signature != "" }

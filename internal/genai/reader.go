@@ -11,28 +11,27 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A Reader reads spans. It remembers content that it has parsed, because most
-// of a request repeats the one before, but what it returns never depends on that.
-// It is for one goroutine at a time.
+// A Reader reads spans. It caches content that it has parsed, because most of a request repeats the one
+// before, but what it returns never depends on the cache. It is for one goroutine at a time.
 type Reader struct {
 	masks masks
 	json  rawjson.Parser
 	hash  xxhash.Digest
 
-	messages memo[parsed]
-	blocks   memo[draft]
-	systems  memo[system]
-	tools    memo[*ToolSet]
-	latest   listed
+	messages    parseCache[parsedMessage]
+	blocks      parseCache[draft]
+	systems     parseCache[systemPrompt]
+	tools       parseCache[*ToolSet]
+	lastHistory historyPrefix
 
 	// The rest is about the span being read.
 	span       *span.Span
 	attributes attributes
 	record     Record
 	counters   counters
-	// served is the usage in the provider's own response, where the span has that.
-	served counters
-	limit  lengthLimit
+	// responseCounters is the usage in the provider's own response body, where the span has that.
+	responseCounters counters
+	longest          longestValues
 }
 
 // NewReader returns a Reader. The config must be valid.
@@ -43,15 +42,15 @@ func NewReader(config Config) *Reader {
 // Read returns what s says, or nil if it is not a GenAI span. The Record is
 // overwritten by the next Read, but nothing that it points to is.
 func (r *Reader) Read(s *span.Span) *Record {
-	if !marked(s.Attributes) {
+	if !hasMarker(s.Attributes) {
 		return nil
 	}
-	r.span, r.counters, r.served, r.limit = s, counters{}, counters{}, lengthLimit{}
+	r.span, r.counters, r.responseCounters, r.longest = s, counters{}, counters{}, longestValues{}
 	r.attributes.load(s)
 	defer r.release()
 
 	d := r.dialect()
-	absent := r.absent()
+	absent := r.lossIfAbsent()
 	r.record = Record{
 		Dialect:      d.name,
 		Conversation: ConversationID(s),
@@ -63,7 +62,7 @@ func (r *Reader) Read(s *span.Span) *Record {
 		return nil
 	}
 	r.readFailure()
-	r.settle()
+	r.normalise()
 	return &r.record
 }
 
@@ -74,21 +73,21 @@ func (r *Reader) release() {
 	r.json.Reset()
 }
 
-// absent is the Loss of content that the span does not have.
-func (r *Reader) absent() Loss {
+// lossIfAbsent is the Loss of content that the span does not have.
+func (r *Reader) lossIfAbsent() Loss {
 	if r.span.DroppedAttributes > 0 {
 		return AttributesDropped
 	}
 	return NotRecorded
 }
 
-// settle applies the rules that hold in every dialect.
-func (r *Reader) settle() {
+// normalise applies the rules that hold in every dialect.
+func (r *Reader) normalise() {
 	rec := &r.record
 	rec.Provider = providerName(rec.Provider)
 	rec.Usage = r.usage()
 	if rec.Kind == ModelCall {
-		r.settleReply()
+		r.normaliseReply()
 		return
 	}
 	rec.Reply, rec.ReplyLoss, rec.Shows = Message{}, "", Shows{}
@@ -97,37 +96,37 @@ func (r *Reader) settle() {
 	}
 }
 
-func (r *Reader) settleReply() {
+func (r *Reader) normaliseReply() {
 	rec := &r.record
-	if rec.ReplyLoss == "" && blank(&rec.Reply) && r.requestBlanked() {
+	if rec.ReplyLoss == "" && isBlank(&rec.Reply) && r.requestBlanked() {
 		rec.ReplyLoss = Redacted
 	}
-	calls := has(rec.Reply.Parts, PartToolCall)
-	if rec.ReplyLoss == "" && rec.Finish == FinishToolCalls && !calls && !says(rec.Reply.Parts) {
-		rec.ReplyLoss = InstrumentationFault // The provider saw a call and the span has no trace of it.
+	calls := hasPart(rec.Reply.Parts, PartToolCall)
+	if rec.ReplyLoss == "" && rec.Finish == FinishToolCalls && !calls && !hasAnswer(rec.Reply.Parts) {
+		rec.ReplyLoss = InstrumentationFault // The finish reason says that there was a call, but none was recorded.
 	}
 	if tools := rec.Request.Tools; calls && tools != nil && len(tools.Tools) == 0 {
-		rec.Request.Tools, rec.Request.ToolsLoss = nil, NotRecorded // They were offered in some way that was not recorded.
+		rec.Request.Tools, rec.Request.ToolsLoss = nil, NotRecorded // A tool was called, so the empty list is not what was offered.
 	}
 	if rec.Request.MessagesLoss != "" {
 		rec.Shows.HistorySignatures, rec.Shows.HistoryReasoning, rec.Shows.HistoryCalls = false, false, false
 	}
 }
 
-func blank(m *Message) bool {
+func isBlank(m *Message) bool {
 	return !slices.ContainsFunc(m.Parts, func(p Part) bool { return p.Text != "" })
 }
 
 // requestBlanked reports whether the request was recorded and then emptied, which is one way to redact.
 func (r *Reader) requestBlanked() bool {
 	if messages := r.record.Request.Messages; len(messages) > 0 {
-		return !slices.ContainsFunc(messages, func(m *Message) bool { return !blank(m) })
+		return !slices.ContainsFunc(messages, func(m *Message) bool { return !isBlank(m) })
 	}
 	v := r.attributes.get("gen_ai.input.messages", "ai.prompt.messages", "input.value")
 	return v.Type != span.Empty && v.Text() == ""
 }
 
-// cancelIfUnfinished is for a stream whose instrumentation records the finish reason whenever one arrives.
+// cancelIfUnfinished takes a stream with no finish reason as cancelled. It is for instrumentations that always record one that arrives.
 func (r *Reader) cancelIfUnfinished() {
 	if r.record.Finish == "" && !r.span.Failed && r.span.DroppedAttributes == 0 {
 		r.record.Finish = FinishCancelled
@@ -171,8 +170,8 @@ func (r *Reader) readFailure() {
 // parse returns the JSON in a piece of content, or why it has none.
 func (r *Reader) parse(text string) (rawjson.Value, Loss) {
 	if text == "" {
-		return rawjson.Value{}, r.absent()
+		return rawjson.Value{}, r.lossIfAbsent()
 	}
 	v, err := r.json.Parse(text)
-	return v, r.lossOf(text, err)
+	return v, r.lossOfJSON(text, err)
 }

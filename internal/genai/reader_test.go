@@ -16,8 +16,8 @@ func TestMasks(t *testing.T) {
 	config := Config{Masks: []string{`<PII_\w+>`}}
 	r := NewReader(config)
 	s := chatWith(inputKey, `[{"role":"user","content":"<PII_NAME>"}]`, outputKey, replyOf(`{"type":"tool_call","name":"f","arguments":"[\"<PII_NAME>\"]"}`))
-	facts{"history": redacted, "reply": redacted}.check(t, describe(r.Read(s)))
-	facts{"history": "user: <PII_NAME>"}.check(t, describe(NewReader(Config{}).Read(s)))
+	description{"history": redacted, "reply": redacted}.check(t, describe(r.Read(s)))
+	description{"history": "user: <PII_NAME>"}.check(t, describe(NewReader(Config{}).Read(s)))
 	if err := config.Validate(); err != nil {
 		t.Error(err)
 	}
@@ -56,8 +56,8 @@ func TestConversationID(t *testing.T) {
 
 func TestOtherSpansCostNoAllocation(t *testing.T) {
 	r, s := NewReader(Config{}), spanOf("", pairs{"http.method", "GET", "session.id", "s", "", "", "go.version", "1"})
-	if n := testing.AllocsPerRun(10, func() { r.Read(s); ConversationID(s) }); n > 0 || marked(s.Attributes) {
-		t.Errorf("got %v allocations, and marked is %v", n, marked(s.Attributes))
+	if n := testing.AllocsPerRun(10, func() { r.Read(s); ConversationID(s) }); n > 0 || hasMarker(s.Attributes) {
+		t.Errorf("got %v allocations, and marked is %v", n, hasMarker(s.Attributes))
 	}
 }
 
@@ -133,7 +133,7 @@ func conversations(calls, messageBytes int) (spans []*span.Span) {
 	return spans
 }
 
-func TestMemoChangesNoResult(t *testing.T) {
+func TestParseCacheChangesNoResult(t *testing.T) {
 	r := NewReader(Config{})
 	for i, s := range conversations(120, 40_000) {
 		if i%7 == 0 {
@@ -142,8 +142,8 @@ func TestMemoChangesNoResult(t *testing.T) {
 		if !reflect.DeepEqual(r.Read(s), NewReader(Config{}).Read(s)) {
 			t.Fatalf("call %d reads differently after the calls before it", i)
 		}
-		if held := len(r.messages.entries) * 80_000; held > memoBytes+80_000 {
-			t.Fatalf("the memo holds about %d bytes", held)
+		if held := len(r.messages.entries) * 80_000; held > parseCacheBytes+80_000 {
+			t.Fatalf("the cache holds about %d bytes", held)
 		}
 	}
 }
@@ -159,7 +159,7 @@ func TestExtendedHistorySharesMessages(t *testing.T) {
 }
 
 // Histories here grow and fork by pieces that join, break the list or only look like its end.
-func TestGoingOnFromTheLatestHistoryChangesNoResult(t *testing.T) {
+func TestExtendingTheLastHistoryChangesNoResult(t *testing.T) {
 	pieces := []string{
 		"," + hello, ", " + hello + " ", `,{"role":"tool","content":"r"}`, `,{"role":"assistant","content":"a"}`,
 		`,{"type":"function_call","call_id":"1","name":"f","arguments":"{}"}`, `,{"type":"reasoning"}`, ",1", "2", ",", "]",
@@ -175,7 +175,7 @@ func TestGoingOnFromTheLatestHistoryChangesNoResult(t *testing.T) {
 		open += pieces[random.IntN(1+random.IntN(len(pieces)))]
 		opens = append(opens, open)
 		s := chatWith(inputKey, open+"]")
-		// White space after the list keeps it from the quick way.
+		// White space after the list keeps it from readOpenList.
 		want = append(want, *NewReader(Config{}).Read(chatWith(inputKey, open+"] ")))
 		if at := slices.IndexFunc(s.Attributes, func(a span.Attribute) bool { return a.Key == inputKey }); random.IntN(2) == 0 {
 			s.Attributes[at].Value = span.Value{Type: span.OpenList, Str: open}

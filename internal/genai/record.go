@@ -1,6 +1,3 @@
-// Package genai turns one span, in any instrumentation's dialect, into one
-// normalised Record. Make a Reader for each goroutine and give it spans.
-// Each dialect is one file and one line in the dialect table.
 package genai
 
 import "github.com/spanmend/spanmend/internal/count"
@@ -53,7 +50,7 @@ const (
 	TooLarge             Loss = "too-large"
 )
 
-// A Basis names the test that settled whether input included cached tokens and output reasoning.
+// A Basis names the test that decided whether the recorded input included cached tokens, and the output reasoning tokens.
 type Basis string
 
 // The tests, in the order in which they are tried. The zero Basis means that nothing was in doubt.
@@ -68,7 +65,7 @@ const (
 type Usage struct {
 	// Input is the whole prompt, cached tokens included.
 	Input count.Count
-	// InputAtLeast is set in place of Input where the dialect leaves cache out and records it nowhere.
+	// InputAtLeast is set in place of Input where the dialect leaves cached tokens out of input and records them nowhere.
 	InputAtLeast count.Count
 	// Output includes reasoning.
 	Output                count.Count
@@ -135,8 +132,8 @@ type Request struct {
 	Compacted bool
 }
 
-// Shows says what this instrumentation is known to record faithfully, so that
-// an absence can be told from a blind spot.
+// Shows says what this span's instrumentation is known to record faithfully. Where a field is false, that
+// content may have been there although the Record lacks it, so its absence is no fault of the application.
 type Shows struct {
 	ReplySignatures, HistorySignatures bool
 	// HistoryReasoning is true if reasoning parts appear in the history.

@@ -148,12 +148,12 @@ func describeParts(parts []Part) string {
 	return strings.Join(out, " + ")
 }
 
-// facts is a record in short texts, by topic. A test gives those that it is about.
-type facts map[string]string
+// A description is a Record in short texts, by topic. A test gives the topics that it is about.
+type description map[string]string
 
-func describe(r *Record) facts {
+func describe(r *Record) description {
 	if r == nil {
-		return facts{"kind": "none"}
+		return description{"kind": "none"}
 	}
 	var history, tools []string
 	for _, m := range r.Request.Messages {
@@ -165,7 +165,7 @@ func describe(r *Record) facts {
 		}
 	}
 	u, shows := r.Usage, r.Shows
-	return facts{
+	return description{
 		"kind":    [...]string{"", "call", "tool", "container", "retrieval", "memory", "other"}[r.Kind] + " " + r.Operation,
 		"dialect": r.Dialect, "agent": r.Agent, "conversation": r.Conversation, "server": r.Server,
 		"model": r.Provider + "/" + r.RequestModel + "/" + r.ResponseModel,
@@ -191,10 +191,10 @@ func describe(r *Record) facts {
 type readCase struct {
 	name string
 	span *span.Span
-	want facts
+	want description
 }
 
-func (want facts) check(t *testing.T, got facts) {
+func (want description) check(t *testing.T, got description) {
 	t.Helper()
 	for topic, value := range want {
 		if text, ok := got[topic]; !ok || text != value {

@@ -53,7 +53,7 @@ func (s *ToolSet) add(r *Reader, v rawjson.Value) bool {
 		if !v.Get("cachePoint").Set() {
 			s.append(name, text, withoutCacheMarker(v))
 		}
-		return !r.masks.replace(name) && name != "function"
+		return !r.masks.isPlaceholder(name) && name != "function"
 	}
 	return false
 }
@@ -80,7 +80,7 @@ func (r *Reader) schemaText(v rawjson.Value) string {
 	if v.Kind() == rawjson.String {
 		v, _ = r.json.Parse(v.Str())
 	}
-	if v.Kind() != rawjson.Object || r.masksSchema(v) {
+	if v.Kind() != rawjson.Object || r.isRedactedSchema(v) {
 		return ""
 	}
 	if name := v.Get("type").Str(); name != strings.ToLower(name) {
@@ -92,20 +92,20 @@ func (r *Reader) schemaText(v rawjson.Value) string {
 	return v.Raw()
 }
 
-// masksSchema reports whether a mask is anywhere in a schema but its prose.
-func (r *Reader) masksSchema(v rawjson.Value) bool {
+// isRedactedSchema reports whether a mask is anywhere in a schema but its descriptions.
+func (r *Reader) isRedactedSchema(v rawjson.Value) bool {
 	for key, member := range v.Members() {
-		if r.masks.touch(key) || (key != "description" || member.Kind() != rawjson.String) && r.masksSchema(member) {
+		if r.masks.foundIn(key) || (key != "description" || member.Kind() != rawjson.String) && r.isRedactedSchema(member) {
 			return true
 		}
 	}
 	for element := range v.Elements() {
-		if r.masksSchema(element) {
+		if r.isRedactedSchema(element) {
 			return true
 		}
 	}
 	text := v.Str()
-	return text != "REDACTED" && r.masks.touch(text) // The bare word is a likely enum value.
+	return text != "REDACTED" && r.masks.foundIn(text) // The bare word is a likely enum value.
 }
 
 // readTools reads the tools on offer from a JSON list, or from a list of JSON texts.
@@ -127,7 +127,7 @@ func (r *Reader) readTools(v *span.Value) {
 // readToolTexts reads the tools on offer from the JSON of each.
 func (r *Reader) readToolTexts(texts []string) {
 	list := "[" + strings.Join(texts, ",") + "]"
-	set, err := r.tools.whole(r, list, parseTools)
+	set, err := r.tools.parseAll(r, list, parseTools)
 	if err == nil && set != nil {
 		r.setTools(set, "")
 		return
@@ -145,15 +145,15 @@ func (r *Reader) readToolsText(text string) {
 	if text == "" {
 		return
 	}
-	set, err := r.tools.whole(r, text, parseTools)
+	set, err := r.tools.parseAll(r, text, parseTools)
 	if err == nil && set == nil {
 		err = rawjson.ErrSyntax
 	}
-	r.setTools(set, r.lossOf(text, err))
+	r.setTools(set, r.lossOfJSON(text, err))
 }
 
 func (r *Reader) setTools(set *ToolSet, loss Loss) {
-	if request := &r.record.Request; improves(request.ToolsLoss, loss) {
+	if request := &r.record.Request; isBetterCopy(request.ToolsLoss, loss) {
 		request.Tools, request.ToolsLoss = set, loss
 		if loss != "" {
 			request.Tools = nil

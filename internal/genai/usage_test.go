@@ -13,7 +13,7 @@ func TestUsage(t *testing.T) {
 		for i := 0; i < len(p); i += 2 {
 			p[i] = keys[p[i].(string)]
 		}
-		return readCase{name, spanOf(scope, chat.with(p...)), facts{"usage": want}}
+		return readCase{name, spanOf(scope, chat.with(p...)), description{"usage": want}}
 	}
 	const traceloop = "@traceloop/instrumentation-anthropic"
 	checkCases(t, []readCase{
@@ -43,7 +43,7 @@ func TestUsage(t *testing.T) {
 	})
 }
 
-func TestServedUsage(t *testing.T) {
+func TestResponseUsage(t *testing.T) {
 	var cases []readCase
 	for usage, want := range map[string]string{
 		`{"prompt_tokens":9,"completion_tokens":2,"prompt_cache_hit_tokens":4}`:                                                            "in 9 out 2 read 4 write ? reasoning ? scope",
@@ -55,7 +55,7 @@ func TestServedUsage(t *testing.T) {
 		`{"input_tokens":9,"output_tokens":2,"iterations":[{"type":"compaction","input_tokens":50,"output_tokens":5},{"input_tokens":9}]}`: "in 59 out 7 read ? write ? reasoning ?",
 		`{"input_tokens":-9,"output_tokens":1e99}`:                                                                                         "in ? out ? read ? write ? reasoning ?",
 	} {
-		cases = append(cases, readCase{usage, spanOf("", llm.with("output.value", `{"usage":`+usage+`}`)), facts{"usage": want}})
+		cases = append(cases, readCase{usage, spanOf("", llm.with("output.value", `{"usage":`+usage+`}`)), description{"usage": want}})
 	}
 	checkCases(t, cases)
 }

@@ -16,7 +16,7 @@ var adk = dialect{
 	remedies: map[Loss]string{NotRecorded: "set ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=true"},
 }
 
-// adkContent returns an attribute unless it stands for content that was left out.
+// adkContent returns an attribute's value, or noValue if it is one of ADK's placeholders for content that it did not capture.
 func (r *Reader) adkContent(key string) *span.Value {
 	switch v := r.attributes.get(key); v.Str {
 	case "{}", "N/A", "<not specified>", "<not serializable>", `{"result": "<not specified>"}`:
@@ -35,10 +35,10 @@ func (r *Reader) readADK() {
 	case r.span.Name == "call_llm":
 		operation = "generate_content"
 	}
-	r.readFacts(operation)
+	r.readMetadata(operation)
 	switch {
 	case rec.Kind == ToolRun && (rec.Run.Name == "(merged tools)" || rec.Run.Name == "(merged)"):
-		r.setOperation("merged_tools") // It stands for parallel calls, which have their own spans.
+		r.setOperation("merged_tools") // This span sums up parallel calls, which have their own spans.
 		rec.Run = Run{}
 	case rec.Kind == ToolRun:
 		arguments, result := r.adkContent("gcp.vertex.agent.tool_call_args"), r.adkContent("gcp.vertex.agent.tool_response")
@@ -55,14 +55,14 @@ func (r *Reader) readADKCall() {
 	a, rec, c := &r.attributes, &r.record, &r.counters
 	gemini := strings.Contains(rec.RequestModel, "gem")
 	if !gemini {
-		rec.Provider = "" // It names Gemini whichever provider served the call.
+		rec.Provider = "" // ADK names Gemini whichever provider served the call.
 	}
-	c.cacheIs, c.reasoningIs = inside, inside
+	c.cacheIs, c.reasoningIs = included, included
 	if thoughts := a.count("gen_ai.usage.experimental.reasoning_tokens"); thoughts.Known() && !c.reasoning.Known() {
-		c.reasoning, c.reasoningIs = thoughts, outside
+		c.reasoning, c.reasoningIs = thoughts, excluded
 	}
 	if v := versionOf(r.span.ScopeVersion); gemini && v[0] == 1 && !c.reasoning.Known() && !a.has("gcp.vertex.agent.llm_request") {
-		// The call_llm span around it is the same call, and only that one counts the model's thoughts.
+		// The call_llm span around it is the same call, and only that one counts the reasoning tokens.
 		rec.Kind, r.counters = Container, counters{}
 		return
 	}
@@ -71,7 +71,7 @@ func (r *Reader) readADKCall() {
 	}
 	r.readResponse(r.adkContent("gcp.vertex.agent.llm_response").Text())
 	if !gemini {
-		r.served.reasoningIs = inside // The response has Gemini's shape but another provider's counts.
+		r.responseCounters.reasoningIs = included // The response has Gemini's shape but another provider's counts.
 	}
 	r.readContent()
 }

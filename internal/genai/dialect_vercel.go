@@ -15,7 +15,7 @@ var vercel = dialect{
 	matches: func(r *Reader) bool { return r.span.ScopeName == "gen_ai" },
 	read: func(r *Reader) {
 		r.readConventions()
-		r.counters.cacheIs = inside
+		r.counters.cacheIs = included
 		r.record.Shows.HistoryReasoning = true
 	},
 	remedies: vercelRemedies,
@@ -49,7 +49,7 @@ func vercelOperation(id string) string {
 func (r *Reader) readVercelLegacy() {
 	a, rec := &r.attributes, &r.record
 	id := a.text("ai.operationId")
-	r.readFacts(vercelOperation(id))
+	r.readMetadata(vercelOperation(id))
 	rec.Agent = cmp.Or(rec.Agent, a.text("ai.telemetry.functionId"))
 	if rec.Kind == ToolRun {
 		rec.Run.Name, rec.Run.CallID = a.text("ai.toolCall.name"), a.text("ai.toolCall.id")
@@ -61,7 +61,7 @@ func (r *Reader) readVercelLegacy() {
 	rec.RequestModel = cmp.Or(rec.RequestModel, a.text("ai.model.id"))
 	rec.ResponseModel = cmp.Or(rec.ResponseModel, a.text("ai.response.model"))
 	if r.setResponseID(a.text("ai.response.id")); strings.HasPrefix(rec.ResponseID, "aitxt-") || strings.HasPrefix(rec.ResponseID, "aiobj-") {
-		rec.ResponseID = "" // The SDK made it up, so a twin span would not share it.
+		rec.ResponseID = "" // The SDK made it up, so a duplicate span of this call would not share it.
 	}
 	rec.MaxTokens = rec.MaxTokens.Or(a.count("ai.settings.maxOutputTokens", "ai.settings.maxTokens"))
 	rec.Finish = cmp.Or(rec.Finish, FinishOf(a.text("ai.response.finishReason")))
@@ -87,8 +87,8 @@ func (r *Reader) readVercelUsage(provider string) {
 	c.input = a.count("ai.usage.inputTokens", "ai.usage.promptTokens", "ai.usage.tokens").Or(c.input)
 	c.output = a.count("ai.usage.outputTokens", "ai.usage.completionTokens").Or(c.output)
 	c.total = a.count("ai.usage.totalTokens")
-	c.read = a.count("ai.usage.inputTokenDetails.cacheReadTokens", "ai.usage.cachedInputTokens").Or(c.read)
-	c.write = a.count("ai.usage.inputTokenDetails.cacheWriteTokens").Or(c.write)
+	c.cacheRead = a.count("ai.usage.inputTokenDetails.cacheReadTokens", "ai.usage.cachedInputTokens").Or(c.cacheRead)
+	c.cacheWrite = a.count("ai.usage.inputTokenDetails.cacheWriteTokens").Or(c.cacheWrite)
 	c.reasoning = a.count("ai.usage.outputTokenDetails.reasoningTokens", "ai.usage.reasoningTokens").Or(c.reasoning)
 
 	// Before version 6 the counters are the provider's own.
@@ -96,37 +96,37 @@ func (r *Reader) readVercelUsage(provider string) {
 	normalised := a.hasPrefix("ai.usage.inputTokenDetails.") || versionOf(agent).atLeast(version{6})
 	switch {
 	case normalised:
-		c.cacheIs, c.reasoningIs = inside, inside
+		c.cacheIs, c.reasoningIs = included, included
 	case strings.Contains(provider, "anthropic"):
-		c.cacheIs = outsideIfRecorded
+		c.cacheIs = excludedMaybeOmitted
 	case r.record.Provider == providerBedrock:
-		c.cacheIs = outside
+		c.cacheIs = excluded
 	case strings.HasPrefix(provider, "google"):
-		c.cacheIs, c.reasoningIs = inside, outside
+		c.cacheIs, c.reasoningIs = included, excluded
 	default:
-		c.cacheIs = inside
+		c.cacheIs = included
 	}
 
 	metadata, _ := r.json.Parse(a.text("ai.response.providerMetadata"))
-	for _, facts := range metadata.Members() {
-		r.readServedUsage(facts.Any("usage", "usageMetadata"))
+	for _, fields := range metadata.Members() {
+		r.readResponseUsage(fields.Any("usage", "usageMetadata"))
 	}
 	if r.record.Kind == ModelCall {
 		r.readVercelCache(metadata)
-	} else if r.served.input != c.input && r.served.normalise(false).Input != c.input {
-		r.served = counters{} // It is the last step's, and the counters are a sum.
+	} else if r.responseCounters.input != c.input && r.responseCounters.normalise(false).Input != c.input {
+		r.responseCounters = counters{} // The metadata's usage is the last step's, while this span's counters sum all steps.
 	}
 }
 
 // readVercelCache reads the cache counters that providers' packages put in their metadata.
 func (r *Reader) readVercelCache(metadata rawjson.Value) {
 	c := &r.counters
-	for _, facts := range metadata.Members() {
-		facts = unwrap(facts, "usage")
-		c.read = c.read.Or(countOf(facts.Any("cacheReadInputTokens", "cachedPromptTokens", "promptCacheHitTokens")))
-		c.write = c.write.Or(countOf(facts.Get("cacheWriteInputTokens")))
+	for _, fields := range metadata.Members() {
+		fields = unwrap(fields, "usage")
+		c.cacheRead = c.cacheRead.Or(countOf(fields.Any("cacheReadInputTokens", "cachedPromptTokens", "promptCacheHitTokens")))
+		c.cacheWrite = c.cacheWrite.Or(countOf(fields.Get("cacheWriteInputTokens")))
 	}
-	c.write = c.write.Or(countOf(metadata.Get("anthropic").Get("cacheCreationInputTokens")))
+	c.cacheWrite = c.cacheWrite.Or(countOf(metadata.Get("anthropic").Get("cacheCreationInputTokens")))
 }
 
 func (r *Reader) readVercelReply() {
@@ -142,7 +142,7 @@ func (r *Reader) readVercelReply() {
 	// The id is written after the calls, so where it was dropped they may have been too.
 	if a.has("ai.response.toolCalls") || r.span.DroppedAttributes > 0 && !a.has("ai.response.id") {
 		calls, loss := r.parse(a.text("ai.response.toolCalls"))
-		d.lose(loss)
+		d.noteLoss(loss)
 		for call := range calls.Elements() {
 			d.addCall(call)
 		}

@@ -21,18 +21,18 @@ func (r *Reader) readStrands() {
 	if r.span.Name == "execute_event_loop_cycle" {
 		operation = r.span.Name
 	}
-	r.readFacts(operation)
+	r.readMetadata(operation)
 	if rec.Kind == ToolRun {
 		rec.Failed = a.text("gen_ai.tool.status", "tool.status") == "error"
 		r.readStrandsRun()
 		return
 	}
-	// It names itself as the provider and copies the real one's counters, so the model's id has to tell.
+	// Strands names itself as the provider but copies the real one's counters, so the provider is told from the model's id.
 	switch model := rec.RequestModel; {
 	case strings.HasPrefix(model, "claude"):
-		rec.Provider, r.counters.cacheIs = ProviderAnthropic, outside
+		rec.Provider, r.counters.cacheIs = ProviderAnthropic, excluded
 	case !strings.Contains(model, "/") && (strings.Contains(model, "anthropic.") || strings.Contains(model, "amazon.")):
-		rec.Provider, r.counters.cacheIs = providerBedrock, outside
+		rec.Provider, r.counters.cacheIs = providerBedrock, excluded
 	}
 	r.readContent()
 	if rec.Request.System.Value == "" {

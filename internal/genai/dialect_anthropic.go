@@ -21,29 +21,29 @@ var anthropicSDK = dialect{
 func (r *Reader) readAnthropicSDK() {
 	a, rec := &r.attributes, &r.record
 	if !a.has("gen_ai.operation.name") {
-		return // Its other requests, such as counting tokens, name a model too.
+		return // The SDK's other requests, such as counting tokens, name a model too.
 	}
 	r.readConventions()
 	if result := a.get("anthropic.tool_result.content"); rec.Kind == ToolRun && result.Type != span.Empty {
 		r.readRun(a.get("gen_ai.tool.call.arguments"), result)
 	}
-	r.counters.cacheIs, r.counters.reasoningIs = inside, inside
+	r.counters.cacheIs, r.counters.reasoningIs = included, included
 	rec.Shows.HistoryReasoning = true
 	if a.isTrue("gen_ai.request.stream") {
 		r.cancelIfUnfinished()
 	}
 	if a.isTrue("anthropic.content.truncated") {
-		r.allowForContentBudget()
+		r.markContentBudgetLosses()
 	}
 	if parts := rec.Reply.Parts; rec.ReplyLoss == "" && rec.Finish == FinishLength && a.isTrue("gen_ai.request.stream") &&
 		len(parts) > 0 && parts[len(parts)-1].Type == PartToolCall {
-		rec.ReplyLoss = InstrumentationFault // The stream helper made valid JSON of what arrived.
+		rec.ReplyLoss = InstrumentationFault // messages.stream() closed the cut arguments into valid JSON.
 	}
 }
 
-// allowForContentBudget covers a span that was made to fit by removing parts, from the system prompt on.
-// The reply is whole if any part before it is left.
-func (r *Reader) allowForContentBudget() {
+// markContentBudgetLosses is for a span that the SDK shrank to its byte budget. It removes parts in order,
+// from the system prompt to the reply, so the reply is whole if any part before it is left.
+func (r *Reader) markContentBudgetLosses() {
 	rec, request := &r.record, &r.record.Request
 	if rec.Kind == ToolRun {
 		if rec.Run.ResultLoss = CutBySDK; rec.Run.ArgumentsLoss == NotRecorded {

@@ -10,9 +10,9 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// indexed gathers the flat keys prefix+"N."+rest by N, in numeric order, each
-// under its rest. It also reports whether an N is missing.
-func indexed(list span.Attributes, prefix string) (groups []span.Attributes, gap bool) {
+// groupByIndex reads a list that was flattened into keys of the form prefix+"N."+rest. It returns a group for
+// each N, in numeric order, whose keys are cut down to rest. It also reports whether an N is missing.
+func groupByIndex(list span.Attributes, prefix string) (groups []span.Attributes, gap bool) {
 	type place struct{ index, at, rest int }
 	var places []place
 	for at := range list {
@@ -39,31 +39,31 @@ func indexed(list span.Attributes, prefix string) (groups []span.Attributes, gap
 	return groups, gap
 }
 
-// flat returns the span's list of flat keys under prefix, and why it may not be whole.
-func (r *Reader) flat(prefix string) ([]span.Attributes, Loss) {
-	groups, gap := indexed(r.attributes.list, prefix)
+// flatList returns the items of the list that the span has in flat keys under prefix, and why the list may not be whole.
+func (r *Reader) flatList(prefix string) ([]span.Attributes, Loss) {
+	groups, gap := groupByIndex(r.attributes.list, prefix)
 	switch {
 	case len(groups) == 0:
-		return nil, r.absent()
+		return nil, r.lossIfAbsent()
 	case r.span.DroppedAttributes == 0:
 		return groups, ""
 	}
 	// An SDK at its limit drops either the newest keys or the oldest, so a list that reaches either end may go on.
-	recorded := slices.DeleteFunc(slices.Clone(r.span.Attributes), addedLater)
+	recorded := slices.DeleteFunc(slices.Clone(r.span.Attributes), addedByCollector)
 	if gap || len(recorded) == 0 || strings.HasPrefix(recorded[0].Key, prefix) || strings.HasPrefix(recorded[len(recorded)-1].Key, prefix) {
 		return groups, AttributesDropped
 	}
 	return groups, ""
 }
 
-// addedLater reports whether a collector wrote the attribute, so that the SDK's limits did not apply to it.
-func addedLater(a span.Attribute) bool {
+// addedByCollector reports whether a collector wrote the attribute, so that the SDK's limits did not apply to it.
+func addedByCollector(a span.Attribute) bool {
 	return strings.HasPrefix(a.Key, "repair.") || strings.HasPrefix(a.Key, "redaction.")
 }
 
 // flatHistory reads the messages under prefix.
 func (r *Reader) flatHistory(prefix string, message func(span.Attributes) draft) *history {
-	groups, loss := r.flat(prefix)
+	groups, loss := r.flatList(prefix)
 	h := &history{loss: loss}
 	for _, keys := range groups {
 		h.add(r, new(r.finishMessage(new(message(keys)))))
@@ -73,11 +73,12 @@ func (r *Reader) flatHistory(prefix string, message func(span.Attributes) draft)
 
 // addFlatPart adds a part whose text and signature were each an attribute.
 func (r *Reader) addFlatPart(d *draft, part Part) {
-	d.lose(cmp.Or(r.plainLoss(part.Text), r.plainLoss(part.Signature)))
+	d.noteLoss(cmp.Or(r.lossOfText(part.Text), r.lossOfText(part.Signature)))
 	d.parts = append(d.parts, part)
 }
 
-// addFlatCall adds a call. Arguments that are absent, unlike empty ones, were not the model's doing.
+// addFlatCall adds a tool call whose arguments are under the first of argumentKeys that is present.
+// Absent arguments are a Loss; empty ones are what the model wrote.
 func (r *Reader) addFlatCall(d *draft, call Part, keys span.Attributes, argumentKeys ...string) {
 	for _, key := range argumentKeys {
 		if arguments := keys.Get(key); arguments.Type != span.Empty {
@@ -86,7 +87,7 @@ func (r *Reader) addFlatCall(d *draft, call Part, keys span.Attributes, argument
 			return
 		}
 	}
-	d.lose(r.absent())
+	d.noteLoss(r.lossIfAbsent())
 }
 
 // blockOpenings are how the JSON of a provider's content blocks begins, without its white space.
@@ -100,15 +101,10 @@ func startsBlocks(text string) bool {
 		return false
 	}
 	head := strings.ReplaceAll(text[:min(len(text), 32)], " ", "")
-	for _, opening := range blockOpenings {
-		if strings.HasPrefix(head, opening) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(blockOpenings, func(opening string) bool { return strings.HasPrefix(head, opening) })
 }
 
-// parseBlocks returns no parts if v is a list of something else, such as a model's own JSON.
+// parseBlocks reads a list of content blocks. A list of anything else, such as a model's own JSON answer, is Unreadable.
 func parseBlocks(_ *Reader, v rawjson.Value) draft {
 	var d draft
 	d.addContent(v)
@@ -126,12 +122,12 @@ func parseBlocks(_ *Reader, v rawjson.Value) draft {
 // callID is for a tool's message.
 func (r *Reader) addFlatContent(d *draft, text, callID string) {
 	if startsBlocks(text) {
-		blocks, err := r.blocks.whole(r, text, parseBlocks)
+		blocks, err := r.blocks.parseAll(r, text, parseBlocks)
 		switch {
-		case err != nil && (d.role != RoleTool && r.lossOf(text, err) != Unreadable):
-			d.lose(r.lossOf(text, err))
+		case err != nil && (d.role != RoleTool && r.lossOfJSON(text, err) != Unreadable):
+			d.noteLoss(r.lossOfJSON(text, err))
 			return
-		case err == nil && blocks.loss == "" && (d.role != RoleTool || has(blocks.parts, PartToolResult)):
+		case err == nil && blocks.loss == "" && (d.role != RoleTool || hasPart(blocks.parts, PartToolResult)):
 			d.parts, d.compacted = append(d.parts, blocks.parts...), d.compacted || blocks.compacted
 			return
 		}
@@ -139,8 +135,9 @@ func (r *Reader) addFlatContent(d *draft, text, callID string) {
 	r.addPlainContent(d, text, callID)
 }
 
+// addPlainContent adds text as a text part or, in a tool's message, as the result of the call with callID.
 func (r *Reader) addPlainContent(d *draft, text, callID string) {
-	d.lose(r.plainLoss(text))
+	d.noteLoss(r.lossOfText(text))
 	if d.role != RoleTool && callID == "" || d.role == RoleAssistant {
 		d.addText(text)
 		return

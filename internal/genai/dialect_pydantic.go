@@ -23,9 +23,9 @@ func (r *Reader) readPydantic() {
 	if a.has("agent_name") && !a.has("gen_ai.operation.name") {
 		operation = operationAgent
 	}
-	r.readFacts(operation)
+	r.readMetadata(operation)
 	rec.Agent = cmp.Or(rec.Agent, a.text("agent_name"))
-	c.cacheIs, c.reasoningIs = inside, inside
+	c.cacheIs, c.reasoningIs = included, included
 	switch rec.Kind {
 	case ToolRun:
 		r.readRun(a.get("gen_ai.tool.call.arguments", "tool_arguments"), a.get("gen_ai.tool.call.result", "tool_response"))
@@ -34,8 +34,8 @@ func (r *Reader) readPydantic() {
 		rec.RequestModel = cmp.Or(rec.RequestModel, a.text("model_name"))
 		c.input = c.input.Or(a.count("gen_ai.aggregated_usage.input_tokens"))
 		c.output = c.output.Or(a.count("gen_ai.aggregated_usage.output_tokens"))
-		c.read = c.read.Or(a.count("gen_ai.aggregated_usage.cache_read.input_tokens"))
-		c.write = c.write.Or(a.count("gen_ai.aggregated_usage.cache_creation.input_tokens"))
+		c.cacheRead = c.cacheRead.Or(a.count("gen_ai.aggregated_usage.cache_read.input_tokens"))
+		c.cacheWrite = c.cacheWrite.Or(a.count("gen_ai.aggregated_usage.cache_creation.input_tokens"))
 	case ModelCall:
 		if rec.Provider == ProviderAnthropic {
 			r.zeroOmittedCache("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_creation.input_tokens")
@@ -82,7 +82,7 @@ func (r *Reader) readPydanticEvents() {
 			reply = draft{role: RoleAssistant}
 			reply.addChoice(event)
 			if message := event.Get("message"); len(reply.parts) == 0 && message.Get("content").Kind() == rawjson.Missing {
-				reply.lose(NotRecorded)
+				reply.noteLoss(NotRecorded)
 			}
 		} else if strings.HasSuffix(name, ".message") {
 			h.add(r, new(parseMessage(r, event)))

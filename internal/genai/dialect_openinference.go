@@ -26,7 +26,7 @@ var openInference = dialect{
 
 func (r *Reader) readOpenInference() {
 	a, rec := &r.attributes, &r.record
-	r.readFacts(cmp.Or(a.text("openinference.span.kind", "gen_ai.operation.name"), operationChat))
+	r.readMetadata(cmp.Or(a.text("openinference.span.kind", "gen_ai.operation.name"), operationChat))
 	rec.Agent = cmp.Or(rec.Agent, a.text("agent.name", "graph.node.id"))
 	if metadata := a.text("metadata"); rec.Conversation == "" && strings.Contains(metadata, `_id"`) {
 		v, _ := r.json.Parse(metadata)
@@ -43,10 +43,10 @@ func (r *Reader) readOpenInference() {
 	case ModelCall:
 		r.readOpenInferenceCall()
 	}
-	r.readOpenInferenceFacts()
+	r.readOpenInferenceMetadata()
 }
 
-func (r *Reader) readOpenInferenceFacts() {
+func (r *Reader) readOpenInferenceMetadata() {
 	a, rec, c := &r.attributes, &r.record, &r.counters
 	rec.Provider = cmp.Or(a.text("llm.provider", "llm.system"), rec.Provider)
 	rec.RequestModel = cmp.Or(a.text("llm.request.model_name"), rec.RequestModel, a.text("llm.model_name", "embedding.model_name"))
@@ -59,26 +59,26 @@ func (r *Reader) readOpenInferenceFacts() {
 	}
 	*c = counters{
 		input: a.count("llm.token_count.prompt"), output: a.count("llm.token_count.completion"), total: a.count("llm.token_count.total"),
-		read: a.count("llm.token_count.prompt_details.cache_read"), write: a.count("llm.token_count.prompt_details.cache_write"),
+		cacheRead: a.count("llm.token_count.prompt_details.cache_read"), cacheWrite: a.count("llm.token_count.prompt_details.cache_write"),
 		reasoning: a.count("llm.token_count.completion_details.reasoning"),
-		cacheIs:   inside, reasoningIs: inside,
+		cacheIs:   included, reasoningIs: included,
 	}
 	if strings.HasSuffix(r.span.ScopeName, "anthropic") {
 		r.zeroOmittedCache("llm.token_count.prompt_details.cache_read", "llm.token_count.prompt_details.cache_write")
 	}
 }
 
-// zeroOmittedCache is for instrumentations that are given both cache counters and record only those above 0.
+// zeroOmittedCache reads an absent cache counter as 0, for instrumentations that know both and record only those above 0.
 func (r *Reader) zeroOmittedCache(readKey, writeKey string) {
 	c := &r.counters
 	if !c.input.Known() || r.span.DroppedAttributes > 0 {
 		return
 	}
 	if !r.attributes.has(readKey) {
-		c.read = c.read.Or(count.Of(0))
+		c.cacheRead = c.cacheRead.Or(count.Of(0))
 	}
 	if !r.attributes.has(writeKey) {
-		c.write = c.write.Or(count.Of(0))
+		c.cacheWrite = c.cacheWrite.Or(count.Of(0))
 	}
 }
 
@@ -86,9 +86,9 @@ func (r *Reader) readOpenInferenceCall() {
 	a, rec := &r.attributes, &r.record
 	rec.Finish = cmp.Or(FinishOf(a.text("llm.finish_reason")), rec.Finish)
 
-	// Plain text there is the prompt or the reply itself, which may look like anything.
+	// Under text/plain, input.value and output.value hold the prompt and the reply, not the provider's JSON.
 	input, parameters := a.text("input.value"), a.text("llm.invocation_parameters")
-	if a.text("input.mime_type") == "text/plain" && !r.masks.replace(input) {
+	if a.text("input.mime_type") == "text/plain" && !r.masks.isPlaceholder(input) {
 		input = ""
 	}
 	wholeRequest := r.readRequest(input)
@@ -99,12 +99,12 @@ func (r *Reader) readOpenInferenceCall() {
 		r.readRequest(parameters)
 	}
 	r.readOpenInferenceTools()
-	if wholeRequest && rec.Request.ToolsLoss == r.absent() {
+	if wholeRequest && rec.Request.ToolsLoss == r.lossIfAbsent() {
 		r.setTools(&ToolSet{}, "")
 	}
 	r.readOpenInferenceHistory()
 
-	if output := a.text("output.value"); a.text("output.mime_type") != "text/plain" || r.masks.replace(output) {
+	if output := a.text("output.value"); a.text("output.mime_type") != "text/plain" || r.masks.isPlaceholder(output) {
 		r.readResponse(output)
 	} else if r.recentOpenInference() {
 		r.cancelIfUnfinished()
@@ -119,7 +119,7 @@ func (r *Reader) readOpenInferenceTools() {
 	if r.record.Request.ToolsLoss == "" {
 		return
 	}
-	groups, loss := r.flat("llm.tools.")
+	groups, loss := r.flatList("llm.tools.")
 	if loss != "" {
 		r.setTools(nil, loss)
 		return
@@ -162,13 +162,13 @@ func (r *Reader) readOpenInferenceReply() {
 	if r.record.ReplyLoss == "" {
 		return
 	}
-	groups, loss := r.flat("llm.output_messages.")
+	groups, loss := r.flatList("llm.output_messages.")
 	reply := draft{loss: loss}
 	// The Responses API's items are each a message. Elsewhere further messages are further choices.
 	items := strings.Contains(r.span.Name, "Response")
 	for _, keys := range groups {
 		next := r.openInferenceMessage(keys)
-		if next.item = items; !reply.extend(&next) {
+		if next.continuesReply = items; !reply.extend(&next) {
 			break
 		}
 	}
@@ -176,18 +176,18 @@ func (r *Reader) readOpenInferenceReply() {
 		reply = draft{role: RoleAssistant}
 		r.addPlainContent(&reply, text, "")
 	}
-	if r.record.Finish == FinishToolCalls && !has(reply.parts, PartToolCall) && r.record.ReplyLoss != NotRecorded {
-		reply.lose(r.record.ReplyLoss) // The calls were only in the copy that was lost.
+	if r.record.Finish == FinishToolCalls && !hasPart(reply.parts, PartToolCall) && r.record.ReplyLoss != NotRecorded {
+		reply.noteLoss(r.record.ReplyLoss) // The calls were only in the copy that was lost.
 	}
-	if r.gluesCalls(reply.parts) {
-		reply.lose(InstrumentationFault)
+	if r.hasConcatenatedCalls(reply.parts) {
+		reply.noteLoss(InstrumentationFault)
 	}
 	r.setReply(&reply)
 	r.record.Shows.ReplySignatures = r.record.Shows.ReplySignatures || r.recentOpenInference()
 }
 
-// gluesCalls reports whether the reply's call is several: older versions for OpenAI join a stream's parallel calls end to end.
-func (r *Reader) gluesCalls(parts []Part) bool {
+// hasConcatenatedCalls reports whether one call is really several: older versions for OpenAI join a stream's parallel calls end to end.
+func (r *Reader) hasConcatenatedCalls(parts []Part) bool {
 	if r.span.ScopeName != scopeOpenInferenceOpenAI || r.recentOpenInference() || r.attributes.text("output.mime_type") != "text/plain" {
 		return false
 	}
@@ -206,12 +206,12 @@ func (r *Reader) openInferenceMessage(keys span.Attributes) draft {
 	if content.Type != span.Empty {
 		r.addPlainContent(&d, content.Text(), keys.Get("message.tool_call_id").Text())
 	}
-	blocks, _ := indexed(keys, "message.contents.")
+	blocks, _ := groupByIndex(keys, "message.contents.")
 	for _, block := range blocks {
 		r.addOpenInferenceBlock(&d, block)
 	}
 	// Calls that were among the blocks are listed again.
-	if calls, _ := indexed(keys, "message.tool_calls."); len(calls) > 0 {
+	if calls, _ := groupByIndex(keys, "message.tool_calls."); len(calls) > 0 {
 		d.parts = slices.DeleteFunc(d.parts, func(p Part) bool { return p.Type == PartToolCall })
 		for _, call := range calls {
 			r.addOpenInferenceBlock(&d, call)
@@ -220,7 +220,7 @@ func (r *Reader) openInferenceMessage(keys span.Attributes) draft {
 		r.addFlatCall(&d, Part{Name: name}, keys, "message.function_call_arguments_json")
 	}
 	if len(d.parts) == 0 && content.Type == span.Empty {
-		d.lose(r.absent())
+		d.noteLoss(r.lossIfAbsent())
 	}
 	return d
 }
@@ -244,7 +244,7 @@ func (r *Reader) addOpenInferenceBlock(d *draft, keys span.Attributes) {
 func (r *Reader) readOpenInferenceSearch() {
 	search := &r.record.Search
 	r.readQuery(r.attributes.get("input.value"))
-	groups, loss := r.flat("retrieval.documents.")
+	groups, loss := r.flatList("retrieval.documents.")
 	if loss == "" {
 		scores := make([]string, len(groups))
 		for i, keys := range groups {

@@ -9,23 +9,23 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// content returns an attribute's text, and why it cannot be trusted.
-func (r *Reader) content(v *span.Value) (string, Loss) {
+// textAndLoss returns an attribute's text, and why it cannot be trusted.
+func (r *Reader) textAndLoss(v *span.Value) (string, Loss) {
 	if v.Type == span.Empty {
-		return "", r.absent()
+		return "", r.lossIfAbsent()
 	}
 	text := v.Text()
-	if r.masks.touch(text) {
+	if r.masks.foundIn(text) {
 		return text, Redacted
 	}
-	return text, r.plainLoss(v.Str)
+	return text, r.lossOfText(v.Str)
 }
 
 // readRun reads what a tool was given and what it returned.
 func (r *Reader) readRun(arguments, result *span.Value) {
 	run := &r.record.Run
-	run.Arguments, run.ArgumentsLoss = r.content(arguments)
-	run.Result, run.ResultLoss = r.content(result)
+	run.Arguments, run.ArgumentsLoss = r.textAndLoss(arguments)
+	run.Result, run.ResultLoss = r.textAndLoss(result)
 	if run.ResultLoss != "" || !mayBeWrapped(run.Result) {
 		return
 	}
@@ -34,25 +34,25 @@ func (r *Reader) readRun(arguments, result *span.Value) {
 		return
 	}
 	if message, ok := resultMessage(v); ok {
-		run.CallID = cmp.Or(run.CallID, message.Any("tool_call_id", "tool_use_id", "toolUseId", "call_id").Str())
+		run.CallID = cmp.Or(run.CallID, message.Any(resultIDKeys...).Str())
 	}
 	var failed bool
 	run.Result, failed = resultText(v)
 	r.record.Failed = r.record.Failed || failed
 }
 
-// envelopeKeys are the keys with which the envelope of a result begins.
-var envelopeKeys = []string{
+// wrapperKeys are the keys with which a message that wraps a tool's result begins.
+var wrapperKeys = []string{
 	"output", "lc", "type", "content", "text", "json", "role", "data", "status", "isError", "meta", "_meta",
 	"tool_call_id", "tool_use_id", "toolUseId", "call_id",
 }
 
-// mayBeWrapped saves parsing the many results that are plain data.
+// mayBeWrapped is a quick test that saves parsing the many results that are plain data.
 func mayBeWrapped(result string) bool {
 	head := strings.TrimLeft(result, "[ \t\r\n")
 	if !strings.HasPrefix(head, "{") {
 		return strings.HasPrefix(result, `"`)
 	}
 	key, _, _ := strings.Cut(strings.TrimPrefix(rawjson.SkipSpace(head[1:]), `"`), `"`)
-	return slices.Contains(envelopeKeys, key)
+	return slices.Contains(wrapperKeys, key)
 }

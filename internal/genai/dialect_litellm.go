@@ -22,30 +22,30 @@ var liteLLM = dialect{
 func (r *Reader) readLiteLLM() {
 	a, rec := &r.attributes, &r.record
 	if r.span.Name == "raw_gen_ai_request" {
-		return // It is the provider's view of its parent.
+		return // This span repeats its parent's call, as the provider saw it.
 	}
 	operation := a.text("gen_ai.operation.name", "llm.request.type")
 	if operation == "completion" {
 		operation = operationChat
 	}
-	r.readFacts(operation)
+	r.readMetadata(operation)
 	r.readLiteLLMUsage()
 	r.readContent()
 	if rec.Kind != ModelCall {
 		return
 	}
 	r.readFlatRequest()
-	// Its messages have no parts for tool calls, in the history or in the reply.
+	// LiteLLM's messages have no parts for tool calls, in the history or in the reply.
 	rec.Shows.HistoryCalls = false
 	switch {
 	case !a.has("gen_ai.output.messages"):
 		r.readFlatReply(true)
-	case rec.ReplyLoss != "" || has(rec.Reply.Parts, PartToolCall):
+	case rec.ReplyLoss != "" || hasPart(rec.Reply.Parts, PartToolCall):
 	case a.has("gen_ai.completion.0.function_call.name"):
 		text := rec.Reply.Parts
 		rec.ReplyLoss = NotRecorded
-		if r.readFlatReply(true); !says(rec.Reply.Parts) {
-			rec.Reply = r.message(RoleAssistant, slices.Concat(text, rec.Reply.Parts))
+		if r.readFlatReply(true); !hasAnswer(rec.Reply.Parts) {
+			rec.Reply = r.newMessage(RoleAssistant, slices.Concat(text, rec.Reply.Parts))
 		}
 	case rec.Finish == FinishToolCalls:
 		rec.ReplyLoss = InstrumentationFault
@@ -54,11 +54,11 @@ func (r *Reader) readLiteLLM() {
 
 func (r *Reader) readLiteLLMUsage() {
 	c, usage := &r.counters, r.attributes.text("metadata.usage_object")
-	c.read = c.read.Or(pythonCount(usage, "cache_read_input_tokens")).Or(pythonCount(usage, "cached_tokens"))
-	c.write = c.write.Or(pythonCount(usage, "cache_creation_input_tokens"))
-	c.write1h = c.write1h.Or(pythonCount(usage, "ephemeral_1h_input_tokens"))
+	c.cacheRead = c.cacheRead.Or(pythonCount(usage, "cache_read_input_tokens")).Or(pythonCount(usage, "cached_tokens"))
+	c.cacheWrite = c.cacheWrite.Or(pythonCount(usage, "cache_creation_input_tokens"))
+	c.cacheWrite1h = c.cacheWrite1h.Or(pythonCount(usage, "ephemeral_1h_input_tokens"))
 	c.reasoning = c.reasoning.Or(pythonCount(usage, "reasoning_tokens"))
-	c.cacheIs, c.reasoningIs = inside, inside
+	c.cacheIs, c.reasoningIs = included, included
 }
 
 // pythonCount finds a counter in the text of a Python dictionary, or of a JSON object.
@@ -67,7 +67,7 @@ func pythonCount(text, key string) count.Count {
 		if _, rest, found := strings.Cut(text, quote+key+quote+":"); found {
 			if end := strings.IndexAny(rest, ",}"); end >= 0 {
 				if n, err := strconv.ParseInt(strings.TrimSpace(rest[:end]), 10, 64); err == nil {
-					return tokens(n)
+					return tokenCount(n)
 				}
 			}
 		}

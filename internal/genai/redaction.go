@@ -38,7 +38,7 @@ func (c Config) compile() masks {
 	return patterns
 }
 
-// masks recognises redaction by the usual marks and the configured ones.
+// masks holds the configured patterns. Its methods recognise redaction by those and by the built-in ones.
 type masks []*regexp.Regexp
 
 var placeholders = []string{
@@ -46,32 +46,33 @@ var placeholders = []string{
 	"<elided>", "<not specified>", "[MASKED]", "<MASKED>", "[FILTERED]", "[Filtered]", "[Scrubbed]",
 }
 
-var opensPlaceholder = func() (opens [256]bool) {
+// placeholderFirstBytes rules most texts out before the list is searched.
+var placeholderFirstBytes = func() (opens [256]bool) {
 	for _, placeholder := range placeholders {
 		opens[placeholder[0]] = true
 	}
 	return opens
 }()
 
-// replace reports whether text is nothing but a placeholder or a mask.
-func (m masks) replace(text string) bool {
+// isPlaceholder reports whether all of text was redacted, so that it is nothing but a placeholder or a mask.
+func (m masks) isPlaceholder(text string) bool {
 	const longest = 200
 	if text == "" || len(text) > longest {
 		return false
 	}
-	if opensPlaceholder[text[0]] && slices.Contains(placeholders, text) ||
+	if placeholderFirstBytes[text[0]] && slices.Contains(placeholders, text) ||
 		len(text) >= 3 && text[0] == '*' && strings.Trim(text, "*") == "" || strings.HasPrefix(text, "[Scrubbed due to ") {
 		return true
 	}
 	return slices.ContainsFunc(m, func(pattern *regexp.Regexp) bool { return pattern.FindString(text) == text })
 }
 
-// touch reports whether any of text was masked.
-func (m masks) touch(text string) bool {
-	return m.replace(text) || hasFourStars(text) || hasMaskWord(text) || m.configured(text)
+// foundIn reports whether any part of text was redacted.
+func (m masks) foundIn(text string) bool {
+	return m.isPlaceholder(text) || hasFourStars(text) || hasMaskWord(text) || m.configuredFoundIn(text)
 }
 
-// hasMaskWord first looks for the bare words, whose capitals are rare and so quick to search for.
+// hasMaskWord reports whether text holds one of maskWords. It first looks for their two stems, which is quicker.
 func hasMaskWord(text string) bool {
 	return (strings.Contains(text, "REDACTED") || strings.Contains(text, "Scrubbed")) &&
 		slices.ContainsFunc(maskWords, func(word string) bool { return strings.Contains(text, word) })
@@ -79,11 +80,11 @@ func hasMaskWord(text string) bool {
 
 var maskWords = []string{"_REDACTED_", "<REDACTED", "[REDACTED", "[Scrubbed due to "}
 
-func (m masks) configured(text string) bool {
+func (m masks) configuredFoundIn(text string) bool {
 	return slices.ContainsFunc(m, func(pattern *regexp.Regexp) bool { return pattern.MatchString(text) })
 }
 
-// hasFourStars finds the collector's mask. Longer runs are rules and banners.
+// hasFourStars finds the mask of the collector's redaction processor, exactly "****". A longer run of stars is decoration.
 func hasFourStars(text string) bool {
 	for {
 		_, after, found := strings.Cut(text, "****")
@@ -96,7 +97,7 @@ func hasFourStars(text string) bool {
 	}
 }
 
-// isDigest reports whether text is what the collector's redaction leaves when it hashes a value.
-func isDigest(text string) bool {
+// isHexHash reports whether text is what the collector's redaction processor leaves when it hashes a value.
+func isHexHash(text string) bool {
 	return (len(text) == 32 || len(text) == 40 || len(text) == 64 || len(text) == 128) && strings.Trim(text, "0123456789abcdef") == ""
 }

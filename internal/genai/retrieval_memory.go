@@ -12,7 +12,7 @@ import (
 // readQuery starts a Search.
 func (r *Reader) readQuery(query *span.Value) {
 	search := &r.record.Search
-	search.Query, search.Loss = r.content(query)
+	search.Query, search.Loss = r.textAndLoss(query)
 	search.TopK = r.attributes.count("gen_ai.retrieval.top_k", "gen_ai.request.top_k", "db.vector.query.top_k")
 }
 
@@ -60,7 +60,7 @@ func (r *Reader) readStore(text string) {
 		loss = Unreadable
 	}
 	for record := range v.Elements() {
-		if r.masks.replace(record.Get("content").Str()) {
+		if r.masks.isPlaceholder(record.Get("content").Str()) {
 			loss = Redacted
 		}
 	}

@@ -8,32 +8,13 @@ import (
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
-// eachMember walks the JSON object at the start of text as eachChild does. read is given each key and the text from its value on.
-func (r *Reader) eachMember(text string, read func(key, text string) (string, error)) (rest string, err error) {
-	return eachChild(text, "{}", func(text string) (string, error) {
-		mark := r.json.Mark()
-		v, text, err := r.json.Prefix(text)
-		key := v.Str()
-		if err == nil && v.Kind() != rawjson.String {
-			err = rawjson.ErrSyntax
-		}
-		r.json.Release(mark)
-		if err == nil {
-			text, err = expect(text, ':')
-		}
-		if err != nil {
-			return "", err
-		}
-		return read(key, text)
-	})
-}
-
-// A rawRequest is the body that was sent to a provider, as it is read.
-type rawRequest struct {
+// A requestBody reads the JSON body that was sent to a provider, member by member, into the Reader's record.
+// Each of its read methods is given the text from a member's value on, and returns what follows that value.
+type requestBody struct {
 	r       *Reader
 	history history
-	// listed is true once the messages have been read to their end.
-	listed, hasModel bool
+	// messagesRead is true once the messages have been read to their end.
+	messagesRead, hasModel bool
 }
 
 // readRequest reads a provider's request body, or a part of one. Of a body that was cut, it uses what came whole
@@ -42,82 +23,84 @@ func (r *Reader) readRequest(text string) (whole bool) {
 	if text == "" {
 		return false
 	}
-	q := rawRequest{r: r}
-	_, err := r.eachMember(text, q.member)
-	loss := r.lossOf(text, err)
+	q := requestBody{r: r}
+	_, err := r.eachMember(text, q.readMember)
+	loss := r.lossOfJSON(text, err)
 	if loss != "" && loss != Unreadable {
-		r.setSystem(system{loss: loss})
+		r.setSystem(systemPrompt{loss: loss})
 		r.setTools(nil, loss)
-		if !q.listed {
+		if !q.messagesRead {
 			r.setHistory(&history{loss: loss})
 		}
 	}
-	if q.listed {
+	if q.messagesRead {
 		r.setHistory(&q.history)
 	}
-	return err == nil && q.listed && q.hasModel
+	return err == nil && q.messagesRead && q.hasModel
 }
 
-func (q *rawRequest) member(key, text string) (rest string, err error) {
+func (q *requestBody) readMember(key, text string) (rest string, err error) {
 	r := q.r
 	switch key {
 	case "messages", "input", "contents":
-		if strings.HasPrefix(text, "[") && !strings.HasPrefix(text, `["`) { // Strings there are a language's own notation.
-			return q.messages(text)
+		if strings.HasPrefix(text, "[") && !strings.HasPrefix(text, `["`) { // Strings there are printed objects, such as Python's repr.
+			return q.readMessages(text)
 		}
 	case "tools", "functions":
 		if strings.HasPrefix(text, "[") {
-			return q.tools(text)
+			return q.readTools(text)
 		}
 	case "system", "instructions", "system_instruction", "systemInstruction":
-		e, rest, err := r.systems.prefix(r, text, nil, parseSystem)
+		e, rest, err := r.systems.parsePrefix(r, text, nil, parseSystem)
 		if err == nil {
 			r.setSystem(e.value)
 		}
 		return rest, err
 	case "config", "generationConfig", "generation_config", "toolConfig":
 		if strings.HasPrefix(text, "{") {
-			return r.eachMember(text, q.setting)
+			return r.eachMember(text, q.readSetting)
 		}
 	}
-	return q.scalar(key, text)
+	return q.readSmallMember(key, text)
 }
 
-// setting reads a member of the object in which Gemini and Bedrock keep tools and settings.
-func (q *rawRequest) setting(key, text string) (rest string, err error) {
+// readSetting reads a member of the object in which Gemini and Bedrock keep tools and settings.
+func (q *requestBody) readSetting(key, text string) (rest string, err error) {
 	if key == "tools" || key == "system_instruction" || key == "systemInstruction" {
-		return q.member(key, text)
+		return q.readMember(key, text)
 	}
-	return q.scalar(key, text)
+	return q.readSmallMember(key, text)
 }
 
-func (q *rawRequest) messages(text string) (rest string, err error) {
+func (q *requestBody) readMessages(text string) (rest string, err error) {
 	if inner := rawjson.SkipSpace(text[1:]); !strings.HasPrefix(inner, "[") {
-		rest, err = q.history.addList(q.r, text)
-		q.listed = err == nil
-		return rest, err
+		return q.readList(text)
 	}
 	// LangChain records a batch of histories, and a span is about the first.
 	return eachChild(text, "[]", func(text string) (rest string, err error) {
-		if q.listed {
-			return q.scalar("", text)
+		if q.messagesRead {
+			return q.readSmallMember("", text)
 		}
-		rest, err = q.history.addList(q.r, text)
-		q.listed = err == nil
-		return rest, err
+		return q.readList(text)
 	})
 }
 
-func (q *rawRequest) tools(text string) (rest string, err error) {
-	e, rest, err := q.r.tools.prefix(q.r, text, nil, parseTools)
+func (q *requestBody) readList(text string) (rest string, err error) {
+	rest, err = q.history.addList(q.r, text)
+	q.messagesRead = err == nil
+	return rest, err
+}
+
+func (q *requestBody) readTools(text string) (rest string, err error) {
+	e, rest, err := q.r.tools.parsePrefix(q.r, text, nil, parseTools)
 	if err == nil && e.value != nil {
 		q.r.setTools(e.value, "")
 	}
 	return rest, err
 }
 
-// scalar reads a member that is small enough to parse on every call.
-func (q *rawRequest) scalar(key, text string) (rest string, err error) {
+// readSmallMember reads a member that is cheap enough to parse on every call, without a parseCache.
+func (q *requestBody) readSmallMember(key, text string) (rest string, err error) {
 	r, rec := q.r, &q.r.record
 	defer r.json.Release(r.json.Mark())
 	v, rest, err := r.json.Prefix(text)
@@ -133,7 +116,7 @@ func (q *rawRequest) scalar(key, text string) (rest string, err error) {
 			d := draft{role: RoleUser}
 			d.addText(v.Str())
 			q.history.add(r, new(r.finishMessage(&d)))
-			q.listed = true
+			q.messagesRead = true
 		}
 	case "previous_response_id", "conversation", "cached_content", "cachedContent":
 		rec.Request.HistoryOnServer = rec.Request.HistoryOnServer || v.Set()
@@ -211,36 +194,36 @@ func (r *Reader) readResponse(text string) {
 	case v.Get("content").Get("parts").Set() && !v.Get("partial").True():
 		d.addChoice(v)
 	default:
-		d.lose(cmp.Or(loss, NotRecorded))
+		d.noteLoss(cmp.Or(loss, NotRecorded))
 	}
-	r.readResponseFacts(v)
+	r.readResponseMetadata(v)
 	r.setReply(&d)
 	if d.loss == "" {
 		r.record.Shows.ReplySignatures = true
 	}
-	if r.record.Finish == FinishStop && v.Get("status").Set() && has(d.parts, PartToolCall) {
-		r.record.Finish = FinishToolCalls // The Responses API has no word for it.
+	if r.record.Finish == FinishStop && v.Get("status").Set() && hasPart(d.parts, PartToolCall) {
+		r.record.Finish = FinishToolCalls // The Responses API has no finish reason for tool calls.
 	}
 }
 
-func (r *Reader) readResponseFacts(v rawjson.Value) {
+func (r *Reader) readResponseMetadata(v rawjson.Value) {
 	rec := &r.record
 	r.setResponseID(v.Any("id", "responseId", "response_id").Str())
 	rec.ResponseModel = cmp.Or(v.Any("model", "model_name", "modelVersion", "model_version").Str(), rec.ResponseModel)
-	r.readServedUsage(v.Any("usage", "token_usage", "usageMetadata", "usage_metadata"))
+	r.readResponseUsage(v.Any("usage", "token_usage", "usageMetadata", "usage_metadata"))
 	if rec.Finish == "" {
 		reason := v.Get("incomplete_details").Get("reason").Str()
 		rec.Finish = FinishOf(cmp.Or(reason, v.Any("finish_reason", "stop_reason", "stopReason", "status").Str()))
 	}
 }
 
-// readGeneration reads LangChain's result, which holds the provider's facts in its message's metadata.
+// readGeneration reads LangChain's result, which holds the provider's id, model and usage in its message's metadata.
 func (r *Reader) readGeneration(d *draft, result rawjson.Value) {
 	generation := result.Get("generations").Head().Head()
 	d.finish = generation.Any("generationInfo", "generation_info").Get("finish_reason").Str()
 	if !generation.Get("message").Set() {
 		if !generation.Get("text").Set() {
-			d.lose(NotRecorded)
+			d.noteLoss(NotRecorded)
 		}
 		d.addText(generation.Get("text").Str())
 		return
@@ -249,13 +232,13 @@ func (r *Reader) readGeneration(d *draft, result rawjson.Value) {
 	d.addMessage(generation.Get("message"))
 	message, _ := langChainMessage(generation.Get("message"))
 	if usage := message.Get("usage_metadata"); usage.Get("input_token_details").Set() {
-		r.readServedUsage(usage) // A streamed reply has its final counts only here.
+		r.readResponseUsage(usage) // A streamed reply has its final counts only here.
 	}
-	r.readResponseFacts(message.Get("response_metadata"))
+	r.readResponseMetadata(message.Get("response_metadata"))
 	anthropic := message.Get("response_metadata").Get("usage") // It has details that LangChain's own usage lacks.
-	r.served.write1h = countOf(anthropic.Get("cache_creation").Get("ephemeral_1h_input_tokens"))
-	r.served.reasoning = r.served.reasoning.Or(countOf(anthropic.Get("output_tokens_details").Get("thinking_tokens")))
-	r.readResponseFacts(result.Any("llmOutput", "llm_output"))
+	r.responseCounters.cacheWrite1h = countOf(anthropic.Get("cache_creation").Get("ephemeral_1h_input_tokens"))
+	r.responseCounters.reasoning = r.responseCounters.reasoning.Or(countOf(anthropic.Get("output_tokens_details").Get("thinking_tokens")))
+	r.readResponseMetadata(result.Any("llmOutput", "llm_output"))
 	// Where the provider gave no id, LangChain makes one from its run's.
 	if id := message.Get("id").Str(); !strings.HasPrefix(id, "run-") && !strings.HasPrefix(id, "lc_") {
 		r.setResponseID(id)

@@ -27,7 +27,7 @@ var claudeCodeOperations = map[string]string{
 func (r *Reader) readClaudeCode() {
 	a, rec := &r.attributes, &r.record
 	name, _, _ := strings.Cut(r.span.Name, " ")
-	r.readFacts(cmp.Or(claudeCodeOperations[name], name))
+	r.readMetadata(cmp.Or(claudeCodeOperations[name], name))
 	rec.Agent = cmp.Or(rec.Agent, a.text("agent_id"))
 	rec.Failed, rec.ErrorText = strings.EqualFold(a.text("success"), "false"), a.text("error")
 	switch rec.Kind {
@@ -47,7 +47,7 @@ func (r *Reader) readClaudeCode() {
 		if a.has("input_tokens", "output_tokens") {
 			r.counters = counters{
 				input: a.count("input_tokens"), output: a.count("output_tokens"),
-				read: a.count("cache_read_tokens"), write: a.count("cache_creation_tokens"), cacheIs: outsideIfRecorded,
+				cacheRead: a.count("cache_read_tokens"), cacheWrite: a.count("cache_creation_tokens"), cacheIs: excludedMaybeOmitted,
 			}
 		}
 	}

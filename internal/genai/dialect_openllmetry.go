@@ -30,33 +30,33 @@ var openLLMetryFlat = dialect{
 var openLLMetry = dialect{
 	name: "openllmetry",
 	matches: func(r *Reader) bool {
-		return r.traceloopJS() || r.attributes.has("traceloop.span.kind", "llm.request.type") ||
+		return r.isOpenLLMetryJS() || r.attributes.has("traceloop.span.kind", "llm.request.type") ||
 			r.span.ScopeName == "opentelemetry.instrumentation.openai.v1"
 	},
 	read:     (*Reader).readOpenLLMetry,
 	remedies: openLLMetryRemedies,
 }
 
-func (r *Reader) traceloopJS() bool { return strings.HasPrefix(r.span.ScopeName, "@traceloop/") }
+func (r *Reader) isOpenLLMetryJS() bool { return strings.HasPrefix(r.span.ScopeName, "@traceloop/") }
 
-func (r *Reader) readOpenLLMetryFacts() {
+func (r *Reader) readOpenLLMetryMetadata() {
 	a, rec := &r.attributes, &r.record
-	r.readFacts(a.text("gen_ai.operation.name", "llm.request.type", "traceloop.span.kind"))
+	r.readMetadata(a.text("gen_ai.operation.name", "llm.request.type", "traceloop.span.kind"))
 	if base, err := url.Parse(a.text("gen_ai.openai.api_base")); err == nil {
 		rec.Server = cmp.Or(rec.Server, base.Hostname())
 	}
 	rec.Provider = providerName(rec.Provider)
 	switch {
-	case r.traceloopJS() && reportsCacheApart(rec.Provider):
-		r.counters.cacheIs = outsideIfRecorded // It copies the provider's counter, where Python adds the cache to it.
+	case r.isOpenLLMetryJS() && inputExcludesCache(rec.Provider):
+		r.counters.cacheIs = excludedMaybeOmitted // JavaScript copies the provider's input counter; Python adds the cache to it.
 	case r.span.ScopeName != "" && rec.Provider != providerBedrock:
-		r.counters.cacheIs = inside
+		r.counters.cacheIs = included
 	}
 }
 
 func (r *Reader) readOpenLLMetry() {
 	a, rec := &r.attributes, &r.record
-	r.readOpenLLMetryFacts()
+	r.readOpenLLMetryMetadata()
 	r.readContent()
 	switch name := a.text("traceloop.entity.name"); {
 	case rec.Kind == ToolRun && a.has("traceloop.entity.name") && !a.has("gen_ai.tool.call.arguments"):
@@ -65,9 +65,9 @@ func (r *Reader) readOpenLLMetry() {
 		r.unwrapTraceloopInput()
 	case rec.Operation == operationAgent:
 		rec.Agent = cmp.Or(rec.Agent, name)
-	case rec.Kind == ModelCall && r.traceloopJS():
-		r.allowForAnthropicStream()
-		r.allowForResponses()
+	case rec.Kind == ModelCall && r.isOpenLLMetryJS():
+		r.correctAnthropicStream()
+		r.correctResponsesAPI()
 	}
 }
 
@@ -79,8 +79,9 @@ func (r *Reader) unwrapTraceloopInput() {
 	}
 }
 
-// allowForAnthropicStream covers a stream, known by its lack of a finish reason. Only its text is accumulated.
-func (r *Reader) allowForAnthropicStream() {
+// correctAnthropicStream handles OpenLLMetry's span for a streamed Anthropic reply, which has no finish reason.
+// It records only the stream's text: tool arguments come out as {}, and thinking as empty.
+func (r *Reader) correctAnthropicStream() {
 	rec := &r.record
 	if !strings.HasSuffix(r.span.ScopeName, "anthropic") {
 		return
@@ -93,14 +94,14 @@ func (r *Reader) allowForAnthropicStream() {
 	if slices.ContainsFunc(rec.Reply.Parts, func(p Part) bool { return p.Type == PartToolCall && p.Text == "{}" }) {
 		rec.ReplyLoss = InstrumentationFault
 	}
-	rec.Reply = r.message(RoleAssistant, slices.DeleteFunc(slices.Clone(rec.Reply.Parts), func(p Part) bool {
+	rec.Reply = r.newMessage(RoleAssistant, slices.DeleteFunc(slices.Clone(rec.Reply.Parts), func(p Part) bool {
 		return p.Type == PartReasoning && p.Text == ""
 	}))
 }
 
-// allowForResponses covers the Responses API, of which only the reply's text is recorded. The history is the text
-// of one message, and the instructions are left out.
-func (r *Reader) allowForResponses() {
+// correctResponsesAPI handles OpenLLMetry's span for OpenAI's Responses API. It records only the text of the reply,
+// puts the whole history as JSON into the text of one message, and leaves the instructions out.
+func (r *Reader) correctResponsesAPI() {
 	rec, request := &r.record, &r.record.Request
 	var items string
 	if len(request.Messages) == 1 && len(request.Messages[0].Parts) == 1 {
@@ -119,11 +120,11 @@ func (r *Reader) allowForResponses() {
 	if request.System.Value == "" {
 		request.SystemLoss = cmp.Or(request.SystemLoss, NotRecorded)
 	}
-	if has(rec.Reply.Parts, PartToolCall) {
+	if hasPart(rec.Reply.Parts, PartToolCall) {
 		return
 	}
 	if rec.Finish == FinishStop {
-		rec.Finish = "" // It says so after a tool call too.
+		rec.Finish = "" // OpenLLMetry records "stop" after a tool call too.
 	}
 	if rec.ReplyLoss == "" && len(rec.Reply.Parts) == 0 {
 		rec.ReplyLoss = InstrumentationFault
@@ -132,9 +133,9 @@ func (r *Reader) allowForResponses() {
 
 func (r *Reader) readOpenLLMetryFlat() {
 	rec := &r.record
-	r.readOpenLLMetryFacts()
+	r.readOpenLLMetryMetadata()
 	if rec.Kind == 0 {
-		r.readFacts(operationChat)
+		r.readMetadata(operationChat)
 	}
 	if rec.Kind != ModelCall {
 		return
@@ -142,9 +143,9 @@ func (r *Reader) readOpenLLMetryFlat() {
 	r.readContent()
 	r.readFlatRequest()
 	r.readFlatReply(false)
-	if r.traceloopJS() && rec.Provider == ProviderAnthropic {
-		rec.Shows.ReplySignatures, rec.Shows.HistorySignatures = true, true // Its content is the provider's blocks.
-		r.allowForAnthropicStream()
+	if r.isOpenLLMetryJS() && rec.Provider == ProviderAnthropic {
+		rec.Shows.ReplySignatures, rec.Shows.HistorySignatures = true, true // The flat content holds the provider's own blocks.
+		r.correctAnthropicStream()
 	}
 }
 
@@ -161,7 +162,7 @@ func (r *Reader) readFlatRequest() {
 }
 
 func (r *Reader) readFlatTools() {
-	groups, loss := r.flat("llm.request.functions.")
+	groups, loss := r.flatList("llm.request.functions.")
 	texts := make([]string, len(groups))
 	for i, keys := range groups {
 		schema := cmp.Or(keys.Get("parameters").Text(), keys.Get("arguments").Text(), keys.Get("input_schema").Text(), "null")
@@ -183,12 +184,12 @@ func (r *Reader) readFlatTools() {
 
 // readFlatReply reads the first choice. With eachCall, each index is one call of that choice.
 func (r *Reader) readFlatReply(eachCall bool) {
-	groups, loss := r.flat("gen_ai.completion.")
+	groups, loss := r.flatList("gen_ai.completion.")
 	reply := draft{loss: loss}
 	for _, keys := range groups {
 		// Elsewhere a reply that looks like content blocks is the model's own JSON.
-		next := r.flatMessage(keys, RoleAssistant, reportsCacheApart(r.record.Provider) && r.traceloopJS())
-		if next.item = eachCall && has(next.parts, PartToolCall); !reply.extend(&next) {
+		next := r.flatMessage(keys, RoleAssistant, inputExcludesCache(r.record.Provider) && r.isOpenLLMetryJS())
+		if next.continuesReply = eachCall && hasPart(next.parts, PartToolCall); !reply.extend(&next) {
 			break
 		}
 	}
@@ -210,7 +211,7 @@ func (r *Reader) flatMessage(keys span.Attributes, role Role, blocks bool) draft
 	default:
 		r.addPlainContent(&d, text, callID)
 	}
-	calls, _ := indexed(keys, "tool_calls.")
+	calls, _ := groupByIndex(keys, "tool_calls.")
 	if len(calls) > 0 {
 		d.parts = slices.DeleteFunc(d.parts, func(p Part) bool { return p.Type == PartToolCall })
 	}
@@ -222,7 +223,7 @@ func (r *Reader) flatMessage(keys span.Attributes, role Role, blocks bool) draft
 		r.addFlatCall(&d, Part{Name: call}, keys, "function_call.arguments")
 	}
 	if len(d.parts) == 0 && content.Type == span.Empty {
-		d.lose(r.absent())
+		d.noteLoss(r.lossIfAbsent())
 	}
 	return d
 }
