@@ -47,12 +47,8 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 	if err != nil {
 		return nil, err
 	}
-	sums, summarizer, splitter := totals.New(r.prices), usability.NewSummarizer(), split.New(options.By, r.prices)
-	growth := ledger.NewGrowthMeter(r.prices)
+	splitter := split.New(options.By)
 	for c := range set.Conversations {
-		sums.AddConversation(c)
-		growth.Add(c)
-		summarizer.Add(c)
 		splitter.Add(c)
 	}
 	for _, key := range splitter.Unseen() {
@@ -60,10 +56,10 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 	}
 	a := &analysis{
 		frame: newFrame("Usability report", set.Input),
-		Input: set.Input, Totals: sums.Totals(), Summary: summarizer.Summary(), Growth: growth.Growth(), Groups: splitter.Groups(),
+		Input: set.Input, Totals: totals.Of(set), Summary: usability.Summarize(set.Conversations), Growth: ledger.GrowthOf(set), Groups: splitter.Groups(),
 	}
 	a.opening = []report.Section{{Title: totals.Label("Conclusion", a.Totals.Sampled), Blocks: []report.Block{a.Ledgers.Conclusion(), a.cards()}}}
-	a.Gate = gate.CheckArchive(r.config.Gate, set.Conversations, set.Input, r.prices, source)
+	a.Gate = gate.CheckArchive(r.config.Gate, set, source)
 	a.addGate(a.Gate)
 	a.addOutcomes(source)
 	a.body = inEveryFormat(slices.Concat(

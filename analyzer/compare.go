@@ -91,7 +91,7 @@ func (r *run) loadArm(ctx context.Context, paths, attributes []string) (compare.
 	if err != nil {
 		return compare.Archive{}, err
 	}
-	return compare.Archive{Name: strings.Join(paths, " "), Conversations: set.Conversations, Input: set.Input}, nil
+	return compare.Archive{Name: strings.Join(paths, " "), Set: set}, nil
 }
 
 func (r *run) compareTwo(ctx context.Context, paths []string, settings compare.Options) (*compare.Result, error) {

@@ -42,9 +42,7 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 	}
 	c := &costs{
 		frame: newFrame("Cost report", set.Input), Input: set.Input,
-		Ledger: ledger.Build(set.Conversations, ledger.Options{
-			Config: r.config.Cache, Prices: r.prices, Wanted: wanted, Reread: set.NewLookup().Conversation,
-		}),
+		Ledger: ledger.Build(set, ledger.Options{Config: r.config.Cache, Wanted: wanted}),
 	}
 	// The copy keeps the conversations that are detached below.
 	whole := *c.Ledger

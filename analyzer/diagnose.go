@@ -44,7 +44,7 @@ func Diagnose(ctx context.Context, paths []string, options DiagnoseOptions) (*Re
 	}
 	d := &diagnosis{
 		frame: newFrame("Diagnosis", set.Input), Input: set.Input,
-		Diagnosis: diagnose.Build(set.Conversations, diagnose.Options{Cache: r.config.Cache, Prices: r.prices, Outcomes: results, Wanted: wanted}),
+		Diagnosis: diagnose.Build(set, diagnose.Options{Cache: r.config.Cache, Outcomes: results, Wanted: wanted}),
 	}
 	d.addOutcomes(results)
 	if results != nil && d.Counts.WithOutcome == 0 && wanted == nil {

@@ -23,7 +23,7 @@ type needs struct {
 	offsets bool
 }
 
-// load fills the tables from archives, an export or ClickHouse, and warns of what it could not use.
+// load fills the tables from archives, an export or ClickHouse, filters them, prices their calls, and warns of what it could not use.
 func (r *run) load(ctx context.Context, paths []string, need needs) (*tables.Set, error) {
 	need.attributes = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(need.attributes), maps.Keys(r.Where)))))
 	read := r.ingest
@@ -42,7 +42,7 @@ func (r *run) load(ctx context.Context, paths []string, need needs) (*tables.Set
 	if err := r.review(set.Input); err != nil {
 		return nil, err
 	}
-	return r.narrow(set), nil
+	return r.prices.Price(r.narrow(set)), nil
 }
 
 // isStore reports whether path names an export or a database, and not an archive.

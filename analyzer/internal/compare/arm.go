@@ -32,36 +32,40 @@ type Arm struct {
 	traffic map[string]*valueCounts
 	// replies counts the calls that did not fail, and repliesRecorded those whose reply was recorded whole.
 	replies, repliesRecorded int64
-
-	prices     *price.Table
-	sums       *totals.Accumulator
-	growth     *ledger.GrowthMeter
-	summarizer *usability.Summarizer
 }
 
-func newArm(name string, input tables.Input, prices *price.Table) *Arm {
-	return &Arm{
-		Name: name, Input: input, Outcomes: map[outcomes.Outcome]int{},
+// newArm measures those conversations of the set that are compared on one side. It takes an entry for each conversation of the set.
+func newArm(name string, side int, prices *price.Table, set *tables.Set, entries []*entry, options Options) *Arm {
+	a := &Arm{
+		Name: name, Input: set.Input, Outcomes: map[outcomes.Outcome]int{},
 		facets: make([]valueCounts, len(facetKinds)), traffic: map[string]*valueCounts{},
-		prices: prices, sums: totals.New(prices), growth: ledger.NewGrowthMeter(prices), summarizer: usability.NewSummarizer(),
 	}
+	compared := make([]bool, len(entries))
+	for i, e := range entries {
+		if compared[i] = e.side == side && e.kept(); compared[i] {
+			a.entries = append(a.entries, e)
+		} else if e.side == side {
+			a.LeftOut++
+		}
+	}
+	set = prices.Price(set.Only(compared))
+	a.Totals, a.Summary, a.Growth = totals.Of(set), usability.Summarize(set.Conversations), ledger.GrowthOf(set)
+	for c := range set.Conversations {
+		a.add(a.entries[len(a.runs)], c, options)
+	}
+	return a
 }
 
 func (a *Arm) add(e *entry, c *tables.Conversation, options Options) {
-	if !e.kept() {
-		a.LeftOut++
-		return
-	}
-	e.run = metric.Measure(c, a.prices, options.Outcomes.Of(c))
-	if len(a.entries) == 0 || c.Start.Before(a.Start) {
+	e.run = metric.Measure(c, options.Outcomes.Of(c))
+	if len(a.runs) == 0 || c.Start.Before(a.Start) {
 		a.Start = c.Start.UTC()
 	}
 	if c.End.After(a.End) {
 		a.End = c.End.UTC()
 	}
-	a.entries, a.runs = append(a.entries, e), append(a.runs, e.run)
+	a.runs = append(a.runs, e.run)
 	a.Outcomes[e.run.Outcome]++
-	a.summarizer.Add(c)
 	a.addCalls(c)
 	for i, kind := range facetKinds {
 		a.facets[i].add(kind.values(c))
@@ -70,8 +74,6 @@ func (a *Arm) add(e *entry, c *tables.Conversation, options Options) {
 }
 
 func (a *Arm) addCalls(c *tables.Conversation) {
-	a.sums.AddConversation(c)
-	a.growth.Add(c)
 	for i := range c.Calls {
 		call := &c.Calls[i]
 		if !call.Aggregate && call.Outcome != tables.Errored {
@@ -97,8 +99,4 @@ func (a *Arm) addTraffic(c *tables.Conversation, attributes []string) {
 		}
 		a.traffic[key].add(values[key])
 	}
-}
-
-func (a *Arm) finish() {
-	a.Totals, a.Summary, a.Growth = a.sums.Totals(), a.summarizer.Summary(), a.growth.Growth()
 }

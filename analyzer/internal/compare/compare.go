@@ -20,7 +20,6 @@ package compare
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -36,9 +35,7 @@ import (
 // An Archive is loaded input.
 type Archive struct {
 	Name string
-	// Conversations must give the same ones in the same order each time.
-	Conversations iter.Seq[*tables.Conversation]
-	Input         tables.Input
+	*tables.Set
 }
 
 // Options are the settings of a comparison.
@@ -156,22 +153,16 @@ func (r *Result) fillArms(archives []Archive, entries [][]*entry, names [2]strin
 		}
 	}
 	prices := options.Prices.At(r.Method.PricedAt)
-	r.Baseline, r.Candidate = newArm(names[baseline], archives[0].Input, prices), newArm(names[candidate], archives[len(archives)-1].Input, prices)
-	for i, archive := range archives {
-		rest := entries[i]
-		for c := range archive.Conversations {
-			if e := rest[0]; e.side != neither {
-				r.arms()[e.side].add(e, c, options)
-			}
-			rest = rest[1:]
+	var arms [2]*Arm
+	for side := range arms {
+		// With one archive, both arms come from it.
+		from := min(side, len(archives)-1)
+		arms[side] = newArm(names[side], side, prices, archives[from].Set, entries[from], options)
+		if len(arms[side].entries) == 0 {
+			return fmt.Errorf("the %s (%s) has no conversation to compare%s", sideNames[side], names[side], r.whyEmpty(side))
 		}
 	}
-	for side, arm := range r.arms() {
-		if len(arm.entries) == 0 {
-			return fmt.Errorf("the %s (%s) has no conversation to compare%s", sideNames[side], arm.Name, r.whyEmpty(side))
-		}
-		arm.finish()
-	}
+	r.Baseline, r.Candidate = arms[baseline], arms[candidate]
 	return nil
 }
 

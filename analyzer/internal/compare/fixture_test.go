@@ -15,6 +15,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/tables/rowtest"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
@@ -93,7 +94,7 @@ func namedByTask(c *tables.Conversation) { c.ID = c.Attributes["task"][0] }
 
 var failed = set("ok", "false")
 
-func (all runs) archive() Archive { return Archive{Name: "traces", Conversations: slices.Values(all)} }
+func (all runs) archive() Archive { return Archive{Name: "traces", Set: rowtest.SetOf(all...)} }
 
 func mustCompare(t testing.TB, before, after runs, options Options) *Result {
 	t.Helper()

@@ -16,15 +16,14 @@ package diagnose
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
-	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/replay"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
+	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/layers"
@@ -38,8 +37,7 @@ const minReplays = 2
 
 // Options says what to diagnose.
 type Options struct {
-	Cache  ledger.Config
-	Prices *price.Table
+	Cache ledger.Config
 	// Outcomes may be nil: then no run is known to have failed.
 	Outcomes *outcomes.Source
 	// Wanted, if set, picks the conversations to report, each with its timeline. Replays are still sought in all.
@@ -83,7 +81,7 @@ type Run struct {
 	Summary string `json:"diagnosis"`
 	// Incomplete is true if an earlier fault, or a recovery, may lie in steps that were not seen.
 	Incomplete bool       `json:"incomplete"`
-	Cost       totals.USD `json:"cost_usd"`
+	Cost       usd.Amount `json:"cost_usd"`
 	Timeline   []*Step    `json:"timeline,omitempty"`
 
 	sum totals.Sum
@@ -122,24 +120,17 @@ type builder struct {
 	groups   groups
 }
 
-// Build ranges twice over the conversations and returns their diagnosis.
-func Build(conversations iter.Seq[*tables.Conversation], options Options) *Diagnosis {
-	var finder replay.Finder
-	for c := range conversations {
-		finder.Add(c)
-	}
+// Build returns the diagnosis of a set whose calls are priced.
+func Build(set *tables.Set, options Options) *Diagnosis {
 	b := builder{
 		Diagnosis: Diagnosis{Runs: []*Run{}, hasOutcomes: options.Outcomes != nil}, Options: options,
-		reviewer: ledger.NewReviewer(options.Cache, options.Prices), replays: finder.Find(), groups: groups{},
+		reviewer: ledger.NewReviewer(options.Cache), replays: replay.Find(set), groups: groups{},
 	}
-	sums := totals.New(options.Prices)
-	for c := range conversations {
-		if options.Wanted == nil || options.Wanted(c) {
-			sums.AddConversation(c)
-			b.add(c)
-		}
+	wanted := set.Where(options.Wanted)
+	for c := range wanted.Conversations {
+		b.add(c)
 	}
-	b.Totals, b.Groups = sums.Totals(), b.groups.ranked()
+	b.Totals, b.Groups = totals.Of(wanted), b.groups.ranked()
 	slices.SortStableFunc(b.Runs, func(a, b *Run) int { return cmp.Or(cmp.Compare(a.rank(), b.rank()), ledger.ByLoss(a.loss(), b.loss())) })
 	return &b.Diagnosis
 }
@@ -147,7 +138,7 @@ func Build(conversations iter.Seq[*tables.Conversation], options Options) *Diagn
 func (b *builder) add(c *tables.Conversation) {
 	run := &Run{ID: c.ID, Service: c.Service, Outcome: b.Outcomes.Of(c), Summary: noCause, Incomplete: c.Unfinished || c.Continued || totals.Sampled(c)}
 	for i := range c.Calls {
-		run.sum.Add(&c.Calls[i], b.Prices.Cost(&c.Calls[i]))
+		run.sum.Add(&c.Calls[i])
 	}
 	run.Cost = run.sum.Cost
 	state, misses := b.reviewer.Cache(c)
@@ -155,7 +146,7 @@ func (b *builder) add(c *tables.Conversation) {
 	last := findLastSuccesses(steps)
 	for _, s := range steps {
 		if s.call != nil {
-			s.Cost = totals.Of(b.Prices.Cost(s.call))
+			s.Cost = s.call.Cost.USD
 		}
 		s.findFaults(last)
 		s.findCosts(b.replays, state)

@@ -102,7 +102,7 @@ func TestFindings(t *testing.T) {
 		"unstable prefix":      {script{s().Call(9000, 0, 0).Call(9000, 0, 0, changed)}, "2 unstable-cache-prefix: system_changed~"},
 		"one change of many":   {script{s().Call(9000, 0, 0).Call(9000, 9000, 0).Call(9000, 0, 0, changed)}, ""},
 	} {
-		run := Build(rowtest.All(c.script.Script), Options{Prices: rowtest.Prices(), Wanted: func(*tables.Conversation) bool { return true }}).Runs[0]
+		run := Build(rowtest.Set(c.script.Script), Options{Wanted: func(*tables.Conversation) bool { return true }}).Runs[0]
 		var got []string
 		var first *Finding
 		for _, step := range run.Timeline {
@@ -136,14 +136,14 @@ func TestArchive(t *testing.T) {
 	unfinished.Unfinished = true
 	late := newScript("b")
 	late.Wait(time.Hour)
-	d := Build(rowtest.All(
+	d := Build(rowtest.Set(
 		newScript("silent").call().judge(judge.Tool, "", layers.Result{Verdict: layers.Unchecked}).ended(false),
 		newScript("fine").call().ended(true),
 		newScript("lucky").call().run("t", true).run("u", true).ended(true),
 		unfinished.Script,
 		newScript("a").call().judge(judge.Output, "", enum(0, "Urgent ", "misc")).ended(false),
 		late.call().call().judge(judge.Output, "", enum(0, "misc")).run("t", true).ended(false),
-	), Options{Prices: rowtest.Prices(), Outcomes: results})
+	), Options{Outcomes: results})
 
 	if want := (Counts{WithOutcome: 5, Failed: 3, Explained: 2, Flagged: 4, FlaggedWithOutcome: 3, Unchecked: 1, Incomplete: 1}); d.Counts != want {
 		t.Errorf("got %+v, want %+v", d.Counts, want)

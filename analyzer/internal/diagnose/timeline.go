@@ -7,7 +7,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/replay"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/analyzer/internal/totals"
+	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -26,7 +26,7 @@ type Step struct {
 	Agent string `json:"agent,omitempty"`
 	// Result is a call's outcome, or "ok" or "failed" for a tool run.
 	Result   string     `json:"result"`
-	Cost     totals.USD `json:"cost_usd"`
+	Cost     usd.Amount `json:"cost_usd"`
 	Findings []*Finding `json:"findings"`
 
 	place    *tables.Place

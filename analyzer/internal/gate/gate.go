@@ -5,13 +5,11 @@ package gate
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/metric"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
-	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/stats"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
@@ -81,13 +79,13 @@ type Finding struct {
 func (r *Result) Passed() bool { return r == nil || r.Status == Pass }
 
 // CheckArchive holds the rules against one archive. The config must be valid, and source may be nil.
-func CheckArchive(config Config, conversations iter.Seq[*tables.Conversation], input tables.Input, prices *price.Table, source *outcomes.Source) *Result {
+func CheckArchive(config Config, set *tables.Set, source *outcomes.Source) *Result {
 	if len(config.Rules) == 0 {
 		return nil
 	}
-	arm := Arm{Damaged: len(input.Damaged) > 0}
-	for c := range conversations {
-		arm.Runs = append(arm.Runs, metric.Measure(c, prices, source.Of(c)))
+	arm := Arm{Damaged: len(set.Input.Damaged) > 0}
+	for c := range set.Conversations {
+		arm.Runs = append(arm.Runs, metric.Measure(c, source.Of(c)))
 	}
 	return Check(config, Evidence{Candidate: arm})
 }

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"math"
-	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/stats"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/tables/rowtest"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
@@ -22,7 +22,8 @@ var prices, _ = price.New(price.Config{Models: []price.Model{{Route: price.Route
 type edit func(*tables.Conversation)
 
 // conversations returns n that cost $0.30 and have a usable tool call, of which the first few are edited.
-func conversations(n, edited int, change edit) (all []*tables.Conversation) {
+func conversations(n, edited int, change edit) *tables.Set {
+	var all []*tables.Conversation
 	for i := range n {
 		c := &tables.Conversation{
 			Calls:    []tables.Call{{Model: "m", Usage: genai.Usage{Input: count.Of(2), Output: count.Of(1)}}},
@@ -33,12 +34,12 @@ func conversations(n, edited int, change edit) (all []*tables.Conversation) {
 		}
 		all = append(all, c)
 	}
-	return all
+	return prices.Price(rowtest.SetOf(all...))
 }
 
 func arm(n, edited int, change edit) (a Arm) {
-	for _, c := range conversations(n, edited, change) {
-		a.Runs = append(a.Runs, metric.Measure(c, prices, outcomes.Unknown))
+	for c := range conversations(n, edited, change).Conversations {
+		a.Runs = append(a.Runs, metric.Measure(c, outcomes.Unknown))
 	}
 	return a
 }
@@ -164,7 +165,7 @@ func TestTheWorstRuleDecides(t *testing.T) {
 		{[]Rule{dear, dear, cheap}, Fail, "The gate failed on cost per conversation. 1 of 3 rules passed."},
 		{[]Rule{asUsable, dear, asUsable}, Fail, "The gate failed on cost per conversation, and is inconclusive on tool usability. 0 of 3 rules passed."},
 	} {
-		got := CheckArchive(Config{Rules: test.rules}, slices.Values(conversations(20, 0, nil)), tables.Input{}, prices, nil)
+		got := CheckArchive(Config{Rules: test.rules}, conversations(20, 0, nil), nil)
 		if got.Status != test.want || got.Headline().Text != test.text {
 			t.Errorf("got %s: %s\nwant %s: %s", got.Status, got.Headline().Text, test.want, test.text)
 		}
@@ -175,12 +176,13 @@ func TestTheWorstRuleDecides(t *testing.T) {
 }
 
 func TestAnArchivesDamageAndSkippedChecksAreShown(t *testing.T) {
-	all := slices.Values(conversations(20, 3, func(c *tables.Conversation) { c.Verdicts[0].Skipped = []string{"schema"} }))
+	all := conversations(20, 3, func(c *tables.Conversation) { c.Verdicts[0].Skipped = []string{"schema"} })
 	config := Config{Rules: []Rule{usable}}
-	if got := CheckArchive(config, all, tables.Input{}, prices, nil).Rules[0]; got.Statement != "tool usability at least 90%" || !strings.HasSuffix(got.Detail, "skipped on 3 results") {
+	if got := CheckArchive(config, all, nil).Rules[0]; got.Statement != "tool usability at least 90%" || !strings.HasSuffix(got.Detail, "skipped on 3 results") {
 		t.Errorf("got %+v", got)
 	}
-	if got := CheckArchive(config, all, tables.Input{Damaged: make([]tables.Damage, 1)}, prices, nil); got.Passed() {
+	all.Input.Damaged = make([]tables.Damage, 1)
+	if got := CheckArchive(config, all, nil); got.Passed() {
 		t.Error("damaged input passed")
 	}
 }

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,8 +26,7 @@ func build(scripts ...*rowtest.Script) *Ledger {
 
 // buildWanted returns a ledger whose conversations have their turns.
 func buildWanted(wanted func(*tables.Conversation) bool, scripts ...*rowtest.Script) *Ledger {
-	all := slices.Collect(rowtest.All(scripts...))
-	l := Build(slices.Values(all), Options{Prices: rowtest.Prices(), Wanted: wanted, Reread: func(n int) *tables.Conversation { return all[n] }})
+	l := Build(rowtest.Set(scripts...), Options{Wanted: wanted})
 	for i, c := range l.Conversations {
 		l.Conversations[i] = l.Open(c)
 	}
@@ -79,7 +77,7 @@ func TestMisses(t *testing.T) {
 		"configured life":    {pair("own", 20_000, time.Minute), "expired 20000 n/a idle for 1m10s; entries last 1m"},
 	} {
 		config := Config{Routes: []RouteRule{{Route: price.Route{Model: "own"}, MinimumTokens: 10_000, Lifetime: time.Minute}, {Route: price.Route{Model: "own"}, MinimumTokens: 1}}}
-		_, misses := NewReviewer(config, rowtest.Prices()).Cache(c.script.Conversation)
+		_, misses := NewReviewer(config).Cache(rowtest.Priced(c.script))
 		got := ""
 		if m := misses[len(misses)-1]; m != nil {
 			got = fmt.Sprint(m.Cause, " ", m.Tokens, " ", m.Cost.Cell().Text, " ", m.Detail)

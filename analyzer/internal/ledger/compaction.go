@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/analyzer/internal/totals"
+	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/judge"
 )
@@ -16,9 +16,9 @@ type Compaction struct {
 	Saved int64 `json:"tokens_saved"`
 	// Rewritten tokens could have been read from the cache without it. RewriteCost is their price above a read.
 	Rewritten   count.Count `json:"rewritten_tokens"`
-	RewriteCost totals.USD  `json:"rewrite_cost_usd"`
+	RewriteCost usd.Amount  `json:"rewrite_cost_usd"`
 	// Savings is what the saved tokens would have cost in this call and the thread's later ones, up to its next compaction.
-	Savings totals.USD `json:"savings_usd"`
+	Savings usd.Amount `json:"savings_usd"`
 	// PaidBackTurns is after how many more turns the savings had covered the rewrite; 0 is within the same turn.
 	PaidBackTurns count.Count `json:"paid_back_after_turns"`
 	// CallsShort is how many more calls it would have taken, if it did not pay back.
@@ -43,7 +43,7 @@ func compactionOf(c *tables.Conversation, s *step) Compaction {
 	rewritten, cost := s.unread()
 	caching := s.previous.cached()
 	if !caching && cost.Known() {
-		cost = totals.Dollars(0)
+		cost = usd.Of(0)
 	}
 	if !caching {
 		rewritten = 0
@@ -53,20 +53,20 @@ func compactionOf(c *tables.Conversation, s *step) Compaction {
 	}
 	var savings, each float64
 	for later := s; later != nil && (later == s || !later.compacts()); later = later.next {
-		if !later.cost.Priced() {
+		if !later.Cost.Priced() {
 			continue
 		}
 		// The saved tokens would have been read wherever the rest of the prompt was.
-		rate := later.cost.Rates.Input
+		rate := later.Cost.Tariff.Rates.Input
 		if later == s && caching || later != s && later.comparable() && later.miss == nil {
-			rate = later.cost.Rates.CacheRead
+			rate = later.Cost.Tariff.Rates.CacheRead
 		}
 		each = float64(result.Saved) * rate
 		if savings += each; savings >= cost.Value() && !result.PaidBackTurns.Known() {
 			result.PaidBackTurns = count.Of(int64(later.Turn - s.Turn))
 		}
 	}
-	result.Savings = totals.Dollars(savings)
+	result.Savings = usd.Of(savings)
 	if !result.PaidBackTurns.Known() && each > 0 {
 		result.CallsShort = count.Of(int64(math.Ceil((cost.Value() - savings) / each)))
 	}

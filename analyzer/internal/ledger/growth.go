@@ -5,10 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
+	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 )
 
@@ -38,11 +38,11 @@ func (m Mean) standardError() float64 {
 // MarshalJSON writes the mean, or null.
 func (m Mean) MarshalJSON() ([]byte, error) { return m.dollars().MarshalJSON() }
 
-func (m Mean) dollars() totals.USD {
+func (m Mean) dollars() usd.Amount {
 	if !m.Known() {
-		return totals.USD{}
+		return usd.Amount{}
 	}
-	return totals.Dollars(m.Value())
+	return usd.Of(m.Value())
 }
 
 func (m Mean) tokens() report.Cell {
@@ -101,30 +101,30 @@ type Growth struct {
 	Turns   []*TurnMean `json:"turns"`
 }
 
-// A GrowthMeter builds a Growth from conversations. It does none of the ledger's other work.
-type GrowthMeter struct {
-	prices  *price.Table
+// A growthMeter builds a Growth from conversations.
+type growthMeter struct {
 	turns   map[int]*TurnMean
 	sampled bool
 	// counted and priced are the conversations behind the running totals.
 	counted, priced int64
 }
 
-// NewGrowthMeter returns an empty GrowthMeter.
-func NewGrowthMeter(prices *price.Table) *GrowthMeter {
-	return &GrowthMeter{prices: prices, turns: map[int]*TurnMean{}}
-}
+func newGrowthMeter() *growthMeter { return &growthMeter{turns: map[int]*TurnMean{}} }
 
-// Add adds a conversation.
-func (g *GrowthMeter) Add(c *tables.Conversation) {
-	steps := make([]step, len(c.Calls))
-	for i := range steps {
-		steps[i].Call, steps[i].cost = &c.Calls[i], g.prices.Cost(&c.Calls[i])
+// GrowthOf returns the Growth of a set whose calls are priced. It does none of the ledger's other work.
+func GrowthOf(set *tables.Set) Growth {
+	g := newGrowthMeter()
+	for c := range set.Conversations {
+		steps := make([]step, len(c.Calls))
+		for i := range steps {
+			steps[i].Call = &c.Calls[i]
+		}
+		g.addTurns(c, turnsOf(c, steps))
 	}
-	g.addTurns(c, turnsOf(c, steps))
+	return g.growth()
 }
 
-func (g *GrowthMeter) addTurns(c *tables.Conversation, turns []*Turn) {
+func (g *growthMeter) addTurns(c *tables.Conversation, turns []*Turn) {
 	g.sampled = g.sampled || totals.Sampled(c)
 	if len(turns) == 0 {
 		return
@@ -156,8 +156,7 @@ func (g *GrowthMeter) addTurns(c *tables.Conversation, turns []*Turn) {
 	}
 }
 
-// Growth returns the means so far.
-func (g *GrowthMeter) Growth() Growth {
+func (g *growthMeter) growth() Growth {
 	turns := values(g.turns)
 	slices.SortFunc(turns, func(a, b *TurnMean) int { return cmp.Compare(a.Number, b.Number) })
 	var input, cost float64

@@ -3,20 +3,19 @@
 // wasted, and which counts do not add up.
 //
 // Build gives the whole Ledger, and Sections shows it. Other reports take single
-// parts: a GrowthMeter for cost and cache per turn, a Reviewer for cache misses.
+// parts: GrowthOf for cost and cache per turn, a Reviewer for cache misses.
 package ledger
 
 import (
 	"cmp"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/replay"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
+	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/judge"
 )
@@ -24,11 +23,8 @@ import (
 // Options says what to build.
 type Options struct {
 	Config Config
-	Prices *price.Table
 	// Wanted, if set, picks the conversations to report. Replays and shared cache reads are still sought in all.
 	Wanted func(*tables.Conversation) bool
-	// Reread returns the conversation that came after n others, for Ledger.Open.
-	Reread func(n int) *tables.Conversation
 }
 
 // A Ledger is the answer of the cost command. Its lists have the largest or costliest first, or else are in time order.
@@ -104,12 +100,12 @@ func ExampleOf(c *tables.Conversation, place *tables.Place) Example {
 type Loss struct {
 	Calls    int64       `json:"calls"`
 	Tokens   count.Count `json:"tokens"`
-	Cost     totals.USD  `json:"cost_usd"`
+	Cost     usd.Amount  `json:"cost_usd"`
 	Unpriced int64       `json:"unpriced_calls"`
 }
 
 // LossOf returns the Loss of one call.
-func LossOf(tokens count.Count, cost totals.USD) Loss {
+func LossOf(tokens count.Count, cost usd.Amount) Loss {
 	loss := Loss{Calls: 1, Tokens: tokens, Cost: cost}
 	if !cost.Known() {
 		loss.Unpriced = 1
@@ -139,35 +135,30 @@ func values[K comparable, V any](m map[K]V) []V {
 
 type builder struct {
 	Ledger
-	totals *totals.Accumulator
-	growth *GrowthMeter
+	growth *growthMeter
 	misses missCauses
 	routes map[Route]*RouteLedger
 	// replayed has the series that touch a reported conversation.
 	replayed map[*replay.Series]bool
 }
 
-// Build ranges twice over the conversations and returns their ledger.
-func Build(conversations iter.Seq[*tables.Conversation], options Options) *Ledger {
+// Build returns the ledger of a set whose calls are priced.
+func Build(set *tables.Set, options Options) *Ledger {
+	wanted := set.Where(options.Wanted)
 	b := builder{
 		Ledger: Ledger{
 			Fallbacks: []Fallback{}, Compactions: []Compaction{}, Mismatches: []Mismatch{}, Impossible: []Impossible{}, Conversations: []*Conversation{},
-			reread: options.Reread, reviewer: NewReviewer(options.Config, options.Prices),
-			waste: wasteMeter{shared: map[preamble]sharedRead{}, sums: map[wasteKey]*Waste{}},
+			Totals: totals.Of(wanted), reread: wanted.NewLookup().Conversation, reviewer: NewReviewer(options.Config),
+			waste: wasteMeter{replays: replay.Find(set), shared: map[preamble]sharedRead{}, sums: map[wasteKey]*Waste{}},
 		},
-		totals: totals.New(options.Prices), growth: NewGrowthMeter(options.Prices),
+		growth: newGrowthMeter(),
 		misses: missCauses{}, routes: map[Route]*RouteLedger{}, replayed: map[*replay.Series]bool{},
 	}
-	for c := range conversations {
+	for c := range set.Conversations {
 		b.waste.survey(c)
 	}
-	b.waste.replays = b.waste.finder.Find()
-	position := 0
-	for c := range conversations {
-		if options.Wanted == nil || options.Wanted(c) {
-			b.add(c, position)
-		}
-		position++
+	for c := range wanted.Conversations {
+		b.add(c, len(b.Conversations))
 	}
 	return b.finish()
 }
@@ -189,7 +180,6 @@ func (l *Ledger) Open(summary *Conversation) *Conversation {
 }
 
 func (b *builder) add(c *tables.Conversation, position int) {
-	b.totals.AddConversation(c)
 	steps := b.reviewer.steps(c)
 	turns := turnsOf(c, steps)
 	markContexts(turns)
@@ -247,8 +237,8 @@ func (b *builder) addRoutes(c *tables.Conversation, steps []step) {
 		if own[route] == nil {
 			own[route] = new(CacheEvidence)
 		}
-		route.Add(s.Call, s.cost)
-		route.PricedAs = cmp.Or(s.cost.As, route.PricedAs)
+		route.Add(s.Call)
+		route.PricedAs = cmp.Or(s.Cost.PricedAs(), route.PricedAs)
 		route.Evidence.add(s)
 		own[route].add(s)
 	}
@@ -261,7 +251,7 @@ func (b *builder) addRoutes(c *tables.Conversation, steps []step) {
 
 func (b *builder) finish() *Ledger {
 	l := b.Ledger
-	l.Totals, l.Growth, l.MissCauses, l.Waste = b.totals.Totals(), b.growth.Growth(), b.misses.ranked(), b.waste.ranked()
+	l.Growth, l.MissCauses, l.Waste = b.growth.growth(), b.misses.ranked(), b.waste.ranked()
 	l.Replays = slices.DeleteFunc(b.waste.replays.Series, func(s *replay.Series) bool { return !b.replayed[s] })
 	l.Routes = values(b.routes)
 	for _, route := range l.Routes {

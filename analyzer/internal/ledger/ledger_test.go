@@ -49,11 +49,7 @@ func TestGrowthLeavesOutWhatIsUnknown(t *testing.T) {
 		rowtest.New("b").Call(3000, 0, 0, gateway),
 		rowtest.New("c").Call(9000, 0, 0).Call(-1, -1, -1).Turn().Call(5000, -1, -1),
 	}
-	meter := NewGrowthMeter(rowtest.Prices())
-	for c := range rowtest.All(scripts...) {
-		meter.Add(c)
-	}
-	for _, growth := range []Growth{meter.Growth(), build(scripts...).Growth} {
+	for _, growth := range []Growth{GrowthOf(rowtest.Set(scripts...)), build(scripts...).Growth} {
 		wantJSON(t, "turn 1", growth.Turns[0], `"turns":3`, `"input_tokens":2000`, `"cost_usd":0.0045,"cumulative_input_tokens":2000,"cumulative_cost_usd":0.0045`)
 		wantJSON(t, "turn 2", growth.Turns[1], `"turns":2`, `"input_tokens":4000`, `"cumulative_input_tokens":3500,"cumulative_cost_usd":0.0123`)
 		wantJSON(t, "section", growth.Section(), `"Input so far","Values":[2000,3500]`, `"Cache read","Values":[0,500]`, `"New input","Values":[2000,3500]`,

@@ -7,11 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/promptcache"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/analyzer/internal/totals"
+	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 )
 
@@ -52,13 +51,12 @@ type Miss struct {
 	Detail string      `json:"detail"`
 	// Tokens could have been read from the cache and were not. Cost is what they cost above the price of a read.
 	Tokens int64      `json:"tokens"`
-	Cost   totals.USD `json:"cost_usd"`
+	Cost   usd.Amount `json:"cost_usd"`
 }
 
 // A step is a call with what follows from its place in its thread.
 type step struct {
 	*tables.Call
-	cost price.Cost
 	// previous is nil for a thread's first call. rule is that of the cache that previous filled.
 	previous *step
 	rule     cacheRule
@@ -70,16 +68,15 @@ type step struct {
 	miss     *Miss
 }
 
-// A Reviewer prices a conversation's calls and explains their cache misses. It is not safe for concurrent use.
+// A Reviewer explains a conversation's cache misses. It is not safe for concurrent use.
 type Reviewer struct {
 	config Config
-	prices *price.Table
 	rules  map[Route]cacheRule
 }
 
 // NewReviewer returns a Reviewer. The config must be valid.
-func NewReviewer(config Config, prices *price.Table) *Reviewer {
-	return &Reviewer{config: config, prices: prices, rules: map[Route]cacheRule{}}
+func NewReviewer(config Config) *Reviewer {
+	return &Reviewer{config: config, rules: map[Route]cacheRule{}}
 }
 
 // Cache returns a conversation's cache state, and for each of its calls the miss, or nil.
@@ -99,7 +96,7 @@ func (r *Reviewer) steps(c *tables.Conversation) []step {
 	for i := range steps {
 		s := &steps[i]
 		s.Call = &c.Calls[i]
-		s.cost, s.lifetime = r.prices.Cost(s.Call), writtenLifetime(s.Call)
+		s.lifetime = writtenLifetime(s.Call)
 		at := s.Prefix.Previous
 		if !at.Known() || at.Value() >= int64(i) {
 			continue
@@ -225,21 +222,21 @@ func (s *step) tooShort() bool {
 }
 
 // unread returns the tokens that a full hit would have read besides, and what they cost above the price of a read.
-func (s *step) unread() (tokens int64, extra totals.USD) {
+func (s *step) unread() (tokens int64, extra usd.Amount) {
 	if !s.tooShort() {
 		tokens = max(min(s.previous.input(), s.input())-s.Usage.CacheRead.Value(), 0)
 	}
-	if !s.cost.Priced() {
-		return tokens, totals.USD{}
+	if !s.Cost.Priced() {
+		return tokens, usd.Amount{}
 	}
-	written, rates := min(tokens, s.Usage.CacheWrite.Value()), s.cost.Rates
+	written, rates := min(tokens, s.Usage.CacheWrite.Value()), s.Cost.Tariff.Rates
 	paid := float64(written)*s.writeRate() + float64(tokens-written)*rates.Input
-	return tokens, totals.Dollars(paid - float64(tokens)*rates.CacheRead)
+	return tokens, usd.Of(paid - float64(tokens)*rates.CacheRead)
 }
 
 // writeRate is the mean price of the call's written tokens, of whichever lifetime.
 func (s *step) writeRate() float64 {
-	return s.cost.CacheWrite / float64(max(s.Usage.CacheWrite.Value(), 1))
+	return s.Cost.CacheWrite / float64(max(s.Usage.CacheWrite.Value(), 1))
 }
 
 func (b bound[N]) text(show func(N) string) string {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
+	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 )
 
@@ -40,7 +40,7 @@ type Turn struct {
 	Seconds          float64     `json:"duration_seconds"`
 	CumulativeInput  count.Count `json:"cumulative_input_tokens"`
 	CumulativeOutput count.Count `json:"cumulative_output_tokens"`
-	CumulativeCost   totals.USD  `json:"cumulative_cost_usd"`
+	CumulativeCost   usd.Amount  `json:"cumulative_cost_usd"`
 	Rows             []Call      `json:"calls"`
 
 	// running sums the conversation up to and including this turn.
@@ -60,15 +60,15 @@ type Call struct {
 	Agent   string    `json:"agent,omitempty"`
 	Thread  int       `json:"thread,omitempty"`
 	Route
-	Aggregate    bool        `json:"aggregate,omitempty"`
-	Input        count.Count `json:"input_tokens"`
-	InputAtLeast count.Count `json:"input_tokens_at_least,omitzero"`
-	CacheRead    count.Count `json:"cache_read_tokens"`
-	CacheWrite   count.Count `json:"cache_write_tokens"`
-	Output       count.Count `json:"output_tokens"`
-	Reasoning    count.Count `json:"reasoning_tokens"`
-	Cost         totals.USD  `json:"cost_usd"`
-	NotPriced    price.Gap   `json:"not_priced,omitempty"`
+	Aggregate    bool            `json:"aggregate,omitempty"`
+	Input        count.Count     `json:"input_tokens"`
+	InputAtLeast count.Count     `json:"input_tokens_at_least,omitzero"`
+	CacheRead    count.Count     `json:"cache_read_tokens"`
+	CacheWrite   count.Count     `json:"cache_write_tokens"`
+	Output       count.Count     `json:"output_tokens"`
+	Reasoning    count.Count     `json:"reasoning_tokens"`
+	Cost         usd.Amount      `json:"cost_usd"`
+	NotPriced    tables.Unpriced `json:"not_priced,omitempty"`
 	// CacheMiss is nil for a hit, and for a call that cannot be compared with a previous one.
 	CacheMiss *Cause  `json:"cache_miss"`
 	Miss      *Miss   `json:"miss,omitempty"`
@@ -81,7 +81,7 @@ func callOf(s *step, waste Heading) Call {
 		SpanID: s.Span.String(), TraceID: s.Trace.String(), Start: s.Start, Seconds: s.End.Sub(s.Start).Seconds(),
 		Agent: s.Agent, Thread: s.Prefix.Thread, Route: routeOf(s.Call), Aggregate: s.Aggregate,
 		Input: u.Input, InputAtLeast: u.InputAtLeast, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output, Reasoning: u.Reasoning,
-		Cost: totals.Of(s.cost), NotPriced: s.cost.Gap, Miss: s.miss, Waste: waste,
+		Cost: s.Cost.USD, NotPriced: s.Cost.Unpriced, Miss: s.miss, Waste: waste,
 	}
 	if s.miss != nil {
 		call.CacheMiss = &s.miss.Cause
@@ -99,7 +99,7 @@ func turnsOf(c *tables.Conversation, steps []step) []*Turn {
 			turn = &Turn{Number: s.Turn, start: s.Start, end: s.Start}
 			byNumber[s.Turn] = turn
 		}
-		turn.Add(s.Call, s.cost)
+		turn.Add(s.Call)
 		turn.steps = append(turn.steps, s)
 		turn.reach(s.End)
 	}

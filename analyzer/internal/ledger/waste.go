@@ -9,6 +9,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/replay"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
+	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
@@ -67,14 +68,12 @@ type sharedRead struct {
 
 // A wasteMeter must survey every conversation before it is asked about any.
 type wasteMeter struct {
-	finder  replay.Finder
 	replays replay.Replays
 	shared  map[preamble]sharedRead
 	sums    map[wasteKey]*Waste
 }
 
 func (w *wasteMeter) survey(c *tables.Conversation) {
-	w.finder.Add(c)
 	for i := range c.Calls {
 		call := &c.Calls[i]
 		if read := call.Usage.CacheRead.Value(); read > 0 && !call.Prefix.Previous.Known() {
@@ -99,7 +98,7 @@ func (w *wasteMeter) find(c *tables.Conversation, steps []step) map[*step]wasted
 	found, faults := map[*step]wasted{}, replay.ReplyFaults(c)
 	for i := range steps {
 		s := &steps[i]
-		key, loss := w.wholeCall(c, s, faults), LossOf(s.Usage.Input.Plus(s.Usage.Output), totals.Of(s.cost))
+		key, loss := w.wholeCall(c, s, faults), LossOf(s.Usage.Input.Plus(s.Usage.Output), s.Cost.USD)
 		if key.heading == "" {
 			if key.heading, loss = UnreadWrite, w.unreadWrite(c, s); loss.Tokens.Value() == 0 {
 				continue
@@ -177,9 +176,9 @@ func (w *wasteMeter) unreadWrite(c *tables.Conversation, s *step) Loss {
 		furthest = max(furthest, shared.tokens)
 	}
 	unread := min(max(s.Usage.CacheRead.Value()+written-furthest, 0), written)
-	var premium totals.USD
-	if s.cost.Priced() {
-		premium = totals.Dollars(float64(unread) * max(s.writeRate()-s.cost.Rates.Input, 0))
+	var premium usd.Amount
+	if s.Cost.Priced() {
+		premium = usd.Of(float64(unread) * max(s.writeRate()-s.Cost.Tariff.Rates.Input, 0))
 	}
 	return LossOf(count.Of(unread), premium)
 }

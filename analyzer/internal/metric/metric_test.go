@@ -10,6 +10,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/stats"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/tables/rowtest"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
@@ -50,7 +51,7 @@ func measure(t *testing.T, outcome outcomes.Outcome, calls ...tables.Call) *Run 
 	} {
 		c.Verdicts = append(c.Verdicts, tables.Verdict{Layer: judge.Reasoning, Result: result})
 	}
-	return Measure(c, prices, outcome)
+	return Measure(prices.Price(rowtest.SetOf(c)).NewLookup().Conversation(0), outcome)
 }
 
 func TestReadings(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
-	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/stats"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
@@ -32,7 +31,7 @@ type Run struct {
 }
 
 // Measure reduces a conversation to a Run.
-func Measure(c *tables.Conversation, prices *price.Table, outcome outcomes.Outcome) *Run {
+func Measure(c *tables.Conversation, outcome outcomes.Outcome) *Run {
 	run := &Run{
 		Outcome: outcome, SampleRate: c.SampleRate, Gap: c.Gap,
 		duration: c.End.Sub(c.Start), layers: make([]usability.Tally, len(judge.Layers)),
@@ -41,13 +40,12 @@ func Measure(c *tables.Conversation, prices *price.Table, outcome outcomes.Outco
 	failed := map[span.ID]bool{}
 	for i := range c.Calls {
 		call := &c.Calls[i]
-		cost := prices.Cost(call)
-		run.sum.Add(call, cost)
+		run.sum.Add(call)
 		if call.Outcome == tables.Errored && !call.Aggregate {
 			run.errored++
 			failed[call.Span] = true
 		}
-		if cost.Gap != price.Unbilled {
+		if call.Cost.Unpriced != tables.Unbilled {
 			run.cacheRead = run.cacheRead.plus(partOfInput(call.Usage.CacheRead, call.Usage.Input))
 			run.cacheWrite = run.cacheWrite.plus(partOfInput(call.Usage.CacheWrite, call.Usage.Input))
 		}

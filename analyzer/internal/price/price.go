@@ -1,5 +1,7 @@
-// Package price says what a call cost. Make a Table with New, then ask it for
-// the Cost of one call at a time: tiers and dated prices do not apply to sums.
+// Package price says what each call cost. Make a Table with New, from the
+// user's Config, then let Price fill the cost columns of the loaded tables.
+// Every answer reads those columns. Calls are priced one by one, since tiers
+// and dated prices do not apply to sums.
 //
 // The embedded table.jsonl holds the numbers and matching rules of genai-prices,
 // under table.LICENSE. "make prices" writes it.
@@ -14,6 +16,7 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/price/catalog"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/usd"
 )
 
 // A Table prices calls. It is safe for concurrent use.
@@ -49,14 +52,8 @@ func (t *Table) At(at time.Time) *Table {
 	return &fixed
 }
 
-// Fixed returns the time given to At, which is zero if each call is priced at its own.
-func (t *Table) Fixed() time.Time { return t.fixed }
-
 // Date returns the day of the embedded prices, as YYYY-MM-DD.
 func (t *Table) Date() string { return embedded().date }
-
-// Source names the data that the embedded prices come from.
-func (t *Table) Source() string { return embedded().source }
 
 // Window returns a model's context window in tokens, or 0 if it is not known.
 func (t *Table) Window(provider, model string) int64 {
@@ -115,80 +112,46 @@ func (t *Table) resolve(key names) *entry {
 	return e
 }
 
-// Rates are the dollars for one token of each kind, and for one request.
-type Rates struct {
-	Input, CacheRead, CacheWrite, CacheWrite1h, Output, Reasoning, Request float64
+// Price returns the set with every call's cost under this table, in place of any that it had.
+func (t *Table) Price(set *tables.Set) *tables.Set {
+	return set.WithCosts(tables.PriceList{Source: embedded().source, Date: t.Date(), At: t.fixed}, t.Cost)
 }
 
-// A Gap says why a call has no cost. The zero Gap means that it has one.
-type Gap string
-
-// The gaps.
-const (
-	// UnknownModel: no price is known for the route.
-	UnknownModel Gap = "unknown-model"
-	// NoUsage: the input or the output was not reported.
-	NoUsage Gap = "usage-not-reported"
-	// PromptUnknown: only a lower bound of the prompt's size was reported.
-	PromptUnknown Gap = "prompt-size-unknown"
-	// Impossible: the cache counts add up to more than the input.
-	Impossible Gap = "impossible-counts"
-	// Unbilled: the call failed and reported no usage, so it is neither priced nor missing from a total.
-	Unbilled Gap = "failed-without-usage"
-)
-
-// A Cost is what one call cost. If Gap is set, the dollars are only those of the counts that are known.
-type Cost struct {
-	Gap Gap
-	// NewInput, CacheRead, CacheWrite and Output are dollars. Output includes any fee for the request.
-	NewInput, CacheRead, CacheWrite, Output float64
-	// Rates are those of the call's time and tier. They are zero for an unknown model.
-	Rates Rates
-	// As names the entry that gave the rates: the table's provider and model, or "config".
-	As string
-	// TierUnknown marks an aggregate that is large enough to hide calls in a dearer tier. It has base rates.
-	TierUnknown bool
-}
-
-// Priced reports whether USD is the whole cost.
-func (c Cost) Priced() bool { return c.Gap == "" }
-
-// USD returns the dollars. They are a lower bound unless the call is Priced.
-func (c Cost) USD() float64 { return c.NewInput + c.CacheRead + c.CacheWrite + c.Output }
-
-// Cost prices a call. Cache counts that were not reported count as none, and
+// Cost prices a call, real or imagined. Cache counts that were not reported count as none, and
 // writes last five minutes unless the call says that they last an hour.
-func (t *Table) Cost(call *tables.Call) Cost {
+func (t *Table) Cost(call *tables.Call) tables.Cost {
 	u := &call.Usage
 	prompt := u.Input.Or(u.InputAtLeast)
 	input, read, write := prompt.Value(), u.CacheRead.Value(), u.CacheWrite.Value()
 	if call.Outcome == tables.Errored && !prompt.Known() && !u.Output.Known() {
-		return Cost{Gap: Unbilled}
+		return tables.Cost{Unpriced: tables.Unbilled}
 	}
 	period, as := t.period(call)
 	if period == nil || period.Input == nil {
-		return Cost{Gap: UnknownModel}
+		return tables.Cost{Unpriced: tables.UnknownModel}
 	}
-	cost := Cost{Rates: rates(period, input), As: as}
+	tariff := &tables.Tariff{Entry: as, Rates: rates(period, input)}
 	if call.Aggregate {
 		base := rates(period, 0)
-		cost.Rates, cost.TierUnknown = base, base != cost.Rates
+		tariff.Rates, tariff.TierUnknown = base, base != tariff.Rates
 	}
 	long := u.CacheWrite1h.Value()
-	switch {
-	case long > write, u.Input.Known() && read+write > input:
-		cost.Gap = Impossible
-		return cost
-	case u.InputAtLeast.Known() && !u.Input.Known():
-		cost.Gap = PromptUnknown
-	case !prompt.Known(), !u.Output.Known() && period.Output != nil:
-		cost.Gap = NoUsage
+	if long > write || u.Input.Known() && read+write > input {
+		return tables.Cost{Unpriced: tables.ImpossibleCounts, Tariff: tariff}
 	}
-	r, reasoning := &cost.Rates, min(u.Reasoning.Value(), u.Output.Value())
-	cost.NewInput = float64(max(input-read-write, 0)) * r.Input
-	cost.CacheRead = float64(read) * r.CacheRead
-	cost.CacheWrite = float64(write-long)*r.CacheWrite + float64(long)*r.CacheWrite1h
-	cost.Output = float64(u.Output.Value()-reasoning)*r.Output + float64(reasoning)*r.Reasoning + r.Request
+	reasoning := min(u.Reasoning.Value(), u.Output.Value())
+	newInput, reads := float64(max(input-read-write, 0))*tariff.Input, float64(read)*tariff.CacheRead
+	writes := float64(write-long)*tariff.CacheWrite + float64(long)*tariff.CacheWrite1h
+	output := float64(u.Output.Value()-reasoning)*tariff.Output + float64(reasoning)*tariff.Reasoning + tariff.Request
+	cost := tables.Cost{CacheWrite: writes, Tariff: tariff}
+	switch dollars := newInput + reads + writes + output; {
+	case u.InputAtLeast.Known() && !u.Input.Known():
+		cost.Unpriced, cost.AtLeast = tables.PromptUnknown, dollars
+	case !prompt.Known(), !u.Output.Known() && period.Output != nil:
+		cost.Unpriced, cost.AtLeast = tables.NoUsage, dollars
+	default:
+		cost.USD = usd.Of(dollars)
+	}
 	return cost
 }
 
@@ -198,16 +161,16 @@ func (t *Table) period(call *tables.Call) (period *catalog.Period, as string) {
 		at = call.Start
 	}
 	if own := e.own.At(at); own != nil {
-		return own, "config"
+		return own, tables.FromConfig
 	}
 	return e.listed.At(at), e.as
 }
 
-func rates(p *catalog.Period, prompt int64) Rates {
+func rates(p *catalog.Period, prompt int64) tables.Rates {
 	const million = 1e6
 	input, output := p.Input.For(prompt, 0), p.Output.For(prompt, 0)
 	write := p.CacheWrite.For(prompt, input)
-	return Rates{
+	return tables.Rates{
 		Input: input / million, Output: output / million, Reasoning: p.Reasoning.For(prompt, output) / million,
 		CacheRead: p.CacheRead.For(prompt, input) / million, CacheWrite: write / million,
 		CacheWrite1h: p.CacheWrite1h.For(prompt, write) / million, Request: p.Requests / 1000,

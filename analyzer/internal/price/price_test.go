@@ -56,7 +56,7 @@ func TestCostAgreesWithTheSource(t *testing.T) {
 		}
 		row := call(c.Provider, c.Model, c.Timestamp, c.Input, c.Output)
 		row.Usage.CacheRead, row.Usage.CacheWrite, row.Usage.CacheWrite1h = count.Of(c.Read), count.Of(c.Write), count.Of(c.Long)
-		if got := prices.Cost(row); got.Priced() != (c.USD != nil) || got.Priced() && !near(got.USD(), *c.USD) {
+		if got := prices.Cost(row); got.Priced() != (c.USD != nil) || got.Priced() && !near(got.USD.Value(), *c.USD) {
 			t.Errorf("%s (%s): got %+v", c.Model, c.Note, got)
 		}
 	}
@@ -138,8 +138,8 @@ func TestNames(t *testing.T) {
 	} {
 		row := call(c.provider, c.model, tuesday, 10, 10)
 		row.RequestModel, row.Server = c.requested, c.server
-		if got := prices.Cost(row); got.As != c.want || got.Priced() != (c.want != "") {
-			t.Errorf("%+v: priced as %q with gap %q", c, got.As, got.Gap)
+		if got := prices.Cost(row); got.PricedAs() != c.want || got.Priced() != (c.want != "") {
+			t.Errorf("%+v: priced as %q with the reason %q", c, got.PricedAs(), got.Unpriced)
 		}
 	}
 }
@@ -156,35 +156,36 @@ func TestTimes(t *testing.T) {
 		"2026-11-08T07:00:00Z":      0.66,
 	} {
 		when, _ := time.Parse(time.RFC3339, at)
-		own := prices.Cost(call("deepseek", "deepseek-v4-pro", when, 1e6, 0)).USD()
-		fixed := prices.At(when).Cost(call("deepseek", "deepseek-v4-pro", tuesday, 1e6, 0)).USD()
+		own := prices.Cost(call("deepseek", "deepseek-v4-pro", when, 1e6, 0)).USD.Value()
+		fixed := prices.At(when).Cost(call("deepseek", "deepseek-v4-pro", tuesday, 1e6, 0)).USD.Value()
 		if !near(own, want) || !near(fixed, want) {
 			t.Errorf("at %s: $%v, and $%v at that fixed time, want $%v", at, own, fixed, want)
 		}
 	}
 }
 
-func TestGaps(t *testing.T) {
+func TestUnpricedCalls(t *testing.T) {
 	n := count.Of
 	prices := table(t, Config{})
 	for name, c := range map[string]struct {
-		call tables.Call
-		gap  Gap
-		usd  float64
+		call     tables.Call
+		unpriced tables.Unpriced
+		usd      float64
 	}{
-		"no usage":         {tables.Call{}, NoUsage, 0},
-		"no output":        {tables.Call{Usage: genai.Usage{Input: n(1000)}}, NoUsage, 0.003},
-		"no input":         {tables.Call{Usage: genai.Usage{Output: n(1000)}}, NoUsage, 0.015},
-		"lower bound":      {tables.Call{Usage: genai.Usage{InputAtLeast: n(1000), Output: n(1000)}}, PromptUnknown, 0.018},
-		"failed":           {tables.Call{Outcome: tables.Errored}, Unbilled, 0},
+		"no usage":         {tables.Call{}, tables.NoUsage, 0},
+		"no output":        {tables.Call{Usage: genai.Usage{Input: n(1000)}}, tables.NoUsage, 0.003},
+		"no input":         {tables.Call{Usage: genai.Usage{Output: n(1000)}}, tables.NoUsage, 0.015},
+		"lower bound":      {tables.Call{Usage: genai.Usage{InputAtLeast: n(1000), Output: n(1000)}}, tables.PromptUnknown, 0.018},
+		"failed":           {tables.Call{Outcome: tables.Errored}, tables.Unbilled, 0},
 		"failed, billed":   {tables.Call{Outcome: tables.Errored, Usage: genai.Usage{Input: n(1000), Output: n(0)}}, "", 0.003},
-		"cache over input": {tables.Call{Usage: genai.Usage{Input: n(10), Output: n(1), CacheRead: n(6), CacheWrite: n(5)}}, Impossible, 0},
-		"1h over writes":   {tables.Call{Usage: genai.Usage{Input: n(10), Output: n(1), CacheWrite: n(5), CacheWrite1h: n(6)}}, Impossible, 0},
+		"cache over input": {tables.Call{Usage: genai.Usage{Input: n(10), Output: n(1), CacheRead: n(6), CacheWrite: n(5)}}, tables.ImpossibleCounts, 0},
+		"1h over writes":   {tables.Call{Usage: genai.Usage{Input: n(10), Output: n(1), CacheWrite: n(5), CacheWrite1h: n(6)}}, tables.ImpossibleCounts, 0},
 		"long call":        {tables.Call{Usage: genai.Usage{Input: n(1e6), Output: n(0)}}, "", 6},
 		"aggregate":        {tables.Call{Aggregate: true, Usage: genai.Usage{Input: n(1e6), Output: n(0)}}, "", 3},
 	} {
 		c.call.Provider, c.call.Model, c.call.Start = "anthropic", "claude-sonnet-4-5", tuesday
-		if got := prices.Cost(&c.call); got.Gap != c.gap || !near(got.USD(), c.usd) || got.TierUnknown != c.call.Aggregate {
+		if got := prices.Cost(&c.call); got.Unpriced != c.unpriced || got.Priced() != (c.unpriced == "") || !near(got.USD.Value()+got.AtLeast, c.usd) ||
+			(got.Tariff != nil && got.Tariff.TierUnknown) != c.call.Aggregate {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -196,7 +197,7 @@ func TestOtherCharges(t *testing.T) {
 	thinking := call("perplexity", "sonar-deep-research", tuesday, 0, 2e6)
 	thinking.Usage.Reasoning = count.Of(1e6)
 	for row, want := range map[*tables.Call]float64{embedding: 0.02, thinking: 11, call("perplexity", "sonar", tuesday, 0, 0): 0.012} {
-		if got := prices.Cost(row); !got.Priced() || !near(got.USD(), want) {
+		if got := prices.Cost(row); !got.Priced() || !near(got.USD.Value(), want) {
 			t.Errorf("%s: got %+v, want $%v", row.Model, got, want)
 		}
 	}
@@ -230,7 +231,7 @@ func TestConfig(t *testing.T) {
 		{call("aws.bedrock", "arn:aws:bedrock:profile/abc", tuesday, 1e6, 0), 1},
 		{call("proxy", "gpt-4o-mini", tuesday, 1e6, 0), 0.15},
 	} {
-		if got := prices.Cost(c.call); !got.Priced() || !near(got.USD(), c.want) {
+		if got := prices.Cost(c.call); !got.Priced() || !near(got.USD.Value(), c.want) {
 			t.Errorf("%s %s: got %+v, want $%v", c.call.Provider, c.call.Model, got, c.want)
 		}
 	}

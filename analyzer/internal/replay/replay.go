@@ -33,8 +33,8 @@ type Series struct {
 	Ended bool `json:"ended"`
 }
 
-// A Finder collects attempts. Its zero value is ready for Add.
-type Finder struct {
+// A finder collects every attempt at a request.
+type finder struct {
 	attempts []attempt
 	// failing has the requests that failed at least once.
 	failing map[request]bool
@@ -75,11 +75,8 @@ func ReplyFaults(c *tables.Conversation) map[span.Key]*tables.Verdict {
 	return faults
 }
 
-// Add collects a conversation's calls. One whose request was not recorded whole is passed over.
-func (f *Finder) Add(c *tables.Conversation) {
-	if f.failing == nil {
-		f.failing = map[request]bool{}
-	}
+// add collects a conversation's calls. One whose request was not recorded whole is passed over.
+func (f *finder) add(c *tables.Conversation) {
 	faults := ReplyFaults(c)
 	for i := range c.Calls {
 		call := &c.Calls[i]
@@ -112,7 +109,7 @@ func failureOf(call *tables.Call, fault *tables.Verdict) failure {
 	return failure{name: string(fault.Layer) + " " + string(fault.Verdict)}
 }
 
-// Replays is what a Finder found.
+// Replays is what Find found.
 type Replays struct {
 	// Series has the longest first.
 	Series []*Series
@@ -130,9 +127,13 @@ func (r Replays) Of(call *tables.Call) (series *Series, replayed bool) {
 	return m.series, m.series != nil && !m.first
 }
 
-// Find returns the series among the calls so far.
-func (f *Finder) Find() Replays {
-	attempts := slices.DeleteFunc(slices.Clone(f.attempts), func(a attempt) bool { return !f.failing[a.request] })
+// Find returns the series among a set's calls.
+func Find(set *tables.Set) Replays {
+	f := finder{failing: map[request]bool{}}
+	for c := range set.Conversations {
+		f.add(c)
+	}
+	attempts := slices.DeleteFunc(f.attempts, func(a attempt) bool { return !f.failing[a.request] })
 	slices.SortFunc(attempts, func(a, b attempt) int {
 		return cmp.Or(cmp.Compare(a.hash, b.hash), cmp.Compare(a.service, b.service), cmp.Compare(a.model, b.model),
 			cmp.Compare(a.start, b.start), bytes.Compare(a.Trace[:], b.Trace[:]), bytes.Compare(a.Span[:], b.Span[:]))

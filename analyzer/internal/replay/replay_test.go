@@ -46,11 +46,7 @@ func TestFind(t *testing.T) {
 		"on the server":   {scripts{job(0, refused, onServer), job(1, refused, onServer)}, ""},
 		"no failure":      {scripts{job(0), job(1)}, ""},
 	} {
-		var finder Finder
-		for _, script := range c.scripts {
-			finder.Add(script.Conversation)
-		}
-		found, got, replays := finder.Find(), "", 0
+		found, got, replays := Find(rowtest.Set(c.scripts...)), "", 0
 		for _, s := range found.Series {
 			got += fmt.Sprintf("%s: %d in %d traces over %s%s; ", s.Failure, s.Replays, s.Traces, s.Last.Sub(s.First), map[bool]string{true: ", ended"}[s.Ended])
 			replays += s.Replays

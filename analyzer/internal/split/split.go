@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usability"
@@ -58,13 +57,12 @@ type Group struct {
 // A Splitter builds groups one conversation at a time.
 type Splitter struct {
 	keys   []string
-	prices *price.Table
 	groups map[string]*Group
 }
 
 // New returns a Splitter by the given keys.
-func New(keys []string, prices *price.Table) *Splitter {
-	return &Splitter{keys: keys, prices: prices, groups: map[string]*Group{}}
+func New(keys []string) *Splitter {
+	return &Splitter{keys: keys, groups: map[string]*Group{}}
 }
 
 // Add counts a conversation's rows, each in its own group.
@@ -77,7 +75,7 @@ func (s *Splitter) Add(c *tables.Conversation) {
 			call := &c.Calls[i]
 			group := s.group(row{Place: &call.Place, service: c.Service, model: call.Model})
 			group.Ledgers.Add(call)
-			group.Totals.Add(call, s.prices.Cost(call))
+			group.Totals.Add(call)
 		}
 	}
 	calls, model := c.Calls, ""

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
@@ -26,10 +25,6 @@ func TestEachRowFallsInItsOwnGroup(t *testing.T) {
 		ToolRuns: []tables.ToolRun{{Place: late, Tool: "search", Failed: true}},
 		Verdicts: []tables.Verdict{{Place: next, Layer: judge.Tool, Model: "large", Tool: "pay", Result: layers.Result{Verdict: layers.OK}}},
 	}
-	prices, err := price.New(price.Config{})
-	if err != nil {
-		t.Fatal(err)
-	}
 	for _, c := range []struct{ keys, want, unseen []string }{
 		{[]string{"model"}, []string{"[large] 20 in, 0 failed, 1 layers", "[small] 10 in, 1 failed, 0 layers"}, nil},
 		{[]string{"service"}, []string{"[shop] 30 in, 1 failed, 1 layers"}, nil},
@@ -38,7 +33,7 @@ func TestEachRowFallsInItsOwnGroup(t *testing.T) {
 		{[]string{"hour", "version"}, []string{"[2026-11-03T23:00Z ] 10 in, 1 failed, 0 layers", "[2026-11-04T00:00Z 2] 20 in, 0 failed, 1 layers"}, nil},
 		{[]string{"region", "zone"}, []string{"[ ] 20 in, 0 failed, 1 layers", "[eu ] 10 in, 1 failed, 0 layers"}, []string{"zone"}},
 	} {
-		splitter := New(c.keys, prices)
+		splitter := New(c.keys)
 		splitter.Add(conversation)
 		var got []string
 		for _, group := range splitter.Groups() {

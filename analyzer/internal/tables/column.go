@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/bitutil"
 
+	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -21,6 +22,8 @@ type column[R any] struct {
 	dataType arrow.DataType
 	// repetitive text is held as a dictionary in memory, and as plain text in files.
 	repetitive bool
+	// inMemory is true for a column that exports leave out.
+	inMemory bool
 	// writer returns an empty draft of the given type, and the function that adds rows to it.
 	writer func(arrow.DataType) (draft, func(rows []R))
 	reader func(arrow.Array) reader[R]
@@ -276,4 +279,15 @@ func listOf[R, V any](name string, field func(*R) *[]V, format func(V) string, p
 
 func labels[R any](name string, field func(*R) *[]string) column[R] {
 	return listOf(name, field, func(s string) string { return s }, func(s string) (string, error) { return s, nil })
+}
+
+func dollars[R any](name string, field func(*R) *usd.Amount) column[R] {
+	return primitive[*array.Float64Builder, *array.Float64](name, arrow.PrimitiveTypes.Float64,
+		func(row *R) (float64, bool) { return field(row).Value(), field(row).Known() },
+		func(f float64, row *R) { *field(row) = usd.Of(f) })
+}
+
+func inMemory[R any](c column[R]) column[R] {
+	c.inMemory = true
+	return c
 }

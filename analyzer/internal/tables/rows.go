@@ -94,6 +94,7 @@ type Call struct {
 	// RequestHash, SystemHash and ToolsHash are 0 where that content was not recorded.
 	RequestHash, SystemHash, ToolsHash uint64
 	Prefix                             Prefix
+	Cost                               Cost
 }
 
 // A Change names the first part of a prompt that differs from the previous call's.

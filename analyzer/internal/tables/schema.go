@@ -3,6 +3,7 @@ package tables
 import (
 	"time"
 
+	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
@@ -70,6 +71,11 @@ var callsTable = placed("calls", func(c *Call) *Place { return &c.Place },
 	tokens("shared_bytes", func(c *Call) *count.Count { return &c.Prefix.SharedBytes }),
 	tokens("prompt_bytes", func(c *Call) *count.Count { return &c.Prefix.PromptBytes }),
 	tokens("messages", func(c *Call) *count.Count { return &c.Prefix.Messages }),
+	dollars("cost_usd", func(c *Call) *usd.Amount { return &c.Cost.USD }),
+	label("unpriced", func(c *Call) *Unpriced { return &c.Cost.Unpriced }),
+	inMemory(rate("cost_at_least_usd", func(c *Call) *float64 { return &c.Cost.AtLeast })),
+	inMemory(rate("cache_write_usd", func(c *Call) *float64 { return &c.Cost.CacheWrite })),
+	inMemory(document("tariff", func(c *Call) **Tariff { return &c.Cost.Tariff }, func(t *Tariff) int { return len(Cost{Tariff: t}.PricedAs()) })),
 )
 
 var toolRunsTable = placed("tool_runs", func(r *ToolRun) *Place { return &r.Place },

@@ -8,6 +8,7 @@ package tables
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 
@@ -17,6 +18,8 @@ import (
 // A Set is the tables of one archive. It is safe for concurrent use.
 type Set struct {
 	Input Input
+	// Prices is zero until the calls are priced.
+	Prices PriceList
 	// records has each table's batches by the table's name.
 	records map[string][]arrow.Record
 }
@@ -162,5 +165,28 @@ func (s *Set) Edit(edit func(*Conversation) bool) *Set {
 			into.Add(c)
 		}
 	}
-	return into.Finish(s.Input)
+	edited := into.Finish(s.Input)
+	edited.Prices = s.Prices
+	return edited
+}
+
+// Where returns the Set of the conversations that are wanted. A nil test wants all.
+func (s *Set) Where(wanted func(*Conversation) bool) *Set {
+	if wanted == nil {
+		return s
+	}
+	return s.Edit(wanted)
+}
+
+// WithCosts returns the Set with each call's Cost replaced.
+func (s *Set) WithCosts(prices PriceList, cost func(*Call) Cost) *Set {
+	priced := &Set{Input: s.Input, Prices: prices, records: maps.Clone(s.records)}
+	priced.records[callsTable.name] = slices.Collect(callsTable.rewrite(s.records[callsTable.name], true, func(call *Call) { call.Cost = cost(call) }))
+	return priced
+}
+
+// Only returns the Set of the conversations whose place in the mask is true.
+func (s *Set) Only(mask []bool) *Set {
+	n := -1
+	return s.Edit(func(*Conversation) bool { n++; return mask[n] })
 }

@@ -2,6 +2,7 @@ package tables
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -22,9 +23,14 @@ type table[R any] struct {
 	columns []column[R]
 }
 
+// written returns the columns of a batch that stays in memory, or else those of a file.
+func (t *table[R]) written(inMemory bool) []column[R] {
+	return slices.DeleteFunc(slices.Clone(t.columns), func(c column[R]) bool { return c.inMemory && !inMemory })
+}
+
 func (t *table[R]) schema(dictionaries bool) *arrow.Schema {
 	fields := []arrow.Field{{Name: keyColumn, Type: arrow.PrimitiveTypes.Int64}}
-	for _, c := range t.columns {
+	for _, c := range t.written(dictionaries) {
 		dataType := c.dataType
 		if c.repetitive && dictionaries {
 			dataType = dictionaryType
@@ -49,7 +55,7 @@ type appender[R any] struct {
 func (t *table[R]) appender(compact bool) *appender[R] {
 	keys := &valueDraft[*array.Int64Builder, int64]{dataType: arrow.PrimitiveTypes.Int64}
 	a := &appender[R]{schema: t.schema(compact), compact: compact, keys: keys, drafts: []draft{keys}}
-	for n, c := range t.columns {
+	for n, c := range t.written(compact) {
 		draft, write := c.writer(a.schema.Field(n + 1).Type)
 		a.drafts, a.writers = append(a.drafts, draft), append(a.writers, write)
 	}

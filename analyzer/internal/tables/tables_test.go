@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
@@ -23,6 +24,9 @@ func fill(v reflect.Value, next *int64) {
 		return
 	case *count.Count:
 		*target = count.Of(*next)
+		return
+	case *Cost:
+		*target = Cost{USD: usd.Of(1 / float64(*next)), Unpriced: NoUsage}
 		return
 	case *judge.Signs:
 		*target = judge.HasRecorded<<1 - 1

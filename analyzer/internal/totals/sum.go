@@ -1,12 +1,9 @@
 package totals
 
 import (
-	"math"
-	"strconv"
-
-	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 )
 
@@ -23,7 +20,7 @@ type Sum struct {
 	CacheWrite count.Count `json:"cache_write_tokens"`
 	Output     count.Count `json:"output_tokens"`
 	Reasoning  count.Count `json:"reasoning_tokens"`
-	Cost       USD         `json:"cost_usd"`
+	Cost       usd.Amount  `json:"cost_usd"`
 	// Unpriced counts the calls and aggregates that Cost leaves out, apart from failures that reported no usage.
 	Unpriced int64 `json:"unpriced_calls"`
 	// Uncounted counts those whose input or output is not known, apart from the same failures.
@@ -33,9 +30,9 @@ type Sum struct {
 	hitRead, hitInput int64
 }
 
-// Add adds a call or an aggregate with its cost.
-func (s *Sum) Add(call *tables.Call, cost price.Cost) {
-	u := &call.Usage
+// Add adds a call or an aggregate.
+func (s *Sum) Add(call *tables.Call) {
+	u, cost := &call.Usage, &call.Cost
 	s.Calls += one(!call.Aggregate)
 	s.Aggregates += one(call.Aggregate)
 	s.Input = s.Input.Plus(u.Input)
@@ -50,8 +47,8 @@ func (s *Sum) Add(call *tables.Call, cost price.Cost) {
 			s.hitInput += u.Input.Value()
 		}
 	}
-	s.Cost = s.Cost.Plus(Of(cost))
-	if cost.Gap != price.Unbilled {
+	s.Cost = s.Cost.Plus(cost.USD)
+	if cost.Unpriced != tables.Unbilled {
 		s.Unpriced += one(!cost.Priced())
 		s.Uncounted += one(!u.Input.Known() || !u.Output.Known())
 	}
@@ -89,52 +86,4 @@ func (s *Sum) CostCell() report.Cell {
 		cell.Text += "+"
 	}
 	return cell
-}
-
-// USD is an amount of dollars, or unknown. The zero USD is unknown.
-type USD struct {
-	amount float64
-	known  bool
-}
-
-// Dollars returns a known amount.
-func Dollars(amount float64) USD { return USD{amount, true} }
-
-// Of returns a call's cost, which is unknown unless the call is priced.
-func Of(cost price.Cost) USD {
-	if !cost.Priced() {
-		return USD{}
-	}
-	return Dollars(cost.USD())
-}
-
-// Known reports whether the amount is known.
-func (d USD) Known() bool { return d.known }
-
-// Value returns the amount, or 0 if it is unknown.
-func (d USD) Value() float64 { return d.amount }
-
-// Plus returns the sum of what is known, which is unknown only if both are.
-func (d USD) Plus(other USD) USD { return USD{d.amount + other.amount, d.known || other.known} }
-
-// Cell shows the amount.
-func (d USD) Cell() report.Cell {
-	if !d.known {
-		return report.Unknown
-	}
-	return report.Dollars(new(Round(d.amount)))
-}
-
-// MarshalJSON writes the amount, or null.
-func (d USD) MarshalJSON() ([]byte, error) {
-	if !d.known {
-		return []byte("null"), nil
-	}
-	return strconv.AppendFloat(nil, Round(d.amount), 'f', -1, 64), nil
-}
-
-// Round drops the noise that adding floats leaves below a ten-billionth.
-func Round(amount float64) float64 {
-	// Adding zero turns a negative zero into zero.
-	return math.Round(amount*1e10)/1e10 + 0
 }

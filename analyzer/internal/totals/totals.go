@@ -1,17 +1,15 @@
 // Package totals adds up calls: tokens and dollars, with how much of either is
-// unknown. Make an Accumulator with New, give it conversations or single calls,
-// and take its Totals. A Sum is the part that is small enough to keep for each
+// unknown. Of gives the Totals of a set of tables.
+// A Sum is the part that is small enough to keep for each
 // turn or group.
 package totals
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"time"
 
-	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/genai"
 )
 
@@ -28,9 +26,9 @@ type Totals struct {
 	UnpricedShare  float64         `json:"unpriced_share"`
 	UnpricedModels []UnpricedModel `json:"unpriced_models"`
 	// NotPriced counts the calls without a cost, by cause.
-	NotPriced   map[price.Gap]int64 `json:"not_priced"`
-	NotReported NotReported         `json:"not_reported"`
-	Assumed     Assumed             `json:"assumed"`
+	NotPriced   map[tables.Unpriced]int64 `json:"not_priced"`
+	NotReported NotReported               `json:"not_reported"`
+	Assumed     Assumed                   `json:"assumed"`
 	// SampledConversations counts those known to be sampled or to have gaps. If any is, Sampled labels every figure.
 	SampledConversations int64 `json:"sampled_conversations"`
 	Sampled              bool  `json:"sampled"`
@@ -41,10 +39,7 @@ type Totals struct {
 
 // Prices says which prices were used.
 type Prices struct {
-	Source string `json:"source"`
-	Date   string `json:"date"`
-	// At is the one time at which all calls were priced. It is absent if each was priced at its own.
-	At time.Time `json:"at,omitzero"`
+	tables.PriceList
 	// FromConfig counts the calls that the user's own prices covered.
 	FromConfig int64 `json:"calls_priced_by_config"`
 }
@@ -78,9 +73,7 @@ type Assumed struct {
 	BaseTier int64 `json:"base_tier"`
 }
 
-// An Accumulator adds up calls.
-type Accumulator struct {
-	prices *price.Table
+type accumulator struct {
 	totals Totals
 	// bounded counts the calls with only a lower bound; boundTokens and boundUSD are what Sum leaves out of them.
 	bounded, boundTokens int64
@@ -88,28 +81,26 @@ type Accumulator struct {
 	unpriced             map[UnpricedModel]int64
 }
 
-// New returns an empty Accumulator.
-func New(prices *price.Table) *Accumulator {
-	return &Accumulator{prices: prices, totals: Totals{NotPriced: map[price.Gap]int64{}}, unpriced: map[UnpricedModel]int64{}}
-}
-
-// AddConversation counts a conversation and adds all its calls.
-func (a *Accumulator) AddConversation(c *tables.Conversation) {
-	a.totals.Conversations++
-	a.totals.SampledConversations += one(Sampled(c))
-	a.totals.ContinuedConversations += one(c.Continued)
-	for i := range c.Calls {
-		a.Add(&c.Calls[i])
+// Of returns the totals of a set whose calls are priced.
+func Of(set *tables.Set) Totals {
+	a := accumulator{totals: Totals{NotPriced: map[tables.Unpriced]int64{}, Prices: Prices{PriceList: set.Prices}}, unpriced: map[UnpricedModel]int64{}}
+	for c := range set.Conversations {
+		a.totals.Conversations++
+		a.totals.SampledConversations += one(Sampled(c))
+		a.totals.ContinuedConversations += one(c.Continued)
+		for i := range c.Calls {
+			a.add(&c.Calls[i])
+		}
 	}
+	return a.finish()
 }
 
 // Sampled reports whether figures that include c must be labelled as sampled.
 func Sampled(c *tables.Conversation) bool { return c.Gap || c.SampleRate > 0 && c.SampleRate < 1 }
 
-// Add adds a call or an aggregate and returns its cost.
-func (a *Accumulator) Add(call *tables.Call) price.Cost {
-	cost, t, u := a.prices.Cost(call), &a.totals, &call.Usage
-	t.Add(call, cost)
+func (a *accumulator) add(call *tables.Call) {
+	cost, t, u := call.Cost, &a.totals, &call.Usage
+	t.Add(call)
 	t.NotReported.Input += one(!u.Input.Known())
 	t.NotReported.Output += one(!u.Output.Known())
 	t.NotReported.CacheRead += one(!u.CacheRead.Known())
@@ -119,45 +110,41 @@ func (a *Accumulator) Add(call *tables.Call) price.Cost {
 	if !u.Input.Known() && u.InputAtLeast.Known() {
 		a.bounded++
 		a.boundTokens += u.InputAtLeast.Value()
-		a.boundUSD += cost.USD()
+		a.boundUSD += cost.AtLeast
 	}
 	if cost.Priced() {
-		t.Assumed.add(u, cost)
-		t.Prices.FromConfig += one(cost.As == "config")
-		return cost
+		t.Assumed.add(u, cost.Tariff)
+		t.Prices.FromConfig += one(cost.Tariff.Entry == tables.FromConfig)
+		return
 	}
-	t.NotPriced[cost.Gap]++
-	if cost.Gap == price.UnknownModel {
+	t.NotPriced[cost.Unpriced]++
+	if cost.Unpriced == tables.UnknownModel {
 		a.unpriced[UnpricedModel{Provider: call.Provider, Model: call.Model}]++
 	}
-	return cost
 }
 
-func (s *Assumed) add(u *genai.Usage, cost price.Cost) {
-	s.Uncached += one(!u.CacheRead.Known() && cost.Rates.CacheRead < cost.Rates.Input)
-	s.BaseTier += one(cost.TierUnknown)
-	if extra := float64(u.CacheWrite.Value()) * (cost.Rates.CacheWrite1h - cost.Rates.CacheWrite); extra > 0 && !u.CacheWrite1h.Known() {
+func (s *Assumed) add(u *genai.Usage, tariff *tables.Tariff) {
+	s.Uncached += one(!u.CacheRead.Known() && tariff.CacheRead < tariff.Input)
+	s.BaseTier += one(tariff.TierUnknown)
+	if extra := float64(u.CacheWrite.Value()) * (tariff.CacheWrite1h - tariff.CacheWrite); extra > 0 && !u.CacheWrite1h.Known() {
 		s.ShortWrites++
 		s.LongWritesUSD += extra
 	}
 }
 
-// Totals returns the totals so far.
-func (a *Accumulator) Totals() Totals {
+func (a *accumulator) finish() Totals {
 	t := a.totals
-	t.NotPriced = maps.Clone(t.NotPriced)
 	t.CacheHitRate = t.HitRate()
 	t.Sampled = t.SampledConversations > 0
-	t.Prices.Source, t.Prices.Date, t.Prices.At = a.prices.Source(), a.prices.Date(), a.prices.Fixed()
-	t.Assumed.LongWritesUSD = Round(t.Assumed.LongWritesUSD)
+	t.Assumed.LongWritesUSD = usd.Round(t.Assumed.LongWritesUSD)
 	if t.Unpriced > 0 {
 		t.UnpricedShare = float64(t.Unpriced) / float64(t.Calls+t.Aggregates)
 	}
 	if a.bounded > 0 {
 		t.InputAtLeast = new(t.Input.Value() + a.boundTokens)
 	}
-	if t.NotPriced[price.PromptUnknown] > 0 {
-		t.CostAtLeast = new(Round(t.Cost.Value() + a.boundUSD))
+	if t.NotPriced[tables.PromptUnknown] > 0 {
+		t.CostAtLeast = new(usd.Round(t.Cost.Value() + a.boundUSD))
 	}
 	t.UnpricedModels = make([]UnpricedModel, 0, len(a.unpriced))
 	for model, calls := range a.unpriced {

@@ -52,9 +52,7 @@ func TestTotals(t *testing.T) {
 		"sampled":          {sampled, []string{`"sampled":true`, "Tokens and cost (sampled)", "not scaled up"}},
 		"gap":              {gapped, []string{`"sampled":true`}},
 	} {
-		sums := New(rowtest.Prices())
-		sums.AddConversation(c.script.Conversation)
-		totals := sums.Totals()
+		totals := Of(rowtest.Set(c.script))
 		var out strings.Builder
 		if err := json.NewEncoder(&out).Encode(totals); err != nil {
 			t.Fatal(err)
@@ -78,23 +76,13 @@ func TestTotalsCountWhatTheyRestOn(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	sums := New(prices)
-	sums.AddConversation(&tables.Conversation{Continued: true, Calls: []tables.Call{
+	got := Of(prices.Price(rowtest.SetOf(&tables.Conversation{Continued: true, Calls: []tables.Call{
 		{Model: "house", Usage: genai.Usage{Input: count.Of(10), Output: count.Of(1)}},
 		{Model: "house", Aggregate: true},
-	}})
-	got := sums.Totals()
+	}})))
 	want := NotReported{Input: 1, Output: 1, CacheRead: 2, CacheWrite: 2, Reasoning: 2}
 	if got.NotReported != want || got.ContinuedConversations != 1 || got.Prices.FromConfig != 1 || got.UnpricedShare != 0.5 {
 		t.Errorf("got %+v", got)
-	}
-}
-
-func TestNoiseIsNotShown(t *testing.T) {
-	for amount, want := range map[float64]string{0.30000000000001: "0.3", -1e-14: "0", 1e-10: "0.0000000001"} {
-		if got, err := json.Marshal(Dollars(amount)); err != nil || string(got) != want {
-			t.Errorf("%g: got %s, %v, want %s", amount, got, err, want)
-		}
 	}
 }
 
@@ -102,11 +90,10 @@ func TestMergeEqualsAdd(t *testing.T) {
 	script := rowtest.New("c").Call(1000, 500, 100, func(c *tables.Call) { c.Usage.Reasoning = count.Of(5) }).
 		Call(-1, -1, -1).Call(7, 0, 0, func(c *tables.Call) { c.Aggregate = true })
 	var added, merged Sum
-	for i := range script.Calls {
+	for _, call := range rowtest.Priced(script).Calls {
 		var one Sum
-		call := &script.Calls[i]
-		added.Add(call, rowtest.Prices().Cost(call))
-		one.Add(call, rowtest.Prices().Cost(call))
+		added.Add(&call)
+		one.Add(&call)
 		merged.Merge(&one)
 	}
 	if merged != added {

@@ -130,13 +130,23 @@ func Model(provider, model string) func(*tables.Call) {
 	return func(c *tables.Call) { c.Provider, c.Model, c.RequestModel = provider, model, model }
 }
 
-// All yields the scripts' conversations.
-func All(scripts ...*Script) func(func(*tables.Conversation) bool) {
-	return func(yield func(*tables.Conversation) bool) {
-		for _, s := range scripts {
-			if !yield(s.Conversation) {
-				return
-			}
-		}
+// SetOf returns the tables of some conversations, with no call priced.
+func SetOf(conversations ...*tables.Conversation) *tables.Set {
+	builder := tables.NewBuilder()
+	for _, c := range conversations {
+		builder.Add(c)
 	}
+	return builder.Finish(tables.Input{})
 }
+
+// Set returns the scripts' tables, priced by Prices.
+func Set(scripts ...*Script) *tables.Set {
+	var conversations []*tables.Conversation
+	for _, s := range scripts {
+		conversations = append(conversations, s.Conversation)
+	}
+	return Prices().Price(SetOf(conversations...))
+}
+
+// Priced returns a script's rows, priced by Prices.
+func Priced(s *Script) *tables.Conversation { return Set(s).NewLookup().Conversation(0) }

@@ -1,0 +1,73 @@
+package tables
+
+import (
+	"time"
+
+	"github.com/spanmend/spanmend/analyzer/internal/usd"
+)
+
+// A Cost is what one call cost. Package price fills it in each time that tables are loaded.
+type Cost struct {
+	// USD is unknown if the call is unpriced, and Unpriced then says why.
+	USD      usd.Amount
+	Unpriced Unpriced
+	// AtLeast is the dollars for those counts that an unpriced call did report.
+	AtLeast float64
+	// CacheWrite is the part of the dollars that paid for cache writes.
+	CacheWrite float64
+	// Tariff is nil if no price was looked up or none was found. A priced call has one. Calls may share it.
+	Tariff *Tariff
+}
+
+// Priced reports whether the whole cost is known.
+func (c Cost) Priced() bool { return c.USD.Known() }
+
+// PricedAs names the entry of the price table that applied to the call, or is empty.
+func (c Cost) PricedAs() string {
+	if c.Tariff == nil {
+		return ""
+	}
+	return c.Tariff.Entry
+}
+
+// Unpriced says why a call has no cost.
+type Unpriced string
+
+// The reasons for which a call has no cost.
+const (
+	// UnknownModel: no price is known for its provider and model.
+	UnknownModel Unpriced = "unknown-model"
+	// NoUsage: the input or the output was not reported.
+	NoUsage Unpriced = "usage-not-reported"
+	// PromptUnknown: only a lower bound of the prompt's size was reported.
+	PromptUnknown Unpriced = "prompt-size-unknown"
+	// ImpossibleCounts: the cache counts add up to more than the input.
+	ImpossibleCounts Unpriced = "impossible-counts"
+	// Unbilled: the call failed and reported no usage, so it is neither priced nor missing from a total.
+	Unbilled Unpriced = "failed-without-usage"
+)
+
+// A Tariff is the prices that applied to a call, given its model, its time and the size of its prompt.
+type Tariff struct {
+	// Entry names where they come from: the price table's provider and model, or FromConfig.
+	Entry string
+	Rates
+	// TierUnknown marks base rates for an aggregate that is large enough to hide calls in a dearer tier.
+	TierUnknown bool
+}
+
+// FromConfig is the Entry of the user's own prices.
+const FromConfig = "config"
+
+// Rates are the dollars for one token of each kind, and for one request.
+type Rates struct {
+	Input, CacheRead, CacheWrite, CacheWrite1h, Output, Reasoning, Request float64
+}
+
+// A PriceList names the prices that a Set's costs come from.
+type PriceList struct {
+	Source string `json:"source"`
+	Date   string `json:"date"`
+	// At is the one time at which all calls were priced. It is absent if each was priced at its own.
+	At time.Time `json:"at,omitzero"`
+}
