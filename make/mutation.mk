@@ -1,12 +1,14 @@
 # gremlins is installed by version, so that it stays out of the go.mod that users import.
 GREMLINS_VERSION := v0.6.0
-GREMLINS ?= .build/gremlins-$(GREMLINS_VERSION)/gremlins
+GREMLINS := .build/gremlins-$(GREMLINS_VERSION)/gremlins
+MUTATION_PACKAGES ?= ./layers/plan
 
 .PHONY: mutation
 
-.build/gremlins-$(GREMLINS_VERSION)/gremlins:
+$(GREMLINS):
 	GOBIN=$(abspath $(@D)) go install github.com/go-gremlins/gremlins/cmd/gremlins@$(GREMLINS_VERSION)
 
-# MUTATION_FILES narrows the run to some files or lines. MUTATION_FLAGS takes -dry-run and -workers N.
+# gremlins derives its timeout from one run of the tests, which must therefore not come from Go's cache.
 mutation: $(GREMLINS)
-	go run ./internal/cmd/mutation -plan make/mutation.yaml -gremlins $(GREMLINS) $(MUTATION_FLAGS) $(MUTATION_FILES)
+	set -e; for package in $(MUTATION_PACKAGES); do \
+		GOFLAGS='$(GOFLAGS) -count=1' $(GREMLINS) unleash $$package --timeout-coefficient 10 $(MUTATION_FLAGS); done
