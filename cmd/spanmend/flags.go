@@ -12,23 +12,23 @@ import (
 	"github.com/spanmend/spanmend/analyzer"
 )
 
-// A parsed is a flag whose text goes through a function.
-type parsed struct {
+// A funcFlag is a flag whose text is parsed by a function.
+type funcFlag struct {
 	kind  string
 	texts []string
 	parse func(string) error
 }
 
-func (p *parsed) String() string { return strings.Join(p.texts, ",") }
-func (p *parsed) Type() string   { return p.kind }
+func (p *funcFlag) String() string { return strings.Join(p.texts, ",") }
+func (p *funcFlag) Type() string   { return p.kind }
 
-func (p *parsed) Set(text string) error {
+func (p *funcFlag) Set(text string) error {
 	p.texts = append(p.texts, text)
 	return p.parse(text)
 }
 
 // GetSlice returns the texts that were given, one for each use of the flag.
-func (p *parsed) GetSlice() []string { return p.texts }
+func (p *funcFlag) GetSlice() []string { return p.texts }
 
 func configFlag(cmd *cobra.Command, options *analyzer.Options) {
 	cmd.Flags().StringVar(&options.ConfigFile, "config", "", "YAML `file` of settings, or a collector's configuration")
@@ -52,7 +52,7 @@ func tableFlags(cmd *cobra.Command, options *analyzer.Options) {
 	flags := cmd.Flags()
 	flags.Var(timeFlag(&options.Since), "since", "keep spans that start at or after this time (2026-11-03, 2026-11-03T12:00Z, or 24h ago as 24h)")
 	flags.Var(timeFlag(&options.Until), "until", "keep spans that start before this time")
-	flags.Var(&parsed{kind: "key=value", parse: func(text string) error {
+	flags.Var(&funcFlag{kind: "key=value", parse: func(text string) error {
 		key, value, ok := strings.Cut(text, "=")
 		if _, twice := options.Where[key]; !ok || key == "" || twice {
 			return errors.New("want key=value, and each key once")
@@ -63,7 +63,7 @@ func tableFlags(cmd *cobra.Command, options *analyzer.Options) {
 		options.Where[key] = value
 		return nil
 	}}, "where", "keep spans with this attribute value (may be repeated)")
-	flags.Var(&parsed{kind: "source", parse: func(text string) error {
+	flags.Var(&funcFlag{kind: "source", parse: func(text string) error {
 		if options.Recorded = text == "recorded"; !options.Recorded && text != "fresh" {
 			return errors.New("want fresh or recorded")
 		}
@@ -82,7 +82,7 @@ func complete(cmd *cobra.Command, flag string, choices ...string) {
 var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly}
 
 func timeFlag(into *time.Time) pflag.Value {
-	flag := &parsed{kind: "time"}
+	flag := &funcFlag{kind: "time"}
 	flag.parse = func(text string) (err error) {
 		*into, err = parseTime(text, time.Now())
 		// A report's command must give the same span of time when it is run again.
@@ -126,7 +126,7 @@ func commandLine(cmd *cobra.Command, args []string) []string {
 	return words
 }
 
-// somePaths is the check of a command that takes PATH....
+// somePaths checks that a command was given at least one PATH.
 func somePaths(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return fmt.Errorf("name a file, a folder, or - for standard input; see %s --help", cmd.CommandPath())

@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	_ "github.com/spanmend/spanmend/cmd/spanmend/internal/heap" // It paces the garbage collector.
+	_ "github.com/spanmend/spanmend/cmd/spanmend/internal/heap" // It tunes the garbage collector.
 	"github.com/spanmend/spanmend/internal/release"
 )
 
@@ -72,7 +72,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	return exitUnusable
 }
 
-// printable keeps an error that quotes the input from steering the terminal.
+// printable replaces control characters, so that an error that quotes the input sends no escape sequence to the terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {

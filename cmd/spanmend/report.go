@@ -13,7 +13,7 @@ import (
 func reporting(cmd *cobra.Command, options *analyzer.Options, answer func(context.Context, []string) (*analyzer.Report, error)) *cobra.Command {
 	tableFlags(cmd, options)
 	format := analyzer.Table
-	cmd.Flags().Var(&parsed{kind: "name", parse: func(name string) (err error) {
+	cmd.Flags().Var(&funcFlag{kind: "name", parse: func(name string) (err error) {
 		format, err = analyzer.ParseFormat(name)
 		return err
 	}}, "format", "table, json, markdown, csv or html (default table)")

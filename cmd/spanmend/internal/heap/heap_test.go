@@ -2,7 +2,7 @@ package heap
 
 import "testing"
 
-func TestTheCollectorTightensAsTheHeapGrows(t *testing.T) {
+func TestGCPercentFallsAsTheHeapGrows(t *testing.T) {
 	for live, want := range map[uint64]int{0: 2700, 4 << 20: 2700, 56 << 20: 100, 80 << 20: 50, 100 << 20: 40, 160 << 20: 25, 64 << 30: 25} {
 		if got := gcPercent(live); got != want {
 			t.Errorf("gcPercent(%d) = %d, want %d", live, got, want)

@@ -1,5 +1,5 @@
 //go:build !linux
 
-package first
+package reserve
 
 func preferHugePages([]byte) {}
