@@ -8,6 +8,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -73,7 +74,7 @@ func (d *Decoder) protoRequest(data []byte, item func(*Decoder, message)) error 
 		if m.field == 1 {
 			d.protoResourceItems(m.nested(), item)
 		} else {
-			unknown = unknown || m.wire == wireBytes
+			unknown = unknown || m.wire == protowire.BytesType
 		}
 	}
 	d.protoUnknown(unknown, 0)
@@ -100,7 +101,7 @@ func (d *Decoder) protoResourceItems(m message, item func(*Decoder, message)) {
 		case 3:
 			m.bytes()
 		default:
-			unknown = unknown || m.wire == wireBytes
+			unknown = unknown || m.wire == protowire.BytesType
 		}
 	}
 	d.protoUnknown(unknown, before)
@@ -114,7 +115,7 @@ func (d *Decoder) protoResource(m message) {
 		case 1:
 			d.protoAttribute(m.nested(), 0)
 		case 2:
-			m.number(wireVarint)
+			m.number(protowire.VarintType)
 		case 3:
 			for entity := m.nested(); entity.next(); {
 				if entity.field <= 4 {
@@ -138,7 +139,7 @@ func (d *Decoder) protoScopeItems(m message, item func(*Decoder, message)) {
 		case 3:
 			m.bytes()
 		default:
-			unknown = unknown || m.wire == wireBytes
+			unknown = unknown || m.wire == protowire.BytesType
 		}
 	}
 	d.protoUnknown(unknown, before)
@@ -156,7 +157,7 @@ func (d *Decoder) protoScope(m message, s *scope) {
 		case 3:
 			d.protoAttribute(m.nested(), 0)
 		case 4:
-			m.number(wireVarint)
+			m.number(protowire.VarintType)
 		}
 	}
 	d.open = d.open[:mark]
@@ -179,25 +180,25 @@ func (d *Decoder) protoSpan(m message) {
 		case 5:
 			s.Name = m.text()
 		case 6, 14:
-			m.number(wireVarint)
+			m.number(protowire.VarintType)
 		case 7:
-			s.Start = int64(m.number(wireFixed64))
+			s.Start = int64(m.number(protowire.Fixed64Type))
 		case 8:
-			s.End = int64(m.number(wireFixed64))
+			s.End = int64(m.number(protowire.Fixed64Type))
 		case 9:
 			d.protoAttribute(m.nested(), 0)
 		case 10:
-			s.DroppedAttributes = uint32(m.number(wireVarint))
+			s.DroppedAttributes = uint32(m.number(protowire.VarintType))
 		case 11:
 			d.protoEvent(m.nested())
 		case 12:
-			s.DroppedEvents = uint32(m.number(wireVarint))
+			s.DroppedEvents = uint32(m.number(protowire.VarintType))
 		case 13:
 			d.protoLink(m.nested())
 		case 15:
 			protoStatus(m.nested(), s)
 		case 16:
-			m.number(wireFixed32)
+			m.number(protowire.Fixed32Type)
 		}
 	}
 	s.Attributes, s.Events = d.closeList(mark), tail(d.events, firstEvent)
@@ -218,13 +219,13 @@ func (d *Decoder) protoEvent(m message) {
 	for m.next() {
 		switch m.field {
 		case 1:
-			event.Time = int64(m.number(wireFixed64))
+			event.Time = int64(m.number(protowire.Fixed64Type))
 		case 2:
 			event.Name = m.text()
 		case 3:
 			d.protoAttribute(m.nested(), 0)
 		case 4:
-			m.number(wireVarint)
+			m.number(protowire.VarintType)
 		}
 	}
 	event.Attributes = d.closeList(mark)
@@ -246,9 +247,9 @@ func (d *Decoder) protoLink(m message) {
 		case 4:
 			d.protoAttribute(m.nested(), 0)
 		case 5:
-			m.number(wireVarint)
+			m.number(protowire.VarintType)
 		case 6:
-			m.number(wireFixed32)
+			m.number(protowire.Fixed32Type)
 		}
 	}
 	d.open = d.open[:mark]
@@ -260,7 +261,7 @@ func protoStatus(m message, s *span.Span) {
 		case 2:
 			s.StatusMessage = m.text()
 		case 3:
-			s.Failed = ptrace.StatusCode(m.number(wireVarint)) == ptrace.StatusCodeError
+			s.Failed = ptrace.StatusCode(m.number(protowire.VarintType)) == ptrace.StatusCodeError
 		}
 	}
 }
@@ -272,9 +273,9 @@ func (d *Decoder) protoLog(m message) {
 	for m.next() {
 		switch m.field {
 		case 1:
-			log.Time = int64(m.number(wireFixed64))
+			log.Time = int64(m.number(protowire.Fixed64Type))
 		case 2, 7:
-			m.number(wireVarint)
+			m.number(protowire.VarintType)
 		case 3:
 			m.bytes()
 		case 5:
@@ -282,13 +283,13 @@ func (d *Decoder) protoLog(m message) {
 		case 6:
 			d.protoAttribute(m.nested(), 0)
 		case 8:
-			m.number(wireFixed32)
+			m.number(protowire.Fixed32Type)
 		case 9:
 			m.id(log.Trace[:])
 		case 10:
 			m.id(log.Span[:])
 		case 11:
-			observed = int64(m.number(wireFixed64))
+			observed = int64(m.number(protowire.Fixed64Type))
 		case 12:
 			log.Name = m.text()
 		}
@@ -308,7 +309,7 @@ func (d *Decoder) protoAttribute(m message, depth int) {
 		case 2:
 			d.protoValue(m.nested(), &item.Value, cmp.Or(item.Key, m.historyKey()), depth+1)
 		case 3:
-			m.number(wireVarint)
+			m.number(protowire.VarintType)
 		}
 	}
 	d.protoAdd(item)
@@ -323,7 +324,7 @@ func (d *Decoder) protoKey(name []byte) string {
 
 // historyKey returns that key if it is all that is left of a KeyValue: pdata writes a key after its value.
 func (m *message) historyKey() string {
-	if len(m.rest) == 2+len(historyKey) && string(m.rest[2:]) == historyKey && m.rest[0] == 1<<3|wireBytes && int(m.rest[1]) == len(historyKey) {
+	if len(m.rest) == 2+len(historyKey) && string(m.rest[2:]) == historyKey && m.rest[0] == 1<<3|byte(protowire.BytesType) && int(m.rest[1]) == len(historyKey) {
 		return historyKey
 	}
 	return ""
@@ -336,11 +337,11 @@ func (d *Decoder) protoValue(m message, v *span.Value, key string, depth int) {
 		case 1:
 			*v = d.protoString(m.bytes(), key)
 		case 2:
-			*v = span.BoolValue(m.number(wireVarint) != 0)
+			*v = span.BoolValue(m.number(protowire.VarintType) != 0)
 		case 3:
-			*v = span.IntValue(int64(m.number(wireVarint)))
+			*v = span.IntValue(int64(m.number(protowire.VarintType)))
 		case 4:
-			*v = span.Value{Type: span.Double, Num: int64(m.number(wireFixed64))}
+			*v = span.Value{Type: span.Double, Num: int64(m.number(protowire.Fixed64Type))}
 		case 5:
 			*v = d.protoItems(m.nested(), span.List, depth+1)
 		case 6:
@@ -348,7 +349,7 @@ func (d *Decoder) protoValue(m message, v *span.Value, key string, depth int) {
 		case 7:
 			*v = span.Value{Type: span.Bytes, Str: m.text()}
 		case 8: // An index into a table of strings, which only profiles have.
-			m.number(wireVarint)
+			m.number(protowire.VarintType)
 			*v = span.Value{}
 		}
 	}

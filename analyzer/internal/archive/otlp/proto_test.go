@@ -1,18 +1,18 @@
 package otlp
 
 import (
-	"encoding/binary"
 	"slices"
 	"strings"
 	"testing"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	at "github.com/spanmend/spanmend/analyzer/internal/archive/archivetest"
 )
 
-func nest(field byte, payload string) string {
-	return string(binary.AppendUvarint(binary.AppendUvarint(nil, uint64(field)<<3|wireBytes), uint64(len(payload)))) + payload
+func nest(field protowire.Number, payload string) string {
+	return string(protowire.AppendString(protowire.AppendTag(nil, field, protowire.BytesType), payload))
 }
 
 // protoSpanWith returns a request with one span, which has a start time and the given fields.

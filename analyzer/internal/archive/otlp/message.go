@@ -1,17 +1,10 @@
 package otlp
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-)
 
-// The wire types of protobuf, without the groups that OTLP never had.
-const (
-	wireVarint  = 0
-	wireFixed64 = 1
-	wireBytes   = 2
-	wireFixed32 = 5
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 var errWire = errors.New("a protobuf field is malformed or runs past the end of its message")
@@ -22,8 +15,8 @@ type message struct {
 	rest []byte
 
 	// The field that next has read.
-	field   uint64
-	wire    byte
+	field   protowire.Number
+	wire    protowire.Type
 	scalar  uint64
 	payload []byte
 }
@@ -41,41 +34,42 @@ func (m *message) next() bool {
 		return false
 	}
 	// Most fields are short strings and messages, with a tag and a length of one byte each.
-	if len(rest) > 1 && rest[0]&0x87 == wireBytes && rest[0] > 7 && rest[1] < 0x80 && int(rest[1]) <= len(rest)-2 {
+	// Reading those here saves about 3% of the instructions of a whole analysis.
+	if len(rest) > 1 && rest[0]&0x87 == byte(protowire.BytesType) && rest[0] > 7 && rest[1] < 0x80 && int(rest[1]) <= len(rest)-2 {
 		end := 2 + int(rest[1])
-		m.field, m.wire, m.payload, m.rest = uint64(rest[0]>>3), wireBytes, rest[2:end], rest[end:]
+		m.field, m.wire, m.payload, m.rest = protowire.Number(rest[0]>>3), protowire.BytesType, rest[2:end], rest[end:]
 		return true
 	}
-	tag, n := binary.Uvarint(rest)
-	m.field, m.wire = tag>>3, byte(tag&7)
-	if n <= 0 || m.field == 0 || m.field >= 1<<29 || !m.value(rest[n:]) {
+	var tagBytes int
+	m.field, m.wire, tagBytes = protowire.ConsumeTag(rest)
+	n := -1
+	if tagBytes > 0 && m.field.IsValid() {
+		rest = rest[tagBytes:]
+		n = m.value(rest)
+	}
+	if n < 0 {
 		m.d.failProto(errWire)
 		return false
 	}
+	m.rest = rest[n:]
 	return true
 }
 
-func (m *message) value(rest []byte) bool {
-	var n int
-	switch {
-	case m.wire == wireVarint || m.wire == wireBytes:
-		m.scalar, n = binary.Uvarint(rest)
-	case m.wire == wireFixed64 && len(rest) >= 8:
-		m.scalar, n = binary.LittleEndian.Uint64(rest), 8
-	case m.wire == wireFixed32 && len(rest) >= 4:
-		m.scalar, n = uint64(binary.LittleEndian.Uint32(rest)), 4
+// value reads a field's value and returns its length, or a negative number. OTLP has no groups.
+func (m *message) value(data []byte) (n int) {
+	switch m.wire {
+	case protowire.BytesType:
+		m.payload, n = protowire.ConsumeBytes(data)
+	case protowire.VarintType:
+		m.scalar, n = protowire.ConsumeVarint(data)
+	case protowire.Fixed64Type:
+		m.scalar, n = protowire.ConsumeFixed64(data)
+	case protowire.Fixed32Type:
+		_, n = protowire.ConsumeFixed32(data) // Only flags have this type, and they are not kept.
+	default:
+		return -1
 	}
-	if n <= 0 {
-		return false
-	}
-	m.rest = rest[n:]
-	if m.wire == wireBytes {
-		if m.scalar > uint64(len(m.rest)) {
-			return false
-		}
-		m.payload, m.rest = m.rest[:m.scalar], m.rest[m.scalar:]
-	}
-	return true
+	return n
 }
 
 func (m *message) wrongType() {
@@ -83,7 +77,7 @@ func (m *message) wrongType() {
 }
 
 // number returns the field as a number of the given wire type.
-func (m *message) number(wire byte) uint64 {
+func (m *message) number(wire protowire.Type) uint64 {
 	if m.wire != wire {
 		m.wrongType()
 	}
@@ -91,7 +85,7 @@ func (m *message) number(wire byte) uint64 {
 }
 
 func (m *message) bytes() []byte {
-	if m.wire != wireBytes {
+	if m.wire != protowire.BytesType {
 		m.wrongType()
 		return nil
 	}
