@@ -1,12 +1,17 @@
-// Package rawjson reads JSON text in one pass and hands out its values as
-// substrings, so that large documents are neither copied nor converted.
-// A Parser checks a text and indexes it; a Value then walks that index.
+// Package rawjson looks values up in the JSON that span attributes hold, such as messages and
+// tool definitions. It hands them out as substrings, so large documents are neither copied nor converted.
+//
+// A Parser checks a text and indexes it in one pass. The Value that it returns then
+// answers Get, Elements and Members from that index, in any order and any number of times.
+// Package jsonscan has the rules for single tokens, and suits text that is read once, in order.
 package rawjson
 
 import (
 	"errors"
 	"math"
 	"strings"
+
+	"github.com/spanmend/spanmend/internal/jsonscan"
 )
 
 // The most that one document may hold.
@@ -21,28 +26,9 @@ var (
 	ErrCut = errors.New("JSON ends early")
 	// ErrSyntax means that no continuation would make the text JSON.
 	ErrSyntax = errors.New("not JSON")
-	// ErrLimit means that the text passes LimitDepth or LimitValues.
+	// ErrLimit means that the text exceeds LimitDepth or LimitValues.
 	ErrLimit = errors.New("JSON is too deep or has too many values")
 )
-
-// A node locates one value, and its key if it is a member of an object. The nodes of its children follow it.
-type node struct {
-	start, end       uint32
-	keyStart, keyEnd uint32
-	// count is the number of nodes of the value, its own included.
-	count uint32
-	// keys has the keyBit of each of an object's keys, so that most absent keys need no search.
-	keys                uint32
-	kind                Kind
-	escaped, keyEscaped bool
-}
-
-func keyBit(key string) uint32 {
-	if key == "" {
-		return 1
-	}
-	return 1 << ((uint(len(key))*7 + uint(key[0])) % 32)
-}
 
 // kinds gives a value's kind by its first byte, except that it has no entry for numbers.
 var kinds = [256]Kind{'"': String, '{': Object, '[': Array, 'n': Null, 't': Bool, 'f': Bool}
@@ -57,17 +43,17 @@ type Parser struct {
 	err   error
 }
 
-// Reset ends the life of every Value, so that their index can be reused. Strings taken from them stay valid.
+// Reset makes every Value invalid, so that the index can be reused. Strings taken from them stay valid.
 func (p *Parser) Reset() { p.Release(0) }
 
 // Mark returns a point to which Release can go back.
 func (p *Parser) Mark() int { return len(p.nodes) }
 
-// Release ends the life of the Values that were parsed since Mark returned mark.
+// Release makes the Values that were parsed since Mark returned mark invalid.
 func (p *Parser) Release(mark int) {
-	const kept = 1 << 14
+	const keptNodes = 1 << 14 // A larger index is left to the garbage collector.
 	p.nodes, p.text = p.nodes[:mark], ""
-	if mark == 0 && cap(p.nodes) > kept {
+	if mark == 0 && cap(p.nodes) > keptNodes {
 		p.nodes = nil
 	}
 }
@@ -135,13 +121,13 @@ func (p *Parser) value(i, depth int) int {
 	case '{', '[':
 		i, keys = p.children(i, depth+1, c+2) // Each closing bracket is two after its opening one.
 	case 't':
-		i = p.word(i, "true")
+		i = p.checked(jsonscan.LiteralEnd(bytesOf(p.text), i, "true"))
 	case 'f':
-		i = p.word(i, "false")
+		i = p.checked(jsonscan.LiteralEnd(bytesOf(p.text), i, "false"))
 	case 'n':
-		i = p.word(i, "null")
+		i = p.checked(jsonscan.LiteralEnd(bytesOf(p.text), i, "null"))
 	default:
-		i, kind = p.number(i), Number
+		i, kind = p.checked(jsonscan.NumberEnd(bytesOf(p.text), i)), Number
 	}
 	n := &p.nodes[at]
 	n.start, n.end, n.count = uint32(start), uint32(i), uint32(len(p.nodes)-at)
@@ -198,74 +184,26 @@ func (p *Parser) key(i int) (start int, bits uint32) {
 	return skipSpace(s, colon+1), bits
 }
 
+// quoted checks the string at i.
 func (p *Parser) quoted(i int) (end int, escaped bool) {
-	s := p.text
-	for i++; ; {
-		var passed bool
-		if i, passed = passSimple(s, i); i >= len(s) || s[i] < ' ' {
-			return p.fail(i), false
-		}
-		if s[i] == '"' {
-			return i + 1, escaped || passed
-		}
-		escaped = true
-		switch i++; {
-		case i < len(s) && unescaped[s[i]] != 0:
-			i++
-		case i < len(s) && s[i] == 'u':
-			for last := i + 4; i < last; {
-				if i++; i >= len(s) || hexDigit(s[i]) < 0 {
-					return p.fail(i), false
-				}
-			}
-			i++
-		default:
-			return p.fail(i), false
-		}
+	end, escaped = jsonscan.StringEnd(bytesOf(p.text), i+1)
+	if end < len(p.text) && p.text[end] == '"' {
+		return end + 1, escaped
 	}
-}
-
-func (p *Parser) word(i int, word string) int {
-	for j := range len(word) {
-		if i+j >= len(p.text) || p.text[i+j] != word[j] {
-			return p.fail(i + j)
-		}
-	}
-	return i + len(word)
-}
-
-func (p *Parser) number(i int) int {
-	if p.has(i, "-") {
-		i++
-	}
-	if p.has(i, "0") {
-		i++
+	// An escape that is valid as far as it goes is cut, not wrong.
+	rest := p.text[end:]
+	if digits, ok := strings.CutPrefix(rest, `\u`); ok {
+		rest = strings.TrimLeft(digits, "0123456789abcdefABCDEF")
 	} else {
-		i = p.digits(i)
+		rest = strings.TrimPrefix(rest, `\`)
 	}
-	if p.has(i, ".") {
-		i = p.digits(i + 1)
-	}
-	if p.has(i, "eE") {
-		if i++; p.has(i, "+-") {
-			i++
-		}
-		i = p.digits(i)
-	}
-	return i
+	return p.fail(len(p.text) - len(rest)), false
 }
 
-func (p *Parser) has(i int, oneOf string) bool {
-	return i < len(p.text) && strings.IndexByte(oneOf, p.text[i]) >= 0
-}
-
-func (p *Parser) digits(start int) int {
-	i := start
-	for i < len(p.text) && p.text[i]-'0' <= 9 {
-		i++
+// checked takes the result of scanning a token, and returns where parsing goes on.
+func (p *Parser) checked(end int, ok bool) int {
+	if !ok {
+		return p.fail(end)
 	}
-	if i == start {
-		return p.fail(i)
-	}
-	return i
+	return end
 }

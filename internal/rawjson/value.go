@@ -3,6 +3,9 @@ package rawjson
 import (
 	"iter"
 	"strings"
+	"unsafe"
+
+	"github.com/spanmend/spanmend/internal/jsonscan"
 )
 
 // A Kind is a JSON type.
@@ -20,7 +23,27 @@ const (
 	Object
 )
 
-// A Value is one JSON value within a parsed text. Every method suits every
+// A node locates one value, and its key if it is a member of an object. The nodes of its children follow it.
+type node struct {
+	start, end       uint32
+	keyStart, keyEnd uint32
+	// count is the number of nodes of the value, its own included.
+	count uint32
+	// keys has the keyBit of each of an object's keys, so that most absent keys need no search.
+	keys                uint32
+	kind                Kind
+	escaped, keyEscaped bool
+}
+
+// keyBit hashes a key to one of 32 bits.
+func keyBit(key string) uint32 {
+	if key == "" {
+		return 1
+	}
+	return 1 << ((uint(len(key))*7 + uint(key[0])) % 32)
+}
+
+// A Value is one JSON value within a parsed text. Every method works on every
 // kind, giving a zero result where it does not apply, so calls can be chained.
 type Value struct {
 	text  string
@@ -56,7 +79,7 @@ func (v Value) Str() string {
 	}
 	n := &v.nodes[0]
 	if n.escaped {
-		return unescape(v.text[n.start+1 : n.end-1])
+		return unescape(v.text[n.start+1 : n.end])
 	}
 	return v.text[n.start+1 : n.end-1]
 }
@@ -137,7 +160,16 @@ func (v Value) child(i int) Value { return Value{v.text, v.nodes[i : i+int(v.nod
 
 func (v Value) key(n *node) string {
 	if n.keyEscaped {
-		return unescape(v.text[n.keyStart:n.keyEnd])
+		return unescape(v.text[n.keyStart : n.keyEnd+1])
 	}
 	return v.text[n.keyStart:n.keyEnd]
 }
+
+// unescape decodes a checked string, given from after its opening quote through its closing one.
+func unescape(text string) string {
+	out := jsonscan.Unescape(bytesOf(text))
+	return unsafe.String(unsafe.SliceData(out), len(out)) // Nothing else refers to out.
+}
+
+// bytesOf returns the bytes of text without a copy, for jsonscan, which only reads them.
+func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive/jaeger"
-	"github.com/spanmend/spanmend/analyzer/internal/archive/jsonscan"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/otlp"
+	"github.com/spanmend/spanmend/internal/jsonscan"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spanmend/spanmend/analyzer/internal/archive/jsonscan"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/otlp"
+	"github.com/spanmend/spanmend/internal/jsonscan"
 )
 
 // List is the key under which a response lists its traces.

@@ -10,7 +10,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/spanmend/spanmend/analyzer/internal/archive/jsonscan"
+	"github.com/spanmend/spanmend/internal/jsonscan"
 	"github.com/spanmend/spanmend/internal/span"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/spanmend/spanmend/analyzer/internal/archive/jsonscan"
+	"github.com/spanmend/spanmend/internal/jsonscan"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -93,7 +93,7 @@ func (h *history) read(s *jsonscan.Scanner, key string) span.Value {
 			moveToFront(recent, best)
 			return like.value
 		}
-		usable, _ := slices.BinarySearchFunc(like.marks, shared-jsonscan.Lookahead, func(m mark, raw int) int { return m.raw - raw })
+		usable, _ := slices.BinarySearchFunc(like.marks, shared-jsonscan.UnicodeEscapeBytes, func(m mark, raw int) int { return m.raw - raw })
 		if h.marks = append(h.marks, like.marks[:usable]...); usable > 0 {
 			s.Pos += like.marks[usable-1].raw
 			head = like.value.Str[:like.marks[usable-1].text]

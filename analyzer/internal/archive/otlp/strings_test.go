@@ -8,7 +8,7 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/spanmend/spanmend/analyzer/internal/archive/jsonscan"
+	"github.com/spanmend/spanmend/internal/jsonscan"
 
 	at "github.com/spanmend/spanmend/analyzer/internal/archive/archivetest"
 )

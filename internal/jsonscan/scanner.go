@@ -1,8 +1,13 @@
-// Package jsonscan walks JSON in place, strictly and without allocating.
+// Package jsonscan reads JSON from left to right, strictly and without allocating.
+// The archive readers use it on records of any size, of which they keep little.
 //
-// A Scanner keeps its first error and reads nothing after it, so a caller
-// walks a whole value and asks for Err once. It can also note edits on the
-// way, and give the text back with them applied.
+// Reset a Scanner, walk the value with Members, Elements, Text and Number, Skip
+// what is not wanted, and ask for Err once at the end: a Scanner keeps its first
+// error and reads nothing after it. With Editing set it also notes replacements,
+// and AppendEdited gives the text back with them applied.
+//
+// The functions in token.go, with Unescape, are the one copy of JSON's rules for
+// strings, numbers and literals. Package rawjson builds its index with them.
 package jsonscan
 
 import (
@@ -11,8 +16,8 @@ import (
 	"iter"
 )
 
-// LimitNesting is the deepest nesting of objects and arrays that is read.
-const LimitNesting = 1_000
+// limitNesting is the deepest nesting of objects and arrays that is read.
+const limitNesting = 1_000
 
 // ErrCut says that the data ended inside a value.
 var ErrCut = errors.New("the record ends early")
@@ -55,8 +60,8 @@ func (s *Scanner) Fail(err error) {
 	s.Pos = len(s.Data)
 }
 
-// Expected fails because what comes next is not the thing named.
-func (s *Scanner) Expected(thing string) {
+// expected fails because what comes next is not the thing named.
+func (s *Scanner) expected(thing string) {
 	if s.Pos >= len(s.Data) {
 		s.Fail(ErrCut)
 	} else {
@@ -64,7 +69,7 @@ func (s *Scanner) Expected(thing string) {
 	}
 }
 
-// Peek passes white space and returns the next byte, or 0 at the end.
+// Peek skips white space and returns the next byte, or 0 at the end.
 func (s *Scanner) Peek() byte {
 	for ; s.Pos < len(s.Data); s.Pos++ {
 		if c := s.Data[s.Pos]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
@@ -77,11 +82,11 @@ func (s *Scanner) Peek() byte {
 // End fails unless only white space is left.
 func (s *Scanner) End() {
 	if s.Peek(); s.Pos < len(s.Data) {
-		s.Expected("the end of the record")
+		s.expected("the end of the record")
 	}
 }
 
-// Take passes text if exactly that comes next.
+// Take skips text if exactly that comes next.
 func (s *Scanner) Take(text string) bool {
 	if rest := s.Data[s.Pos:]; len(rest) >= len(text) && string(rest[:len(text)]) == text {
 		s.Pos += len(text)
@@ -91,7 +96,7 @@ func (s *Scanner) Take(text string) bool {
 }
 
 // Members yields the keys of an object. The loop's body must read each value,
-// after which the key is no longer valid. Members that are null are dropped.
+// after which the key is no longer valid. Members that are null are left out.
 func (s *Scanner) Members() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for more := s.open('{', "an object"); more; more = s.next('}') {
@@ -121,7 +126,7 @@ func (s *Scanner) Key() []byte {
 	if s.Peek() == ':' {
 		s.Pos++
 	} else {
-		s.Expected("a colon")
+		s.expected("a colon")
 	}
 	return key
 }
@@ -129,11 +134,11 @@ func (s *Scanner) Key() []byte {
 // open enters an object or an array and tells whether it holds anything.
 func (s *Scanner) open(bracket byte, thing string) bool {
 	if s.Peek() != bracket {
-		s.Expected(thing)
+		s.expected(thing)
 		return false
 	}
-	if s.depth == LimitNesting {
-		s.Fail(fmt.Errorf("nested deeper than the limit of %d levels", LimitNesting))
+	if s.depth == limitNesting {
+		s.Fail(fmt.Errorf("nested deeper than the limit of %d levels", limitNesting))
 		return false
 	}
 	s.Pos++
@@ -145,7 +150,7 @@ func (s *Scanner) open(bracket byte, thing string) bool {
 	return true
 }
 
-// next passes a comma, or the bracket that ends the object or array.
+// next skips a comma, or the bracket that ends the object or array.
 func (s *Scanner) next(bracket byte) bool {
 	switch s.Peek() {
 	case ',':
@@ -155,12 +160,12 @@ func (s *Scanner) next(bracket byte) bool {
 		s.Pos++
 		s.depth--
 	default:
-		s.Expected("a comma or " + string(bracket))
+		s.expected("a comma or " + string(bracket))
 	}
 	return false
 }
 
-// Skip checks and passes one value of any type.
+// Skip checks and skips one value of any type.
 func (s *Scanner) Skip() {
 	switch s.Peek() {
 	case '{':
@@ -194,60 +199,38 @@ func (s *Scanner) Bool() bool {
 }
 
 func (s *Scanner) literal(word string) {
-	for i := range len(word) {
-		if !s.Take(word[i : i+1]) {
-			s.Expected(word)
-			return
-		}
+	var ok bool
+	if s.Pos, ok = LiteralEnd(s.Data, s.Pos, word); !ok {
+		s.expected(word)
 	}
 }
 
 // Number reads a number and returns it as it is written.
 func (s *Scanner) Number() []byte {
 	s.Peek()
-	start := s.Pos
-	s.Take("-")
-	if !s.Take("0") {
-		s.digits()
-	}
-	if s.Take(".") {
-		s.digits()
-	}
-	if s.Take("e") || s.Take("E") {
-		_ = s.Take("+") || s.Take("-")
-		s.digits()
-	}
-	if s.err != nil {
+	start, ok := s.Pos, false
+	if s.Pos, ok = NumberEnd(s.Data, start); !ok {
+		s.expected("a value")
 		return nil
 	}
 	return s.Data[start:s.Pos]
 }
 
-func (s *Scanner) digits() {
-	start := s.Pos
-	for s.Pos < len(s.Data) && s.Data[s.Pos]-'0' <= 9 {
-		s.Pos++
-	}
-	if s.Pos == start {
-		s.Expected("a value")
-	}
-}
-
-// Replace notes that text stands for what was read since start.
+// Replace notes an edit: text replaces what was read since start.
 func (s *Scanner) Replace(start int, text string) {
 	if s.Editing {
 		s.edits = append(s.edits, edit{start, s.Pos, text})
 	}
 }
 
-// Rename notes another key for the member whose value comes next.
+// Rename notes an edit: another key for the member whose value comes next.
 func (s *Scanner) Rename(key string) {
 	if s.Editing {
 		s.Replace(s.keyStart, `"`+key+`":`)
 	}
 }
 
-// Drop passes the value of a member, and notes that a member of no meaning stands for it.
+// Drop skips the value of a member. The edited text has `"_":0` in the member's place, so that its commas stay right.
 func (s *Scanner) Drop() {
 	start := s.keyStart
 	s.Skip()

@@ -48,10 +48,10 @@ func TestEveryProperPrefixIsCut(t *testing.T) {
 
 func TestNestingLimit(t *testing.T) {
 	nested := func(n int) string { return strings.Repeat("[", n) + "0" + strings.Repeat("]", n) }
-	if err := skip("[" + nested(LimitNesting-1) + "," + nested(LimitNesting-1) + "]"); err != nil {
+	if err := skip("[" + nested(limitNesting-1) + "," + nested(limitNesting-1) + "]"); err != nil {
 		t.Errorf("at the limit: %v", err)
 	}
-	if err := skip(nested(LimitNesting + 1)); err == nil || !strings.Contains(err.Error(), "limit of 1000") {
+	if err := skip(nested(limitNesting + 1)); err == nil || !strings.Contains(err.Error(), "limit of 1000") {
 		t.Errorf("past the limit: %v", err)
 	}
 }
@@ -81,7 +81,7 @@ func FuzzScannerAgreesWithEncodingJSON(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if err := skip(text); (err == nil) != json.Valid([]byte(text)) && len(text) < LimitNesting {
+		if err := skip(text); (err == nil) != json.Valid([]byte(text)) && len(text) < limitNesting {
 			t.Fatalf("%q: got %v", text, err)
 		}
 		var s Scanner
