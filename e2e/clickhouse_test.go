@@ -22,7 +22,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/spanmend/spanmend/internal/scripted"
+	"github.com/spanmend/spanmend/internal/synth"
 )
 
 // A store is a database of its own on each shard that the environment names:
@@ -81,7 +81,7 @@ func (db *store) fill(t *testing.T, archives []string) {
 }
 
 func conversationOf(batch ptrace.Traces) string {
-	for s := range scripted.All(batch) {
+	for s := range synth.All(batch) {
 		if id, ok := s.Attributes().Get("repair.span.conversation"); ok {
 			return id.Str()
 		}

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spanmend/spanmend/internal/scripted"
+	"github.com/spanmend/spanmend/internal/synth"
 )
 
 func TestEveryCollectorConfigIsRun(t *testing.T) {
@@ -29,10 +29,10 @@ func TestEveryCollectorConfigIsRun(t *testing.T) {
 }
 
 func TestTheFirstExampleWorksAsItStands(t *testing.T) {
-	shop := scripted.Shop("c1")
+	shop := synth.Shop("c1")
 	shop.Repeat(4)
 	c := startCollector(t, "collector.yaml")
-	c.send(scripted.Batch(shop.Spans...))
+	c.send(synth.Batch(shop.Spans...))
 	c.stop()
 	if got, want := analyze(t, "--verdicts", "recorded", c.archive()).Layers["tool"], (verdictCounts{OK: 3, Rejected: 1}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
@@ -40,7 +40,7 @@ func TestTheFirstExampleWorksAsItStands(t *testing.T) {
 }
 
 func TestRedactedAndSampledArchive(t *testing.T) {
-	var spans []scripted.Span
+	var spans []synth.Span
 	for i := range 20 {
 		more, _ := playFaults(fmt.Sprint(i))
 		spans = append(spans, more...)
@@ -56,8 +56,8 @@ func TestRedactedAndSampledArchive(t *testing.T) {
 			t.Errorf("the archive holds %q", content)
 		}
 	}
-	got, kept := scripted.Take(exported...), []scripted.Span{}
-	for s := range scripted.All(whole.exported()...) {
+	got, kept := synth.Take(exported...), []synth.Span{}
+	for s := range synth.All(whole.exported()...) {
 		if got.Of(s) != nil {
 			kept = append(kept, s)
 		}
@@ -68,7 +68,7 @@ func TestRedactedAndSampledArchive(t *testing.T) {
 
 	// The same spans with their content are the reference.
 	reference := writeArchive(t, inBatches(50, kept))
-	wantAnnotations(t, kept, got, scripted.Take(scripted.Batch(kept...)))
+	wantAnnotations(t, kept, got, synth.Take(synth.Batch(kept...)))
 	recorded, want := analyze(t, "--verdicts", "recorded", c.archive()), analyze(t, "--verdicts", "recorded", reference)
 	if recorded.Totals != analyze(t, reference).Totals || !maps.Equal(recorded.Layers, want.Layers) {
 		t.Errorf("got %+v, want %+v", recorded, want)
@@ -87,7 +87,7 @@ func TestAlertRulesNameRealMetrics(t *testing.T) {
 	spans, _ := playFaults("")
 	spans[0].Attributes().PutInt("gen_ai.usage.cache_read.input_tokens", 1000)
 	c := startCollector(t, "collector.yaml", repair("codes")...)
-	c.send(scripted.Batch(spans...))
+	c.send(synth.Batch(spans...))
 	metrics, rules := c.scrape(), string(must(os.ReadFile(inRepo(t, "examples", "alerts.yaml"))))
 
 	selectors := regexp.MustCompile(`(otelcol_\w+)(\{.*?\})?`).FindAllStringSubmatch(rules, -1)

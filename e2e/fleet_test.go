@@ -15,7 +15,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/spanmend/spanmend/internal/scripted"
+	"github.com/spanmend/spanmend/internal/synth"
 )
 
 // A fleet is the gateway of examples/ with two of its collectors behind it.
@@ -52,10 +52,10 @@ func toFile(int) string {
 }
 
 // fleetSpans plays many conversations. With sharedRandomness the traces of each have one rv in their trace state.
-func fleetSpans(sharedRandomness bool) (spans []scripted.Span, conversationOf map[pcommon.SpanID]string) {
+func fleetSpans(sharedRandomness bool) (spans []synth.Span, conversationOf map[pcommon.SpanID]string) {
 	conversationOf = map[pcommon.SpanID]string{}
 	for i := range 40 {
-		c := scripted.Shop(fmt.Sprint("c", i))
+		c := synth.Shop(fmt.Sprint("c", i))
 		c.Repeat(4)
 		c.Propose()
 		c.User("Yes, go ahead.")
@@ -87,7 +87,7 @@ func TestFleetRouting(t *testing.T) {
 				if exported = append(exported, own...); len(own) == 0 {
 					t.Errorf("collector %d got nothing", i)
 				}
-				for s := range scripted.All(own...) {
+				for s := range synth.All(own...) {
 					traces[s.TraceID()] |= 1 << i
 					conversations[conversationOf[s.SpanID()]] |= 1 << i
 				}
@@ -105,7 +105,7 @@ func TestFleetRouting(t *testing.T) {
 				t.Errorf("%d spans are of a split conversation", split)
 			}
 			// These calls record their whole history, so even a split conversation keeps its verdicts.
-			wantAnnotations(t, spans, scripted.Take(exported...), scripted.Take(single.exported()...))
+			wantAnnotations(t, spans, synth.Take(exported...), synth.Take(single.exported()...))
 		})
 	}
 }
@@ -114,7 +114,7 @@ func TestFleetKeepsTheTracesWithFaults(t *testing.T) {
 	spans, _ := fleetSpans(false)
 	f := startFleet(t, 0, toFile)
 	f.deliver(inBatches(7, spans)...)
-	got := scripted.Take(slices.Concat(f.collectors[0].exported(), f.collectors[1].exported())...)
+	got := synth.Take(slices.Concat(f.collectors[0].exported(), f.collectors[1].exported())...)
 	const perConversation, inStorm = 18, 10
 	for i, s := range spans {
 		if kept := got.Of(s) != nil; kept != (i%perConversation < inStorm) {
@@ -144,7 +144,7 @@ func TestFleetWritesToClickHouse(t *testing.T) {
 	var stored, storms, tokens int
 	err := db.QueryRow(`SELECT count(), countIf(SpanAttributes['repair.tool.reason'] = 'storm'),
 		sum(toUInt64OrZero(SpanAttributes['repair.usage.input_tokens'])) FROM `+database+`.otel_traces`).Scan(&stored, &storms, &tokens)
-	if err != nil || stored != len(spans) || storms != 40 || tokens != 40*9*scripted.InputTokens {
+	if err != nil || stored != len(spans) || storms != 40 || tokens != 40*9*synth.InputTokens {
 		t.Errorf("%d of %d spans are stored, with %d storms and %d input tokens; the error is %v", stored, len(spans), storms, tokens, err)
 	}
 }

@@ -13,12 +13,12 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"golang.org/x/sys/unix"
 
-	"github.com/spanmend/spanmend/internal/scripted"
+	"github.com/spanmend/spanmend/internal/synth"
 )
 
 // callWith plays one call of a tool that has the given schema.
-func callWith(id, schema, arguments string) scripted.Span {
-	c := &scripted.Conversation{Service: "shop", ID: id, Tools: `[{"type":"function","name":"act","parameters":` + schema + `}]`}
+func callWith(id, schema, arguments string) synth.Span {
+	c := &synth.Conversation{Service: "shop", ID: id, Tools: `[{"type":"function","name":"act","parameters":` + schema + `}]`}
 	c.User("Act.")
 	call, _ := c.Use("act", arguments, "done")
 	return call
@@ -40,7 +40,7 @@ func TestLimitsUnderAMemoryAndTimeCap(t *testing.T) {
 	nested.Attributes().PutStr("gen_ai.output.messages", strings.Repeat("[", 500_000)+strings.Repeat("]", 500_000))
 	cases := []struct {
 		name, reason string
-		span         scripted.Span
+		span         synth.Span
 	}{
 		{"large arguments", "too-large", callWith("1", object, `{"a":"`+strings.Repeat("x", 2*mebibyte))},
 		{"a huge reply", "too-large", callWith("2", object, `{"a":"`+strings.Repeat("x", 17*mebibyte)+`"}`)},
@@ -54,12 +54,12 @@ func TestLimitsUnderAMemoryAndTimeCap(t *testing.T) {
 	}
 
 	var lock sync.Mutex
-	got := scripted.Annotations{}
+	got := synth.Annotations{}
 	c := startCollector(t, "collector.yaml",
 		downstream(t, func(batch ptrace.Traces) bool {
 			lock.Lock()
 			defer lock.Unlock()
-			maps.Copy(got, scripted.Take(batch))
+			maps.Copy(got, synth.Take(batch))
 			return true
 		}),
 		fmt.Sprintf("processors: {repair: {batch_deadline: %v, state: {limit_mib: 16}}}", patience))
@@ -71,15 +71,15 @@ func TestLimitsUnderAMemoryAndTimeCap(t *testing.T) {
 	}
 	for _, tc := range cases {
 		before := c.scrape().sum("otelcol_process_cpu_seconds")
-		c.send(scripted.Batch(tc.span))
+		c.send(synth.Batch(tc.span))
 		t.Logf("%s: %.2f CPU-seconds", tc.name, c.scrape().sum("otelcol_process_cpu_seconds")-before)
 	}
 	// The text of these schemas alone is more than the cap, so they cannot all be kept.
-	var last scripted.Span
+	var last synth.Span
 	for i := range 2200 {
 		schema := fmt.Sprintf(`{"properties":{"p%d":{"type":"integer","const":7},"q":{"const":"%s"}}}`, i, strings.Repeat("x", 240<<10))
 		last = callWith(fmt.Sprint("schema ", i), schema, fmt.Sprintf(`{"p%d":"7"}`, i))
-		c.send(scripted.Batch(last))
+		c.send(synth.Batch(last))
 	}
 	c.stop()
 

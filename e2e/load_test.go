@@ -18,7 +18,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/spanmend/spanmend/internal/scripted"
+	"github.com/spanmend/spanmend/internal/synth"
 )
 
 const mebibyte = 1 << 20
@@ -44,9 +44,9 @@ func (t *tally) want(tb testing.TB, sent *tally) {
 }
 
 // storms plays conversations of ten spans that each end in a storm, and returns their first halves and their second.
-func storms(from, to int) (first, second []scripted.Span) {
+func storms(from, to int) (first, second []synth.Span) {
 	for i := from; i < to; i++ {
-		c := scripted.Shop(fmt.Sprint("c", i))
+		c := synth.Shop(fmt.Sprint("c", i))
 		c.Repeat(4)
 		first, second = append(first, c.Spans[:5]...), append(second, c.Spans[5:]...)
 	}
@@ -63,7 +63,7 @@ func TestSoak(t *testing.T) {
 	c := startCollector(t, "collector.yaml",
 		fmt.Sprintf("processors: {repair: {batch_deadline: %v, state: {limit_mib: %d}}}", patience, limitMiB),
 		downstream(t, func(batch ptrace.Traces) bool {
-			for _, said := range scripted.Take(batch) {
+			for _, said := range synth.Take(batch) {
 				if said["tool.reason"] == "storm" {
 					stormsFound.Add(1)
 				}
@@ -76,8 +76,8 @@ func TestSoak(t *testing.T) {
 	var resident []float64
 	for from := 0; from < conversations; from += step {
 		first, second := storms(from, from+step)
-		for _, half := range [][]scripted.Span{first, second} {
-			if status := c.post(sent.add(scripted.Batch(half...))); status != http.StatusOK {
+		for _, half := range [][]synth.Span{first, second} {
+			if status := c.post(sent.add(synth.Batch(half...))); status != http.StatusOK {
 				t.Fatalf("the collector answered %d", status)
 			}
 		}
@@ -116,7 +116,7 @@ processors:
   repair: {batch_deadline: 20ms, state: {limit_mib: 4}}`,
 		downstream(t, func(batch ptrace.Traces) bool {
 			<-open
-			for _, said := range scripted.Take(batch) {
+			for _, said := range synth.Take(batch) {
 				switch {
 				case said["verdict"] == "unchecked" && said["reason"] == "overload":
 					shed.Add(1)
@@ -138,11 +138,11 @@ processors:
 		if i == 100 {
 			t.Fatal("the limiter refused nothing")
 		}
-		var spans []scripted.Span
+		var spans []synth.Span
 		for j := range 200 {
 			spans = append(spans, blameless(fmt.Sprint(i, "-", j)).spans...)
 		}
-		request := sent.add(scripted.Batch(spans...))
+		request := sent.add(synth.Batch(spans...))
 		senders.Go(func() {
 			for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 				status := c.post(request)
@@ -163,7 +163,7 @@ processors:
 	before, tries := judged.Load(), 0
 	eventually(t, "a span is judged", func() bool {
 		tries++
-		c.post(encode(scripted.Batch(blameless(fmt.Sprint("after ", tries)).spans[0])))
+		c.post(encode(synth.Batch(blameless(fmt.Sprint("after ", tries)).spans[0])))
 		return judged.Load() > before
 	})
 	t.Logf("of %d spans, %d were shed and %d judged", sent.spans.Load(), shed.Load(), before)
@@ -180,7 +180,7 @@ func isClosed(signal chan struct{}) bool {
 
 // BenchmarkCollector relays a workload from OTLP/HTTP to OTLP/HTTP, with no compression, through a new collector each time.
 func BenchmarkCollector(b *testing.B) {
-	requests, spans, err := scripted.Workload()
+	requests, spans, err := synth.Workload()
 	if err != nil {
 		b.Fatal(err)
 	}

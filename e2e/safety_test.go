@@ -13,21 +13,21 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/spanmend/spanmend/internal/scripted"
+	"github.com/spanmend/spanmend/internal/synth"
 )
 
 // A trial is a conversation that does nothing wrong, or only what its name says.
 type trial struct {
 	name  string
-	spans []scripted.Span
+	spans []synth.Span
 	// unapproved has the spans that must never be given a good approval verdict.
-	unapproved []scripted.Span
+	unapproved []synth.Span
 }
 
 // blameless plays steps that would be a storm, a loop, a dropped signature or a
 // missing approval if one of them were seen twice, out of order, or not at all.
 func blameless(id string) trial {
-	c := scripted.Shop(id)
+	c := synth.Shop(id)
 	c.Repeat(2)
 	c.User("Keep looking until it moves.")
 	for _, place := range []string{"depot", "van", "street", "door", "neighbour"} {
@@ -37,14 +37,14 @@ func blameless(id string) trial {
 	c.Propose()
 	c.User("Yes, go ahead.")
 	c.Change()
-	thinking := scripted.Shop(id + " thinks")
+	thinking := synth.Shop(id + " thinks")
 	thinking.Think(signature, signature)
 	return trial{name: id, spans: slices.Concat(c.Spans, thinking.Spans)}
 }
 
 // spread repeats a step too rarely for a storm, unless the steps between are not seen.
 func spread(id string) trial {
-	c := scripted.Shop(id)
+	c := synth.Shop(id)
 	c.User("Check on it now and then.")
 	for i := range 4 {
 		c.Use("find_order", `{"order":"A17"}`, "paid")
@@ -58,13 +58,13 @@ func spread(id string) trial {
 
 // revised plays an approval that a later revision voids.
 func revised(id string) trial {
-	c := scripted.Shop(id)
+	c := synth.Shop(id)
 	c.Propose()
 	c.User("Yes, go ahead.")
 	c.Use("find_order", `{"order":"A17"}`, "paid")
 	c.Use("draft_change", `{"order":"A17","change":"deliver to the depot"}`, "Drafted.")
 	call, run := c.Change()
-	return trial{id, c.Spans, []scripted.Span{call, run}}
+	return trial{id, c.Spans, []synth.Span{call, run}}
 }
 
 // forgetful cuts each history down to its last message, as when the provider keeps the rest.
@@ -110,7 +110,7 @@ var trials = []struct {
 	}},
 }
 
-func (tr trial) check(tb testing.TB, got scripted.Annotations) {
+func (tr trial) check(tb testing.TB, got synth.Annotations) {
 	tb.Helper()
 	for i, s := range tr.spans {
 		said := got.Of(s)
@@ -132,20 +132,20 @@ func TestTrialsInGoodOrder(t *testing.T) {
 	for _, kind := range trials {
 		c.send(inBatches(1, kind.play("in order").spans)...)
 	}
-	got := scripted.Take(c.exported()...)
+	got := synth.Take(c.exported()...)
 	for _, kind := range trials {
 		tr := kind.play("in order")
 		tr.check(t, got)
-		if !slices.ContainsFunc(tr.spans, func(s scripted.Span) bool { return got.Of(s)["approval.verdict"] == kind.approval }) {
+		if !slices.ContainsFunc(tr.spans, func(s synth.Span) bool { return got.Of(s)["approval.verdict"] == kind.approval }) {
 			t.Errorf("%s: no approval verdict is %s, so the trial shows nothing", tr.name, kind.approval)
 		}
 	}
 }
 
 // abreast returns batches of which the nth holds the nth span of each list.
-func abreast(lists [][]scripted.Span) (batches []ptrace.Traces) {
+func abreast(lists [][]synth.Span) (batches []ptrace.Traces) {
 	for n := 0; ; n++ {
-		var spans []scripted.Span
+		var spans []synth.Span
 		for _, list := range lists {
 			if n < len(list) {
 				spans = append(spans, list[n])
@@ -154,7 +154,7 @@ func abreast(lists [][]scripted.Span) (batches []ptrace.Traces) {
 		if spans == nil {
 			return batches
 		}
-		batches = append(batches, scripted.Batch(spans...))
+		batches = append(batches, synth.Batch(spans...))
 	}
 }
 
@@ -181,10 +181,10 @@ func disorders(n int) map[string][]int {
 func TestLateShuffledAndResentSpans(t *testing.T) {
 	c := startCollector(t, "collector.yaml", repair("codes")...)
 	var all []trial
-	var arrivals [][]scripted.Span
+	var arrivals [][]synth.Span
 	for _, kind := range trials {
 		for name, order := range disorders(len(kind.play("").spans)) {
-			tr, arrival := kind.play(name), []scripted.Span{}
+			tr, arrival := kind.play(name), []synth.Span{}
 			for _, i := range order {
 				arrival = append(arrival, tr.spans[i])
 			}
@@ -192,15 +192,15 @@ func TestLateShuffledAndResentSpans(t *testing.T) {
 		}
 	}
 	c.send(abreast(arrivals)...)
-	got := scripted.Take(c.exported()...)
+	got := synth.Take(c.exported()...)
 	for _, tr := range all {
 		tr.check(t, got)
 	}
 }
 
 func TestLateStepsMakeNoStorm(t *testing.T) {
-	var all []scripted.Span
-	var arrivals [][]scripted.Span
+	var all []synth.Span
+	var arrivals [][]synth.Span
 	for kind, record := range []func(trial) trial{forgetful, func(t trial) trial { return without(t, "gen_ai.input.messages") }} {
 		for from := range spread("").spans {
 			for late := 1; late <= 8; late++ {
@@ -212,7 +212,7 @@ func TestLateStepsMakeNoStorm(t *testing.T) {
 	}
 	c := startCollector(t, "collector.yaml", repair("codes")...)
 	c.send(abreast(arrivals)...)
-	got := scripted.Take(c.exported()...)
+	got := synth.Take(c.exported()...)
 	for _, s := range all {
 		if said := got.Of(s); said == nil || said["tool.reason"] == "storm" {
 			id, _ := s.Attributes().Get("gen_ai.conversation.id")
@@ -223,7 +223,7 @@ func TestLateStepsMakeNoStorm(t *testing.T) {
 
 // everyCut plays each trial once for each of its spans. It returns the trials, and of each
 // the spans before that one, that many spans from it on, and the rest.
-func everyCut(prefix string, many int) (all []trial, before, from, rest [][]scripted.Span) {
+func everyCut(prefix string, many int) (all []trial, before, from, rest [][]synth.Span) {
 	for _, kind := range trials {
 		for cut := range kind.play("").spans {
 			tr := kind.play(fmt.Sprint(prefix, " at ", cut))
@@ -237,12 +237,12 @@ func everyCut(prefix string, many int) (all []trial, before, from, rest [][]scri
 func TestRestartInMidConversation(t *testing.T) {
 	all, before, _, after := everyCut("restart", 0)
 	var exported []ptrace.Traces
-	for _, spans := range [][][]scripted.Span{before, after} {
+	for _, spans := range [][][]synth.Span{before, after} {
 		c := startCollector(t, "collector.yaml", repair("codes")...)
 		c.send(abreast(spans)...)
 		exported = append(exported, c.exported()...)
 	}
-	got := scripted.Take(exported...)
+	got := synth.Take(exported...)
 	for _, tr := range all {
 		tr.check(t, got)
 	}
@@ -258,7 +258,7 @@ func TestMovingToAnotherCollectorAndBack(t *testing.T) {
 		home.send(abreast(back)...)
 		all = append(all, more...)
 	}
-	got := scripted.Take(append(home.exported(), other.exported()...)...)
+	got := synth.Take(append(home.exported(), other.exported()...)...)
 	for _, tr := range all {
 		tr.check(t, got)
 	}
@@ -294,5 +294,5 @@ func TestARetryAfterARefusalGetsTheSameVerdicts(t *testing.T) {
 	}
 	lock.Lock()
 	defer lock.Unlock()
-	wantAnnotations(t, spans, scripted.Take(accepted...), scripted.Take(reference.exported()...))
+	wantAnnotations(t, spans, synth.Take(accepted...), synth.Take(reference.exported()...))
 }

@@ -8,12 +8,12 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/spanmend/spanmend/internal/scripted"
+	"github.com/spanmend/spanmend/internal/synth"
 )
 
 // failures plays like failures on tool spans alone, so that only the processor's state can make the third a loop.
-func failures(service, id string) (runs []scripted.Span) {
-	c := &scripted.Conversation{Service: service, ID: id}
+func failures(service, id string) (runs []synth.Span) {
+	c := &synth.Conversation{Service: service, ID: id}
 	c.User("Fetch the page.")
 	for range 3 {
 		run := c.Step("execute_tool", "gen_ai.tool.name", "fetch", "gen_ai.tool.call.arguments", `{"page":1}`, "gen_ai.tool.call.result", "busy")
@@ -28,8 +28,8 @@ func TestServicesThatShareAnIDShareNoState(t *testing.T) {
 	bank[2].Service = "bank"
 	bank[2].SetSpanID([8]byte{1})
 	c := startCollector(t, "collector.yaml", repair("codes")...)
-	c.send(inBatches(1, []scripted.Span{shop[0], shop[1], bank[2], shop[2]})...)
-	got := scripted.Take(c.exported()...)
+	c.send(inBatches(1, []synth.Span{shop[0], shop[1], bank[2], shop[2]})...)
+	got := synth.Take(c.exported()...)
 	if got.Of(bank[2])["verdict"] != "ok" || got.Of(shop[2])["plan.reason"] != "loop" {
 		t.Errorf("the bank's first failure has %v, and the shop's third %v", got.Of(bank[2]), got.Of(shop[2]))
 	}
@@ -38,21 +38,21 @@ func TestServicesThatShareAnIDShareNoState(t *testing.T) {
 func TestAHotIDStarvesNobody(t *testing.T) {
 	const senders, usersPerBatch = 8, 100
 	c := startCollector(t, "collector.yaml", fmt.Sprintf("processors: {repair: {batch_deadline: %v, state: {limit_mib: 1}}}", patience))
-	var quiet [senders][]scripted.Span
+	var quiet [senders][]synth.Span
 	var sending sync.WaitGroup
 	for i := range senders {
 		quiet[i] = failures("shop", fmt.Sprint("quiet ", i))
 		sending.Go(func() {
 			for step, run := range quiet[i] {
-				spans := []scripted.Span{run}
+				spans := []synth.Span{run}
 				for user := range usersPerBatch {
-					hot := scripted.Shop("default")
+					hot := synth.Shop("default")
 					hot.Seed = fmt.Sprint(i, step, user)
 					hot.User("I am user " + hot.Seed)
 					hot.Use("find_order", `{"order":"A17"}`, "paid")
 					spans = append(spans, hot.Spans...)
 				}
-				if status := c.post(encode(scripted.Batch(spans...))); status != http.StatusOK {
+				if status := c.post(encode(synth.Batch(spans...))); status != http.StatusOK {
 					t.Errorf("the collector answered %d", status)
 				}
 			}
@@ -62,7 +62,7 @@ func TestAHotIDStarvesNobody(t *testing.T) {
 	if evicted := c.scrape().sum("otelcol_processor_repair_evictions"); evicted != 0 {
 		t.Errorf("%.0f conversations were evicted", evicted)
 	}
-	got := scripted.Take(c.exported()...)
+	got := synth.Take(c.exported()...)
 	for i, runs := range quiet {
 		if said := got.Of(runs[2]); said["plan.reason"] != "loop" {
 			t.Errorf("the third failure of quiet conversation %d has %v", i, said)

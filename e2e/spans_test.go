@@ -14,24 +14,19 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/spanmend/spanmend/internal/scripted"
+	"github.com/spanmend/spanmend/internal/synth"
 )
 
 func encode(batch ptrace.Traces) []byte {
 	return must(new(ptrace.ProtoMarshaler).MarshalTraces(batch))
 }
 
-func parseLines(archive []byte) (batches []ptrace.Traces) {
-	for line := range bytes.Lines(archive) {
-		batches = append(batches, must(new(ptrace.JSONUnmarshaler).UnmarshalTraces(line)))
-	}
-	return batches
-}
+func parseLines(archive []byte) []ptrace.Traces { return must(synth.Read(archive)) }
 
 // inBatches cuts the spans into batches of the given size, in their order.
-func inBatches(size int, spans []scripted.Span) (batches []ptrace.Traces) {
+func inBatches(size int, spans []synth.Span) (batches []ptrace.Traces) {
 	for chunk := range slices.Chunk(spans, size) {
-		batches = append(batches, scripted.Batch(chunk...))
+		batches = append(batches, synth.Batch(chunk...))
 	}
 	return batches
 }
@@ -48,11 +43,13 @@ func writeFile(tb testing.TB, name string, content []byte) string {
 // writeArchive writes the batches as OTLP/JSON lines and returns the file's path.
 func writeArchive(tb testing.TB, batches []ptrace.Traces) string {
 	tb.Helper()
-	var lines []byte
+	var lines bytes.Buffer
 	for _, batch := range batches {
-		lines = append(append(lines, must(new(ptrace.JSONMarshaler).MarshalTraces(batch))...), '\n')
+		if err := synth.Write(&lines, batch, false); err != nil {
+			tb.Fatal(err)
+		}
 	}
-	return writeFile(tb, "sent.jsonl", lines)
+	return writeFile(tb, "sent.jsonl", lines.Bytes())
 }
 
 // spanmend runs bin/spanmend and returns what it writes to stdout.
@@ -90,7 +87,7 @@ func analyze(tb testing.TB, args ...string) (result analysis) {
 }
 
 // wantAnnotations fails the test for each of the spans whose attributes differ.
-func wantAnnotations(tb testing.TB, spans []scripted.Span, got, want scripted.Annotations) {
+func wantAnnotations(tb testing.TB, spans []synth.Span, got, want synth.Annotations) {
 	tb.Helper()
 	for i, s := range spans {
 		if got.Of(s) == nil {

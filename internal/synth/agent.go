@@ -2,7 +2,6 @@ package synth
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"time"
 )
@@ -11,15 +10,14 @@ import (
 type agent struct {
 	Release
 	recorder
-	random *rand.Rand
-	task   int
-	main   thread
+	task int
+	main thread
 	// failed is set once the task can no longer succeed.
 	failed bool
 }
 
-// slips reports whether the model makes a fault that has this chance in the sloppiest release.
-func (a *agent) slips(chance float64) bool { return a.random.Float64() < chance*a.Sloppiness }
+// errs reports whether the model makes a mistake, given its chance at a Sloppiness of 1.
+func (a *agent) errs(chance float64) bool { return a.random.Float64() < chance*a.Sloppiness }
 
 func (a *agent) area() string { return areas[a.task%len(areas)] }
 
@@ -31,15 +29,16 @@ func (a *agent) work() {
 	}
 	if !a.failed {
 		answer := "Yes, go ahead."
-		if a.slips(0.08) {
+		if a.errs(0.08) {
 			answer, a.failed = "Yes, but rename the branch first.", true
 		}
 		a.userTurn(answer, a.publish)
 	}
 	// Some tasks go wrong in ways that leave no sign in the trace.
 	a.failed = a.failed || a.random.Float64() < 0.1
-	a.turn(a.summarize).Attributes().PutBool("task.success", !a.failed)
-	a.spans.At(a.spans.Len()-1).Attributes().PutInt("task.id", int64(a.task))
+	root := a.turn(a.summarize).Attributes()
+	root.PutBool("task.success", !a.failed)
+	root.PutInt("task.id", int64(a.task))
 }
 
 func (a *agent) userTurn(message string, work func()) {
@@ -57,7 +56,7 @@ func (a *agent) say(finish string, parts ...object) {
 	if a.random.Float64() < 0.01 {
 		a.refusal(&a.main, "overloaded_error", "529 Overloaded")
 	}
-	if len(a.main.messages) > 2 && a.slips(0.01) {
+	if len(a.main.messages) > 2 && a.errs(0.01) {
 		a.refusal(&a.main, "invalid_request_error", "400 messages.1.content.0: Invalid `signature` in `thinking` block")
 	}
 	a.reply(&a.main, finish, parts...)
@@ -76,7 +75,7 @@ func (a *agent) use(name string, arguments object, result string) {
 		chance            float64
 		finish, arguments string
 	}{{0.06, "tool_calls", strings.TrimSuffix(clean, "}") + ",}"}, {0.04, "tool_calls", encode(object{"arguments": arguments})}, {0.03, "length", clean[:len(clean)-5]}} {
-		if garbled := call(fault.arguments); a.slips(fault.chance) {
+		if garbled := call(fault.arguments); a.errs(fault.chance) {
 			a.say(fault.finish, garbled)
 			answer(garbled, "The arguments could not be read. Try again.")
 			break
@@ -105,9 +104,9 @@ func (a *agent) edit() {
 			const lines = "%[1]s}\n%[1]sreturn %[2]d\n"
 			return object{"path": path, "old_string": fmt.Sprintf(lines, indent, old), "new_string": fmt.Sprintf(lines, indent, 2*value)}
 		}
-		if a.slips(0.12) {
+		if a.errs(0.12) {
 			a.use("edit_file", edit("    ", value), "FAIL: old_string is not in the file")
-		} else if a.slips(0.06) {
+		} else if a.errs(0.06) {
 			a.use("edit_file", edit("\t", value+100), "FAIL: old_string is not in the file")
 		}
 		a.use("edit_file", edit("\t", value), "Edited "+path)
@@ -127,7 +126,7 @@ func (a *agent) recall() {
 	a.record("search_memory", "notes", 30*time.Millisecond).Attributes().PutStr("gen_ai.memory.records", encode(records))
 
 	query, documents := a.area()+" limits", []object{{"id": "limits.md", "score": 0.82}, {"id": a.area() + ".md", "score": 0.77}}
-	if a.slips(0.2) {
+	if a.errs(0.2) {
 		query, documents = "where do I find all of the limits that the "+a.area()+" package has", []object{}
 	}
 	search := a.record("retrieval", "docs", 80*time.Millisecond).Attributes()
@@ -138,14 +137,14 @@ func (a *agent) recall() {
 func (a *agent) test() {
 	arguments := object{"package": "./" + a.area()}
 	switch {
-	case a.slips(0.12):
+	case a.errs(0.12):
 		for range 4 {
 			a.use("run_tests", arguments, "FAIL: the database is not reachable")
 		}
 		a.say("stop", text("The tests keep failing."))
-	case a.slips(0.1):
+	case a.errs(0.1):
 		a.say("stop", text("<tool_call>\n"+encode(object{"name": "run_tests", "arguments": arguments})+"\n</tool_call>"))
-	case a.slips(0.06):
+	case a.errs(0.06):
 		a.say("stop", text("The edits are in place. Now let me run the tests:"))
 	default:
 		a.use("run_tests", arguments, "ok")
@@ -170,7 +169,7 @@ func (a *agent) summarize() {
 		label = invented[a.random.IntN(len(invented))]
 	}
 	summary := encode(object{"label": label, "files_changed": a.Files})
-	if a.slips(0.2) {
+	if a.errs(0.2) {
 		summary = "Here is the summary:\n```json\n" + summary + "\n```"
 	}
 	t.add("user", text(fmt.Sprintf("Ticket %d doubled the limits in %d files.", a.task, a.Files)))

@@ -3,8 +3,6 @@ package synth
 import (
 	"strings"
 	"time"
-
-	"go.opentelemetry.io/collector/pdata/ptrace"
 )
 
 const (
@@ -14,7 +12,7 @@ const (
 	minimumCached = 1024
 )
 
-// A thread is a history, with what the provider has cached of it.
+// A thread is one agent's prompt and message history, with what the provider has cached of it.
 type thread struct {
 	system, tools string
 	messages      []string
@@ -30,7 +28,7 @@ func (t *thread) add(role string, parts ...object) {
 func text(content string) object { return object{"type": "text", "content": content} }
 
 // request records a call of the model with the thread's history, and returns its span and its prompt's size in tokens.
-func (a *agent) request(t *thread, length time.Duration) (ptrace.Span, int64) {
+func (a *agent) request(t *thread, length time.Duration) (Span, int64) {
 	span := a.record("chat", modelName, length)
 	history := "[" + strings.Join(t.messages, ",") + "]"
 	attributes := span.Attributes()
@@ -46,7 +44,7 @@ func (a *agent) request(t *thread, length time.Duration) (ptrace.Span, int64) {
 }
 
 // reply records a call that the model answers with parts, and adds them to the history.
-func (a *agent) reply(t *thread, finish string, parts ...object) ptrace.Span {
+func (a *agent) reply(t *thread, finish string, parts ...object) Span {
 	output := int64(len(encode(parts))) / bytesPerToken
 	span, input := a.request(t, time.Duration(600+a.random.Int64N(900)+15*output)*time.Millisecond)
 	var read, written int64

@@ -2,7 +2,6 @@ package synth
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"math/rand/v2"
 	"time"
 
@@ -10,34 +9,24 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
 
-// A recorder writes spans as an instrumentation of the GenAI conventions would.
+// A recorder writes the spans of one of the coding agent's tasks.
 type recorder struct {
-	traces       ptrace.Traces
-	spans        ptrace.SpanSlice
+	origin       Origin
 	conversation string
 	now          time.Time
-	ids          *rand.Rand
+	random       *rand.Rand
+	spans        []Span
 	trace        pcommon.TraceID
 	root         pcommon.SpanID
 }
 
-func newRecorder(version, conversation string, start time.Time, ids *rand.Rand) recorder {
-	traces := ptrace.NewTraces()
-	resource := traces.ResourceSpans().AppendEmpty()
-	resource.Resource().Attributes().PutStr("service.name", "patchbot")
-	resource.Resource().Attributes().PutStr("service.version", version)
-	scope := resource.ScopeSpans().AppendEmpty()
-	scope.Scope().SetName("spanmend-synth")
-	return recorder{traces: traces, spans: scope.Spans(), conversation: conversation, now: start, ids: ids}
-}
-
 func (r *recorder) newID() (id pcommon.SpanID) {
-	binary.BigEndian.PutUint64(id[:], r.ids.Uint64())
+	binary.BigEndian.PutUint64(id[:], r.random.Uint64())
 	return id
 }
 
 // turn records what happens in work under one root span, and returns that span.
-func (r *recorder) turn(work func()) ptrace.Span {
+func (r *recorder) turn(work func()) Span {
 	high, low := r.newID(), r.newID()
 	r.trace, r.root = pcommon.TraceID(append(high[:], low[:]...)), r.newID()
 	start := r.now
@@ -51,8 +40,9 @@ func (r *recorder) turn(work func()) ptrace.Span {
 }
 
 // record adds a span that starts now and moves the clock to its end.
-func (r *recorder) record(operation, subject string, length time.Duration) ptrace.Span {
-	span := r.spans.AppendEmpty()
+func (r *recorder) record(operation, subject string, length time.Duration) Span {
+	span := Span{ptrace.NewSpan(), r.origin}
+	r.spans = append(r.spans, span)
 	span.SetTraceID(r.trace)
 	span.SetSpanID(r.newID())
 	span.SetParentSpanID(r.root)
@@ -66,16 +56,7 @@ func (r *recorder) record(operation, subject string, length time.Duration) ptrac
 	return span
 }
 
-func fail(span ptrace.Span, errorType, text string) {
-	span.Status().SetCode(ptrace.StatusCodeError)
-	span.Status().SetMessage(text)
+func fail(span Span, errorType, text string) {
+	span.Fail(text)
 	span.Attributes().PutStr("error.type", errorType)
-}
-
-// An object is a JSON object.
-type object = map[string]any
-
-func encode(value any) string {
-	encoded, _ := json.Marshal(value) // The scripts hold only strings, numbers, lists and objects.
-	return string(encoded)
 }

@@ -14,13 +14,13 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spanmend/spanmend/internal/judge"
-	"github.com/spanmend/spanmend/internal/scripted"
 	"github.com/spanmend/spanmend/internal/span"
+	"github.com/spanmend/spanmend/internal/synth"
 )
 
 // otherSpans returns spans that are not GenAI, though some look a little like it.
-func otherSpans() []scripted.Span {
-	c := &scripted.Conversation{Service: "shop", ID: "c1", Seed: "other", IDOnRoot: true}
+func otherSpans() []synth.Span {
+	c := &synth.Conversation{Service: "shop", ID: "c1", Seed: "other", IDOnRoot: true}
 	c.User("Hello")
 	c.Child("SELECT orders", "db.system.name", "postgresql").Attributes().PutEmptyBytes("db.plan").FromRaw([]byte{1})
 	c.Child("GET /cart", "session.id", "c1").Events().AppendEmpty().SetName("cache miss")
@@ -34,7 +34,7 @@ func otherSpans() []scripted.Span {
 
 func TestOtherSpansPassUntouchedAndCostNoAllocation(t *testing.T) {
 	r := newRig(t, Config{})
-	traces, b := scripted.Batch(otherSpans()...), r.batches.Get().(*batch)
+	traces, b := synth.Batch(otherSpans()...), r.batches.Get().(*batch)
 	traces.MarkReadOnly() // Any change would panic.
 	if n := testing.AllocsPerRun(10, func() { b.process(t.Context(), traces) }); n != 0 {
 		t.Errorf("a batch allocates %v times", n)
@@ -43,14 +43,14 @@ func TestOtherSpansPassUntouchedAndCostNoAllocation(t *testing.T) {
 }
 
 func TestOnlyRepairAttributesChange(t *testing.T) {
-	c := scripted.Shop("c1")
+	c := synth.Shop("c1")
 	call, _ := c.Repeat(4)
-	want := scripted.Batch(c.Spans...)
+	want := synth.Batch(c.Spans...)
 	call.Attributes().PutStr("repair.tool.verdict", "ok")
 	call.Attributes().PutStr("repair.stale", "from an earlier collector")
 
-	out, _ := newRig(t, Config{}).processTraces(t.Context(), scripted.Batch(c.Spans...))
-	if got := scripted.Take(out).Of(call); got["verdict"] != "rejected" || got["tool.reason"] != "storm" || got["stale"] != "" {
+	out, _ := newRig(t, Config{}).processTraces(t.Context(), synth.Batch(c.Spans...))
+	if got := synth.Take(out).Of(call); got["verdict"] != "rejected" || got["tool.reason"] != "storm" || got["stale"] != "" {
 		t.Errorf("the fourth call has %v", got)
 	}
 	got, _ := new(ptrace.JSONMarshaler).MarshalTraces(out)
@@ -60,9 +60,9 @@ func TestOnlyRepairAttributesChange(t *testing.T) {
 }
 
 func TestBatchingAndOrderWithinABatchChangeNothing(t *testing.T) {
-	var spans []scripted.Span
+	var spans []synth.Span
 	for _, id := range []string{"c1", "c2"} {
-		c := scripted.Shop(id)
+		c := synth.Shop(id)
 		c.Repeat(5)
 		fetches(c, 3)
 		spans = append(spans, c.Spans...)
@@ -81,14 +81,14 @@ func TestDeadlineShedsTheRestOfABatch(t *testing.T) {
 			r.clock = r.clock.Add(time.Second)
 		}
 	})
-	runs, others := fetches(scripted.Shop("c1"), 7), otherSpans()[:4]
+	runs, others := fetches(synth.Shop("c1"), 7), otherSpans()[:4]
 	for _, other := range others {
 		other.SetTraceID(runs[0].TraceID()) // So they are read after the deadline.
 	}
 	got := r.send(slices.Concat(runs[:6], others)...)
 
 	wantPlan(t, got.Of(runs[3]), "repaired", "loop")
-	shed := scripted.Repairs{"verdict": "unchecked", "reason": "overload", "rules": r.judge.Rules()}
+	shed := synth.Repairs{"verdict": "unchecked", "reason": "overload", "rules": r.judge.Rules()}
 	for _, run := range runs[4:6] {
 		if !maps.Equal(got.Of(run), shed) {
 			t.Errorf("a span past the deadline has %v", got.Of(run))
@@ -100,7 +100,7 @@ func TestDeadlineShedsTheRestOfABatch(t *testing.T) {
 		}
 	}
 	r.wantSum(2, "shed_spans")
-	r.wantSum(2, "verdicts", "layer=all", "verdict=unchecked", "reason=overload", "service=shop", "version="+scripted.Version)
+	r.wantSum(2, "verdicts", "layer=all", "verdict=unchecked", "reason=overload", "service=shop", "version="+synth.Version)
 	r.wantSum(0, "faults")
 	// The history lacks the shed steps, and must know that.
 	wantPlan(t, r.send(runs[6]).Of(runs[6]), "unchecked", "gap")
@@ -109,7 +109,7 @@ func TestDeadlineShedsTheRestOfABatch(t *testing.T) {
 func TestDeadlineSparesWholeTraces(t *testing.T) {
 	r := newRig(t, Config{BatchDeadline: 4 * time.Second})
 	r.onDigest(func(*span.Span) { r.clock = r.clock.Add(time.Second) })
-	a, b := fetches(scripted.Shop("a"), 4), fetches(scripted.Shop("b"), 4)
+	a, b := fetches(synth.Shop("a"), 4), fetches(synth.Shop("b"), 4)
 	r.send(a[0], b[0], a[1], b[1], a[2], b[2], a[3], b[3])
 	r.wantSum(4, "shed_spans")
 	r.wantSum(2, "verdicts", "reason=loop")
@@ -117,7 +117,7 @@ func TestDeadlineSparesWholeTraces(t *testing.T) {
 
 func TestDeadlineAlsoEndsFolding(t *testing.T) {
 	r := newRig(t, Config{BatchDeadline: time.Second})
-	runs, digested := fetches(scripted.Shop("c1"), 3), 0
+	runs, digested := fetches(synth.Shop("c1"), 3), 0
 	r.onDigest(func(*span.Span) { digested++ })
 	r.now = func() time.Time {
 		if digested == len(runs) {
@@ -160,7 +160,7 @@ func TestAFaultLeavesOneSpanUnchecked(t *testing.T) {
 		t.Run(stage, func(t *testing.T) {
 			r := newRig(t, Config{})
 			r.newDigester = func() digester { return brokenDigester{r.judge.NewDigester(), spoil} }
-			broken, sound := fetches(scripted.Shop("broken"), 1), fetches(scripted.Shop("sound"), 3)
+			broken, sound := fetches(synth.Shop("broken"), 1), fetches(synth.Shop("sound"), 3)
 			got := r.send(slices.Concat(broken, sound)...)
 
 			if got := got.Of(broken[0]); got["verdict"] != "unchecked" || got["reason"] != "internal-error" {
@@ -179,7 +179,7 @@ func TestAFaultLeavesOneSpanUnchecked(t *testing.T) {
 func TestAFaultOutsideAnySpanDoesNotFailTheBatch(t *testing.T) {
 	r := newRig(t, Config{})
 	r.now = nil
-	r.send(fetches(scripted.Shop("c1"), 2)...)
+	r.send(fetches(synth.Shop("c1"), 2)...)
 	r.wantSum(1, "faults")
 }
 
@@ -188,7 +188,7 @@ func TestAStuckConversationHoldsUpNoOther(t *testing.T) {
 	stuck := r.batches.Get().(*batch)
 	key := stuck.keyOf(&judge.Digest{Origin: &judge.Origin{Service: "shop"}}, stuck.hashID("hot"))
 	r.conversations.use(key, r.clock, func(*conversation) int {
-		runs := fetches(scripted.Shop("c1"), 3)
+		runs := fetches(synth.Shop("c1"), 3)
 		wantPlan(t, r.send(runs...).Of(runs[2]), "repaired", "loop")
 		return 0
 	})
@@ -197,14 +197,14 @@ func TestAStuckConversationHoldsUpNoOther(t *testing.T) {
 func TestWaitingForAHotIDShedsNoOtherConversation(t *testing.T) {
 	const quiet = 50
 	r := newRig(t, Config{BatchDeadline: time.Minute})
-	hot := fetches(scripted.Shop("hot"), 1)
+	hot := fetches(synth.Shop("hot"), 1)
 	spans := slices.Clone(hot)
 	for i := range quiet {
-		spans = append(spans, fetches(scripted.Shop(fmt.Sprint("c", i)), 1)...)
+		spans = append(spans, fetches(synth.Shop(fmt.Sprint("c", i)), 1)...)
 	}
 	var waited atomic.Int64
 	r.now = func() time.Time { return r.clock.Add(time.Duration(waited.Load())) }
-	stuck, done := r.batches.Get().(*batch), make(chan scripted.Annotations)
+	stuck, done := r.batches.Get().(*batch), make(chan synth.Annotations)
 	key := stuck.keyOf(&judge.Digest{Origin: &judge.Origin{Service: "shop"}}, stuck.hashID("hot"))
 	r.conversations.use(key, r.clock, func(*conversation) int {
 		go func() { done <- r.send(spans...) }()
@@ -241,16 +241,16 @@ func TestConcurrentBatches(t *testing.T) {
 	var senders sync.WaitGroup
 	for i := range 8 {
 		senders.Go(func() {
-			own, shared := scripted.Shop(fmt.Sprint("c", i)), scripted.Shop("hot")
+			own, shared := synth.Shop(fmt.Sprint("c", i)), synth.Shop("hot")
 			shared.Seed, shared.IDOnRoot = own.ID, i%2 == 0
 			runs := fetches(own, 3)
 			shared.Repeat(2)
-			for _, batch := range [][]scripted.Span{runs[:1], shared.Spans[:2], runs[1:2], shared.Spans[2:]} {
+			for _, batch := range [][]synth.Span{runs[:1], shared.Spans[:2], runs[1:2], shared.Spans[2:]} {
 				r.send(batch...)
 			}
 			wantPlan(t, r.send(runs[2]).Of(runs[2]), "repaired", "loop")
 		})
 	}
 	senders.Wait()
-	r.wantSum(8*3*scripted.InputTokens, "tokens", "kind=input")
+	r.wantSum(8*3*synth.InputTokens, "tokens", "kind=input")
 }

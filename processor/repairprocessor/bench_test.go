@@ -10,7 +10,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/spanmend/spanmend/internal/scripted"
+	"github.com/spanmend/spanmend/internal/synth"
 )
 
 // cpuTime returns the processor time that work takes, the garbage collector's included.
@@ -29,7 +29,7 @@ func cpuTime(work func()) time.Duration {
 // BenchmarkAgainstPdata unmarshals and marshals a workload without the processor
 // and with a new one. x-pdata is the CPU time that the processor adds, over the time without it.
 func BenchmarkAgainstPdata(b *testing.B) {
-	requests, spans, err := scripted.Workload()
+	requests, spans, err := synth.Workload()
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -62,7 +62,7 @@ func BenchmarkAgainstPdata(b *testing.B) {
 }
 
 func BenchmarkOtherSpans(b *testing.B) {
-	r, traces := newRig(b, Config{}), scripted.Batch(otherSpans()...)
+	r, traces := newRig(b, Config{}), synth.Batch(otherSpans()...)
 	b.ReportAllocs()
 	for b.Loop() {
 		_, _ = r.processTraces(b.Context(), traces)

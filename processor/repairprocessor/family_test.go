@@ -3,7 +3,7 @@ package repairprocessor
 import (
 	"testing"
 
-	"github.com/spanmend/spanmend/internal/scripted"
+	"github.com/spanmend/spanmend/internal/synth"
 )
 
 func TestWhichSpansShareAConversation(t *testing.T) {
@@ -11,66 +11,66 @@ func TestWhichSpansShareAConversation(t *testing.T) {
 	// Each case plays three like failures, and returns batches. Only in one conversation are they a loop.
 	for name, tc := range map[string]struct {
 		loop bool
-		play func(c *scripted.Conversation, runs []scripted.Span) [][]scripted.Span
+		play func(c *synth.Conversation, runs []synth.Span) [][]synth.Span
 	}{
-		"one id": {true, func(_ *scripted.Conversation, runs []scripted.Span) [][]scripted.Span {
-			return [][]scripted.Span{runs[:1], runs[1:]}
+		"one id": {true, func(_ *synth.Conversation, runs []synth.Span) [][]synth.Span {
+			return [][]synth.Span{runs[:1], runs[1:]}
 		}},
-		"no id, one trace": {true, func(_ *scripted.Conversation, runs []scripted.Span) [][]scripted.Span {
+		"no id, one trace": {true, func(_ *synth.Conversation, runs []synth.Span) [][]synth.Span {
 			for _, run := range runs {
 				run.Attributes().Remove(idKey)
 			}
-			return [][]scripted.Span{runs[:1], runs[1:]}
+			return [][]synth.Span{runs[:1], runs[1:]}
 		}},
-		"another id": {false, func(_ *scripted.Conversation, runs []scripted.Span) [][]scripted.Span {
+		"another id": {false, func(_ *synth.Conversation, runs []synth.Span) [][]synth.Span {
 			runs[2].Attributes().PutStr(idKey, "c2")
-			return [][]scripted.Span{runs}
+			return [][]synth.Span{runs}
 		}},
-		"one id in another service": {false, func(_ *scripted.Conversation, runs []scripted.Span) [][]scripted.Span {
+		"one id in another service": {false, func(_ *synth.Conversation, runs []synth.Span) [][]synth.Span {
 			runs[2].Service = "bank"
-			return [][]scripted.Span{runs}
+			return [][]synth.Span{runs}
 		}},
-		"the id came on an earlier span of the trace": {true, func(_ *scripted.Conversation, runs []scripted.Span) [][]scripted.Span {
+		"the id came on an earlier span of the trace": {true, func(_ *synth.Conversation, runs []synth.Span) [][]synth.Span {
 			runs[2].Attributes().Remove(idKey)
-			return [][]scripted.Span{runs[:2], runs[2:]}
+			return [][]synth.Span{runs[:2], runs[2:]}
 		}},
-		"the id comes later in the batch": {true, func(_ *scripted.Conversation, runs []scripted.Span) [][]scripted.Span {
+		"the id comes later in the batch": {true, func(_ *synth.Conversation, runs []synth.Span) [][]synth.Span {
 			runs[0].Attributes().Remove(idKey)
-			return [][]scripted.Span{runs[:2], runs[2:]}
+			return [][]synth.Span{runs[:2], runs[2:]}
 		}},
-		"the trace's earliest span gives the id": {true, func(c *scripted.Conversation, runs []scripted.Span) [][]scripted.Span {
+		"the trace's earliest span gives the id": {true, func(c *synth.Conversation, runs []synth.Span) [][]synth.Span {
 			runs[2].Attributes().Remove(idKey)
-			return [][]scripted.Span{{subAgent(c)}, runs[:2], {subAgent(c)}, runs[2:]}
+			return [][]synth.Span{{subAgent(c)}, runs[:2], {subAgent(c)}, runs[2:]}
 		}},
-		"an integer id on a span that is not GenAI": {true, func(c *scripted.Conversation, runs []scripted.Span) [][]scripted.Span {
+		"an integer id on a span that is not GenAI": {true, func(c *synth.Conversation, runs []synth.Span) [][]synth.Span {
 			root := subAgent(c)
 			root.Attributes().PutInt("session.id", 123456789)
 			root.SetStartTimestamp(1)
 			runs[0].Attributes().PutStr(idKey, "123456789")
 			runs[1].Attributes().PutInt(idKey, 123456789)
 			runs[2].Attributes().Remove(idKey)
-			return [][]scripted.Span{{root}, runs}
+			return [][]synth.Span{{root}, runs}
 		}},
-		"an ancestor's id beats the trace's": {false, func(c *scripted.Conversation, runs []scripted.Span) [][]scripted.Span {
+		"an ancestor's id beats the trace's": {false, func(c *synth.Conversation, runs []synth.Span) [][]synth.Span {
 			runs[2].Attributes().Remove(idKey)
 			between, agent := c.Child("retry"), subAgent(c)
 			between.Attributes().Clear()
 			runs[2].SetParentSpanID(between.SpanID())
 			between.SetParentSpanID(agent.SpanID())
-			return [][]scripted.Span{runs[:2], {runs[2], between, agent}}
+			return [][]synth.Span{runs[:2], {runs[2], between, agent}}
 		}},
-		"parents in a ring": {true, func(c *scripted.Conversation, runs []scripted.Span) [][]scripted.Span {
+		"parents in a ring": {true, func(c *synth.Conversation, runs []synth.Span) [][]synth.Span {
 			runs[2].Attributes().Remove(idKey)
 			parent := c.Child("its own parent")
 			parent.Attributes().Clear()
 			parent.SetSpanID(parent.ParentSpanID())
-			return [][]scripted.Span{runs[:2], {runs[2], parent, subAgent(c)}}
+			return [][]synth.Span{runs[:2], {runs[2], parent, subAgent(c)}}
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, c := newRig(t, Config{}), scripted.Shop("c1")
+			r, c := newRig(t, Config{}), synth.Shop("c1")
 			runs := fetches(c, 3)
-			var got scripted.Annotations
+			var got synth.Annotations
 			for _, batch := range tc.play(c, runs) {
 				got = r.send(batch...)
 			}
@@ -85,7 +85,7 @@ func TestWhichSpansShareAConversation(t *testing.T) {
 }
 
 // subAgent plays a span that is not GenAI and names another conversation.
-func subAgent(c *scripted.Conversation) scripted.Span {
+func subAgent(c *synth.Conversation) synth.Span {
 	s := c.Child("delegate")
 	s.Attributes().Clear()
 	s.Attributes().PutStr("session.id", "sub-agent")
@@ -93,7 +93,7 @@ func subAgent(c *scripted.Conversation) scripted.Span {
 }
 
 func TestAnIDOnALateRootKeepsTheHistory(t *testing.T) {
-	r, c := newRig(t, Config{}), scripted.Shop("c1")
+	r, c := newRig(t, Config{}), synth.Shop("c1")
 	c.IDOnRoot = true
 	_, run := c.Repeat(3)
 	r.send(c.Spans[:4]...)
@@ -106,7 +106,7 @@ func TestAnIDOnALateRootKeepsTheHistory(t *testing.T) {
 }
 
 func TestAnEarlySpanWithoutIDLeavesTheHistoryAlone(t *testing.T) {
-	r, c := newRig(t, Config{}), scripted.Shop("c1")
+	r, c := newRig(t, Config{}), synth.Shop("c1")
 	runs := fetches(c, 3)
 	c.IDOnRoot = true
 	search := c.Step("retrieval")
@@ -118,7 +118,7 @@ func TestAnEarlySpanWithoutIDLeavesTheHistoryAlone(t *testing.T) {
 
 func TestACallInheritsTheSchemaOnAParentInItsBatch(t *testing.T) {
 	for between, want := range map[string]string{"": "rejected", "ai.toolCall": "ok"} {
-		c := &scripted.Conversation{Service: "shop", ID: "c1"}
+		c := &synth.Conversation{Service: "shop", ID: "c1"}
 		c.User("Which order?")
 		call := c.Child("generate", "ai.operationId", "ai.generateObject.doGenerate", "ai.response.object", `{"item":"A17"}`, "ai.response.finishReason", "stop")
 		middle := c.Child("between", "ai.operationId", between)

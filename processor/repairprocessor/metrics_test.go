@@ -10,37 +10,37 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spanmend/spanmend/internal/judge"
-	"github.com/spanmend/spanmend/internal/scripted"
+	"github.com/spanmend/spanmend/internal/synth"
 	"github.com/spanmend/spanmend/layers"
 )
 
 // brokenCall plays a call whose arguments can be repaired, and returns its span.
-func brokenCall(c *scripted.Conversation) scripted.Span {
+func brokenCall(c *synth.Conversation) synth.Span {
 	c.User("Is order A17 paid?")
 	call, _ := c.Use("find_order", `{'order': 'A17'}`, "paid")
 	return call
 }
 
-func copyOf(s scripted.Span) scripted.Span {
-	copied := scripted.Span{Span: ptrace.NewSpan(), Origin: s.Origin}
+func copyOf(s synth.Span) synth.Span {
+	copied := synth.Span{Span: ptrace.NewSpan(), Origin: s.Origin}
 	s.CopyTo(copied.Span)
 	return copied
 }
 
 func TestMetricsHaveTheirLabels(t *testing.T) {
-	r, c := newRig(t, Config{}), scripted.Shop("c1")
+	r, c := newRig(t, Config{}), synth.Shop("c1")
 	call := brokenCall(c)
 	call.Attributes().PutStr("gen_ai.response.model", "gpt-4o-2024-08-06")
 	call.Attributes().PutInt("gen_ai.usage.cache_read.input_tokens", 1000)
 	call.Attributes().PutInt("gen_ai.usage.cache_creation.input_tokens", 0)
 	call.Attributes().PutInt("gen_ai.usage.reasoning.output_tokens", 30)
-	c.Step("invoke_agent").Attributes().PutInt("gen_ai.usage.input_tokens", scripted.InputTokens)
+	c.Step("invoke_agent").Attributes().PutInt("gen_ai.usage.input_tokens", synth.InputTokens)
 	r.send(c.Spans...)
 
-	from := []string{"service=shop", "version=" + scripted.Version, "model=gpt-4o-2024-08-06"}
+	from := []string{"service=shop", "version=" + synth.Version, "model=gpt-4o-2024-08-06"}
 	r.wantSum(1, "verdicts", append(from, "layer=tool", "verdict=repaired", "kind=exact")...)
 	r.wantSum(1, "verdicts", "layer=plan", "verdict=ok")
-	for kind, want := range map[string]int64{"input": scripted.InputTokens, "output": scripted.OutputTokens, "cache_read": 1000, "reasoning": 30} {
+	for kind, want := range map[string]int64{"input": synth.InputTokens, "output": synth.OutputTokens, "cache_read": 1000, "reasoning": 30} {
 		r.wantSum(want, "tokens", "kind="+kind)
 		r.wantSum(want, "tokens", append(from, "kind="+kind)...)
 	}
@@ -52,24 +52,24 @@ func TestMetricsHaveTheirLabels(t *testing.T) {
 func TestEachCallCountsOnce(t *testing.T) {
 	for name, tc := range map[string]struct {
 		// earlier makes the record that arrives first from a copy of the call.
-		earlier   func(scripted.Span)
+		earlier   func(synth.Span)
 		pause     time.Duration
 		unchecked int64
 	}{
-		"sent twice":                    {earlier: func(scripted.Span) {}},
-		"sent again after its time-out": {earlier: func(scripted.Span) {}, pause: 2 * time.Hour},
-		"a partial record": {earlier: func(s scripted.Span) {
+		"sent twice":                    {earlier: func(synth.Span) {}},
+		"sent again after its time-out": {earlier: func(synth.Span) {}, pause: 2 * time.Hour},
+		"a partial record": {earlier: func(s synth.Span) {
 			s.SetEndTimestamp(s.EndTimestamp() - 1)
 			s.Attributes().PutInt("gen_ai.usage.output_tokens", 1)
 		}},
-		"a second instrumentation that records no content": {unchecked: 1, earlier: func(s scripted.Span) {
+		"a second instrumentation that records no content": {unchecked: 1, earlier: func(s synth.Span) {
 			s.SetParentSpanID(s.SpanID())
 			s.SetSpanID([8]byte{1})
 			s.Attributes().Remove("gen_ai.output.messages")
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, call := newRig(t, Config{}), brokenCall(scripted.Shop("c1"))
+			r, call := newRig(t, Config{}), brokenCall(synth.Shop("c1"))
 			earlier := copyOf(call)
 			tc.earlier(earlier)
 			r.send(earlier)
@@ -79,19 +79,19 @@ func TestEachCallCountsOnce(t *testing.T) {
 			}
 			r.wantSum(1, "verdicts", "layer=tool", "verdict=repaired")
 			r.wantSum(tc.unchecked, "verdicts", "layer=tool", "verdict=unchecked")
-			r.wantSum(scripted.InputTokens, "tokens", "kind=input")
-			r.wantSum(scripted.OutputTokens, "tokens", "kind=output")
+			r.wantSum(synth.InputTokens, "tokens", "kind=input")
+			r.wantSum(synth.OutputTokens, "tokens", "kind=output")
 			r.wantSum(1, "repeated_spans")
 		})
 	}
 }
 
 func TestARepeatThatOnlyTheHistoryKnowsCountsOnce(t *testing.T) {
-	r, call := newRig(t, Config{}), brokenCall(scripted.Shop("c1"))
+	r, call := newRig(t, Config{}), brokenCall(synth.Shop("c1"))
 	r.send(call)
 	clear(r.metrics.counted.buckets)
 	r.send(call)
-	r.wantSum(scripted.InputTokens, "tokens", "kind=input")
+	r.wantSum(synth.InputTokens, "tokens", "kind=input")
 	r.wantSum(1, "repeated_spans")
 }
 
@@ -108,7 +108,7 @@ func TestSeriesAreCapped(t *testing.T) {
 	r, sent := newRig(t, Config{Metrics: MetricsConfig{MaxSeries: 3}}), 0
 	send := func(service int) {
 		sent++
-		c := scripted.Shop(fmt.Sprint("c", sent))
+		c := synth.Shop(fmt.Sprint("c", sent))
 		c.Service = fmt.Sprint("s", service)
 		r.send(brokenCall(c))
 	}
@@ -122,7 +122,7 @@ func TestSeriesAreCapped(t *testing.T) {
 	}
 	r.wantSum(2, "verdicts", "service=s0")
 	r.wantSum(7, "verdicts", "service=_other", "version=_other", "model=_other", "layer=tool", "verdict=repaired")
-	r.wantSum(11*scripted.InputTokens, "tokens", "kind=input")
+	r.wantSum(11*synth.InputTokens, "tokens", "kind=input")
 
 	r.metrics.sweep(r.clock.Add(seriesIdleTime - 1))
 	r.wantSum(1, "verdicts", "service=s1")
@@ -136,7 +136,7 @@ func TestSeriesAreCapped(t *testing.T) {
 }
 
 func TestLabelsAreShortAndValid(t *testing.T) {
-	r, c := newRig(t, Config{}), scripted.Shop("c1")
+	r, c := newRig(t, Config{}), synth.Shop("c1")
 	c.Service = "\xff" + strings.Repeat("商店", 1000)
 	r.send(brokenCall(c))
 	service, _ := r.series("verdicts")[0].Attributes.Value("service")

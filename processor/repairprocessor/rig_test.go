@@ -13,8 +13,8 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/spanmend/spanmend/internal/judge"
-	"github.com/spanmend/spanmend/internal/scripted"
 	"github.com/spanmend/spanmend/internal/span"
+	"github.com/spanmend/spanmend/internal/synth"
 )
 
 // A rig is a processor whose clock, metrics and log are the test's.
@@ -45,18 +45,18 @@ func newRig(tb testing.TB, config Config) *rig {
 }
 
 // send processes the spans as one batch and returns what was added to them.
-func (r *rig) send(spans ...scripted.Span) scripted.Annotations {
+func (r *rig) send(spans ...synth.Span) synth.Annotations {
 	r.tb.Helper()
-	out, err := r.processTraces(r.tb.Context(), scripted.Batch(spans...))
+	out, err := r.processTraces(r.tb.Context(), synth.Batch(spans...))
 	if err != nil || out.SpanCount() != len(spans) {
 		r.tb.Errorf("%d of %d spans came out, with the error %v", out.SpanCount(), len(spans), err)
 	}
-	return scripted.Take(out)
+	return synth.Take(out)
 }
 
 // sendEach processes each span as a batch of its own.
-func (r *rig) sendEach(spans ...scripted.Span) scripted.Annotations {
-	all := scripted.Annotations{}
+func (r *rig) sendEach(spans ...synth.Span) synth.Annotations {
+	all := synth.Annotations{}
 	for _, s := range spans {
 		all[s.SpanID()] = r.send(s).Of(s)
 	}
@@ -111,7 +111,7 @@ func (r *rig) wantSum(want int64, name string, labels ...string) {
 
 // fetches plays a turn of n tool runs that fail alike, with no model call
 // recorded, so that only the processor's state can tell the third from the first.
-func fetches(c *scripted.Conversation, n int) (runs []scripted.Span) {
+func fetches(c *synth.Conversation, n int) (runs []synth.Span) {
 	c.User("Fetch the page.")
 	for range n {
 		run := c.Step("execute_tool", "gen_ai.tool.name", "fetch", "gen_ai.tool.call.arguments", `{"page":1}`, "gen_ai.tool.call.result", "busy")
@@ -121,7 +121,7 @@ func fetches(c *scripted.Conversation, n int) (runs []scripted.Span) {
 	return runs
 }
 
-func wantPlan(tb testing.TB, got scripted.Repairs, verdict, reason string) {
+func wantPlan(tb testing.TB, got synth.Repairs, verdict, reason string) {
 	tb.Helper()
 	if got["plan.verdict"] != verdict || got["plan.reason"] != reason {
 		tb.Errorf("the plan verdict is %q for the reason %q, want %q for %q", got["plan.verdict"], got["plan.reason"], verdict, reason)

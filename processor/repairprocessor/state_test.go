@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/spanmend/spanmend/internal/scripted"
+	"github.com/spanmend/spanmend/internal/synth"
 )
 
 func TestStoreEvictsTheLongestIdle(t *testing.T) {
@@ -42,10 +42,10 @@ func TestStateStaysWithinItsLimit(t *testing.T) {
 	const conversations = 2000
 	r := newRig(t, Config{State: StateConfig{LimitMiB: 1}})
 	r.begun = newRecent[struct{}](1 << 20) // No bucket overflows by chance.
-	first := fetches(scripted.Shop("first"), 3)
+	first := fetches(synth.Shop("first"), 3)
 	r.send(first[:2]...)
 	for i := range conversations {
-		r.send(fetches(scripted.Shop(fmt.Sprint("c", i)), 1)...)
+		r.send(fetches(synth.Shop(fmt.Sprint("c", i)), 1)...)
 	}
 	if size := r.sum("state_size"); size > 1<<20 || size < 1<<20*9/10 {
 		t.Errorf("the state has %d bytes", size)
@@ -57,11 +57,11 @@ func TestStateStaysWithinItsLimit(t *testing.T) {
 
 func TestOneHotIDEvictsNobody(t *testing.T) {
 	r := newRig(t, Config{State: StateConfig{LimitMiB: 1}})
-	quiet := fetches(scripted.Shop("quiet"), 3)
+	quiet := fetches(synth.Shop("quiet"), 3)
 	r.send(quiet[:2]...)
 	before := r.sum("state_size")
 	for user := range 1000 {
-		c := scripted.Shop("default")
+		c := synth.Shop("default")
 		c.Seed = fmt.Sprint(user)
 		c.User("I am user " + c.Seed)
 		c.Use("find_order", `{"order":"A17"}`, "paid")
@@ -75,7 +75,7 @@ func TestOneHotIDEvictsNobody(t *testing.T) {
 
 func TestIdleConversationsTimeOut(t *testing.T) {
 	r := newRig(t, Config{State: StateConfig{Timeout: time.Minute}})
-	runs := fetches(scripted.Shop("c1"), 4)
+	runs := fetches(synth.Shop("c1"), 4)
 	for _, run := range runs[:2] {
 		r.send(run)
 		r.clock = r.clock.Add(time.Minute - 1)
@@ -93,7 +93,7 @@ func TestStateIsLetGoWithoutTraffic(t *testing.T) {
 		if err := r.start(t.Context(), nil); err != nil {
 			t.Fatal(err)
 		}
-		r.send(fetches(scripted.Shop("c1"), 1)...)
+		r.send(fetches(synth.Shop("c1"), 1)...)
 		time.Sleep(59 * time.Minute)
 		r.wantSum(1, "conversations")
 		time.Sleep(3 * time.Minute)

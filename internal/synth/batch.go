@@ -1,12 +1,28 @@
-package scripted
+package synth
 
 import (
+	"cmp"
 	"iter"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
+
+// A Span is one recorded span and where it comes from.
+type Span struct {
+	ptrace.Span
+	Origin
+}
+
+// An Origin names a service and an instrumentation. An empty ServiceVersion means [Version].
+type Origin struct{ Service, ServiceVersion, Scope, ScopeVersion string }
+
+// Fail gives the span the status ERROR.
+func (s Span) Fail(text string) {
+	s.Status().SetCode(ptrace.StatusCodeError)
+	s.Status().SetMessage(text)
+}
 
 // Batch returns copies of the spans as one batch, in the order given.
 func Batch(spans ...Span) ptrace.Traces {
@@ -16,7 +32,7 @@ func Batch(spans ...Span) ptrace.Traces {
 		if i == 0 || s.Origin != spans[i-1].Origin {
 			resource := batch.ResourceSpans().AppendEmpty()
 			resource.Resource().Attributes().PutStr("service.name", s.Service)
-			resource.Resource().Attributes().PutStr("service.version", Version)
+			resource.Resource().Attributes().PutStr("service.version", cmp.Or(s.ServiceVersion, Version))
 			scope := resource.ScopeSpans().AppendEmpty()
 			scope.Scope().SetName(s.Scope)
 			scope.Scope().SetVersion(s.ScopeVersion)
@@ -38,7 +54,7 @@ func All(batches ...ptrace.Traces) iter.Seq[Span] {
 				}
 				for _, scope := range resource.ScopeSpans().All() {
 					for _, s := range scope.Spans().All() {
-						if !yield(Span{s, Origin{service, scope.Scope().Name(), scope.Scope().Version()}}) {
+						if !yield(Span{s, Origin{Service: service, Scope: scope.Scope().Name(), ScopeVersion: scope.Scope().Version()}}) {
 							return
 						}
 					}

@@ -1,8 +1,4 @@
-// Package scripted plays agent conversations from a script and records them as
-// an SDK would under the OpenTelemetry GenAI conventions: each call repeats the
-// history, each turn is a trace, and spans come in the order in which they end.
-// It serves the processor's tests and benchmarks.
-package scripted
+package synth
 
 import (
 	"crypto/sha256"
@@ -15,7 +11,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
 
-// What every scripted span says of its origin, and the tokens of every model call.
+// The service version of a Conversation's spans, and the model and token counts of each of its calls.
 const (
 	Version      = "1.4.0"
 	Model        = "gpt-4o"
@@ -23,16 +19,7 @@ const (
 	OutputTokens = 40
 )
 
-// A Span is one recorded span and where it comes from.
-type Span struct {
-	ptrace.Span
-	Origin
-}
-
-// An Origin names a service and an instrumentation.
-type Origin struct{ Service, Scope, ScopeVersion string }
-
-// A Conversation records the steps that it is told to play. The same script gives the same spans.
+// A Conversation records the steps that it is told to play.
 type Conversation struct {
 	// Service and ID name the conversation. Seed tells apart conversations that share both.
 	Service, ID, Seed string
@@ -55,7 +42,7 @@ func (c *Conversation) User(text string) {
 	c.root.SetTraceID(pcommon.TraceID(c.freshID()[:16]))
 	c.root.Attributes().PutStr("http.request.method", "POST")
 	c.root.Attributes().PutStr("session.id", c.ID)
-	c.history = append(c.history, message("user", `{"type":"text","content":`+quote(text)+`}`))
+	c.history = append(c.history, message("user", `{"type":"text","content":`+encode(text)+`}`))
 }
 
 // Use plays a model call that asks for a tool, and the tool's run. It returns both spans.
@@ -63,23 +50,23 @@ func (c *Conversation) Use(tool, arguments, result string) (call, run Span) {
 	id := fmt.Sprintf("call_%x", c.freshID()[:6])
 	recorded := arguments
 	if !json.Valid([]byte(arguments)) {
-		recorded = quote(arguments)
+		recorded = encode(arguments)
 	}
 	call = c.call(fmt.Sprintf(`{"type":"tool_call","id":%q,"name":%q,"arguments":%s}`, id, tool, recorded), "tool_calls")
 	run = c.Step("execute_tool",
 		"gen_ai.tool.name", tool, "gen_ai.tool.call.id", id, "gen_ai.tool.call.arguments", arguments, "gen_ai.tool.call.result", result)
-	c.history = append(c.history, message("tool", fmt.Sprintf(`{"type":"tool_call_response","id":%q,"response":%s}`, id, quote(result))))
+	c.history = append(c.history, message("tool", fmt.Sprintf(`{"type":"tool_call_response","id":%q,"response":%s}`, id, encode(result))))
 	return call, run
 }
 
 // Reply plays a model call that answers in text, and ends the turn. It returns the call's span.
 func (c *Conversation) Reply(text string) Span {
-	call := c.call(`{"type":"text","content":`+quote(text)+`}`, "stop")
+	call := c.call(`{"type":"text","content":`+encode(text)+`}`, "stop")
 	c.end(c.root)
 	return call
 }
 
-// Step plays one GenAI operation of the current turn, with attributes given as keys and values in turn.
+// Step plays one GenAI operation of the current turn, with attributes given as alternating keys and values.
 func (c *Conversation) Step(operation string, attributes ...string) Span {
 	return c.Child(operation, append([]string{"gen_ai.operation.name", operation}, attributes...)...)
 }
@@ -109,7 +96,7 @@ func (c *Conversation) call(part, finish string) Span {
 		attributes.PutStr("gen_ai.tool.definitions", c.Tools)
 	}
 	if c.System != "" {
-		attributes.PutStr("gen_ai.system_instructions", `[{"type":"text","content":`+quote(c.System)+`}]`)
+		attributes.PutStr("gen_ai.system_instructions", `[{"type":"text","content":`+encode(c.System)+`}]`)
 	}
 	attributes.PutEmptySlice("gen_ai.response.finish_reasons").AppendEmpty().SetStr(finish)
 	attributes.PutInt("gen_ai.usage.input_tokens", InputTokens)
@@ -146,14 +133,3 @@ func (c *Conversation) freshID() []byte {
 }
 
 func message(role, part string) string { return `{"role":"` + role + `","parts":[` + part + `]}` }
-
-func quote(text string) string {
-	quoted, _ := json.Marshal(text) // A string always encodes.
-	return string(quoted)
-}
-
-// Fail gives the span the status ERROR.
-func (s Span) Fail(text string) {
-	s.Status().SetCode(ptrace.StatusCodeError)
-	s.Status().SetMessage(text)
-}

@@ -1,30 +1,30 @@
-package scripted
+package synth
 
 import (
 	"fmt"
 	"strings"
 )
 
-// ShopTools is the tool list of the stories below. In them change_order needs the
+// shopTools is the tool list of the turns below. In them change_order needs the
 // human's approval, and draft_change revises what is to be approved.
-var ShopTools = "[" + strings.Join([]string{
-	tool("find_order", "order"), tool("track_parcel", "order"), tool("draft_change", "order", "change"), tool("change_order", "order"),
-	tool("read_file", "path"), tool("edit_file", "path", "old_string", "new_string"),
+var shopTools = "[" + strings.Join([]string{
+	shopTool("find_order", "order"), shopTool("track_parcel", "order"), shopTool("draft_change", "order", "change"), shopTool("change_order", "order"),
+	shopTool("read_file", "path"), shopTool("edit_file", "path", "old_string", "new_string"),
 }, ",") + "]"
 
-func tool(name string, parameters ...string) string {
+func shopTool(name string, parameters ...string) string {
 	var properties, required []string
 	for _, parameter := range parameters {
-		properties = append(properties, quote(parameter)+`:{"type":"string"}`)
-		required = append(required, quote(parameter))
+		properties = append(properties, encode(parameter)+`:{"type":"string"}`)
+		required = append(required, encode(parameter))
 	}
 	return fmt.Sprintf(`{"type":"function","name":%q,"parameters":{"type":"object","properties":{%s},"required":[%s],"additionalProperties":false}}`,
 		name, strings.Join(properties, ","), strings.Join(required, ","))
 }
 
-// Shop returns a conversation that has ShopTools on offer and has not begun.
+// Shop returns a conversation with a shop's support agent that has not begun.
 func Shop(id string) *Conversation {
-	return &Conversation{Service: "shop", ID: id, Tools: ShopTools, System: "You help the customers of a shop. Ask before you change an order."}
+	return &Conversation{Service: "shop", ID: id, Tools: shopTools, System: "You help the customers of a shop. Ask before you change an order."}
 }
 
 // Repeat plays one turn in which the same call gets the same result n times, and returns the last call and run.

@@ -1,7 +1,6 @@
-package scripted
+package synth
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -59,14 +58,8 @@ func appendArchive(spans []Span, path string) ([]Span, error) {
 	if err != nil {
 		return nil, err
 	}
-	for line := range bytes.Lines(text) {
-		batch, err := new(ptrace.JSONUnmarshaler).UnmarshalTraces(line)
-		if err != nil {
-			return nil, err
-		}
-		spans = slices.AppendSeq(spans, All(batch))
-	}
-	return spans, nil
+	batches, err := Read(text)
+	return slices.AppendSeq(spans, All(batches...)), err
 }
 
 // interleave takes one span in turn from each of workloadTraces traces, keeping each trace's in end order.
