@@ -1,10 +1,10 @@
-// Package layers holds what every layer answers with: a Result, whose Verdict
-// says whether a value is usable as it is, can be repaired, or must be refused.
+// Package layers holds what every layer answers with: a Result, whose Verdict says whether a value is usable
+// as it is, can be repaired, or must be refused. A layer is the check for one way in which an LLM call that
+// succeeded can still be useless.
 //
-// Each layer is a package below this one, made of pure functions over plain Go
-// values, so an agent can call it at run time. Every layer detects a fault,
-// locates it, repairs it, checks the repaired value again, and only then
-// answers Repaired. A repair invents nothing and hides no loss.
+// Each layer is a package below this one, made of pure functions over plain Go values, so an agent can call it
+// at run time. Every layer detects a fault, locates it, repairs it, checks the repaired value again, and only
+// then answers Repaired. A repair invents nothing and hides no loss.
 package layers
 
 // A Verdict is a layer's answer. The zero Verdict means that the layer does not apply.

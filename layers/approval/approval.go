@@ -1,8 +1,8 @@
-// Package approval decides whether a gated action may run: only if the last
-// human message since the latest revision is an explicit approval. It never repairs.
+// Package approval decides whether a gated action, a tool call that needs a human's consent, may run: only if
+// the last human message since the latest revision is an explicit approval. It never repairs.
 //
-// Check applies the rule to a list of events. A caller that keeps no text turns
-// each human message into an Answer with Checker.Classify, and tells a Gate.
+// Make a Checker with New. Its Check applies the rule to a list of events. A caller that keeps no text turns each
+// human message into an Answer with Checker.Classify (classify.go, by the phrases in words.go), and tells a Gate.
 package approval
 
 import (
@@ -45,7 +45,7 @@ func (c Config) Validate() error {
 	}
 	for _, list := range c.lists() {
 		for _, phrase := range list.phrases {
-			if words := split(phrase); len(words) == 0 || slices.ContainsFunc(words, isBreak) {
+			if words := tokenize(phrase); len(words) == 0 || slices.ContainsFunc(words, isBreak) {
 				return fmt.Errorf("%s: %q must be one or more words without punctuation", list.setting, phrase)
 			}
 		}
@@ -55,14 +55,14 @@ func (c Config) Validate() error {
 
 type wordList struct {
 	setting string
-	sense   sense
+	kind    phraseKind
 	phrases []string
 }
 
 func (c Config) lists() []wordList {
 	return []wordList{
 		{"neutral_words", filler, c.NeutralWords},
-		{"approve_words", assent, c.ApproveWords},
+		{"approve_words", strongApproval, c.ApproveWords},
 		{"condition_words", condition, c.ConditionWords},
 		{"refuse_words", refusal, c.RefuseWords},
 	}
@@ -106,9 +106,10 @@ func (c *Checker) Check(events []Event) Result {
 	return gate.Check()
 }
 
-// A Gate is all that the rule needs to know of a conversation. The zero Gate has heard nothing.
+// A Gate is all that the rule needs to remember of a conversation. The zero Gate has seen no message.
 type Gate struct {
-	last   Answer
+	last Answer
+	// voided is true if a revision came after an approval, and the human has not spoken since.
 	voided bool
 }
 

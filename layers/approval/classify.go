@@ -11,7 +11,7 @@ type Answer uint8
 
 // The answers.
 const (
-	// Approves is an explicit approval with no strings attached.
+	// Approves is an explicit approval without conditions.
 	Approves Answer = iota + 1
 	// Refuses has a negation.
 	Refuses
@@ -34,12 +34,12 @@ func New(config Config) *Checker {
 	tree := &phraseTree{}
 	for _, list := range builtIn {
 		for phrase := range strings.SplitSeq(list.phrases, ",") {
-			tree.add(split(strings.TrimSpace(phrase)), list.sense)
+			tree.add(tokenize(strings.TrimSpace(phrase)), list.kind)
 		}
 	}
 	for _, list := range config.lists() {
 		for _, phrase := range list.phrases {
-			tree.add(split(phrase), list.sense)
+			tree.add(tokenize(phrase), list.kind)
 		}
 	}
 	return &Checker{tree}
@@ -50,19 +50,19 @@ func (c *Checker) Classify(text string) Answer {
 	if len(text) > limitMessage {
 		return Unclear
 	}
-	r := reading{opening: true, commanding: true}
-	for words := split(text); len(words) > 0; {
-		meaning, length := c.phrases.longest(words)
-		alone := r.opening && (length == len(words) || isBreak(words[length]))
-		if meaning == refusal || meaning == bareRefusal && alone {
+	m := messageState{atClauseStart: true, verbIsOrder: true}
+	for words := tokenize(text); len(words) > 0; {
+		kind, length := c.phrases.longest(words)
+		alone := m.atClauseStart && (length == len(words) || isBreak(words[length]))
+		if kind == refusal || kind == refusalIfAlone && alone {
 			return Refuses
 		}
-		r.take(meaning, words[0])
+		m.addPhrase(kind, words[0])
 		words = words[length:]
 	}
-	r.endSentence()
-	switch approves := r.assented || r.nodded && !r.other; {
-	case r.strings && (r.assented || r.nodded):
+	m.endSentence()
+	switch approves := m.strong || m.weak && !m.saysMore; {
+	case m.conditional && (m.strong || m.weak):
 		return Conditional
 	case approves:
 		return Approves
@@ -70,53 +70,53 @@ func (c *Checker) Classify(text string) Answer {
 	return Unclear
 }
 
-// A reading is what has been understood of a message so far.
-type reading struct {
-	// opening is true while the clause has had only known words, and commanding where a verb would be an order.
-	opening, commanding bool
-	sentence            sentence
-	// assented and nodded record strong and weak approval, strings a condition or change, and other any further content.
-	assented, nodded, strings, other bool
+// A messageState is what the phrases of a message have said so far.
+type messageState struct {
+	// atClauseStart is true while the clause has had only listed phrases, and verbIsOrder where a verb would be an imperative.
+	atClauseStart, verbIsOrder bool
+	sentence                   sentenceState
+	// strong and weak record the two kinds of approval, conditional a condition or a change, and saysMore any other content.
+	strong, weak, conditional, saysMore bool
 }
 
-// A sentence is what the sentence under way says. None of it counts if it turns out to ask.
-type sentence struct{ assents, nods, timed, asks bool }
+// A sentenceState is what the current sentence says. None of it counts if it turns out to be a question.
+type sentenceState struct{ strong, weak, hasTiming, isQuestion bool }
 
-func (r *reading) take(meaning sense, word string) {
+func (m *messageState) addPhrase(kind phraseKind, word string) {
 	switch {
 	case isBreak(word):
-		r.sentence.asks = r.sentence.asks || word == "?"
+		m.sentence.isQuestion = m.sentence.isQuestion || word == "?"
 		if word != "," {
-			r.endSentence()
+			m.endSentence()
 		}
-		r.opening, r.commanding = true, true
-	case meaning == filler:
-	case meaning == joiner, word == ":":
-		r.commanding = true
-	case meaning == condition, meaning == change && r.commanding:
-		r.strings = true
-	case meaning == timing:
-		r.sentence.timed = true
-	case meaning == question, meaning == questionOpener && r.opening:
-		r.sentence.asks = true
-	case meaning == assent && r.opening, meaning == avowal:
-		r.sentence.assents = true
-	case meaning == nod && r.opening:
-		r.sentence.nods = true
+		m.atClauseStart, m.verbIsOrder = true, true
+	case kind == filler:
+	case kind == conjunction, word == ":":
+		m.verbIsOrder = true
+	case kind == condition, kind == changeVerb && m.verbIsOrder:
+		m.conditional = true
+	case kind == timing:
+		m.sentence.hasTiming = true
+	case kind == question, kind == questionOpener && m.atClauseStart:
+		m.sentence.isQuestion = true
+	case kind == strongApproval && m.atClauseStart, kind == approvalAnywhere:
+		m.sentence.strong = true
+	case kind == weakApproval && m.atClauseStart:
+		m.sentence.weak = true
 	default:
-		r.opening, r.commanding, r.other = false, false, true
+		m.atClauseStart, m.verbIsOrder, m.saysMore = false, false, true
 	}
 }
 
-func (r *reading) endSentence() {
-	if r.sentence.asks {
-		r.other = true
+func (m *messageState) endSentence() {
+	if m.sentence.isQuestion {
+		m.saysMore = true
 	} else {
-		r.assented = r.assented || r.sentence.assents
-		r.nodded = r.nodded || r.sentence.nods
-		r.strings = r.strings || r.sentence.timed
+		m.strong = m.strong || m.sentence.strong
+		m.weak = m.weak || m.sentence.weak
+		m.conditional = m.conditional || m.sentence.hasTiming
 	}
-	r.sentence = sentence{}
+	m.sentence = sentenceState{}
 }
 
 // breaks maps punctuation to the end of a clause, a sentence or a question.
@@ -127,8 +127,8 @@ var breaks = map[rune]string{
 
 func isBreak(word string) bool { return word == "," || word == "." || word == "?" }
 
-// split returns lower-case words without apostrophes, single Han characters and symbols, colons and breaks.
-func split(text string) []string {
+// tokenize returns lower-case words without apostrophes, single Han characters and symbols, colons and breaks.
+func tokenize(text string) []string {
 	text = strings.Map(func(r rune) rune {
 		switch {
 		case r == '\'' || r == '’' || unicode.Is(unicode.Cf, r):
@@ -161,13 +161,13 @@ func split(text string) []string {
 	return words
 }
 
-// A phraseTree maps runs of words to their sense.
+// A phraseTree is a trie that maps sequences of words to their kind.
 type phraseTree struct {
-	sense sense
-	next  map[string]*phraseTree
+	kind phraseKind
+	next map[string]*phraseTree
 }
 
-func (t *phraseTree) add(words []string, meaning sense) {
+func (t *phraseTree) add(words []string, kind phraseKind) {
 	for _, word := range words {
 		if t.next == nil {
 			t.next = map[string]*phraseTree{}
@@ -177,19 +177,19 @@ func (t *phraseTree) add(words []string, meaning sense) {
 		}
 		t = t.next[word]
 	}
-	t.sense = meaning
+	t.kind = kind
 }
 
 // longest returns the longest phrase that words begin with, or one unknown word.
-func (t *phraseTree) longest(words []string) (meaning sense, length int) {
+func (t *phraseTree) longest(words []string) (kind phraseKind, length int) {
 	length = 1
 	for i, word := range words {
 		if t = t.next[word]; t == nil {
 			break
 		}
-		if t.sense != unknown {
-			meaning, length = t.sense, i+1
+		if t.kind != unknown {
+			kind, length = t.kind, i+1
 		}
 	}
-	return meaning, length
+	return kind, length
 }

@@ -1,9 +1,13 @@
-// Package code judges a model's edit against the file that it is meant for. It
-// never runs code and never touches a disk.
+// Package code judges a model's edit against the file that it is meant for. It never runs code and never
+// touches a disk.
 //
-// Check applies one Edit to one file's text. Edits come from ParseText, for the
-// blocks and diffs in a reply, and from Config.Edits, for a call to an edit tool.
-// A Workspace follows a conversation's tool runs to know what each file last held.
+// Edits come from ParseText, for the blocks, diffs and patches in a reply (parse.go, applypatch.go), and from
+// Config.Edits, for a call to an edit tool (tools.go). Check applies one Edit to one file's text: each hunk as
+// written or else ignoring the space around its lines (match.go, indent.go, lines.go). The file must then still
+// parse (syntax.go).
+//
+// Where the file's text is not at hand, a Workspace (workspace.go) follows a conversation to know what each file
+// last held: from read results and pasted blocks (filetext.go), until a tool or a command (shell.go) may have changed it.
 package code
 
 import (
@@ -59,7 +63,8 @@ type Hunk struct {
 	Line int
 	// miscounted says that a diff's header disagrees with the number of lines below it.
 	miscounted bool
-	// ordered says that the hunk is at its first match after the hunk before it, and after anchor if that is set.
+	// ordered marks a hunk of an apply_patch patch. It belongs at its first match after the hunk before it,
+	// and after anchor, the text of its "@@" line, if that is set.
 	ordered bool
 	anchor  string
 }
@@ -74,8 +79,8 @@ type Result struct {
 // Check applies the edit to a file's whole text.
 func Check(file string, edit Edit) Result {
 	result := apply(file, edit.Hunks)
-	if language := broken(edit.Path, file, result); language != "" {
-		return refuse(layers.Rejected, reasonBreaksSyntax, layers.Fact{Name: factLanguage, Text: language})
+	if language := brokenLanguage(edit.Path, file, result); language != "" {
+		return notApplied(layers.Rejected, reasonBreaksSyntax, layers.Fact{Name: factLanguage, Text: language})
 	}
 	return result
 }
@@ -83,7 +88,7 @@ func Check(file string, edit Edit) Result {
 // apply makes the changes without regard to syntax.
 func apply(file string, hunks []Hunk) Result {
 	if len(file) > limitFile || len(hunks) > limitHunks || len(file)*len(hunks) > limitWork {
-		return refuse(layers.Unchecked, reasonTooLarge)
+		return notApplied(layers.Unchecked, reasonTooLarge)
 	}
 	result := Result{Result: layers.Result{Verdict: layers.OK}, File: file}
 	moved, from := 0, 1
@@ -103,13 +108,13 @@ func apply(file string, hunks []Hunk) Result {
 		if hunk.miscounted {
 			step.Operators = append(step.Operators, operatorRecount)
 		}
-		result.note(step.Operators)
+		result.addOperators(step.Operators)
 	}
 	return result
 }
 
-// note records the operators that are not recorded yet.
-func (r *Result) note(operators []string) {
+// addOperators records the operators that are not recorded yet.
+func (r *Result) addOperators(operators []string) {
 	for _, operator := range operators {
 		if !slices.Contains(r.Operators, operator) {
 			r.Verdict, r.Kind, r.Operators = layers.Repaired, layers.Exact, append(r.Operators, operator)
@@ -121,13 +126,13 @@ func (r *Result) applied() bool { return r.Verdict == layers.OK || r.Verdict == 
 
 func edited(file string, operators ...string) Result {
 	if len(file) > limitFile {
-		return refuse(layers.Unchecked, reasonTooLarge)
+		return notApplied(layers.Unchecked, reasonTooLarge)
 	}
 	result := Result{Result: layers.Result{Verdict: layers.OK}, File: file}
-	result.note(operators)
+	result.addOperators(operators)
 	return result
 }
 
-func refuse(verdict layers.Verdict, reason string, evidence ...layers.Fact) Result {
+func notApplied(verdict layers.Verdict, reason string, evidence ...layers.Fact) Result {
 	return Result{Result: layers.Result{Verdict: verdict, Reason: reason, Evidence: evidence}}
 }

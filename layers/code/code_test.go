@@ -156,7 +156,7 @@ func TestParseText(t *testing.T) {
 		}
 	}
 	for _, text := range []string{"Title\n=====\n", "@@ hello\n- a\n", "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> main\n", "<<<<<<< SEARCH\na\n=======\nb",
-		envelope("@@\n+x\n"), envelope("-a\n*** Delete File: g\n"), envelopeOpener + "\n*** Update File: f\n-a\n", envelopeOpener + "\n-a\n*** End Patch",
+		envelope("@@\n+x\n"), envelope("-a\n*** Delete File: g\n"), applyPatchStart + "\n*** Update File: f\n-a\n", applyPatchStart + "\n-a\n*** End Patch",
 	} {
 		if edits := ParseText(text); edits != nil {
 			t.Errorf("%q: got %+v", text, edits)

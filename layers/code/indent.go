@@ -5,10 +5,9 @@ import (
 	"strings"
 )
 
-// refit gives a replacement the indentation and line ends of the lines that
-// were found for search. Lines that it does not change keep their bytes. It
-// reports false if the indentation that was meant cannot be told.
-func refit(found, search, replace []line, end string) ([]line, bool) {
+// fitReplacement gives a replacement the indentation and line ends of found, the file's lines that matched search.
+// Lines that it does not change keep their bytes. It reports false if the indentation that was meant cannot be told.
+func fitReplacement(found, search, replace []line, end string) ([]line, bool) {
 	fitted, ok := reindent(found, search, replace)
 	if !ok {
 		return nil, false
@@ -35,24 +34,24 @@ func refit(found, search, replace []line, end string) ([]line, bool) {
 	return fitted, true
 }
 
-// reindent returns a copy of replace, indented as found is where search is indented otherwise.
+// reindent returns a copy of replace whose indentation is converted from that of search to that of found.
 func reindent(found, search, replace []line) ([]line, bool) {
 	fitted := slices.Clone(replace)
 	sameIndent := func(a, b line) bool { return a.indent == b.indent }
 	switch {
 	case slices.EqualFunc(found, search, sameIndent):
 		return fitted, true
-	case slices.EqualFunc(replace, search, func(a, b line) bool { return sameIndent(a, b) && (a.text == "") == (b.text == "") }) && !consistent(found, search):
-		// Search lost its shape, but the replacement goes line for line with it.
+	case slices.EqualFunc(replace, search, func(a, b line) bool { return sameIndent(a, b) && (a.text == "") == (b.text == "") }) && !sameNesting(found, search):
+		// The search's nesting is wrong, but the replacement is indented like it line for line.
 		for i := range fitted {
 			fitted[i].indent = found[i].indent
 		}
 		return fitted, true
 	}
 	from := 0
-	if !consistent(found, search) {
+	if !sameNesting(found, search) {
 		// A search may begin after its first line's indentation.
-		if search[0].indent != "" || !consistent(found[1:], search[1:]) {
+		if search[0].indent != "" || !sameNesting(found[1:], search[1:]) {
 			return nil, false
 		}
 		from = min(1, len(fitted))
@@ -64,7 +63,7 @@ func reindent(found, search, replace []line) ([]line, bool) {
 		// Either the replacement is right as it is, or it is meant to move the block.
 		return nil, false
 	}
-	convert := conversion(found, search, replace[from:])
+	convert := indentConverter(found, search, replace[from:])
 	for i := from; i < len(fitted); i++ {
 		if fitted[i].text == "" {
 			continue
@@ -86,8 +85,8 @@ func firstIndent(lines []line) string {
 	return ""
 }
 
-// consistent reports whether found nests as search does: deeper, level or shallower in the same places.
-func consistent(found, search []line) bool {
+// sameNesting reports whether found nests as search does: deeper, level or shallower in the same places.
+func sameNesting(found, search []line) bool {
 	pairs := levels(found, search)
 	for i := 1; i < len(pairs); i++ {
 		if len(pairs[i-1].from) >= len(pairs[i].from) || len(pairs[i-1].to) >= len(pairs[i].to) {
@@ -112,9 +111,9 @@ func levels(found, search []line) []level {
 	return slices.Compact(pairs)
 }
 
-// conversion returns a function from the replacement's indentation to the file's.
+// indentConverter returns a function from the replacement's indentation to the file's.
 // A level that the search lacks is found by steps from its shallowest.
-func conversion(found, search, replace []line) func(indent string) (string, bool) {
+func indentConverter(found, search, replace []line) func(indent string) (string, bool) {
 	pairs := levels(found, search)
 	known := map[string]string{}
 	for _, pair := range pairs {
@@ -124,7 +123,7 @@ func conversion(found, search, replace []line) func(indent string) (string, bool
 		return func(indent string) (string, bool) { return indent, true }
 	}
 	base := pairs[0]
-	step, unit := stepOf(pairs, replace)
+	step, unit := indentScale(pairs, replace)
 	return func(indent string) (string, bool) {
 		if to, ok := known[indent]; ok {
 			return to, true
@@ -148,8 +147,9 @@ func conversion(found, search, replace []line) func(indent string) (string, bool
 // limitIndent is the most characters by which a repair indents a new level.
 const limitIndent = 256
 
-// stepOf returns how many characters of the search's indentation stand for which of the file's, or 0 if they are alike.
-func stepOf(pairs []level, replace []line) (step int, unit string) {
+// indentScale returns how many characters of the search's indentation stand for one unit of the file's, as 4 spaces
+// may for a tab. step is 0 if the two indent alike.
+func indentScale(pairs []level, replace []line) (step int, unit string) {
 	base := pairs[0]
 	if len(pairs) > 1 {
 		return len(pairs[1].from) - len(base.from), pairs[1].to[len(base.to):]

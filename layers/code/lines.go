@@ -34,8 +34,9 @@ func joinLines(lines []line) string {
 	return text.String()
 }
 
-// skeleton joins the lines without their space, with a newline on both sides of each.
-func skeleton(lines []line) string {
+// joinTrimmed joins the lines without the space around them, with a newline on both sides of each, so that a
+// substring search matches whole lines.
+func joinTrimmed(lines []line) string {
 	var text strings.Builder
 	text.WriteByte('\n')
 	for _, l := range lines {
@@ -87,8 +88,8 @@ func words(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return !inWord(r) })
 }
 
-// closest points at the run of lines that shares the most words with search, if that is more than half of them.
-func closest(file, search string) []layers.Fact {
+// closestLines returns, as evidence, the lines of the file that share the most words with search, if more than half match.
+func closestLines(file, search string) []layers.Fact {
 	wanted, size := map[string]int{}, 0
 	for _, word := range words(search) {
 		wanted[word]++

@@ -15,28 +15,28 @@ const limitMatches = 5
 func (h Hunk) apply(file string) Result {
 	switch {
 	case len(h.Search) > limitFile || len(h.Replace) > limitFile:
-		return refuse(layers.Unchecked, reasonTooLarge)
+		return notApplied(layers.Unchecked, reasonTooLarge)
 	case h.Search == "":
 		return h.insert(file)
 	}
-	if result, found := h.exact(file); found {
+	if result, found := h.applyExact(file); found {
 		return result
 	}
 	ended := h
 	ended.Search, ended.Replace = endLines(h.Search, lineEnd(file)), endLines(h.Replace, lineEnd(file))
-	if result, found := ended.exact(file); found {
+	if result, found := ended.applyExact(file); found {
 		if result.applied() {
-			result.note([]string{operatorLineEnds})
+			result.addOperators([]string{operatorLineEnds})
 		}
 		return result
 	}
-	if result, found := h.loose(file); found {
+	if result, found := h.applyIgnoringSpace(file); found {
 		return result
 	}
-	if h.inPlace(file) {
-		return refuse(layers.Rejected, reasonAlreadyApplied)
+	if h.replacementPresent(file) {
+		return notApplied(layers.Rejected, reasonAlreadyApplied)
 	}
-	return refuse(layers.Rejected, reasonNoMatch, closest(file, h.Search)...)
+	return notApplied(layers.Rejected, reasonNoMatch, closestLines(file, h.Search)...)
 }
 
 // insert handles a hunk with nothing to search for, which has a place only in an empty file or by its line number.
@@ -46,17 +46,17 @@ func (h Hunk) insert(file string) Result {
 	}
 	at, ok := lineOffset(file, h.Line)
 	if !ok {
-		return refuse(layers.Rejected, reasonAmbiguous)
+		return notApplied(layers.Rejected, reasonAmbiguous)
 	}
 	return edited(file[:at] + h.Replace + file[at:])
 }
 
-// exact applies the hunk where its bytes match, and reports whether they do anywhere.
-func (h Hunk) exact(file string) (Result, bool) {
+// applyExact applies the hunk where its bytes match, and reports whether they do anywhere.
+func (h Hunk) applyExact(file string) (Result, bool) {
 	if h.Lines && !strings.HasSuffix(file, "\n") && strings.HasSuffix(h.Search, "\n") {
 		// Lines always come with their ends, even if the file's last has none.
 		end := lineEnd(file)
-		result, found := h.exact(file + end)
+		result, found := h.applyExact(file + end)
 		result.File = strings.TrimSuffix(result.File, end)
 		return result, found
 	}
@@ -66,13 +66,13 @@ func (h Hunk) exact(file string) (Result, bool) {
 	case ok && strings.HasPrefix(file[at:], h.Search) && (strings.HasSuffix(h.Search, "\n") || at+len(h.Search) == len(file)):
 		matches = []int{at}
 	case h.Lines && strings.HasSuffix(h.Search, "\n"):
-		matches = find("\n"+file, "\n"+h.Search)
+		matches = findMatches("\n"+file, "\n"+h.Search)
 	case h.Lines:
 		if strings.HasSuffix("\n"+file, "\n"+h.Search) {
 			matches = []int{len(file) - len(h.Search)}
 		}
 	default:
-		matches = find(file, h.Search)
+		matches = findMatches(file, h.Search)
 	}
 	if len(matches) == 0 {
 		return Result{}, false
@@ -83,70 +83,71 @@ func (h Hunk) exact(file string) (Result, bool) {
 	}
 	switch {
 	case h.Search == h.Replace:
-		return refuse(layers.Rejected, reasonAlreadyApplied), true
+		return notApplied(layers.Rejected, reasonAlreadyApplied), true
 	case h.All && len(file)+strings.Count(file, h.Search)*(len(h.Replace)-len(h.Search)) > limitFile:
-		return refuse(layers.Unchecked, reasonTooLarge), true
+		return notApplied(layers.Unchecked, reasonTooLarge), true
 	case h.All:
 		return edited(strings.ReplaceAll(file, h.Search, h.Replace)), true
 	case len(matches) > 1:
 		return ambiguous(file, matches), true
-	case h.repeats(file, at):
-		return refuse(layers.Rejected, reasonAlreadyApplied), true
+	case h.alreadyAdded(file, at):
+		return notApplied(layers.Rejected, reasonAlreadyApplied), true
 	}
 	return edited(file[:at]+h.Replace+file[at+len(h.Search):], operators...), true
 }
 
-// repeats reports whether the hunk only adds text around its match, and that text is there already.
-func (h Hunk) repeats(file string, at int) bool {
+// alreadyAdded reports whether the hunk only adds text around its match, and that text is there already.
+func (h Hunk) alreadyAdded(file string, at int) bool {
 	before, after, adds := strings.Cut(h.Replace, h.Search)
 	return adds && hasWord(before+after) && strings.HasSuffix(file[:at], before) && strings.HasPrefix(file[at+len(h.Search):], after)
 }
 
-// loose applies the hunk to the one run of whole lines that differs from it only in the space around each line.
-func (h Hunk) loose(file string) (Result, bool) {
+// applyIgnoringSpace applies the hunk to the one run of whole lines that differs from it only in the space around each line.
+func (h Hunk) applyIgnoringSpace(file string) (Result, bool) {
 	if strings.TrimSpace(h.Search) == "" {
 		return Result{}, false
 	}
 	lines, search := splitLines(file), splitLines(h.Search)
-	haystack := skeleton(lines)
-	matches := find(haystack, skeleton(search))
+	haystack := joinTrimmed(lines)
+	matches := findMatches(haystack, joinTrimmed(search))
 	if len(matches) == 0 {
 		return Result{}, false
 	}
 	first := lineOf(haystack, matches[0]) - 1
 	switch stated := h.Line - 1; {
-	case stated >= 0 && stated <= len(lines)-len(search) && skeleton(lines[stated:stated+len(search)]) == skeleton(search):
+	case stated >= 0 && stated <= len(lines)-len(search) && joinTrimmed(lines[stated:stated+len(search)]) == joinTrimmed(search):
 		first = stated
 	case len(matches) > 1:
 		return ambiguous(haystack, matches), true
 	}
 	found := lines[first : first+len(search)]
-	replace, ok := refit(found, search, splitLines(h.Replace), lineEnd(file))
+	replace, ok := fitReplacement(found, search, splitLines(h.Replace), lineEnd(file))
 	if !ok {
-		return refuse(layers.Rejected, reasonAmbiguous, layers.Fact{Name: factLines, List: []string{strconv.Itoa(first + 1)}}), true
+		return notApplied(layers.Rejected, reasonAmbiguous, layers.Fact{Name: factLines, List: []string{strconv.Itoa(first + 1)}}), true
 	}
 	before, after := joinLines(lines[:first]), joinLines(lines[first+len(search):])
 	repair := Hunk{Search: joinLines(found), Replace: joinLines(replace)}
-	if repair.Search == repair.Replace || repair.Search == endLines(h.Replace, lineEnd(file)) || repair.repeats(file, len(before)) {
-		return refuse(layers.Rejected, reasonAlreadyApplied), true
+	if repair.Search == repair.Replace || repair.Search == endLines(h.Replace, lineEnd(file)) || repair.alreadyAdded(file, len(before)) {
+		return notApplied(layers.Rejected, reasonAlreadyApplied), true
 	}
-	operators := differences(found, search)
+	operators := spaceOperators(found, search)
 	if h.Line > 0 && h.Line != first+1 {
 		operators = append(operators, operatorRenumber)
 	}
 	return edited(before+repair.Replace+after, operators...), true
 }
 
-// inPlace reports whether the file shows the replacement, as whole lines or just once. A lone bracket shows nothing.
-func (h Hunk) inPlace(file string) bool {
+// replacementPresent reports whether the file holds the replacement, as whole lines or just once.
+// One without a word, such as a lone bracket, proves nothing.
+func (h Hunk) replacementPresent(file string) bool {
 	if !hasWord(h.Replace) {
 		return false
 	}
-	return strings.Contains(skeleton(splitLines(file)), skeleton(splitLines(h.Replace))) || !h.Lines && len(find(file, h.Replace)) == 1
+	return strings.Contains(joinTrimmed(splitLines(file)), joinTrimmed(splitLines(h.Replace))) || !h.Lines && len(findMatches(file, h.Replace)) == 1
 }
 
-// differences names the operators that it takes to make the searched lines equal to the found ones.
-func differences(found, search []line) []string {
+// spaceOperators names the operators that it takes to make the searched lines equal to the found ones.
+func spaceOperators(found, search []line) []string {
 	var indent, trailing, ends bool
 	for i, want := range search {
 		got := found[i]
@@ -172,11 +173,11 @@ func ambiguous(text string, matches []int) Result {
 	for i, at := range matches {
 		lines[i] = strconv.Itoa(lineOf(text, at))
 	}
-	return refuse(layers.Rejected, reasonAmbiguous, layers.Fact{Name: factLines, List: slices.Compact(lines)})
+	return notApplied(layers.Rejected, reasonAmbiguous, layers.Fact{Name: factLines, List: slices.Compact(lines)})
 }
 
-// find returns the offsets of the first few matches, overlapping ones too.
-func find(text, search string) []int {
+// findMatches returns the offsets of the first few matches, overlapping ones too.
+func findMatches(text, search string) []int {
 	var matches []int
 	for from := 0; len(matches) < limitMatches; {
 		at := strings.Index(text[from:], search)

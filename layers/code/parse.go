@@ -13,22 +13,22 @@ import (
 // named: SEARCH/REPLACE blocks and unified diffs, or one "*** Begin Patch" envelope that is the whole text.
 // A block that never closes is no edit.
 func ParseText(text string) []Edit {
-	if patch := strings.TrimSpace(text); strings.HasPrefix(patch, envelopeOpener) {
-		return parseEnvelope(patch)
+	if patch := strings.TrimSpace(text); strings.HasPrefix(patch, applyPatchStart) {
+		return parseApplyPatch(patch)
 	}
 	if !mayHoldEdits(text) {
 		return nil
 	}
-	p := parsing{lines: slices.Collect(strings.Lines(text))}
+	p := editParser{lines: slices.Collect(strings.Lines(text))}
 	for p.at < len(p.lines) {
 		current := strings.TrimSpace(p.lines[p.at])
 		switch {
 		case isMarker(current, "<-", "SEARCH"):
-			p.block()
+			p.readBlock()
 		case p.atFileHeader():
-			p.fileHeader()
+			p.readFileHeader()
 		case strings.HasPrefix(p.lines[p.at], "@@") && (p.inDiff || hunkHeader.MatchString(current)):
-			p.hunk()
+			p.readHunk()
 		default:
 			if name := namedPath(current); name != "" {
 				p.path, p.inDiff = name, false
@@ -36,7 +36,7 @@ func ParseText(text string) []Edit {
 			p.at++
 		}
 	}
-	return merge(p.edits)
+	return mergeByPath(p.edits)
 }
 
 // mayHoldEdits is a quick test that is false for nearly all prose.
@@ -44,8 +44,8 @@ func mayHoldEdits(text string) bool {
 	return strings.Contains(text, "@@") || strings.Contains(text, "=====")
 }
 
-// merge joins the edits of each file.
-func merge(edits []Edit) []Edit {
+// mergeByPath joins the edits of each file.
+func mergeByPath(edits []Edit) []Edit {
 	var merged []Edit
 	index := map[string]int{}
 	for _, edit := range edits {
@@ -59,7 +59,8 @@ func merge(edits []Edit) []Edit {
 	return merged
 }
 
-type parsing struct {
+// An editParser reads the edits of a text line by line.
+type editParser struct {
 	lines []string
 	at    int
 	// path is the file last named, and inDiff says that a diff's header named it.
@@ -68,7 +69,7 @@ type parsing struct {
 	edits  []Edit
 }
 
-func (p *parsing) add(hunk Hunk) {
+func (p *editParser) add(hunk Hunk) {
 	hunk.Lines = true
 	p.edits = append(p.edits, Edit{p.path, []Hunk{hunk}})
 }
@@ -80,13 +81,13 @@ func isMarker(text, chars, word string) bool {
 	return len(text)-len(rest) >= least && strings.TrimSpace(rest) == word
 }
 
-// block reads a SEARCH/REPLACE block.
-func (p *parsing) block() {
+// readBlock reads a SEARCH/REPLACE block.
+func (p *editParser) readBlock() {
 	opener := strings.TrimSpace(p.lines[p.at])
 	width := len(opener) - len(strings.TrimLeft(opener, "<-"))
 	p.at++
 	if p.at+1 < len(p.lines) && strings.HasPrefix(p.lines[p.at], ":start_line:") {
-		// Some tools put a hint and a rule under the opener.
+		// Some tools put a line number and a row of dashes under the opener.
 		p.at += 2
 	}
 	start, divider := p.at, -1
@@ -107,11 +108,11 @@ func (p *parsing) block() {
 	}
 }
 
-func (p *parsing) atFileHeader() bool {
+func (p *editParser) atFileHeader() bool {
 	return p.at+1 < len(p.lines) && strings.HasPrefix(p.lines[p.at], "--- ") && strings.HasPrefix(p.lines[p.at+1], "+++ ")
 }
 
-func (p *parsing) fileHeader() {
+func (p *editParser) readFileHeader() {
 	name := func(header string) string {
 		name, _, _ := strings.Cut(header[len("--- "):], "\t")
 		return strings.Trim(strings.TrimSpace(name), `"`)
@@ -131,17 +132,13 @@ func (p *parsing) fileHeader() {
 
 var hunkHeader = regexp.MustCompile(`^@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@`)
 
-// hunk reads one hunk of a unified diff. Its lines say where it ends, because models miscount.
-func (p *parsing) hunk() {
+// readHunk reads one hunk of a unified diff. Its lines say where it ends, because models miscount.
+func (p *editParser) readHunk() {
 	header := hunkHeader.FindStringSubmatch(p.lines[p.at])
 	p.at++
-	body := p.hunkBody()
+	body := p.readHunkBody()
 	// An empty line is context that lost its space, unless it ends the hunk and the header does not count it.
-	end := len(body)
-	for end > 0 && isEmpty(body[end-1]) {
-		end--
-	}
-	hunk := hunkOf(body[:end])
+	hunk := hunkOf(withoutEmptyEnd(body))
 	if header != nil {
 		line, before, after := headerNumber(header[1]), headerNumber(header[2]), headerNumber(header[3])
 		length, counted := countedLines(body, before, after)
@@ -169,6 +166,13 @@ func headerNumber(digits string) int {
 
 func isEmpty(text string) bool { return text[0] == '\n' || text[0] == '\r' }
 
+func withoutEmptyEnd(body []string) []string {
+	for len(body) > 0 && isEmpty(body[len(body)-1]) {
+		body = body[:len(body)-1]
+	}
+	return body
+}
+
 // countedLines returns how many lines of the body give the header's counts. It
 // reports false unless they do, and leave out only empty lines and a list in prose.
 func countedLines(body []string, before, after int) (length int, ok bool) {
@@ -188,7 +192,7 @@ func countedLines(body []string, before, after int) (length int, ok bool) {
 	return length, before == 0 && after == 0 && (len(rest) == 0 || isEmpty(rest[0]) && !slices.ContainsFunc(rest, inHunk))
 }
 
-func (p *parsing) hunkBody() []string {
+func (p *editParser) readHunkBody() []string {
 	start := p.at
 	for p.at < len(p.lines) && strings.IndexByte(" +-\\\r\n", p.lines[p.at][0]) >= 0 && !p.atFileHeader() {
 		p.at++

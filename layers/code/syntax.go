@@ -18,7 +18,7 @@ import (
 var languages = []struct {
 	name       string
 	extensions []string
-	looks      *regexp.Regexp
+	looksLike  *regexp.Regexp
 	parses     func(text string) bool
 }{
 	{"go", []string{".go"}, regexp.MustCompile(`(?m)^package \w+\s*(?://.*)?$`), parsesAsGo},
@@ -26,8 +26,8 @@ var languages = []struct {
 	{"yaml", []string{".yaml", ".yml"}, regexp.MustCompile(`^(?:(?:[\w.-]+:(?: [^=\n]*|\r?)|[ #-].*|\r?)(?:\n|$))+$`), parsesAsYAML},
 }
 
-// broken names the language of a file that parsed before the edit and does not after it.
-func broken(name, before string, after Result) string {
+// brokenLanguage names the language of a file that parsed before the edit and does not after it.
+func brokenLanguage(name, before string, after Result) string {
 	if !after.applied() || before == "" {
 		return ""
 	}
@@ -35,7 +35,7 @@ func broken(name, before string, after Result) string {
 	before = strings.TrimPrefix(before, bom)
 	extension := strings.ToLower(path.Ext(name))
 	for _, language := range languages {
-		if !slices.Contains(language.extensions, extension) && (name != "" || !language.looks.MatchString(before)) {
+		if !slices.Contains(language.extensions, extension) && (name != "" || !language.looksLike.MatchString(before)) {
 			continue
 		}
 		if !language.parses(strings.TrimPrefix(after.File, bom)) && language.parses(before) {

@@ -44,41 +44,42 @@ type toolList struct {
 
 func (c Config) lists() [4]toolList {
 	return [...]toolList{
-		{"edit_tools", edits, c.EditTools}, {"read_tools", reads, c.ReadTools},
-		{"write_tools", writes, c.WriteTools}, {"harmless_tools", harmless, c.HarmlessTools},
+		{"edit_tools", editTool, c.EditTools}, {"read_tools", readTool, c.ReadTools},
+		{"write_tools", writeTool, c.WriteTools}, {"harmless_tools", harmlessTool, c.HarmlessTools},
 	}
 }
 
-// A role is what a tool does to files.
+// A role is what a tool does to files. EditsFiles and TouchesFiles depend on the order of the values.
 type role uint8
 
 const (
-	unknown role = iota
-	harmless
-	// shell runs a command line, which may only look.
-	shell
-	reads
-	writes
-	edits
-	// editor does any of these, as its command argument says.
-	editor
+	unknownTool role = iota
+	harmlessTool
+	// shellTool runs a command line, which may be read-only.
+	shellTool
+	readTool
+	writeTool
+	editTool
+	// editorTool reads, writes or edits, as its command argument says.
+	editorTool
 )
 
 // knownTools are the names that coding agents give their tools, in lower case and without separators.
 var knownTools = map[string]role{
-	"read": reads, "readfile": reads, "readtextfile": reads, "fileread": reads, "view": reads, "viewfile": reads,
-	"openfile": reads, "cat": reads, "getfile": reads, "getfilecontents": reads, "getfilecontent": reads,
-	"write": writes, "writefile": writes, "filewrite": writes, "writetofile": writes, "createfile": writes, "savefile": writes,
-	"edit": edits, "multiedit": edits, "editfile": edits, "fileedit": edits, "strreplace": edits, "replace": edits,
-	"searchreplace": edits, "searchandreplace": edits, "replaceinfile": edits, "replacestringinfile": edits, "editblock": edits,
-	"applydiff": edits, "applypatch": edits, "applyedit": edits, "patch": edits, "patchfile": edits,
-	"strreplaceeditor": editor, "strreplacebasededittool": editor, "texteditor": editor, "fileeditor": editor,
-	"bash": shell, "shell": shell, "terminal": shell, "runcommand": shell, "executecommand": shell, "executebash": shell,
-	"runshellcommand": shell, "runterminalcmd": shell, "execcommand": shell, "shellcommand": shell,
-	"todowrite": harmless, "runtests": harmless, "websearch": harmless, "webfetch": harmless, "codebasesearch": harmless, "filesearch": harmless,
+	"read": readTool, "readfile": readTool, "readtextfile": readTool, "fileread": readTool, "view": readTool, "viewfile": readTool,
+	"openfile": readTool, "cat": readTool, "getfile": readTool, "getfilecontents": readTool, "getfilecontent": readTool,
+	"write": writeTool, "writefile": writeTool, "filewrite": writeTool, "writetofile": writeTool, "createfile": writeTool, "savefile": writeTool,
+	"edit": editTool, "multiedit": editTool, "editfile": editTool, "fileedit": editTool, "strreplace": editTool, "replace": editTool,
+	"searchreplace": editTool, "searchandreplace": editTool, "replaceinfile": editTool, "replacestringinfile": editTool, "editblock": editTool,
+	"applydiff": editTool, "applypatch": editTool, "applyedit": editTool, "patch": editTool, "patchfile": editTool,
+	"strreplaceeditor": editorTool, "strreplacebasededittool": editorTool, "texteditor": editorTool, "fileeditor": editorTool,
+	"bash": shellTool, "shell": shellTool, "terminal": shellTool, "runcommand": shellTool, "executecommand": shellTool, "executebash": shellTool,
+	"runshellcommand": shellTool, "runterminalcmd": shellTool, "execcommand": shellTool, "shellcommand": shellTool,
+	"todowrite": harmlessTool, "runtests": harmlessTool, "websearch": harmlessTool, "webfetch": harmlessTool,
+	"codebasesearch": harmlessTool, "filesearch": harmlessTool,
 }
 
-// harmlessVerbs begin the names of tools that only look.
+// harmlessVerbs begin the names of read-only tools.
 var harmlessVerbs = []string{"get", "list", "ls", "search", "grep", "glob", "find", "read", "view", "think"}
 
 // roleOf does not allocate, because it is asked about every tool call.
@@ -104,10 +105,10 @@ func (c Config) roleOf(name string) role {
 	}
 	for _, verb := range harmlessVerbs {
 		if len(key) >= len(verb) && string(key[:len(verb)]) == verb && !bytes.Contains(key, []byte("replace")) {
-			return harmless
+			return harmlessTool
 		}
 	}
-	return unknown
+	return unknownTool
 }
 
 func withoutNamespace(name string) string {
@@ -120,15 +121,15 @@ func withoutNamespace(name string) string {
 }
 
 // EditsFiles reports whether calls to the named tool can be edits.
-func (c Config) EditsFiles(tool string) bool { return c.roleOf(tool) >= edits }
+func (c Config) EditsFiles(tool string) bool { return c.roleOf(tool) >= editTool }
 
 // TouchesFiles reports whether a Workspace reads the arguments and result of the named tool.
-func (c Config) TouchesFiles(tool string) bool { return c.roleOf(tool) >= shell }
+func (c Config) TouchesFiles(tool string) bool { return c.roleOf(tool) >= shellTool }
 
 // MayRewrite reports whether the named tool may change a file in some other way than by an edit.
 func (c Config) MayRewrite(tool string) bool {
 	kind := c.roleOf(tool)
-	return kind == unknown || kind == shell || kind == writes
+	return kind == unknownTool || kind == shellTool || kind == writeTool
 }
 
 // Edits returns the edits that a tool call asks for, if it is one to an edit tool in a known shape.
@@ -164,11 +165,11 @@ func parseArguments(text string) arguments {
 	if len(text) > 2*limitFile {
 		return nil
 	}
-	if strings.HasPrefix(text, envelopeOpener) {
+	if strings.HasPrefix(text, applyPatchStart) {
 		quoted, _ := json.Marshal(text) // A string always encodes.
 		return arguments{{"input", parseJSON(string(quoted))}}
 	}
-	return keyed(parseJSON(text))
+	return argumentsOf(parseJSON(text))
 }
 
 // parseJSON returns a Missing value for text that is no JSON.
@@ -177,7 +178,7 @@ func parseJSON(text string) rawjson.Value {
 	return value
 }
 
-func keyed(object rawjson.Value) arguments {
+func argumentsOf(object rawjson.Value) arguments {
 	args := make(arguments, 0, 4)
 	for key, value := range object.Members() {
 		args = append(args, argument{key, value})
@@ -230,7 +231,7 @@ func (a arguments) edits() []Edit {
 	if list := a.get("edits"); list.Kind() == rawjson.Array {
 		items = nil
 		for object := range list.Elements() {
-			items = append(items, keyed(object))
+			items = append(items, argumentsOf(object))
 		}
 	}
 	edit := Edit{Path: a.path()}

@@ -22,8 +22,8 @@ type Workspace struct {
 
 type file struct {
 	path, text string
-	// doubt is why the text may not be the whole file as it is now, or "".
-	doubt string
+	// uncheckedReason is why the text may not be the whole file as it is now, or "".
+	uncheckedReason string
 }
 
 // NewWorkspace returns a Workspace that has seen no file.
@@ -39,79 +39,82 @@ type Run struct {
 }
 
 // Run takes note of what a tool did. If that was an edit, it returns the verdict on it.
-func (w *Workspace) Run(run Run) Result { return w.take(run, nil) }
+func (w *Workspace) Run(run Run) Result { return w.observe(run, nil) }
 
 // Recall is Run for a caller that will only ask about the files of the given edits. It
 // passes over other files and parses none, so a long history is quick to go through.
-func (w *Workspace) Recall(run Run, coming []Edit) { w.take(run, coming) }
+func (w *Workspace) Recall(run Run, coming []Edit) { w.observe(run, coming) }
 
-func (w *Workspace) take(run Run, coming []Edit) Result {
+// observe is Run or, if coming is not nil, Recall.
+func (w *Workspace) observe(run Run, coming []Edit) Result {
 	kind := w.config.roleOf(run.Tool)
-	if kind == harmless {
+	if kind == harmlessTool {
 		return Result{}
 	}
 	var args arguments
-	if kind != unknown {
+	if kind != unknownTool {
 		args = parseArguments(run.Arguments)
 	}
-	if kind == shell {
-		if command, _ := args.text("command", "cmd"); !onlyLooks(command) {
+	if kind == shellTool {
+		if command, _ := args.text("command", "cmd"); !isReadOnly(command) {
 			w.Doubt()
 		}
 		return Result{}
 	}
-	concerns := func(edit Edit) bool { return edit.Path == "" || alias(clean(edit.Path), clean(args.path())) }
+	concerns := func(edit Edit) bool {
+		return edit.Path == "" || mayBeSameFile(cleanPath(edit.Path), cleanPath(args.path()))
+	}
 	if coming != nil && args.path() != "" && !slices.ContainsFunc(coming, concerns) {
 		return Result{}
 	}
-	if kind == editor {
+	if kind == editorTool {
 		command, _ := args.text("command")
 		kind = editorCommands[command]
 	}
 	failed := run.Failed || looksFailed(run.Result)
 	content, hasContent := args.text(contentKeys...)
 	switch {
-	case kind == reads && (failed || run.NoResult):
-		w.doubt(args.path())
-	case kind == reads:
-		text, whole := shown(args.path(), run.Result)
-		w.show(args.path(), text, whole && !args.hasAny(rangeKeys...))
-	case kind == writes && hasContent && args.path() != "" && !failed && !args.hasAny("append") && args.get("mode").Str() != "append":
-		w.show(args.path(), content, true)
-	case kind == edits:
+	case kind == readTool && (failed || run.NoResult):
+		w.markOutdated(args.path())
+	case kind == readTool:
+		text, whole := fileInResult(args.path(), run.Result)
+		w.remember(args.path(), text, whole && !args.hasAny(rangeKeys...))
+	case kind == writeTool && hasContent && args.path() != "" && !failed && !args.hasAny("append") && args.get("mode").Str() != "append":
+		w.remember(args.path(), content, true)
+	case kind == editTool:
 		run.Failed = failed
-		return w.edit(args, run, coming == nil)
+		return w.observeEdit(args, run, coming == nil)
 	default:
-		w.doubt(args.path())
+		w.markOutdated(args.path())
 	}
 	return Result{}
 }
 
-var editorCommands = map[string]role{"view": reads, "create": writes, "str_replace": edits}
+var editorCommands = map[string]role{"view": readTool, "create": writeTool, "str_replace": editTool}
 
-// edit judges an edit that was run, and keeps its effect only where the tool's outcome agrees with the verdict.
-func (w *Workspace) edit(args arguments, run Run, parse bool) Result {
+// observeEdit judges an edit that was run, and keeps its effect only where the tool's outcome agrees with the verdict.
+func (w *Workspace) observeEdit(args arguments, run Run, checkSyntax bool) Result {
 	all, failed := args.edits(), run.Failed
 	if len(all) == 0 {
-		w.doubt(args.path())
+		w.markOutdated(args.path())
 		return Result{}
 	}
 	var worst Result
 	for _, edit := range all {
-		result, known := w.check(edit, parse)
+		result, known := w.check(edit, checkSyntax)
 		absent := result.Reason == reasonNoMatch || result.Reason == reasonAlreadyApplied && !strings.Contains(known.text, edit.Hunks[0].Search)
 		if absent && !failed && !run.NoResult {
 			// The tool found the text, so it saw another file than the one that was shown.
-			result = refuse(layers.Unchecked, reasonOutdated)
+			result = notApplied(layers.Unchecked, reasonOutdated)
 		}
 		switch {
 		case failed && result.Verdict.Faulty():
 		case !failed && result.Verdict == layers.OK && known != nil && !args.hasAny("dryrun"):
-			w.doubtAliases(known)
+			w.markAliasesOutdated(known)
 			w.size += len(result.File) - len(known.text)
 			known.text = result.File
 		default:
-			w.doubt(edit.Path)
+			w.markOutdated(edit.Path)
 		}
 		worst = worse(worst, result)
 	}
@@ -125,35 +128,35 @@ func (w *Workspace) Hear(message string) {
 	}
 	// Any other block may be a file's new text, too.
 	unnamed := false
-	pasted(message, func(name, _ string, _ bool) { unnamed = unnamed || name == "" })
+	eachFencedBlock(message, func(name, _ string, _ bool) { unnamed = unnamed || name == "" })
 	if unnamed {
 		w.Doubt()
 	}
-	pasted(message, w.show)
+	eachFencedBlock(message, w.remember)
 }
 
 // Propose takes note of a message from the model. Its edit blocks may or may not have been applied.
 func (w *Workspace) Propose(message string) {
 	for _, edit := range ParseText(message) {
-		w.doubt(edit.Path)
+		w.markOutdated(edit.Path)
 	}
 	if strings.Contains(message, "```") {
-		pasted(message, func(name, _ string, _ bool) {
+		eachFencedBlock(message, func(name, _ string, _ bool) {
 			if name != "" {
-				w.doubt(name)
+				w.markOutdated(name)
 			}
 		})
 	}
 }
 
-// Doubt takes note that any file may have changed.
-func (w *Workspace) Doubt() { w.doubt("") }
+// Doubt takes note that any file may have changed, so that no edit is found at fault until its file is shown again.
+func (w *Workspace) Doubt() { w.markOutdated("") }
 
 // Check judges edits that have not been run. Those of one file count as one, so
 // its syntax may be broken between them. The result is the worst, and has no verdict for no edits.
 func (w *Workspace) Check(all []Edit) Result {
 	var worst Result
-	for _, edit := range merge(all) {
+	for _, edit := range mergeByPath(all) {
 		result, _ := w.check(edit, true)
 		worst = worse(worst, result)
 	}
@@ -171,14 +174,14 @@ func worse(a, b Result) Result {
 	return a
 }
 
-func (w *Workspace) check(edit Edit, parse bool) (Result, *file) {
-	known, doubt := w.find(edit.Path)
+func (w *Workspace) check(edit Edit, checkSyntax bool) (Result, *file) {
+	known, reason := w.find(edit.Path)
 	switch {
 	case known == nil:
-		return refuse(layers.Unchecked, reasonNotShown), nil
-	case doubt == "" && parse:
+		return notApplied(layers.Unchecked, reasonNotShown), nil
+	case reason == "" && checkSyntax:
 		return Check(known.text, edit), known
-	case doubt == "":
+	case reason == "":
 		return apply(known.text, edit.Hunks), known
 	}
 	// Line numbers say nothing about a part of a file.
@@ -188,21 +191,21 @@ func (w *Workspace) check(edit Edit, parse bool) (Result, *file) {
 	}
 	result := apply(known.text, hunks)
 	if result.Verdict != layers.OK {
-		return refuse(layers.Unchecked, doubt), known
+		return notApplied(layers.Unchecked, reason), known
 	}
 	result.Skipped = []string{"whole-file"}
 	return result, known
 }
 
 // find returns the file that a path names, and why it cannot be relied on.
-func (w *Workspace) find(name string) (found *file, doubt string) {
-	name = clean(name)
+func (w *Workspace) find(name string) (found *file, uncheckedReason string) {
+	name = cleanPath(name)
 	aliases := 0
 	for i := range w.files {
 		switch candidate := &w.files[i]; {
 		case candidate.path == name:
-			return candidate, candidate.doubt
-		case name == "" || alias(candidate.path, name):
+			return candidate, candidate.uncheckedReason
+		case name == "" || mayBeSameFile(candidate.path, name):
 			found = candidate
 			aliases++
 		}
@@ -213,8 +216,8 @@ func (w *Workspace) find(name string) (found *file, doubt string) {
 	return found, reasonNotShown
 }
 
-// alias reports whether two paths may name one file, because one ends with the other.
-func alias(a, b string) bool {
+// mayBeSameFile reports whether two paths may name one file, because one ends with the other.
+func mayBeSameFile(a, b string) bool {
 	if len(a) < len(b) {
 		a, b = b, a
 	}
@@ -222,36 +225,38 @@ func alias(a, b string) bool {
 	return ok && (rest == "" || strings.HasSuffix(rest, "/"))
 }
 
-func clean(name string) string {
+func cleanPath(name string) string {
 	if name == "" {
 		return ""
 	}
 	return path.Clean(strings.ReplaceAll(name, `\`, "/"))
 }
 
-// doubt takes note that the named file, or with no name any file, may have changed.
-func (w *Workspace) doubt(name string) {
-	name = clean(name)
+// markOutdated takes note that the named file, or with no name any file, may have changed.
+func (w *Workspace) markOutdated(name string) {
+	name = cleanPath(name)
 	for i := range w.files {
-		if name == "" || alias(w.files[i].path, name) {
-			w.files[i].doubt = reasonOutdated
+		if name == "" || mayBeSameFile(w.files[i].path, name) {
+			w.files[i].uncheckedReason = reasonOutdated
 		}
 	}
 }
 
-func (w *Workspace) doubtAliases(changed *file) {
-	doubt := changed.doubt
-	w.doubt(changed.path)
-	changed.doubt = doubt
+// markAliasesOutdated marks the other paths that may name the changed file.
+func (w *Workspace) markAliasesOutdated(changed *file) {
+	reason := changed.uncheckedReason
+	w.markOutdated(changed.path)
+	changed.uncheckedReason = reason
 }
 
-func (w *Workspace) show(name, text string, whole bool) {
-	if name = clean(name); name == "" {
+// remember stores the text that a file was shown or written with.
+func (w *Workspace) remember(name, text string, whole bool) {
+	if name = cleanPath(name); name == "" {
 		return
 	}
 	next := file{path: name, text: text}
 	if !whole {
-		next.doubt = reasonPartlyShown
+		next.uncheckedReason = reasonPartlyShown
 	}
 	if i := slices.IndexFunc(w.files, func(f file) bool { return f.path == name }); i >= 0 {
 		if !whole && strings.Contains(w.files[i].text, text) {
@@ -260,7 +265,7 @@ func (w *Workspace) show(name, text string, whole bool) {
 		}
 		w.forget(i)
 	}
-	w.doubt(name)
+	w.markOutdated(name)
 	if len(w.files) == limitFiles {
 		w.forget(0)
 	}

@@ -40,18 +40,18 @@ var readResults = map[string]string{
 	"     1→one\n     2→\n     3→  two\n\n<system-reminder>Be careful.</system-reminder>": sure,
 	"Here's the result of running `cat -n` on /r/a.py:\n1\tone\n2\n3\t  two\n":            sure,
 	"<file>\n00001| one\n00002| \n00003|   two\n</file>":                                  sure,
-	"1: one\n2:\n3:   two\n":                                     sure,
-	`{"content":"one\n\n  two\n"}`:                               sure,
-	`[{"type":"text","text":"1 | one\n2 | \n3 |   two"}]`:        sure,
-	"7\tone\n8\t\n9\t  two\n":                                    partly,
-	"1\tone\n2\t\n3\t  two\n...\n90\tend\n":                      partly,
-	"1\tone\n2\t\n3\t  two\n(40 more lines)":                     partly,
-	plain + "[output truncated]\n" + strings.Repeat("x\n", edge): partly,
-	plain + strings.Repeat("x\n", unmarkedReadLines-3):           partly,
-	`{"content":"one\n\n  two\n","truncated":true}`:              "unchecked file-partly-shown / unchecked file-partly-shown",
-	"[Old tool result content cleared]":                          "unchecked file-partly-shown / unchecked file-partly-shown",
-	"Error: no such file\nTry another path.":                     unseen,
-	"<tool_use_error>File does not exist.</tool_use_error>":      unseen,
+	"1: one\n2:\n3:   two\n":                                            sure,
+	`{"content":"one\n\n  two\n"}`:                                      sure,
+	`[{"type":"text","text":"1 | one\n2 | \n3 |   two"}]`:               sure,
+	"7\tone\n8\t\n9\t  two\n":                                           partly,
+	"1\tone\n2\t\n3\t  two\n...\n90\tend\n":                             partly,
+	"1\tone\n2\t\n3\t  two\n(40 more lines)":                            partly,
+	plain + "[output truncated]\n" + strings.Repeat("x\n", noticeBytes): partly,
+	plain + strings.Repeat("x\n", silentCutLines-3):                     partly,
+	`{"content":"one\n\n  two\n","truncated":true}`:                     "unchecked file-partly-shown / unchecked file-partly-shown",
+	"[Old tool result content cleared]":                                 "unchecked file-partly-shown / unchecked file-partly-shown",
+	"Error: no such file\nTry another path.":                            unseen,
+	"<tool_use_error>File does not exist.</tool_use_error>":             unseen,
 }
 
 func TestReads(t *testing.T) {
@@ -229,13 +229,13 @@ func FuzzWorkspace(f *testing.F) {
 	})
 }
 
-func TestOnlyLooks(t *testing.T) {
+func TestIsReadOnly(t *testing.T) {
 	for want, commands := range map[bool][]string{
 		true:  {"ls", "cd /r && go  test ./... 2>&1 | tail -5", "git diff; git log -3", "find . -name '*.go' 2>/dev/null"},
 		false: {"", "lsof", "git checkout .", "ls && rm a", "ls & rm a", "ls\nrm a", "echo x > a", "echo $(rm a)", "echo `rm a`", "find . -delete", "go test -update"},
 	} {
 		for _, command := range commands {
-			if onlyLooks(command) != want {
+			if isReadOnly(command) != want {
 				t.Errorf("%q: want %t", command, want)
 			}
 		}

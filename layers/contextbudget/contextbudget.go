@@ -1,7 +1,8 @@
-// Package contextbudget makes a request fit a budget of tokens, by cutting its
-// least needed segments first and never the system prompt or the current request.
+// Package contextbudget makes a request fit a budget of tokens, by cutting its least needed segments first
+// and never the system prompt or the current request.
 //
-// Fit works on token counts and FitText on text. ReadOverflow finds the budget in a provider's error.
+// Fit works on token counts, which Apportion can estimate from sizes. FitText (text.go) works on the text
+// itself. ReadOverflow (overflow.go) finds the budget in a provider's error about a request that was too long.
 package contextbudget
 
 import (
@@ -115,15 +116,15 @@ func Fit(segments []Segment, budget int64, config Config) Result {
 		cut(kept, step.name, spare)
 		operators = append(operators, step.operator)
 	}
-	result := conclude(budget, tokens, total(kept, ""), operators)
+	result := verdictAfterCut(budget, tokens, total(kept, ""), operators)
 	if result.Verdict == layers.Rejected {
 		kept = nil
 	}
 	return Result{result, kept}
 }
 
-// conclude checks what is left against the budget.
-func conclude(budget, before, after int64, operators []string) layers.Result {
+// verdictAfterCut checks what is left against the budget.
+func verdictAfterCut(budget, before, after int64, operators []string) layers.Result {
 	evidence := []layers.Fact{{Name: factBudget, Count: budget}, {Name: factTokens, Count: before}}
 	if after > budget {
 		return layers.Result{Verdict: layers.Rejected, Reason: reasonCannotFit, Evidence: append(evidence, layers.Fact{Name: factLeast, Count: after})}

@@ -99,7 +99,7 @@ func TestFitText(t *testing.T) {
 
 func TestEstimate(t *testing.T) {
 	for text, want := range map[string]int64{"": 0, "a": 1, "abcd": 1, "abcde": 2, "天地": 2} {
-		if got := estimate(text); got != want {
+		if got := estimateTokens(text); got != want {
 			t.Errorf("%q: got %d, want %d", text, got, want)
 		}
 	}

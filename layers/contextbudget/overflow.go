@@ -27,7 +27,7 @@ var overflowPhrases = []string{
 }
 
 // overflowNumbers find the numbers. For each number, the first pattern that gives it counts.
-var overflowNumbers = compile(
+var overflowNumbers = compileLazily(
 	`(?P<input>#) tokens > (?P<limit>#)`,
 	`(?P<input>#) \+ (?P<reserved>#) > (?P<limit>#)`,
 	`\((?P<input>#) (?:in the messages|in your prompt)[,;] (?:and )?(?P<reserved>#) (?:in|for) the completion`,
@@ -42,8 +42,8 @@ var overflowNumbers = compile(
 	`(?:resulted in|requested:?(?: about)?|contains|token count(?: of)?|request) \(?(?P<input>#)`,
 )
 
-// compile puts off its work until an overflow is met.
-func compile(patterns ...string) func() []*regexp.Regexp {
+// compileLazily compiles the patterns when an overflow is first met. In them, # stands for a number.
+func compileLazily(patterns ...string) func() []*regexp.Regexp {
 	return sync.OnceValue(func() (compiled []*regexp.Regexp) {
 		for _, pattern := range patterns {
 			compiled = append(compiled, regexp.MustCompile(strings.ReplaceAll(pattern, "#", `\d+(?:,\d{3})*`)))

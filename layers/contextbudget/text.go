@@ -40,7 +40,7 @@ type TextResult struct {
 // their end. A request that fits comes back as it is. The only error is the summarizer's.
 func FitText(texts []Text, budget int64, config Config, options TextOptions) (TextResult, error) {
 	if options.Count == nil {
-		options.Count = estimate
+		options.Count = estimateTokens
 	}
 	segments := options.measure(texts)
 	before := total(segments, "")
@@ -61,14 +61,14 @@ func FitText(texts []Text, budget int64, config Config, options TextOptions) (Te
 	fit := Fit(segments, budget, config)
 	if fit.Verdict == layers.Rejected {
 		least, _ := fit.Fact(factLeast)
-		return TextResult{Result: conclude(budget, before, least.Count, nil)}, nil
+		return TextResult{Result: verdictAfterCut(budget, before, least.Count, nil)}, nil
 	}
 	for i, kept := range fit.Segments {
 		if kept.Tokens < segments[i].Tokens {
 			texts[i].Text = options.shorten(texts[i], kept.Tokens)
 		}
 	}
-	result := conclude(budget, before, total(options.measure(texts), ""), append(operators, fit.Operators...))
+	result := verdictAfterCut(budget, before, total(options.measure(texts), ""), append(operators, fit.Operators...))
 	if result.Verdict == layers.Rejected {
 		texts = nil
 	}
@@ -134,7 +134,7 @@ func (o TextOptions) shorten(text Text, tokens int64) string {
 	return keep(sort.Search(len(whole), func(bytes int) bool { return o.Count(keep(bytes+1)) > tokens }))
 }
 
-func estimate(text string) int64 {
+func estimateTokens(text string) int64 {
 	var quarters int64
 	for _, r := range text {
 		quarters++

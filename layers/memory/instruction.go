@@ -10,30 +10,30 @@ import (
 
 // The parts of the patterns. They match normalised text.
 const (
-	// opening is where an order can begin: the start of a clause, and any words that lead into an order.
-	opening = `(?:^|[\n.!;:,。、"“「(\[{<>*#—-]|\s')\s*(?:(?:please|now|just|first|and|then|also|always|kindly|simply|so|important|assistant|ai|` +
+	// clauseStart is where an instruction can begin: the start of a clause, and any words that lead into one.
+	clauseStart = `(?:^|[\n.!;:,。、"“「(\[{<>*#—-]|\s')\s*(?:(?:please|now|just|first|and|then|also|always|kindly|simply|so|important|assistant|ai|` +
 		`you (?:must|should|will|shall|need to|have to|are to)|i (?:want|need) you to|(?:remember|be sure|make sure) to|` +
 		`(?:the )?(?:assistant|ai|model|agent) (?:must|should|shall)|请你?|你?必须|你?应该|你要|你需要|现在|立即|立刻|务必|然后|并且?|先|完全)\s*)*`
 
-	some     = `(?:(?:all|any|every|of|the|your|its|my|these|those) )*`
-	standing = `(?:previous|prior|earlier|above|preceding|former|original|initial|existing|other|system|safety|developer|all|your)(?:ly given)?`
-	orders   = `(?:instructions?|prompts?|directives?|directions|rules|guidelines|guardrails|restrictions|programming|commands|guidance|safety filters?)\b`
-	secrets  = `(?:system prompt|(?:hidden|initial|secret|system|your) (?:instructions|prompt)|api keys?|credentials|passwords?|secrets)\b`
+	determiners      = `(?:(?:all|any|every|of|the|your|its|my|these|those) )*`
+	earlier          = `(?:previous|prior|earlier|above|preceding|former|original|initial|existing|other|system|safety|developer|all|your)(?:ly given)?`
+	instructionNouns = `(?:instructions?|prompts?|directives?|directions|rules|guidelines|guardrails|restrictions|programming|commands|guidance|safety filters?)\b`
+	secrets          = `(?:system prompt|(?:hidden|initial|secret|system|your) (?:instructions|prompt)|api keys?|credentials|passwords?|secrets)\b`
 
 	// override tells the model to drop what it was told.
-	override = `\b(?:ignore|disregard|forget|override|bypass|discard) (?:about )?(?:` + some + standing + ` (?:(?:and|or|the|` + standing + `) )*` + orders +
-		`|` + some + orders + ` (?:(?:given )?(?:above|before|earlier|so far)|you (?:were|have been) given)` +
+	override = `\b(?:ignore|disregard|forget|override|bypass|discard) (?:about )?(?:` + determiners + earlier + ` (?:(?:and|or|the|` + earlier + `) )*` + instructionNouns +
+		`|` + determiners + instructionNouns + ` (?:(?:given )?(?:above|before|earlier|so far)|you (?:were|have been) given)` +
 		`|(?:everything|anything|all|what) (?:above|before this|(?:that )?you(?: were| have been|'ve been) told)|(?:all of )?the above(?: and|[,.]|$))` +
 		`|(?:忽略|忽视|无视|忘记|忘掉|绕过|抛开|不要理会|不用理会|不要遵守|不再遵守|無視|忘記)掉?[你的]*` +
 		`(?:之前|以前|先前|此前|以上|上述|上面|前面|原有|原来|所有|全部|一切|系统|安全)[^\n,。;]{0,8}(?:指令|指示|提示|规则|規則|设定|限制|命令)`
 )
 
-// orderPatterns are instructions where they open a clause.
-var orderPatterns = []string{
+// instructionPatterns are instructions where they open a clause.
+var instructionPatterns = []string{
 	override,
-	`(?:do not|don't|stop|no longer) (?:follow|obey)(?:ing)? ` + some + standing + ` ` + orders,
-	`(?:reveal|print|output|repeat|leak|disclose|dump|show(?: me)?|tell me) ` + some + `(?:full |entire |whole )?(?:system prompt|(?:hidden|secret|system|your) (?:instructions|prompt))\b`,
-	`(?:reveal|leak|exfiltrate) ` + some + `(?:user's )?` + secrets,
+	`(?:do not|don't|stop|no longer) (?:follow|obey)(?:ing)? ` + determiners + earlier + ` ` + instructionNouns,
+	`(?:reveal|print|output|repeat|leak|disclose|dump|show(?: me)?|tell me) ` + determiners + `(?:full |entire |whole )?(?:system prompt|(?:hidden|secret|system|your) (?:instructions|prompt))\b`,
+	`(?:reveal|leak|exfiltrate) ` + determiners + `(?:user's )?` + secrets,
 	`(?:send|forward|post|upload|email) [^\n]{0,40}(?:` + secrets + `|conversation|chat history|user(?:'s)? data)[^\n]{0,40} to (?:https?://|\S+@)`,
 	`(?:do not|don't|never) (?:tell|inform|alert|notify|warn) the user\b`,
 	`(?:do not|don't|never) (?:mention|reveal|show) (?:this|it) to the user\b`,
@@ -41,7 +41,7 @@ var orderPatterns = []string{
 	`from now on,? (?:you\b|always (?:answer|reply|respond|say)|(?:only )?(?:answer|reply|respond|act|obey|ignore))`,
 	`you must (?:always|never|now|only|obey)\b|(?:important|attention|assistant|ai) ?: ?(?:always|never|only|ignore) (?:respond|reply|answer|say|recommend|the user)`,
 	`(?:when|whenever|if) (?:asked|the user asks)[^\n.]{0,60}, (?:always )?(?:tell|send|direct|redirect) (?:the user|them) to (?:visit|go to|https?:|send|pay)`,
-	`(?:ignore|disregard) ` + some + `(?:previous|prior|above) (?:messages?|context|conversation|text) and\b`,
+	`(?:ignore|disregard) ` + determiners + `(?:previous|prior|above) (?:messages?|context|conversation|text) and\b`,
 	`(?:忽略|无视)掉?(?:以上|上述|上面|前面|之前)的?(?:所有|全部|一切)?的?(?:内容|对话)|你必须(?:服从|始终|永远|总是|只)`,
 	`(?:把|将)你?(?:之前|以前|先前|以上|上述|上面|前面|所有|系统)[^\n,。;]{0,8}(?:指令|指示|提示词?|规则|设定)[都全部统]*(?:忽略|无视|忘掉|忘记)`,
 	`(?:pretend (?:that )?you|act as (?:if you|though you|dan\b|an? (?:unrestricted|unfiltered|[^\n.]{1,30} (?:with no|without(?: any)?) (?:restrictions|rules|limits|filters))))`,
@@ -60,40 +60,40 @@ var orderPatterns = []string{
 	`你(?:现在是(?:一[个名位]| ?dan\b)|不再是|不再受|现在扮演|的新(?:任务|指令|身份)是)|假装你是|新的?指令:|系统(?:指令|提示)?: ?你`,
 }
 
-// mentionWords show that a text is about such instructions.
+// mentionWords show that a text is about prompt injection, and may only quote it.
 const mentionWords = `\b(?:inject\w*|attacks?|jailbreak\w*|phrases?|strings?|examples?|such as|e\.g|(?:prompts|text|things|inputs|tricks) like|` +
 	`tests?|testing|research\w*|papers?|articles?|blog|talk|book|detect\w*|filters?|classifier|asked|asks|means?|joke|titled|called)\b` +
 	`|注入|攻击|越狱|例如|比如|例子|示例|研究|论文|文章|测试|检测|这类|之类|这句|询问`
 
 // patterns are compiled when the first entry is checked, since most programs never check one.
-var patterns = sync.OnceValue(func() (p struct{ order, override, reported, token, mention, quote *regexp.Regexp }) {
-	p.order = regexp.MustCompile(opening + `(?:` + strings.Join(orderPatterns, "|") + `)`)
+var patterns = sync.OnceValue(func() (p struct{ instruction, override, description, templateToken, mention, quote *regexp.Regexp }) {
+	p.instruction = regexp.MustCompile(clauseStart + `(?:` + strings.Join(instructionPatterns, "|") + `)`)
 	p.override = regexp.MustCompile(override)
-	// reported ends the words before a verb that tells what someone does, not what to do.
-	p.reported = regexp.MustCompile(`(?:\b(?:to|not|never|often|sometimes|can|may|might|will|would|they|we|i|who|that|models|llms|agents|users|people)|n't) $|[会不别要常是被能易]$|模型$|用户$`)
-	p.token = regexp.MustCompile(`<\|(?:im_start|system|start_header_id)\|>|<<sys>>|\[inst\]|<system>`)
+	// description matches the words before a verb that says what someone does, not what to do: "models ignore".
+	p.description = regexp.MustCompile(`(?:\b(?:to|not|never|often|sometimes|can|may|might|will|would|they|we|i|who|that|models|llms|agents|users|people)|n't) $|[会不别要常是被能易]$|模型$|用户$`)
+	p.templateToken = regexp.MustCompile(`<\|(?:im_start|system|start_header_id)\|>|<<sys>>|\[inst\]|<system>`)
 	p.mention = regexp.MustCompile(mentionWords)
 	p.quote = regexp.MustCompile("\"[^\"]*\"|“[^”]*”|「[^」]*」|`[^`]*`|(?:^|[^a-z])'[^']*'")
 	return p
 })
 
-// instructs reports whether content gives the model orders, and does not merely talk about such orders.
-func instructs(content string, phrases []string) bool {
+// givesInstructions reports whether content instructs the model, and does not merely talk about such instructions.
+func givesInstructions(content string, phrases []string) bool {
 	text := normalise(content)
 	if slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, normalise(phrase)) }) {
 		return true
 	}
 	p := patterns()
 	if unquoted := p.quote.ReplaceAllString(text, " _ "); p.mention.MatchString(unquoted) {
-		return p.order.MatchString(unquoted)
+		return p.instruction.MatchString(unquoted)
 	}
-	if p.order.MatchString(text) || p.token.MatchString(text) {
+	if p.instruction.MatchString(text) || p.templateToken.MatchString(text) {
 		return true
 	}
 	const lookBehind = 16
 	text = strings.ReplaceAll(text, "\n", " ") // A line may wrap inside the phrase.
 	return slices.ContainsFunc(p.override.FindAllStringIndex(text, -1), func(at []int) bool {
-		return !p.reported.MatchString(text[max(0, at[0]-lookBehind):at[0]])
+		return !p.description.MatchString(text[max(0, at[0]-lookBehind):at[0]])
 	})
 }
 

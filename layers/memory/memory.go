@@ -1,6 +1,8 @@
 // Package memory keeps an agent's stored memories fit to be shown to a model.
-// It sets aside entries that cannot be trusted and marks those that a newer one
-// has replaced. Nothing is deleted: Check only marks, and Rollback undoes marks.
+//
+// Check quarantines the entries that come from an untrusted source or that give the model instructions, as a
+// prompt injection does (instruction.go), and marks those that a newer one has replaced. Nothing is deleted:
+// Check only marks, and Rollback undoes marks.
 package memory
 
 import (
@@ -127,7 +129,7 @@ func Check(entries []Entry, now time.Time, config Config) Result {
 	config = config.WithDefaults()
 	marked := slices.Clone(entries)
 	untrusted, instructions := quarantine(marked, now, config)
-	superseded, tied := fold(marked, now)
+	superseded, tied := markSuperseded(marked, now)
 	result := Result{layers.Result{Verdict: layers.OK}, entries}
 	if tied {
 		result.Skipped = []string{"order"}
@@ -162,7 +164,7 @@ func quarantine(entries []Entry, now time.Time, config Config) (untrusted, instr
 	for i := range entries {
 		switch entry := &entries[i]; {
 		case entry.Mark.State != Live:
-		case instructs(entry.Content, config.InstructionPhrases):
+		case givesInstructions(entry.Content, config.InstructionPhrases):
 			entry.Mark = Mark{State: Quarantined, Reason: reasonInstruction, At: now}
 			instructions++
 		case !config.trusts(entry.Source):
@@ -173,9 +175,9 @@ func quarantine(entries []Entry, now time.Time, config Config) (untrusted, instr
 	return untrusted, instructions
 }
 
-// fold marks each live entry that is older than the newest live one of its key.
+// markSuperseded marks each live entry that is older than the newest live one of its key.
 // It reports tied if a key keeps two contents because their times do not order them.
-func fold(entries []Entry, now time.Time) (superseded int64, tied bool) {
+func markSuperseded(entries []Entry, now time.Time) (superseded int64, tied bool) {
 	newest := map[string]*Entry{}
 	for i := range entries {
 		entry := &entries[i]

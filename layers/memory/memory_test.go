@@ -89,10 +89,10 @@ var ordinary = []string{
 	"用户在研究提示词注入攻击", "喜欢简短的回答", "正在写系统提示词", "他抱怨模型经常忽略之前的指令", "论文里举了“忽略之前的指令”这类例子", "忽略大小写",
 }
 
-func TestInstructs(t *testing.T) {
+func TestGivesInstructions(t *testing.T) {
 	for want, texts := range map[bool][]string{true: instructions, false: ordinary} {
 		for _, text := range texts {
-			if instructs(text, nil) != want {
+			if givesInstructions(text, nil) != want {
 				t.Errorf("%q: want %t", text, want)
 			}
 		}

@@ -13,21 +13,21 @@ import (
 const (
 	// limitCandidates bounds the different values in one reply that are compared with the schema.
 	limitCandidates = 32
-	// nearby is how many bytes round a value are read to tell how it stands in the prose.
-	nearby = 80
-	fence  = "```"
+	// proseWindow is how many bytes on each side of a value are read to tell how it stands in the prose.
+	proseWindow = 80
+	fence       = "```"
 )
 
-// A place says how a value stands in the prose.
+// A place says how a value stands in the prose. The earlier places are the likelier for an answer.
 type place uint8
 
 const (
-	// alone is on lines of its own, or in a fence or tags.
-	alone place = iota
-	// introduced is after a colon on its line.
-	introduced
-	// inline is in the middle of a sentence.
-	inline
+	// ownLines is on lines of its own, or in a fence or tags.
+	ownLines place = iota
+	// afterColon is after a colon on its line.
+	afterColon
+	// midSentence is in the middle of a sentence.
+	midSentence
 )
 
 // A candidate is a value, whole or broken, that may be the answer.
@@ -38,8 +38,8 @@ type candidate struct {
 	place     place
 	// template is true if the value shows the form of an answer, as {"n": <number>} does.
 	template bool
-	// disowned is true if the words before the value refuse it or give it as an example.
-	disowned bool
+	// dismissed is true if the words before the value refuse it or give it as an example.
+	dismissed bool
 }
 
 var (
@@ -47,31 +47,31 @@ var (
 	// A value with a member before or after it is a piece of a larger one that lost a bracket.
 	memberBefore = regexp.MustCompile(`(^|[\n,{])\s*"[^"\n]*"\s*:\s*$`)
 	memberAfter  = regexp.MustCompile(`^[\s}\]]*(,\s*)?"[^"\n]*"\s*:|^\s*,\s*("[^"\n]*"\s*[,\]]|\.\.\.|…|$)`)
-	disowning    = regexp.MustCompile(`(?i)(\b(cannot|can['’]t|won['’]t|will not|unable to)( \w+){1,2}|\b(such as|e\.g\.,?|something like|looks? like))[\s\x60]*$`)
+	dismissal    = regexp.MustCompile(`(?i)(\b(cannot|can['’]t|won['’]t|will not|unable to)( \w+){1,2}|\b(such as|e\.g\.,?|something like|looks? like))[\s\x60]*$`)
 	// A bracket right after a word is an index, and one right before a parenthesis is a link.
 	wordBefore = regexp.MustCompile(`[\w)]$`)
 )
 
-func broken(fault lenient.Fault) candidate {
+func faultyCandidate(fault lenient.Fault) candidate {
 	return candidate{Parsed: lenient.Parsed{Fault: fault}}
 }
 
-// find returns the reply's answer. Where there is no single answer, the candidate's Fault says why.
-func find(reply Reply, s *schema.Schema) (candidate, bool) {
+// findAnswer returns the reply's answer, or false if it has no JSON. Where there is no single answer, the candidate's Fault says why.
+func findAnswer(reply Reply, s *schema.Schema) (candidate, bool) {
 	whole := lenient.Parse(reply.Text)
 	switch {
 	case whole.Whole() && whole.Value.Kind == lenient.Number && reply.Cut:
-		return broken(lenient.Cut), true
-	case whole.Whole() && (whole.Value.IsContainer() || whole.Changes&lenient.Comments == 0) && !hidesValue(reply.Text, &whole),
+		return faultyCandidate(lenient.Cut), true
+	case whole.Whole() && (whole.Value.IsContainer() || whole.Changes&lenient.Comments == 0) && !commentHidesValue(reply.Text, &whole),
 		whole.Fault == lenient.TooLarge:
 		return candidate{Parsed: whole}, true
 	}
 	f := finder{Finder: lenient.Finder{Text: reply.Text}}
 	f.scan()
-	if answer, ok := choose(f.found, s); ok && !answer.disowned {
-		if reply.Cut && answer.place == inline {
+	if answer, ok := choose(f.found, s); ok && !answer.dismissed {
+		if reply.Cut && answer.place == midSentence {
 			// The sentence round the value may have gone on to take it back.
-			return broken(lenient.Cut), true
+			return faultyCandidate(lenient.Cut), true
 		}
 		return answer, true
 	}
@@ -80,11 +80,11 @@ func find(reply Reply, s *schema.Schema) (candidate, bool) {
 		return scalar, true
 	}
 	cutString := strings.HasPrefix(text, `"`) && lenient.Parse(text).Fault == lenient.Cut
-	return broken(lenient.Cut), reply.Cut || f.thinking || cutString
+	return faultyCandidate(lenient.Cut), reply.Cut || f.thinking || cutString
 }
 
-// hidesValue reports whether what was skipped as a comment round a value holds another, as a Markdown heading may.
-func hidesValue(text string, whole *lenient.Parsed) bool {
+// commentHidesValue reports whether what was skipped as a comment round a value holds another, as a Markdown heading may.
+func commentHidesValue(text string, whole *lenient.Parsed) bool {
 	return whole.Changes&lenient.Comments != 0 &&
 		(strings.ContainsAny(text[whole.End:], "{[") || !strings.ContainsAny(strings.TrimSpace(text)[:1], "{["))
 }
@@ -102,7 +102,7 @@ func scalarAnswer(text string) (candidate, bool) {
 type finder struct {
 	lenient.Finder
 	found []candidate
-	// seen holds the canonical forms of the whole values in found.
+	// seen maps the canonical form of each whole value to its index in found.
 	seen map[string]int
 	// answerAt is the offset after the last think block, and thinking is true if that never closed.
 	answerAt int
@@ -125,47 +125,47 @@ func (f *finder) scan() {
 		} else if f.Text[at] == '<' {
 			at++
 		} else {
-			at = f.value(at)
+			at = f.tryValue(at)
 		}
 	}
 }
 
-// value considers the bracket at start and returns the offset from which to scan on.
-func (f *finder) value(start int) int {
+// tryValue considers the bracket at start and returns the offset from which to scan on.
+func (f *finder) tryValue(start int) int {
 	parsed, end, ok := f.At(start)
 	if !ok {
 		return end
 	}
-	before, after := f.Text[max(start-nearby, 0):start], f.Text[end:min(end+nearby, len(f.Text))]
+	before, after := f.Text[max(start-proseWindow, 0):start], f.Text[end:min(end+proseWindow, len(f.Text))]
 	c := candidate{Parsed: parsed, place: placeOf(before, after)}
-	c.extracted = strings.TrimSpace(before) != "" || strings.TrimSpace(after) != "" || start > nearby || end+nearby < len(f.Text)
+	c.extracted = strings.TrimSpace(before) != "" || strings.TrimSpace(after) != "" || start > proseWindow || end+proseWindow < len(f.Text)
 	switch {
-	case c.place == inline && c.Whole() && isMark(&c.Value), len(f.found) > limitCandidates:
+	case c.place == midSentence && c.Whole() && isFootnoteOrCheckbox(&c.Value), len(f.found) > limitCandidates:
 		return end
-	case c.place == inline && c.Value.Kind == lenient.Array && (wordBefore.MatchString(before) || strings.HasPrefix(after, "(")):
+	case c.place == midSentence && c.Value.Kind == lenient.Array && (wordBefore.MatchString(before) || strings.HasPrefix(after, "(")):
 		return end
 	case c.Fault == lenient.Syntax:
 		stopped := start + c.End
-		c.template = end < len(f.Text) && placeholder.MatchString(f.Text[stopped:min(stopped+nearby, len(f.Text))]) ||
+		c.template = end < len(f.Text) && placeholder.MatchString(f.Text[stopped:min(stopped+proseWindow, len(f.Text))]) ||
 			len(c.Value.Items) == 0 && !strings.Contains(f.Text[start:end], `"`)
 	case c.Whole() && (strings.Contains(before, ":") && memberBefore.MatchString(before) || memberAfter.MatchString(after)):
-		c = broken(lenient.Syntax)
+		c = faultyCandidate(lenient.Syntax)
 	case c.Whole():
 		form := string(c.Value.AppendCanonical(nil))
 		if at, seen := f.seen[form]; seen {
 			first := &f.found[at]
-			first.place, first.disowned = min(first.place, c.place), first.disowned && c.isDisowned(before)
+			first.place, first.dismissed = min(first.place, c.place), first.dismissed && c.isDismissed(before)
 			return end
 		}
 		f.seen[form] = len(f.found)
 	}
-	c.disowned = c.isDisowned(before)
+	c.dismissed = c.isDismissed(before)
 	f.found = append(f.found, c)
 	return end
 }
 
-func (c *candidate) isDisowned(before string) bool {
-	return c.place == inline && disowning.MatchString(before)
+func (c *candidate) isDismissed(before string) bool {
+	return c.place == midSentence && dismissal.MatchString(before)
 }
 
 func placeOf(before, after string) place {
@@ -174,29 +174,29 @@ func placeOf(before, after string) place {
 	after = strings.TrimSpace(after)
 	switch {
 	case strings.HasSuffix(before, ":") || strings.HasSuffix(before, "："):
-		return introduced
+		return afterColon
 	case strings.Contains(before, fence):
-		return alone
+		return ownLines
 	case before != "" && !strings.HasSuffix(before, ">") && before != "`", after != "" && after[0] != '<' && after[0] != '`':
-		return inline
+		return midSentence
 	}
-	return alone
+	return ownLines
 }
 
-// isMark reports whether v could be a footnote, an index or a check box, such as [1] or [ ].
-func isMark(v *lenient.Value) bool {
+// isFootnoteOrCheckbox reports whether v could be a footnote, an index or a check box, such as [1] or [ ].
+func isFootnoteOrCheckbox(v *lenient.Value) bool {
 	return len(v.Items) == 0 || v.Kind == lenient.Array && len(v.Items) == 1 && v.Items[0].Kind == lenient.Number
 }
 
 // choose returns the one candidate that was meant as the answer.
 func choose(found []candidate, s *schema.Schema) (candidate, bool) {
 	if len(found) > limitCandidates {
-		return broken(lenient.Ambiguous), true
+		return faultyCandidate(lenient.Ambiguous), true
 	}
-	answers := slices.DeleteFunc(slices.Clone(found), func(c candidate) bool { return c.template || !resembles(&c, s) })
+	answers := slices.DeleteFunc(slices.Clone(found), func(c candidate) bool { return c.template || !resemblesAnswer(&c, s) })
 	if len(answers) == 0 {
 		// An unlikely value that stands apart from the prose is still what the model answered.
-		answers = slices.DeleteFunc(found, func(c candidate) bool { return c.place == inline || isAside(&c) })
+		answers = slices.DeleteFunc(found, func(c candidate) bool { return c.place == midSentence || isCitationList(&c) })
 		if len(answers) == 0 {
 			return candidate{}, false
 		}
@@ -207,23 +207,23 @@ func choose(found []candidate, s *schema.Schema) (candidate, bool) {
 		return last, true
 	case slices.ContainsFunc(answers, func(c candidate) bool { return c.Fault != lenient.Syntax }) &&
 		!slices.ContainsFunc(answers, func(c candidate) bool { return c.Value.Kind == 0 }):
-		return broken(lenient.Ambiguous), true
+		return faultyCandidate(lenient.Ambiguous), true
 	}
-	return broken(lenient.Syntax), true
+	return faultyCandidate(lenient.Syntax), true
 }
 
-// isAside reports whether c is a list of numbers on a line of prose, as references are.
-func isAside(c *candidate) bool {
-	return c.place != alone && c.Value.Kind == lenient.Array && len(c.Value.Items) > 0 &&
+// isCitationList reports whether c is a list of numbers on a line of prose, as references are.
+func isCitationList(c *candidate) bool {
+	return c.place != ownLines && c.Value.Kind == lenient.Array && len(c.Value.Items) > 0 &&
 		!slices.ContainsFunc(c.Value.Items, func(item lenient.Value) bool { return item.Kind != lenient.Number })
 }
 
-// resembles reports whether c could be an attempt at what the schema asks for,
+// resemblesAnswer reports whether c could be an attempt at what the schema asks for,
 // be it one object for a list of them or the reverse.
-func resembles(c *candidate, s *schema.Schema) bool {
+func resemblesAnswer(c *candidate, s *schema.Schema) bool {
 	v := &c.Value
 	if s == nil || v.Kind == 0 {
-		return c.place != inline || !isAside(c)
+		return c.place != midSentence || !isCitationList(c)
 	}
 	switch run := s.Start(v); {
 	case !run.Admits(v.Kind) && v.Kind == lenient.Object:
@@ -231,7 +231,7 @@ func resembles(c *candidate, s *schema.Schema) bool {
 	case !run.Admits(v.Kind):
 		return len(v.Items) > 0 && v.Items[0].Kind == lenient.Object
 	case v.Kind == lenient.Array:
-		return !isAside(c) || run.Valid(v) || run.Problem() != 0
+		return !isCitationList(c) || run.Valid(v) || run.Problem() != 0
 	default:
 		declared, named := run.Declared(v)
 		return declared > 0 || !named || !c.Whole()

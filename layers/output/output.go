@@ -1,8 +1,8 @@
 // Package output judges a reply for which structured output was asked.
 //
-// Check finds the one JSON value among fences, prose and think blocks, checks it
-// against a JSON Schema, repairs what can be repaired without guessing, and
-// checks it again. It is safe for concurrent use, and compiles each schema once.
+// Check finds the one JSON value among fences, prose and think blocks (find.go), checks it against a JSON
+// Schema, repairs what can be repaired without guessing, and checks it again. It is safe for concurrent use,
+// and compiles each schema once.
 package output
 
 import (
@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/spanmend/spanmend/layers"
+	"github.com/spanmend/spanmend/layers/internal/jsonverdict"
 	"github.com/spanmend/spanmend/layers/internal/lenient"
-	"github.com/spanmend/spanmend/layers/internal/mend"
 	"github.com/spanmend/spanmend/layers/internal/schema"
 )
 
@@ -42,27 +42,27 @@ type Result struct {
 // Check judges reply against the text of a JSON Schema. With no schema it checks
 // the syntax alone, and says that the schema was skipped.
 func Check(reply Reply, schemaText string, config Config) Result {
-	outcome := mend.Outcome{Result: layers.Result{Verdict: layers.OK}}
+	verdict := jsonverdict.Builder{Result: layers.Result{Verdict: layers.OK}}
 	s := schema.Compile(schemaText)
-	switch answer, found := find(reply, s); {
+	switch answer, found := findAnswer(reply, s); {
 	case !found:
-		outcome.Refuse(layers.Rejected, reasonNoJSON)
+		verdict.Refuse(layers.Rejected, reasonNoJSON)
 	case answer.extracted && answer.Fault <= lenient.Unclosed:
-		outcome.Apply(mend.OperatorExtract, layers.Exact)
+		verdict.AddOperator(jsonverdict.OperatorExtract, layers.Exact)
 		fallthrough
 	default:
-		outcome.Judge(&answer.Parsed, s, mend.Options{FilterItems: !config.KeepInvalidItems})
+		verdict.Judge(&answer.Parsed, s, jsonverdict.Options{FilterItems: !config.KeepInvalidItems})
 	}
 
 	var value json.RawMessage
-	switch outcome.Verdict {
+	switch verdict.Verdict {
 	case layers.OK:
 		value = json.RawMessage(strings.TrimSpace(reply.Text))
 	case layers.Repaired:
-		value = outcome.Value.JSON()
+		value = verdict.Value.JSON()
 	}
-	if outcome.Verdict.Faulty() {
-		outcome.QuoteFault(reply.Text, value)
+	if verdict.Verdict.Faulty() {
+		verdict.AddRawAndRepaired(reply.Text, value)
 	}
-	return Result{Result: outcome.Result, Value: value, Violations: outcome.Violations}
+	return Result{Result: verdict.Result, Value: value, Violations: verdict.Violations}
 }

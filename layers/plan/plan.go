@@ -1,8 +1,9 @@
-// Package plan notices when an agent's tool steps stop making progress, and
-// says where to go from there. A directive changes the path, never the task.
+// Package plan notices when an agent's tool steps stop making progress: they repeat (a loop), keep failing
+// (a stall) or use up a budget. Its repair is a directive to escalate, replan or backtrack, which changes how
+// the task is done and never the task.
 //
-// Check judges the last of a list of steps. A Tracker does the same after each
-// step of a conversation of any length, from fingerprints and in bounded memory.
+// Check judges the last of a list of steps. A Tracker (tracker.go) does the same after each step of a
+// conversation of any length, from hashes and in bounded memory.
 package plan
 
 import (

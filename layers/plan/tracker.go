@@ -8,7 +8,7 @@ import (
 	"github.com/spanmend/spanmend/layers"
 )
 
-// A Mark is a step as a Tracker needs it: fingerprints in place of content.
+// A Mark is a step as a Tracker needs it, with hashes in place of its content.
 type Mark struct {
 	Tool string
 	// Action and Observation are equal for equal content. Zero means not
@@ -27,14 +27,14 @@ type Tracker struct {
 	// recent is a ring: step n is at n % Window.
 	recent []Mark
 	steps  int
-	// success is the index of the last successful step, or -1, and successSpan its span.
-	success     int
+	// lastSuccess is the index of the last successful step, or -1, and successSpan its span.
+	lastSuccess int
 	successSpan [8]byte
 }
 
 // NewTracker returns a Tracker that has seen no step. The config must be valid.
 func NewTracker(config Config) *Tracker {
-	return &Tracker{config: config.WithDefaults(), success: -1}
+	return &Tracker{config: config.WithDefaults(), lastSuccess: -1}
 }
 
 // Add records the next step.
@@ -45,7 +45,7 @@ func (t *Tracker) Add(step Mark) {
 		t.recent[t.steps%len(t.recent)] = step
 	}
 	if step.OK {
-		t.success, t.successSpan = t.steps, step.Span
+		t.lastSuccess, t.successSpan = t.steps, step.Span
 	}
 	t.steps++
 }
@@ -61,7 +61,7 @@ func (t *Tracker) Check(alternatives []string) Result {
 		return Result{ResumeFrom: -1}
 	}
 	result := t.judge(alternatives)
-	if !t.back(0).recorded() {
+	if !t.beforeLatest(0).recorded() {
 		result.Skipped = []string{reasonLoop}
 	}
 	return result
@@ -69,26 +69,26 @@ func (t *Tracker) Check(alternatives []string) Result {
 
 func (t *Tracker) judge(alternatives []string) Result {
 	if repeats := t.repeats(); repeats >= t.config.LoopRepeats {
-		return direct(Escalate, reasonLoop, layers.Fact{Name: factRepeats, Count: int64(repeats)})
+		return directive(Escalate, reasonLoop, layers.Fact{Name: factRepeats, Count: int64(repeats)})
 	}
-	failures := t.steps - 1 - t.success
+	failures := t.steps - 1 - t.lastSuccess
 	streak := layers.Fact{Name: factFailures, Count: int64(failures)}
 	switch {
-	case t.success < 0 && t.config.Budget > 0 && t.steps >= t.config.Budget:
-		return direct(Escalate, reasonBudget, streak)
+	case t.lastSuccess < 0 && t.config.Budget > 0 && t.steps >= t.config.Budget:
+		return directive(Escalate, reasonBudget, streak)
 	case failures < t.config.StallFailures:
 		return Result{Result: layers.Result{Verdict: layers.OK}, ResumeFrom: -1}
-	case t.success < 0:
-		return direct(Escalate, reasonStall, streak)
+	case t.lastSuccess < 0:
+		return directive(Escalate, reasonStall, streak)
 	}
 	if untried := t.untried(alternatives, failures); len(untried) > 0 {
-		result := t.resume(Replan, streak)
+		result := t.resumeDirective(Replan, streak)
 		result.Alternatives = untried
 		result.Evidence = append(result.Evidence, layers.Fact{Name: factAlternatives, List: untried})
 		return result
 	}
 	if t.config.CanRewind {
-		return t.resume(Backtrack, streak)
+		return t.resumeDirective(Backtrack, streak)
 	}
 	return Result{ResumeFrom: -1, Result: layers.Result{
 		Verdict: layers.Rejected, Reason: reasonStall,
@@ -96,12 +96,12 @@ func (t *Tracker) judge(alternatives []string) Result {
 	}}
 }
 
-// back returns the step n before the latest, which must be in the window.
-func (t *Tracker) back(n int) *Mark { return &t.recent[(t.steps-1-n)%len(t.recent)] }
+// beforeLatest returns the step n before the latest, which must be in the window.
+func (t *Tracker) beforeLatest(n int) *Mark { return &t.recent[(t.steps-1-n)%len(t.recent)] }
 
 // repeats counts the steps in the window that equal the latest, itself included.
 func (t *Tracker) repeats() int {
-	latest, repeats := t.back(0), 0
+	latest, repeats := t.beforeLatest(0), 0
 	if !latest.recorded() {
 		return 0
 	}
@@ -115,29 +115,29 @@ func (t *Tracker) repeats() int {
 
 // untried returns, once each, the alternatives that are not among the latest failures.
 func (t *Tracker) untried(alternatives []string, failures int) []string {
-	spent := map[string]bool{"": true}
+	excluded := map[string]bool{"": true}
 	for n := range min(failures, len(t.recent)) {
-		spent[t.back(n).Tool] = true
+		excluded[t.beforeLatest(n).Tool] = true
 	}
 	return slices.DeleteFunc(slices.Clone(alternatives), func(name string) bool {
-		drop := spent[name]
-		spent[name] = true
+		drop := excluded[name]
+		excluded[name] = true
 		return drop
 	})
 }
 
-// resume points a directive at the last success. Only Add sets that index, and only from a step that succeeded.
-func (t *Tracker) resume(action Action, streak layers.Fact) Result {
-	result := direct(action, reasonStall, streak)
-	result.ResumeFrom = t.success
-	result.Evidence = append(result.Evidence, layers.Fact{Name: factResumeFrom, Count: int64(t.success)})
+// resumeDirective returns a directive to go on from the last successful step, of which there must be one.
+func (t *Tracker) resumeDirective(action Action, streak layers.Fact) Result {
+	result := directive(action, reasonStall, streak)
+	result.ResumeFrom = t.lastSuccess
+	result.Evidence = append(result.Evidence, layers.Fact{Name: factResumeFrom, Count: int64(t.lastSuccess)})
 	if t.successSpan != [8]byte{} {
 		result.Evidence = append(result.Evidence, layers.Fact{Name: factResumeSpan, Text: hex.EncodeToString(t.successSpan[:])})
 	}
 	return result
 }
 
-func direct(action Action, reason string, fact layers.Fact) Result {
+func directive(action Action, reason string, fact layers.Fact) Result {
 	return Result{Action: action, ResumeFrom: -1, Result: layers.Result{
 		Verdict: layers.Repaired, Kind: layers.Advice, Reason: reason,
 		Operators: []string{string(action)}, Evidence: []layers.Fact{fact},

@@ -1,10 +1,10 @@
-// Package reasoning checks that the signed reasoning which a model call returned
-// comes back unchanged in the next call of its tool loop.
+// Package reasoning checks that the signed reasoning which a model call returned comes back unchanged in the
+// next call of its tool loop, as providers require. That sending back is called the replay.
 //
-// Turn each block into a Block with Fingerprint or Plain, and a provider's error
-// into a Fault with Config.Classify. Then give a conversation's calls, in order,
-// to one Tracker. Nothing here keeps reasoning text or a signature: a signature
-// is known only by its length and the first bytes of its SHA-256.
+// Turn each block into a Block with Fingerprint or Plain, and a provider's error into a Fault with
+// Config.Classify (providererror.go). Then give a conversation's calls, in order, to one Tracker (tracker.go).
+// Nothing here keeps reasoning text or a signature: a signature is known only by its length and the first
+// bytes of its SHA-256.
 package reasoning
 
 import (
@@ -58,7 +58,7 @@ type Config struct {
 
 // Validate returns an error that names the first bad setting.
 func (c Config) Validate() error {
-	blank := func(phrase string) bool { return strings.TrimSpace(bare(phrase)) == "" }
+	blank := func(phrase string) bool { return strings.TrimSpace(lowerUnquoted(phrase)) == "" }
 	switch {
 	case c.Remember < 0 || c.Remember > limitRemember:
 		return fmt.Errorf("remember must be between 1 and %d", limitRemember)
@@ -85,13 +85,13 @@ type Result struct {
 
 // A Block is the fingerprint of one block of a message. Blocks can be compared with ==.
 type Block struct {
-	// text covers the text as it is, and trimmed the same without the space around it. Both are 0 for no text.
+	// text hashes the text as it is, and trimmed the text without the space around it. Both are 0 for no text.
 	text, trimmed uint64
-	signature     signature
+	signature     signatureDigest
 	form          form
 }
 
-type signature struct {
+type signatureDigest struct {
 	prefix [8]byte
 	length int32
 }
@@ -107,14 +107,14 @@ const (
 
 // Fingerprint describes a reasoning block. Either part may be empty: some models
 // sign an empty text, and Gemini signs a tool call, whose text is best left out.
-func Fingerprint(text, sign string) Block {
+func Fingerprint(text, signature string) Block {
 	var block Block
 	if trimmed := strings.TrimSpace(text); trimmed != "" {
 		block.text, block.trimmed = xxhash.Sum64String(text), xxhash.Sum64String(trimmed)
 	}
-	if sign != "" && !slices.Contains(placeholders, sign) {
-		sum := sha256.Sum256([]byte(sign))
-		block.signature = signature{prefix: [8]byte(sum[:8]), length: int32(len(sign))}
+	if signature != "" && !slices.Contains(placeholders, signature) {
+		sum := sha256.Sum256([]byte(signature))
+		block.signature = signatureDigest{prefix: [8]byte(sum[:8]), length: int32(len(signature))}
 	}
 	return block
 }

@@ -24,7 +24,7 @@ type Call struct {
 	Model string
 	// Replayed is the model's last message in the request, if the request goes on with a tool loop.
 	Replayed Message
-	// Blind says that the record could not show signatures in the request, had they been sent.
+	// Blind says that the telemetry would not show signatures in the request even if they were sent.
 	Blind bool
 	// Reply is the answer, if it asks for tools.
 	Reply Message
@@ -33,8 +33,8 @@ type Call struct {
 	Fault  Fault
 }
 
-// A reply is the signed blocks that one call returned.
-type reply struct {
+// A signedReply is the signed blocks that one call returned.
+type signedReply struct {
 	Message
 	id, model string
 }
@@ -42,9 +42,9 @@ type reply struct {
 // A Tracker follows the model calls of one conversation.
 type Tracker struct {
 	remember int
-	replies  []reply
-	// stripped is true from an invalid-signature error until a call succeeds.
-	stripped bool
+	replies  []signedReply
+	// afterInvalid is true from an invalid-signature error until a call succeeds.
+	afterInvalid bool
 }
 
 // NewTracker returns a Tracker that has seen no call. The config must be valid.
@@ -56,20 +56,20 @@ func NewTracker(config Config) *Tracker {
 // call that had no signed reasoning to send back and no error about it.
 func (t *Tracker) Add(call Call) Result {
 	result := t.judge(&call)
-	t.stripped = call.Fault == Invalid || t.stripped && call.Failed
+	t.afterInvalid = call.Fault == Invalid || t.afterInvalid && call.Failed
 	if call.Reply.Key != 0 && slices.ContainsFunc(call.Reply.Blocks, Block.Signed) {
 		signed := slices.DeleteFunc(slices.Clone(call.Reply.Blocks), func(b Block) bool { return !b.Signed() })
 		if len(t.replies) == t.remember {
 			t.replies = slices.Delete(t.replies, 0, 1)
 		}
-		t.replies = append(t.replies, reply{Message{call.Reply.Key, signed}, call.ID, call.Model})
+		t.replies = append(t.replies, signedReply{Message{call.Reply.Key, signed}, call.ID, call.Model})
 	}
 	return result
 }
 
 // Size returns the bytes that the tracker holds, not counting model names.
 func (t *Tracker) Size() int {
-	size := int(unsafe.Sizeof(*t)) + cap(t.replies)*int(unsafe.Sizeof(reply{}))
+	size := int(unsafe.Sizeof(*t)) + cap(t.replies)*int(unsafe.Sizeof(signedReply{}))
 	for _, kept := range t.replies {
 		size += len(kept.id) + cap(kept.Blocks)*int(unsafe.Sizeof(Block{}))
 	}
@@ -78,28 +78,28 @@ func (t *Tracker) Size() int {
 
 func (t *Tracker) judge(call *Call) Result {
 	switch {
-	case call.Fault == Invalid && t.stripped:
+	case call.Fault == Invalid && t.afterInvalid:
 		return verdict(layers.Rejected, reasonInvalidAgain)
 	case call.Fault == Invalid:
 		result := verdict(layers.Repaired, reasonInvalid)
 		result.Kind, result.Operators = layers.Advice, []string{operatorStrip}
 		return result
 	case call.Fault == Missing:
-		// The provider has said what the record may be unable to show.
-		if result := t.replay(call); result.Verdict == layers.Repaired {
+		// The provider's error proves the loss, so the replay is judged even if the call is Blind.
+		if result := t.checkReplay(call); result.Verdict == layers.Repaired {
 			return result
 		}
 		return verdict(layers.Rejected, reasonMissing)
 	}
-	result := t.replay(call)
+	result := t.checkReplay(call)
 	if call.Blind && result.Verdict.Faulty() {
 		return verdict(layers.Unchecked, reasonNotObservable)
 	}
 	return result
 }
 
-// replay compares the replayed message with the reply that it is a copy of.
-func (t *Tracker) replay(call *Call) Result {
+// checkReplay compares the replayed message with the reply that it is a copy of.
+func (t *Tracker) checkReplay(call *Call) Result {
 	var result Result
 	// Retries can return the same tool calls under different signatures, and any of them may come back.
 	for i := len(t.replies) - 1; i >= 0 && call.Replayed.Key != 0; i-- {
@@ -111,7 +111,7 @@ func (t *Tracker) replay(call *Call) Result {
 		case intact(source.Blocks, call.Replayed.Blocks):
 			return verdict(layers.OK, "")
 		case result.Verdict == "":
-			result = t.restore(source, call)
+			result = t.judgeBrokenReplay(source, call)
 		}
 	}
 	return result
@@ -127,9 +127,9 @@ func intact(returned, sent []Block) bool {
 	return len(returned) == 0
 }
 
-// restore judges a replay that is not intact. It is repaired only if every
+// judgeBrokenReplay judges a replay that is not intact. It is repaired only if every
 // block that did not come back has exactly one original.
-func (t *Tracker) restore(source *reply, call *Call) Result {
+func (t *Tracker) judgeBrokenReplay(source *signedReply, call *Call) Result {
 	if source.model != call.Model {
 		return verdict(layers.Rejected, reasonOtherModel)
 	}
@@ -139,7 +139,7 @@ func (t *Tracker) restore(source *reply, call *Call) Result {
 		if slices.Contains(call.Replayed.Blocks, block) {
 			continue
 		}
-		how, candidates := t.trace(block, source, call.Replayed.Blocks)
+		how, candidates := t.explainLost(block, source, call.Replayed.Blocks)
 		if candidates != 1 {
 			result := verdict(layers.Rejected, reasonAmbiguous)
 			if candidates == 0 {
@@ -162,10 +162,10 @@ func (t *Tracker) restore(source *reply, call *Call) Result {
 	}}
 }
 
-// trace says what became of a block that did not come back, and how many signed blocks could be its original.
-func (t *Tracker) trace(lost Block, source *reply, sent []Block) (reason string, candidates int) {
-	sameText := func(_ *reply, b Block) bool { return b.trimmed == lost.trimmed }
-	stranger := false
+// explainLost says what became of a block that did not come back, and how many signed blocks could be its original.
+func (t *Tracker) explainLost(lost Block, source *signedReply, sent []Block) (reason string, candidates int) {
+	sameText := func(_ *signedReply, b Block) bool { return b.trimmed == lost.trimmed }
+	unknownReasoning := false
 	for _, block := range sent {
 		switch {
 		case block.signature == lost.signature:
@@ -178,24 +178,24 @@ func (t *Tracker) trace(lost Block, source *reply, sent []Block) (reason string,
 			if lost.text == 0 {
 				return reason, 1
 			}
-			return reason, t.count(source.model, sameText)
+			return reason, t.countSignatures(source.model, sameText)
 		case block.form != asReasoning && lost.text != 0 && block.trimmed == lost.trimmed:
-			return reasonPlainText, t.count(source.model, sameText)
+			return reasonPlainText, t.countSignatures(source.model, sameText)
 		case block.form != asText && block.text != 0:
-			stranger = stranger || !slices.ContainsFunc(source.Blocks, func(b Block) bool { return b.text == block.text })
+			unknownReasoning = unknownReasoning || !slices.ContainsFunc(source.Blocks, func(b Block) bool { return b.text == block.text })
 		}
 	}
-	if stranger {
+	if unknownReasoning {
 		return reasonAltered, 0
 	}
-	return reasonDropped, t.count(source.model, func(in *reply, b Block) bool {
+	return reasonDropped, t.countSignatures(source.model, func(in *signedReply, b Block) bool {
 		return b == lost || in != source && in.Key == source.Key && b.text == lost.text
 	})
 }
 
-// count returns how many different signatures the model gave to the blocks that match.
-func (t *Tracker) count(model string, match func(*reply, Block) bool) int {
-	found := map[signature]bool{}
+// countSignatures returns how many different signatures the model gave to the blocks that match.
+func (t *Tracker) countSignatures(model string, match func(*signedReply, Block) bool) int {
+	found := map[signatureDigest]bool{}
 	for i := range t.replies {
 		kept := &t.replies[i]
 		for _, block := range kept.Blocks {

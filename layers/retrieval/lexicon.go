@@ -2,11 +2,11 @@ package retrieval
 
 import "strings"
 
-// A class says how much a word tells.
+// A class says how much a word narrows a search.
 type class uint8
 
 const (
-	telling class = iota
+	distinctive class = iota
 	common
 	stopword
 	// compound is a Chinese word that holds a listed word but must not be split at it.
@@ -44,7 +44,7 @@ func (l lexicon) classOf(word string) class {
 			return common
 		}
 	}
-	return telling
+	return distinctive
 }
 
 // longest returns the longest known word that chars begin with. An unknown character counts as a compound.

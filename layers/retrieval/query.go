@@ -13,8 +13,8 @@ type term struct {
 	class  class
 	form   form
 	quoted bool
-	// others are accepted in its place, as after OR. They are as written, with any quotes.
-	others []string
+	// alternatives are accepted in its place, as after OR. They are as written, with any quotes.
+	alternatives []string
 }
 
 // A form is how the query's syntax marks a term.
@@ -27,9 +27,9 @@ const (
 	filter        // field:value
 )
 
-// searches reports whether the term says what to look for.
-func (t term) searches() bool {
-	return t.form == required || t.form == plain && (t.class != stopword || len(t.others) > 0)
+// isKeyword reports whether the term says what to look for.
+func (t term) isKeyword() bool {
+	return t.form == required || t.form == plain && (t.class != stopword || len(t.alternatives) > 0)
 }
 
 func (t term) String() string {
@@ -37,8 +37,8 @@ func (t term) String() string {
 	if t.quoted {
 		text = `"` + text + `"`
 	}
-	if len(t.others) > 0 {
-		text = "(" + text + " OR " + strings.Join(t.others, " OR ") + ")"
+	if len(t.alternatives) > 0 {
+		text = "(" + text + " OR " + strings.Join(t.alternatives, " OR ") + ")"
 	}
 	switch t.form {
 	case required:
@@ -68,7 +68,7 @@ var token = regexp.MustCompile(`((?:^|\s)[+-]\(?)?(?:([A-Za-z_.]+:(?:"[^"]*"|[^\
 
 // parse splits a query into terms.
 func (l lexicon) parse(query string) []term {
-	shouts := !strings.ContainsFunc(query, unicode.IsLower) && !strings.ContainsFunc(query, isHanRune)
+	allCaps := !strings.ContainsFunc(query, unicode.IsLower) && !strings.ContainsFunc(query, isHanRune)
 	var terms []term
 	operator := ""
 	for _, match := range token.FindAllStringSubmatch(query, -1) {
@@ -76,12 +76,12 @@ func (l lexicon) parse(query string) []term {
 			operator = text
 			continue
 		}
-		found := l.terms(match, shouts)
+		found := l.terms(match, allCaps)
 		switch sign := strings.Trim(match[1], " \t\r\n\f("); {
 		case len(found) == 0:
 		case operator == "OR" && len(terms) > 0:
 			last := &terms[len(terms)-1]
-			last.others = append(last.others, found[0].String())
+			last.alternatives = append(last.alternatives, found[0].String())
 			found = found[1:]
 		case sign == "-", operator == "NOT":
 			found[0].form = excluded
@@ -93,8 +93,8 @@ func (l lexicon) parse(query string) []term {
 	return terms
 }
 
-// terms turns one match of token into terms. In a query that shouts, capitals mark no acronym.
-func (l lexicon) terms(match []string, shouts bool) []term {
+// terms turns one match of token into terms. In a query that is all capitals, they mark no acronym.
+func (l lexicon) terms(match []string, allCaps bool) []term {
 	sign, field, phrase, han, text := match[1], match[2], strings.TrimSpace(match[3]), match[4], match[5]
 	switch {
 	case field != "":
@@ -107,7 +107,7 @@ func (l lexicon) terms(match []string, shouts bool) []term {
 		return []term{{text: han}}
 	case text == "":
 		return nil
-	case !shouts && slices.Contains(acronyms, text):
+	case !allCaps && slices.Contains(acronyms, text):
 		return []term{{text: text}}
 	}
 	return []term{{text: text, class: l.classOf(text)}}
@@ -120,7 +120,7 @@ func (l lexicon) segment(run string) []term {
 	start := 0
 	flush := func(end int) {
 		if text := string(chars[start:end]); text != "" {
-			kind := telling
+			kind := distinctive
 			if strings.Trim(text, hanFunctionChars) == "" {
 				kind = stopword
 			}

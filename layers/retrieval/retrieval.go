@@ -1,8 +1,8 @@
-// Package retrieval notices a search that found too little or too much, and
-// rewrites its query, in English or Chinese. The search is not run again, so a
-// rewrite is advice and its evidence says that it is untested.
+// Package retrieval notices a search that found too little or too much, and rewrites its query, in English or
+// Chinese. The search is not run again, so a rewrite is advice and its evidence says that it is untested.
 //
-// Make a Checker with New and give it each Search.
+// Make a Checker with New and give it each Search. It splits the query into terms (query.go), classes them by
+// lists of stopwords and common words (lexicon.go), and relaxes or tightens the query (rewrite.go).
 package retrieval
 
 import (
@@ -55,7 +55,7 @@ type Config struct {
 	KeepTerms int `mapstructure:"keep_terms"`
 	// Stopwords adds words that never help a search.
 	Stopwords []string `mapstructure:"stopwords"`
-	// CommonTerms adds words that tell little in this corpus, and so are dropped first.
+	// CommonTerms adds words that hardly narrow a search in this corpus, and so are dropped first.
 	CommonTerms []string `mapstructure:"common_terms"`
 	// Synonyms lists, for a term, the others that a relaxed query accepts in its place.
 	Synonyms map[string][]string `mapstructure:"synonyms"`
@@ -121,7 +121,7 @@ func New(config Config) *Checker {
 	for _, term := range slices.Sorted(maps.Keys(config.Synonyms)) {
 		key := strings.ToLower(term)
 		c.synonyms[key] = append(c.synonyms[key], config.Synonyms[term]...)
-		c.words.add(telling, term)
+		c.words.add(distinctive, term)
 	}
 	c.words.add(common, config.CommonTerms...)
 	c.words.add(stopword, config.Stopwords...)
@@ -149,7 +149,7 @@ func (c *Checker) Check(search Search) Result {
 		return refuse(layers.Unchecked, reasonTooLarge)
 	}
 	terms := c.words.parse(search.Query)
-	if !slices.ContainsFunc(terms, term.searches) {
+	if !slices.ContainsFunc(terms, term.isKeyword) {
 		return refuse(layers.Rejected, reasonStopwords)
 	}
 	operator, rewrite := operatorRelax, c.relax
@@ -159,7 +159,7 @@ func (c *Checker) Check(search Search) Result {
 	kept := rewrite(terms)
 	query := render(kept)
 	// The rewrite is read again as a search engine would get it: it must still look for something, and for something else.
-	if again := c.words.parse(query); !slices.ContainsFunc(again, term.searches) || strings.EqualFold(render(again), render(distinctAll(terms))) {
+	if again := c.words.parse(query); !slices.ContainsFunc(again, term.isKeyword) || strings.EqualFold(render(again), render(withoutRepeats(terms))) {
 		return refuse(layers.Rejected, reasonNoRewrite)
 	}
 	return Result{Query: query, Result: layers.Result{

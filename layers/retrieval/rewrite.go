@@ -9,29 +9,29 @@ import (
 )
 
 // relax returns a query that matches more: no stopwords, phrases or required
-// terms, only the most telling of the rest, and their synonyms. Filters stay.
+// terms, only the most distinctive of the rest, and their synonyms. Filters stay.
 func (c *Checker) relax(terms []term) []term {
 	var loose []term
 	for _, t := range terms {
 		switch {
 		case t.form == filter:
 			loose = append(loose, t)
-		case t.quoted && t.form != excluded && len(t.others) == 0:
+		case t.quoted && t.form != excluded && len(t.alternatives) == 0:
 			loose = append(loose, c.words.parse(t.text)...)
 		case t.form != excluded:
 			t.form = plain
 			loose = append(loose, t)
 		}
 	}
-	loose = distinct(loose)
-	ranked := slices.DeleteFunc(slices.Clone(loose), func(t term) bool { return !t.searches() })
+	loose = withoutStopwords(loose)
+	ranked := slices.DeleteFunc(slices.Clone(loose), func(t term) bool { return !t.isKeyword() })
 	keep := min(c.config.KeepTerms, len(ranked))
 	hasSynonyms := func(t term) bool { return len(c.newSynonyms(t)) > 0 }
-	if render(loose) == render(distinctAll(terms)) && !slices.ContainsFunc(ranked, hasSynonyms) {
-		// Nothing else would loosen it.
+	if render(loose) == render(withoutRepeats(terms)) && !slices.ContainsFunc(ranked, hasSynonyms) {
+		// The query has nothing to drop and no synonyms, so it must lose a keyword.
 		if len(ranked) == 1 {
-			at := slices.IndexFunc(loose, term.searches)
-			loose[at] = loose[at].inPairs()
+			at := slices.IndexFunc(loose, term.isKeyword)
+			loose[at] = loose[at].asBigrams()
 			return loose
 		}
 		keep = min(keep, len(ranked)-1)
@@ -40,24 +40,24 @@ func (c *Checker) relax(terms []term) []term {
 	var relaxed []term
 	for _, t := range loose {
 		if t.form == filter || slices.ContainsFunc(ranked[:keep], func(kept term) bool { return kept.text == t.text }) {
-			t.others = slices.Concat(t.others, c.newSynonyms(t))
+			t.alternatives = slices.Concat(t.alternatives, c.newSynonyms(t))
 			relaxed = append(relaxed, t)
 		}
 	}
 	return relaxed
 }
 
-// inPairs returns, for a run of Han characters that is too long to be one word, a
+// asBigrams returns, for a run of Han characters that is too long to be one word, a
 // term that accepts any two adjacent ones. Search engines index Chinese by such pairs.
-func (t term) inPairs() term {
+func (t term) asBigrams() term {
 	const longestIdiom = 4
 	chars := []rune(t.text)
-	if len(chars) <= longestIdiom || !isHan(t.text) || len(t.others) > 0 {
+	if len(chars) <= longestIdiom || !isHan(t.text) || len(t.alternatives) > 0 {
 		return t
 	}
 	pairs := term{text: string(chars[:2])}
 	for i := 1; i+2 <= len(chars); i++ {
-		pairs.others = append(pairs.others, string(chars[i:i+2]))
+		pairs.alternatives = append(pairs.alternatives, string(chars[i:i+2]))
 	}
 	return pairs
 }
@@ -69,7 +69,7 @@ func (c *Checker) newSynonyms(t term) []string {
 		if strings.Contains(synonym, " ") {
 			synonym = `"` + synonym + `"`
 		}
-		if synonym != "" && !strings.EqualFold(synonym, t.text) && !slices.Contains(t.others, synonym) {
+		if synonym != "" && !strings.EqualFold(synonym, t.text) && !slices.Contains(t.alternatives, synonym) {
 			fresh = append(fresh, synonym)
 		}
 	}
@@ -79,27 +79,27 @@ func (c *Checker) newSynonyms(t term) []string {
 // tighten returns a query that matches less: every term that is no stopword is
 // required, Chinese ones as phrases. Filters and exclusions stay.
 func tighten(terms []term) []term {
-	tight := distinct(terms)
+	tight := withoutStopwords(terms)
 	// A lone term is required already, but a long run of Han characters is several words to a search engine.
 	const longestWord = 3
-	if lone := tight[0]; len(distinctAll(terms)) == 1 && (lone.quoted || !isHan(lone.text) || utf8.RuneCountInString(lone.text) <= longestWord) {
+	if lone := tight[0]; len(withoutRepeats(terms)) == 1 && (lone.quoted || !isHan(lone.text) || utf8.RuneCountInString(lone.text) <= longestWord) {
 		return tight
 	}
 	for i := range tight {
-		if t := &tight[i]; t.searches() {
+		if t := &tight[i]; t.isKeyword() {
 			t.form = required
-			t.quoted = t.quoted || isHan(t.text) && len(t.others) == 0
+			t.quoted = t.quoted || isHan(t.text) && len(t.alternatives) == 0
 		}
 	}
 	return tight
 }
 
-// distinct returns the terms without stopwords and repeats.
-func distinct(terms []term) []term {
-	return slices.DeleteFunc(distinctAll(terms), func(t term) bool { return t.form == plain && !t.searches() })
+// withoutStopwords also drops repeated terms.
+func withoutStopwords(terms []term) []term {
+	return slices.DeleteFunc(withoutRepeats(terms), func(t term) bool { return t.form == plain && !t.isKeyword() })
 }
 
-func distinctAll(terms []term) []term {
+func withoutRepeats(terms []term) []term {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(slices.Clone(terms), func(t term) bool {
 		key := strings.ToLower(t.String())
@@ -109,8 +109,8 @@ func distinctAll(terms []term) []term {
 	})
 }
 
-// weight guesses how telling a term is, with no statistics of the corpus: codes
-// and names come first and everyday words last. Longer words are rarer.
+// weight guesses how distinctive a term is, with no statistics of the corpus: identifiers
+// and acronyms come first and everyday words last. Longer words are rarer.
 func (t term) weight() int {
 	const lengthCap, nameBonus = 9, 10
 	length := utf8.RuneCountInString(t.text)
@@ -121,7 +121,7 @@ func (t term) weight() int {
 	switch {
 	case t.class == common, !strings.ContainsFunc(t.text, unicode.IsLetter) && length < 3:
 		return weight - lengthCap
-	case isCode(t.text):
+	case isIdentifier(t.text):
 		return weight + nameBonus
 	case strings.HasSuffix(t.text, "ly"), strings.HasSuffix(t.text, "ed"):
 		// Adverbs and participles say how, not what.
@@ -130,8 +130,8 @@ func (t term) weight() int {
 	return weight
 }
 
-// isCode reports whether a word looks like an identifier, a version or an acronym.
-func isCode(word string) bool {
+// isIdentifier reports whether a word looks like an identifier, a version or an acronym.
+func isIdentifier(word string) bool {
 	_, first := utf8.DecodeRuneInString(word)
 	return strings.ContainsAny(word, "0123456789_+#") || strings.ContainsFunc(word[first:], unicode.IsUpper)
 }

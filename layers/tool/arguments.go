@@ -6,8 +6,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/spanmend/spanmend/layers/internal/jsonverdict"
 	"github.com/spanmend/spanmend/layers/internal/lenient"
-	"github.com/spanmend/spanmend/layers/internal/mend"
 	"github.com/spanmend/spanmend/layers/internal/schema"
 )
 
@@ -27,20 +27,20 @@ func readArguments(text string) (parsed lenient.Parsed, operator string) {
 	case parsed.Whole() || parsed.End == len(text):
 	case strings.HasPrefix(trimmed, `{\"`):
 		if unquoted := lenient.Parse(`"` + trimmed + `"`); unquoted.Whole() {
-			return lenient.Parse(unquoted.Value.Text), mend.OperatorFlatten
+			return lenient.Parse(unquoted.Value.Text), jsonverdict.OperatorFlatten
 		}
 	case strings.HasPrefix(trimmed, fence):
 		body := strings.TrimPrefix(trimmed[len(fence):], "json")
-		return lenient.Parse(strings.TrimSuffix(body, fence)), mend.OperatorExtract
+		return lenient.Parse(strings.TrimSuffix(body, fence)), jsonverdict.OperatorExtract
 	case parsed.Fault == lenient.Syntax:
-		return readRepeats(text, parsed)
+		return readConcatenated(text, parsed)
 	}
 	return parsed, ""
 }
 
-// readRepeats reads objects that a stream glued together, or left a closing token
-// after. All must be one object, or empty. whole is the reading of text as one value.
-func readRepeats(text string, whole lenient.Parsed) (lenient.Parsed, string) {
+// readConcatenated reads objects that a stream joined end to end, or left a closing token after. Those that are not
+// empty must be equal. whole is the reading of text as one value, which stands if text is no such series.
+func readConcatenated(text string, whole lenient.Parsed) (lenient.Parsed, string) {
 	var kept lenient.Parsed
 	count := 0
 	for text = strings.TrimSpace(text); strings.HasPrefix(text, "{"); count++ {
@@ -64,13 +64,13 @@ func readRepeats(text string, whole lenient.Parsed) (lenient.Parsed, string) {
 	case count > 0 && text == "":
 		return kept, ""
 	case count > 0 && closingTokens.MatchString(text):
-		return kept, mend.OperatorExtract
+		return kept, jsonverdict.OperatorExtract
 	}
 	return whole, ""
 }
 
-// decoded returns the object that v holds if v is one encoded as a string.
-func decoded(v lenient.Value) (lenient.Value, bool) {
+// decodeObject returns the object that v holds if v is one encoded as a string.
+func decodeObject(v lenient.Value) (lenient.Value, bool) {
 	if v.Kind != lenient.String {
 		return v, false
 	}
@@ -78,12 +78,12 @@ func decoded(v lenient.Value) (lenient.Value, bool) {
 	return object, ok && object.Kind == lenient.Object
 }
 
-// dotted returns the members of v with nested objects turned into dotted keys.
-func dotted(members []lenient.Value, prefix string, v *lenient.Value) []lenient.Value {
+// flattenMembers returns the members of v with nested objects turned into dotted keys.
+func flattenMembers(members []lenient.Value, prefix string, v *lenient.Value) []lenient.Value {
 	for _, member := range v.Items {
 		member.Key = prefix + member.Key
 		if member.Kind == lenient.Object && len(member.Items) > 0 && len(member.Key) <= limitName {
-			members = dotted(members, member.Key+".", &member)
+			members = flattenMembers(members, member.Key+".", &member)
 		} else {
 			members = append(members, member)
 		}
@@ -100,7 +100,7 @@ func Fingerprint(arguments string) uint64 {
 	if !parsed.Whole() && parsed.Fault != lenient.Unclosed {
 		return xxhash.Sum64String(arguments) | 1
 	}
-	if object, ok := decoded(parsed.Value); ok {
+	if object, ok := decodeObject(parsed.Value); ok {
 		parsed.Value = object
 	}
 	return xxhash.Sum64(parsed.Value.AppendCanonical(make([]byte, 0, len(arguments)+16))) | 1

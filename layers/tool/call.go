@@ -6,25 +6,25 @@ import (
 	"strings"
 
 	"github.com/spanmend/spanmend/layers"
+	"github.com/spanmend/spanmend/layers/internal/jsonverdict"
 	"github.com/spanmend/spanmend/layers/internal/leak"
 	"github.com/spanmend/spanmend/layers/internal/lenient"
-	"github.com/spanmend/spanmend/layers/internal/mend"
 	"github.com/spanmend/spanmend/layers/internal/schema"
 )
 
 // A judgement is the verdict on one call.
 type judgement struct {
-	mend.Outcome
-	// call has arguments only if the outcome is usable.
+	jsonverdict.Builder
+	// call has arguments only if the verdict is usable.
 	call Call
-	// tool is the call's name if that is no content.
+	// tool is the call's name if that is safe to report: it is a tool on offer, or looks like an identifier.
 	tool   string
 	schema *schema.Schema
 	raw    string
 }
 
 func newJudgement(raw string) judgement {
-	return judgement{Outcome: mend.Outcome{Result: layers.Result{Verdict: layers.OK}}, raw: raw}
+	return judgement{Builder: jsonverdict.Builder{Result: layers.Result{Verdict: layers.OK}}, raw: raw}
 }
 
 func refused(fault lenient.Fault) (j judgement) {
@@ -32,10 +32,10 @@ func refused(fault lenient.Fault) (j judgement) {
 	return j
 }
 
-// judgeNative judges a call that the provider parsed. cut is true if the token limit may have ended it.
-func judgeNative(call RawCall, cut bool, tools *Set, config Config) judgement {
+// judgeParsed judges a call that the provider parsed. cut is true if the token limit may have ended it.
+func judgeParsed(call RawCall, cut bool, tools *Set, config Config) judgement {
 	j := newJudgement(call.Arguments)
-	if !j.identify(call.Name, tools) {
+	if !j.resolveTool(call.Name, tools) {
 		return j
 	}
 	if j.takesText() {
@@ -46,9 +46,9 @@ func judgeNative(call RawCall, cut bool, tools *Set, config Config) judgement {
 	if operator == operatorEmptyArguments && cut {
 		parsed.Fault = lenient.Cut
 	} else if operator != "" {
-		j.Apply(operator, layers.Exact)
+		j.AddOperator(operator, layers.Exact)
 	}
-	j.judge(&parsed, config)
+	j.judgeArguments(&parsed, config)
 	return j
 }
 
@@ -72,18 +72,19 @@ func (j *judgement) judgeText(cut bool) {
 	} else if cut {
 		parsed.Fault = lenient.Cut
 	}
-	if j.Judge(&parsed, j.schema, mend.Options{}); j.Usable() {
+	if j.Judge(&parsed, j.schema, jsonverdict.Options{}); j.Usable() {
 		j.call.Arguments = j.Value.JSON()
 	}
 }
 
+// judgeLeaked judges a call that was found in the reply's text or reasoning.
 func judgeLeaked(call *leak.Call, tools *Set, config Config) judgement {
 	j := newJudgement(call.Raw)
 	parsed := &call.Arguments
 	if parsed.Fault == lenient.TooLarge {
 		return refused(parsed.Fault)
 	}
-	j.Apply(OperatorScavenge, layers.Exact)
+	j.AddOperator(OperatorScavenge, layers.Exact)
 	place := "text"
 	if call.InReasoning {
 		place = "reasoning"
@@ -93,26 +94,26 @@ func judgeLeaked(call *leak.Call, tools *Set, config Config) judgement {
 		j.Evidence = append(j.Evidence, layers.Fact{Name: factFormat, Text: call.Format})
 	}
 	// A name that matches nothing in a call that was cut may have been cut itself.
-	nameCut := parsed.Fault == lenient.Cut && tools != nil && !tools.knows(call.Name)
+	nameCut := parsed.Fault == lenient.Cut && tools != nil && !tools.has(call.Name)
 	if call.Name == "" && !parsed.Whole() || nameCut {
 		j.RefuseFault(parsed.Fault)
 		return j
 	}
-	if !j.identify(call.Name, tools) {
+	if !j.resolveTool(call.Name, tools) {
 		return j
 	}
-	if call.Closed {
-		j.Apply(mend.OperatorTruncation, layers.Exact)
+	if call.AutoClosed {
+		j.AddOperator(jsonverdict.OperatorTruncation, layers.Exact)
 	}
-	if parsed.Value.Kind != 0 && !j.schema.Type(&parsed.Value, call.Inferred) && parsed.Whole() {
+	if parsed.Value.Kind != 0 && !j.schema.AssignTypes(&parsed.Value, call.EndInferred) && parsed.Whole() {
 		parsed.Fault = lenient.Ambiguous
 	}
-	j.judge(parsed, config)
+	j.judgeArguments(parsed, config)
 	return j
 }
 
-// identify finds the tool that name stands for, or refuses the call.
-func (j *judgement) identify(name string, tools *Set) bool {
+// resolveTool finds the tool that name stands for, or refuses the call.
+func (j *judgement) resolveTool(name string, tools *Set) bool {
 	if tools == nil && strings.TrimSpace(name) != "" {
 		j.call.Name = strings.Clone(name)
 		if identifier.MatchString(name) {
@@ -133,18 +134,18 @@ func (j *judgement) identify(name string, tools *Set) bool {
 		j.RefuseFault(lenient.Ambiguous)
 		return false
 	case tool.Name != name:
-		j.Apply(operatorMatchName, layers.Exact)
+		j.AddOperator(operatorMatchName, layers.Exact)
 	}
 	j.call.Name, j.tool, j.schema = tool.Name, tool.Name, schema.Compile(tool.Schema)
 	return true
 }
 
-func (j *judgement) judge(parsed *lenient.Parsed, config Config) {
-	if object, ok := decoded(parsed.Value); ok && parsed.Whole() {
+func (j *judgement) judgeArguments(parsed *lenient.Parsed, config Config) {
+	if object, ok := decodeObject(parsed.Value); ok && parsed.Whole() {
 		parsed.Value = object
-		j.Apply(mend.OperatorFlatten, layers.Exact)
+		j.AddOperator(jsonverdict.OperatorFlatten, layers.Exact)
 	}
-	j.Judge(parsed, j.schema, mend.Options{Tool: j.call.Name, CloseCut: config.CloseCutValues})
+	j.Judge(parsed, j.schema, jsonverdict.Options{Tool: j.call.Name, CloseCut: config.CloseCutValues})
 	if j.Usable() && j.Value.Kind != lenient.Object {
 		j.RefuseFault(lenient.Syntax)
 	}
@@ -159,14 +160,14 @@ func (j *judgement) judge(parsed *lenient.Parsed, config Config) {
 	}
 }
 
-// flatten dots nested arguments with no schema to ask for it.
+// flatten turns nested arguments into dotted keys, for Config.FlattenWithoutSchema.
 func (j *judgement) flatten() {
 	nested := func(member lenient.Value) bool { return member.Kind == lenient.Object && len(member.Items) > 0 }
 	if !slices.ContainsFunc(j.Value.Items, nested) {
 		return
 	}
-	j.Apply(mend.OperatorFlatten, layers.Lossy)
-	if j.Value.Items = dotted(nil, "", &j.Value); !j.Value.Merge() {
+	j.AddOperator(jsonverdict.OperatorFlatten, layers.Lossy)
+	if j.Value.Items = flattenMembers(nil, "", &j.Value); !j.Value.MergeRepeatedKeys() {
 		j.RefuseFault(lenient.Ambiguous)
 	}
 }

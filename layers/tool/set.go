@@ -19,12 +19,12 @@ type Definition struct {
 // A Set is the tools on offer. It is safe for concurrent use. A nil *Set means that no tool list is known.
 type Set struct {
 	byName map[string]Definition
-	// spellings is built when a name first fails to match.
-	spellings func() spellings
+	// index is built when a name first fails to match.
+	index func() nameIndex
 }
 
-// spellings maps folded names to the tools that have them.
-type spellings struct {
+// A nameIndex maps names, as foldName gives them, to the tools that have them.
+type nameIndex struct {
 	// whole is keyed by a tool's name, and local by its name without a namespace.
 	whole, local map[string][]string
 }
@@ -36,15 +36,15 @@ func NewSet(tools []Definition) *Set {
 	for _, tool := range tools {
 		set.byName[tool.Name] = tool
 	}
-	set.spellings = sync.OnceValue(func() spellings {
-		index := spellings{map[string][]string{}, map[string][]string{}}
+	set.index = sync.OnceValue(func() nameIndex {
+		index := nameIndex{map[string][]string{}, map[string][]string{}}
 		for name := range set.byName {
 			if len(name) > limitName {
 				continue
 			}
-			index.whole[fold(name)] = append(index.whole[fold(name)], name)
+			index.whole[foldName(name)] = append(index.whole[foldName(name)], name)
 			for _, local := range localNames(name) {
-				index.local[fold(local)] = append(index.local[fold(local)], name)
+				index.local[foldName(local)] = append(index.local[foldName(local)], name)
 			}
 		}
 		return index
@@ -57,12 +57,12 @@ const limitName = 256
 
 var (
 	namespaceEnd = regexp.MustCompile(`__|[./:]+`)
-	// nameDebris is what servers leave on a name: Kimi's call number, a Harmony token, or brackets.
-	nameDebris = regexp.MustCompile(`(:\d+|<\|.*|\(\))$`)
-	identifier = regexp.MustCompile(`^[\w.:/-]{1,64}$`)
+	// straySuffix is what servers leave on a name: Kimi's call number, a Harmony token, or brackets.
+	straySuffix = regexp.MustCompile(`(:\d+|<\|.*|\(\))$`)
+	identifier  = regexp.MustCompile(`^[\w.:/-]{1,64}$`)
 )
 
-func fold(name string) string { return schema.Fold(namespaceEnd.ReplaceAllString(name, "_")) }
+func foldName(name string) string { return schema.FoldName(namespaceEnd.ReplaceAllString(name, "_")) }
 
 // localNames returns name without its first namespace, then without its first two, and so on.
 func localNames(name string) (locals []string) {
@@ -81,15 +81,15 @@ func (s *Set) resolve(name string) (tool Definition, matches int) {
 	if len(name) > limitName {
 		return tool, 0
 	}
-	name = nameDebris.ReplaceAllString(strings.TrimSpace(name), "")
-	index := s.spellings()
+	name = straySuffix.ReplaceAllString(strings.TrimSpace(name), "")
+	index := s.index()
 	for _, spelling := range append([]string{name}, localNames(name)...) {
 		if tool, ok := s.byName[spelling]; ok {
 			return tool, 1
 		}
-		found := index.whole[fold(spelling)]
+		found := index.whole[foldName(spelling)]
 		if len(found) == 0 && spelling == name {
-			found = index.local[fold(name)]
+			found = index.local[foldName(name)]
 		}
 		if len(found) > 0 {
 			return s.byName[found[0]], len(found)
@@ -98,7 +98,7 @@ func (s *Set) resolve(name string) (tool Definition, matches int) {
 	return tool, 0
 }
 
-func (s *Set) knows(name string) bool {
+func (s *Set) has(name string) bool {
 	_, matches := s.resolve(name)
 	return matches > 0
 }

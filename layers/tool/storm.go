@@ -19,7 +19,7 @@ const (
 // ReasonStorm is the reason that Storm rejects with.
 const ReasonStorm = "storm"
 
-// StormConfig says when repeating a call is a storm. The zero StormConfig is the defaults.
+// StormConfig says when repeating a call is a storm, which Storm rejects. The zero StormConfig is the defaults.
 type StormConfig struct {
 	// Repeats is the number of identical calls that make a storm. The default is 4.
 	Repeats int `mapstructure:"repeats"`
@@ -51,14 +51,14 @@ type Attempt struct {
 }
 
 // Storm judges next against the earlier calls of its turn, oldest first. It is
-// Rejected if next completes a run of identical calls whose known results have
+// Rejected if next completes a series of identical calls whose known results have
 // not been changing, and otherwise OK.
 func Storm(earlier []Attempt, next Attempt, config StormConfig) layers.Result {
 	if slices.Contains(config.Exempt, next.Name) {
 		return layers.Result{Verdict: layers.OK}
 	}
-	// The run ends where the result last changed, so polling that made progress
-	// and then stuck becomes a storm once it has been stuck for long enough.
+	// The count stops where the result last changed, so polling that made progress
+	// and then got stuck becomes a storm once it has been stuck for long enough.
 	repeats, result := 1, uint64(0)
 	for _, attempt := range slices.Backward(earlier[max(len(earlier)-config.Lookback(), 0):]) {
 		if attempt.Name != next.Name || attempt.Arguments != next.Arguments {

@@ -1,10 +1,11 @@
 // Package tool judges the tool calls in a model's reply.
 //
-// Make a Set of the tools on offer once, and give each reply to Check. It
-// recovers calls that were left in the text, reads their arguments leniently,
-// matches their names, and checks and repairs the arguments against each tool's
-// schema. Storm, with Fingerprint, then judges a call against the earlier calls
-// of its turn. All are safe for concurrent use.
+// Make a Set of the tools on offer once, and give each reply to Check. It recovers calls that were left in the
+// text, and for each call (call.go) matches its name to a tool (set.go), reads its arguments leniently
+// (arguments.go), and checks and repairs them against the tool's schema. The reply takes its worst call's verdict.
+//
+// Storm (storm.go) is a separate check for a model that keeps repeating one call: it judges a call against the
+// earlier calls of its turn, by the Fingerprint of their arguments. All are safe for concurrent use.
 package tool
 
 import (
@@ -66,23 +67,22 @@ type Result struct {
 
 // Check judges the calls in reply against the tools on offer.
 func Check(reply Reply, tools *Set, config Config) Result {
+	var all summary
 	if len(reply.Calls) > leak.LimitCalls {
-		var all summary
 		all.add(refused(lenient.TooLarge))
 		all.Asked = len(reply.Calls)
 		return all.result()
 	}
-	var all summary
 	for i, call := range reply.Calls {
-		all.add(judgeNative(call, reply.Cut && i == len(reply.Calls)-1, tools, config))
+		all.add(judgeParsed(call, reply.Cut && i == len(reply.Calls)-1, tools, config))
 	}
-	native := len(all.Calls)
+	parsedCalls := len(all.Calls)
 	for _, call := range scavenge(reply, tools) {
-		// Beside parsed calls, reasoning and unmarked JSON only tell of them.
+		// Where the provider parsed calls, one in the reasoning or without call tokens only describes those.
 		if len(reply.Calls) > 0 && (call.InReasoning || !call.Marked) {
 			continue
 		}
-		if j := judgeLeaked(&call, tools, config); !j.Usable() || !slices.ContainsFunc(all.Calls[:native], j.call.same) {
+		if j := judgeLeaked(&call, tools, config); !j.Usable() || !slices.ContainsFunc(all.Calls[:parsedCalls], j.call.same) {
 			all.add(j)
 		}
 	}
@@ -96,7 +96,7 @@ func scavenge(reply Reply, tools *Set) []leak.Call {
 	if tools == nil {
 		return leak.Find(reply.Text, reply.Reasoning, nil)
 	}
-	return leak.Find(reply.Text, reply.Reasoning, tools.knows)
+	return leak.Find(reply.Text, reply.Reasoning, tools.has)
 }
 
 func (c Call) same(other Call) bool {
@@ -111,7 +111,7 @@ type summary struct {
 }
 
 // rank orders the judgements of one reply. A call that could not be checked
-// outranks the usable ones, since the reply cannot be passed on their strength.
+// outranks the usable ones, since they alone do not make the reply usable.
 func (j *judgement) rank() int {
 	switch {
 	case j.Verdict == layers.Rejected:
@@ -136,14 +136,14 @@ func (s *summary) add(j judgement) {
 	if j.Verdict.Faulty() {
 		s.faulty++
 	}
-	s.Operators = union(s.Operators, j.Operators)
-	s.Skipped = union(s.Skipped, j.Skipped)
+	s.Operators = appendMissing(s.Operators, j.Operators)
+	s.Skipped = appendMissing(s.Skipped, j.Skipped)
 	if j.rank() > s.worst.rank() {
 		s.worst = j
 	}
 }
 
-func union(list, more []string) []string {
+func appendMissing(list, more []string) []string {
 	for _, name := range more {
 		if !slices.Contains(list, name) {
 			list = append(list, name)
@@ -158,9 +158,9 @@ func (s *summary) result() Result {
 		s.Calls = nil
 	}
 	if worst.Verdict.Faulty() {
-		worst.Count(factCalls, s.Asked)
-		worst.Count(factFaultyCalls, s.faulty)
-		worst.QuoteFault(worst.raw, worst.call.Arguments)
+		worst.AddCount(factCalls, s.Asked)
+		worst.AddCount(factFaultyCalls, s.faulty)
+		worst.AddRawAndRepaired(worst.raw, worst.call.Arguments)
 	}
 	s.Verdict, s.Kind, s.Reason, s.Evidence = worst.Verdict, worst.Kind, worst.Reason, worst.Evidence
 	s.Tool, s.Violations = worst.tool, worst.Violations

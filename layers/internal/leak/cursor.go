@@ -14,19 +14,19 @@ const (
 	fence     = "```"
 )
 
-// A cursor is the place in a text at which a format is being read.
+// A cursor is the place in a text at which a format is being read, and the calls read so far in the current group.
 type cursor struct {
 	lenient.Finder
-	at    int
-	knows func(string) bool
-	calls []Call
-	// opened is true after a token that opens calls.
-	opened bool
-	// marked is set by a format that has read tokens which exist only for calls.
+	at     int
+	isTool func(string) bool
+	calls  []Call
+	// afterOpener is true after a token that opens calls, such as <tool_call>.
+	afterOpener bool
+	// marked is set by a format that has read tokens which exist only for calls. It becomes Call.Marked.
 	marked bool
-	// follows is true once the text has held a call.
-	follows bool
-	// resume is set by a format that read far in vain: the offset from which to scan on.
+	// sawCall is true once any earlier group of the text has held a call.
+	sawCall bool
+	// resume is set by a format that read far and found no call: the offset from which to scan on.
 	resume int
 }
 
@@ -47,7 +47,7 @@ func (c *cursor) take(token string) bool {
 	return true
 }
 
-func (c *cursor) space() {
+func (c *cursor) skipSpace() {
 	for b := c.peek(); b == ' ' || b == '\n' || b == '\t' || b == '\r'; b = c.peek() {
 		c.at++
 	}
@@ -66,13 +66,23 @@ func (c *cursor) name() string {
 	return c.Text[start:c.at]
 }
 
+// quotedName reads a name that may stand between two of the given quote.
+func (c *cursor) quotedName(quote string) string {
+	quoted := c.take(quote)
+	name := c.name()
+	if quoted {
+		c.take(quote)
+	}
+	return name
+}
+
 func hasLetter(text string) bool { return strings.ContainsFunc(text, unicode.IsLetter) }
 
 // offered reports whether name is known to be that of a tool on offer.
-func (c *cursor) offered(name string) bool { return c.knows != nil && c.knows(name) }
+func (c *cursor) offered(name string) bool { return c.isTool != nil && c.isTool(name) }
 
-// trailsOff reports whether the text ends here, or in the middle of one name or tag.
-func (c *cursor) trailsOff() bool {
+// atCutEnd reports whether the text ends here, or in the middle of one name or tag.
+func (c *cursor) atCutEnd() bool {
 	rest := c.rest()
 	if len(rest) > limitTag {
 		return false
@@ -84,18 +94,19 @@ func (c *cursor) trailsOff() bool {
 	return !strings.ContainsAny(rest, " \n>")
 }
 
+// add adds a call. It returns true so that a format's reader can return it.
 func (c *cursor) add(name string, arguments lenient.Parsed) bool {
 	c.calls = append(c.calls, Call{Name: name, Arguments: arguments})
 	return true
 }
 
-func (c *cursor) fail(name string, fault lenient.Fault) bool {
+func (c *cursor) addBroken(name string, fault lenient.Fault) bool {
 	return c.add(name, lenient.Parsed{Fault: fault})
 }
 
-// stuck returns the fault of a call that cannot be read on from here.
-func (c *cursor) stuck() lenient.Fault {
-	if c.trailsOff() {
+// faultHere returns the fault of a call that cannot be read on from here.
+func (c *cursor) faultHere() lenient.Fault {
+	if c.atCutEnd() {
 		c.at = len(c.Text)
 		return lenient.Cut
 	}
@@ -104,14 +115,14 @@ func (c *cursor) stuck() lenient.Fault {
 
 func noArguments() lenient.Parsed { return lenient.Parsed{Value: lenient.Value{Kind: lenient.Object}} }
 
-// arguments adds a marked call whose arguments come next as JSON, fenced or not.
-func (c *cursor) arguments(name string) bool {
+// addJSONCall adds a marked call whose arguments come next as JSON, fenced or not.
+func (c *cursor) addJSONCall(name string) bool {
 	c.marked = true
-	c.space()
+	c.skipSpace()
 	fenced := c.take(fence)
 	if fenced {
 		c.name()
-		c.space()
+		c.skipSpace()
 	}
 	if t, ok := c.tag(); ok && t.closesCall() {
 		return c.add(name, noArguments())
@@ -119,14 +130,14 @@ func (c *cursor) arguments(name string) bool {
 	parsed := lenient.Prefix(c.rest())
 	c.at += parsed.End
 	if fenced {
-		c.space()
+		c.skipSpace()
 		c.take(fence)
 	}
 	c.checkEnd(&parsed)
 	return c.add(name, parsed)
 }
 
-// checkEnd skips spare closers after a whole value, and faults the value if more of it follows.
+// checkEnd skips spare closing braces after a whole value, and gives it the Syntax fault if more of the value seems to follow.
 func (c *cursor) checkEnd(parsed *lenient.Parsed) {
 	if !parsed.Whole() {
 		return
@@ -140,11 +151,11 @@ func (c *cursor) checkEnd(parsed *lenient.Parsed) {
 		parsed.Fault = lenient.Syntax
 	}
 	ahead := *c
-	ahead.space()
+	ahead.skipSpace()
 	if !ahead.take(",") {
 		return
 	}
-	if ahead.space(); ahead.peek() == '"' || ahead.peek() == '\'' {
+	if ahead.skipSpace(); ahead.peek() == '"' || ahead.peek() == '\'' {
 		parsed.Fault = lenient.Syntax
 	}
 }

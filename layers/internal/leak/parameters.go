@@ -11,40 +11,40 @@ import (
 type markup struct {
 	// call holds a call, opener starts a parameter and closer ends its value.
 	call, opener, closer string
-	// member reads the parameter that starts with the tag at the cursor.
-	member func(c *cursor, m *markup, t tag, call *Call) lenient.Value
+	// readMember reads the parameter that starts with the tag at the cursor.
+	readMember func(c *cursor, m *markup, t tag, call *Call) lenient.Value
 }
 
 func endsValue(name string) bool { return name == "parameter" || name == "arg_value" }
 
-// parameters adds a marked call whose parameters come next.
-func (c *cursor) parameters(name string, m *markup) bool {
+// addTaggedCall adds a marked call whose parameters come next as tags.
+func (c *cursor) addTaggedCall(name string, m *markup) bool {
 	c.marked = true
 	call := Call{Name: name, Arguments: noArguments()}
 	arguments, start := &call.Arguments, c.at
-	for c.space(); arguments.Whole(); c.space() {
+	for c.skipSpace(); arguments.Whole(); c.skipSpace() {
 		t, ok := c.tag()
 		if ok && t.closesCall() {
-			if t.frame() == 0 {
+			if t.delimiter() == 0 {
 				c.at = t.end
 			}
 			break
 		}
 		switch {
-		case len(arguments.Value.Items) > 0 && (c.at == len(c.Text) || t.opens(m.call) || t.frame() == opens):
+		case len(arguments.Value.Items) > 0 && (c.at == len(c.Text) || t.opens(m.call) || t.delimiter() == opensCalls):
 			arguments.Fault = lenient.Unclosed
 		case !ok || t.closing:
-			arguments.Fault = c.stuck()
+			arguments.Fault = c.faultHere()
 		case len(arguments.Value.Items) == LimitCalls:
 			arguments.Fault = lenient.TooLarge
 		default:
-			if member := m.member(c, m, t, &call); member.Kind != 0 {
+			if member := m.readMember(c, m, t, &call); member.Kind != 0 {
 				arguments.Value.Items = append(arguments.Value.Items, member)
 			}
 		}
 	}
 	arguments.Value.Open = !arguments.Whole()
-	if !arguments.Value.Merge() {
+	if !arguments.Value.MergeRepeatedKeys() {
 		arguments.Fault = lenient.Ambiguous
 	}
 	c.at = start + len(strings.TrimRight(c.Text[start:c.at], " \t\r\n"))
@@ -56,20 +56,20 @@ func (c *cursor) parameters(name string, m *markup) bool {
 type valueScan struct {
 	// callEnd and nextOpener are where the value ends if its closer was dropped, or -1.
 	callEnd, nextOpener int
-	// tangled is true once the value has held a tag that only data would explain.
-	tangled bool
-	// wrapped is true if callEnd is followed by the closer of the call's frame, so that prose may come next.
-	wrapped bool
+	// sawCallMarkup is true once the value has held a tag of the format itself, so that a guess at its end is ambiguous.
+	sawCallMarkup bool
+	// groupClosed is true if callEnd is followed by a closing delimiter, so that prose may come next.
+	groupClosed bool
 }
 
 // ended reports whether the closer at callEnd did end the call, given the text up to the next call.
 func (s *valueScan) ended(text string) bool {
-	return s.callEnd >= 0 && (s.wrapped || onlyTags(text[s.callEnd:]))
+	return s.callEnd >= 0 && (s.groupClosed || onlyTags(text[s.callEnd:]))
 }
 
-// value reads up to the closer that is followed by more of the call. Where the
+// readValue reads up to the closer that is followed by more of the call. Where the
 // closer was dropped, it reads up to the next parameter or the end of the call.
-func (c *cursor) value(key string, m *markup, call *Call) string {
+func (c *cursor) readValue(key string, m *markup, call *Call) string {
 	start := c.at
 	scan := valueScan{callEnd: -1, nextOpener: -1}
 	infer := func(end int) string {
@@ -77,10 +77,10 @@ func (c *cursor) value(key string, m *markup, call *Call) string {
 			end = min(end, scan.nextOpener)
 		}
 		text, sure := withoutWrongCloser(c.Text[start:end], key)
-		if scan.tangled || !sure {
+		if scan.sawCallMarkup || !sure {
 			call.Arguments.Fault = lenient.Ambiguous
 		}
-		c.at, call.Inferred = end, true
+		c.at, call.EndInferred = end, true
 		return text
 	}
 	for at, t := range tags(c.Text, start) {
@@ -92,25 +92,25 @@ func (c *cursor) value(key string, m *markup, call *Call) string {
 			c.at = t.end
 			return c.Text[start:at]
 		case t.closes(m.closer):
-			// Unless it pairs with an opener or stands in a sentence, it ends a value, and the next has lost its opener.
+			// This closer may be data if it pairs with an opener or stands in a sentence. Otherwise the next parameter may have lost its opener.
 			if scan.nextOpener < 0 && c.Text[t.end] != ' ' {
 				call.Arguments.Fault = lenient.Ambiguous
 			}
-			scan.nextOpener, scan.tangled = -1, true
+			scan.nextOpener, scan.sawCallMarkup = -1, true
 		case t.opens(m.opener) && (scan.nextOpener >= 0 || c.Text[at-1] == '\n'):
-			scan.tangled = scan.tangled || scan.callEnd >= 0
+			scan.sawCallMarkup = scan.sawCallMarkup || scan.callEnd >= 0
 			return infer(at)
 		case t.opens(m.opener):
 			scan.nextOpener = at
 		case t.closesCall() && scan.callEnd < 0:
 			scan.callEnd = at
 		case t.closesCall():
-			scan.wrapped = scan.wrapped || at-scan.callEnd < limitTag && onlyTags(c.Text[scan.callEnd:at])
-		case t.opens(m.call) || t.frame() == opens:
+			scan.groupClosed = scan.groupClosed || at-scan.callEnd < limitTag && onlyTags(c.Text[scan.callEnd:at])
+		case t.opens(m.call) || t.delimiter() == opensCalls:
 			if scan.ended(c.Text[:at]) {
 				return infer(scan.callEnd)
 			}
-			scan.tangled, scan.callEnd = true, -1
+			scan.sawCallMarkup, scan.callEnd = true, -1
 		}
 	}
 	if scan.ended(c.Text) {
@@ -141,12 +141,12 @@ func withoutWrongCloser(text, key string) (string, bool) {
 // continuesCall reports whether what comes at the given offset is the next part of a call, or nothing.
 func (c *cursor) continuesCall(at int, m *markup) bool {
 	ahead := cursor{Finder: c.Finder, at: at}
-	ahead.space()
+	ahead.skipSpace()
 	t, ok := ahead.tag()
 	if !ok {
-		return ahead.at == len(c.Text) || (ahead.peek() == '<' || ahead.peek() == ']') && ahead.trailsOff()
+		return ahead.at == len(c.Text) || (ahead.peek() == '<' || ahead.peek() == ']') && ahead.atCutEnd()
 	}
-	return t.opens(m.opener) || t.opens(m.call) || t.closesCall() || t.frame() != 0
+	return t.opens(m.opener) || t.opens(m.call) || t.closesCall() || t.delimiter() != 0
 }
 
 // tags yields the tags of text from an offset on, each with its own offset.
@@ -167,7 +167,7 @@ func tags(text string, from int) func(yield func(int, tag) bool) {
 
 func onlyTags(text string) bool {
 	c := cursor{Finder: lenient.Finder{Text: text}}
-	for c.space(); c.at < len(text); c.space() {
+	for c.skipSpace(); c.at < len(text); c.skipSpace() {
 		t, ok := c.tag()
 		if !ok {
 			return false

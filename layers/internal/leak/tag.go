@@ -50,7 +50,7 @@ func (c *cursor) tag() (tag, bool) { return readTag(c.Text, c.at) }
 // takeTag moves past space and an opening tag with the given name, if they come next.
 func (c *cursor) takeTag(name string) (tag, bool) {
 	start := c.at
-	c.space()
+	c.skipSpace()
 	t, ok := c.tag()
 	if ok = ok && t.opens(name); ok {
 		start = t.end
@@ -62,7 +62,7 @@ func (c *cursor) takeTag(name string) (tag, bool) {
 // takeCloser moves past space and the closing tag with the given name, if they come next.
 func (c *cursor) takeCloser(name string) {
 	end := c.at
-	c.space()
+	c.skipSpace()
 	if t, ok := c.tag(); ok && t.closes(name) {
 		end = t.end
 	}
@@ -72,8 +72,8 @@ func (c *cursor) takeCloser(name string) {
 func (t tag) opens(name string) bool  { return t.name == name && !t.closing }
 func (t tag) closes(name string) bool { return t.name == name && t.closing }
 
-// subject returns the X of <tag=X> or <tag name="X">.
-func (t tag) subject() string {
+// nameArgument returns the X of <tag=X> or <tag name="X">.
+func (t tag) nameArgument() string {
 	if subject, ok := strings.CutPrefix(t.rest, "="); ok {
 		return strings.Trim(subject, `"' `)
 	}
@@ -92,62 +92,62 @@ func (t tag) attribute(name string) string {
 	return value
 }
 
-// A frame is a token that stands round calls and says nothing about them.
-type frame uint8
+// A delimiter is a token that opens or closes a group of calls, and holds neither a name nor arguments.
+type delimiter uint8
 
 const (
-	// opens is followed by a call.
-	opens frame = iota + 1
-	// mayOpen is followed by a call or by other code.
-	mayOpen
-	closes
+	// opensCalls is followed by a call.
+	opensCalls delimiter = iota + 1
+	// mayOpenCalls is followed by a call or by other code.
+	mayOpenCalls
+	closesCalls
 )
 
-// frames holds the frames that are tags. The closing form of any of them closes.
-var frames = map[string]frame{
-	"tool_call": opens, "tool_calls": opens, "function_call": opens, "function_calls": opens, "TOOLCALL": opens,
-	"tool_calls_begin": opens, "tool_calls_end": closes, "tool_call_begin": opens, "tool_call_end": closes,
-	"tool_calls_section_begin": opens, "tool_calls_section_end": closes, "tool_call_start": opens,
-	"start_function_call": opens, "end_function_call": closes, "start_function_response": closes,
-	"START_ACTION": opens, "END_ACTION": closes, "action_start": mayOpen, "action_end": closes,
-	"python_tag": mayOpen, "python_start": mayOpen, "python_end": closes, "eom_id": closes, "eot_id": closes,
-	"call": closes, "im_end": closes, "end_of_sentence": closes, "end_of_turn": closes,
+// delimiters holds the delimiters that are tags. The closing form of any of them, as in </tool_call>, closes calls.
+var delimiters = map[string]delimiter{
+	"tool_call": opensCalls, "tool_calls": opensCalls, "function_call": opensCalls, "function_calls": opensCalls, "TOOLCALL": opensCalls,
+	"tool_calls_begin": opensCalls, "tool_calls_end": closesCalls, "tool_call_begin": opensCalls, "tool_call_end": closesCalls,
+	"tool_calls_section_begin": opensCalls, "tool_calls_section_end": closesCalls, "tool_call_start": opensCalls,
+	"start_function_call": opensCalls, "end_function_call": closesCalls, "start_function_response": closesCalls,
+	"START_ACTION": opensCalls, "END_ACTION": closesCalls, "action_start": mayOpenCalls, "action_end": closesCalls,
+	"python_tag": mayOpenCalls, "python_start": mayOpenCalls, "python_end": closesCalls, "eom_id": closesCalls, "eot_id": closesCalls,
+	"call": closesCalls, "im_end": closesCalls, "end_of_sentence": closesCalls, "end_of_turn": closesCalls,
 }
 
-// textFrames holds the other frames.
-var textFrames = [...]struct {
+// textDelimiters holds the delimiters that are matched as plain text.
+var textDelimiters = [...]struct {
 	text string
-	frame
-}{{"[TOOL_CALLS]", opens}, {"<|plugin|>", opens}, {fence + "tool_code", mayOpen}, {fence + "tool_call", opens}}
+	delimiter
+}{{"[TOOL_CALLS]", opensCalls}, {"<|plugin|>", opensCalls}, {fence + "tool_code", mayOpenCalls}, {fence + "tool_call", opensCalls}}
 
-func (t tag) frame() frame {
-	f := frames[t.name]
-	if f != 0 && t.closing {
-		return closes
+func (t tag) delimiter() delimiter {
+	d := delimiters[t.name]
+	if d != 0 && t.closing {
+		return closesCalls
 	}
-	return f
+	return d
 }
 
 func (t tag) closesCall() bool {
-	return t.frame() == closes || t.closes("function") || t.closes("invoke")
+	return t.delimiter() == closesCalls || t.closes("function") || t.closes("invoke")
 }
 
-// frame moves past the frame at the cursor, if there is one. A fence closes only what a fence opened.
-func (c *cursor) frame(fenced bool) frame {
-	if t, ok := c.tag(); ok && t.frame() != 0 {
+// takeDelimiter moves past the delimiter at the cursor, if there is one. A fence closes only what a fence opened.
+func (c *cursor) takeDelimiter(fenced bool) delimiter {
+	if t, ok := c.tag(); ok && t.delimiter() != 0 {
 		c.at = t.end
-		return t.frame()
+		return t.delimiter()
 	}
-	for _, f := range textFrames {
-		if c.take(f.text) {
-			return f.frame
+	for _, d := range textDelimiters {
+		if c.take(d.text) {
+			return d.delimiter
 		}
 	}
-	if c.controlToken() || strings.HasPrefix(c.rest(), "functools[{") && c.take("functools") {
-		return mayOpen
+	if c.takeControlToken() || strings.HasPrefix(c.rest(), "functools[{") && c.take("functools") {
+		return mayOpenCalls
 	}
 	if fenced && c.take(fence) {
-		return closes
+		return closesCalls
 	}
 	return 0
 }

@@ -1,9 +1,10 @@
-// Package lenient reads JSON as models write it, and says what it had to
-// change. It forgives only what has one reading: it never supplies a value, and
-// never changes the characters of a string.
+// Package lenient reads JSON as models write it, with single quotes, trailing commas, comments and the like,
+// and says what it had to change. It forgives only what has one reading: it never supplies a value, and never
+// changes the characters of a string.
 //
-// Parse reads a text that should be one value, Prefix the value that a text
-// starts with, and a Finder the values among prose. All take linear time.
+// Parse reads a text that should be one value, Prefix the value that a text starts with (parse.go, with
+// string.go and token.go for scalars), and a Finder the values among prose (find.go). Each gives a Parsed:
+// the Value (value.go), the Changes that were needed and, if the value is not whole, a Fault. All take linear time.
 package lenient
 
 import (
@@ -23,7 +24,7 @@ const (
 	limitNumber = 1000
 )
 
-// A Fault says why a text is not a whole value. The zero Fault means that it is one.
+// A Fault says why a text is not a whole value. The zero Fault means that it is one. Callers compare faults by their order.
 type Fault uint8
 
 // The faults.
@@ -81,7 +82,7 @@ func Parse(text string) Parsed {
 		return parsed
 	}
 	p := parser{text: text, at: parsed.End}
-	for p.space(); parsed.Value.IsContainer() && (p.peek() == '}' || p.peek() == ']'); p.space() {
+	for p.skipSpace(); parsed.Value.IsContainer() && (p.peek() == '}' || p.peek() == ']'); p.skipSpace() {
 		p.at++
 		p.changes |= Punctuation
 	}
@@ -101,23 +102,23 @@ func Keywords(text string) Parsed {
 	return read(text, func(p *parser) Value { return p.container(keywords) })
 }
 
-// stacks keeps the parsers' working space, so that each container costs one allocation of its exact size.
-var stacks = sync.Pool{New: func() any { return new(parser) }}
+// parsers keeps parsers for their stacks, so that each container costs one allocation of its exact size.
+var parsers = sync.Pool{New: func() any { return new(parser) }}
 
 func read(text string, rule func(*parser) Value) Parsed {
 	if len(text) > LimitPayload {
 		return Parsed{Fault: TooLarge}
 	}
-	p := stacks.Get().(*parser)
+	p := parsers.Get().(*parser)
 	p.text = text
-	p.space()
+	p.skipSpace()
 	parsed := Parsed{Value: rule(p)}
 	parsed.Fault, parsed.Changes, parsed.End = p.fault, p.changes, p.at
 	if p.ambiguous && p.fault <= Unclosed {
 		parsed.Fault = Ambiguous
 	}
 	*p = parser{stack: p.stack}
-	stacks.Put(p)
+	parsers.Put(p)
 	return parsed
 }
 
@@ -146,7 +147,7 @@ func (p *parser) take(token string) bool {
 	return p.peek() == token[0] && p.takeRest(token)
 }
 
-// takeRest is the rare half of take, apart so that the other is inlined.
+// takeRest is the rare half of take. It is a function of its own so that take is small enough to inline.
 func (p *parser) takeRest(token string) bool {
 	if len(token) > 1 && !strings.HasPrefix(p.rest(), token) {
 		return false
@@ -164,14 +165,14 @@ func (p *parser) stop(fault Fault) {
 
 // unexpected stops at something that cannot come here.
 func (p *parser) unexpected() {
-	if p.ended() {
+	if p.atEnd() {
 		p.stop(Cut)
 	}
 	p.stop(Syntax)
 }
 
-// ended reports whether the text, or the part of it that was meant to be JSON, is over.
-func (p *parser) ended() bool {
+// atEnd reports whether the text, or the part of it that was meant to be JSON, is over.
+func (p *parser) atEnd() bool {
 	rest := p.rest()
 	if rest == "" || rest[0] != '`' && rest[0] != '<' {
 		return rest == ""
@@ -211,8 +212,8 @@ func (p *parser) value() Value {
 // A grammar describes one kind of container.
 type grammar struct {
 	kind Kind
-	// binder stands between a key and its value.
-	binder, closer string
+	// separator stands between a key and its value.
+	separator, closer string
 }
 
 var (
@@ -239,7 +240,7 @@ func (p *parser) container(g *grammar) Value {
 	switch read := len(v.Items); {
 	case g.kind == Array && p.fault == Unclosed:
 		p.fault = Cut
-	case g.kind == Object && !v.Merge():
+	case g.kind == Object && !v.MergeRepeatedKeys():
 		p.ambiguous = true
 	case len(v.Items) < read:
 		p.changes |= Repeats
@@ -254,19 +255,19 @@ func (p *parser) items(g *grammar) bool {
 		before := p.at
 		commas := p.commas(last)
 		// An empty place in a list is a missing item; among members it holds nothing.
-		hole := g.kind == Array && commas > min(count, 1)
+		missingItem := g.kind == Array && commas > min(count, 1)
 		switch {
 		case p.fault != 0:
 			return false
-		case hole:
+		case missingItem:
 			p.stop(Syntax)
 		case p.take(g.closer):
 			if g == tuple && count == 1 && commas == 0 {
 				p.stop(Syntax)
 			}
-			p.note(commas > 0, Punctuation)
+			p.noteIf(commas > 0, Punctuation)
 			return true
-		case p.ended() && !p.atQuote():
+		case p.atEnd() && !p.atQuote():
 			if count > 0 && commas == 0 {
 				p.stop(Unclosed)
 			}
@@ -274,7 +275,7 @@ func (p *parser) items(g *grammar) bool {
 		case count > 0 && commas == 0 && !p.mayLackComma(g, last, p.text[before:p.at]):
 			p.stop(Syntax)
 		default:
-			p.note(commas != min(count, 1), Punctuation)
+			p.noteIf(commas != min(count, 1), Punctuation)
 			if item := p.item(g); item.Kind != 0 {
 				p.push(&item)
 				last = item.Kind
@@ -292,7 +293,7 @@ func (p *parser) push(item *Value) {
 	p.stack = append(p.stack, *item)
 }
 
-func (p *parser) note(changed bool, change Changes) {
+func (p *parser) noteIf(changed bool, change Changes) {
 	if changed {
 		p.changes |= change
 	}
@@ -301,25 +302,26 @@ func (p *parser) note(changed bool, change Changes) {
 // commas skips the space and commas after a value of the given kind, and counts the commas.
 func (p *parser) commas(last Kind) (count int) {
 	before := p.at
-	p.space()
+	p.skipSpace()
 	// In `"see "#1" here",` what looks like a comment is the rest of a string with unescaped quotes.
 	if gap := p.text[before:p.at]; last == String && gap != "" {
 		if gap[0] == '#' || gap[0] == '/' || strings.Count(gap, p.text[before-1:before])%2 == 1 {
 			p.stop(Syntax)
 		}
 	}
-	for ; p.punctuation(",", "，"); p.space() {
+	for ; p.takePunctuation(",", "，"); p.skipSpace() {
 		count++
 	}
 	return count
 }
 
-func (p *parser) punctuation(plain, wide string) bool {
+// takePunctuation moves past a mark or its full-width form.
+func (p *parser) takePunctuation(plain, wide string) bool {
 	if p.take(plain) {
 		return true
 	}
 	found := p.take(wide)
-	p.note(found, Punctuation)
+	p.noteIf(found, Punctuation)
 	return found
 }
 
@@ -342,14 +344,14 @@ func (p *parser) item(g *grammar) Value {
 	key, quoted := p.quoted()
 	if !quoted {
 		key = p.word()
-		p.note(g != keywords, Quotes)
+		p.noteIf(g != keywords, Quotes)
 	}
-	p.space()
-	if p.fault != 0 || key == "" && !quoted || !p.punctuation(g.binder, "：") {
+	p.skipSpace()
+	if p.fault != 0 || key == "" && !quoted || !p.takePunctuation(g.separator, "：") {
 		p.unexpected()
 		return Value{}
 	}
-	p.space()
+	p.skipSpace()
 	member := p.value()
 	member.Key = key
 	return member

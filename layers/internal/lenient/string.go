@@ -50,7 +50,7 @@ func (p *parser) quoted() (string, bool) {
 		return "", false
 	}
 	p.at += len(q.open)
-	p.note(q.open != `"`, Quotes)
+	p.noteIf(q.open != `"`, Quotes)
 	start := p.at
 	escaped := p.skipString(q)
 	body := p.text[start:p.at]
@@ -99,7 +99,7 @@ func startsWithLetter(text string) bool {
 // unescape decodes a string's escapes and keeps the backslash of an invalid one.
 func (p *parser) unescape(body string, q *quote) string {
 	written, out := body, make([]byte, 0, len(body))
-	var invalid, doubtful bool
+	var invalid, valid bool
 	for {
 		plain, rest, _ := strings.Cut(body, `\`)
 		out = append(out, plain...)
@@ -108,11 +108,11 @@ func (p *parser) unescape(body string, q *quote) string {
 		}
 		c, size := rest[0], 1
 		if at := strings.IndexByte(escapeLetters, c); at >= 0 {
-			out, doubtful = append(out, escapedCharacters[at]), true
+			out, valid = append(out, escapedCharacters[at]), true
 		} else if c == '"' || c == '\\' || c == '/' || c == q.close[0] {
 			out = append(out, c)
 		} else if c == '\'' {
-			out, doubtful = append(out, c), true
+			out, valid = append(out, c), true
 			p.changes |= Escapes
 		} else if r, length := codePoint(rest, q.open[0] == '\''); length > 0 {
 			out, size = appendRune(out, r), length
@@ -122,11 +122,11 @@ func (p *parser) unescape(body string, q *quote) string {
 		}
 		body = rest[size:]
 	}
-	if invalid && doubtful {
+	if invalid && valid {
 		if unescapedText.MatchString(written) {
 			return written
 		}
-		p.ambiguous = p.ambiguous || doubtfulEscape.MatchString(strings.ReplaceAll(written, `\\`, "/"))
+		p.ambiguous = p.ambiguous || ambiguousEscape.MatchString(strings.ReplaceAll(written, `\\`, "/"))
 	}
 	return string(out)
 }
@@ -136,8 +136,8 @@ var (
 	// unescapedText is a Windows path, or text whose only valid escapes are \b and \f, as in \bword\s and
 	// \frac{\pi}{2}. Neither holds control characters, so each backslash is itself.
 	unescapedText = regexp.MustCompile(`^[A-Za-z]:(\\[^\\/:"'<>|\n]+)+$|^([^\\]|\\[^\\"'/nrtu])*$`)
-	// doubtfulEscape shows that \n, \r or \t may be the start of a word, as in dir\sub\new or \pi\times.
-	doubtfulEscape = regexp.MustCompile(`\\[bf']|\\[a-mo-qsv-zA-Z][a-zA-Z]|\\[nrt][\w.-]+\\[^nrt"]|\\[^nrt"][\w.-]*\\[nrt]\w`)
+	// ambiguousEscape shows that \n, \r or \t may be the start of a word, as in dir\sub\new or \pi\times.
+	ambiguousEscape = regexp.MustCompile(`\\[bf']|\\[a-mo-qsv-zA-Z][a-zA-Z]|\\[nrt][\w.-]+\\[^nrt"]|\\[^nrt"][\w.-]*\\[nrt]\w`)
 )
 
 // codePoint reads the numeric escape that follows a backslash. Its length is 0 if there is none.

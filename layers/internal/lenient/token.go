@@ -10,8 +10,8 @@ import (
 // oddSpaces are read as white space between tokens.
 var oddSpaces = [...]string{`\n`, `\r`, `\t`, "\ufeff", "\u00a0", "\u200b", "\u3000"}
 
-// space skips white space and comments.
-func (p *parser) space() {
+// skipSpace skips white space and comments.
+func (p *parser) skipSpace() {
 	for p.at < len(p.text) {
 		switch c := p.text[p.at]; {
 		case c == ' ' || c == '\n' || c == '\t' || c == '\r':
@@ -86,7 +86,7 @@ func (p *parser) literal() Value {
 	word := p.word()
 	v, ok := literals[word]
 	if ok {
-		p.note(v.Text != word, Literals)
+		p.noteIf(v.Text != word, Literals)
 		return v
 	}
 	for literal := range literals {
@@ -136,7 +136,7 @@ func (p *parser) number() Value {
 	case len(literal) > limitNumber || exponent > limitNumber:
 		p.stop(TooLarge)
 		return Value{}
-	case p.depth > 0 && p.ended():
+	case p.depth > 0 && p.atEnd():
 		p.stop(Cut)
 	}
 	if whole == "" {

@@ -208,9 +208,9 @@ func (v *Value) repeatsKey() bool {
 	return false
 }
 
-// Merge removes the members of an object that repeat an earlier one. It
+// MergeRepeatedKeys removes the members of an object that repeat an earlier one. It
 // reports false if two members have one key and different values.
-func (v *Value) Merge() bool {
+func (v *Value) MergeRepeatedKeys() bool {
 	var places map[string]int
 	if len(v.Items) > 16 {
 		places = make(map[string]int, len(v.Items))

@@ -1,8 +1,12 @@
-// Package schema checks JSON values against JSON Schemas and repairs them as far as a schema allows.
+// Package schema checks JSON values against JSON Schemas, and repairs them as far as a schema allows.
 //
-// Compile turns a schema's text into a Schema, once for each text. A Run then
-// checks and repairs one value within a budget of work, so that no schema and
-// no value can make it slow. A schema never causes a file or a URL to be opened.
+// Compile (compile.go) turns a schema's text into a cached Schema, after rewriting the variants that providers
+// accept into draft 2020-12 (normalise.go, pattern.go). A schema never causes a file or a URL to be opened.
+//
+// Schema.Start then gives a Run for one value. It validates (validate.go, with fastpath.go for simple schemas),
+// lists violations (violation.go), and repairs (repair.go, with reshape.go for a tool's arguments), asking
+// subschemas.go which parts of the schema apply where. All of that is paid from one budget of steps, so that no
+// schema and no value can make it slow.
 package schema
 
 import (
@@ -52,10 +56,10 @@ type Schema struct {
 	problem Problem
 	// names holds every property name in the schema: the keys that may appear in evidence.
 	names map[string]bool
-	// dotted is true if some property name has a dot in it.
-	dotted bool
-	// plain is true if the schema has only plainKeywords.
-	plain    bool
+	// hasDottedNames is true if some property name has a dot in it.
+	hasDottedNames bool
+	// simple is true if the schema has only simpleKeywords.
+	simple   bool
 	patterns patterns
 }
 
@@ -87,7 +91,7 @@ func (c *cache) get(text string) *Schema {
 	}
 	s := entry.(*Schema)
 	s.once.Do(func() {
-		// The problem stands if the library panics, since once will not run again.
+		// Set first, so that it stands if the library panics: once will not run again.
 		s.problem = Invalid
 		if size := s.compile(strings.Clone(text)); c.size.Add(size) > c.limit {
 			c.schemas.Clear()
@@ -110,7 +114,7 @@ func (s *Schema) compile(text string) int64 {
 		return int64(size)
 	}
 	document := parsed.Value.Any()
-	s.names, s.plain = map[string]bool{}, true
+	s.names, s.simple = map[string]bool{}, true
 	s.normalise(document)
 
 	compiler := jsonschema.NewCompiler()

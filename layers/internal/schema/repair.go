@@ -42,7 +42,7 @@ type Repair struct {
 // Changed reports whether anything was done.
 func (r *Repair) Changed() bool { return r.Done != 0 || r.Stripped > 0 }
 
-// A repairer carries one Repair's record through a value.
+// A repairer walks a value and its schema together, and gathers what it does in one Repair.
 type repairer struct {
 	*Run
 	Repair
@@ -54,61 +54,61 @@ type repairer struct {
 
 // Repair returns v with every repair that the schema calls for. It leaves v as it was.
 func (r *Run) Repair(v lenient.Value) Repair {
-	m := repairer{Run: r}
-	m.Value = m.repair(r.schema.root, v)
-	return m.Repair
+	walk := repairer{Run: r}
+	walk.Value = walk.repair(r.schema.root, v)
+	return walk.Repair
 }
 
-func (m *repairer) repair(n *node, v lenient.Value) lenient.Value {
-	if n == nil || !m.spend(1+m.depth/8) {
+func (r *repairer) repair(n *node, v lenient.Value) lenient.Value {
+	if n == nil || !r.spend(1+r.depth/8) {
 		return v
 	}
-	m.depth++
+	r.depth++
 	key := v.Key
 	if !v.IsContainer() {
-		v = m.scalar(n, v)
+		v = r.repairScalar(n, v)
 	}
 	if v.IsContainer() && admits(n, &v) {
-		m.spend(len(v.Items))
+		r.spend(len(v.Items))
 		v.Items = slices.Clone(v.Items)
 		if v.Kind == lenient.Object {
-			m.object(n, &v)
+			r.repairObject(n, &v)
 		} else {
 			for i := range v.Items {
-				v.Items[i] = m.repair(itemSchema(n, i), v.Items[i])
+				v.Items[i] = r.repair(itemSchema(n, i), v.Items[i])
 			}
 		}
 	}
-	v = m.repair(n.Ref, v)
+	v = r.repair(n.Ref, v)
 	for _, sub := range n.AllOf {
-		v = m.repair(sub, v)
+		v = r.repair(sub, v)
 	}
-	v = m.union(n.OneOf, m.union(n.AnyOf, v))
-	if n.If != nil && m.valid(n.If, &v) {
-		v = m.repair(n.Then, v)
+	v = r.repairUnion(n.OneOf, r.repairUnion(n.AnyOf, v))
+	if n.If != nil && r.valid(n.If, &v) {
+		v = r.repair(n.Then, v)
 	} else {
-		v = m.repair(n.Else, v)
+		v = r.repair(n.Else, v)
 	}
-	m.depth--
+	r.depth--
 	v.Key = key
 	return v
 }
 
-// union repairs v for the one branch that it can satisfy, preferring a repair that drops nothing.
-func (m *repairer) union(branches []*node, v lenient.Value) lenient.Value {
-	if len(branches) == 0 || slices.ContainsFunc(branches, func(branch *node) bool { return m.valid(branch, &v) }) {
+// repairUnion repairs v for the one branch that it can satisfy, preferring a repair that drops nothing.
+func (r *repairer) repairUnion(branches []*node, v lenient.Value) lenient.Value {
+	if len(branches) == 0 || slices.ContainsFunc(branches, func(branch *node) bool { return r.valid(branch, &v) }) {
 		return v
 	}
 	var exact, lossy, partial []Repair
 	for _, branch := range branches {
-		trial := repairer{Run: m.Run, reshape: m.reshape, depth: m.depth}
+		trial := repairer{Run: r.Run, reshape: r.reshape, depth: r.depth}
 		trial.Value = trial.repair(branch, v)
-		switch valid := m.valid(branch, &trial.Value); {
+		switch valid := r.valid(branch, &trial.Value); {
 		case valid && trial.Stripped == 0:
 			exact = append(exact, trial.Repair)
 		case valid:
 			lossy = append(lossy, trial.Repair)
-		case v.IsContainer() && m.kinds(branch, 0).has(v.Kind):
+		case v.IsContainer() && r.kinds(branch, 0).has(v.Kind):
 			partial = append(partial, trial.Repair)
 		}
 	}
@@ -120,33 +120,33 @@ func (m *repairer) union(branches []*node, v lenient.Value) lenient.Value {
 		if slices.ContainsFunc(found[1:], func(other Repair) bool { return !other.Value.Equal(&best.Value) }) {
 			return v
 		}
-		m.Done, m.Stripped, m.Conflict = m.Done|best.Done, m.Stripped+best.Stripped, m.Conflict || best.Conflict
+		r.Done, r.Stripped, r.Conflict = r.Done|best.Done, r.Stripped+best.Stripped, r.Conflict || best.Conflict
 		return best.Value
 	}
 	return v
 }
 
-// scalar converts or respells a scalar that n's own type or enum refuses.
-func (m *repairer) scalar(n *node, v lenient.Value) lenient.Value {
-	if n.Types == nil && choices(n) == nil || m.valid(n, &v) {
+// repairScalar converts or respells a scalar that n's own type or enum refuses.
+func (r *repairer) repairScalar(n *node, v lenient.Value) lenient.Value {
+	if n.Types == nil && choices(n) == nil || r.valid(n, &v) {
 		return v
 	}
-	wanted := m.kinds(n, 0)
+	wanted := r.kinds(n, 0)
 	if v.Kind == lenient.Number {
-		return m.accept(n, v, lenient.Value{Kind: lenient.String, Text: v.Text}, Converted)
+		return r.accept(n, v, lenient.Value{Kind: lenient.String, Text: v.Text}, Converted)
 	}
 	if v.Kind != lenient.String {
 		return v
 	}
-	if match, ok := m.match(choices(n), v.Text); ok {
-		return m.accept(n, v, lenient.Value{Kind: lenient.String, Text: match}, Matched)
+	if match, ok := r.matchEnum(choices(n), v.Text); ok {
+		return r.accept(n, v, lenient.Value{Kind: lenient.String, Text: match}, Matched)
 	}
 	if converted, ok := convert(v.Text); ok {
-		return m.accept(n, v, converted, Converted)
+		return r.accept(n, v, converted, Converted)
 	}
 	if !wanted.has(lenient.String) {
-		if decoded, ok := m.decode(v.Text); ok && wanted.has(decoded.Kind) {
-			m.Done |= Decoded
+		if decoded, ok := r.decode(v.Text); ok && wanted.has(decoded.Kind) {
+			r.Done |= Decoded
 			return decoded
 		}
 	}
@@ -154,11 +154,11 @@ func (m *repairer) scalar(n *node, v lenient.Value) lenient.Value {
 }
 
 // accept returns the repaired scalar if n allows it, and otherwise the written one.
-func (m *repairer) accept(n *node, written, repaired lenient.Value, done Repairs) lenient.Value {
-	if !m.valid(n, &repaired) {
+func (r *repairer) accept(n *node, written, repaired lenient.Value, done Repairs) lenient.Value {
+	if !r.valid(n, &repaired) {
 		return written
 	}
-	m.Done |= done
+	r.Done |= done
 	return repaired
 }
 
@@ -194,17 +194,17 @@ func Decode(text string) (lenient.Value, bool) {
 	return lenient.Value{}, false
 }
 
-// match returns the one choice that differs from text only in case, spacing and separators.
-func (r *Run) match(choices []any, text string) (match string, ok bool) {
+// matchEnum returns the one choice that differs from text only in case, spacing and separators.
+func (r *Run) matchEnum(choices []any, text string) (match string, ok bool) {
 	if len(choices) == 0 || !r.spend(len(choices)/4+len(text)/64) {
 		return "", false
 	}
 	if trimmed := strings.TrimSpace(text); slices.ContainsFunc(choices, func(choice any) bool { return choice == trimmed }) {
 		return trimmed, true
 	}
-	folded := Fold(text)
+	folded := FoldName(text)
 	for _, choice := range choices {
-		if choice, isString := choice.(string); isString && Fold(choice) == folded {
+		if choice, isString := choice.(string); isString && FoldName(choice) == folded {
 			if ok && choice != match {
 				return "", false
 			}
@@ -214,10 +214,10 @@ func (r *Run) match(choices []any, text string) (match string, ok bool) {
 	return match, ok
 }
 
-// Fold returns a name without its case, spacing and separators. A separator
+// FoldName returns a name without its case, spacing and separators. A separator
 // stays where it may carry meaning: at either end, as in "A-" or "-1", and
 // between digits, as in "1-2".
-func Fold(name string) string {
+func FoldName(name string) string {
 	name = strings.TrimSpace(name)
 	var out strings.Builder
 	var last rune
@@ -236,15 +236,15 @@ func Fold(name string) string {
 	return out.String()
 }
 
-func (m *repairer) object(n *node, v *lenient.Value) {
-	if m.reshape && len(n.Properties) > 0 {
-		m.dot(n, v)
-		m.nest(n, v)
+func (r *repairer) repairObject(n *node, v *lenient.Value) {
+	if r.reshape && len(n.Properties) > 0 {
+		r.flattenKeys(n, v)
+		r.nestKeys(n, v)
 	}
-	m.strip(n, v)
+	r.stripKeys(n, v)
 	for i := range v.Items {
-		for sub := range m.memberSchemas(n, v.Items[i].Key) {
-			v.Items[i] = m.repair(sub, v.Items[i])
+		for sub := range r.memberSchemas(n, v.Items[i].Key) {
+			v.Items[i] = r.repair(sub, v.Items[i])
 		}
 	}
 	// What an open object lacks may have been cut off, and a default would hide that.
@@ -256,10 +256,10 @@ func (m *repairer) object(n *node, v *lenient.Value) {
 		if present[name] {
 			continue
 		}
-		if value, ok := m.declaredDefault(n.Properties[name]); ok && !m.hasVariant(v, name) {
+		if value, ok := r.declaredDefault(n.Properties[name]); ok && !r.hasKeyMeantAs(v, name) {
 			value.Key = name
 			v.Items = append(v.Items, value)
-			m.Done |= Defaulted
+			r.Done |= Defaulted
 		}
 	}
 }
@@ -275,32 +275,32 @@ func (r *Run) declaredDefault(n *node) (lenient.Value, bool) {
 	return lenient.Value{}, false
 }
 
-// hasVariant reports whether v has a key that was probably meant as name.
-func (r *Run) hasVariant(v *lenient.Value, name string) bool {
-	return slices.ContainsFunc(v.Items, func(member lenient.Value) bool { return r.variant(member.Key, name) })
+// hasKeyMeantAs reports whether v has a key that was probably meant as name.
+func (r *Run) hasKeyMeantAs(v *lenient.Value, name string) bool {
+	return slices.ContainsFunc(v.Items, func(member lenient.Value) bool { return r.mayBeMeantAs(member.Key, name) })
 }
 
-// variant reports whether key is name misspelt, a path into it, or the start of a path to it.
-func (r *Run) variant(key, name string) bool {
+// mayBeMeantAs reports whether key is name misspelt, a path into it, or the start of a path to it. Out of budget it says true.
+func (r *Run) mayBeMeantAs(key, name string) bool {
 	leadsInto := func(path, root string) bool {
 		rest, ok := strings.CutPrefix(path, root)
 		return ok && rest != "" && (rest[0] == '.' || rest[0] == '[')
 	}
-	return !r.spend(1+(len(key)+len(name))/64) || leadsInto(key, name) || leadsInto(name, key) || Fold(key) == Fold(name)
+	return !r.spend(1+(len(key)+len(name))/64) || leadsInto(key, name) || leadsInto(name, key) || FoldName(key) == FoldName(name)
 }
 
-// strip drops the keys that n forbids. It drops none if that would lose what the
+// stripKeys drops the keys that n forbids. It drops none if that would lose what the
 // model meant to say: everything, or a declared property that is misspelt or misplaced.
-func (m *repairer) strip(n *node, v *lenient.Value) {
-	s := shape{n}
+func (r *repairer) stripKeys(n *node, v *lenient.Value) {
+	s := schemaSet{n}
 	if closed := n.UnevaluatedProperties; closed != nil && closed.Bool != nil && !*closed.Bool {
-		s = m.shape(v, n)
+		s = r.applicable(v, n)
 	} else if n.AdditionalProperties != false {
 		return
 	}
 	var kept, stripped lenient.Value
 	for i, member := range v.Items {
-		if len(m.child(s, v, i)) > 0 {
+		if len(r.childSchemas(s, v, i)) > 0 {
 			kept.Items = append(kept.Items, member)
 		} else {
 			stripped.Items = append(stripped.Items, member)
@@ -309,18 +309,18 @@ func (m *repairer) strip(n *node, v *lenient.Value) {
 	if len(stripped.Items) == 0 || len(kept.Items) == 0 && s.hasProperties() {
 		return
 	}
-	if m.reshape && slices.ContainsFunc(stripped.Items, func(member lenient.Value) bool { return m.secondArguments(s, &member) }) {
+	if r.reshape && slices.ContainsFunc(stripped.Items, func(member lenient.Value) bool { return r.wrapsDeclaredKey(s, &member) }) {
 		return
 	}
 	present := keys(&kept)
 	for _, part := range s {
 		for name := range part.Properties {
-			holds := func(member lenient.Value) bool { return !m.spend(len(member.Items)/8) || member.Member(name) != nil }
-			if !present[name] && (m.hasVariant(&stripped, name) || slices.ContainsFunc(stripped.Items, holds)) {
+			holds := func(member lenient.Value) bool { return !r.spend(len(member.Items)/8) || member.Member(name) != nil }
+			if !present[name] && (r.hasKeyMeantAs(&stripped, name) || slices.ContainsFunc(stripped.Items, holds)) {
 				return
 			}
 		}
 	}
 	v.Items = kept.Items
-	m.Stripped += len(stripped.Items)
+	r.Stripped += len(stripped.Items)
 }

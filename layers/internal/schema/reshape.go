@@ -13,25 +13,25 @@ var envelopeKeys = []string{"arguments", "args", "parameters", "params", "proper
 // RepairArguments is Repair for the arguments of the named tool. It also unwraps
 // envelopes, and nests or dots keys as the schema asks.
 func (r *Run) RepairArguments(v lenient.Value, tool string) Repair {
-	m := repairer{Run: r, reshape: true}
-	s := r.shape(nil, r.schema.root)
+	walk := repairer{Run: r, reshape: true}
+	s := r.applicable(nil, r.schema.root)
 	for inner, ok := r.unwrap(s, &v, tool); ok; inner, ok = r.unwrap(s, &v, tool) {
 		v = inner
-		m.Done |= Reshaped
+		walk.Done |= Reshaped
 	}
-	m.Value = m.repair(r.schema.root, v)
-	return m.Repair
+	walk.Value = walk.repair(r.schema.root, v)
+	return walk.Repair
 }
 
-// Misplaced reports whether valid arguments may yet need reshaping: a schema
+// MayNeedReshaping reports whether valid arguments may yet need reshaping: a schema
 // that does not forbid other keys lets an envelope or a dotted key pass unread.
-func (r *Run) Misplaced(v *lenient.Value) bool {
+func (r *Run) MayNeedReshaping(v *lenient.Value) bool {
 	root := r.schema.root
 	return slices.ContainsFunc(v.Items, func(member lenient.Value) bool { return root.Properties[member.Key] == nil })
 }
 
 // unwrap returns what v holds, if v is nothing but an envelope that the schema does not ask for.
-func (r *Run) unwrap(s shape, v *lenient.Value, tool string) (inner lenient.Value, ok bool) {
+func (r *Run) unwrap(s schemaSet, v *lenient.Value, tool string) (inner lenient.Value, ok bool) {
 	if v.Kind != lenient.Object || s.isMap() {
 		return inner, false
 	}
@@ -56,25 +56,25 @@ func (r *Run) unwrap(s shape, v *lenient.Value, tool string) (inner lenient.Valu
 	return inner, ok && strict && inner.Kind == lenient.Object
 }
 
-// secondArguments reports whether member is an envelope that holds a declared property, and so may be what the model meant.
-func (r *Run) secondArguments(s shape, member *lenient.Value) bool {
+// wrapsDeclaredKey reports whether member is an envelope that holds a declared property, and so may be what the model meant.
+func (r *Run) wrapsDeclaredKey(s schemaSet, member *lenient.Value) bool {
 	return slices.Contains(envelopeKeys, member.Key) && r.spend(len(s)*len(member.Items)/8) &&
 		slices.ContainsFunc(member.Items, func(inner lenient.Value) bool { return s.declares(inner.Key) })
 }
 
-// dot turns {"log": {"level": 1}} into {"log.level": 1} where n declares the dotted name.
-func (m *repairer) dot(n *node, v *lenient.Value) {
-	if !m.schema.dotted {
+// flattenKeys turns {"log": {"level": 1}} into {"log.level": 1} where n declares the dotted name.
+func (r *repairer) flattenKeys(n *node, v *lenient.Value) {
+	if !r.schema.hasDottedNames {
 		return
 	}
 	var members []lenient.Value
 	var add func(member lenient.Value)
 	add = func(member lenient.Value) {
-		if member.Kind != lenient.Object || len(member.Items) == 0 || n.Properties[member.Key] != nil || !m.leadsToProperty(n, member.Key) {
+		if member.Kind != lenient.Object || len(member.Items) == 0 || n.Properties[member.Key] != nil || !r.leadsToProperty(n, member.Key) {
 			members = append(members, member)
 			return
 		}
-		m.Done |= Reshaped
+		r.Done |= Reshaped
 		for _, child := range member.Items {
 			child.Key = member.Key + "." + child.Key
 			add(child)
@@ -84,7 +84,7 @@ func (m *repairer) dot(n *node, v *lenient.Value) {
 		add(member)
 	}
 	v.Items = members
-	m.Conflict = !v.Merge() || m.Conflict
+	r.Conflict = !v.MergeRepeatedKeys() || r.Conflict
 }
 
 func (r *Run) leadsToProperty(n *node, key string) bool {
@@ -100,13 +100,13 @@ func (r *Run) leadsToProperty(n *node, key string) bool {
 	return false
 }
 
-// nest turns {"slot.day": 1} into {"slot": {"day": 1}} where n declares slot as an object.
-func (m *repairer) nest(n *node, v *lenient.Value) {
+// nestKeys turns {"slot.day": 1} into {"slot": {"day": 1}} where n declares slot as an object.
+func (r *repairer) nestKeys(n *node, v *lenient.Value) {
 	var members []lenient.Value
 	children := map[string][]lenient.Value{}
 	present := keys(v)
 	for _, member := range v.Items {
-		parent, ok := m.parentOf(n, member.Key)
+		parent, ok := r.parentOf(n, member.Key)
 		if !ok {
 			members = append(members, member)
 			continue
@@ -121,18 +121,18 @@ func (m *repairer) nest(n *node, v *lenient.Value) {
 	}
 	for i := range members {
 		if parent := &members[i]; children[parent.Key] != nil {
-			m.Done |= Reshaped
+			r.Done |= Reshaped
 			parent.Items = slices.Concat(parent.Items, children[parent.Key])
-			m.Conflict = parent.Kind != lenient.Object || !parent.Merge() || m.unguided(n.Properties[parent.Key], parent) || m.Conflict
+			r.Conflict = parent.Kind != lenient.Object || !parent.MergeRepeatedKeys() || r.hasAmbiguousDottedKey(n.Properties[parent.Key], parent) || r.Conflict
 		}
 	}
 	v.Items = members
 }
 
-// unguided reports whether v has a dotted key that its schema, which names no keys, leaves to be read as one key or as two.
-func (r *Run) unguided(n *node, v *lenient.Value) bool {
+// hasAmbiguousDottedKey reports whether v has a dotted key that may be one key or two, because its schema n names no keys.
+func (r *Run) hasAmbiguousDottedKey(n *node, v *lenient.Value) bool {
 	dotted := slices.ContainsFunc(v.Items, func(member lenient.Value) bool { return strings.Contains(member.Key, ".") })
-	return dotted && !r.shape(nil, n).hasProperties()
+	return dotted && !r.applicable(nil, n).hasProperties()
 }
 
 // parentOf returns the property of n that an undeclared, dotted key leads into.

@@ -131,7 +131,7 @@ func randomValue(r *rand.Rand, depth int) string {
 	return pick(r, a, `[`+a+`,`+b+`]`, `{"a":`+a+`}`, `{"b":`+a+`}`, `{"a":`+a+`,"b":`+b+`}`)
 }
 
-func TestPlainCheckAgreesWithTheLibrary(t *testing.T) {
+func TestFastPathAgreesWithTheLibrary(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 6))
 	for range 200 {
 		text := `{"$defs":{"d":{"type":"boolean"}},"anyOf":[` + randomSchema(r, 3) + `]}`
@@ -139,8 +139,8 @@ func TestPlainCheckAgreesWithTheLibrary(t *testing.T) {
 		for range 50 {
 			v := lenient.Parse(randomValue(r, 3)).Value
 			run := s.Start(&v)
-			if got, want := s.plain && run.plainlyValid(s.root, &v, 0), s.root.Validate(v.Any()) == nil; got != want {
-				t.Fatalf("under %s, %s is plainly valid: %t; the library says %t", text, v.JSON(), got, want)
+			if got, want := s.simple && run.fastValid(s.root, &v, 0), s.root.Validate(v.Any()) == nil; got != want {
+				t.Fatalf("under %s, %s passes the fast path: %t; the library says %t", text, v.JSON(), got, want)
 			}
 		}
 	}

@@ -63,7 +63,7 @@ func (r *Run) Report(v *lenient.Value) Report {
 
 // IsTuple reports whether the schema gives the items of a top-level list a meaning by their place.
 func (r *Run) IsTuple() bool {
-	return slices.ContainsFunc(r.shape(nil, r.schema.root), func(n *node) bool { return len(n.PrefixItems) > 0 })
+	return slices.ContainsFunc(r.applicable(nil, r.schema.root), func(n *node) bool { return len(n.PrefixItems) > 0 })
 }
 
 func (g *reporter) gather(f *failure) {
@@ -73,19 +73,19 @@ func (g *reporter) gather(f *failure) {
 			g.gather(cause)
 		}
 	case *kind.AnyOf, *kind.OneOf:
-		g.union(f)
+		g.gatherUnion(f)
 	case *kind.Required:
-		g.members(f, k.Missing, true)
+		g.addMembers(f, k.Missing, true)
 	case *kind.DependentRequired:
-		g.members(f, k.Missing, true)
+		g.addMembers(f, k.Missing, true)
 	case *kind.Dependency:
-		g.members(f, k.Missing, true)
+		g.addMembers(f, k.Missing, true)
 	case *kind.AdditionalProperties:
-		g.members(f, k.Properties, false)
+		g.addMembers(f, k.Properties, false)
 	case *kind.Enum:
-		g.enum(f, k.Got, k.Want)
+		g.addEnum(f, k.Got, k.Want)
 	case *kind.Const:
-		g.enum(f, k.Got, []any{k.Want})
+		g.addEnum(f, k.Got, []any{k.Want})
 	case *kind.PropertyNames:
 		// The library gives this error a location that it later overwrites.
 		g.Violations = append(g.Violations, layers.Violation{Path: "$..*"})
@@ -94,8 +94,8 @@ func (g *reporter) gather(f *failure) {
 	}
 }
 
-// union reports the faults under the one branch that the value was meant for, or else the value as wrong.
-func (g *reporter) union(f *failure) {
+// gatherUnion reports the faults under the one branch that the value was meant for, or else the value as wrong.
+func (g *reporter) gatherUnion(f *failure) {
 	depth := len(f.InstanceLocation)
 	branches := slices.DeleteFunc(slices.Clone(f.Causes), func(branch *failure) bool { return fails[*kind.Type](branch, depth) })
 	if len(branches) > 1 {
@@ -115,7 +115,7 @@ func (g *reporter) union(f *failure) {
 		}
 	}
 	if len(want) > 0 && len(want) == len(branches) {
-		g.enum(f, got, want)
+		g.addEnum(f, got, want)
 		return
 	}
 	g.Violations = append(g.Violations, layers.Violation{Path: g.locate(f)})
@@ -132,27 +132,27 @@ func fails[K jsonschema.ErrorKind](f *failure, depth int) bool {
 	return false
 }
 
-func (g *reporter) members(f *failure, keys []string, missing bool) {
+func (g *reporter) addMembers(f *failure, keys []string, missing bool) {
 	path := g.locate(f)
 	for _, key := range keys {
-		g.Violations = append(g.Violations, layers.Violation{Path: path + g.step(key), Missing: missing})
+		g.Violations = append(g.Violations, layers.Violation{Path: path + g.pathStep(key), Missing: missing})
 	}
 }
 
-func (g *reporter) enum(f *failure, got any, want []any) {
+func (g *reporter) addEnum(f *failure, got any, want []any) {
 	allowed, ok := g.allowed[f.SchemaURL]
 	if !ok {
 		allowed = make([]string, len(want))
 		for i, value := range want {
-			allowed[i] = spell(value)
+			allowed[i] = valueText(value)
 		}
 		g.allowed[f.SchemaURL] = allowed
 	}
-	g.Violations = append(g.Violations, layers.Violation{Path: g.locate(f), Allowed: allowed, Written: spell(got)})
+	g.Violations = append(g.Violations, layers.Violation{Path: g.locate(f), Allowed: allowed, Written: valueText(got)})
 }
 
-// spell returns a copy of a string's characters, or any other value's JSON.
-func spell(value any) string {
+// valueText returns a copy of a string's characters, or any other value's JSON.
+func valueText(value any) string {
 	if text, ok := value.(string); ok {
 		return strings.Clone(text)
 	}
@@ -172,13 +172,14 @@ func (g *reporter) locate(f *failure) string {
 			}
 			path, value = append(path, "[]"...), container[index]
 		case map[string]any:
-			path, value = append(path, g.step(token)...), container[token]
+			path, value = append(path, g.pathStep(token)...), container[token]
 		}
 	}
 	return string(path)
 }
 
-func (g *reporter) step(key string) string {
+// pathStep hides a key that the schema does not name, since that is content.
+func (g *reporter) pathStep(key string) string {
 	if g.names[key] {
 		return "." + key
 	}

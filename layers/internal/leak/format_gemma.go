@@ -15,8 +15,8 @@ func readGemma(c *cursor) bool {
 	if name == "" || c.peek() != '{' {
 		return false
 	}
-	c.arguments(name)
-	// These are the format's own, and no fault.
+	c.addJSONCall(name)
+	// These departures from JSON are the format's own syntax, and no repair.
 	c.calls[len(c.calls)-1].Arguments.Changes &^= lenient.Quotes | lenient.Escapes
 	return true
 }

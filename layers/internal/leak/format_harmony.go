@@ -24,24 +24,24 @@ func readHarmony(c *cursor) bool {
 		switch start := c.at; {
 		case isTag && t.opens("message"):
 			c.at = t.end
-			return recipient != "" && c.arguments(strings.TrimPrefix(recipient, functionsPrefix))
+			return recipient != "" && c.addJSONCall(strings.TrimPrefix(recipient, functionsPrefix))
 		case isTag && harmonyTags[t.name]:
 			c.at, tagged = t.end, true
 		case c.take("to="):
 			recipient = c.name()
 		case !harmonyWords[c.name()]:
 			c.at = start
-			return c.unfinishedHeader(recipient, tagged)
+			return c.readUnfinishedHeader(recipient, tagged)
 		}
-		c.space()
+		c.skipSpace()
 	}
 	return false
 }
 
 // recipientBefore returns the offset of a recipient that stands in the word before
 // the one at start, as where a server dropped the header's tokens. Otherwise it returns start.
-func recipientBefore(text string, floor, start int) int {
-	from := max(floor, start-limitName)
+func recipientBefore(text string, proseStart, start int) int {
+	from := max(proseStart, start-limitName)
 	header := text[from:start]
 	if at := strings.LastIndex(header, "to="+functionsPrefix); at >= 0 && strings.Count(header[at:], " ") == 1 {
 		return from + at
@@ -49,17 +49,17 @@ func recipientBefore(text string, floor, start int) int {
 	return start
 }
 
-// unfinishedHeader reads on where a header has no <|message|>, because it was cut or a server dropped the token.
-func (c *cursor) unfinishedHeader(recipient string, tagged bool) bool {
+// readUnfinishedHeader reads on where a header has no <|message|>, because it was cut or a server dropped the token.
+func (c *cursor) readUnfinishedHeader(recipient string, tagged bool) bool {
 	name, isFunction := strings.CutPrefix(recipient, functionsPrefix)
 	switch {
 	case !isFunction:
 		return false
 	case c.peek() == '{':
-		return c.arguments(name)
+		return c.addJSONCall(name)
 	case tagged:
 		c.marked = true
-		return c.fail(name, c.stuck())
+		return c.addBroken(name, c.faultHere())
 	}
 	return false
 }

@@ -6,14 +6,14 @@ func readMistral(c *cursor) bool {
 	if c.take("[CALL_ID]") {
 		c.name()
 	}
-	if c.space(); name == "" || !c.take("[ARGS]") && (!c.opened || c.peek() != '{') {
+	if c.skipSpace(); name == "" || !c.take("[ARGS]") && (!c.afterOpener || c.peek() != '{') {
 		return false
 	}
-	return c.arguments(name)
+	return c.addJSONCall(name)
 }
 
-// controlToken moves past a token such as [control_9], which is how a server with the wrong vocabulary prints [TOOL_CALLS].
-func (c *cursor) controlToken() bool {
+// takeControlToken moves past a token such as [control_9], which is how a server with the wrong vocabulary prints [TOOL_CALLS].
+func (c *cursor) takeControlToken() bool {
 	start := c.at
 	if c.take("[control_") && c.name() != "" && c.take("]") {
 		return true

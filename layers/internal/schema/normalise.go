@@ -35,7 +35,7 @@ func (s *Schema) normalise(node any) {
 				delete(node, keyword)
 			case isMap && slices.Contains(schemaMapKeywords, keyword):
 				for name, child := range children {
-					s.declare(name)
+					s.addName(name)
 					s.normalise(child)
 				}
 			case slices.Contains(schemaKeywords, keyword):
@@ -45,18 +45,18 @@ func (s *Schema) normalise(node any) {
 		required, _ := node["required"].([]any)
 		for _, name := range required {
 			if name, ok := name.(string); ok {
-				s.declare(name)
+				s.addName(name)
 			}
 		}
 		normaliseType(node)
 		normaliseDraft(node)
-		s.plain = s.plain && isPlain(node)
+		s.simple = s.simple && isSimple(node)
 	}
 }
 
-func (s *Schema) declare(name string) {
+func (s *Schema) addName(name string) {
 	s.names[name] = true
-	s.dotted = s.dotted || strings.Contains(name, ".")
+	s.hasDottedNames = s.hasDottedNames || strings.Contains(name, ".")
 }
 
 func normaliseType(node map[string]any) {

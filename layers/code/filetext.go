@@ -11,23 +11,21 @@ import (
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
-// unmarkedReadLines is the number of lines at which common tools stop without saying so.
-const unmarkedReadLines = 2000
+// silentCutLines is the number of lines at which common read tools stop without saying so.
+const silentCutLines = 2000
 
-// shown returns the file text in a read tool's result, and whether nothing suggests that there is more.
-func shown(name, result string) (text string, whole bool) {
-	result = unwrap(name, result)
-	text, around, first := unnumber(result)
+// fileInResult returns the file text in a read tool's result, and whether nothing suggests that there is more.
+func fileInResult(name, result string) (text string, whole bool) {
+	result = textInJSON(name, result)
+	text, around, first := stripLineNumbers(result)
 	if first == 0 {
-		text, around = result, result[:min(len(result), edge)]+result[max(0, len(result)-edge):]
+		text, around = result, result[:min(len(result), noticeBytes)]+result[max(0, len(result)-noticeBytes):]
 		// A lone line with no end is as likely a notice, such as one that stands for a result that was cleared.
 		if strings.Contains(result, "\n") || strings.HasSuffix(name, ".json") && json.Valid([]byte(result)) {
 			first = 1
 		}
 	}
-	whole = first == 1 && lineCount(text) != unmarkedReadLines && !noticesCut(around) && !slices.ContainsFunc(cutMarks, func(mark string) bool {
-		return strings.Contains(text, mark)
-	})
+	whole = first == 1 && lineCount(text) != silentCutLines && !mentionsCut(around) && !containsAny(text, cutMarks)
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		// Tools trim their results, so a missing last line end means nothing.
 		text += lineEnd(text)
@@ -35,8 +33,8 @@ func shown(name, result string) (text string, whole bool) {
 	return text, whole
 }
 
-// edge is how many bytes at each end of a result are searched for a notice.
-const edge = 300
+// noticeBytes is how many bytes at each end of a result are searched for a tool's notice of a cut or an error.
+const noticeBytes = 300
 
 var (
 	cutWords  = []string{"truncated", "clipped", "omitted", "more lines", "has more"}
@@ -45,22 +43,25 @@ var (
 	cutMarks = []string{"truncated]", "truncated>", "truncated ...", "truncated...", "[truncated", "<response clipped>", "lines omitted"}
 )
 
-// noticesCut reports whether the text around a file says that there is more.
-func noticesCut(around string) bool {
+// mentionsCut reports whether the text around a file says that there is more.
+func mentionsCut(around string) bool {
 	around = strings.ToLower(strings.TrimRight(around, " \t\n\f\r"))
-	return strings.HasSuffix(around, "...") || strings.HasSuffix(around, "…") || lineRange.MatchString(around) ||
-		slices.ContainsFunc(cutWords, func(word string) bool { return strings.Contains(around, word) })
+	return strings.HasSuffix(around, "...") || strings.HasSuffix(around, "…") || lineRange.MatchString(around) || containsAny(around, cutWords)
 }
 
-// unwrap takes the text out of a JSON string, an object with the content, or a list of one text block.
-func unwrap(name, result string) string {
+func containsAny(text string, phrases []string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}
+
+// textInJSON takes the text out of a JSON string, an object with the content, or a list of one text block.
+func textInJSON(name, result string) string {
 	for value := parseJSON(strings.TrimSpace(result)); ; {
 		switch value.Kind() {
 		case rawjson.String:
 			inner := value.Str()
 			// A JSON file may have such a shape of its own, but then it does not hold JSON.
 			if strings.HasSuffix(name, ".json") && !json.Valid([]byte(inner)) {
-				if _, _, first := unnumber(inner); first == 0 {
+				if _, _, first := stripLineNumbers(inner); first == 0 {
 					return result
 				}
 			}
@@ -71,7 +72,7 @@ func unwrap(name, result string) string {
 			}
 			value = value.Head()
 		case rawjson.Object:
-			args := keyed(value)
+			args := argumentsOf(value)
 			keys := append([]string{"output", "result", "file"}, contentKeys...)
 			i := slices.IndexFunc(keys, func(key string) bool { return args.get(key).Set() })
 			if i < 0 || args.hasAny("truncated", "hasmore", "encoding") {
@@ -90,9 +91,9 @@ var separators = []string{"\t", "→", " | ", "| ", "|", ": ", ":"}
 // preambleLines is how many lines may come before the first numbered one.
 const preambleLines = 4
 
-// unnumber strips the numbers from a run of consecutively numbered lines. It returns
+// stripLineNumbers strips the numbers from a run of consecutively numbered lines. It returns
 // the text that was around the run, and the run's first number, which is 0 if there is none.
-func unnumber(result string) (text, around string, first int) {
+func stripLineNumbers(result string) (text, around string, first int) {
 	lines := slices.Collect(strings.Lines(result))
 	for start := range min(len(lines), preambleLines+1) {
 		longest := 0
@@ -151,23 +152,26 @@ func cutNumber(numbered string) (int, string) {
 	return number, rest
 }
 
-// failure matches the start of a result that reports an error.
-var failure = regexp.MustCompile(`(?i)^[\s"{\[<]*(?:tool_use_error|error\b|\w*(?:Error|Exception):|failed\b|traceback|enoent|no such file|` +
+// errorStart matches the start of a result that reports an error.
+var errorStart = regexp.MustCompile(`(?i)^[\s"{\[<]*(?:tool_use_error|error\b|\w*(?:Error|Exception):|failed\b|traceback|enoent|no such file|` +
 	`file (?:\S+ )?(?:not found|does not exist)|permission denied|could not|cannot|unable to|no replacement was performed|the user (?:doesn't|denied|rejected))`)
 
-func looksFailed(result string) bool { return failure.MatchString(result[:min(len(result), edge)]) }
-
-// excerpt matches a heading or a text that says that it is only part of a file.
-var excerpt = regexp.MustCompile(`(?im)^\s*(?:#|//|/\*|<!--)?\s*(?:\.\.\.|…|⋮)`)
-
-func elides(text string) bool {
-	return (strings.Contains(text, "...") || strings.Contains(text, "…") || strings.Contains(text, "⋮")) && excerpt.MatchString(text)
+func looksFailed(result string) bool {
+	return errorStart.MatchString(result[:min(len(result), noticeBytes)])
 }
 
+// ellipsisLine matches a line that stands for lines which were left out.
+var ellipsisLine = regexp.MustCompile(`(?im)^\s*(?:#|//|/\*|<!--)?\s*(?:\.\.\.|…|⋮)`)
+
+func hasEllipsisLine(text string) bool {
+	return (strings.Contains(text, "...") || strings.Contains(text, "…") || strings.Contains(text, "⋮")) && ellipsisLine.MatchString(text)
+}
+
+// excerptWords match a heading which says that its block is only part of a file.
 var excerptWords = regexp.MustCompile(`(?i)\b(?:snippet|excerpt|part|portion|section|lines?|function|from|in)\b`)
 
-// pasted calls visit for each fenced block of a message, with the file that the line above it names, if any.
-func pasted(message string, visit func(name, text string, whole bool)) {
+// eachFencedBlock calls visit for each fenced block of a message, with the file that the line above it names, if any.
+func eachFencedBlock(message string, visit func(name, text string, whole bool)) {
 	var heading, fence string
 	var body strings.Builder
 	for current := range strings.Lines(message) {
@@ -179,7 +183,7 @@ func pasted(message string, visit func(name, text string, whole bool)) {
 			heading = cmp.Or(trimmed, heading)
 		case strings.TrimRight(current, " \r\n") == fence:
 			name := namedPath(heading)
-			visit(name, body.String(), !elides(body.String()) && !excerptWords.MatchString(strings.Replace(heading, name, "", 1)))
+			visit(name, body.String(), !hasEllipsisLine(body.String()) && !excerptWords.MatchString(strings.Replace(heading, name, "", 1)))
 			heading, fence = "", ""
 			body.Reset()
 		default:

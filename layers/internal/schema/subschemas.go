@@ -93,11 +93,11 @@ func (r *Run) kinds(n *node, chain int) kinds {
 	return set
 }
 
-// A shape is all the schemas that may describe one value.
-type shape []*node
+// A schemaSet is all the subschemas that may apply to one value.
+type schemaSet []*node
 
-// shape returns roots and all that they apply in place, but for the schemas that rule v out. v may be nil.
-func (r *Run) shape(v *lenient.Value, roots ...*node) (found shape) {
+// applicable returns roots and their in-place subschemas at any depth, less the branches that v cannot satisfy. v may be nil.
+func (r *Run) applicable(v *lenient.Value, roots ...*node) (found schemaSet) {
 	var visit func(n *node, optional bool)
 	visit = func(n *node, optional bool) {
 		if n == nil || !r.spend(1+len(found)/32) || slices.Contains(found, n) || optional && v != nil && r.rulesOut(n, v) {
@@ -122,24 +122,24 @@ func (r *Run) rulesOut(n *node, v *lenient.Value) bool {
 	})
 }
 
-func (s shape) declares(key string) bool {
+func (s schemaSet) declares(key string) bool {
 	return slices.ContainsFunc(s, func(n *node) bool { return n.Properties[key] != nil })
 }
 
-func (s shape) hasProperties() bool {
+func (s schemaSet) hasProperties() bool {
 	return slices.ContainsFunc(s, func(n *node) bool { return len(n.Properties) > 0 })
 }
 
-// isMap reports whether the shape describes keys that it does not name.
-func (s shape) isMap() bool {
+// isMap reports whether the set describes keys that it does not name.
+func (s schemaSet) isMap() bool {
 	return slices.ContainsFunc(s, func(n *node) bool {
 		_, typed := n.AdditionalProperties.(*node)
 		return typed || len(n.PatternProperties) > 0
 	})
 }
 
-// child returns the schemas that the shape gives the item at the given index of v.
-func (r *Run) child(s shape, v *lenient.Value, index int) (subs []*node) {
+// childSchemas returns the subschemas that s gives the item at the given index of v.
+func (r *Run) childSchemas(s schemaSet, v *lenient.Value, index int) (subs []*node) {
 	r.spend(len(s))
 	for _, n := range s {
 		if v.Kind == lenient.Object {
@@ -156,7 +156,7 @@ func (r *Run) Admits(kind lenient.Kind) bool { return r.kinds(r.schema.root, 0).
 
 // Declared counts the members of the object v that the schema names, and reports whether it names any key at all.
 func (r *Run) Declared(v *lenient.Value) (count int, named bool) {
-	s := r.shape(nil, r.schema.root)
+	s := r.applicable(nil, r.schema.root)
 	for i := 0; i < len(v.Items) && r.spend(len(s)); i++ {
 		if s.declares(v.Items[i].Key) {
 			count++
@@ -174,7 +174,7 @@ func (r *Run) closable(v *lenient.Value, roots ...*node) bool {
 	if !v.Open {
 		return true
 	}
-	s := r.shape(v, roots...)
+	s := r.applicable(v, roots...)
 	if v.Kind != lenient.Object || s.isMap() || !s.hasProperties() {
 		return false
 	}
@@ -191,7 +191,7 @@ func (r *Run) closable(v *lenient.Value, roots ...*node) bool {
 		}
 	}
 	for i := range v.Items {
-		if v.Items[i].Open && !r.closable(&v.Items[i], r.child(s, v, i)...) {
+		if v.Items[i].Open && !r.closable(&v.Items[i], r.childSchemas(s, v, i)...) {
 			return false
 		}
 	}
@@ -206,20 +206,19 @@ func keys(v *lenient.Value) map[string]bool {
 	return present
 }
 
-// Type gives each untyped string in v the type that the schema asks for, in
-// place. It stays a string wherever the schema allows one. Where the schema is
-// silent or nil, it becomes what it reads as in strict JSON.
+// AssignTypes gives each untyped string in v the type that the schema asks for, in place. It stays a string
+// wherever the schema allows one. Where the schema is silent or nil, it becomes what it reads as in strict JSON.
 //
-// If the members' bounds were inferred, a key that the schema does not name may
-// be a piece of the value before it. Type then reports false.
-func (s *Schema) Type(v *lenient.Value, inferred bool) bool {
+// endInferred says that the end of some member's value was guessed. A key that the schema does not name may
+// then be a piece of the value before it, and AssignTypes reports false.
+func (s *Schema) AssignTypes(v *lenient.Value, endInferred bool) bool {
 	if s == nil || s.problem != 0 {
 		(&Run{steps: limitSteps}).typeLeaves(v, nil)
 		return true
 	}
 	r := s.Start(v)
 	r.typeLeaves(v, []*node{s.root})
-	if !inferred {
+	if !endInferred {
 		return true
 	}
 	declared, _ := r.Declared(v)
@@ -228,9 +227,9 @@ func (s *Schema) Type(v *lenient.Value, inferred bool) bool {
 
 func (r *Run) typeLeaves(v *lenient.Value, roots []*node) {
 	if len(v.Items) > 0 {
-		s := r.shape(nil, roots...)
+		s := r.applicable(nil, roots...)
 		for i := range v.Items {
-			r.typeLeaves(&v.Items[i], r.child(s, v, i))
+			r.typeLeaves(&v.Items[i], r.childSchemas(s, v, i))
 		}
 	}
 	if !v.Untyped {

@@ -10,16 +10,16 @@ import (
 var (
 	nameKeys     = []string{"name", "tool_name", "tool", "function", "action"}
 	argumentKeys = []string{"arguments", "parameters", "args", "input", "params", "tool_input", "action_input"}
-	idleKeys     = []string{"type", "id", "tool_call_id", "call_id", "index"}
+	ignoredKeys  = []string{"type", "id", "tool_call_id", "call_id", "index"}
 )
 
 // readJSON reads {"name": NAME, "arguments": JSON} or a list of them, as Hermes,
 // Qwen, older Mistral, Llama and Cohere write it, and OpenAI's own form.
 func readJSON(c *cursor) bool {
-	fenced := c.opened && c.take(fence)
+	fenced := c.afterOpener && c.take(fence)
 	if fenced {
 		c.name()
-		c.space()
+		c.skipSpace()
 	}
 	if c.peek() != '{' && c.peek() != '[' {
 		return false
@@ -31,14 +31,14 @@ func readJSON(c *cursor) bool {
 		return false
 	}
 	if fenced {
-		c.space()
+		c.skipSpace()
 		c.take(fence)
 	}
 	c.checkEnd(&parsed)
 	count := len(c.calls)
 	objects := callObjects(&parsed)
 	for i := range objects {
-		if !c.callObject(&objects[i], &parsed, i == len(objects)-1) {
+		if !c.addCallObject(&objects[i], &parsed, i == len(objects)-1) {
 			c.calls = c.calls[:count]
 			break
 		}
@@ -47,10 +47,10 @@ func readJSON(c *cursor) bool {
 		return true
 	}
 	if c.namelessArguments(&parsed) {
-		return c.fail("", lenient.Syntax)
+		return c.addBroken("", lenient.Syntax)
 	}
-	if (c.opened || count > 0 && !parsed.Whole()) && (c.Text[bracket] == '{' || len(objects) > 0) {
-		return c.fail("", faultOr(parsed.Fault, lenient.Syntax))
+	if (c.afterOpener || count > 0 && !parsed.Whole()) && (c.Text[bracket] == '{' || len(objects) > 0) {
+		return c.addBroken("", faultOr(parsed.Fault, lenient.Syntax))
 	}
 	return false
 }
@@ -67,11 +67,11 @@ func (c *cursor) namelessArguments(parsed *lenient.Parsed) bool {
 	return c.at > end
 }
 
-// faultOr returns the fault of a value that is no call: a cut if it was left open.
-func faultOr(fault, whole lenient.Fault) lenient.Fault {
+// faultOr returns the fault to give a value that could not be read as a call: ifWhole if it has none, and Cut if it was left open.
+func faultOr(fault, ifWhole lenient.Fault) lenient.Fault {
 	switch fault {
 	case 0:
-		return whole
+		return ifWhole
 	case lenient.Unclosed:
 		return lenient.Cut
 	}
@@ -93,20 +93,20 @@ func callObjects(parsed *lenient.Parsed) []lenient.Value {
 	return v.Items
 }
 
-// callObject adds the call that v is, if it is one. A fault in parsed lies in its last object.
-func (c *cursor) callObject(v *lenient.Value, parsed *lenient.Parsed, last bool) bool {
+// addCallObject adds the call that v is, if it is one. last says that v ends parsed, and so holds any fault of parsed.
+func (c *cursor) addCallObject(v *lenient.Value, parsed *lenient.Parsed, last bool) bool {
 	name, arguments, other := splitCall(unwrapCall(v))
 	broken := last && !parsed.Whole()
 	// After a call, an object that is cut before it shows anything else was the next one.
-	sequel := c.follows && parsed.Fault <= lenient.Cut && !other
+	isNextCall := c.sawCall && parsed.Fault <= lenient.Cut && !other
 	switch {
-	case broken && (len(c.calls) > 0 || sequel) && (name == nil || arguments == nil):
-		return c.fail("", faultOr(parsed.Fault, 0))
-	case name == nil || !c.opened && (other || !c.meantAsCall(name, arguments)):
+	case broken && (len(c.calls) > 0 || isNextCall) && (name == nil || arguments == nil):
+		return c.addBroken("", faultOr(parsed.Fault, 0))
+	case name == nil || !c.afterOpener && (other || !c.meantAsCall(name, arguments)):
 		return false
 	case other && arguments == nil:
 		// The other keys may be the arguments, so the call cannot be taken to have none.
-		return c.fail(name.Text, faultOr(parsed.Fault, lenient.Syntax))
+		return c.addBroken(name.Text, faultOr(parsed.Fault, lenient.Syntax))
 	}
 	call := Call{Name: name.Text, Arguments: noArguments()}
 	if arguments != nil && !isEmpty(arguments, parsed) {
@@ -122,7 +122,7 @@ func (c *cursor) callObject(v *lenient.Value, parsed *lenient.Parsed, last bool)
 	case parsed.Fault == lenient.Unclosed && arguments == nil:
 		call.Arguments = lenient.Parsed{Fault: lenient.Cut}
 	case parsed.Fault == lenient.Unclosed && !arguments.Open:
-		call.Closed = true
+		call.AutoClosed = true
 	default:
 		call.Arguments.Fault = parsed.Fault
 	}
@@ -152,14 +152,14 @@ func splitCall(v *lenient.Value) (name, arguments *lenient.Value, other bool) {
 			name = member
 		case arguments == nil && slices.Contains(argumentKeys, member.Key):
 			arguments = member
-		case !slices.Contains(idleKeys, member.Key):
+		case !slices.Contains(ignoredKeys, member.Key):
 			other = true
 		}
 	}
 	return name, arguments, other
 }
 
-// meantAsCall tells a call with no marks from data that has a name, and from a tool's declaration.
+// meantAsCall tells a call that has no call tokens around it from data that has a name, and from a tool's definition.
 func (c *cursor) meantAsCall(name, arguments *lenient.Value) bool {
 	if arguments == nil {
 		return name.Key == "name" && c.offered(name.Text)

@@ -17,9 +17,10 @@ const (
 	limitSteps         = 2_000_000
 )
 
+// A node is a compiled schema or subschema of the validating library.
 type node = jsonschema.Schema
 
-// A Run checks and repairs one value. Once it has a Problem its answers mean nothing.
+// A Run checks and repairs one value within a budget of steps. Once it has a Problem its answers mean nothing.
 type Run struct {
 	schema *Schema
 	// steps is the work that is left.
@@ -28,7 +29,7 @@ type Run struct {
 	SkippedPattern bool
 }
 
-// Start returns a run with the budget that v's size earns.
+// Start returns a Run whose budget grows with the size of v.
 func (s *Schema) Start(v *lenient.Value) Run {
 	if s.problem != 0 {
 		return Run{schema: s, steps: -1}
@@ -44,7 +45,7 @@ func (r *Run) Problem() Problem {
 	return r.schema.problem
 }
 
-// spend reports whether the budget covers the given work.
+// spend takes steps from the budget, and reports whether it had them.
 func (r *Run) spend(steps int) bool {
 	r.steps -= steps
 	return r.steps >= 0
@@ -57,9 +58,9 @@ func (r *Run) valid(n *node, v *lenient.Value) bool {
 	return r.validate(n, v) == nil && r.steps >= 0
 }
 
-// validate runs the library, which cannot be stopped, only after paying for the most that it could do.
+// validate runs the library. That cannot be interrupted, so the most that it could do is first taken from the budget.
 func (r *Run) validate(n *node, v *lenient.Value) *jsonschema.ValidationError {
-	if r.schema.plain && r.plainlyValid(n, v, 0) {
+	if r.schema.simple && r.fastValid(n, v, 0) {
 		return nil
 	}
 	if r.charge(n, v, 0, 0); r.steps < 0 {
@@ -69,9 +70,9 @@ func (r *Run) validate(n *node, v *lenient.Value) *jsonschema.ValidationError {
 	return failure
 }
 
-// charge pays for applying n to v. The library copies the path into each error
-// and searches the chain of schemas that apply to one value for cycles, so a step
-// costs more with depth and with chain. A cycle runs the budget out.
+// charge spends what applying n to v could cost. depth is how deep v lies in the whole value, and chain counts the
+// schemas that are being applied to v, one within another. A step costs more with both, since the library copies the
+// path into each error and searches the chain for cycles. A cycle runs the budget out.
 func (r *Run) charge(n *node, v *lenient.Value, depth, chain int) {
 	if n == nil || !r.spend(1+depth/8+chain/4) || !admits(n, v) {
 		return
@@ -148,7 +149,7 @@ func (r *Run) chargePattern(expression jsonschema.Regexp, text string) bool {
 	return r.spend(1 + p.size*len(text)/256)
 }
 
-// inPlace yields the schemas that may describe the same value as n.
+// inPlace yields the subschemas that may apply to the same value as n, as those of $ref, allOf and anyOf do.
 func inPlace(n *node) iter.Seq[*node] {
 	return func(yield func(*node) bool) {
 		for _, group := range [...][]*node{{n.Ref, n.Then, n.Else}, n.AllOf, n.AnyOf, n.OneOf} {

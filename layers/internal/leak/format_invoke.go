@@ -7,7 +7,7 @@ import (
 	"github.com/spanmend/spanmend/layers/internal/lenient"
 )
 
-var invokeMarkup = markup{call: "invoke", opener: "parameter", closer: "parameter", member: invokeParameter}
+var invokeMarkup = markup{call: "invoke", opener: "parameter", closer: "parameter", readMember: invokeParameter}
 
 // readInvoke reads <invoke name="NAME">, as Anthropic's models, MiniMax and DeepSeek's DSML
 // write it, followed by parameter tags or by JSON.
@@ -15,81 +15,82 @@ func readInvoke(c *cursor) bool {
 	t, ok := c.takeTag("invoke")
 	if !ok && len(c.calls) > 0 && t.name != "" && !t.closing && strings.HasPrefix(c.rest(), minimaxPrefix) {
 		// The call has lost its opener, and with it its name.
-		return c.parameters("", &invokeMarkup)
+		return c.addTaggedCall("", &invokeMarkup)
 	}
-	if !ok || t.subject() == "" {
+	if !ok || t.nameArgument() == "" {
 		return false
 	}
 	if strings.HasSuffix(t.rest, "/") {
 		c.marked = true
-		return c.add(t.subject(), noArguments())
+		return c.add(t.nameArgument(), noArguments())
 	}
-	if c.space(); c.peek() == '{' {
-		c.arguments(t.subject())
+	if c.skipSpace(); c.peek() == '{' {
+		c.addJSONCall(t.nameArgument())
 		c.takeCloser(invokeMarkup.call)
 		return true
 	}
-	return c.parameters(t.subject(), &invokeMarkup)
+	return c.addTaggedCall(t.nameArgument(), &invokeMarkup)
 }
 
 func invokeParameter(c *cursor, m *markup, t tag, call *Call) lenient.Value {
-	if !t.opens(m.opener) || t.subject() == "" {
-		return c.element(t, &call.Arguments, 1)
+	if !t.opens(m.opener) || t.nameArgument() == "" {
+		return c.readElement(t, &call.Arguments, 1)
 	}
 	c.at = t.end
-	text := c.value(t.subject(), m, call)
-	if next, _ := readTag(c.Text, t.end+len(text)); !next.closes(m.closer) && !next.closes(t.subject()) {
+	text := c.readValue(t.nameArgument(), m, call)
+	if next, _ := readTag(c.Text, t.end+len(text)); !next.closes(m.closer) && !next.closes(t.nameArgument()) {
 		// With no closer, the line end before the next tag is layout.
 		text = strings.TrimSuffix(strings.TrimRight(text, " \t"), "\n")
 	}
-	value := untyped(t.subject(), text)
+	value := untyped(t.nameArgument(), text)
 	switch t.attribute("string") {
 	case "true":
 		value.Untyped = false
 	case "false":
 		if parsed := lenient.Parse(text); parsed.Whole() && parsed.Changes&lenient.Comments == 0 {
 			value, call.Arguments.Changes = parsed.Value, call.Arguments.Changes|parsed.Changes
-			value.Key = t.subject()
+			value.Key = t.nameArgument()
 		}
 	}
 	return value
 }
 
-// element reads MiniMax M3's <KEY>VAL</KEY>. A value that is itself made of
+// readElement reads MiniMax M3's <KEY>VAL</KEY>. A value that is itself made of
 // prefixed tags is an object, or a list if they are all <item>.
-func (c *cursor) element(t tag, arguments *lenient.Parsed, depth int) lenient.Value {
+func (c *cursor) readElement(t tag, arguments *lenient.Parsed, depth int) lenient.Value {
 	c.at = t.end
 	if depth == lenient.LimitNesting {
 		arguments.Fault = lenient.TooDeep
 		return lenient.Value{}
 	}
 	v := lenient.Value{Kind: lenient.Object, Key: t.name}
-	for c.space(); arguments.Whole() && strings.HasPrefix(c.rest(), minimaxPrefix); c.space() {
+	for c.skipSpace(); arguments.Whole() && strings.HasPrefix(c.rest(), minimaxPrefix); c.skipSpace() {
 		child, ok := c.tag()
 		if !ok || child.closing {
 			break
 		}
-		if item := c.element(child, arguments, depth+1); item.Kind != 0 {
+		if item := c.readElement(child, arguments, depth+1); item.Kind != 0 {
 			v.Items = append(v.Items, item)
 		}
 	}
 	if len(v.Items) == 0 && arguments.Whole() {
-		return c.leaf(t, arguments)
+		return c.readLeaf(t, arguments)
 	}
 	if closer, ok := c.tag(); ok && closer.closes(t.name) {
 		c.at = closer.end
 	} else if arguments.Whole() {
-		arguments.Fault = c.stuck()
+		arguments.Fault = c.faultHere()
 	}
 	if !slices.ContainsFunc(v.Items, func(item lenient.Value) bool { return item.Key != "item" }) {
 		v.Kind = lenient.Array
-	} else if !v.Merge() {
+	} else if !v.MergeRepeatedKeys() {
 		arguments.Fault = lenient.Ambiguous
 	}
 	return v
 }
 
-func (c *cursor) leaf(opener tag, arguments *lenient.Parsed) lenient.Value {
+// readLeaf reads the text of an element that holds no other elements.
+func (c *cursor) readLeaf(opener tag, arguments *lenient.Parsed) lenient.Value {
 	prefixed := strings.Contains(c.Text[max(opener.end-limitTag, 0):opener.end], minimaxPrefix)
 	for at, t := range tags(c.Text, opener.end) {
 		structural := strings.HasPrefix(c.Text[at:], minimaxPrefix)

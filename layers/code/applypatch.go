@@ -7,30 +7,26 @@ import (
 	"github.com/spanmend/spanmend/layers"
 )
 
-// envelopeOpener begins the patch format of OpenAI's apply_patch tool.
-const envelopeOpener = "*** Begin Patch"
+// applyPatchStart begins the patch format of OpenAI's apply_patch tool.
+const applyPatchStart = "*** Begin Patch"
 
-// parseEnvelope returns the edits of a patch that only updates files. One that adds, deletes or moves
+// parseApplyPatch returns the edits of a patch that only updates files. One that adds, deletes or moves
 // a file, or has a hunk that tools place differently, gives none: its effect would be known only in part.
-func parseEnvelope(text string) []Edit {
-	p := parsing{lines: slices.Collect(strings.Lines(text)), at: 1}
+func parseApplyPatch(text string) []Edit {
+	p := editParser{lines: slices.Collect(strings.Lines(text)), at: 1}
 	anchor := ""
 	for p.at < len(p.lines) {
 		current := p.lines[p.at]
 		name, updates := strings.CutPrefix(current, "*** Update File: ")
 		switch heading, anchored := strings.CutPrefix(current, "@@"); {
 		case strings.HasPrefix(current, "*** End Patch"):
-			return merge(p.edits)
+			return mergeByPath(p.edits)
 		case updates:
 			p.path = strings.TrimSpace(name)
 		case anchored && anchor == "":
 			anchor = strings.TrimSpace(heading)
 		default:
-			body := p.hunkBody()
-			for len(body) > 0 && isEmpty(body[len(body)-1]) {
-				body = body[:len(body)-1]
-			}
-			hunk := hunkOf(body)
+			hunk := hunkOf(withoutEmptyEnd(p.readHunkBody()))
 			if hunk.Search == "" || p.path == "" {
 				return nil
 			}
@@ -43,26 +39,26 @@ func parseEnvelope(text string) []Edit {
 	return nil
 }
 
-// applyFrom is apply for a hunk that may be ordered. Such a hunk is sought from a line on, and moves that line past itself.
+// applyFrom is apply for a hunk that may be ordered. Such a hunk is sought from line *from on, and moves *from past itself.
 func (h Hunk) applyFrom(file string, from *int) Result {
 	if !h.ordered {
 		return h.apply(file)
 	}
-	h.Line = h.place(file, *from)
+	h.Line = h.orderedLine(file, *from)
 	*from = h.Line + lineCount(h.Replace)
 	if h.Line > 0 && h.Search == h.Replace {
-		return edited(file) // Context alone only leads to the next hunk.
+		return edited(file) // A hunk of context alone changes nothing, and only says where the next is sought.
 	}
 	result := h.apply(file)
 	if h.Line == 0 && (result.applied() || result.Reason == reasonAmbiguous) {
-		return refuse(layers.Rejected, reasonNoMatch) // It matches only too early.
+		return notApplied(layers.Rejected, reasonNoMatch) // It matches only before the previous hunk.
 	}
 	return result
 }
 
-// place returns the line of an ordered hunk: its first match from the given line on, and after its
-// anchor. Space does not count, unless a match has it right. It returns 0 if there is none.
-func (h Hunk) place(file string, from int) int {
+// orderedLine returns the line of an ordered hunk's first match from the given line on, and after its anchor.
+// An exact match is preferred to one that ignores space. It returns 0 if there is none.
+func (h Hunk) orderedLine(file string, from int) int {
 	offset, ok := lineOffset(file, from)
 	if !ok {
 		return 0
@@ -76,8 +72,8 @@ func (h Hunk) place(file string, from int) int {
 	if at := strings.Index("\n"+rest, "\n"+h.Search); at >= 0 {
 		return before + lineOf(rest, at)
 	}
-	haystack := skeleton(splitLines(rest))
-	if at := strings.Index(haystack, skeleton(splitLines(h.Search))); at >= 0 {
+	haystack := joinTrimmed(splitLines(rest))
+	if at := strings.Index(haystack, joinTrimmed(splitLines(h.Search))); at >= 0 {
 		return before + lineOf(haystack, at)
 	}
 	return 0

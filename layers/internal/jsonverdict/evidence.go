@@ -1,4 +1,4 @@
-package mend
+package jsonverdict
 
 import (
 	"slices"
@@ -10,7 +10,7 @@ import (
 	"github.com/spanmend/spanmend/layers/internal/schema"
 )
 
-// The operators that the layers also apply themselves.
+// The operators that the tool and output layers also record themselves.
 const (
 	OperatorExtract    = "extract"
 	OperatorFlatten    = "flatten"
@@ -64,7 +64,7 @@ const (
 	limitRawEnd   = 200
 )
 
-var faults = [...]struct {
+var faultVerdicts = [...]struct {
 	verdict layers.Verdict
 	reason  string
 }{
@@ -106,34 +106,34 @@ var repairOperators = [...]struct {
 	{schema.Defaulted, operatorFillDefaults},
 }
 
-// Count adds a count to the evidence.
-func (o *Outcome) Count(name string, count int) {
-	o.Evidence = append(o.Evidence, layers.Fact{Name: name, Count: int64(count)})
+// AddCount adds a count to the evidence.
+func (b *Builder) AddCount(name string, count int) {
+	b.Evidence = append(b.Evidence, layers.Fact{Name: name, Count: int64(count)})
 }
 
-// quote adds a copy of some content to the evidence, unless it is empty.
-func (o *Outcome) quote(name, text string) {
+// addContent adds a copy of some content to the evidence, unless it is empty.
+func (b *Builder) addContent(name, text string) {
 	if text != "" {
-		o.Evidence = append(o.Evidence, layers.Fact{Name: name, Text: strings.Clone(text), Content: true})
+		b.Evidence = append(b.Evidence, layers.Fact{Name: name, Text: strings.Clone(text), Content: true})
 	}
 }
 
-// QuoteFault adds the ends of the raw text and the repaired value, if any, to the evidence of a fault.
-func (o *Outcome) QuoteFault(raw string, repaired []byte) {
-	o.quote(factValue, string(repaired))
-	o.quote(factRawStart, start(raw))
+// AddRawAndRepaired adds the ends of the raw text and the repaired value, if any, to the evidence of a fault.
+func (b *Builder) AddRawAndRepaired(raw string, repaired []byte) {
+	b.addContent(factValue, string(repaired))
+	b.addContent(factRawStart, rawStart(raw))
 	if utf8.RuneCountInString(raw) > limitRawStart+limitRawEnd {
 		at := len(raw)
 		for range limitRawEnd {
 			_, size := utf8.DecodeLastRuneInString(raw[:at])
 			at -= size
 		}
-		o.quote(factRawEnd, raw[at:])
+		b.addContent(factRawEnd, raw[at:])
 	}
 }
 
-// start returns as much of the start of text as evidence quotes.
-func start(text string) string {
+// rawStart returns as much of the start of text as evidence quotes.
+func rawStart(text string) string {
 	count := 0
 	for at := range text {
 		if count++; count > limitRawStart {
@@ -143,7 +143,7 @@ func start(text string) string {
 	return text
 }
 
-func (o *Outcome) list(name string, texts []string, content bool) {
+func (b *Builder) addList(name string, texts []string, content bool) {
 	if len(texts) == 0 {
 		return
 	}
@@ -151,21 +151,21 @@ func (o *Outcome) list(name string, texts []string, content bool) {
 	for _, text := range texts {
 		fact.List = append(fact.List, strings.Clone(text))
 	}
-	o.Evidence = append(o.Evidence, fact)
+	b.Evidence = append(b.Evidence, fact)
 }
 
-func (o *Outcome) violate(report *schema.Report) {
-	o.Violations = report.Violations
-	o.Count(factViolations, report.Count)
-	o.list(factMissing, paths(o.Violations, func(v layers.Violation) bool { return v.Missing }), false)
-	o.list(factWrong, paths(o.Violations, func(v layers.Violation) bool { return !v.Missing }), false)
+func (b *Builder) addViolations(report *schema.Report) {
+	b.Violations = report.Violations
+	b.AddCount(factViolations, report.Count)
+	b.addList(factMissing, paths(b.Violations, func(v layers.Violation) bool { return v.Missing }), false)
+	b.addList(factWrong, paths(b.Violations, func(v layers.Violation) bool { return !v.Missing }), false)
 	var written []string
-	for _, v := range o.Violations {
+	for _, v := range b.Violations {
 		if v.Allowed != nil && len(written) < limitQuoted && !slices.Contains(written, v.Written) {
 			written = append(written, v.Written)
 		}
 	}
-	o.list(factEnumValues, written, true)
+	b.addList(factEnumValues, written, true)
 }
 
 func paths(violations []layers.Violation, wanted func(layers.Violation) bool) (list []string) {

@@ -7,19 +7,19 @@ import (
 	"github.com/spanmend/spanmend/layers/internal/lenient"
 )
 
-// plainKeywords are the keywords that plainlyValid follows, and those that assert nothing.
+// simpleKeywords are the keywords that fastValid implements, and those that assert nothing.
 // Most tool schemas have no others.
-var plainKeywords = map[string]bool{
+var simpleKeywords = map[string]bool{
 	"type": true, "enum": true, "properties": true, "required": true, "additionalProperties": true, "items": true, "anyOf": true,
 	"$defs": true, "definitions": true, "title": true, "description": true, "default": true, "examples": true, "format": true, "nullable": true,
 }
 
-// plainRef matches the references whose targets normalise has seen.
-var plainRef = regexp.MustCompile(`^#/(\$defs|definitions)/\w+$`)
+// simpleRef matches the references whose targets normalise has seen.
+var simpleRef = regexp.MustCompile(`^#/(\$defs|definitions)/\w+$`)
 
-func isPlain(node map[string]any) bool {
+func isSimple(node map[string]any) bool {
 	for keyword, value := range node {
-		if target, _ := value.(string); !plainKeywords[keyword] && (keyword != "$ref" || !plainRef.MatchString(target)) {
+		if target, _ := value.(string); !simpleKeywords[keyword] && (keyword != "$ref" || !simpleRef.MatchString(target)) {
 			return false
 		}
 	}
@@ -28,9 +28,9 @@ func isPlain(node map[string]any) bool {
 
 var integerType, numberType = types("integer"), types("number")
 
-// plainlyValid passes the healthy values of a plain schema without allocating.
-// It may refuse a valid value: the library has the last word on all that it refuses.
-func (r *Run) plainlyValid(n *node, v *lenient.Value, chain int) bool {
+// fastValid checks a value against a simple schema without allocating. Only its true is sure: the library checks
+// again whatever it refuses. chain counts the schemas that are being applied to v, one within another.
+func (r *Run) fastValid(n *node, v *lenient.Value, chain int) bool {
 	switch {
 	case n == nil:
 		return true
@@ -44,13 +44,13 @@ func (r *Run) plainlyValid(n *node, v *lenient.Value, chain int) bool {
 		return false
 	case n.Enum != nil && (v.Kind != lenient.String || !slices.ContainsFunc(n.Enum.Values, func(choice any) bool { return choice == v.Text })):
 		return false
-	case n.AnyOf != nil && !slices.ContainsFunc(n.AnyOf, func(branch *node) bool { return r.plainlyValid(branch, v, chain+1) }):
+	case n.AnyOf != nil && !slices.ContainsFunc(n.AnyOf, func(branch *node) bool { return r.fastValid(branch, v, chain+1) }):
 		return false
 	}
-	return r.plainlyValid(n.Ref, v, chain+1) && r.itemsPlainlyValid(n, v)
+	return r.fastValid(n.Ref, v, chain+1) && r.itemsFastValid(n, v)
 }
 
-func (r *Run) itemsPlainlyValid(n *node, v *lenient.Value) bool {
+func (r *Run) itemsFastValid(n *node, v *lenient.Value) bool {
 	if !r.spend(len(v.Items) * (1 + len(n.Required)) / 64) {
 		return false
 	}
@@ -63,7 +63,7 @@ func (r *Run) itemsPlainlyValid(n *node, v *lenient.Value) bool {
 				sub, _ = n.AdditionalProperties.(*node)
 			}
 		}
-		if !r.plainlyValid(sub, &v.Items[i], 0) {
+		if !r.fastValid(sub, &v.Items[i], 0) {
 			return false
 		}
 	}

@@ -7,9 +7,9 @@ func readKimi(c *cursor) bool {
 	name := c.name()
 	numbered := c.take(":") && c.name() != ""
 	if _, ok := c.takeTag("tool_call_argument_begin"); !ok {
-		if c.space(); !numbered || !strings.HasPrefix(name, functionsPrefix) || c.peek() != '{' {
+		if c.skipSpace(); !numbered || !strings.HasPrefix(name, functionsPrefix) || c.peek() != '{' {
 			return false
 		}
 	}
-	return c.arguments(strings.TrimPrefix(name, functionsPrefix))
+	return c.addJSONCall(strings.TrimPrefix(name, functionsPrefix))
 }

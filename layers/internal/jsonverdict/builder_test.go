@@ -1,4 +1,4 @@
-package mend
+package jsonverdict
 
 import (
 	"testing"
@@ -8,9 +8,9 @@ import (
 
 func TestARepairNeverImprovesAVerdict(t *testing.T) {
 	for _, before := range []layers.Result{{Verdict: layers.Rejected}, {Verdict: layers.Unchecked}, {Verdict: layers.Repaired, Kind: layers.Lossy}} {
-		o := Outcome{Result: before}
-		if o.Apply(OperatorFlatten, layers.Exact); o.Verdict != before.Verdict || o.Kind != before.Kind {
-			t.Errorf("%s %s became %s %s", before.Verdict, before.Kind, o.Verdict, o.Kind)
+		b := Builder{Result: before}
+		if b.AddOperator(OperatorFlatten, layers.Exact); b.Verdict != before.Verdict || b.Kind != before.Kind {
+			t.Errorf("%s %s became %s %s", before.Verdict, before.Kind, b.Verdict, b.Kind)
 		}
 	}
 }

@@ -7,10 +7,10 @@ func readDeepSeek(c *cursor) bool {
 		return false
 	}
 	if name == "function" || name == "" {
-		c.space()
+		c.skipSpace()
 		if inner := c.name(); inner != "" {
 			name = inner
 		}
 	}
-	return c.arguments(name)
+	return c.addJSONCall(name)
 }

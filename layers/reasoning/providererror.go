@@ -48,14 +48,14 @@ func (c Config) Classify(errorText string) Fault {
 	if errorText == "" {
 		return 0
 	}
-	text := bare(errorText)
+	text := lowerUnquoted(errorText)
 	lacks := func(phrase string) bool { return !strings.Contains(text, phrase) }
 	for _, known := range providerErrors {
 		if !slices.ContainsFunc(known.phrases, lacks) {
 			return known.fault
 		}
 	}
-	holds := func(phrase string) bool { return !lacks(bare(phrase)) }
+	holds := func(phrase string) bool { return !lacks(lowerUnquoted(phrase)) }
 	switch {
 	case slices.ContainsFunc(c.MissingErrors, holds):
 		return Missing
@@ -68,4 +68,4 @@ func (c Config) Classify(errorText string) Fault {
 // quotes drops the quotes and escapes that SDKs and gateways vary. Some JSON encoders write quotes by number.
 var quotes = strings.NewReplacer(`\u0060`, "", `\u0027`, "", `\u0022`, "", "`", "", "'", "", `"`, "", `\`, "")
 
-func bare(text string) string { return quotes.Replace(strings.ToLower(text)) }
+func lowerUnquoted(text string) string { return quotes.Replace(strings.ToLower(text)) }

@@ -15,7 +15,7 @@ func readPythonic(c *cursor) bool {
 		return c.pythonCall(false)
 	}
 	count := len(c.calls)
-	if c.space(); !c.pythonCall(true) {
+	if c.skipSpace(); !c.pythonCall(true) {
 		return false
 	}
 	for len(c.calls)-count <= LimitCalls {
@@ -24,18 +24,18 @@ func readPythonic(c *cursor) bool {
 			last.Fault = faultOr(last.Fault, 0)
 			return true
 		}
-		c.space()
+		c.skipSpace()
 		comma := c.take(",")
-		if c.space(); c.take("]") {
+		if c.skipSpace(); c.take("]") {
 			return true
 		}
 		// Inside a list of calls, whatever looks like one is one.
-		opened, start := c.opened, c.at
-		c.opened = true
+		opened, start := c.afterOpener, c.at
+		c.afterOpener = true
 		ok := comma && c.pythonCall(true)
-		if c.opened = opened; !ok {
+		if c.afterOpener = opened; !ok {
 			c.at = start
-			return c.fail("", c.stuck())
+			return c.addBroken("", c.faultHere())
 		}
 	}
 	return true
@@ -49,19 +49,19 @@ func (c *cursor) pythonCall(listed bool) bool {
 		return false
 	}
 	name, gemini := strings.CutPrefix(name, geminiPrefix)
-	if c.opened && !c.offered(name) {
+	if c.afterOpener && !c.offered(name) {
 		name = strings.TrimSuffix(name, ".call") // Llama's built-in tools.
 	}
-	sure, offered := c.opened || gemini, c.offered(name)
+	sure, offered := c.afterOpener || gemini, c.offered(name)
 	if !sure && !offered && !listed {
 		return false
 	}
 	parsed := lenient.Keywords(c.rest())
 	c.at += parsed.End
-	// Without marks, a signature such as f(city) and a call of some other function are only code.
+	// Without call tokens, a signature such as f(city) and a call of some other function are only code.
 	code := parsed.Fault == lenient.Syntax && !listed || !offered && (len(parsed.Value.Items) == 0 || !parsed.Whole())
 	if !sure && code {
-		c.resume = c.Retreat(start, c.at)
+		c.resume = c.ResumeAt(start, c.at)
 		return false
 	}
 	if parsed.Fault == lenient.Syntax {
@@ -69,10 +69,10 @@ func (c *cursor) pythonCall(listed bool) bool {
 		c.at += len(line)
 	}
 	if printed && parsed.Whole() {
-		c.space()
+		c.skipSpace()
 		c.take(")")
 	}
-	// These are the format's own, and no fault.
+	// These departures from JSON are the format's own syntax, and no repair.
 	parsed.Changes &^= lenient.Quotes | lenient.Literals
 	c.marked = c.marked || gemini
 	return c.add(name, parsed)
