@@ -67,8 +67,8 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 	return r.finish(ctx, &c.frame, c)
 }
 
-func openTurn(turn *ledger.Turn) (any, *longList) {
-	return turn, detach("calls", &turn.Rows, func(call ledger.Call) (any, *longList) { return &call, nil })
+func openTurn(turn ledger.TurnDetail) (any, *longList) {
+	return &turn, detach("calls", &turn.Rows, func(call ledger.Call) (any, *longList) { return &call, nil })
 }
 
 // pick returns a test for the conversations with that id or, if there are none, with a trace of that id.

@@ -115,16 +115,16 @@ type Finding struct {
 type builder struct {
 	Diagnosis
 	Options
-	reviewer *ledger.Reviewer
-	replays  replay.Replays
-	groups   groups
+	cacheRules *ledger.CacheRules
+	replays    replay.Replays
+	groups     groups
 }
 
 // Build returns the diagnosis of a set whose calls are priced.
 func Build(set *tables.Set, options Options) *Diagnosis {
 	b := builder{
 		Diagnosis: Diagnosis{Runs: []*Run{}, hasOutcomes: options.Outcomes != nil}, Options: options,
-		reviewer: ledger.NewReviewer(options.Cache), replays: replay.Find(set), groups: groups{},
+		cacheRules: ledger.NewCacheRules(options.Cache), replays: replay.Find(set), groups: groups{},
 	}
 	wanted := set.Where(options.Wanted)
 	for c := range wanted.Conversations {
@@ -141,7 +141,7 @@ func (b *builder) add(c *tables.Conversation) {
 		run.sum.Add(&c.Calls[i])
 	}
 	run.Cost = run.sum.Cost
-	state, misses := b.reviewer.Cache(c)
+	state, misses := ledger.CacheOf(c, b.cacheRules)
 	steps := timeline(c, misses)
 	last := findLastSuccesses(steps)
 	for _, s := range steps {

@@ -21,13 +21,13 @@ const (
 // Conclusion says how many failed runs have a cause, and how many of the flagged runs really failed.
 func (d *Diagnosis) Conclusion() report.Section {
 	c, runs := d.Counts, report.Plural(d.Totals.Conversations, "run")
-	text := fmt.Sprintf("Flagged: %s of %s, for a step that went wrong and was not recovered from.", number(c.Flagged), runs)
+	text := fmt.Sprintf("Flagged: %s of %s, for a step that went wrong and was not recovered from.", report.Number(c.Flagged), runs)
 	if c.WithOutcome > 0 {
-		text = fmt.Sprintf("Failed: %s of %s with a known outcome.", number(c.Failed), report.Plural(c.WithOutcome, "run"))
+		text = fmt.Sprintf("Failed: %s of %s with a known outcome.", report.Number(c.Failed), report.Plural(c.WithOutcome, "run"))
 		if c.Failed > 0 {
-			text += fmt.Sprintf(" A cause is named for %s; for %s, %s.", number(c.Explained), number(c.Failed-c.Explained), noCause)
+			text += fmt.Sprintf(" A cause is named for %s; for %s, %s.", report.Number(c.Explained), report.Number(c.Failed-c.Explained), noCause)
 		}
-		text += fmt.Sprintf(" Flagged: %s of %s", number(c.Flagged), runs)
+		text += fmt.Sprintf(" Flagged: %s of %s", report.Number(c.Flagged), runs)
 		if c.FlaggedWithOutcome > 0 {
 			text += fmt.Sprintf(", and of those with an outcome %s failed, against %s of all runs", share(c.Explained, c.FlaggedWithOutcome), share(c.Failed, c.WithOutcome))
 		}
@@ -98,10 +98,10 @@ func frequencies(title, verb string, list []Frequency, limit int) string {
 	}
 	var items []string
 	for _, item := range list[:min(len(list), limit)] {
-		items = append(items, fmt.Sprintf(verb+" (%s)", item.Value, number(item.Count)))
+		items = append(items, fmt.Sprintf(verb+" (%s)", item.Value, report.Number(item.Count)))
 	}
 	if len(list) > limit {
-		items = append(items, number(int64(len(list)-limit))+" more")
+		items = append(items, report.Number(len(list)-limit)+" more")
 	}
 	return fmt.Sprintf(" %s: %s.", title, report.Join(items))
 }
@@ -181,7 +181,5 @@ func (d *Diagnosis) Caveats() []string {
 	}
 	return caveats
 }
-
-func number(n int64) string { return report.Int(n).Text }
 
 func share(part, whole int64) string { return report.Percent(new(float64(part) / float64(whole))).Text }

@@ -20,18 +20,10 @@ var (
 
 func script() *rowtest.Script { return rowtest.New("c") }
 
-func build(scripts ...*rowtest.Script) *Ledger {
-	return buildWanted(nil, scripts...)
-}
+func build(scripts ...*rowtest.Script) *Ledger { return Build(rowtest.Set(scripts...), Options{}) }
 
-// buildWanted returns a ledger whose conversations have their turns.
-func buildWanted(wanted func(*tables.Conversation) bool, scripts ...*rowtest.Script) *Ledger {
-	l := Build(rowtest.Set(scripts...), Options{Wanted: wanted})
-	for i, c := range l.Conversations {
-		l.Conversations[i] = l.Open(c)
-	}
-	return l
-}
+// openTurns returns the turns of the costliest conversation.
+func openTurns(l *Ledger) []TurnDetail { return l.Open(l.Conversations[0]).Turns }
 
 func TestMisses(t *testing.T) {
 	warm := func() *rowtest.Script { return script().Call(10_000, 0, 10_000) }
@@ -77,7 +69,7 @@ func TestMisses(t *testing.T) {
 		"configured life":    {pair("own", 20_000, time.Minute), "expired 20000 n/a idle for 1m10s; entries last 1m"},
 	} {
 		config := Config{Routes: []RouteRule{{Route: price.Route{Model: "own"}, MinimumTokens: 10_000, Lifetime: time.Minute}, {Route: price.Route{Model: "own"}, MinimumTokens: 1}}}
-		_, misses := NewReviewer(config).Cache(rowtest.Priced(c.script))
+		_, misses := CacheOf(rowtest.Priced(c.script), NewCacheRules(config))
 		got := ""
 		if m := misses[len(misses)-1]; m != nil {
 			got = fmt.Sprint(m.Cause, " ", m.Tokens, " ", m.Cost.Cell().Text, " ", m.Detail)

@@ -3,6 +3,7 @@ package ledger
 import (
 	"math"
 
+	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
@@ -27,21 +28,30 @@ type Compaction struct {
 
 // compacts reports whether the span says so, or a history that is carried on was rewritten and lost at least a tenth of its tokens.
 func (s *step) compacts() bool {
-	if s.previous == nil || s.Gap || s.input() == 0 || s.input() >= s.previous.input() || s.modelChanged() {
+	if s.previous == nil || s.Gap || s.input() == 0 || s.input() >= s.previousInput() || s.modelChanged() {
 		return false
 	}
 	rewritten := s.Prefix.Change == tables.MessagesChanged ||
 		s.Prefix.Change == tables.SystemChanged && s.Prefix.Messages.Value() < s.previous.Prefix.Messages.Value()
-	return s.Signs&judge.Compacted != 0 || rewritten && s.Signs&judge.CarriesHistory != 0 && 10*s.input() <= 9*s.previous.input()
+	return s.Signs&judge.Compacted != 0 || rewritten && s.Signs&judge.CarriesHistory != 0 && 10*s.input() <= 9*s.previousInput()
+}
+
+func compactionsIn(c *conversation) (found []Compaction) {
+	for _, s := range c.byTurn {
+		if s.compacts() {
+			found = append(found, compactionOf(c.Conversation, s))
+		}
+	}
+	return found
 }
 
 func compactionOf(c *tables.Conversation, s *step) Compaction {
-	result := Compaction{Example: ExampleOf(c, &s.Place), Saved: s.previous.input() - s.input()}
+	result := Compaction{Example: ExampleOf(c, &s.Place), Saved: s.previousInput() - s.input()}
 	if !s.Usage.CacheRead.Known() {
 		return result
 	}
 	rewritten, cost := s.unread()
-	caching := s.previous.cached()
+	caching := s.previousCached()
 	if !caching && cost.Known() {
 		cost = usd.Of(0)
 	}
@@ -57,9 +67,9 @@ func compactionOf(c *tables.Conversation, s *step) Compaction {
 			continue
 		}
 		// The saved tokens would have been read wherever the rest of the prompt was.
-		rate := later.Cost.Tariff.Rates.Input
+		rate := later.Cost.Tariff.Input
 		if later == s && caching || later != s && later.comparable() && later.miss == nil {
-			rate = later.Cost.Tariff.Rates.CacheRead
+			rate = later.Cost.Tariff.CacheRead
 		}
 		each = float64(result.Saved) * rate
 		if savings += each; savings >= cost.Value() && !result.PaidBackTurns.Known() {
@@ -71,4 +81,20 @@ func compactionOf(c *tables.Conversation, s *step) Compaction {
 		result.CallsShort = count.Of(int64(math.Ceil((cost.Value() - savings) / each)))
 	}
 	return result
+}
+
+func compactionBlocks(compactions []Compaction, rows int) []report.Block {
+	columns := report.Columns("Trace", ">Turn", ">Tokens saved", ">Rewritten", ">Rewrite cost", ">Savings", "Paid back")
+	return report.Listed(compactions, rows, columns, func(c Compaction) []report.Cell {
+		paid := report.Unknown
+		switch {
+		case c.CallsShort.Known():
+			paid = report.Text("no: " + report.Plural(c.CallsShort.Value(), "call") + " short")
+		case c.PaidBackTurns.Value() > 0:
+			paid = report.Text("after " + report.Plural(c.PaidBackTurns.Value(), "turn"))
+		case c.PaidBackTurns.Known():
+			paid = report.Text("in the same turn")
+		}
+		return []report.Cell{report.ID(c.TraceID), report.Int(c.Turn), report.Int(c.Saved), report.Count(c.Rewritten), c.RewriteCost.Cell(), c.Savings.Cell(), paid}
+	})
 }

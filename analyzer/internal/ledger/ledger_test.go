@@ -35,8 +35,8 @@ func wantJSON[T any](t *testing.T, name string, value T, parts ...string) {
 }
 
 func TestTurnsAccumulate(t *testing.T) {
-	turns := build(script().Call(144_949, 0, 0).Turn().Call(130_099, 100_000, 99).Call(130_099, 130_000, 0).Run("save", false).
-		Turn().Call(202_997, 0, 0, gateway)).Conversations[0].Turns
+	turns := openTurns(build(script().Call(144_949, 0, 0).Turn().Call(130_099, 100_000, 99).Call(130_099, 130_000, 0).Run("save", false).
+		Turn().Call(202_997, 0, 0, gateway)))
 	wantJSON(t, "turn 1", turns[0], `"cumulative_input_tokens":144949`, `"cumulative_cost_usd":0.436347`, `"cache_miss":null`)
 	wantJSON(t, "turn 2", turns[1], `"llm_calls":2,"input_tokens":260198,"new_input_tokens":30099,"cache_read_tokens":230000,"cache_write_tokens":99`,
 		`"duration_seconds":22,"cumulative_input_tokens":405147,"cumulative_output_tokens":300`)
@@ -64,12 +64,12 @@ func TestRunningTotalKeepsConversationsThatEnded(t *testing.T) {
 		`"Old","Values":[45500,46500]`, `"New","Values":[700,700]`, "46,500 → 700", "2,000 → n/a")
 }
 
-func TestSpreadKeepsBothEnds(t *testing.T) {
+func TestSampleTurnsKeepsBothEnds(t *testing.T) {
 	var turns []*TurnMean
 	for n := 1; n < 300; n++ {
 		turns = append(turns, &TurnMean{Number: n})
 		for _, rows := range []int{briefTurns, longTurns} {
-			got := spread(turns, rows)
+			got := sampleTurns(turns, rows)
 			if len(got) != min(n, rows) || got[0].Number != 1 || got[len(got)-1].Number != n {
 				t.Fatalf("%d of %d turns: got %d, up to %d", rows, n, len(got), got[len(got)-1].Number)
 			}
@@ -97,7 +97,7 @@ func TestContexts(t *testing.T) {
 	} {
 		l := build(c.script)
 		var got []string
-		for _, turn := range l.Conversations[0].Turns {
+		for _, turn := range openTurns(l) {
 			got = append(got, string(turn.Context)+map[bool]string{true: "!"}[turn.FellBack])
 		}
 		if text := strings.Join(got, " "); text != c.want || len(l.Fallbacks) != strings.Count(c.want, "!") {
@@ -186,10 +186,10 @@ func TestOneConversationKeepsItsReplays(t *testing.T) {
 	job := func(id string, wait time.Duration, request uint64) *rowtest.Script {
 		return rowtest.New(id).Wait(wait).Call(0, 0, 0, rowtest.Request(request), rowtest.Refused(1))
 	}
-	l := buildWanted(func(c *tables.Conversation) bool { return c.ID == "b" },
-		job("a", 0, 1), job("b", time.Hour, 1), job("c", 0, 2), job("d", time.Hour, 2))
-	if l.Totals.Calls != 1 || len(l.Replays) != 1 || l.Conversations[0].Turns[0].Rows[0].Waste != Replayed {
-		t.Errorf("got %d calls, %d series and %+v", l.Totals.Calls, len(l.Replays), l.Conversations[0].Turns[0].Rows)
+	l := Build(rowtest.Set(job("a", 0, 1), job("b", time.Hour, 1), job("c", 0, 2), job("d", time.Hour, 2)),
+		Options{Wanted: func(c *tables.Conversation) bool { return c.ID == "b" }})
+	if l.Totals.Calls != 1 || len(l.Replays) != 1 || openTurns(l)[0].Rows[0].Waste != Replayed {
+		t.Errorf("got %d calls, %d series and %+v", l.Totals.Calls, len(l.Replays), openTurns(l)[0].Rows)
 	}
 }
 
@@ -289,7 +289,7 @@ func BenchmarkBuild(b *testing.B) {
 		}
 		b.Run(fmt.Sprint(calls), func(b *testing.B) {
 			for b.Loop() {
-				build(s)
+				openTurns(build(s))
 			}
 		})
 	}

@@ -1,6 +1,9 @@
 package ledger
 
 import (
+	"fmt"
+
+	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/count"
 )
@@ -25,22 +28,23 @@ type Mismatch struct {
 	Cause string   `json:"likely_cause"`
 }
 
-func mismatchOf(c *tables.Conversation, row *tables.Mismatch) Mismatch {
-	m := Mismatch{Example: ExampleOf(c, &row.Place), Counter: row.Counter, Reported: row.Reported, Actual: row.Actual, Calls: row.Calls}
-	if row.Actual > 0 {
-		m.Ratio = new(float64(row.Reported) / float64(row.Actual))
+func mismatchesIn(c *tables.Conversation) (found []Mismatch) {
+	for _, row := range c.Mismatches {
+		m := Mismatch{Example: ExampleOf(c, &row.Place), Counter: row.Counter, Reported: row.Reported, Actual: row.Actual, Calls: row.Calls, Cause: reasonUnknown}
+		if row.Actual > 0 {
+			m.Ratio = new(float64(row.Reported) / float64(row.Actual))
+		}
+		switch {
+		case row.Reported == 2*row.Actual:
+			m.Cause = reasonDoubled
+		case row.Reported == row.Last:
+			m.Cause = reasonLastCallOnly
+		case row.Reported > row.Actual:
+			m.Cause = reasonChildrenMissing
+		}
+		found = append(found, m)
 	}
-	switch {
-	case row.Reported == 2*row.Actual:
-		m.Cause = reasonDoubled
-	case row.Reported == row.Last:
-		m.Cause = reasonLastCallOnly
-	case row.Reported > row.Actual:
-		m.Cause = reasonChildrenMissing
-	default:
-		m.Cause = reasonUnknown
-	}
-	return m
+	return found
 }
 
 // The kinds of impossible count.
@@ -61,28 +65,40 @@ type Impossible struct {
 	Bound int64 `json:"bound"`
 }
 
-func impossibleCounts(c *tables.Conversation, call *tables.Call) (found []Impossible) {
-	u := &call.Usage
-	var maxTokens, noInput count.Count
-	if call.MaxTokens.Value() > 0 {
-		maxTokens = call.MaxTokens
-	}
-	if u.Input == count.Of(0) {
-		noInput = u.Input
-	}
-	for _, check := range [...]struct {
-		problem      string
-		value, bound count.Count
-	}{
-		{reasonOutputAboveMax, u.Output, maxTokens},
-		{reasonCacheAboveInput, u.CacheRead.Plus(u.CacheWrite), u.Input},
-		{reasonLongAboveWrite, u.CacheWrite1h, u.CacheWrite},
-		{reasonReasoningAbove, u.Reasoning, u.Output},
-		{reasonOutputNoInput, u.Output, noInput},
-	} {
-		if check.bound.Known() && check.value.Value() > check.bound.Value() {
-			found = append(found, Impossible{ExampleOf(c, &call.Place), check.problem, check.value.Value(), check.bound.Value()})
+func impossibleCountsIn(c *conversation) (found []Impossible) {
+	for _, s := range c.byTurn {
+		check := func(problem string, value, bound count.Count) {
+			if bound.Known() && value.Value() > bound.Value() {
+				found = append(found, Impossible{ExampleOf(c.Conversation, &s.Place), problem, value.Value(), bound.Value()})
+			}
+		}
+		u := &s.Usage
+		if s.MaxTokens.Value() > 0 {
+			check(reasonOutputAboveMax, u.Output, s.MaxTokens)
+		}
+		check(reasonCacheAboveInput, u.CacheRead.Plus(u.CacheWrite), u.Input)
+		check(reasonLongAboveWrite, u.CacheWrite1h, u.CacheWrite)
+		check(reasonReasoningAbove, u.Reasoning, u.Output)
+		if u.Input == count.Of(0) {
+			check(reasonOutputNoInput, u.Output, u.Input)
 		}
 	}
 	return found
+}
+
+func reconcileBlocks(mismatches []Mismatch, impossible []Impossible, rows int) []report.Block {
+	columns := report.Columns("Parent span", "Counter", ">Reported", ">Its calls", ">Ratio", "Likely cause", "Trace")
+	blocks := report.Listed(mismatches, rows, columns, func(m Mismatch) []report.Cell {
+		ratio := report.Unknown
+		if m.Ratio != nil {
+			ratio = report.Text(fmt.Sprintf("%.2f", *m.Ratio))
+		}
+		return []report.Cell{
+			report.ID(m.SpanID), report.Text(m.Counter), report.Int(m.Reported), report.Int(m.Actual), ratio, report.Text(m.Cause), report.ID(m.TraceID),
+		}
+	})
+	columns = report.Columns("Span", "Impossible count, left as reported", ">Value", ">Bound", "Trace")
+	return append(blocks, report.Listed(impossible, rows, columns, func(i Impossible) []report.Cell {
+		return []report.Cell{report.ID(i.SpanID), report.Text(i.Problem), report.Int(i.Value), report.Int(i.Bound), report.ID(i.TraceID)}
+	})...)
 }

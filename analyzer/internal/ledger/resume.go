@@ -5,85 +5,33 @@ import (
 	"math"
 
 	"github.com/spanmend/spanmend/analyzer/internal/report"
-	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/internal/judge"
 )
 
-// A Context says what a turn starts from.
-type Context string
-
-// The contexts.
-const (
-	// Resumed: the request carries an earlier context.
-	Resumed Context = "resumed"
-	// Fresh: it starts afresh.
-	Fresh Context = "fresh"
-	// UnknownContext: the request was not recorded.
-	UnknownContext Context = "unknown"
-)
-
-// fewTurns is the number of turns on a side under which a comparison is marked as thin.
+// fewTurns is the number of turns on a side under which a comparison is marked as resting on few.
 const fewTurns = 5
 
-// leastGap is the share of the dearer side that a difference must exceed to be called one.
-const leastGap = 0.1
-
-func (s *step) context() Context {
-	switch {
-	case s.Signs&(judge.Compacted|judge.CarriesHistory) != 0:
-		return Resumed
-	case s.Prefix.Messages.Value() > 0:
-		return Fresh
-	}
-	return UnknownContext
-}
-
-// markContexts sets each turn's Context, FellBack and rerun.
-func markContexts(turns []*Turn) {
-	// latest has the context of each thread's latest turn.
-	latest := map[int]Context{}
-	for _, turn := range turns {
-		opener, afterRefusal := openerOf(turn)
-		if turn.Context = UnknownContext; opener == nil {
-			continue
-		}
-		thread := opener.Prefix.Thread
-		turn.Context = opener.context()
-		// A fresh turn in a new thread is another agent's work, and repeats nothing.
-		turn.rerun = turn.Context == Fresh && (opener.previous != nil || afterRefusal)
-		turn.FellBack = turn.rerun && (afterRefusal || latest[thread] == Resumed)
-		latest[thread] = turn.Context
-	}
-}
-
-// openerOf returns the call that decides a turn's context, or nil. Of the calls
-// that open a thread's part of the turn, one that resumes outranks the others,
-// since a side job or a sub-agent always starts afresh. If it was refused, a
-// fresh start of the same agent takes its place.
-func openerOf(turn *Turn) (opener *step, afterRefusal bool) {
-	var refused *step
-	for _, s := range turn.steps {
-		if s.previous != nil && s.previous.Turn == s.Turn {
-			continue
-		}
-		switch own := s.context(); {
-		case own == Resumed && s.Outcome == tables.Errored:
-			opener, refused = s, s
-		case own == Resumed:
-			return s, false
-		case own == Fresh && refused != nil && refused.Agent == s.Agent:
-			return s, true
-		case own == Fresh && refused == nil && (opener == nil || opener.previous == nil && s.previous != nil):
-			opener = s
-		}
-	}
-	return opener, false
-}
+// minDifference is the share of the costlier side that a difference must exceed to count.
+const minDifference = 0.1
 
 // A Fallback is a turn that started afresh where a resume was to be expected.
 type Fallback struct {
 	Example
 	Route Route `json:"route"`
+}
+
+func fallbacksIn(c *conversation) (found []Fallback) {
+	for _, turn := range c.turns {
+		if turn.FellBack {
+			found = append(found, Fallback{ExampleOf(c.Conversation, &turn.steps[0].Place), mainRoute(turn.steps)})
+		}
+	}
+	return found
+}
+
+func fallbackBlocks(fallbacks []Fallback, rows int) []report.Block {
+	return report.Listed(fallbacks, rows, report.Columns("Fell back to a fresh start in", ">Turn", "Trace"), func(f Fallback) []report.Cell {
+		return []report.Cell{report.ID(f.Conversation), report.Int(f.Turn), report.ID(f.TraceID)}
+	})
 }
 
 // Resume compares a route's resumed turns with its fresh ones.
@@ -108,7 +56,7 @@ func (r *Resume) add(turn *Turn, opening bool) {
 	}
 }
 
-// fresh returns the turns to compare with. Opening turns do other work than later ones, so they only stand in.
+// fresh returns the turns to compare with. Opening turns do other work than later ones, so they are used only if there are no reruns.
 func (r *Resume) fresh() (means *Means, name string) {
 	if r.Rerun.Turns > 0 {
 		return &r.Rerun, "rerun"
@@ -139,16 +87,16 @@ func (r *Resume) conclude() {
 	ours, theirs := ourMean.Value()/ourCalls, theirMean.Value()/theirCalls
 	figures := fmt.Sprintf("%s a %s %s", report.Dollars(&ours).Text, unit, report.Dollars(&theirs).Text)
 	if !priced {
-		figures = fmt.Sprintf("unpriced, but %s uncached input tokens a %s %s", number(int64(ours)), unit, number(int64(theirs)))
+		figures = fmt.Sprintf("unpriced, but %s uncached input tokens a %s %s", report.Number(int64(ours)), unit, report.Number(int64(theirs)))
 	}
 	noise := 2 * math.Hypot(ourMean.standardError()/ourCalls, theirMean.standardError()/theirCalls)
-	switch gap := max(noise, leastGap*max(ours, theirs)); {
-	case ours < theirs-gap:
+	switch margin := max(noise, minDifference*max(ours, theirs)); {
+	case ours < theirs-margin:
 		r.Cheaper, r.Sentence = new(true), "resuming is cheaper: "+figures
 	case !resumed.CacheRead.Known():
 		r.Sentence = "unknown: cache reads are not reported"
 		return
-	case ours > theirs+gap:
+	case ours > theirs+margin:
 		r.Cheaper, r.Sentence = new(false), "resuming is not cheaper: "+figures
 	default:
 		r.Sentence = "no clear difference: " + figures

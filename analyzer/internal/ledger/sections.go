@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/report"
@@ -15,47 +14,47 @@ const (
 	longRows  = 12
 )
 
-// A view shows a Ledger at one length.
-type view struct {
-	*Ledger
-	long bool
-	rows int
-}
-
 // Sections shows the ledger: turn by turn if opened is true, else as a summary.
 // The tables are short enough for a terminal unless long is true.
 func (l *Ledger) Sections(opened, long bool) []report.Section {
-	v, turns := view{l, long, briefRows}, briefTurns
+	rows, turns, growth := briefRows, briefTurns, Curves{{Growth: l.Growth}}
 	if long {
-		v.rows, turns = longRows, longTurns
+		rows, turns = longRows, longTurns
 	}
-	sections := []report.Section{l.Totals.Section(), v.routes()}
-	if opened {
+	section := func(title string, blocks []report.Block) report.Section {
+		return report.Section{Title: totals.Label(title, l.Totals.Sampled), Blocks: blocks}
+	}
+	sections := []report.Section{l.Totals.Section(), section("Routes", routeBlocks(l.Routes, 2*rows))}
+	switch {
+	case !opened:
+		sections = append(sections, growth.section(turns), section("Costliest conversations: open one with --conversation", conversationBlocks(l.Conversations, rows)))
+	case len(l.Conversations) == 1:
+		sections = append(sections, l.Open(l.Conversations[0]).sections(growth.charts())...)
+	default:
 		for _, c := range l.Conversations {
-			sections = append(sections, v.conversation(l.Open(c))...)
+			sections = append(sections, l.Open(c).sections(nil)...)
 		}
-	} else {
-		sections = append(sections, Curves{{Growth: l.Growth}}.section(turns), v.costliest())
 	}
-	var clean []string
+	var notFound []string
 	for _, part := range []struct {
-		title, absent string
-		blocks        []report.Block
+		// name, if set, is how the last line says that the analysis found nothing.
+		title, name string
+		blocks      []report.Block
 	}{
-		{"Why the cache missed", "", v.misses()},
-		{"Resume or rerun: mean turn", "", v.resume()},
-		{"Waste", "waste", v.waste()},
-		{"History compaction", "compaction", v.compactions()},
-		{"Counts that do not add up", "counts that do not add up", v.reconcile()},
+		{"Why the cache missed", "", missBlocks(l.MissCauses)},
+		{"Resume or rerun: mean turn", "", append(resumeBlocks(l.Routes, rows, long), fallbackBlocks(l.Fallbacks, rows)...)},
+		{"Waste", "waste", wasteBlocks(l.Waste, l.Replays, rows)},
+		{"History compaction", "compaction", compactionBlocks(l.Compactions, rows)},
+		{"Counts that do not add up", "counts that do not add up", reconcileBlocks(l.Mismatches, l.Impossible, rows)},
 	} {
 		if part.blocks != nil {
-			sections = append(sections, v.section(part.title, part.blocks...))
-		} else if part.absent != "" {
-			clean = append(clean, part.absent)
+			sections = append(sections, section(part.title, part.blocks))
+		} else if part.name != "" {
+			notFound = append(notFound, part.name)
 		}
 	}
-	if clean != nil {
-		sections = append(sections, report.Section{Blocks: []report.Block{quiet("Looked for and not found: " + strings.Join(clean, ", ") + ".")}})
+	if notFound != nil {
+		sections = append(sections, report.Section{Blocks: []report.Block{report.Note("Looked for and not found: " + strings.Join(notFound, ", ") + ".")}})
 	}
 	return sections
 }
@@ -74,117 +73,55 @@ func (l *Ledger) Caveats() []string {
 	return caveats
 }
 
-func (v view) section(title string, blocks ...report.Block) report.Section {
-	return report.Section{Title: totals.Label(title, v.Totals.Sampled), Blocks: blocks}
+// Conclusion opens a long report with the cost, and the largest things that could be saved.
+func (l *Ledger) Conclusion() report.Section {
+	t := &l.Totals
+	lead := fmt.Sprintf("%s in %s cost %s", report.Plural(t.Calls, "call"), report.Plural(t.Conversations, "conversation"), t.Cost.Cell().Text)
+	switch {
+	case !t.Cost.Known():
+		lead = fmt.Sprintf("The cost of %s in %s is not known", report.Plural(t.Calls, "call"), report.Plural(t.Conversations, "conversation"))
+	case t.Unpriced > 0:
+		lead += fmt.Sprintf(", not counting the %s of them that are unpriced", report.Percent(&t.UnpricedShare).Text)
+	}
+	var missed, wasted Loss
+	for _, cause := range l.MissCauses {
+		missed.Add(cause.Loss)
+	}
+	for _, waste := range l.Waste {
+		wasted.Add(waste.Loss)
+	}
+	cards := report.Cards{
+		{Label: "Cost", Value: t.CostCell().Text, Note: "prices of " + t.Prices.Date},
+		{Label: "Cache hit rate", Value: report.Percent(t.CacheHitRate).Text, Note: "cache read over input"},
+	}
+	var points report.List
+	for _, route := range l.Routes[:min(len(l.Routes), longRows)] {
+		if stateTones[route.State] == report.Bad {
+			points = append(points, fmt.Sprintf("The cache of %s is %s: %s.", route.Route, route.State, route.Sentence))
+		}
+	}
+	if missed.Calls > 0 {
+		cards = append(cards, missed.card("Cache misses"))
+		points = append(points, fmt.Sprintf("Cache misses: %s; the largest cause is %s.", missed.text(), l.MissCauses[0].Cause))
+	}
+	if wasted.Calls > 0 {
+		cards = append(cards, wasted.card("Waste"))
+		points = append(points, fmt.Sprintf("Waste: %s; the largest part is %s.", wasted.text(), l.Waste[0].text()))
+	}
+	if missed.Calls > 0 && wasted.Calls > 0 {
+		points = append(points, "Misses and waste can overlap, so their sum is not a saving.")
+	}
+	blocks := []report.Block{report.Paragraph{Text: lead + ".", Lead: true}, cards}
+	if points != nil {
+		blocks = append(blocks, points)
+	}
+	return report.Section{Title: totals.Label("Conclusion", t.Sampled), Blocks: blocks}
 }
 
-var stateTones = map[CacheState]report.Tone{Working: report.Good, NotCaching: report.Bad, PrefixUnstable: report.Bad, NotReported: report.Quiet}
-
-func (s CacheState) cell() report.Cell {
-	return report.Cell{Text: string(s), Tone: stateTones[s], ID: true}
+func (l Loss) card(label string) report.Card {
+	return report.Card{Label: label, Value: l.CostCell().Text, Note: report.Plural(l.Calls, "call"), Tone: report.Warn}
 }
 
-func (v view) routes() report.Section {
-	columns := report.Columns("Route", ">Calls", ">Input", ">Output", ">Cost", ">Hit rate", "Cache")
-	blocks := report.Listed(v.Routes, 2*v.rows, columns, func(r *RouteLedger) []report.Cell {
-		return []report.Cell{
-			report.Text(r.String()), report.Int(r.Calls), report.Count(r.Input), report.Count(r.Output),
-			r.CostCell(), report.Percent(r.CacheHitRate), r.State.cell(),
-		}
-	})
-	var evidence report.List
-	for _, r := range v.Routes[:min(len(v.Routes), 2*v.rows)] {
-		if r.State != NotReported {
-			evidence = append(evidence, fmt.Sprintf("%s: %s.", r.Route, r.Sentence))
-		}
-	}
-	if evidence != nil {
-		blocks = append(blocks, evidence)
-	}
-	return v.section("Routes", blocks...)
-}
-
-func (v view) costliest() report.Section {
-	columns := report.Columns("Conversation", "Model", ">Turns", ">Calls", ">Input", ">Cost", "Cache")
-	return v.section("Costliest conversations: open one with --conversation", report.Listed(v.Conversations, v.rows, columns, func(c *Conversation) []report.Cell {
-		return []report.Cell{
-			report.ID(c.ID), report.Text(c.Route.Model), report.Int(c.turns), report.Int(c.Calls), report.Count(c.Input), c.CostCell(), c.State.cell(),
-		}
-	})...)
-}
-
-func (v view) conversation(c *Conversation) []report.Section {
-	table := report.Table{Columns: report.Columns(
-		">Turn", "Context", ">Calls", ">New input", ">Cache read", ">Cache write", ">Output", ">Reasoning", ">Time", ">Cost", ">Cost so far", ">Input so far")}
-	misses := report.Table{Columns: report.Columns(">Turn", "Span", "Cause", ">Tokens", ">Extra cost", "Where")}
-	for _, t := range c.Turns {
-		context, soFar := report.ID(string(t.Context)), report.Count(t.CumulativeInput)
-		if t.FellBack {
-			context = report.Cell{Text: "fell back", Tone: report.Warn, ID: true}
-		}
-		if soFar.Bar = float64(t.CumulativeInput.Value()) / float64(max(c.Input.Value(), 1)); t.running.Uncounted > 0 && t.CumulativeInput.Known() {
-			soFar.Text += "+"
-		}
-		table.Rows = append(table.Rows, []report.Cell{
-			report.Int(t.Number), context, report.Int(t.Calls), report.Count(t.NewInput), report.Count(t.CacheRead), report.Count(t.CacheWrite),
-			report.Count(t.Output), report.Count(t.Reasoning), report.Seconds(t.Seconds), t.CostCell(), t.running.CostCell(), soFar,
-		})
-		for _, call := range t.Rows {
-			if miss := call.Miss; miss != nil {
-				misses.Rows = append(misses.Rows, []report.Cell{
-					report.Int(t.Number), report.ID(call.SpanID), report.ID(string(miss.Cause)), report.Int(miss.Tokens), miss.Cost.Cell(), report.Text(miss.Detail),
-				})
-			}
-		}
-	}
-	title := "Conversation " + c.ID
-	if c.Service != "" {
-		title += " of " + c.Service
-	}
-	blocks := []report.Block{table, report.Paragraph{Text: fmt.Sprintf("Cache is %s: %s.", c.State, c.Sentence), Tone: stateTones[c.State]}}
-	if len(v.Conversations) == 1 {
-		blocks = append(Curves{{Growth: v.Growth}}.charts(), blocks...)
-	}
-	sections := []report.Section{{Title: totals.Label(title, c.Sampled), Blocks: blocks}}
-	if misses.Rows != nil {
-		sections = append(sections, report.Section{Title: totals.Label("Calls that missed the cache", c.Sampled), Blocks: []report.Block{misses}})
-	}
-	return sections
-}
-
-func (v view) misses() []report.Block {
-	columns := report.Columns("Cause", ">Calls", ">Tokens", ">Extra cost", "Costliest example", "Trace")
-	return report.Listed(v.MissCauses, len(v.MissCauses), columns, func(m *MissCause) []report.Cell {
-		return []report.Cell{
-			report.ID(string(m.Cause)), report.Int(m.Calls), report.Count(m.Tokens), m.CostCell(), report.Text(m.Detail), report.ID(m.Example.TraceID),
-		}
-	})
-}
-
-// resume leaves out, on one screen, the routes about which nothing can be said.
-func (v view) resume() []report.Block {
-	routes := slices.DeleteFunc(slices.Clone(v.Routes), func(r *RouteLedger) bool {
-		fresh, _ := r.Resume.fresh()
-		return r.Resume.Resumed.Turns == 0 || fresh.Turns == 0 || !v.long && r.Resume.Rerun.Turns == 0 && !r.CacheRead.Known()
-	})
-	table := report.Table{Columns: report.Columns("Route", "Context", ">Turns", ">Calls", ">New input", ">Cache read", ">Cache write", ">Time", ">Cost")}
-	var conclusions report.List
-	for _, r := range routes[:min(len(routes), v.rows)] {
-		row := func(route, context string, m *Means) []report.Cell {
-			return []report.Cell{
-				report.Text(route), report.Text(context), report.Int(m.Turns), report.Text(fmt.Sprintf("%.1f", m.Calls.Value())), m.NewInput.tokens(), m.CacheRead.tokens(), m.CacheWrite.tokens(),
-				report.Seconds(m.Seconds.Value()), m.Cost.dollars().Cell(),
-			}
-		}
-		fresh, name := r.Resume.fresh()
-		table.Rows = append(table.Rows, row(r.String(), string(Resumed), &r.Resume.Resumed), row(r.String(), name, fresh))
-		conclusions = append(conclusions, fmt.Sprintf("%s: %s.", r.Route, r.Resume.Sentence))
-	}
-	var blocks []report.Block
-	if conclusions != nil {
-		blocks = append(blocks, table, conclusions)
-	}
-	return append(blocks, report.Listed(v.Fallbacks, v.rows, report.Columns("Fell back to a fresh start in", ">Turn", "Trace"), func(f Fallback) []report.Cell {
-		return []report.Cell{report.ID(f.Conversation), report.Int(f.Turn), report.ID(f.TraceID)}
-	})...)
+func (l Loss) text() string {
+	return fmt.Sprintf("%s, %s tokens, %s", report.Plural(l.Calls, "call"), report.Count(l.Tokens).Text, l.CostCell().Text)
 }

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/replay"
+	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
@@ -50,7 +52,7 @@ type wasteKey struct {
 	layer   judge.Layer
 }
 
-// A preamble is the start of a prompt, which conversations may share in the cache.
+// A preamble is the tools and system prompt that open a request, which conversations may share in the cache.
 type preamble struct {
 	route         Route
 	system, tools uint64
@@ -66,79 +68,78 @@ type sharedRead struct {
 	last   time.Time
 }
 
-// A wasteMeter must survey every conversation before it is asked about any.
+// A wasteMeter sums waste by heading.
 type wasteMeter struct {
+	// replays and shared cover all conversations, since a request may be replayed, or a write read, in another one.
 	replays replay.Replays
 	shared  map[preamble]sharedRead
 	sums    map[wasteKey]*Waste
+	// touched has the series that have a call in a conversation that was added.
+	touched map[*replay.Series]bool
 }
 
-func (w *wasteMeter) survey(c *tables.Conversation) {
-	for i := range c.Calls {
-		call := &c.Calls[i]
-		if read := call.Usage.CacheRead.Value(); read > 0 && !call.Prefix.Previous.Known() {
-			shared := w.shared[preambleOf(call)]
-			shared.tokens = max(shared.tokens, read)
-			if call.Start.After(shared.last) {
-				shared.last = call.Start
-			}
-			w.shared[preambleOf(call)] = shared
-		}
-	}
-}
-
-// wasted is what one call wasted.
-type wasted struct {
-	wasteKey
-	loss Loss
-}
-
-// find returns the waste of those calls of a conversation that have any.
-func (w *wasteMeter) find(c *tables.Conversation, steps []step) map[*step]wasted {
-	found, faults := map[*step]wasted{}, replay.ReplyFaults(c)
-	for i := range steps {
-		s := &steps[i]
-		key, loss := w.wholeCall(c, s, faults), LossOf(s.Usage.Input.Plus(s.Usage.Output), s.Cost.USD)
-		if key.heading == "" {
-			if key.heading, loss = UnreadWrite, w.unreadWrite(c, s); loss.Tokens.Value() == 0 {
-				continue
+func newWasteMeter(all *tables.Set) *wasteMeter {
+	w := &wasteMeter{replay.Find(all), map[preamble]sharedRead{}, map[wasteKey]*Waste{}, map[*replay.Series]bool{}}
+	for c := range all.Conversations {
+		for i := range c.Calls {
+			call := &c.Calls[i]
+			if read := call.Usage.CacheRead.Value(); read > 0 && !call.Prefix.Previous.Known() {
+				shared := w.shared[preambleOf(call)]
+				shared.tokens = max(shared.tokens, read)
+				if call.Start.After(shared.last) {
+					shared.last = call.Start
+				}
+				w.shared[preambleOf(call)] = shared
 			}
 		}
-		found[s] = wasted{key, loss}
 	}
-	return found
+	return w
 }
 
-// add counts a conversation's waste.
-func (w *wasteMeter) add(c *tables.Conversation, steps []step) {
-	found := w.find(c, steps)
-	for i := range steps {
-		waste, wastes := found[&steps[i]]
-		if !wastes {
-			continue
+func (w *wasteMeter) add(c *conversation) {
+	faults := replay.ReplyFaults(c.Conversation)
+	for i := range c.steps {
+		s := &c.steps[i]
+		if series, _ := w.replays.Of(s.Call); series != nil {
+			w.touched[series] = true
 		}
-		if w.sums[waste.wasteKey] == nil {
-			w.sums[waste.wasteKey] = &Waste{Heading: waste.heading, Layer: waste.layer, Example: ExampleOf(c, &steps[i].Place)}
+		if key, loss := w.classify(c.Conversation, s, faults); key.heading != "" {
+			if w.sums[key] == nil {
+				w.sums[key] = &Waste{Heading: key.heading, Layer: key.layer, Example: ExampleOf(c.Conversation, &s.Place)}
+			}
+			w.sums[key].Add(loss)
 		}
-		w.sums[waste.wasteKey].Add(waste.loss)
 	}
 }
 
-func (w *wasteMeter) wholeCall(c *tables.Conversation, s *step, faults map[span.Key]*tables.Verdict) wasteKey {
+// ranked returns the sums, the largest first, and the series of replays behind them.
+func (w *wasteMeter) ranked() ([]*Waste, []*replay.Series) {
+	sums := sortedValues(w.sums, func(a, b *Waste) int {
+		return cmp.Or(ByLoss(a.Loss, b.Loss), cmp.Compare(a.Heading, b.Heading), cmp.Compare(a.Layer, b.Layer))
+	})
+	return sums, slices.DeleteFunc(w.replays.Series, func(s *replay.Series) bool { return !w.touched[s] })
+}
+
+// classify returns what a call wasted. The heading is empty if that is nothing. faults are the conversation's ReplyFaults.
+func (w *wasteMeter) classify(c *tables.Conversation, s *step, faults map[span.Key]*tables.Verdict) (wasteKey, Loss) {
 	_, replayed := w.replays.Of(s.Call)
 	fault := faults[replay.Key(&s.Place)]
 	rejected := fault != nil && fault.Verdict == layers.Rejected
+	whole := LossOf(s.Usage.Input.Plus(s.Usage.Output), s.Cost.USD)
 	switch {
 	case replayed:
-		return wasteKey{heading: Replayed}
+		return wasteKey{heading: Replayed}, whole
 	case rejected && fault.Reason == tool.ReasonStorm:
-		return wasteKey{heading: Storm}
+		return wasteKey{heading: Storm}, whole
 	case s.previous != nil && s.previous.Repairable && retries(c, s, faults[replay.Key(&s.previous.Place)]):
-		return wasteKey{heading: NeedlessRetry}
+		return wasteKey{heading: NeedlessRetry}, whole
 	case rejected:
-		return wasteKey{RejectedOutput, fault.Layer}
+		return wasteKey{RejectedOutput, fault.Layer}, whole
 	}
-	return wasteKey{}
+	if loss := w.unreadWrite(c, s); loss.Tokens.Value() != 0 {
+		return wasteKey{heading: UnreadWrite}, loss
+	}
+	return wasteKey{}, Loss{}
 }
 
 // retries reports whether the trace shows that the application gave up on the previous reply and asked again.
@@ -167,8 +168,8 @@ func retries(c *tables.Conversation, s *step, fault *tables.Verdict) bool {
 // unreadWrite returns what a call wrote beyond the furthest point that a later call read.
 func (w *wasteMeter) unreadWrite(c *tables.Conversation, s *step) Loss {
 	written := s.Usage.CacheWrite.Value()
-	unseen := totals.Sampled(c) || s.next == nil && (c.Unfinished || c.Continued) || s.next != nil && !s.laterRead.Known()
-	if written == 0 || s.Aggregate || unseen {
+	readerMayBeMissing := totals.Sampled(c) || s.next == nil && (c.Unfinished || c.Continued) || s.next != nil && !s.laterRead.Known()
+	if written == 0 || s.Aggregate || readerMayBeMissing {
 		return Loss{}
 	}
 	furthest := s.laterRead.Value()
@@ -178,15 +179,28 @@ func (w *wasteMeter) unreadWrite(c *tables.Conversation, s *step) Loss {
 	unread := min(max(s.Usage.CacheRead.Value()+written-furthest, 0), written)
 	var premium usd.Amount
 	if s.Cost.Priced() {
-		premium = usd.Of(float64(unread) * max(s.writeRate()-s.Cost.Tariff.Rates.Input, 0))
+		premium = usd.Of(float64(unread) * max(s.writeRate()-s.Cost.Tariff.Input, 0))
 	}
 	return LossOf(count.Of(unread), premium)
 }
 
-func (w *wasteMeter) ranked() []*Waste {
-	ranked := values(w.sums)
-	slices.SortFunc(ranked, func(a, b *Waste) int {
-		return cmp.Or(ByLoss(a.Loss, b.Loss), cmp.Compare(a.Heading, b.Heading), cmp.Compare(a.Layer, b.Layer))
+var headingTexts = map[Heading]string{
+	Replayed: "replayed after the same failure", Storm: "storm of one tool call", NeedlessRetry: "retry that a repair would have spared",
+	RejectedOutput: "rejected by layer", UnreadWrite: "cache write never read",
+}
+
+func (w *Waste) text() string {
+	return strings.TrimSpace(headingTexts[w.Heading] + " " + string(w.Layer))
+}
+
+func wasteBlocks(waste []*Waste, replays []*replay.Series, rows int) []report.Block {
+	blocks := report.Listed(waste, len(waste), report.Columns("Heading", ">Calls", ">Tokens", ">Cost", "First trace"), func(w *Waste) []report.Cell {
+		return []report.Cell{report.Text(w.text()), report.Int(w.Calls), report.Count(w.Tokens), w.CostCell(), report.ID(w.Example.TraceID)}
 	})
-	return ranked
+	columns := report.Columns("Replayed after", "Model", ">Replays", ">Traces", ">Over", "First trace")
+	return append(blocks, report.Listed(replays, rows, columns, func(s *replay.Series) []report.Cell {
+		return []report.Cell{
+			report.Text(s.Failure), report.Text(s.Model), report.Int(s.Replays), report.Int(s.Traces), report.Seconds(s.Last.Sub(s.First).Seconds()), report.ID(s.TraceID),
+		}
+	})...)
 }

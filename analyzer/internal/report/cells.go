@@ -34,6 +34,12 @@ func Int[N int | int64](n N) Cell {
 	return Cell{Text: withCommas(raw), Raw: raw}
 }
 
+// Number is the text of Int, for use in a sentence.
+func Number[N int | int64](n N) string { return Int(n).Text }
+
+// Note returns a paragraph of small print.
+func Note(text string) Paragraph { return Paragraph{Text: text, Tone: Quiet} }
+
 // Count returns a count that may be unknown.
 func Count(c count.Count) Cell {
 	if !c.Known() {
@@ -125,7 +131,7 @@ func Listed[T any](items []T, limit int, columns []Column, row func(T) []Cell) [
 	if len(items) <= limit {
 		return []Block{table}
 	}
-	return []Block{table, Paragraph{Text: Int(len(items)-limit).Text + " more in --format json.", Tone: Quiet}}
+	return []Block{table, Note(Number(len(items)-limit) + " more in --format json.")}
 }
 
 // Seconds returns a length of time.

@@ -20,10 +20,10 @@ const (
 	Undetermined   CacheState = "undetermined"
 )
 
-// nearZero is the divisor of "near 0": under a tenth of what could have been read.
+// nearZero is the divisor for "almost none": under a tenth of what could have been read, or have hit.
 const nearZero = 10
 
-// Cache is a state with its grounds.
+// Cache is a state with the evidence for it, as a sentence and as counts.
 type Cache struct {
 	State    CacheState    `json:"cache_state"`
 	Sentence string        `json:"cache_evidence"`
@@ -49,9 +49,21 @@ type CacheEvidence struct {
 	// warmStarts counts the first calls of threads that read at least half of their own input.
 	warmStarts int64
 	// The misses that show nothing about the route, by cause.
-	short, expired, unseen, otherModel int64
-	// change says where the first changed prefix differed.
-	change string
+	short, expired, notObservable, otherModel int64
+	// firstChange says where the first changed prefix differed.
+	firstChange string
+}
+
+// CacheOf returns a conversation's cache state, and for each of its calls the miss, or nil.
+func CacheOf(c *tables.Conversation, rules *CacheRules) (CacheState, []*Miss) {
+	var evidence CacheEvidence
+	steps := stepsOf(c, rules)
+	misses := make([]*Miss, len(steps))
+	for i := range steps {
+		evidence.add(&steps[i])
+		misses[i] = steps[i].miss
+	}
+	return evidence.conclude().State, misses
 }
 
 func (e *CacheEvidence) add(s *step) {
@@ -66,10 +78,10 @@ func (e *CacheEvidence) add(s *step) {
 		return
 	}
 	e.Compared++
-	if s.fair() {
+	if s.shouldHit() {
 		e.Fair++
 		e.FairRead += read.Value()
-		e.FairTokens += s.previous.input()
+		e.FairTokens += s.previousInput()
 		e.LongestPrefix = max(e.LongestPrefix, s.Prefix.SharedBytes.Value())
 	}
 	switch {
@@ -78,27 +90,27 @@ func (e *CacheEvidence) add(s *step) {
 	case s.miss.Cause == BelowMinimum || s.tooShort():
 		e.short++
 	case s.miss.Cause.PrefixChanged():
-		if e.Changed++; e.change == "" {
-			e.change = s.miss.Detail
+		if e.Changed++; e.firstChange == "" {
+			e.firstChange = s.miss.Detail
 		}
 	case s.miss.Cause == Expired:
 		e.expired++
 	case s.miss.Cause == NotObservable:
-		e.unseen++
+		e.notObservable++
 	case s.miss.Cause == ModelChanged:
 		e.otherModel++
 	}
 }
 
-// fair reports whether a route that caches should have hit on this call.
-func (s *step) fair() bool {
+// shouldHit reports whether a route that caches should have hit on this call.
+func (s *step) shouldHit() bool {
 	if s.miss != nil {
 		return s.miss.Cause == Unexplained
 	}
 	return s.Prefix.Change == tables.Extends
 }
 
-func (e *CacheEvidence) judge() Cache {
+func (e *CacheEvidence) conclude() Cache {
 	cache := Cache{Evidence: *e}
 	switch {
 	case e.Reporting == 0:
@@ -109,20 +121,20 @@ func (e *CacheEvidence) judge() Cache {
 			writes = "cacheWrite not reported"
 		}
 		cache.State, cache.Sentence = NotCaching, fmt.Sprintf("%s with a %s-byte identical prefix; %s read %s of %s tokens",
-			writes, number(e.LongestPrefix), report.Plural(e.Fair, "call"), number(e.FairRead), number(e.FairTokens))
+			writes, report.Number(e.LongestPrefix), report.Plural(e.Fair, "call"), report.Number(e.FairRead), report.Number(e.FairTokens))
 	case e.Changed > e.Hits:
-		cache.State, cache.Sentence = PrefixUnstable, fmt.Sprintf("%s missed on a changed prefix, first in %s", e.outOfCompared(e.Changed), e.change)
+		cache.State, cache.Sentence = PrefixUnstable, fmt.Sprintf("%s missed on a changed prefix, first in %s", e.outOfCompared(e.Changed), e.firstChange)
 	case e.Hits > 0:
 		cache.State, cache.Sentence = Working, e.outOfCompared(e.Hits)+" read at least half of the previous input"
 	default:
-		cache.State, cache.Sentence = Undetermined, e.doubt()
+		cache.State, cache.Sentence = Undetermined, e.whyUndetermined()
 	}
 	return cache
 }
 
-// judgeRoute also takes reads that other conversations left as proof, where no call follows another.
-func (e *CacheEvidence) judgeRoute() Cache {
-	cache := e.judge()
+// concludeForRoute is conclude for all calls of a route. If none follows another, reads of what other conversations cached are proof too.
+func (e *CacheEvidence) concludeForRoute() Cache {
+	cache := e.conclude()
 	if e.Compared == 0 && e.warmStarts > 1 {
 		cache.State, cache.Sentence = Working, report.Plural(e.warmStarts, "opening call")+" read at least half of their input"
 	}
@@ -130,25 +142,27 @@ func (e *CacheEvidence) judgeRoute() Cache {
 }
 
 func (e *CacheEvidence) outOfCompared(n int64) string {
-	return number(n) + " of " + report.Plural(e.Compared, "follow-up call")
+	return report.Number(n) + " of " + report.Plural(e.Compared, "follow-up call")
 }
 
-// doubt names the commonest reason why the misses prove nothing.
-func (e *CacheEvidence) doubt() string {
+// whyUndetermined names the commonest reason why the misses prove nothing.
+func (e *CacheEvidence) whyUndetermined() string {
 	sentence, most := "no call follows another in its thread with both counts reported", int64(0)
-	for _, reason := range []struct {
-		calls int64
-		text  string
-	}{
-		{e.Fair, "missed on an identical prefix, though the route reports cache use"},
-		{e.short, "followed a prompt that may be too short to cache"},
-		{e.unseen, "missed without content or across a gap"},
-		{e.expired, "came after the entry may have expired"},
-		{e.otherModel, "went to another model"},
-	} {
-		if reason.calls > most {
-			sentence, most = e.outOfCompared(reason.calls)+" "+reason.text, reason.calls
+	consider := func(calls int64, reason string) {
+		if calls > most {
+			sentence, most = e.outOfCompared(calls)+" "+reason, calls
 		}
 	}
+	consider(e.Fair, "missed on an identical prefix, though the route reports cache use")
+	consider(e.short, "followed a prompt that may be too short to cache")
+	consider(e.notObservable, "missed without content or across a gap")
+	consider(e.expired, "came after the entry may have expired")
+	consider(e.otherModel, "went to another model")
 	return sentence
+}
+
+var stateTones = map[CacheState]report.Tone{Working: report.Good, NotCaching: report.Bad, PrefixUnstable: report.Bad, NotReported: report.Quiet}
+
+func (s CacheState) cell() report.Cell {
+	return report.Cell{Text: string(s), Tone: stateTones[s], ID: true}
 }

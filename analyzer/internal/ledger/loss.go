@@ -1,0 +1,70 @@
+package ledger
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/totals"
+	"github.com/spanmend/spanmend/analyzer/internal/usd"
+	"github.com/spanmend/spanmend/internal/count"
+)
+
+// An Example names a span that shows a finding, for the user to open.
+type Example struct {
+	Conversation string `json:"conversation_id"`
+	Turn         int    `json:"turn"`
+	TraceID      string `json:"trace_id"`
+	SpanID       string `json:"span_id"`
+}
+
+// ExampleOf names a row's span.
+func ExampleOf(c *tables.Conversation, place *tables.Place) Example {
+	return Example{c.ID, place.Turn, place.Trace.String(), place.Span.String()}
+}
+
+// A Loss is tokens and dollars that need not have been spent. Unpriced counts the calls that Cost leaves out.
+type Loss struct {
+	Calls    int64       `json:"calls"`
+	Tokens   count.Count `json:"tokens"`
+	Cost     usd.Amount  `json:"cost_usd"`
+	Unpriced int64       `json:"unpriced_calls"`
+}
+
+// LossOf returns the Loss of one call.
+func LossOf(tokens count.Count, cost usd.Amount) Loss {
+	loss := Loss{Calls: 1, Tokens: tokens, Cost: cost}
+	if !cost.Known() {
+		loss.Unpriced = 1
+	}
+	return loss
+}
+
+// Add adds another Loss.
+func (l *Loss) Add(other Loss) {
+	*l = Loss{l.Calls + other.Calls, l.Tokens.Plus(other.Tokens), l.Cost.Plus(other.Cost), l.Unpriced + other.Unpriced}
+}
+
+// ByLoss puts the larger loss first.
+func ByLoss(a, b Loss) int {
+	return cmp.Or(cmp.Compare(b.Cost.Value(), a.Cost.Value()), cmp.Compare(b.Tokens.Value(), a.Tokens.Value()), cmp.Compare(b.Calls, a.Calls))
+}
+
+// bySpend puts the costlier sum first.
+func bySpend(a, b *totals.Sum) int {
+	return ByLoss(Loss{Calls: a.Calls, Tokens: a.Input, Cost: a.Cost}, Loss{Calls: b.Calls, Tokens: b.Input, Cost: b.Cost})
+}
+
+// CostCell shows the dollars, with a "+" if some calls are left out of them.
+func (l Loss) CostCell() report.Cell {
+	return (&totals.Sum{Cost: l.Cost, Unpriced: l.Unpriced}).CostCell()
+}
+
+// sortedValues returns a map's values in order. The slice is never nil, so JSON shows an empty list.
+func sortedValues[K comparable, V any](m map[K]V, compare func(a, b V) int) []V {
+	values := slices.AppendSeq(make([]V, 0, len(m)), maps.Values(m))
+	slices.SortFunc(values, compare)
+	return values
+}
