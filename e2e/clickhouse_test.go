@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,6 +23,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/spanmend/spanmend/internal/duplicatecases"
 	"github.com/spanmend/spanmend/internal/synth"
 )
 
@@ -60,15 +62,21 @@ func newStore(t *testing.T) *store {
 	return db
 }
 
+// collectors starts two collectors that write to the shards, with the given processors.
+func (db *store) collectors(t *testing.T, processors string) (collectors [2]*collector) {
+	t.Helper()
+	t.Setenv("CLICKHOUSE_DATABASE", db.database)
+	for i := range collectors {
+		t.Setenv("CLICKHOUSE_ENDPOINT", "tcp://"+db.shards[i%len(db.shards)])
+		collectors[i] = startCollector(t, "fleet-collector.yaml", "service: {pipelines: {traces: {processors: ["+processors+"]}}}")
+	}
+	return collectors
+}
+
 // fill sends the archives through two collectors, each conversation through one, and every tenth batch twice.
 func (db *store) fill(t *testing.T, archives []string) {
 	t.Helper()
-	t.Setenv("CLICKHOUSE_DATABASE", db.database)
-	var collectors [2]*collector
-	for i := range collectors {
-		t.Setenv("CLICKHOUSE_ENDPOINT", "tcp://"+db.shards[i%len(db.shards)])
-		collectors[i] = startCollector(t, "fleet-collector.yaml", "service: {pipelines: {traces: {processors: [repair, batch]}}}")
-	}
+	collectors := db.collectors(t, "repair, batch")
 	for i, batch := range parseLines(spanmend(t, append([]string{"annotate"}, archives...)...)) {
 		to := collectors[crc32.ChecksumIEEE([]byte(conversationOf(batch)))%2]
 		to.send(batch)
@@ -104,7 +112,7 @@ func (db *store) exec(t *testing.T, format string, args ...any) {
 	}
 }
 
-// spanIDs are left out of comparisons, since either of two twins may stand for their call.
+// spanIDs are left out of comparisons, since either of two duplicates may stand for their call.
 var spanIDs = regexp.MustCompile(`"span_id": "\w+"`)
 
 // figures returns the named parts of a command's JSON.
@@ -192,6 +200,73 @@ func TestClickHouseGivesWhatTheFilesGive(t *testing.T) {
 	t.Run("TLS and the wire", func(t *testing.T) { db.testTheWire(t, figures(t, usability, "analyze", address)) })
 }
 
+func TestClickHouseFollowsTheSharedCases(t *testing.T) {
+	all := must(duplicatecases.All())
+	t.Run("through the processor", func(t *testing.T) {
+		address := storeCases(t, all, "repair, batch")
+		t.Run("recorded", func(t *testing.T) { wantCases(t, all, address) })
+		t.Run("rejudged", func(t *testing.T) { wantCases(t, all, address, "--rejudge") })
+	})
+	t.Run("past the processor", func(t *testing.T) {
+		// Content stays on the server, and without the processor nothing stands in for it.
+		cases := slices.DeleteFunc(slices.Clone(all), duplicatecases.Case.HasContent)
+		wantCases(t, cases, storeCases(t, cases, "batch"))
+	})
+}
+
+// storeCases deals each case's spans out to the shards of a new store, and returns its address.
+func storeCases(t *testing.T, cases []duplicatecases.Case, processors string) string {
+	db := newStore(t)
+	collectors := db.collectors(t, processors)
+	for _, c := range cases {
+		for i, batch := range c.Batches() {
+			collectors[i%2].send(batch)
+		}
+	}
+	collectors[0].stop()
+	collectors[1].stop()
+	return db.address(db.shards[0])
+}
+
+// wantCases analyzes all cases at once, each as the service that has its name.
+func wantCases(t *testing.T, cases []duplicatecases.Case, args ...string) {
+	var report struct {
+		Input struct {
+			LeftOut map[string]int64 `json:"left_out"`
+		}
+		Groups []struct {
+			Key    struct{ Service string }
+			Layers struct{ Tool struct{ OK, Rejected int64 } }
+			Totals struct {
+				Calls  int64 `json:"llm_calls"`
+				Input  int64 `json:"input_tokens"`
+				Output int64 `json:"output_tokens"`
+			}
+		}
+	}
+	if err := json.Unmarshal(spanmend(t, append([]string{"analyze", "--by", "service", "--format", "json"}, args...)...), &report); err != nil {
+		t.Fatal(err)
+	}
+	got := map[string]duplicatecases.Totals{}
+	for _, g := range report.Groups {
+		got[g.Key.Service] = duplicatecases.Totals{
+			Calls: g.Totals.Calls, Input: g.Totals.Input, Output: g.Totals.Output, OK: g.Layers.Tool.OK, Rejected: g.Layers.Tool.Rejected,
+		}
+	}
+	leftOut := map[string]int64{"filtered": 0}
+	for _, c := range cases {
+		if got[c.Name] != c.Want {
+			t.Errorf("%s: got %+v, want %+v", c.Name, got[c.Name], c.Want)
+		}
+		for reason, spans := range c.LeftOut {
+			leftOut[reason] += spans
+		}
+	}
+	if !maps.Equal(report.Input.LeftOut, leftOut) {
+		t.Errorf("the cases together left out %v, want %v", report.Input.LeftOut, leftOut)
+	}
+}
+
 func (db *store) testTheWire(t *testing.T, want map[string]any) {
 	secure := startTLSProxy(t, db.shards[0])
 	wantFigures(t, figures(t, []string{"totals", "layers", "ledgers"}, "analyze", db.address(secure.address, "ca="+secure.certificate)), want)
@@ -211,7 +286,7 @@ func (db *store) testTheWire(t *testing.T, want map[string]any) {
 		Input struct {
 			Spans   int
 			Files   []struct{ Bytes uint64 }
-			LeftOut struct{ Copies, Twins int } `json:"left_out"`
+			LeftOut struct{ Copies int } `json:"left_out"`
 		}
 	}
 	if err := json.Unmarshal(spanmend(t, "analyze", db.address(db.shards[0]), "--format", "json"), &read); err != nil {
@@ -219,7 +294,7 @@ func (db *store) testTheWire(t *testing.T, want map[string]any) {
 	}
 	input := read.Input
 	t.Logf("stored: %d rows, %d bytes; returned: %d rows, %d bytes on the wire; with --rejudge: %d bytes on the wire",
-		rows, size, input.Spans-input.LeftOut.Copies-input.LeftOut.Twins, narrow, whole)
+		rows, size, input.Spans-input.LeftOut.Copies, narrow, whole)
 	if received := input.Files[0].Bytes; received > size/4 {
 		t.Errorf("%d of %d stored bytes were received, so content must be among them", received, size)
 	}

@@ -39,7 +39,8 @@ type counted struct {
 
 func bitOf(layer judge.Layer) uint16 { return 1 << slices.Index(judge.Layers, layer) }
 
-// with returns c and what another record adds to it. The larger count of tokens wins.
+// with returns c and what another record adds to it. It is as much of Digest.Merge as counters
+// that only rise can follow: the larger count of tokens wins. internal/duplicatecases tests both.
 func (c counted) with(d *judge.Digest) counted {
 	for i, tokens := range tokensOf(d) {
 		c.tokens[i] = max(c.tokens[i], uint32(min(tokens.Value(), math.MaxUint32)))

@@ -1,9 +1,9 @@
-// Package clickhouse reads spans from the table that the collector's ClickHouse
-// exporter writes. Open a Source and give it to ingest.
+// Package clickhouse reads spans from the table that the collector's ClickHouse exporter writes.
 //
-// By default the server filters, removes copies and merges twins, and returns
-// one narrow row of repair.* facts for each call, so no message crosses the
-// wire. Selection.Rejudge streams whole spans instead.
+// Open parses an address (address.go) and returns a Source, which ingest reads like an
+// archive. Each read runs one query (query.go) and turns its rows into spans (row.go).
+// By default the server selects the traces, drops exact copies and returns only each span's
+// repair.* attributes, so no message crosses the wire. Selection.Rejudge streams whole spans instead.
 package clickhouse
 
 import (
@@ -42,8 +42,8 @@ type Source struct {
 // rejudgeBlockRows keeps a block of whole spans small in memory.
 const rejudgeBlockRows = 64
 
-// wholeResults has the settings under which a server fails where it would otherwise return part of a result.
-var wholeResults = map[string]string{
+// noPartialResults has the settings under which a server fails where it would otherwise return part of a result.
+var noPartialResults = map[string]string{
 	"skip_unavailable_shards": "0",
 	"read_overflow_mode":      "throw", "read_overflow_mode_leaf": "throw", "result_overflow_mode": "throw",
 	"timeout_overflow_mode": "throw", "timeout_overflow_mode_leaf": "throw", "group_by_overflow_mode": "throw",
@@ -80,14 +80,14 @@ func (s *Source) chooseSettings(ctx context.Context) error {
 	}
 	s.settings = clickhouse.Settings{}
 	locked := current["readonly"] == "1"
-	for _, name := range slices.Sorted(maps.Keys(wholeResults)) {
+	for _, name := range slices.Sorted(maps.Keys(noPartialResults)) {
 		value, exists := current[name]
 		switch {
-		case locked && exists && value != wholeResults[name]:
+		case locked && exists && value != noPartialResults[name]:
 			return fmt.Errorf("this user has %s = %s and may not change it, so a total could be short without a sign; set it to %s",
-				name, value, wholeResults[name])
+				name, value, noPartialResults[name])
 		case exists && !locked:
-			s.settings[name] = wholeResults[name]
+			s.settings[name] = noPartialResults[name]
 		}
 	}
 	if current["readonly"] == "0" {
@@ -129,14 +129,12 @@ func (s *Source) read(ctx context.Context, visitor archive.Visitor) (summary arc
 		if err := rows.Scan(r.fields()...); err != nil {
 			return summary, err
 		}
-		spans, err := r.spans()
+		sp, err := r.span()
 		if err != nil {
 			return summary, err
 		}
-		for i := range spans {
-			received.add(&spans[i])
-			visitor.Span(&spans[i])
-		}
+		received.add(sp)
+		visitor.Span(sp)
 		summary.Spans += int64(r.stored)
 	}
 	summary.Files = []archive.File{{Name: s.address.text, Bytes: received.bytes, Hash: fmt.Sprintf("xxh64-sum:%016x", received.hash)}}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -60,32 +61,31 @@ func TestNoValueBecomesPartOfAQuery(t *testing.T) {
 	}
 }
 
-func TestOnlyNamesAndCountsArePlainFacts(t *testing.T) {
+func TestOnlyNamesAndCountsAreFacts(t *testing.T) {
 	for key, want := range map[string]bool{
 		"gen_ai.usage.input_tokens": true, "gen_ai.request.model": true, "llm.token_count.prompt": true, "openinference.span.kind": true,
 		"gen_ai.input.messages": false, "gen_ai.system_instructions": false, "input.value": false, "gen_ai.tool.call.result": false,
 		"llm.input_messages.0.message.content": false, "ai.response.text": false, "model_request_parameters": false,
 	} {
-		if got := regexp.MustCompile(plainFacts).MatchString(key); got != want {
-			t.Errorf("%s is plain = %t, want %t", key, got, want)
+		if got := regexp.MustCompile(keyPattern(genai.FactKeys)).MatchString(key); got != want {
+			t.Errorf("%s is a fact = %t, want %t", key, got, want)
 		}
 	}
 }
 
-func TestARowStandsAtEachOfItsPlaces(t *testing.T) {
+func TestARowBecomesASpan(t *testing.T) {
 	r := row{
-		trace: strings.Repeat("01", 16), ids: []string{"0000000000000001", "0000000000000002"}, parents: []string{"", "0000000000000001"},
-		starts: []int64{10, 11}, durations: []uint64{5, 3}, attributes: map[string]string{"repair.verdict": "ok"},
+		trace: strings.Repeat("01", 16), id: "0000000000000002", parent: "0000000000000001",
+		start: 11, duration: 3, attributes: map[string]string{"repair.verdict": "ok"},
 	}
-	spans, err := r.spans()
-	if err != nil || len(spans) != 2 {
-		t.Fatalf("got %d spans and %v", len(spans), err)
+	s, err := r.span()
+	if err != nil || s.Parent != (span.ID{7: 1}) || s.Span != (span.ID{7: 2}) || s.End != 14 || s.Attributes.Get("repair.verdict").Str != "ok" {
+		t.Errorf("got %+v and %v", s, err)
 	}
-	if twin := spans[1]; twin.Parent != spans[0].Span || twin.Span != (span.ID{7: 2}) || twin.End != 14 || twin.Attributes.Get("repair.verdict").Str != "ok" {
-		t.Errorf("the twin is %+v", twin)
-	}
-	r.parents[1] = "01"
-	if _, err := r.spans(); err == nil {
-		t.Error("a short id was accepted")
+	for parent, valid := range map[string]bool{"": true, "01": false} {
+		r.parent = parent
+		if _, err := r.span(); (err == nil) != valid {
+			t.Errorf("the parent id %q gave %v", parent, err)
+		}
 	}
 }

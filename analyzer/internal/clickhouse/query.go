@@ -19,47 +19,33 @@ import (
 // margin is read on both sides of the time asked for, so that a turn that crosses a bound is still seen whole.
 const margin = time.Hour
 
-// plainFacts matches the keys of counts, names and ids in every dialect. They
-// stand in for repair.* facts on a span that the processor never saw or had no time for.
-const plainFacts = `^(gen_ai\.usage\.|llm\.token_count\.|ai\.usage\.|anthropic\.usage\.)|` +
-	`^(gen_ai\.(operation\.name|provider\.name|system|agent\.name|tool\.name|(request|response)\.model|response\.(id|finish_reasons))|` +
-	`(openinference|traceloop)\.span\.kind|llm\.(model_name|provider|system|request\.type)|ai\.(operationId|model\.(id|provider)|response\.id)|` +
-	`span\.type|model|(input|output|cache_read|cache_creation)_tokens|error\.type)$`
+// Both queries return the fields of a row.
 
-// Both queries return one row for each span or request, as the fields of a row.
-
-// recordedQuery returns no content. Copies of a span, and twins that share a
-// response id and an input count, become one row: that of the span that
-// checked most, with the larger of each counter. Other spans come only where
-// they hold a trace's tree together or carry an attribute that is wanted.
+// recordedQuery returns no content: of a span's attributes only repair.* and those that are
+// wanted or, where the processor never saw the span or had no time for it, the dialect's own facts.
+// Other spans come only where they hold a trace's tree together or carry an attribute that is wanted.
+//
+// Rows that are equal in every column become one, with their number. That is all that the server
+// decides: whether different rows record one call is the judge's rule, which ingest applies as to files.
 const recordedQuery = `
-WITH groupUniqArray((SpanId, ParentSpanId, toUnixTimestamp64Nano(Timestamp), Duration)) AS places
-SELECT TraceId, places.1, places.2, places.3, places.4, count(),
-	argMax(SpanName, checked), argMax(TraceState, checked), toBool(argMax(StatusCode, checked) = 'Error'), '', argMax(ScopeName, checked), '',
-	argMax(mapFilter((k, v) -> k IN ('service.name', 'service.version') OR has(@kept, k), ResourceAttributes), checked),
-	mapUpdate(argMax(facts, checked), mapApply((k, v) -> (k, toString(v)), maxMap(counters))),
+SELECT TraceId, SpanId, ParentSpanId, toUnixTimestamp64Nano(Timestamp), Duration, count(),
+	SpanName, TraceState, toBool(StatusCode = 'Error'), '', ScopeName, ScopeVersion, resource, facts,
 	emptyArrayInt64(), emptyArrayString(), CAST([], 'Array(Map(String, String))')
 FROM (
-	SELECT TraceId, SpanId, ParentSpanId, Timestamp, Duration, SpanName, TraceState, StatusCode, ScopeName, ResourceAttributes,
-		mapContains(SpanAttributes, 'repair.span.kind') AS described,
-		CAST(mapFilter((k, v) -> startsWith(k, 'repair.') OR has(@kept, k) OR (NOT described AND (has(@conversation, k) OR match(k, @plain))),
-			SpanAttributes), 'Map(String, String)') AS facts,
-		mapApply((k, v) -> (k, toInt64OrZero(v)), mapFilter((k, v) -> startsWith(k, 'repair.usage.') AND endsWith(k, '_tokens'), facts)) AS counters,
-		(NOT mapContains(facts, 'repair.call.reply_loss'),
-			arrayCount((k, v) -> endsWith(k, '.verdict') AND v != 'unchecked', mapKeys(facts), mapValues(facts)),
-			-arrayCount(k -> endsWith(k, '.skipped'), mapKeys(facts)), Duration, SpanId) AS checked,
-		if(facts['repair.call.response_id'] != '' AND facts['repair.span.kind'] = 'model_call',
-			('response', facts['repair.call.response_id'], facts['repair.usage.input_tokens']),
-			('span', SpanId, toString(Timestamp))) AS request
+	SELECT TraceId, SpanId, ParentSpanId, Timestamp, Duration, SpanName, TraceState, StatusCode, ScopeName, ScopeVersion,
+		CAST(mapFilter((k, v) -> k IN ('service.name', 'service.version') OR has(@kept, k), ResourceAttributes), 'Map(String, String)') AS resource,
+		mapContains(SpanAttributes, 'repair.span.kind') AS described, @genai AS genai,
+		CAST(mapFilter((k, v) -> startsWith(k, 'repair.') OR has(@kept, k) OR (NOT described AND (has(@conversation, k) OR (genai AND match(k, @facts)))),
+			SpanAttributes), 'Map(String, String)') AS facts
 	FROM @spans
-	WHERE @selected AND (notEmpty(facts) OR ParentSpanId = '' OR @genai
+	WHERE @selected AND (notEmpty(facts) OR ParentSpanId = '' OR genai
 		OR (TraceId, SpanId) GLOBAL IN (SELECT TraceId, ParentSpanId FROM @spans WHERE @window))
 )
-GROUP BY TraceId, request`
+GROUP BY TraceId, SpanId, ParentSpanId, Timestamp, Duration, SpanName, TraceState, StatusCode, ScopeName, ScopeVersion, resource, facts`
 
 // rejudgeQuery returns spans whole, with a conversation's together and in time order.
 const rejudgeQuery = `
-SELECT TraceId, [SpanId], [ParentSpanId], [toUnixTimestamp64Nano(Timestamp)], [Duration], toUInt64(1),
+SELECT TraceId, SpanId, ParentSpanId, toUnixTimestamp64Nano(Timestamp), Duration, toUInt64(1),
 	SpanName, TraceState, toBool(StatusCode = 'Error'), StatusMessage, ScopeName, ScopeVersion, ResourceAttributes, SpanAttributes,
 	arrayMap(toUnixTimestamp64Nano, Events.Timestamp), Events.Name, Events.Attributes
 FROM @spans
@@ -104,7 +90,8 @@ func (s Selection) query(a *address) (string, clickhouse.Parameters) {
 	if !s.Until.IsZero() {
 		window += " AND Timestamp < " + p.instant(s.Until, margin)
 	}
-	isGenAI := "arrayExists(k -> match(k, " + p.text(markerPattern()) + "), mapKeys(SpanAttributes))"
+	// After redaction, the processor's own attributes may be all that marks a GenAI span.
+	isGenAI := "arrayExists(k -> match(k, " + p.text(keyPattern(append([]string{"repair.rules"}, genai.Markers...))) + "), mapKeys(SpanAttributes))"
 
 	// Whole traces are selected, because a span takes its conversation and attributes from its ancestors.
 	conditions := []string{isGenAI}
@@ -121,16 +108,16 @@ func (s Selection) query(a *address) (string, clickhouse.Parameters) {
 	}
 	return strings.NewReplacer(
 		"@spans", spans, "@window", window, "@selected", selected, "@genai", isGenAI,
-		"@kept", p.list(s.Attributes), "@conversation", p.list(genai.ConversationKeys()), "@plain", p.text(plainFacts),
+		"@kept", p.list(s.Attributes), "@conversation", p.list(genai.ConversationKeys()), "@facts", p.text(keyPattern(genai.FactKeys)),
 	).Replace(text), clickhouse.Parameters(p)
 }
 
-// markerPattern matches the keys that mark a GenAI span, which after redaction may be only the processor's own.
-func markerPattern() string {
-	patterns := []string{`repair\.rules$`}
-	for _, marker := range genai.Markers {
-		pattern := regexp.QuoteMeta(marker)
-		if !strings.HasSuffix(marker, ".") {
+// keyPattern matches the attribute keys in a list, where one that ends in a dot is a prefix.
+func keyPattern(keys []string) string {
+	var patterns []string
+	for _, key := range keys {
+		pattern := regexp.QuoteMeta(key)
+		if !strings.HasSuffix(key, ".") {
 			pattern += "$"
 		}
 		patterns = append(patterns, pattern)

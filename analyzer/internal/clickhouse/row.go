@@ -11,14 +11,12 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A row is one span or, where twins were merged, one request.
+// A row is one span, as both queries return it.
 type row struct {
-	trace string
-	// The next four say where each of the distinct spans that the row stands for sits in its trace.
-	ids, parents []string
-	starts       []int64
-	durations    []uint64
-	// stored counts those spans with their copies.
+	trace, id, parent string
+	start             int64
+	duration          uint64
+	// stored is how many times the table has it.
 	stored uint64
 
 	name, traceState        string
@@ -33,30 +31,24 @@ type row struct {
 
 func (r *row) fields() []any {
 	return []any{
-		&r.trace, &r.ids, &r.parents, &r.starts, &r.durations, &r.stored,
+		&r.trace, &r.id, &r.parent, &r.start, &r.duration, &r.stored,
 		&r.name, &r.traceState, &r.failed, &r.statusMessage, &r.scopeName, &r.scopeVersion,
 		&r.resource, &r.attributes, &r.eventTimes, &r.eventNames, &r.eventAttributes,
 	}
 }
 
-// spans returns the row's content at each of its places, so that the trace's tree stays whole.
-func (r *row) spans() ([]span.Span, error) {
-	content := span.Span{
-		Name: r.name, TraceState: r.traceState, Failed: r.failed, StatusMessage: r.statusMessage,
+func (r *row) span() (*span.Span, error) {
+	s := &span.Span{
+		Name: r.name, Start: r.start, End: r.start + int64(r.duration), TraceState: r.traceState, Failed: r.failed, StatusMessage: r.statusMessage,
 		ScopeName: r.scopeName, ScopeVersion: r.scopeVersion, Resource: attributesOf(r.resource), Attributes: attributesOf(r.attributes),
 	}
 	for i, name := range r.eventNames {
-		content.Events = append(content.Events, span.Event{Name: name, Time: r.eventTimes[i], Attributes: attributesOf(r.eventAttributes[i])})
+		s.Events = append(s.Events, span.Event{Name: name, Time: r.eventTimes[i], Attributes: attributesOf(r.eventAttributes[i])})
 	}
-	spans := slices.Repeat([]span.Span{content}, len(r.ids))
-	for i := range spans {
-		s := &spans[i]
-		s.Start, s.End = r.starts[i], r.starts[i]+int64(r.durations[i])
-		if !decodeID(s.Trace[:], r.trace) || !decodeID(s.Span[:], r.ids[i]) || !decodeID(s.Parent[:], r.parents[i]) {
-			return nil, fmt.Errorf("span %q of trace %q has an id that is not hex of the right length", r.ids[i], r.trace)
-		}
+	if !decodeID(s.Trace[:], r.trace) || !decodeID(s.Span[:], r.id) || !decodeID(s.Parent[:], r.parent) {
+		return nil, fmt.Errorf("span %q of trace %q has an id that is not hex of the right length", r.id, r.trace)
 	}
-	return spans, nil
+	return s, nil
 }
 
 // decodeID reads an id as the exporter writes it, which is "" for none.
@@ -83,7 +75,7 @@ func (f *fingerprint) add(s *span.Span) {
 	digest := xxhash.New()
 	write := func(texts ...string) {
 		for _, text := range texts {
-			n, _ := digest.WriteString(text) // A hash takes all that it is given.
+			n, _ := digest.WriteString(text) // Writing to a hash cannot fail.
 			f.bytes += int64(n)
 		}
 	}
