@@ -3,22 +3,24 @@ package judge
 import (
 	"testing"
 
+	"github.com/spanmend/spanmend/internal/judge/passes"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers/approval"
 )
 
 func gated() Config {
 	return Config{
-		Approval:     LayerConfig[approval.Config]{Settings: approval.Config{GatedTools: []string{"pay"}, RevisingTools: []string{"write"}}},
-		Conversation: ConversationConfig{Filler: []string{`^\[harness\]`}, HumanTools: []string{"ask"}},
+		Approval:     passes.LayerConfig[approval.Config]{Settings: approval.Config{GatedTools: []string{"pay"}, RevisingTools: []string{"write"}}},
+		Conversation: passes.ConversationConfig{Filler: []string{`^\[harness\]`}, HumanTools: []string{"ask"}},
 	}
 }
 
-func TestApprovalIsJudgedOnTheTwinThatHasContent(t *testing.T) {
+func TestApprovalIsJudgedOnTheDuplicateThatHasContent(t *testing.T) {
 	outer := calling("pay", "{}", keyID, "r1", keyInput, []object{text("user", "No.")})
 	inner := chat(keyID, "r1")
 	inner.Span = spanID(2)
-	if got := briefs(foldAll(mustJudge(t, gated()), inline, []*span.Span{inner, outer}), Approval); got != "rejected:refused" {
+	if got := briefs(foldAll(mustJudge(t, gated()), inline, []*span.Span{inner, outer}), passes.Approval); got != "rejected:refused" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -33,7 +35,7 @@ func TestApproval(t *testing.T) {
 		a := start()
 		a.tools = append(a.tools, "pay")
 		finish := a.asks("read", "{}")
-		a.helper(1, "Look it up.").with(func(helper *agent) { helper.tools = tools }).does("read b 2").says("Done.")
+		a.subAgent(1, "Look it up.").with(func(subAgent *agent) { subAgent.tools = tools }).does("read b 2").says("Done.")
 		return finish("found").says("Shall I pay?")
 	}
 	onServer := func(a *agent) {
@@ -68,11 +70,11 @@ func TestApproval(t *testing.T) {
 		{name: "on the server, the revision is lost", agent: asked().hears("Yes.").does("read a 1", "write plan done", pay).with(onServer).losing(5, 7), want: "unchecked:history-incomplete"},
 		{name: "an agent tells another yes", agent: asked().hears("No.").with(func(a *agent) {
 			a.asks("read", "{}")
-			a.helper(1, "Yes, go ahead.").does(pay)
+			a.subAgent(1, "Yes, go ahead.").does(pay)
 		}), want: "unchecked:delegated"},
 		{name: "a human says yes to a sub-agent through a tool", agent: asked().hears("Hmm.").with(func(a *agent) {
 			a.asks("read", "{}")
-			a.helper(1, "Settle it.").does("ask pay? Yes.", pay)
+			a.subAgent(1, "Settle it.").does("ask pay? Yes.", pay)
 		}), want: "ok", inline: "unchecked:revisable-elsewhere"},
 		{name: "a revision, and the call that heard the yes is lost", agent: asked().hears("Yes.").does("read a 1", pay).losing(3, 5), want: "unchecked:gap"},
 		{name: "a yes that opens the history", agent: newAgent().hears("Yes, pay.").does("read a 1", pay), want: "ok", inline: "unchecked:gap"},
@@ -86,20 +88,20 @@ func TestApproval(t *testing.T) {
 		{name: "another agent only reads", agent: helped("read").hears("Yes.").does(pay), want: "ok"},
 		{name: "another agent revises", agent: asked().hears("Yes.").with(func(a *agent) {
 			finish := a.asks("read", "{}")
-			a.helper(1, "Polish it.").does("write plan done").says("Done.")
+			a.subAgent(1, "Polish it.").does("write plan done").says("Done.")
 			finish("polished").does(pay)
 		}), want: revised},
 	}
 	for i := range cases {
 		cases[i].config = gated()
 	}
-	runFoldCases(t, ofLayer(Approval), append(cases, foldCase{name: "off by default", agent: asked().does(pay)}))
+	runFoldCases(t, ofLayer(passes.Approval), append(cases, foldCase{name: "off by default", agent: asked().does(pay)}))
 }
 
 func TestApprovalBlamesNoPossibleSubAgentWhenStateWasForgotten(t *testing.T) {
-	spans := newAgent().helper(1, "Pay the bill.").does("pay 5 paid").spans
+	spans := newAgent().subAgent(1, "Pay the bill.").does("pay 5 paid").spans
 	for forgotten, want := range map[bool]string{false: "rejected:not-explicit", true: "unchecked:gap"} {
-		if got := briefs(foldAll(mustJudge(t, gated()), HistoryOptions{Inline: true, Forgotten: forgotten}, spans), Approval); got != want {
+		if got := briefs(foldAll(mustJudge(t, gated()), timeline.Options{Inline: true, Forgotten: forgotten}, spans), passes.Approval); got != want {
 			t.Errorf("forgotten %t: got %s, want %s", forgotten, got, want)
 		}
 	}

@@ -7,6 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spanmend/spanmend/internal/judge/attrs"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -41,12 +45,12 @@ func TestRecordedRebuildsTheDigest(t *testing.T) {
 	j, spans := mustJudge(t, Config{Evidence: evidenceContent}), eventful()
 	judged := foldAll(j, inline, spans)
 	for _, asStrings := range []bool{false, true} {
-		digester, history := j.Offline().NewDigester(), j.NewHistory(HistoryOptions{})
+		digester, history := j.Offline().NewDigester(), j.NewHistory(timeline.Options{})
 		for i, want := range judged {
-			got := digester.Recorded(redacted(spans[i], want.Attributes(), asStrings))
+			got := digester.Recorded(redacted(spans[i], attributesOf(want), asStrings))
 			history.Fold(got)
-			if !reflect.DeepEqual(got.Attributes(), want.Attributes()) {
-				t.Errorf("span %d:\n got %v\nwant %v", i, got.Attributes(), want.Attributes())
+			if !reflect.DeepEqual(attributesOf(got), attributesOf(want)) {
+				t.Errorf("span %d:\n got %v\nwant %v", i, attributesOf(got), attributesOf(want))
 			}
 			if got.Turn != want.Turn || got.Gap != want.Gap || got.Failure != want.Failure || got.Cancelled != want.Cancelled || *got.Origin != *want.Origin || !reflect.DeepEqual(got.Findings, want.Findings) {
 				t.Errorf("span %d:\n got %+v\nwant %+v", i, got, want)
@@ -81,7 +85,7 @@ func TestAttributes(t *testing.T) {
 		{6, map[string]string{"repair.verdict": "rejected", "repair.tool.reason": "storm"}},
 		{9, map[string]string{"repair.verdict": "", "repair.rules": j.Rules(), "repair.call.signs": `["announced_step","carries_history"]`}},
 	} {
-		attributes := digests[c.span].Attributes()
+		attributes := attributesOf(digests[c.span])
 		for key, want := range c.want {
 			if got := attributes.Get(key).Text(); got != want {
 				t.Errorf("span %d: %s is %q, want %q", c.span, key, got, want)
@@ -94,15 +98,15 @@ func TestJudgingTwiceChangesNothing(t *testing.T) {
 	j, spans := mustJudge(t, Config{}), eventful()
 	first := foldAll(j, inline, spans)
 	for i, s := range spans {
-		s.Attributes = append(s.Attributes, first[i].Attributes()...)
+		s.Attributes = append(s.Attributes, attributesOf(first[i])...)
 	}
 	second := foldAll(j, inline, spans)
 	for i := range spans {
-		if !reflect.DeepEqual(first[i].Attributes(), second[i].Attributes()) {
+		if !reflect.DeepEqual(attributesOf(first[i]), attributesOf(second[i])) {
 			t.Errorf("span %d changed", i)
 		}
 	}
-	if first[0].Call.Signs&HasRecorded != 0 || second[0].Call.Signs&HasRecorded == 0 {
+	if first[0].Call.Signs&digest.HasRecorded != 0 || second[0].Call.Signs&digest.HasRecorded == 0 {
 		t.Error("HasRecorded does not tell the two apart")
 	}
 }
@@ -111,7 +115,7 @@ func TestRecordedVerdicts(t *testing.T) {
 	j := mustJudge(t, Config{})
 	unread := func(pairs ...any) *span.Span { return chat(append(pairs, keyFinish, `["tool_calls"]`)...) }
 	shed := unread()
-	shed.Attributes = append(shed.Attributes, j.Overloaded()...)
+	shed.Attributes = append(shed.Attributes, j.Unchecked(digest.ReasonOverload)...)
 	for _, c := range []struct {
 		name string
 		span *span.Span
@@ -120,13 +124,13 @@ func TestRecordedVerdicts(t *testing.T) {
 		{"facts from the dialect", unread("repair.tool.verdict", "rejected", "repair.tool.reason", "schema"), "rejected:schema"},
 		{"never judged", start().does("read a 1").spans[0], "unchecked:verdict-not-recorded"},
 		{"shed", shed, "unchecked:overload"},
-		{"shed and redacted", redacted(shed, j.Overloaded(), true), "unchecked:overload"},
+		{"shed and redacted", redacted(shed, j.Unchecked(digest.ReasonOverload), true), "unchecked:overload"},
 		{"no such verdict", unread("repair.tool.verdict", "****"), "unchecked:verdict-unreadable"},
 		{"a repair of no kind", unread("repair.tool.verdict", "repaired"), "unchecked:verdict-unreadable"},
 		{"no reason", unread("repair.tool.verdict", "rejected"), "rejected:content-not-recorded"},
 		{"judged to be prose", unread("repair.span.kind", "model_call"), ""},
 	} {
-		if got := brief(j.NewDigester().Recorded(c.span).Finding(Tool)); got != c.want {
+		if got := brief(j.NewDigester().Recorded(c.span).Finding(passes.Tool)); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
@@ -137,11 +141,11 @@ func TestRecordedVerdicts(t *testing.T) {
 
 func TestFoldLeavesRecordedVerdictsAlone(t *testing.T) {
 	j := mustJudge(t, Config{})
-	digester, history := j.NewDigester(), j.NewHistory(HistoryOptions{})
+	digester, history := j.NewDigester(), j.NewHistory(timeline.Options{})
 	for _, s := range start().does(times(3, "read a !x")...).runsOnly().spans {
 		d := digester.Recorded(set(s, "repair.plan.verdict", "ok"))
-		if history.Fold(d); brief(d.Finding(Plan)) != "ok" {
-			t.Errorf("got %s", brief(d.Finding(Plan)))
+		if history.Fold(d); brief(d.Finding(passes.Plan)) != "ok" {
+			t.Errorf("got %s", brief(d.Finding(passes.Plan)))
 		}
 	}
 }
@@ -150,7 +154,7 @@ func TestRecordedContentNeedsEvidenceContent(t *testing.T) {
 	s := chat("repair.tool.verdict", "rejected", "repair.tool.raw_head", "secret", "repair.tool.items", "2",
 		"repair.tool.evidence", []string{"raw_head:text:content", "items:count", "absent:list"})
 	for evidence, want := range map[string]int{evidenceCodes: 1, evidenceContent: 2} {
-		if got := mustJudge(t, Config{Evidence: evidence}).NewDigester().Recorded(s).Finding(Tool).Evidence; len(got) != want {
+		if got := mustJudge(t, Config{Evidence: evidence}).NewDigester().Recorded(s).Finding(passes.Tool).Evidence; len(got) != want {
 			t.Errorf("%s: %+v", evidence, got)
 		}
 	}
@@ -165,7 +169,7 @@ func TestALongHistoryIsRecordedByItsLatestLinks(t *testing.T) {
 		}
 		s := chat(keyInput, history)
 		d := j.NewDigester().Digest(s)
-		got, want := j.NewDigester().Recorded(redacted(s, d.Attributes(), true)).Call.Prompt.Last, d.Call.Prompt.Last
+		got, want := j.NewDigester().Recorded(redacted(s, attributesOf(d), true)).Call.Prompt.Last, d.Call.Prompt.Last
 		for got.Previous != nil && got.Block == want.Block && got.Index == want.Index {
 			got, want = got.Previous, want.Previous
 		}
@@ -177,11 +181,11 @@ func TestALongHistoryIsRecordedByItsLatestLinks(t *testing.T) {
 
 func TestADamagedPromptIsNotRead(t *testing.T) {
 	j, s := mustJudge(t, Config{}), start().does("read a 1").says("One.").spans[2]
-	attributes := j.NewDigester().Digest(s).Attributes()
-	chain := attributes.Get(attributePromptMessages).Str
+	attributes := attributesOf(j.NewDigester().Digest(s))
+	chain := attributes.Get("repair.prompt.messages").Str
 	for _, damage := range [][]any{
-		{attributePromptMessages, chain[:len(chain)-4]}, {attributePromptMessages, "2" + chain[1:]}, {attributePromptMessages, "3:"},
-		{attributePromptMessages, "****"}, {attributePromptMessages, nil}, {attributePromptSystem, "ff:-1"}, {attributePromptTools, "ff:1 read=****"},
+		{"repair.prompt.messages", chain[:len(chain)-4]}, {"repair.prompt.messages", "2" + chain[1:]}, {"repair.prompt.messages", "3:"},
+		{"repair.prompt.messages", "****"}, {"repair.prompt.messages", nil}, {"repair.prompt.system", "ff:-1"}, {"repair.prompt.tools", "ff:1 read=****"},
 	} {
 		if prompt := j.NewDigester().Recorded(set(redacted(s, attributes, true), damage...)).Call.Prompt; prompt != nil {
 			t.Errorf("%v gives %+v", damage, prompt)
@@ -194,7 +198,7 @@ func FuzzRecorded(f *testing.F) {
 	j := mustJudge(f, Config{Evidence: evidenceContent})
 	for _, d := range foldAll(j, inline, eventful()) {
 		var lines strings.Builder
-		for _, a := range d.Attributes() {
+		for _, a := range attributesOf(d) {
 			fmt.Fprintf(&lines, "%s=%s\n", a.Key, a.Value.Text())
 		}
 		f.Add(lines.String())
@@ -202,7 +206,7 @@ func FuzzRecorded(f *testing.F) {
 	f.Fuzz(func(t *testing.T, lines string) {
 		var attributes span.Attributes
 		for line := range strings.SplitSeq(lines, "\n") {
-			if key, value, _ := strings.Cut(line, "="); strings.HasPrefix(key, Prefix) {
+			if key, value, _ := strings.Cut(line, "="); strings.HasPrefix(key, attrs.Prefix) {
 				attributes = append(attributes, span.Attribute{Key: key, Value: span.StringValue(value)})
 			}
 		}
@@ -212,8 +216,8 @@ func FuzzRecorded(f *testing.F) {
 			return
 		}
 		j.NewHistory(inline).Fold(first)
-		if second := digester.Recorded(redacted(chat(), first.Attributes(), false)); !reflect.DeepEqual(first.Attributes(), second.Attributes()) {
-			t.Errorf("first %v\nsecond %v", first.Attributes(), second.Attributes())
+		if second := digester.Recorded(redacted(chat(), attributesOf(first), false)); !reflect.DeepEqual(attributesOf(first), attributesOf(second)) {
+			t.Errorf("first %v\nsecond %v", attributesOf(first), attributesOf(second))
 		}
 	})
 }

@@ -1,11 +1,15 @@
 package judge
 
 import (
-	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/pass"
+	"github.com/spanmend/spanmend/internal/judge/passes"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -26,7 +30,7 @@ func coder() *agent {
 }
 
 // foldWithRuns folds as the analyzer does, and returns how many spans it had to read again.
-func foldWithRuns(j *Judge, options HistoryOptions, spans []*span.Span) (digests []*Digest, reread int) {
+func foldWithRuns(j *Judge, options timeline.Options, spans []*span.Span) (digests []*digest.Digest, reread int) {
 	digester, history := j.NewDigester(), j.NewHistory(options)
 	for _, s := range spans {
 		digests = append(digests, digester.Digest(s))
@@ -78,13 +82,13 @@ func TestCode(t *testing.T) {
 	}
 	j := mustJudge(t, Config{})
 	for _, test := range tests {
-		offline, reread := foldWithRuns(j.Offline(), HistoryOptions{}, test.agent.spans)
-		inline := foldAll(j, HistoryOptions{Inline: true, MaxBytes: 1 << 20}, test.agent.spans)
-		if briefs(offline, Code) != test.want || briefs(inline, Code) != test.want || reread != test.reread {
-			t.Errorf("%s: offline %q after %d reads, in-line %q, want %q after %d", test.name, briefs(offline, Code), reread, briefs(inline, Code), test.want, test.reread)
+		offline, reread := foldWithRuns(j.Offline(), timeline.Options{}, test.agent.spans)
+		inline := foldAll(j, timeline.Options{Inline: true, MaxBytes: 1 << 20}, test.agent.spans)
+		if briefs(offline, passes.Code) != test.want || briefs(inline, passes.Code) != test.want || reread != test.reread {
+			t.Errorf("%s: offline %q after %d reads, in-line %q, want %q after %d", test.name, briefs(offline, passes.Code), reread, briefs(inline, passes.Code), test.want, test.reread)
 		}
 		for _, d := range slices.Concat(offline, inline) {
-			if note, _ := noteOf[*fileRun](d); cmp.Or(note, new(fileRun)).run != nil {
+			if pass.KeptRun(d) != nil {
 				t.Errorf("%s: a digest keeps a file", test.name)
 			}
 		}
@@ -93,25 +97,25 @@ func TestCode(t *testing.T) {
 
 func TestCodeCountsAnEditOnceOffline(t *testing.T) {
 	spans := coder().readsFile().edits("a = 1", "a = 2", "Done").without(keyInput).spans
-	if digests, _ := foldWithRuns(mustJudge(t, Config{}).Offline(), HistoryOptions{}, spans); briefs(digests, Code) != "ok" {
-		t.Errorf("got %q", briefs(digests, Code))
+	if digests, _ := foldWithRuns(mustJudge(t, Config{}).Offline(), timeline.Options{}, spans); briefs(digests, passes.Code) != "ok" {
+		t.Errorf("got %q", briefs(digests, passes.Code))
 	}
 }
 
 func TestCodeNeedsEveryRun(t *testing.T) {
 	j := mustJudge(t, Config{})
 	runs := coder().readsFile().edits("b = 7", "b = 8", "Error: not found").runsOnly().spans
-	sampled, _ := foldWithRuns(j.Offline(), HistoryOptions{Sampled: true}, runs)
-	if got := briefs(sampled, Code); got != "unchecked:file-may-have-changed" {
+	sampled, _ := foldWithRuns(j.Offline(), timeline.Options{Sampled: true}, runs)
+	if got := briefs(sampled, passes.Code); got != "unchecked:file-may-have-changed" {
 		t.Errorf("sampled: got %q", got)
 	}
 	set(runs[0], keyResult, fmt.Sprintf("1\t%8000s\n2\tx", "y"))
-	if got := briefs(foldAll(j, HistoryOptions{Inline: true, MaxBytes: 8000}, runs), Code); got != "unchecked:file-not-shown" {
+	if got := briefs(foldAll(j, timeline.Options{Inline: true, MaxBytes: 8000}, runs), passes.Code); got != "unchecked:file-not-shown" {
 		t.Errorf("past the cap: got %q", got)
 	}
 }
 
-func TestRecallGoesOnOnlyFromTheSameFilesAndHistory(t *testing.T) {
+func TestACachedWorkspaceGoesOnOnlyFromTheSameFilesAndHistory(t *testing.T) {
 	const other = `{"file_path":"b.py","old_string":"y = 1","new_string":"y = 2"}`
 	opening := func() *agent {
 		return coder().readsFile().asks("Read", `{"file_path":"b.py"}`)("x = 1\ny = 1\n").edits("a = 1", "a = 2", "Done")
@@ -122,15 +126,21 @@ func TestRecallGoesOnOnlyFromTheSameFilesAndHistory(t *testing.T) {
 		"ok rejected:no-match": opening().edits("a = 7", "a = 8", "Error: not found"),
 		"ok ok ok ok":          opening().edits("a = 2", "a = 7", "Done").edits("a = 7", "a = 8", "Done").edits("a = 8", "a = 9", "Done"),
 	} {
-		var digests []*Digest
+		var digests []*digest.Digest
 		for _, s := range a.callsOnly().spans {
 			digests = append(digests, digester.Digest(s))
 		}
-		if got := briefs(digests, Code); got != want {
+		if got := briefs(digests, passes.Code); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	if kept := len(digester.shared.recalled.workspaces); kept == 0 || kept > 4 {
+	kept := 0
+	for _, cache := range digester.caches {
+		if workspaces := reflect.ValueOf(cache).Elem().FieldByName("workspaces"); workspaces.IsValid() {
+			kept = workspaces.Len()
+		}
+	}
+	if kept == 0 || kept > 4 {
 		t.Errorf("%d workspaces are kept for 4 lines of edits", kept)
 	}
 }

@@ -4,6 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers/contextbudget"
 	"github.com/spanmend/spanmend/layers/retrieval"
@@ -17,10 +20,10 @@ func longCall(tokens any) *span.Span {
 	})
 }
 
-func contextFindings(digests []*Digest) string {
-	if f := digests[0].Finding(Context); f != nil {
-		from, _ := f.Fact(factBudgetFrom)
-		split, _ := f.Fact(factSplit)
+func contextFindings(digests []*digest.Digest) string {
+	if f := digests[0].Finding(passes.Context); f != nil {
+		from, _ := f.Fact("budget_from")
+		split, _ := f.Fact("split")
 		return strings.Join(strings.Fields(brief(f)+" "+strings.Join(f.Operators, " ")+" "+from.Text+" "+split.Text), " ")
 	}
 	return ""
@@ -29,8 +32,8 @@ func contextFindings(digests []*Digest) string {
 func TestContext(t *testing.T) {
 	budget := func(tokens int64, searches ...string) Config {
 		return Config{
-			Context:   LayerConfig[contextbudget.Config]{Settings: contextbudget.Config{Budget: tokens}},
-			Retrieval: LayerConfig[retrieval.Config]{Settings: retrieval.Config{Tools: searches}},
+			Context:   passes.LayerConfig[contextbudget.Config]{Settings: contextbudget.Config{Budget: tokens}},
+			Retrieval: passes.LayerConfig[retrieval.Config]{Settings: retrieval.Config{Tools: searches}},
 		}
 	}
 	const tooLong = "prompt is too long: 10000 tokens > 8000 maximum"
@@ -54,7 +57,7 @@ func TestContext(t *testing.T) {
 func TestContextAgainstTheWindow(t *testing.T) {
 	j := mustJudge(t, Config{}).Offline()
 	for window, want := range map[int64]string{0: "", 10000: "", 9999: "repaired:over-budget cut_history window estimate"} {
-		options := HistoryOptions{Window: func(_, _ string) int64 { return window }}
+		options := timeline.Options{Window: func(_, _ string) int64 { return window }}
 		if got := contextFindings(foldAll(j, options, []*span.Span{longCall(10000)})); got != want {
 			t.Errorf("window %d: got %q, want %q", window, got, want)
 		}

@@ -9,6 +9,10 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/extract"
+	"github.com/spanmend/spanmend/internal/judge/pass"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -57,7 +61,7 @@ func TestToolAndOutputLayers(t *testing.T) {
 		{"an error as the finish reason", failing(calling("read", `{"q": "Os`, keyFinish, "error"), "overloaded"), "unchecked:errored", ""},
 		{"a cancelled call", calling("read", `{"q": "Os`, cancelled, "CancelledError"), "unchecked:cancelled", ""},
 		{"cancelled after a whole call", calling("read", `{}`, cancelled, "CancelledError"), "ok", ""},
-		{"too large", calling("read", `"`+strings.Repeat("a", limitPayload)+`"`), "unchecked:too-large", ""},
+		{"too large", calling("read", `"`+strings.Repeat("a", extract.LimitPayload)+`"`), "unchecked:too-large", ""},
 		{"JSON", saying("{}", json, "json"), "", "ok"},
 		{"JSON that nobody asked for", saying(`{"a":`), "", ""},
 		{"talk for JSON", saying("Glad.", json, "json"), "", "rejected:no-json"},
@@ -68,11 +72,11 @@ func TestToolAndOutputLayers(t *testing.T) {
 		{"an agent's span", calling("read", "{", "gen_ai.operation.name", "invoke_agent", json, "json"), "", ""},
 	} {
 		d := mustJudge(t, Config{}).NewDigester().Digest(c.span)
-		tool, _, _ := strings.Cut(brief(d.Finding(Tool)), "repaired:")
-		if tool == "" && d.Finding(Tool) != nil {
+		tool, _, _ := strings.Cut(brief(d.Finding(passes.Tool)), "repaired:")
+		if tool == "" && d.Finding(passes.Tool) != nil {
 			tool = "repaired"
 		}
-		if output := brief(d.Finding(Output)); tool != c.tool || output != c.output {
+		if output := brief(d.Finding(passes.Output)); tool != c.tool || output != c.output {
 			t.Errorf("%s: tool %q and output %q, want %q and %q", c.name, tool, output, c.tool, c.output)
 		}
 	}
@@ -81,12 +85,12 @@ func TestToolAndOutputLayers(t *testing.T) {
 // cutSeen is a layer that reports whether the reply was taken to be cut.
 type cutSeen struct{ cut *bool }
 
-func (c cutSeen) digest(r *reading) Finding {
-	*c.cut = r.reply.Cut
-	return Finding{}
+func (c cutSeen) Check(s *pass.Span) digest.Finding {
+	*c.cut = s.Reply.Cut
+	return digest.Finding{}
 }
 
-func TestSignsOfACut(t *testing.T) {
+func TestFlagsOfACut(t *testing.T) {
 	const limit = "gen_ai.request.max_tokens"
 	for want, spans := range map[bool][]*span.Span{
 		true:  {saying("a", keyFinish, `["length"]`), saying("a", keyFinish, `["stop"]`, limit, 50, keyOutputTokens, 50)},
@@ -94,7 +98,7 @@ func TestSignsOfACut(t *testing.T) {
 	} {
 		for i, s := range spans {
 			j, cut := mustJudge(t, Config{}), !want
-			j.checks = []layerCheck{{Tool, cutSeen{&cut}}}
+			j.layers = []*layer{newLayer(infoOf(passes.Tool), cutSeen{&cut})}
 			if j.NewDigester().Digest(s); cut != want {
 				t.Errorf("span %d: want cut %v", i, want)
 			}
@@ -104,8 +108,8 @@ func TestSignsOfACut(t *testing.T) {
 
 func TestSuppliedSchemas(t *testing.T) {
 	const happy = `{"mood":"happy"}`
-	matching := func(m MatchConfig) Config { return supplying(SchemaConfig{Match: m, Output: moodSchema}) }
-	some, all := supplying(SchemaConfig{Tools: object{"rate": moodSchema}}), supplying(SchemaConfig{Tools: object{"rate": moodSchema}, AllTools: true})
+	matching := func(m pass.MatchConfig) Config { return supplying(pass.SchemaConfig{Match: m, Output: moodSchema}) }
+	some, all := supplying(pass.SchemaConfig{Tools: object{"rate": moodSchema}}), supplying(pass.SchemaConfig{Tools: object{"rate": moodSchema}, AllTools: true})
 	bare := []object{{"type": "function", "name": "rate"}}
 	for _, c := range []struct {
 		name   string
@@ -113,16 +117,16 @@ func TestSuppliedSchemas(t *testing.T) {
 		span   *span.Span
 		want   string
 	}{
-		{"every span", matching(MatchConfig{}), saying(happy), "rejected"},
-		{"service and name", matching(MatchConfig{Service: "shop", SpanName: "chat"}), saying(happy), "rejected"},
-		{"another service", matching(MatchConfig{Service: "bank"}), saying(happy), ""},
-		{"another name", matching(MatchConfig{Service: "shop", SpanName: "plan"}), saying(happy), ""},
-		{"agent", matching(MatchConfig{Agent: "critic"}), saying(happy, "gen_ai.agent.name", "critic"), "rejected"},
-		{"no agent", matching(MatchConfig{Agent: "critic"}), saying(happy), ""},
-		{"attributes", matching(MatchConfig{Attributes: object{"tier": 2, "service.name": "shop"}}), saying(happy, "tier", 2), "rejected"},
-		{"another value", matching(MatchConfig{Attributes: object{"tier": 2}}), saying(happy, "tier", 3), ""},
-		{"the first entry wins", supplying(SchemaConfig{Tools: object{"a": "{}"}}, SchemaConfig{Output: "{}"}, SchemaConfig{Output: moodSchema}), saying(happy), "ok"},
-		{"the span's schema wins", matching(MatchConfig{}), saying(happy, "gen_ai.output.schema", `{"type":"object"}`), "ok"},
+		{"every span", matching(pass.MatchConfig{}), saying(happy), "rejected"},
+		{"service and name", matching(pass.MatchConfig{Service: "shop", SpanName: "chat"}), saying(happy), "rejected"},
+		{"another service", matching(pass.MatchConfig{Service: "bank"}), saying(happy), ""},
+		{"another name", matching(pass.MatchConfig{Service: "shop", SpanName: "plan"}), saying(happy), ""},
+		{"agent", matching(pass.MatchConfig{Agent: "critic"}), saying(happy, "gen_ai.agent.name", "critic"), "rejected"},
+		{"no agent", matching(pass.MatchConfig{Agent: "critic"}), saying(happy), ""},
+		{"attributes", matching(pass.MatchConfig{Attributes: object{"tier": 2, "service.name": "shop"}}), saying(happy, "tier", 2), "rejected"},
+		{"another value", matching(pass.MatchConfig{Attributes: object{"tier": 2}}), saying(happy, "tier", 3), ""},
+		{"the first entry wins", supplying(pass.SchemaConfig{Tools: object{"a": "{}"}}, pass.SchemaConfig{Output: "{}"}, pass.SchemaConfig{Output: moodSchema}), saying(happy), "ok"},
+		{"the span's schema wins", matching(pass.MatchConfig{}), saying(happy, "gen_ai.output.schema", `{"type":"object"}`), "ok"},
 		{"a tool", some, calling("rate", happy), "rejected"},
 		{"a tool listed without a schema", some, calling("rate", happy, keyTools, bare), "rejected"},
 		{"a tool listed with one", some, calling("rate", happy, keyTools, toolList("rate")), "ok"},
@@ -137,15 +141,15 @@ func TestSuppliedSchemas(t *testing.T) {
 }
 
 func TestACallInheritsFromItsContainer(t *testing.T) {
-	digester := mustJudge(t, supplying(SchemaConfig{Match: MatchConfig{Agent: "critic"}, Output: moodSchema})).NewDigester()
+	digester := mustJudge(t, supplying(pass.SchemaConfig{Match: pass.MatchConfig{Agent: "critic"}, Output: moodSchema})).NewDigester()
 	for want, containers := range map[string][][]any{
 		"rejected:schema": {{"ai.schema", moodSchema}, {"gen_ai.agent.name", "critic"}},
 		"ok":              {{"gen_ai.output.type", "json"}},
 		"":                {{"gen_ai.agent.name", "clerk"}},
 	} {
 		for _, pairs := range containers {
-			left, inherits := digester.Digest(chat(append(pairs, "gen_ai.operation.name", "invoke_agent")...)).Inheritance()
-			if got := brief(digester.DigestUnder(saying(`{"mood":"happy"}`), left).Finding(Output)); got != want || inherits != (want != "") {
+			left, inherits := digester.Digest(chat(append(pairs, "gen_ai.operation.name", "invoke_agent")...)).ParentDefaults()
+			if got := brief(digester.DigestUnder(saying(`{"mood":"happy"}`), left).Finding(passes.Output)); got != want || inherits != (want != "") {
 				t.Errorf("%v: got %q, want %q", pairs, got, want)
 			}
 		}
@@ -155,11 +159,11 @@ func TestACallInheritsFromItsContainer(t *testing.T) {
 func TestEnumEvidence(t *testing.T) {
 	s := saying(`{"mood":"happy"}`, "gen_ai.output.schema", moodSchema, "gen_ai.system_instructions", "Say if they are GLAD.",
 		keyInput, []object{text("assistant", "mad"), text("user", "I made a saddle; not sad.")})
-	attributes := mustJudge(t, Config{}).NewDigester().Digest(s).Attributes()
-	if accepted, named := attributes.Get("repair.output."+FactEnumValues).Num, attributes.Get("repair.output."+FactEnumInPrompt).Num; accepted != 3 || named != 2 {
+	attributes := attributesOf(mustJudge(t, Config{}).NewDigester().Digest(s))
+	if accepted, named := attributes.Get("repair.output."+pass.FactEnumValues).Num, attributes.Get("repair.output."+pass.FactEnumInPrompt).Num; accepted != 3 || named != 2 {
 		t.Errorf("%d of %d are mentioned", named, accepted)
 	}
-	if _, counted := mustJudge(t, Config{}).NewDigester().Digest(set(s, keyInput, nil)).Finding(Output).Fact(FactEnumInPrompt); counted {
+	if _, counted := mustJudge(t, Config{}).NewDigester().Digest(set(s, keyInput, nil)).Finding(passes.Output).Fact(pass.FactEnumInPrompt); counted {
 		t.Error("mentions were counted in a prompt that was not recorded")
 	}
 }
@@ -167,7 +171,7 @@ func TestEnumEvidence(t *testing.T) {
 func TestEvidenceHoldsContentOnlyIfAsked(t *testing.T) {
 	for evidence, want := range map[string]bool{"": false, evidenceCodes: false, evidenceContent: true} {
 		for _, s := range []*span.Span{saying(`{"mood":"secret"}`, "gen_ai.output.schema", moodSchema), calling("read", `{'q': 'secret'}`)} {
-			attributes := mustJudge(t, Config{Evidence: evidence}).NewDigester().Digest(s).Attributes()
+			attributes := attributesOf(mustJudge(t, Config{Evidence: evidence}).NewDigester().Digest(s))
 			if strings.Contains(fmt.Sprint(attributes), "secret") != want {
 				t.Errorf("evidence %q: %v", evidence, attributes)
 			}
@@ -177,7 +181,7 @@ func TestEvidenceHoldsContentOnlyIfAsked(t *testing.T) {
 
 func TestLinksAreSharedOfflineWhateverTheOrder(t *testing.T) {
 	j, spans := mustJudge(t, Config{}).Offline(), healthy().callsOnly().spans
-	digests := make([]*Digest, len(spans))
+	digests := make([]*digest.Digest, len(spans))
 	var workers sync.WaitGroup
 	for worker := range 3 {
 		workers.Go(func() {
@@ -188,7 +192,7 @@ func TestLinksAreSharedOfflineWhateverTheOrder(t *testing.T) {
 		})
 	}
 	workers.Wait()
-	links := map[*Link]bool{}
+	links := map[*digest.Link]bool{}
 	for _, d := range digests {
 		for link := d.Call.Prompt.Last; link != nil; link = link.Previous {
 			links[link] = true
@@ -212,7 +216,7 @@ func TestADigesterGivesEachChainItsOwnLinks(t *testing.T) {
 
 func TestADigestIsSmallAndPinsNoContent(t *testing.T) {
 	j := mustJudge(t, Config{}).Offline()
-	var digests []*Digest
+	var digests []*digest.Digest
 	before := heapInUse()
 	for n := range 100 {
 		a := newAgent().hears(fmt.Sprint("Order ", n)).does("read a 1", "write b 2").says("One.").hears("More.").does("erase c !3").says("Two.")
@@ -241,7 +245,7 @@ func TestLongNamesAreClippedButStayApart(t *testing.T) {
 	for _, end := range []string{"a", "b"} {
 		ids = append(ids, digester.Digest(chat("gen_ai.conversation.id", strings.Repeat("会", 100)+end)).Conversation)
 	}
-	if ids[0] == ids[1] || slices.ContainsFunc(ids, func(id string) bool { return len(id) > limitName || id != strings.ToValidUTF8(id, "") }) {
+	if ids[0] == ids[1] || slices.ContainsFunc(ids, func(id string) bool { return len(id) > 256 || id != strings.ToValidUTF8(id, "") }) {
 		t.Errorf("got %q", ids)
 	}
 }

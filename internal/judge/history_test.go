@@ -9,11 +9,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/pass"
+	"github.com/spanmend/spanmend/internal/judge/passes"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers"
 )
 
-var inline = HistoryOptions{Inline: true}
+var inline = timeline.Options{Inline: true}
 
 // healthy comes as near to a storm, a loop, a stall and a missing approval as it can without one.
 func healthy() *agent {
@@ -28,7 +32,7 @@ func healthy() *agent {
 }
 
 // mishandle delivers spans late, twice or never, to two collectors that restart.
-func mishandle(random *rand.Rand, j *Judge, spans []*Digest) (digests []*Digest) {
+func mishandle(random *rand.Rand, j *Judge, spans []*digest.Digest) (digests []*digest.Digest) {
 	spans = slices.Clone(spans)
 	for range random.IntN(30) {
 		from := random.IntN(len(spans))
@@ -69,7 +73,7 @@ func TestMishandledSpansRaiseNoFalseAlarm(t *testing.T) {
 		for seed := range uint64(300) {
 			for _, d := range mishandle(rand.New(rand.NewPCG(seed, 1)), j, digests) {
 				if d.Verdict().Faulty() {
-					t.Fatalf("%s, seed %d: span %s has %v", name, seed, d.Span, d.Attributes()[:5])
+					t.Fatalf("%s, seed %d: span %s has %v", name, seed, d.Span, attributesOf(d)[:5])
 				}
 			}
 		}
@@ -85,7 +89,7 @@ func TestMishandledSpansGiveNoFalseApproval(t *testing.T) {
 	j := mustJudge(t, gated())
 	digests := digestAll(j, a.spans)
 	for seed := range uint64(300) {
-		if got := briefs(mishandle(rand.New(rand.NewPCG(seed, 2)), j, digests), Approval); strings.Contains(got, "ok") {
+		if got := briefs(mishandle(rand.New(rand.NewPCG(seed, 2)), j, digests), passes.Approval); strings.Contains(got, "ok") {
 			t.Fatalf("seed %d: %s", seed, got)
 		}
 	}
@@ -102,20 +106,20 @@ func TestResentSpansGetTheSameVerdictsAndChangeNothing(t *testing.T) {
 		if i >= half {
 			want = once[(i-half)%len(spans)]
 		}
-		if !reflect.DeepEqual(d.Attributes(), want.Attributes()) || d.Turn != want.Turn || d.Repeat != repeat {
-			t.Errorf("arrival %d: repeat %v, attributes %v", i, d.Repeat, d.Attributes())
+		if !reflect.DeepEqual(attributesOf(d), attributesOf(want)) || d.Turn != want.Turn || d.Repeat != repeat {
+			t.Errorf("arrival %d: repeat %v, attributes %v", i, d.Repeat, attributesOf(d))
 		}
 	}
 }
 
 func TestAnotherSpanUnderTheSameIDsIsJudgedItself(t *testing.T) {
 	good, bad := start().does("read a 1").spans[0], start().does("erase a 1").spans[0]
-	if got := briefs(foldAll(mustJudge(t, Config{}), inline, []*span.Span{good, bad}), Tool); got != "ok rejected:unknown-tool" {
+	if got := briefs(foldAll(mustJudge(t, Config{}), inline, []*span.Span{good, bad}), passes.Tool); got != "ok rejected:unknown-tool" {
 		t.Errorf("got %s", got)
 	}
 }
 
-func TestTwinsCountOnceInLine(t *testing.T) {
+func TestDuplicatesCountOnceInLine(t *testing.T) {
 	var spans []*span.Span
 	for _, s := range start().does(times(4, "read a 1")...).without(keyInput).spans {
 		inner := *s
@@ -128,10 +132,10 @@ func TestTwinsCountOnceInLine(t *testing.T) {
 			t.Errorf("span %d: repeat %v, turn %d", i, d.Repeat, d.Turn)
 		}
 	}
-	if got := briefs(digests, Tool); got != "ok ok ok ok ok ok rejected:storm rejected:storm" {
+	if got := briefs(digests, passes.Tool); got != "ok ok ok ok ok ok rejected:storm rejected:storm" {
 		t.Errorf("tool: %s", got)
 	}
-	if got := briefs(digests, Plan); got != "ok ok ok ok repaired:loop repaired:loop repaired:loop repaired:loop" {
+	if got := briefs(digests, passes.Plan); got != "ok ok ok ok repaired:loop repaired:loop repaired:loop repaired:loop" {
 		t.Errorf("plan: %s", got)
 	}
 }
@@ -157,7 +161,7 @@ func TestHistoryStaysWithinItsCap(t *testing.T) {
 	j := mustJudge(t, Config{})
 	digester := j.NewDigester()
 	for _, limit := range []int{2 << 10, 16 << 10, 256 << 10} {
-		h, largest := j.NewHistory(HistoryOptions{Inline: true, MaxBytes: limit}), 0
+		h, largest := j.NewHistory(timeline.Options{Inline: true, MaxBytes: limit}), 0
 		for _, s := range crowd(400) {
 			d := digester.Digest(s)
 			h.Fold(d)
@@ -189,32 +193,29 @@ func TestSizeIsNearTheHeapThatAHistoryHolds(t *testing.T) {
 	runtime.KeepAlive([]any{histories, digests})
 }
 
-type panicky struct {
-	inFold bool
-	given  *Finding
-}
+type panicky struct{ inFold bool }
 
-func (p panicky) digest(*reading) Finding {
+func (p panicky) Check(*pass.Span) digest.Finding {
 	if !p.inFold {
-		panic("in digest")
+		panic("in Check")
 	}
-	return Finding{}
+	return digest.Finding{}
 }
 
-func (p panicky) fold(*folding) *Finding {
+func (p panicky) Fold(*timeline.Event) digest.Finding {
 	if p.inFold {
-		panic("in fold")
+		panic("in Fold")
 	}
-	return p.given
+	return digest.Finding{}
 }
 
 func TestAPanicLeavesOnlyItsLayerUnchecked(t *testing.T) {
 	for _, inFold := range []bool{false, true} {
 		j := mustJudge(t, Config{})
-		j.checks = slices.Insert(j.checks, 0, layerCheck{Code, panicky{inFold: inFold}})
+		j.layers = slices.Insert(j.layers, 0, newLayer(infoOf(passes.Code), panicky{inFold}))
 		d := foldAll(j, inline, start().does("read a 1").spans)[0]
-		if brief(d.Finding(Code)) != "unchecked:internal-error" || brief(d.Finding(Tool)) != "ok" || d.Verdict() != layers.OK {
-			t.Errorf("in fold %v: %v", inFold, d.Attributes())
+		if brief(d.Finding(passes.Code)) != "unchecked:internal-error" || brief(d.Finding(passes.Tool)) != "ok" || d.Verdict() != layers.OK {
+			t.Errorf("in fold %v: %v", inFold, attributesOf(d))
 		}
 	}
 }
@@ -228,7 +229,7 @@ func BenchmarkDigestAndFold(b *testing.B) {
 		for _, s := range spans {
 			d := digester.Digest(s)
 			h.Fold(d)
-			d.Attributes()
+			attributesOf(d)
 		}
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(spans)), "ns/span")

@@ -1,6 +1,11 @@
 package judge
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/spanmend/spanmend/internal/judge/pass"
+	"github.com/spanmend/spanmend/internal/judge/passes"
+)
 
 func TestAReplyThatTheClientThrewAway(t *testing.T) {
 	const lost, fenced = "unchecked:content-not-recorded ok", "```json\n{\"mood\": \"sad\"}\n```"
@@ -21,7 +26,7 @@ func TestAReplyThatTheClientThrewAway(t *testing.T) {
 		{name: "a timeout", agent: retry("timed out", fenced), want: "ok"},
 	}
 	for i := range cases {
-		cases[i].config = supplying(SchemaConfig{Output: moodSchema})
+		cases[i].config = supplying(pass.SchemaConfig{Output: moodSchema})
 	}
-	runFoldCases(t, ofLayer(Output), cases)
+	runFoldCases(t, ofLayer(passes.Output), cases)
 }

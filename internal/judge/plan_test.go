@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge/passes"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers/plan"
 )
@@ -20,7 +22,7 @@ func TestPlan(t *testing.T) {
 		return newAgent().with(func(a *agent) {
 			var finishes []func(string) *agent
 			for n := range 3 {
-				finishes = append(finishes, a.helper(n, "Look.").asks("read", "{}"))
+				finishes = append(finishes, a.subAgent(n, "Look.").asks("read", "{}"))
 			}
 			for _, finish := range finishes {
 				finish(step).says("Done.")
@@ -48,7 +50,7 @@ func TestPlan(t *testing.T) {
 			container.Span, container.Parent, container.Start = a.parent, spanID(1000), begin
 		}
 	}
-	runFoldCases(t, ofLayer(Plan), []foldCase{
+	runFoldCases(t, ofLayer(passes.Plan), []foldCase{
 		{name: "a loop", agent: looping(), want: loop},
 		{name: "tool spans alone", agent: looping().runsOnly(), want: loop},
 		{name: "history alone", agent: looping().callsOnly(), want: loop},
@@ -69,7 +71,7 @@ func TestPlan(t *testing.T) {
 		{name: "a stall from history", agent: start().does("read a 1", "read b Error: x", `read c {"error":"y"}`, "read d ERROR: z").says("Sorry.").callsOnly(), want: stall},
 		{name: "talk of errors", agent: start().does("read a Errors: none", `read b {"error":null}`, "read c Error rates", "read d no error: fine").says("Fine.").callsOnly(), want: "ok ok ok ok"},
 		{name: "a parent for each step", agent: start().with(stepParents).without(keyInput, keyOutput), want: "ok ok repaired:stall"},
-		{name: "a budget", config: Config{Plan: LayerConfig[plan.Config]{Settings: plan.Config{Budget: 2}}}, agent: start().does("read a !x", "read b !y"), want: "ok repaired:budget-exhausted"},
+		{name: "a budget", config: Config{Plan: passes.LayerConfig[plan.Config]{Settings: plan.Config{Budget: 2}}}, agent: start().does("read a !x", "read b !y"), want: "ok repaired:budget-exhausted"},
 		{name: "sub-agents", agent: helpers("1"), want: "ok ok ok"},
 		{name: "sub-agents' tool spans alone", agent: helpers("!1").runsOnly(), want: "ok ok ok"},
 		{name: "one lost tool span", agent: looping().losing(3, 4), want: loop},
@@ -92,34 +94,34 @@ func TestPlan(t *testing.T) {
 
 func TestPlanGoesOnTheToolSpanWithOtherToolsAsAlternatives(t *testing.T) {
 	spans := start().does("read a 1", "read b !x", "read c !y", "read d !z").says("Sorry.").spans
-	digests := foldAll(mustJudge(t, Config{}), HistoryOptions{}, spans)
+	digests := foldAll(mustJudge(t, Config{}), timeline.Options{}, spans)
 	for _, d := range digests {
-		if (d.Finding(Plan) != nil) != (d.Kind == genai.ToolRun) {
-			t.Errorf("span %s has plan finding %v", d.Span, d.Finding(Plan))
+		if (d.Finding(passes.Plan) != nil) != (d.Kind == genai.ToolRun) {
+			t.Errorf("span %s has plan finding %v", d.Span, d.Finding(passes.Plan))
 		}
 	}
-	finding := digests[7].Finding(Plan)
+	finding := digests[7].Finding(passes.Plan)
 	alternatives, _ := finding.Fact("alternatives")
 	resume, _ := finding.Fact("resume_span")
 	if !slices.Equal(alternatives.List, []string{"write", "ask"}) || resume.Text != spans[1].Span.String() || finding.Tool != "read" {
 		t.Errorf("got %+v", finding)
 	}
-	if _, numbered := finding.Fact(planResumeFrom); !numbered {
+	if _, numbered := finding.Fact("resume_from"); !numbered {
 		t.Error("a whole history gives no step to resume from")
 	}
 }
 
 func TestPlanDoesNotNumberStepsPastAGap(t *testing.T) {
 	spans := start().does("read z 0", "read a 1", "read b !x", "read c !y", "read d !z").spans[2:]
-	finding := foldAll(mustJudge(t, Config{}), HistoryOptions{}, spans)[7].Finding(Plan)
-	if _, numbered := finding.Fact(planResumeFrom); numbered || finding.Reason != "stall" {
+	finding := foldAll(mustJudge(t, Config{}), timeline.Options{}, spans)[7].Finding(passes.Plan)
+	if _, numbered := finding.Fact("resume_from"); numbered || finding.Reason != "stall" {
 		t.Errorf("got %+v", finding)
 	}
 }
 
 func TestPlanIsUncheckedWhenStateWasForgotten(t *testing.T) {
 	spans := start().does("read a 1", "read b !x").runsOnly().spans
-	if got := briefs(foldAll(mustJudge(t, Config{}), HistoryOptions{Inline: true, Forgotten: true}, spans[:1]), Plan); got != "unchecked:gap" {
+	if got := briefs(foldAll(mustJudge(t, Config{}), timeline.Options{Inline: true, Forgotten: true}, spans[:1]), passes.Plan); got != "unchecked:gap" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -127,7 +129,7 @@ func TestPlanIsUncheckedWhenStateWasForgotten(t *testing.T) {
 func TestPlanCountsNoFailuresAcrossSampledTraces(t *testing.T) {
 	spans := start().with(func(a *agent) { a.parent = span.ID{} }).does("read a !x", "read b !y").newTrace().does("read c !z").runsOnly().spans
 	for sampled, want := range map[bool]string{false: "ok ok repaired:stall", true: "ok ok unchecked:gap"} {
-		if got := briefs(foldAll(mustJudge(t, Config{}), HistoryOptions{Sampled: sampled}, spans), Plan); got != want {
+		if got := briefs(foldAll(mustJudge(t, Config{}), timeline.Options{Sampled: sampled}, spans), passes.Plan); got != want {
 			t.Errorf("sampled %t: got %s, want %s", sampled, got, want)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -17,7 +18,7 @@ func thought(n int) object {
 	return object{"type": "reasoning", "content": fmt.Sprint("Step ", n, " comes next."), "signature": signature(n)}
 }
 
-// thinks acts out a step with signed reasoning, which the harness sends back as the given parts, or else unchanged.
+// thinks adds a step with signed reasoning, which the harness sends back as the given parts, or else unchanged.
 func (a *agent) thinks(n int, sentBack ...[]object) *agent {
 	finish := a.asks("read", fmt.Sprintf(`{"page":%d}`, n), thought(n))
 	if sentBack != nil {
@@ -55,7 +56,7 @@ func TestReasoning(t *testing.T) {
 	}
 	once := func(sentBack ...[]object) *agent { return start().thinks(1, sentBack...).says("Done.") }
 	unsigned := start().asks("read", "{}", object{"type": "reasoning", "content": "Hmm."})("1").says("Done.")
-	runFoldCases(t, ofLayer(Reasoning), []foldCase{
+	runFoldCases(t, ofLayer(passes.Reasoning), []foldCase{
 		{name: "intact", agent: start().thinks(1).thinks(2).says("Done.").showingRequests(), want: "ok ok"},
 		{name: "dropped", agent: once(nil).showingRequests(), want: "repaired:dropped"},
 		{name: "altered", agent: once(changed("signature", signature(9))).showingRequests(), want: "repaired:altered"},
@@ -87,7 +88,7 @@ func TestReasoning(t *testing.T) {
 		}).thinks(1).says("Done.").showingRequests().losing(1, 3), want: "unchecked:gap"},
 		{name: "a sub-agent between", agent: start().with(func(a *agent) {
 			finish := a.asks("write", "{}", thought(7))
-			a.helper(1, "Draft it.").thinks(1, nil).says("Draft.")
+			a.subAgent(1, "Draft it.").thinks(1, nil).says("Draft.")
 			finish("done").says("Done.")
 		}).showingRequests(), want: "repaired:dropped ok"},
 		{name: "an invalid signature, twice", agent: start().errs(invalid).errs(invalid), want: "repaired:invalid-signature rejected:invalid-signature-again"},
@@ -101,25 +102,26 @@ func TestReasoning(t *testing.T) {
 
 func TestRestoringNamesTheSpanThatHoldsTheSignature(t *testing.T) {
 	spans := start().thinks(1).thinks(2, nil).says("Done.").showingRequests().spans
-	source, _ := foldAll(mustJudge(t, Config{}), inline, spans)[4].Finding(Reasoning).Fact("source_span")
+	source, _ := foldAll(mustJudge(t, Config{}), inline, spans)[4].Finding(passes.Reasoning).Fact("source_span")
 	if source.Text != spans[2].Span.String() {
 		t.Errorf("got %+v", source)
 	}
 }
 
-func TestTheTwinThatShowsSignaturesIsJudgedInLine(t *testing.T) {
+func TestTheDuplicateThatShowsSignaturesIsJudgedInLine(t *testing.T) {
 	var spans []*span.Span
 	for i, s := range start().thinks(1, nil).says("Done.").showingRequests().callsOnly().spans {
 		inner := chat(keyID, fmt.Sprint("r", i))
 		inner.ScopeName, inner.Span, inner.Start, inner.End = "sdk", spanID(500+i), s.Start+1, s.End-1
 		spans = append(spans, inner, set(s, keyID, fmt.Sprint("r", i)))
 	}
-	if got := briefs(foldAll(mustJudge(t, Config{}), inline, spans), Reasoning); got != "repaired:dropped" {
+	if got := briefs(foldAll(mustJudge(t, Config{}), inline, spans), passes.Reasoning); got != "repaired:dropped" {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestNoSignatureReachesAnAttribute(t *testing.T) {
+	const pieceBytes = 8
 	known, stranger := signature(1), "Zm9yZWlnbi1zaWduYXR1cmUtYnl0ZXM9PQ"
 	wantsJSON := func(reply string) *span.Span {
 		return chat("gen_ai.output.type", "json", keyInput, []object{assistant(thought(1))}, keyOutput, []object{text("assistant", reply)})
@@ -139,8 +141,8 @@ func TestNoSignatureReachesAnAttribute(t *testing.T) {
 		digests = append(digests, digester.Digest(s))
 	}
 	for i, d := range digests {
-		written := fmt.Sprint(d.Attributes())
-		if i >= 3 && !strings.Contains(written, hiddenSignature) {
+		written := fmt.Sprint(attributesOf(d))
+		if i >= 3 && !strings.Contains(written, "<signature>") {
 			t.Errorf("span %d quotes nothing: %s", i, written)
 		}
 		for _, secret := range []string{known, stranger} {

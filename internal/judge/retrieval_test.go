@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers/retrieval"
 )
@@ -20,10 +21,10 @@ func searchSpan(query, documents any, more ...any) *span.Span {
 func TestRetrieval(t *testing.T) {
 	const query, few = "how do I rotate the key", "repaired:too-few-results"
 	one := []object{{"id": "d", "score": 0.2}}
-	named := Config{Retrieval: LayerConfig[retrieval.Config]{Settings: retrieval.Config{Tools: []string{"read"}, ScoreFloor: 0.5}}}
+	named := Config{Retrieval: passes.LayerConfig[retrieval.Config]{Settings: retrieval.Config{Tools: []string{"read"}, ScoreFloor: 0.5}}}
 	finds := func(arguments, result string) *agent { return start().asks("read", arguments)(result).says("Done.") }
 	const arguments = `{"query":"how do I rotate the key"}`
-	runFoldCases(t, ofLayer(Retrieval), []foldCase{
+	runFoldCases(t, ofLayer(passes.Retrieval), []foldCase{
 		{name: "nothing found", agent: alone(searchSpan(query, "[]")), want: few},
 		{name: "one asked for", agent: alone(searchSpan(query, one, "gen_ai.retrieval.top_k", 1)), want: "ok"},
 		{name: "too many", agent: alone(searchSpan(query, slices.Repeat(one, 50))), want: "repaired:too-many-results"},

@@ -4,8 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/spanmend/spanmend/internal/judge/pass"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 )
 
 // rulesVersion rises whenever a span and a configuration can give other verdicts than before.
@@ -13,21 +17,20 @@ const rulesVersion = "1"
 
 // spelledOut returns the default settings as someone would write them out.
 func spelledOut() (c Config) {
-	c.Tool.Settings.Storm = c.Tool.Settings.Storm.WithDefaults()
-	c.Retrieval.Settings = c.Retrieval.Settings.WithDefaults()
-	c.Memory.Settings = c.Memory.Settings.WithDefaults()
-	c.Plan.Settings = c.Plan.Settings.WithDefaults()
-	c.Reasoning.Settings = c.Reasoning.Settings.WithDefaults()
-	c.Context.Settings = c.Context.Settings.WithDefaults()
+	for _, entry := range passes.Table {
+		if entry.SetDefaults != nil {
+			entry.SetDefaults((*passes.Config)(&c))
+		}
+	}
 	return c
 }
 
 // rules names the rules' version and the settings that bear on verdicts. A
 // setting that is absent, empty or at its default gives the same name, so a
 // release that adds a setting leaves the name alone.
-func rules(config Config, schemas []supply) (string, error) {
+func rules(config Config, schemas []pass.Schemas) (string, error) {
 	config.Evidence, config.Schemas = "", nil
-	text, err := json.Marshal([]any{config, spelledOut()})
+	text, err := json.Marshal([]any{byKey(reflect.ValueOf(config)), byKey(reflect.ValueOf(spelledOut()))})
 	if err != nil {
 		return "", fmt.Errorf("a setting is not a finite number: %w", err)
 	}
@@ -35,6 +38,30 @@ func rules(config Config, schemas []supply) (string, error) {
 	_ = json.Unmarshal(text, &settings) // It was encoded just now.
 	text, _ = json.Marshal([]any{changed(settings[0], settings[1]), schemas})
 	return fmt.Sprintf("%s-%012x", rulesVersion, xxhash.Sum64(text)>>16), nil
+}
+
+// byKey returns settings as a JSON value. Its members are named by the configuration's own keys, which
+// are promised, and not by Go's fields. They are spelled as stored hashes have them: human_tools as HumanTools.
+func byKey(settings reflect.Value) any {
+	if layer, switchable := settings.Interface().(interface{ On() bool }); switchable && !layer.On() {
+		return "off"
+	}
+	if settings.Kind() != reflect.Struct {
+		return settings.Interface()
+	}
+	members := map[string]any{}
+	for field, value := range settings.Fields() {
+		key := field.Tag.Get("mapstructure")
+		if key == ",squash" {
+			return byKey(value) // A layer that is on has only its settings.
+		}
+		name := ""
+		for word := range strings.SplitSeq(key, "_") {
+			name += strings.ToUpper(word[:1]) + word[1:]
+		}
+		members[name] = byKey(value)
+	}
+	return members
 }
 
 // changed returns a JSON value without the members that are empty or as usual, or nil if nothing is left.

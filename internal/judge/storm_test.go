@@ -3,6 +3,8 @@ package judge
 import (
 	"testing"
 
+	"github.com/spanmend/spanmend/internal/judge/passes"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 	"github.com/spanmend/spanmend/layers/tool"
 )
 
@@ -11,20 +13,20 @@ func TestStorm(t *testing.T) {
 	repeat := func(n int) *agent { return start().does(times(n, "read a 1")...) }
 	polling := func() *agent { return start().does("read a 1", "read a 2", "read a 3", "read a 4") }
 	settings := func(c tool.StormConfig) Config {
-		return Config{Tool: LayerConfig[tool.Config]{Settings: tool.Config{Storm: c}}}
+		return Config{Tool: passes.LayerConfig[tool.Config]{Settings: tool.Config{Storm: c}}}
 	}
 	helpers := func() *agent {
 		return newAgent().with(func(a *agent) {
 			var team []*agent
 			for n := range 4 {
-				team = append(team, a.helper(n, "Look."))
+				team = append(team, a.subAgent(n, "Look."))
 			}
-			for _, helper := range team {
-				helper.does("read a 1")
+			for _, subAgent := range team {
+				subAgent.does("read a 1")
 			}
 		})
 	}
-	runFoldCases(t, ofLayer(Tool), []foldCase{
+	runFoldCases(t, ofLayer(passes.Tool), []foldCase{
 		{name: "the fourth and fifth", agent: repeat(5), want: storm + " rejected:storm"},
 		{name: "no tool spans", agent: repeat(4).callsOnly(), want: storm},
 		{name: "only the last span", agent: repeat(4).losing(0, 6), want: "rejected:storm"},
@@ -61,7 +63,7 @@ func TestStorm(t *testing.T) {
 }
 
 func TestStormDoesNotHideAnotherRejection(t *testing.T) {
-	got := briefs(foldAll(mustJudge(t, Config{}), HistoryOptions{}, start().does(times(4, "erase a 1")...).spans[6:]), Tool)
+	got := briefs(foldAll(mustJudge(t, Config{}), timeline.Options{}, start().does(times(4, "erase a 1")...).spans[6:]), passes.Tool)
 	if got != "rejected:unknown-tool" {
 		t.Errorf("got %s", got)
 	}

@@ -1,14 +1,20 @@
 package judge
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/pass"
+	"github.com/spanmend/spanmend/internal/judge/passes"
+)
 
 func TestToolsWithoutARecordedSchema(t *testing.T) {
 	leak := func(name string) object {
 		return text("assistant", `<tool_call>{"name": "`+name+`", "arguments": {}}</tool_call>`)
 	}
 	query := assistant(callPart("c1", "sql", "SELECT 1"))
-	some := SchemaConfig{Tools: map[string]any{"mood": moodSchema}}
-	all := SchemaConfig{Tools: some.Tools, AllTools: true}
+	some := pass.SchemaConfig{Tools: map[string]any{"mood": moodSchema}}
+	all := pass.SchemaConfig{Tools: some.Tools, AllTools: true}
 	for name, c := range map[string]struct {
 		config Config
 		tools  []object
@@ -26,7 +32,7 @@ func TestToolsWithoutARecordedSchema(t *testing.T) {
 		if c.tools != nil {
 			set(s, "gen_ai.tool.definitions", c.tools)
 		}
-		if got := briefs([]*Digest{mustJudge(t, c.config).NewDigester().Digest(s)}, Tool); got != c.want {
+		if got := briefs([]*digest.Digest{mustJudge(t, c.config).NewDigester().Digest(s)}, passes.Tool); got != c.want {
 			t.Errorf("%s is %s, want %s", name, got, c.want)
 		}
 	}

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -15,7 +18,7 @@ func TestTurnsAndGaps(t *testing.T) {
 		return newAgent().with(func(a *agent) { a.history = messages }).hears("Book a trip.").does("read a 1").says("One.").hears("More.").says("Two.")
 	}
 	forget := func(a *agent) { a.history = nil }
-	filler := Config{Conversation: ConversationConfig{Filler: []string{"^Continue"}, HumanTools: []string{"ask"}}}
+	filler := Config{Conversation: passes.ConversationConfig{Filler: []string{"^Continue"}, HumanTools: []string{"ask"}}}
 	runFoldCases(t, turnsOfCalls, []foldCase{
 		{name: "a trace a turn", agent: threeTurns(), want: "1 1 2 2 3"},
 		{name: "no content", agent: threeTurns().without(keyInput, keyOutput), want: "1 1 2 2 3"},
@@ -52,14 +55,14 @@ func TestTurnsAndGaps(t *testing.T) {
 		{name: "an answer through a tool", config: filler, agent: start().does("read a 1", "ask q blue").says("One."), want: "1 1 2"},
 		{name: "a sub-agent", agent: start().with(func(a *agent) {
 			finish := a.asks("write", "{}")
-			a.helper(1, "Draft it.").says("Draft.").hears("Shorter.").says("Short.")
-			a.helper(2, "Check it.").says("Fine.")
+			a.subAgent(1, "Draft it.").says("Draft.").hears("Shorter.").says("Short.")
+			a.subAgent(2, "Check it.").says("Fine.")
 			finish("done").says("One.").hears("More.").says("Two.")
 		}), want: "1 1 1 1 1 2"},
 		{name: "a router first", agent: start().with(func(a *agent) {
-			a.helper(1, "Route: Book a trip.").says("sales")
+			a.subAgent(1, "Route: Book a trip.").says("sales")
 			a.says("One.").newTrace().hears("More.")
-			a.helper(2, "Route: More.").says("sales")
+			a.subAgent(2, "Route: More.").says("sales")
 			a.says("Two.")
 		}), want: "1 1 2 2"},
 		{name: "a retrieval first, in a trace of its own", agent: start().says("One.").newTrace().with(func(a *agent) {
@@ -71,7 +74,7 @@ func TestTurnsAndGaps(t *testing.T) {
 func TestSamplingMakesEarlierRepliesAGap(t *testing.T) {
 	spans := start().says("One.").hears("More.").says("Two.").spans[1:]
 	for sampled, want := range map[bool]string{false: "1", true: "1!"} {
-		if got := turnsOfCalls(foldAll(mustJudge(t, Config{}), HistoryOptions{Sampled: sampled}, spans)); got != want {
+		if got := turnsOfCalls(foldAll(mustJudge(t, Config{}), timeline.Options{Sampled: sampled}, spans)); got != want {
 			t.Errorf("sampled %v: got %s, want %s", sampled, got, want)
 		}
 	}
@@ -89,14 +92,14 @@ func TestOrder(t *testing.T) {
 		at("chat", 15, 15), at("execute_tool", 15, 15), at("agent_step", 0, 15), at("chat", 15, 20),
 	}
 	digester := mustJudge(t, Config{}).NewDigester()
-	var digests []*Digest
+	var digests []*digest.Digest
 	for i, s := range want {
 		s.Span = spanID(100 - i)
 		digests = append(digests, digester.Digest(s))
 	}
 	sorted := slices.Clone(digests)
 	slices.Reverse(sorted)
-	slices.SortFunc(sorted, Order)
+	slices.SortFunc(sorted, timeline.Order)
 	if !slices.Equal(sorted, digests) {
 		t.Error("the order is not the one in which the spans are listed")
 	}

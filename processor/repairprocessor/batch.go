@@ -211,7 +211,7 @@ func (b *batch) fold(c *conversation, items []item) int {
 }
 
 func (b *batch) write(ctx context.Context, it *item) {
-	if it.unjudged == "" && !b.survives(func() { b.attributes = it.digest.AppendAttributes(b.attributes[:0]) }) {
+	if it.unjudged == "" && !b.survives(func() { b.attributes = b.judge.AppendAttributes(b.attributes[:0], it.digest) }) {
 		it.unjudged = judge.ReasonInternalError
 	}
 	if it.unjudged == "" {

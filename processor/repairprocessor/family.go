@@ -113,7 +113,7 @@ func (b *batch) adopt(c *conversation, d *judge.Digest) {
 func (b *batch) inherit() {
 	bequeathed := false
 	for i := range b.items {
-		_, leaves := b.items[i].digest.Inheritance()
+		_, leaves := b.items[i].digest.ParentDefaults()
 		bequeathed = bequeathed || leaves
 	}
 	for i := 0; bequeathed && i < len(b.items); i++ {
@@ -149,7 +149,7 @@ func (b *batch) gatherFamily() {
 	}
 	for i := range b.items {
 		d := b.items[i].digest
-		leaves, _ := d.Inheritance()
+		leaves, _ := d.ParentDefaults()
 		b.family[d.Key] = relative{d.Parent, b.hashID(d.Conversation), d.OwnsCalls(), leaves}
 	}
 }

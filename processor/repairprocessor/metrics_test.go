@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/synth"
 	"github.com/spanmend/spanmend/layers"
 )
@@ -98,7 +99,7 @@ func TestARepeatThatOnlyTheHistoryKnowsCountsOnce(t *testing.T) {
 func TestAFaultInALayerIsCounted(t *testing.T) {
 	r := newRig(t, Config{})
 	r.metrics.count(t.Context(), &judge.Digest{Origin: &judge.Origin{}, Findings: []*judge.Finding{
-		{Layer: judge.Code, Result: layers.Result{Verdict: layers.Unchecked, Reason: judge.ReasonInternalError}},
+		{LayerInfo: digest.LayerInfo{Layer: judge.Code}, Result: layers.Result{Verdict: layers.Unchecked, Reason: judge.ReasonInternalError}},
 	}})
 	r.wantSum(1, "faults")
 	r.wantSum(1, "verdicts", "layer=code", "verdict=unchecked", "reason=internal-error")

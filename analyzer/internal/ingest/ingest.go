@@ -55,6 +55,7 @@ func Tables(ctx context.Context, source Source, options Options) (set *tables.Se
 // Verdicts are the verdicts on a source's spans.
 type Verdicts struct {
 	Input      tables.Input
+	judge      *judge.Judge
 	index      *index
 	replacedBy map[*storedSpan]*storedSpan
 }
@@ -66,7 +67,7 @@ func Judge(ctx context.Context, source Source, options Options) (verdicts *Verdi
 	if err := p.prepare(ctx, source, options, true); err != nil {
 		return nil, err
 	}
-	return &Verdicts{p.input, p.index, p.replacedBy}, foldInPlace(ctx, p.batches, &p.runs, options)
+	return &Verdicts{p.input, options.Judge, p.index, p.replacedBy}, foldInPlace(ctx, p.batches, &p.runs, options)
 }
 
 // Attributes returns the repair.* attributes of one of the source's spans. Copies and duplicates get the same.
@@ -75,8 +76,9 @@ func (v *Verdicts) Attributes(s *span.Span) span.Attributes {
 	if found == nil {
 		return nil
 	}
+	const usualAttributes = 22
 	var unpacker judge.Unpacker
-	return unpacker.Unpack(&cmp.Or(v.replacedBy[found], found).Packed).Attributes()
+	return v.judge.AppendAttributes(make(span.Attributes, 0, usualAttributes), unpacker.Unpack(&cmp.Or(v.replacedBy[found], found).Packed))
 }
 
 // prepared is what the stages before the fold leave behind.

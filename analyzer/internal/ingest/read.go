@@ -125,7 +125,7 @@ func (v *digestVisitor) store(s *span.Span, digest *judge.Digest) {
 		if digest.Call != nil && digest.Call.ResponseID != "" {
 			v.responses = append(v.responses, responseInTrace{xxhash.Sum64String(digest.Call.ResponseID), s.Trace})
 		}
-		if _, hasDefaults := digest.Inheritance(); hasDefaults {
+		if _, hasDefaults := digest.ParentDefaults(); hasDefaults {
 			v.tracesWithDefaults = append(v.tracesWithDefaults, s.Trace)
 		}
 	}

@@ -103,7 +103,7 @@ func parentDefaults(spans *index, ids []span.TraceID) map[span.Key]judge.Inherit
 				if !isCall(&t.nodes[i]) || owner < 0 {
 					continue
 				}
-				if defaults, hasDefaults := t.nodes[owner].digest.Inheritance(); hasDefaults {
+				if defaults, hasDefaults := t.nodes[owner].digest.ParentDefaults(); hasDefaults {
 					byCall[t.nodes[i].Key] = defaults
 				}
 			}

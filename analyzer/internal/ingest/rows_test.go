@@ -224,7 +224,7 @@ func TestASpanWithOnlyVerdictsWasRedactedAfterJudging(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := spans(sketch{operation: "chat", id: 1, end: 1, with: calling("{}")}, sketch{id: 2, with: texts{"repair.shop": "open"}})
-	s.spans[0].Attributes = j.NewDigester().Digest(&s.spans[0]).Attributes()
+	s.spans[0].Attributes = j.AppendAttributes(nil, j.NewDigester().Digest(&s.spans[0]))
 	if _, input := load(t, s, Options{}); input.RedactedAfterJudging != 1 {
 		t.Errorf("%d spans were redacted after judging, want 1", input.RedactedAfterJudging)
 	}

@@ -1,0 +1,121 @@
+package attrs
+
+import (
+	"fmt"
+
+	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/span"
+	"github.com/spanmend/spanmend/layers"
+)
+
+// An attributeList leaves out what is empty or unknown.
+type attributeList span.Attributes
+
+func (a *attributeList) add(key string, value span.Value) {
+	*a = append(*a, span.Attribute{Key: key, Value: value})
+}
+
+func (a *attributeList) text(key, value string) {
+	if value != "" {
+		a.add(key, span.StringValue(value))
+	}
+}
+
+func (a *attributeList) list(key string, values []string) {
+	if len(values) > 0 {
+		a.add(key, span.StringsValue(values))
+	}
+}
+
+func (a *attributeList) count(key string, value count.Count) {
+	if value.Known() {
+		a.add(key, span.IntValue(value.Value()))
+	}
+}
+
+// Unchecked returns the attributes of a GenAI span that no layer could look at, for the given reason.
+func Unchecked(reason, rules string) span.Attributes {
+	return span.Attributes{
+		{Key: attributeVerdict, Value: span.StringValue(string(layers.Unchecked))},
+		{Key: attributeReason, Value: span.StringValue(reason)},
+		{Key: attributeRules, Value: span.StringValue(rules)},
+	}
+}
+
+// Append appends every repair.* attribute of a span: its verdicts, then its facts.
+func (c *Codec) Append(to span.Attributes, d *digest.Digest) span.Attributes {
+	a := attributeList(to)
+	a.text(attributeVerdict, string(d.Verdict()))
+	for _, finding := range d.Findings {
+		a.finding(&c.layers[finding.Order], finding)
+	}
+	a.text(attributeKind, kindNames[d.Kind])
+	for _, field := range originFields {
+		a.text(field.key, *field.in(d.Origin))
+	}
+	a.text(attributeConversation, d.Conversation)
+	if d.Failed {
+		a.text(attributeFailure, fmt.Sprintf("%016x", d.Failure))
+	}
+	if d.Cancelled {
+		a.add(attributeCancelled, span.BoolValue(true))
+	}
+	if d.Call != nil {
+		a.call(d.Call)
+	}
+	a.text(attributeThread, encodeThread(d))
+	return span.Attributes(a)
+}
+
+func (a *attributeList) finding(keys *layerKeys, f *digest.Finding) {
+	a.text(keys.verdict, string(f.Verdict))
+	a.text(keys.kind, string(f.Kind))
+	a.text(keys.reason, f.Reason)
+	a.list(keys.operators, f.Operators)
+	a.list(keys.skipped, f.Skipped)
+	a.text(keys.tool, f.Tool)
+	var index []string
+	for _, fact := range f.Evidence {
+		value, kind := span.IntValue(fact.Count), typeCount
+		if fact.List != nil {
+			value, kind = span.StringsValue(fact.List), typeList
+		} else if fact.Text != "" {
+			value, kind = span.StringValue(fact.Text), typeText
+		}
+		if fact.Content {
+			kind += typeContent
+		}
+		a.add(keys.prefix+fact.Name, value)
+		index = append(index, fact.Name+kind)
+	}
+	a.list(keys.evidence, index)
+}
+
+func (a *attributeList) call(c *digest.Call) {
+	a.text(attributeResponseID, c.ResponseID)
+	a.text(attributeFinish, string(c.Finish))
+	a.count(attributeMaxTokens, c.MaxTokens)
+	a.text(attributeReplyLoss, string(c.ReplyLoss))
+	if c.ToolCalls > 0 {
+		a.add(attributeToolCalls, span.IntValue(int64(c.ToolCalls)))
+	}
+	flags := make([]string, 0, len(flagNames))
+	for _, known := range flagNames {
+		if c.Signs&known.flag != 0 {
+			flags = append(flags, known.name)
+		}
+	}
+	a.list(attributeSigns, flags)
+	for _, field := range usageFields {
+		a.count(field.key, *field.in(&c.Usage))
+	}
+	a.text(attributeBasis, string(c.Usage.Basis))
+	if p := c.Prompt; p != nil {
+		if p.Tools != nil {
+			a.text(attributePromptTools, p.Tools.Text)
+		}
+		a.text(attributePromptSystem, string(p.System.AppendText(nil)))
+		a.text(attributePromptMessages, encodeChain(p.Last))
+	}
+}

@@ -1,0 +1,81 @@
+package digest
+
+import "sync"
+
+// shortStep is the most messages that are added to the previous chain without looking for a longer one.
+const shortStep = 8
+
+// A Chainer turns the blocks of a history into a chain of links. It is for one goroutine at a time.
+type Chainer struct {
+	// Shared makes histories that begin alike share their links, so that a conversation costs
+	// one link a message. If it is nil, each chain has its own, which go when its digest goes.
+	Shared *LinkTable
+
+	keys []uint64
+	// The latest chain, which the next call most likely extends.
+	last       *Link
+	lastKey    uint64
+	lastLength int
+}
+
+// Chain returns the last link of a chain whose first block is that of message number first.
+func (c *Chainer) Chain(blocks []Block, first int32) *Link {
+	var last *Link
+	if c.Shared == nil {
+		links := make([]Link, len(blocks))
+		for i, block := range blocks {
+			links[i] = Link{last, block, first + int32(i)}
+			last = &links[i]
+		}
+		return last
+	}
+	// A key covers the whole chain up to its link, so a forged chain cannot get into another's.
+	key := uint64(first)
+	c.keys = c.keys[:0]
+	for _, block := range blocks {
+		key = Mix(key, Mix(block.Hash, uint64(block.Size)))
+		c.keys = append(c.keys, key)
+	}
+	known := len(blocks)
+	if n := c.lastLength; n > 0 && n <= known && known-n <= shortStep && c.keys[n-1] == c.lastKey {
+		known, last = n, c.last
+	}
+	for ; last == nil && known > 0; known-- {
+		if last = c.Shared.get(c.keys[known-1]); last != nil {
+			break
+		}
+	}
+	for i := known; i < len(blocks); i++ {
+		last = c.Shared.share(c.keys[i], &Link{last, blocks[i], first + int32(i)})
+	}
+	c.last, c.lastKey, c.lastLength = last, key, len(blocks)
+	return last
+}
+
+// A LinkTable holds one copy of each link, in shards so that workers seldom wait. It is safe for concurrent use.
+type LinkTable [64]struct {
+	sync.Mutex
+	links map[uint64]*Link
+}
+
+func (t *LinkTable) get(key uint64) *Link {
+	shard := &t[key%uint64(len(t))]
+	shard.Lock()
+	defer shard.Unlock()
+	return shard.links[key]
+}
+
+// share returns the table's copy of link.
+func (t *LinkTable) share(key uint64, link *Link) *Link {
+	shard := &t[key%uint64(len(t))]
+	shard.Lock()
+	defer shard.Unlock()
+	if kept := shard.links[key]; kept != nil {
+		return kept
+	}
+	if shard.links == nil {
+		shard.links = map[uint64]*Link{}
+	}
+	shard.links[key] = link
+	return link
+}

@@ -1,0 +1,139 @@
+package extract
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/layers/tool"
+)
+
+// resultHash tells an empty result from an unknown one.
+func resultHash(text string) uint64 { return digest.Mix(1, digest.Hash(text)) }
+
+func (s *Span) fingerprint(arguments string) uint64 {
+	known, key := s.extractor.fingerprints, digest.Hash(arguments)
+	value := known[key]
+	if value == 0 {
+		value = tool.Fingerprint(arguments)
+		known[key] = value
+	}
+	return value
+}
+
+// readRun gives a tool run's digest its one step.
+func (s *Span) readRun() {
+	run := &s.Record.Run
+	step := digest.Step{Name: s.Interner.Name(run.Name), ID: digest.ShortHash(run.CallID), Source: digest.Ran, Failed: s.Record.Failed}
+	if run.ArgumentsLoss == "" && len(run.Arguments) <= LimitPayload {
+		step.Arguments = s.fingerprint(run.Arguments)
+	}
+	switch {
+	case run.ResultLoss == "" && (run.Result != "" || !step.Failed):
+		step.Result = resultHash(run.Result)
+	case step.Failed && s.Record.ErrorText != "":
+		step.Result = resultHash(s.Record.ErrorText)
+	}
+	s.Digest.Steps, s.Digest.ContentHash = []digest.Step{step}, digest.Mix(step.Arguments, step.Result)
+}
+
+// SetCalls records the calls that the reply asks for, where Calls has none.
+func (s *Span) SetCalls(calls []tool.RawCall) {
+	s.Calls, s.Digest.Call.ToolCalls = calls, int32(len(calls))
+	ids := make([]uint32, 0, 8)
+	for i := range s.Record.Reply.Parts {
+		if part := &s.Record.Reply.Parts[i]; part.Type == genai.PartToolCall {
+			ids = append(ids, digest.ShortHash(part.ID))
+		}
+	}
+	for i, call := range calls[:min(len(calls), digest.LimitSteps)] {
+		step := digest.Step{Name: s.Interner.Name(call.Name), Arguments: s.fingerprint(call.Arguments), Source: digest.Asked}
+		if i < len(ids) {
+			step.ID = ids[i]
+		}
+		s.Digest.Steps = append(s.Digest.Steps, step)
+	}
+}
+
+// appendPastSteps appends, oldest first, the steps of the history's latest reply and those just before it in the same turn.
+func (s *Span) appendPastSteps(steps []digest.Step) []digest.Step {
+	messages, want := s.History(), s.extractor.options.PastSteps
+	end := len(messages)
+	for source := digest.Answered; end > 0 && len(steps) < want && (source == digest.Answered || end > s.Human+1); source = digest.Earlier {
+		start := end
+		for start > 0 && messages[start-1].Role != genai.RoleAssistant {
+			start--
+		}
+		for start > 0 && messages[start-1].Role == genai.RoleAssistant {
+			start--
+		}
+		if source == digest.Earlier && start <= s.Human {
+			end = 0
+			break
+		}
+		from := len(steps)
+		steps = s.appendStepsOfReply(steps, messages[start:end], source)
+		slices.Reverse(steps[from:])
+		end = start
+	}
+	slices.Reverse(steps)
+	s.Digest.Call.Position.SetIf(digest.ShowsWholeTurn, end <= s.Human+1)
+	return steps
+}
+
+// appendStepsOfReply appends the calls of one reply, each with its result. A result
+// whose call the history does not show becomes a step with unknown arguments.
+func (s *Span) appendStepsOfReply(steps []digest.Step, messages []*genai.Message, source digest.Source) []digest.Step {
+	from := len(steps)
+	for _, message := range messages {
+		for i := range message.Parts {
+			part := &message.Parts[i]
+			if part.Type != genai.PartToolCall && part.Type != genai.PartToolResult {
+				continue
+			}
+			step := digest.Step{Name: s.Interner.Name(part.Name), ID: digest.ShortHash(part.ID), Source: source}
+			if part.Type == genai.PartToolResult {
+				step.Result, step.Failed = resultHash(part.Text), IsError(part)
+				if call := slices.IndexFunc(steps[from:], func(c digest.Step) bool { return c.Result == 0 && c.MayBe(&step) }); call >= 0 {
+					steps[from+call].Result, steps[from+call].Failed = step.Result, step.Failed
+					continue
+				}
+			} else if len(part.Text) <= LimitPayload {
+				step.Arguments = s.fingerprint(part.Text)
+			}
+			if len(steps)-from == digest.LimitSteps {
+				return steps
+			}
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+var errorOpening = regexp.MustCompile(`^\s*(?:(?:Error|ERROR|error)(?::| executing | calling )|\{\s*"error"\s*:\s*(?:"[^"]|\{\s*"|true))`)
+
+// IsError reports whether a tool's result is flagged as an error or, since most histories have no such flag, opens like one.
+func IsError(result *genai.Part) bool {
+	opening := result.Text[:min(len(result.Text), 32)]
+	return result.Failed || (strings.Contains(opening, "rror") || strings.Contains(opening, "ERROR")) && errorOpening.MatchString(opening)
+}
+
+// ToolOf names the tool that gave a result, from the result or else from the call in the messages just before it.
+func ToolOf(before []*genai.Message, result *genai.Part) string {
+	if result.Name != "" {
+		return result.Name
+	}
+	budget := 2 * digest.LimitSteps
+	for i := len(before) - 1; i >= 0 && budget > 0; i-- {
+		parts := before[i].Parts[:min(len(before[i].Parts), budget)]
+		budget -= len(parts) + 1
+		for p := range parts {
+			if parts[p].Type == genai.PartToolCall && digest.Agree(parts[p].ID, result.ID) {
+				return parts[p].Name
+			}
+		}
+	}
+	return ""
+}

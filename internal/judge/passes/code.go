@@ -1,0 +1,147 @@
+package passes
+
+import (
+	"cmp"
+	"slices"
+	"unsafe"
+
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/pass"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
+	"github.com/spanmend/spanmend/layers/code"
+	"github.com/spanmend/spanmend/layers/tool"
+)
+
+// Code is the name of the code layer.
+const Code digest.Layer = "code"
+
+var codeLayer = Layer{Name: Code, New: newCodePass, JudgesReply: true}
+
+// limitWorkspace is the most bytes of files that are remembered of a conversation whose timeline has no cap.
+const limitWorkspace = 64 << 20
+
+// codePass judges an edit on the call that asks for it, against that call's own
+// history. Where no such history shows the tools' work, it follows the tools' spans.
+type codePass struct{ config code.Config }
+
+func newCodePass(c *Config) (pass.Pass, error) {
+	if err := c.Code.Settings.Validate(); err != nil || !c.Code.On() {
+		return nil, err
+	}
+	return &codePass{c.Code.Settings}, nil
+}
+
+func (c *codePass) Check(s *pass.Span) digest.Finding {
+	switch {
+	case s.Record.Kind == genai.ModelCall:
+		return c.judgeReply(s)
+	case s.Record.Kind == genai.ToolRun && c.config.TouchesFiles(s.Record.Run.Name):
+		s.KeepRun()
+	}
+	return digest.Finding{}
+}
+
+func (c *codePass) judgeReply(s *pass.Span) digest.Finding {
+	var edits []code.Edit
+	var finding digest.Finding
+	disturbed := false
+	for i, call := range s.Calls {
+		if len(s.Repaired) == len(s.Calls) && changes(s.Repaired[i], call) && c.config.EditsFiles(s.Repaired[i].Name) {
+			call.Name = s.Repaired[i].Name
+			if arguments := s.Repaired[i].Arguments; arguments[0] == '{' { // Free text is read as written.
+				call.Arguments = string(arguments)
+			}
+		}
+		if asked := c.config.Edits(call.Name, call.Arguments); asked != nil {
+			edits, finding.Tool = append(edits, asked...), call.Name
+			// An earlier call of the same reply may change the file before the edit runs.
+			disturbed = disturbed || slices.ContainsFunc(s.Calls[:min(i, digest.LimitSteps)], func(earlier tool.RawCall) bool { return c.config.MayRewrite(earlier.Name) })
+		}
+	}
+	if len(s.Calls) == 0 {
+		edits = code.ParseText(s.Reply.Text)
+	}
+	if edits == nil {
+		return finding
+	}
+	if loss := s.Record.Request.MessagesLoss; loss != "" {
+		finding.Result = digest.Unchecked(loss)
+		return finding
+	}
+	workspace, key := c.workspaceFor(s, edits)
+	if p := &s.Digest.Call.Position; disturbed || p.Has(digest.HasSteps) && !s.Record.Shows.HistoryCalls {
+		workspace.Doubt()
+	} else {
+		workspacesOf(s).put(key, workspace)
+	}
+	finding.Result, _ = s.Interrupted(workspace.Check(edits).Result)
+	return finding
+}
+
+func changes(repaired tool.Call, call tool.RawCall) bool {
+	return repaired.Name != call.Name || string(repaired.Arguments) != call.Arguments
+}
+
+// files is what the code layer keeps of a conversation whose tool spans it follows.
+type files struct{ *code.Workspace }
+
+// uncheckedEdit is, offline, a thread's latest call if it asked for an edit that it could not check.
+type uncheckedEdit struct{ call *digest.Digest }
+
+func (*uncheckedEdit) Size() int { return int(unsafe.Sizeof(uncheckedEdit{})) }
+
+// Gap changes nothing, since the call is used only by a tool run that it is known to have asked for.
+func (*uncheckedEdit) Gap(timeline.Gap) {}
+
+func (c *codePass) Fold(e *timeline.Event) digest.Finding {
+	d := e.Digest
+	if d.Kind == genai.ModelCall && e.Thread != nil && !e.Inline {
+		if own := d.Finding(Code); own != nil && !own.Verdict.Judged() {
+			timeline.StateOf[uncheckedEdit](e.Thread).call = d
+		} else if edit, found := timeline.FindState[*uncheckedEdit](e.Thread); found {
+			edit.call = nil
+		}
+	}
+	if d.Kind != genai.ToolRun && !d.Gap || e.Duplicate {
+		return digest.Finding{}
+	}
+	run := pass.KeptRun(d)
+	if _, following := timeline.Find[files](e.States); run == nil && !c.config.EditsFiles(d.Tool) && !following {
+		return digest.Finding{}
+	}
+	workspace := timeline.Keep(&e.States, func() files { return files{code.NewWorkspace(c.config)} })
+	judgedOnCall := e.Relation == timeline.Follows && e.Thread.Has(digest.ShowsCalls)
+	if d.Gap || e.Sampled || d.End < e.LatestEnd && e.Inline || judgedOnCall {
+		workspace.Doubt()
+	}
+	if d.Kind != genai.ToolRun || judgedOnCall {
+		return digest.Finding{}
+	}
+	run = cmp.Or(run, &genai.Run{ArgumentsLoss: genai.NotRecorded})
+	result := workspace.Run(codeRun(d.Tool, run, d.Failed)).Result
+	workspace.Shrink(cmp.Or(e.MaxBytes/2, limitWorkspace))
+	if run.ArgumentsLoss != "" && c.config.EditsFiles(d.Tool) {
+		result = digest.Unchecked(run.ArgumentsLoss)
+	}
+	if result.Verdict != "" && e.Relation == timeline.Follows {
+		// The call that asked for this run loses its unchecked verdict, so that the edit counts once.
+		if edit, found := timeline.FindState[*uncheckedEdit](e.Thread); found && edit.call != nil {
+			edit.call.Remove(Code)
+		}
+	}
+	return digest.Finding{Tool: d.Tool, Result: result}
+}
+
+// NeedsRuns is true if the conversation has an edit that no call's own history accounts for.
+func (c *codePass) NeedsRuns(conversation []*digest.Digest) bool {
+	judgedOnCall := false
+	for _, d := range conversation {
+		if d.Kind == genai.ModelCall {
+			judgedOnCall = d.Call.Position.Has(digest.ShowsCalls) && d.Call.ToolCalls > 0
+		} else if d.MayBeReread() && !judgedOnCall && c.config.EditsFiles(d.Tool) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,146 @@
+package passes
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/pass"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
+	"github.com/spanmend/spanmend/layers"
+	"github.com/spanmend/spanmend/layers/plan"
+)
+
+// Plan is the name of the plan layer.
+const Plan digest.Layer = "plan"
+
+var planLayer = Layer{Name: Plan, New: newPlanPass, SetDefaults: func(c *Config) { c.Plan.Settings = c.Plan.Settings.WithDefaults() }}
+
+const reasonOutOfOrder = "out-of-order"
+
+// A reason, a fact and a skipped check, as package plan names them.
+const (
+	planLoop         = "loop"
+	planResumeFrom   = "resume_from"
+	planAlternatives = "alternatives"
+)
+
+// planPass judges each step against the steps before it in its thread, for loops, stalls and spent budgets.
+type planPass struct{ config plan.Config }
+
+// planState is what the plan layer keeps of a thread.
+type planState struct {
+	tracker *plan.Tracker
+	// nameBytes is the most that the tool names in the tracker can take.
+	nameBytes int
+	// afterGap is true if steps before the tracker's first were not seen, and succeeded once a step has succeeded since.
+	afterGap, succeeded bool
+	// awaitsStep is true from a reply that asked for tools, or in-line may have, until a step is seen.
+	awaitsStep bool
+}
+
+func (p *planState) Size() int {
+	size := int(unsafe.Sizeof(*p)) + p.nameBytes
+	if p.tracker != nil {
+		size += p.tracker.Size()
+	}
+	return size
+}
+
+// Gap stops earlier steps from counting toward a loop or a stall.
+func (p *planState) Gap(timeline.Gap) { *p = planState{afterGap: true} }
+
+func newPlanPass(c *Config) (pass.Pass, error) {
+	if err := c.Plan.Settings.Validate(); err != nil || !c.Plan.On() {
+		return nil, err
+	}
+	return &planPass{c.Plan.Settings.WithDefaults()}, nil
+}
+
+func (*planPass) Check(*pass.Span) digest.Finding { return digest.Finding{} }
+
+func (c *planPass) Fold(e *timeline.Event) (worst digest.Finding) {
+	d, t := e.Digest, e.Thread
+	if d.Kind == genai.ToolRun && e.Relation == timeline.Orphan {
+		reason := pass.ReasonGap
+		if d.End < e.LatestEnd {
+			reason = reasonOutOfOrder
+		}
+		return digest.Finding{Tool: d.Tool, Result: digest.Unchecked(reason)}
+	}
+	if t == nil {
+		return worst
+	}
+	state := timeline.StateOf[planState](t)
+	state.findLostSteps(e)
+	for i := range e.Steps {
+		s := &e.Steps[i]
+		mark := plan.Mark{Tool: s.Tool(), Action: s.Arguments, Observation: s.Result, OK: !s.Failed}
+		turn := t.Turn // A call's history reports the steps before it, even if it opens a turn.
+		if s.Source == digest.Ran {
+			mark.Span, turn = d.Span, d.Turn
+		}
+		if mark.OK && mark.Observation != 0 {
+			// A failure is the same whenever it comes, but to look again after the human has spoken is no loop.
+			mark.Observation = digest.Mix(mark.Observation, uint64(turn))
+		}
+		if state.tracker == nil {
+			state.tracker = plan.NewTracker(c.config)
+		}
+		state.nameBytes = max(state.nameBytes, len(mark.Tool)*c.config.Window)
+		state.tracker.Add(mark)
+		if result := state.judgeLatest(t, s); result.Verdict.Worse(worst.Verdict) {
+			worst = digest.Finding{Tool: s.Tool(), Result: result}
+		}
+	}
+	return worst
+}
+
+// findLostSteps finds the gaps that no history shows: a reply's tools were not seen to run, or sampling may have taken a trace.
+func (p *planState) findLostSteps(e *timeline.Event) {
+	d, t := e.Digest, e.Thread
+	isCall := d.Kind == genai.ModelCall
+	p.awaitsStep = p.awaitsStep && len(e.Steps) == 0
+	noHistory := isCall && !d.Call.Position.Has(digest.HistoryRecorded) || !t.HasCall
+	if noHistory && p.tracker != nil && (p.awaitsStep || e.Sampled && t.Trace != d.Trace) {
+		p.Gap(timeline.StepsMissing)
+	}
+	if isCall {
+		unknown := d.Call.ReplyLoss != "" && d.Call.Finish == "" && !d.Failed
+		p.awaitsStep = d.Call.AsksForTools() || unknown && e.Inline
+	}
+}
+
+// judgeLatest judges s, the step that was last added to the tracker.
+func (p *planState) judgeLatest(t *timeline.Thread, s *digest.Step) layers.Result {
+	var alternatives []string
+	if t.Offered != nil {
+		alternatives = t.Offered.Names
+	}
+	result := p.tracker.Check(alternatives).Result
+	switch {
+	case result.Reason == planLoop, !p.afterGap:
+	case s.Failed && !p.succeeded, !s.Failed && mayRepeatUnseen(t, s):
+		result = digest.Unchecked(pass.ReasonGap)
+	case s.Failed:
+		// The run of failures is whole, but neither its place among all steps nor the failures before it are known.
+		result.Evidence = slices.DeleteFunc(result.Evidence, func(f layers.Fact) bool { return f.Name == planResumeFrom })
+		result.Skipped = []string{planLoop}
+	}
+	if result.Verdict == layers.Rejected && t.Offered == nil {
+		result.Skipped = append(result.Skipped, planAlternatives)
+	}
+	p.succeeded = p.succeeded || !s.Failed
+	if result.Verdict == layers.OK && result.Skipped == nil {
+		return layers.Result{Verdict: layers.OK}
+	}
+	return result
+}
+
+// mayRepeatUnseen reports whether a step after a gap may repeat some in its turn that the tracker was not given.
+func mayRepeatUnseen(t *timeline.Thread, s *digest.Step) bool {
+	return s.Arguments != 0 && s.Result != 0 && (t.TurnIncomplete || slices.ContainsFunc(t.Steps, func(past digest.Step) bool {
+		return past.BeforeGap && past.Arguments == s.Arguments && past.Tool() == s.Tool()
+	}))
+}
