@@ -28,17 +28,17 @@ type batch struct {
 	digester   digester
 	attributes span.Attributes
 
-	traffic ptrace.Traces
-	began   time.Time
+	input ptrace.Traces
+	began time.Time
 	// deadline is that of the step that is running.
 	deadline time.Time
 	items    []item
-	// family is built only for a batch in which an ancestor matters.
-	family map[span.Key]relative
+	// ancestors has every span of the batch. It is built only if an ancestor matters.
+	ancestors map[span.Key]ancestor
 }
 
-// A located is a span with what surrounds it.
-type located struct {
+// A scopedSpan is a span with its resource and scope.
+type scopedSpan struct {
 	ptrace.Span
 	resource pcommon.Resource
 	scope    pcommon.InstrumentationScope
@@ -46,23 +46,23 @@ type located struct {
 
 // An item is a GenAI span of the batch.
 type item struct {
-	located
+	scopedSpan
 	arrival int
 	// digest has only ids, times and names if the span was not read.
 	digest *judge.Digest
 	// unjudged is the reason why no layer has a verdict on the span, or "".
 	unjudged     string
 	conversation conversationKey
-	// joined is true if the span has no conversation id, but its trace has.
-	joined bool
+	// idFromTrace is true if the span has no conversation id, but its trace has.
+	idFromTrace bool
 }
 
-func spansOf(traces ptrace.Traces) iter.Seq[located] {
-	return func(yield func(located) bool) {
+func spansOf(traces ptrace.Traces) iter.Seq[scopedSpan] {
+	return func(yield func(scopedSpan) bool) {
 		for _, resource := range traces.ResourceSpans().All() {
 			for _, scope := range resource.ScopeSpans().All() {
 				for _, s := range scope.Spans().All() {
-					if !yield(located{s, resource.Resource(), scope.Scope()}) {
+					if !yield(scopedSpan{s, resource.Resource(), scope.Scope()}) {
 						return
 					}
 				}
@@ -74,13 +74,13 @@ func spansOf(traces ptrace.Traces) iter.Seq[located] {
 func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 	// Folding has a quarter of the time to itself, or all that was digested would be shed too.
 	quarter := b.config.BatchDeadline / 4
-	b.traffic, b.began = traces, b.now()
+	b.input, b.began = traces, b.now()
 	b.deadline = b.began.Add(3 * quarter)
 	for s := range spansOf(traces) {
 		b.pick(s)
 	}
 	b.read()
-	b.inherit()
+	b.applyParentDefaults()
 	for i := range b.items {
 		b.assign(&b.items[i])
 	}
@@ -97,24 +97,24 @@ func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 	}
 
 	clear(b.items)
-	b.traffic, b.items, b.family = ptrace.Traces{}, b.items[:0], nil
+	b.input, b.items, b.ancestors = ptrace.Traces{}, b.items[:0], nil
 	b.filler.Reset()
 }
 
-func (b *batch) fill(s located) *span.Span { return b.filler.Fill(s.Span, s.resource, s.scope) }
+func (b *batch) fill(s scopedSpan) *span.Span { return b.filler.Fill(s.Span, s.resource, s.scope) }
 
 // pick adds an item for a span that may be GenAI. Of any other, it notes the conversation id.
-func (b *batch) pick(s located) {
+func (b *batch) pick(s scopedSpan) {
 	named := false
 	for key := range s.Attributes().All() {
 		if genai.Marks(key) {
-			b.items = append(b.items, item{located: s, arrival: len(b.items)})
+			b.items = append(b.items, item{scopedSpan: s, arrival: len(b.items)})
 			return
 		}
 		named = named || genai.NamesConversation(key)
 	}
 	if named {
-		b.claimTrace(s.Span, b.idOf(s.Span))
+		b.noteConversation(s.Span, b.idOf(s.Span))
 	}
 }
 
@@ -127,10 +127,10 @@ func (b *batch) read() {
 	})
 	for i := range b.items {
 		it := &b.items[i]
-		if b.digest(it, b.fill(it.located), judge.Inheritance{}); it.digest != nil {
-			b.claimTrace(it.Span, b.hashID(it.digest.Conversation))
+		if b.digest(it, b.fill(it.scopedSpan), judge.Inheritance{}); it.digest != nil {
+			b.noteConversation(it.Span, b.hashID(it.digest.Conversation))
 		} else {
-			b.claimTrace(it.Span, b.idOf(it.Span))
+			b.noteConversation(it.Span, b.idOf(it.Span))
 		}
 	}
 	b.items = slices.DeleteFunc(b.items, func(it item) bool { return it.digest == nil })
@@ -143,7 +143,7 @@ func (b *batch) digest(it *item, s *span.Span, parent judge.Inheritance) {
 	}
 	if b.now().After(b.deadline) && slices.ContainsFunc(s.Attributes, func(a span.Attribute) bool { return genai.MarksSurely(a.Key) }) {
 		it.unjudged = judge.ReasonOverload
-	} else if !b.survives(func() { it.digest = b.digester.DigestUnder(s, parent) }) {
+	} else if !b.try(func() { it.digest = b.digester.DigestUnder(s, parent) }) {
 		it.unjudged, b.digester = judge.ReasonInternalError, nil
 	}
 	if it.unjudged != "" {
@@ -160,7 +160,7 @@ func unread(s *span.Span) *judge.Digest {
 }
 
 // foldAll folds the items, which are sorted by conversation. Conversations that another batch
-// is folding come last, so that the wait for a hot id does not use up the time of the rest.
+// is folding come last, so that the wait for a busy conversation does not use up the time of the rest.
 func (b *batch) foldAll() {
 	var busy [][]item
 	for rest := b.items; len(rest) > 0; {
@@ -182,11 +182,11 @@ func (b *batch) foldAll() {
 func (b *batch) fold(c *conversation, items []item) int {
 	for i := range items {
 		it := &items[i]
-		if it.joined && (i == 0 || !items[i-1].joined || items[i-1].digest.Trace != it.digest.Trace) {
-			b.adopt(c, it.digest)
+		if it.idFromTrace && (i == 0 || !items[i-1].idFromTrace || items[i-1].digest.Trace != it.digest.Trace) {
+			b.takeTraceHistory(c, it.digest)
 		}
 		if c.history == nil {
-			_, forgotten := b.begun.update(uint64(it.conversation), func(struct{}) struct{} { return struct{}{} })
+			_, forgotten := b.hadHistory.update(uint64(it.conversation), func(struct{}) struct{} { return struct{}{} })
 			c.history = b.judge.NewHistory(judge.HistoryOptions{
 				Inline: true, Forgotten: forgotten, MaxBytes: b.config.State.ConversationLimitKiB<<10 - conversationOverhead,
 			})
@@ -195,7 +195,7 @@ func (b *batch) fold(c *conversation, items []item) int {
 		case it.unjudged != "":
 		case b.now().After(b.deadline):
 			it.unjudged = judge.ReasonOverload
-		case !b.survives(func() { c.history.Fold(it.digest) }):
+		case !b.try(func() { c.history.Fold(it.digest) }):
 			it.unjudged = judge.ReasonInternalError
 		}
 		c.called = c.called || it.digest.Kind == genai.ModelCall
@@ -211,7 +211,7 @@ func (b *batch) fold(c *conversation, items []item) int {
 }
 
 func (b *batch) write(ctx context.Context, it *item) {
-	if it.unjudged == "" && !b.survives(func() { b.attributes = b.judge.AppendAttributes(b.attributes[:0], it.digest) }) {
+	if it.unjudged == "" && !b.try(func() { b.attributes = b.judge.AppendAttributes(b.attributes[:0], it.digest) }) {
 		it.unjudged = judge.ReasonInternalError
 	}
 	if it.unjudged == "" {
@@ -223,9 +223,9 @@ func (b *batch) write(ctx context.Context, it *item) {
 	b.metrics.countUnjudged(ctx, it.digest, it.unjudged, maphash.Comparable(b.seed, it.digest.Key))
 }
 
-// survives runs step and reports whether it came to its end. Senders retry, so a
+// try runs step and reports whether it ended without a panic. Senders retry, so a
 // panic that ended the collector would end it again on every restart.
-func (b *batch) survives(step func()) (ok bool) {
+func (b *batch) try(step func()) (ok bool) {
 	defer func() {
 		if ok {
 			return

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -15,6 +14,7 @@ import (
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/layers"
 	"github.com/spanmend/spanmend/processor/repairprocessor/internal/metadata"
 )
@@ -37,7 +37,7 @@ type counted struct {
 	checked, judged uint16
 }
 
-func bitOf(layer judge.Layer) uint16 { return 1 << slices.Index(judge.Layers, layer) }
+func bitOf(f *digest.Finding) uint16 { return 1 << f.Order }
 
 // with returns c and what another record adds to it. It is as much of Digest.Merge as counters
 // that only rise can follow: the larger count of tokens wins. internal/duplicatecases tests both.
@@ -46,9 +46,9 @@ func (c counted) with(d *judge.Digest) counted {
 		c.tokens[i] = max(c.tokens[i], uint32(min(tokens.Value(), math.MaxUint32)))
 	}
 	for _, finding := range d.Findings {
-		c.checked |= bitOf(finding.Layer)
+		c.checked |= bitOf(finding)
 		if finding.Verdict.Judged() {
-			c.judged |= bitOf(finding.Layer)
+			c.judged |= bitOf(finding)
 		}
 	}
 	return c
@@ -117,7 +117,7 @@ func (m *metrics) count(ctx context.Context, d *judge.Digest) {
 	from, faulted := sourceOf(d), false
 	for _, f := range d.Findings {
 		faulted = faulted || f.Reason == judge.ReasonInternalError
-		if (after.checked&^before.checked|after.judged&^before.judged)&bitOf(f.Layer) != 0 {
+		if (after.checked&^before.checked|after.judged&^before.judged)&bitOf(f) != 0 {
 			m.verdicts.add(labels{from, string(f.Layer), string(f.Verdict), string(f.Kind), f.Reason}, 1)
 		}
 	}

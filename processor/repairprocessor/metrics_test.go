@@ -11,6 +11,7 @@ import (
 
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/internal/synth"
 	"github.com/spanmend/spanmend/layers"
 )
@@ -103,6 +104,12 @@ func TestAFaultInALayerIsCounted(t *testing.T) {
 	}})
 	r.wantSum(1, "faults")
 	r.wantSum(1, "verdicts", "layer=code", "verdict=unchecked", "reason=internal-error")
+}
+
+func TestEveryLayerHasABit(t *testing.T) {
+	if last := len(passes.Table) - 1; bitOf(&digest.Finding{LayerInfo: digest.LayerInfo{Order: uint8(last)}}) == 0 {
+		t.Errorf("counted has no bit for %s: widen it", passes.Table[last].Name)
+	}
 }
 
 func TestSeriesAreCapped(t *testing.T) {

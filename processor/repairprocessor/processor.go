@@ -38,11 +38,11 @@ type repairProcessor struct {
 
 	conversations *store
 	// traces says which conversation each recent trace belongs to.
-	traces *recent[traceOwner]
-	// begun has the conversations that have had a history, which may since have been let go.
-	begun *recent[struct{}]
+	traces *recent[traceConversation]
+	// hadHistory has the conversations that have had a history, which may since have been let go.
+	hadHistory *recent[struct{}]
 
-	// latest is the batch that last ended, which remembers most of the next one's content. Other idle ones wait in batches.
+	// latest is the batch that last ended. It is used first, since its caches suit the next spans best. Other idle ones wait in batches.
 	latest  atomic.Pointer[batch]
 	batches sync.Pool
 
@@ -63,8 +63,8 @@ func newProcessor(config Config, telemetry component.TelemetrySettings) (*repair
 	p := &repairProcessor{
 		config: config, judge: j, logger: telemetry.Logger, seed: maphash.MakeSeed(),
 		conversations: newStore(limit-tables, config.State.ConversationLimitKiB<<10, config.State.Timeout),
-		traces:        newRecent[traceOwner](limit / tracesShare),
-		begun:         newRecent[struct{}](limit / begunShare),
+		traces:        newRecent[traceConversation](limit / tracesShare),
+		hadHistory:    newRecent[struct{}](limit / begunShare),
 		now:           time.Now,
 		newDigester:   func() digester { return j.NewDigester() },
 		stopSweeping:  func() {},
@@ -108,7 +108,7 @@ func (p *repairProcessor) processTraces(ctx context.Context, traces ptrace.Trace
 	if b == nil {
 		b = p.batches.Get().(*batch)
 	}
-	if !b.survives(func() { b.process(ctx, traces) }) {
+	if !b.try(func() { b.process(ctx, traces) }) {
 		p.metrics.ProcessorRepairFaults.Add(ctx, 1)
 	} else if idle := p.latest.Swap(b); idle != nil {
 		p.batches.Put(idle)

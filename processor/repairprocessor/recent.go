@@ -35,7 +35,7 @@ func (r *recent[V]) get(hash uint64) (value V, found bool) {
 	b, lock := r.bucketOf(hash)
 	lock.Lock()
 	defer lock.Unlock()
-	if b.raise(hash) {
+	if b.moveToFront(hash) {
 		return b[0].value, true
 	}
 	return value, false
@@ -46,7 +46,7 @@ func (r *recent[V]) update(hash uint64, change func(old V) V) (old V, found bool
 	b, lock := r.bucketOf(hash)
 	lock.Lock()
 	defer lock.Unlock()
-	if found = b.raise(hash); found {
+	if found = b.moveToFront(hash); found {
 		old = b[0].value
 	} else {
 		copy(b[1:], b[:])
@@ -60,8 +60,8 @@ func (r *recent[V]) bucketOf(hash uint64) (*bucket[V], *sync.Mutex) {
 	return &r.buckets[i], &r.locks[i%lockStripes]
 }
 
-// raise moves the slot of hash to the front and reports whether there is one.
-func (b *bucket[V]) raise(hash uint64) bool {
+// moveToFront moves the slot of hash to the front and reports whether there is one.
+func (b *bucket[V]) moveToFront(hash uint64) bool {
 	for i := range b {
 		if b[i].hash == hash|1 {
 			found := b[i]

@@ -14,7 +14,7 @@ import (
 const (
 	maxShards = 64
 	// conversationsPerShard is how many conversations at their cap a shard is made to hold,
-	// so that one hot id leaves most of its shard to the others.
+	// so that one very busy conversation leaves most of its shard to the others.
 	conversationsPerShard = 8
 	// conversationOverhead covers a conversation's struct and its place in a shard.
 	conversationOverhead = 256
@@ -25,7 +25,7 @@ type conversationKey uint64
 
 // A conversation is what is remembered of one conversation.
 type conversation struct {
-	// lock guards history and called. It is not the shard's, so a hot id holds up only its own spans.
+	// lock guards history and called. It is not the shard's, so a busy conversation holds up only its own spans.
 	lock    sync.Mutex
 	history *judge.History
 	// called is true once a model call has come.

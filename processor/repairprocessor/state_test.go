@@ -41,7 +41,7 @@ func TestAConversationThatLeavesWhileInUseCountsNoMore(t *testing.T) {
 func TestStateStaysWithinItsLimit(t *testing.T) {
 	const conversations = 2000
 	r := newRig(t, Config{State: StateConfig{LimitMiB: 1}})
-	r.begun = newRecent[struct{}](1 << 20) // No bucket overflows by chance.
+	r.hadHistory = newRecent[struct{}](1 << 20) // No bucket overflows by chance.
 	first := fetches(synth.Shop("first"), 3)
 	r.send(first[:2]...)
 	for i := range conversations {

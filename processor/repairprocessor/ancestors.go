@@ -1,0 +1,64 @@
+package repairprocessor
+
+import (
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// limitAncestors is how far up a span's ancestors are searched. Parents may also form a cycle.
+const limitAncestors = 64
+
+// An ancestor is what a span of the batch passes on to the spans below it.
+type ancestor struct {
+	parent span.ID
+	id     idHash
+	// ownsCalls is true if the calls below take their defaults from this span, even when it has none.
+	ownsCalls bool
+	defaults  judge.Inheritance
+}
+
+// applyParentDefaults digests again the calls below a span of the batch that says what they were asked for.
+func (b *batch) applyParentDefaults() {
+	anyDefaults := false
+	for i := range b.items {
+		_, hasDefaults := b.items[i].digest.ParentDefaults()
+		anyDefaults = anyDefaults || hasDefaults
+	}
+	for i := 0; anyDefaults && i < len(b.items); i++ {
+		if it := &b.items[i]; it.digest.Kind == genai.ModelCall {
+			if parent, found := b.nearest(it.digest, func(r ancestor) bool { return r.ownsCalls }); found && parent.defaults != (judge.Inheritance{}) {
+				b.digest(it, b.fill(it.scopedSpan), parent.defaults)
+			}
+		}
+	}
+}
+
+// nearest returns the closest ancestor in the batch that is wanted.
+func (b *batch) nearest(d *judge.Digest, wanted func(ancestor) bool) (ancestor, bool) {
+	if b.ancestors == nil {
+		b.indexSpans()
+	}
+	parent := d.Parent
+	for range limitAncestors {
+		above, found := b.ancestors[span.Key{Trace: d.Trace, Span: parent}]
+		if !found || wanted(above) {
+			return above, found
+		}
+		parent = above.parent
+	}
+	return ancestor{}, false
+}
+
+func (b *batch) indexSpans() {
+	b.ancestors = make(map[span.Key]ancestor, b.input.SpanCount())
+	for s := range spansOf(b.input) {
+		key := span.Key{Trace: span.TraceID(s.TraceID()), Span: span.ID(s.SpanID())}
+		b.ancestors[key] = ancestor{parent: span.ID(s.ParentSpanID()), id: b.idOf(s.Span)}
+	}
+	for i := range b.items {
+		d := b.items[i].digest
+		defaults, _ := d.ParentDefaults()
+		b.ancestors[d.Key] = ancestor{d.Parent, b.hashID(d.Conversation), d.OwnsCalls(), defaults}
+	}
+}
