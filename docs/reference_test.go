@@ -19,7 +19,7 @@ import (
 	"testing"
 )
 
-// files returns the text of the repository's files with the given ending, apart from tests and what is built.
+// files returns the text of the repository's files with the given ending, apart from tests and build output.
 func files(t *testing.T, ending string) map[string]string {
 	t.Helper()
 	texts := map[string]string{}
@@ -41,7 +41,7 @@ func files(t *testing.T, ending string) map[string]string {
 }
 
 var (
-	// named matches the constants whose text users meet, and limit those that bound an input.
+	// named matches the names of constants whose values appear in output, and limit those of limits on the input.
 	named   = regexp.MustCompile(`^(?i:reason|operator|fact|attribute)[A-Z]`)
 	limit   = regexp.MustCompile(`^[lL]imit[A-Z]`)
 	code    = regexp.MustCompile("(?s)```.*?```|`[^`\n]+`")
@@ -97,7 +97,7 @@ func spellingsOf(n int64) []string {
 	return spellings
 }
 
-// mentioned returns the words that the pages set as code, whole and in parts, and their figures.
+// mentioned returns the numbers on the pages, and the words in their code spans and blocks. A dotted name counts whole and by part.
 func mentioned(pages ...string) map[string]bool {
 	found := map[string]bool{}
 	for _, page := range pages {

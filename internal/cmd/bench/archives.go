@@ -17,7 +17,7 @@ import (
 	"github.com/spanmend/spanmend/internal/synth"
 )
 
-// benchmarkFiles gives the scripted conversations about the bytes a call of real tau-bench runs.
+// benchmarkFiles is how many files a task edits. With it, a call has about as many bytes as in real tau-bench runs.
 const benchmarkFiles = 10
 
 // conversations yields n distinct conversations.
@@ -27,7 +27,7 @@ func conversations(n, files int) iter.Seq[ptrace.Traces] {
 	return release.Conversations(n)
 }
 
-// payloads yields n calls that each make one tool call, in need of repair, with the given number of items.
+// payloads yields n conversations, each with one tool call whose arguments need repair and list the given number of items.
 func payloads(n, items int) iter.Seq[ptrace.Traces] {
 	return func(yield func(ptrace.Traces) bool) {
 		for task := range n {

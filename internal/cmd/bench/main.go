@@ -1,6 +1,8 @@
 //go:build unix
 
-// Command bench measures the built analyzer beside its baselines, and prints the rows of docs/performance.md.
+// Command bench measures the built analyzer, and prints the rows of docs/performance.md. It writes
+// its workloads (archives.go), and runs the analyzer in alternation (measure.go) with DuckDB, with
+// pdata's decoder and, given -base, with another build of the analyzer.
 package main
 
 import (
@@ -28,14 +30,15 @@ FROM (SELECT span.attributes AS a, [entry.key FOR entry IN span.attributes] AS k
 			'STRUCT(scopeSpans STRUCT(spans STRUCT(attributes STRUCT(key VARCHAR, value STRUCT(intValue BIGINT))[])[])[])[]'})))))`
 
 type bench struct {
-	spanmend, archive, scratch string
-	rounds                     int
-	largeBytes                 int64
+	spanmend, base, archive, scratch string
+	rounds                           int
+	largeBytes                       int64
 }
 
 func main() {
 	var b bench
 	flag.StringVar(&b.spanmend, "spanmend", "bin/spanmend", "the analyzer")
+	flag.StringVar(&b.base, "base", "", "another build of the analyzer, to measure on the same workloads")
 	flag.StringVar(&b.archive, "archive", "", "plain OTLP/JSON lines to compare on (default: scripted conversations)")
 	flag.IntVar(&b.rounds, "rounds", 15, "runs of each command, of which the median counts")
 	flag.Int64Var(&b.largeBytes, "large", 5e9, "bytes of the archive on which memory is measured")
@@ -75,6 +78,22 @@ func (b *bench) analyze(path string) command {
 	return command{b.spanmend, "analyze", path, "--format", "json"}
 }
 
+// againstBase compares the two builds on one command and archive, if there is a second build.
+func (b *bench) againstBase(rounds int, subcommand, path, workload string) error {
+	if b.base == "" {
+		return nil
+	}
+	runs, err := sideBySide(rounds,
+		withoutOutput(b.spanmend, subcommand, path, "--format", "json"), withoutOutput(b.base, subcommand, path, "--format", "json"))
+	if err == nil {
+		ours, base := runs[0], runs[1]
+		fmt.Printf("| `%s` of %s, as a share of the base build | CPU %.2fx, memory %.2fx | %.2f s against %.2f s, %d MB against %d MB |\n",
+			subcommand, workload, ours.cpu.Seconds()/base.cpu.Seconds(), float64(ours.peak)/float64(base.peak),
+			ours.cpu.Seconds(), base.cpu.Seconds(), ours.peak/1e6, base.peak/1e6)
+	}
+	return err
+}
+
 func (b *bench) againstDuckDB() error {
 	duckDB := command{"duckdb", "-csv", "-c", fmt.Sprintf(tokenSum, strings.ReplaceAll(b.archive, "'", "''"))}
 	runs, err := sideBySide(b.rounds, duckDB, b.analyze(b.archive), onCores(1, b.analyze(b.archive)))
@@ -85,11 +104,7 @@ func (b *bench) againstDuckDB() error {
 		ours, theirs := runs[i+1].cpu.Seconds(), runs[0].cpu.Seconds()
 		fmt.Printf("| %s | %.1fx | %.2f s against %.2f s |\n", name, theirs/ours, ours, theirs)
 	}
-	return nil
-}
-
-func onCores(n int, c command) command {
-	return append(command{"env", fmt.Sprint("GOMAXPROCS=", n)}, c...)
+	return errors.Join(b.againstBase(b.rounds, "analyze", b.archive, "OTLP/JSON"), b.againstBase(b.rounds, "cost", b.archive, "OTLP/JSON"))
 }
 
 func (b *bench) againstPdata() error {
@@ -99,11 +114,12 @@ func (b *bench) againstPdata() error {
 		return err
 	}
 	runs, err := sideBySide(b.rounds, b.analyze(proto), command{self, "-unmarshal", proto})
-	if err == nil {
-		fmt.Printf("| Speed per CPU-second against pdata's unmarshal alone, protobuf | %.2fx | %.2f s against %.2f s |\n",
-			runs[1].cpu.Seconds()/runs[0].cpu.Seconds(), runs[0].cpu.Seconds(), runs[1].cpu.Seconds())
+	if err != nil {
+		return err
 	}
-	return err
+	fmt.Printf("| Speed per CPU-second against pdata's unmarshal alone, protobuf | %.2fx | %.2f s against %.2f s |\n",
+		runs[1].cpu.Seconds()/runs[0].cpu.Seconds(), runs[0].cpu.Seconds(), runs[1].cpu.Seconds())
+	return b.againstBase(b.rounds, "analyze", proto, "protobuf")
 }
 
 // scaling compares an archive with one that is ten times as large in one respect.
@@ -127,6 +143,9 @@ func (b *bench) scaling() error {
 		from, to := resultOf(runs[0]).bytes(), resultOf(runs[1]).bytes()
 		fmt.Printf("| CPU time for %s | %.1fx | %.2f s for %.0f MB, %.2f s for %.0f MB |\n",
 			c.name, runs[1].cpu.Seconds()/runs[0].cpu.Seconds(), runs[0].cpu.Seconds(), from/1e6, runs[1].cpu.Seconds(), to/1e6)
+		if err := b.againstBase(b.rounds, "analyze", large, c.name); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -137,7 +156,8 @@ func (b *bench) large() error {
 	if err := save(path, conversations(math.MaxInt, benchmarkFiles), false, b.largeBytes); err != nil {
 		return err
 	}
-	runs, err := sideBySide(min(b.rounds, 3), onCores(1, b.analyze(path)), onCores(2, b.analyze(path)))
+	rounds := min(b.rounds, 3)
+	runs, err := sideBySide(rounds, onCores(1, b.analyze(path)), onCores(2, b.analyze(path)))
 	if err != nil {
 		return err
 	}
@@ -149,12 +169,12 @@ func (b *bench) large() error {
 		runs[0].wall.Seconds()/runs[1].wall.Seconds(), runs[1].wall.Seconds(), runs[0].wall.Seconds())
 	fmt.Printf("| Peak memory on %.1f GB of distinct conversations | %d MB | %d calls in %d spans: %d bytes a call |\n",
 		result.bytes()/1e9, runs[1].peak/1e6, result.Totals.Calls, result.Input.Spans, runs[1].peak/max(result.Totals.Calls, 1))
-	// This comes last: Linux counts a parent's memory in the peak of its child, and the parent now takes in every call's row.
-	cost, err := onCores(2, command{b.spanmend, "cost", path, "--format", "json"}).run()
-	if err == nil {
-		fmt.Printf("| Peak memory of `cost` on the same archive | %d MB | |\n", cost.peak/1e6)
+	cost, err := onCores(2, withoutOutput(b.spanmend, "cost", path, "--format", "json")).run()
+	if err != nil {
+		return err
 	}
-	return err
+	fmt.Printf("| Peak memory of `cost` on the same archive | %d MB | |\n", cost.peak/1e6)
+	return errors.Join(b.againstBase(rounds, "analyze", path, "the same archive"), b.againstBase(rounds, "cost", path, "the same archive"))
 }
 
 // A result is what the benchmarks need of an analysis.

@@ -25,6 +25,16 @@ type sample struct {
 // A command is a program with its arguments.
 type command []string
 
+func onCores(n int, c command) command {
+	return append(command{"env", fmt.Sprint("GOMAXPROCS=", n)}, c...)
+}
+
+// withoutOutput discards what the command prints. Linux counts a parent's memory in the
+// peak of its child, so a large report kept here would distort every later measurement.
+func withoutOutput(c ...string) command {
+	return append(command{"sh", "-c", `exec "$@" >/dev/null`, "sh"}, c...)
+}
+
 func (c command) run() (sample, error) {
 	var stdout bytes.Buffer
 	cmd := exec.Command(c[0], c[1:]...)

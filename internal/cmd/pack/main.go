@@ -38,7 +38,7 @@ func pack(out string, folders []string) error {
 			name, write = filepath.Base(folder)+".zip", writeZip
 		}
 		var archive bytes.Buffer
-		if err := write(&archive, only{os.DirFS(filepath.Dir(folder)), filepath.Base(folder)}); err != nil {
+		if err := write(&archive, oneFolder{os.DirFS(filepath.Dir(folder)), filepath.Base(folder)}); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		if err := os.WriteFile(filepath.Join(out, name), archive.Bytes(), 0o666); err != nil {
@@ -49,13 +49,13 @@ func pack(out string, folders []string) error {
 	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), checksums, 0o666)
 }
 
-// only shows one folder of a file system's root, so that an archive unpacks into that folder.
-type only struct {
+// oneFolder shows one folder of a file system's root, so that an archive unpacks into that folder.
+type oneFolder struct {
 	fs.FS
 	folder string
 }
 
-func (o only) ReadDir(name string) ([]fs.DirEntry, error) {
+func (o oneFolder) ReadDir(name string) ([]fs.DirEntry, error) {
 	if name != "." {
 		return fs.ReadDir(o.FS, name)
 	}
