@@ -216,6 +216,14 @@ func (s *Scanner) Number() []byte {
 	return s.Data[start:s.Pos]
 }
 
+// Scalar reads a number, or a string as Text does.
+func (s *Scanner) Scalar() []byte {
+	if s.Peek() == '"' {
+		return s.Text()
+	}
+	return s.Number()
+}
+
 // Replace notes an edit: text replaces what was read since start.
 func (s *Scanner) Replace(start int, text string) {
 	if s.Editing {

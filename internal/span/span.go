@@ -1,6 +1,6 @@
 // Package span is the small view of a span that the rest of spanmend reads.
 // The collector fills it from pdata and the analyzer from its own readers, so
-// both feed the same code.
+// both feed the same code. Attribute values are in value.go, and package pspan converts from and to pdata.
 //
 // A Span and its slices belong to whoever filled it, who may reuse them after
 // the call that was given the span returns. Its strings never change and may be kept.

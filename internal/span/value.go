@@ -20,8 +20,8 @@ const (
 	Bytes
 	List
 	Map
-	// OpenList is a String that ends with "]", held without that bracket. A reader may give a
-	// message history in this form, in which it shares its memory with the history that it extends.
+	// OpenList is not one of them. It is a String with a JSON array, held without the closing bracket, so that
+	// a call's message history can share its memory with that of the call before, which is a prefix of it.
 	OpenList
 )
 
@@ -62,7 +62,7 @@ func StringsValue(list []string) Value {
 	return Value{Type: List, Items: items}
 }
 
-// Closed returns an OpenList as the String that it stands for, and any other value as it is.
+// Closed returns an OpenList as a String, with its bracket, and any other value as it is.
 func (v Value) Closed() Value {
 	if v.Type == OpenList {
 		return StringValue(v.Str + "]")

@@ -3,6 +3,11 @@
 // Open resolves paths to files. Read then hands every span to visitors, in
 // parallel, and Rewrite writes the spans again with new verdicts. Both may be
 // called any number of times before Close, and see the same input each time.
+//
+// Each call is one pass, with a job for each file and several workers. Package frame
+// decompresses a file and cuts it into records, an entry in the table of formats turns those
+// into spans, and the job's tally of spans and damage ends up in the Summary.
+// A new format implements package format's Format, and gets a line in formats.go.
 package archive
 
 import (
@@ -33,7 +38,7 @@ type Options struct {
 	Workers int
 	// Stdin is what the path "-" stands for: by default os.Stdin.
 	Stdin io.Reader
-	// Progress is told how many stored bytes of the current pass are done. Calls never overlap.
+	// Progress is told how many bytes of the current pass are done, as they are on disk. Calls never overlap.
 	Progress func(done, total int64)
 }
 
@@ -41,14 +46,14 @@ type Options struct {
 type Archive struct {
 	options Options
 	files   []*file
-	// passedOver lists the entries of folders that cannot be read as files.
-	passedOver []Skipped
+	// skipped lists the entries of folders that cannot be read as files.
+	skipped []Skipped
 }
 
 // A file is one input. Bytes that are appended to it after Open are not read.
 type file struct {
 	name string
-	// path is empty until a stream has been spooled.
+	// path is, for standard input or a pipe, that of the temporary copy, and empty until spool has made it.
 	path string
 	// named is true for a path that the user gave, and false for one found in a folder.
 	named bool
@@ -91,7 +96,7 @@ func (a *Archive) Close() error {
 // A resolver collects the files of an Archive.
 type resolver struct {
 	*Archive
-	// seen holds files, and folders as nil, by their path without links.
+	// seen holds files, and folders as nil, by their realPath.
 	seen map[string]*file
 }
 
@@ -103,23 +108,23 @@ func (r *resolver) add(path string, named bool) error {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil && !named && errors.Is(err, fs.ErrNotExist):
-		r.passedOver = append(r.passedOver, Skipped{File: path, Reason: "a link to nothing"})
+		r.skipped = append(r.skipped, Skipped{File: path, Reason: "a link to nothing"})
 	case err != nil:
 		return pathError(path, err)
 	case info.IsDir():
 		return r.addFolder(path)
 	case info.Mode().IsRegular():
-		r.keep(identity(path), &file{name: path, path: path, named: named, info: info})
+		r.keep(realPath(path), &file{name: path, path: path, named: named, info: info})
 	case named:
-		r.keep(identity(path), &file{name: path, named: true, pipe: func() (io.ReadCloser, error) { return os.Open(path) }})
+		r.keep(realPath(path), &file{name: path, named: true, pipe: func() (io.ReadCloser, error) { return os.Open(path) }})
 	default:
-		r.passedOver = append(r.passedOver, Skipped{File: path, Reason: "not a regular file"})
+		r.skipped = append(r.skipped, Skipped{File: path, Reason: "not a regular file"})
 	}
 	return nil
 }
 
 func (r *resolver) addFolder(path string) error {
-	id := identity(path)
+	id := realPath(path)
 	if _, again := r.seen[id]; again {
 		return nil
 	}
@@ -145,8 +150,8 @@ func (r *resolver) keep(id string, f *file) {
 	r.files = append(r.files, f)
 }
 
-// identity is the same for all paths that lead to one place, as far as that can be told.
-func identity(path string) string {
+// realPath is the same for all paths that lead to one place, as far as that can be told.
+func realPath(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
@@ -164,7 +169,7 @@ func pathError(name string, err error) error {
 	return fmt.Errorf("%s: %w", name, err)
 }
 
-// spool copies a stream to a temporary file, once.
+// spool copies standard input or a pipe to a temporary file, once.
 func (f *file) spool(ctx context.Context) error {
 	if f.info != nil {
 		return nil
@@ -179,7 +184,7 @@ func (f *file) spool(ctx context.Context) error {
 	defer temporary.Close()
 	f.path = temporary.Name()
 
-	// A read from a terminal or a pipe cannot be interrupted, so it is left behind on cancellation.
+	// A read from a terminal or a pipe cannot be interrupted, so cancellation leaves this goroutine running.
 	copied := make(chan error, 1)
 	go func() {
 		source, err := f.pipe()

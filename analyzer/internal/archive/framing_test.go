@@ -13,6 +13,9 @@ import (
 
 const bom = "\ufeff"
 
+const knownFormats = "spanmend reads OTLP/JSON (lines, pretty-printed or an array of requests), OTLP protobuf " +
+	"(one request, or length-prefixed as the file exporter writes it), Jaeger JSON and Tempo JSON, each plain, gzip or zstd"
+
 // each joins requests 1 to 3, each written by record.
 func each(record func(n int) string) string { return record(1) + record(2) + record(3) }
 
@@ -196,7 +199,7 @@ func TestUnknownFormatsAreRefused(t *testing.T) {
 	}
 }
 
-// No file stops the reader, none is passed over in silence, and what is rewritten reads back the same.
+// No file stops the reader, none is skipped without a word, and what is rewritten reads back the same.
 func FuzzFramings(f *testing.F) {
 	for _, content := range framings {
 		f.Add(content)

@@ -150,7 +150,7 @@ func TestPassesSeeTheSameInput(t *testing.T) {
 	}
 }
 
-// longFiles returns files of several batches each, with damage all through them.
+// longFiles returns files of several chunks each, with damage all through them.
 func longFiles() map[string]string {
 	var lines, prefixed, array strings.Builder
 	for n := range 40 {

@@ -6,7 +6,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/spanmend/spanmend/analyzer/internal/archive/otlp"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/internal/span/pspan"
 )
@@ -16,24 +16,28 @@ import (
 // returns, and all else stays as it is. Annotate is called on one goroutine,
 // with the spans that Read delivers. Logs and metrics are not written.
 func (a *Archive) Rewrite(ctx context.Context, w io.Writer, annotate func(*span.Span) span.Attributes) (Summary, error) {
-	write := func(c content) error {
-		if len(c.Spans) == 0 {
+	write := func(batch *format.Batch) error {
+		if len(batch.Spans) == 0 {
 			return nil
 		}
+		traces, err := batch.Traces()
+		if err != nil {
+			return err
+		}
 		next := 0
-		for _, resource := range c.traces.ResourceSpans().All() {
+		for _, resource := range traces.ResourceSpans().All() {
 			for _, scope := range resource.ScopeSpans().All() {
 				for _, s := range scope.Spans().All() {
-					pspan.ReplaceRepair(s, annotate(&c.Spans[next]))
+					pspan.ReplaceRepair(s, annotate(&batch.Spans[next]))
 					next++
 				}
 			}
 		}
-		line, err := (&ptrace.JSONMarshaler{}).MarshalTraces(c.traces)
+		line, err := (&ptrace.JSONMarshaler{}).MarshalTraces(traces)
 		if err == nil {
 			_, err = w.Write(append(line, '\n'))
 		}
 		return err
 	}
-	return a.run(ctx, []*worker{{decoder: otlp.NewDecoder(rememberedBytes / 2), full: true, deliver: write}})
+	return a.run(ctx, []*worker{newWorker(format.Options{Memory: decoderMemory / 2, Rewrite: true}, write)})
 }

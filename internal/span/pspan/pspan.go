@@ -1,4 +1,4 @@
-// Package pspan joins pdata to the span package: a Filler shows a pdata span
+// Package pspan converts between pdata and package span: a Filler presents a pdata span
 // as a span.Span, and ReplaceRepair writes verdicts back to it.
 package pspan
 
@@ -63,7 +63,7 @@ func (f *Filler) Attributes(s ptrace.Span, wanted func(key string) bool) span.At
 	return items
 }
 
-// Reset lets go of the last span's content, so that an idle Filler keeps none alive.
+// Reset drops the references to the last span's content, so that an idle Filler holds none in memory.
 func (f *Filler) Reset() {
 	clear(f.items)
 	f.items = f.items[:0]

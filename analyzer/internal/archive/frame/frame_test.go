@@ -2,6 +2,7 @@ package frame
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -10,13 +11,15 @@ import (
 	"time"
 
 	at "github.com/spanmend/spanmend/analyzer/internal/archive/archivetest"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/jaeger"
 )
 
 // splitSmall splits JSON as if 100 bytes were too many to take whole, and 200 too many for a record.
-func splitSmall(text string) []Record {
-	j := newJSONSplitter(&window{ctx: context.Background(), source: strings.NewReader(text)})
+func splitSmall(text string) []format.Record {
+	j := newJSONSplitter(&window{ctx: context.Background(), source: strings.NewReader(text)}, []*format.Format{jaeger.Format}, true)
 	j.whole, j.largest = 100, 200
-	var records []Record
+	var records []format.Record
 	for r, ok := j.next(); ok; r, ok = j.next() {
 		records = append(records, r)
 	}
@@ -56,17 +59,17 @@ var largeRequests = map[string]struct {
 func TestLargeRequestsAreReadByElement(t *testing.T) {
 	for name, test := range largeRequests {
 		records := splitSmall(test.text)
-		if !slices.EqualFunc(records, test.want, func(r Record, want string) bool {
-			return r.Form == Lost && want != "" && strings.Contains(r.Problem, want) || r.Form != Lost && r.List == want
+		if !slices.EqualFunc(records, test.want, func(r format.Record, want string) bool {
+			return r.Form == format.Damaged && want != "" && strings.Contains(r.Err.Error(), want) || r.Form != format.Damaged && r.List == want
 		}) {
 			t.Errorf("%s: got %s, want %q", name, outline(records), test.want)
 		}
 	}
 }
 
-func outline(records []Record) (text string) {
+func outline(records []format.Record) (text string) {
 	for _, r := range records {
-		text += fmt.Sprintf("[%d+%d %s %s]", r.Offset, r.Size, r.List, r.Problem)
+		text += fmt.Sprintf("[%d+%d %s %v]", r.Offset, r.Size, r.List, r.Err)
 	}
 	return text
 }
@@ -83,7 +86,7 @@ func FuzzJSONSplitter(f *testing.F) {
 				t.Fatalf("%q: a record at %d+%d follows one that ends at %d", text, r.Offset, r.Size, end)
 			}
 			end = r.Offset + r.Size
-			if r.Form != Lost && string(r.Data) != text[r.Offset:end] || r.Line != int64(1+strings.Count(text[:r.Offset], "\n")) {
+			if r.Form != format.Damaged && string(r.Data) != text[r.Offset:end] || r.Line != int64(1+strings.Count(text[:r.Offset], "\n")) {
 				t.Fatalf("%q: got %+v", text, r)
 			}
 		}
@@ -92,42 +95,42 @@ func FuzzJSONSplitter(f *testing.F) {
 
 func TestCutRecordsInsideEachOtherAreSearchedOnlySoOften(t *testing.T) {
 	text := strings.Repeat(`{"resourceSpans":[`, 300) + strings.Repeat(" ", 1000)
-	if records := slices.Collect(Split(Record{Data: []byte(text), Line: 1})); len(records) != rescans+1 {
+	if records := slices.Collect(SplitLine(format.Record{Data: []byte(text), Line: 1}, nil)); len(records) != rescans+1 {
 		t.Errorf("got %s", outline(records))
 	}
 }
 
 func TestZstdRecordPastTheLimit(t *testing.T) {
 	header := zstdMagic + "\xa0\x01\x00\x00\x10" // One segment of 256 MiB and a byte.
-	b := Batch{gate: NewGate()}
-	if r := b.Inflate(Record{Form: Zstd, Data: []byte(header + "\x01\x00\x00")}); r.Form != Lost || r.Problem != problemTooLarge {
+	b := Chunk{limiter: NewLimiter()}
+	if r := b.Decompress(format.Record{Form: format.Zstd, Data: []byte(header + "\x01\x00\x00")}); r.Form != format.Damaged || !errors.Is(r.Err, errTooLarge) {
 		t.Errorf("got %+v", r)
 	}
 }
 
 func TestStreamThatExpandsPastTheLimit(t *testing.T) {
 	const blockBytes = 128 << 10
-	file := zstdMagic + "\x00\x38" + strings.Repeat("\x02\x00\x10 ", 4*LimitRecordBytes/blockBytes) // Each block is a run of spaces.
-	u := newUnpacker(newStored(t.Context(), strings.NewReader(file), int64(len(file)), func(int64) {}), &zstdCodec)
+	file := zstdMagic + "\x00\x38" + strings.Repeat("\x02\x00\x10 ", 4*limitRecordBytes/blockBytes) // Each block is a run of spaces.
+	u := newDecompressor(newDiskReader(t.Context(), strings.NewReader(file), int64(len(file)), func(int64) {}), &zstdCodec)
 	n, err := io.Copy(io.Discard, u)
-	if err != nil || n > LimitRecordBytes+blockBytes || len(u.gaps) != 1 || !strings.Contains(u.gaps[0].Problem, "limit of 10000 times") {
-		t.Errorf("got %d bytes, %v, %+v", n, err, u.gaps)
+	if err != nil || n > limitRecordBytes+blockBytes || len(u.corrupt) != 1 || !strings.Contains(u.corrupt[0].Problem, "limit of 10000 times") {
+		t.Errorf("got %d bytes, %v, %+v", n, err, u.corrupt)
 	}
 }
 
-func TestGateAdmitsOneVeryLargeBatch(t *testing.T) {
-	gate := NewGate()
-	first, second, usual := Batch{gate: gate}, Batch{gate: gate}, Batch{gate: gate}
-	first.admit(LimitRecordBytes)
-	usual.admit(leastBytes)
+func TestLimiterAdmitsOneVeryLargeChunk(t *testing.T) {
+	limiter := NewLimiter()
+	first, second, usual := Chunk{limiter: limiter}, Chunk{limiter: limiter}, Chunk{limiter: limiter}
+	first.admit(limitRecordBytes)
+	usual.admit(minBufferBytes)
 	admitted := make(chan struct{})
 	go func() {
-		second.admit(LimitRecordBytes)
+		second.admit(limitRecordBytes)
 		close(admitted)
 	}()
 	select {
 	case <-admitted:
-		t.Error("two very large batches were admitted")
+		t.Error("two very large chunks were admitted")
 	case <-time.After(20 * time.Millisecond):
 	}
 	first.Release()

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"iter"
+	"slices"
 
-	"github.com/spanmend/spanmend/analyzer/internal/archive/jaeger"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/otlp"
 	"github.com/spanmend/spanmend/internal/jsonscan"
 )
@@ -15,8 +17,6 @@ const (
 	byteOrderMark = "\ufeff"
 	// limitWholeBytes is the size past which a request is read element by element.
 	limitWholeBytes = 24 << 20
-	// openingBytes is room for a request's brace, first key and bracket, however they are indented.
-	openingBytes = 256
 	// rescans is how many damaged records may lie inside each other and still be searched for whole ones.
 	rescans = 4
 	// midLine is the indent of a position that has more than white space before it on its line.
@@ -25,16 +25,17 @@ const (
 
 // A jsonSplitter reads objects on lines, glued, pretty-printed or in an array, in any mix.
 type jsonSplitter struct {
-	w *window
-	// whole and largest are limitWholeBytes and LimitRecordBytes.
+	w       *window
+	formats []*format.Format
+	// whole and largest are limitWholeBytes and limitRecordBytes.
 	whole, largest int
-	// lines allows a Line to stand for what it holds, which saves scanning it here.
+	// lines allows records of the form format.Line, which saves scanning here what a decoder scans anyway.
 	lines bool
 	// indent is the position's column, or midLine.
 	indent int
 
-	// The position is inside an array of requests, then inside so many objects
-	// of a request that is too large to take whole, then inside its list.
+	// These say what is open around the position, outermost first: an array of requests,
+	// a number of objects of a request that is not taken whole, and that request's list.
 	inArray bool
 	objects int
 	list    string
@@ -49,46 +50,51 @@ type jsonSplitter struct {
 	nested   int
 }
 
-func newJSONSplitter(w *window) *jsonSplitter {
-	return &jsonSplitter{w: w, whole: limitWholeBytes, largest: LimitRecordBytes, lines: true}
+func newJSONSplitter(w *window, formats []*format.Format, lines bool) *jsonSplitter {
+	return &jsonSplitter{w: w, formats: formats, whole: limitWholeBytes, largest: limitRecordBytes, lines: lines}
 }
 
-func (j *jsonSplitter) next() (Record, bool) {
+// SplitLine yields the objects and the damage that a record of the form format.Line really holds.
+func SplitLine(line format.Record, formats []*format.Format) iter.Seq[format.Record] {
+	return func(yield func(format.Record) bool) {
+		j := newJSONSplitter(&window{buffer: line.Data, offset: line.Offset, newlines: line.Line - 1, ended: true}, formats, false)
+		for r, ok := j.next(); ok && yield(r); {
+			r, ok = j.next()
+		}
+	}
+}
+
+func (j *jsonSplitter) next() (format.Record, bool) {
 	for {
-		head := j.passBlank()
-		r := Record{Line: j.w.newlines + 1, Offset: j.w.offset, List: j.list}
+		head := j.skipBlank()
+		r := format.Record{Line: j.w.newlines + 1, Offset: j.w.offset, List: j.list}
 		switch {
-		case len(head) == 0 && j.inArray, j.objects > 0 && (len(head) == 0 || opensRequest(head)):
+		case len(head) == 0 && j.inArray, j.objects > 0 && (len(head) == 0 || otlp.OpensRequest(head)):
 			j.inArray, j.objects, j.list = j.inArray && len(head) > 0, 0, ""
 			if !j.damaged {
-				r.Problem = "the list before this place is not closed, so records may be missing"
+				r.Err = errors.New("the list before this place is not closed, so records may be missing")
 				return r, true
 			}
 		case len(head) == 0:
 			return r, false
-		case j.passPunctuation(head):
+		case j.skipPunctuation(head):
 			j.indent = midLine
 		case j.objects > 0 && j.list == "":
 			if size, err := j.member(); err != nil {
-				return j.lose(r, size, err), true
+				return j.skipDamage(r, size, err), true
 			}
 		case head[0] != '{':
-			return j.lose(r, 0, errNoObject), true
+			return j.skipDamage(r, 0, format.ErrNoObject), true
 		case j.object(&r):
 			return r, true
 		}
 	}
 }
 
-var (
-	errNoObject = errors.New("not a JSON object")
-	errTooLarge = errors.New(problemTooLarge)
-)
-
-// passBlank passes white space and byte order marks, which files that were joined have in their middle.
-func (j *jsonSplitter) passBlank() (head []byte) {
+// skipBlank skips white space and byte order marks, which concatenated files have in their middle.
+func (j *jsonSplitter) skipBlank() (head []byte) {
 	for {
-		head = j.w.need(openingBytes)
+		head = j.w.need(otlp.OpeningBytes)
 		n := 0
 		for ; n < len(head) && (head[n] == ' ' || head[n] == '\t' || head[n] == '\r' || head[n] == '\n'); n++ {
 			if head[n] == '\n' {
@@ -104,12 +110,12 @@ func (j *jsonSplitter) passBlank() (head []byte) {
 		if n == 0 {
 			return head
 		}
-		j.w.pass(n)
+		j.w.skip(n)
 	}
 }
 
-// passPunctuation passes a comma or a bracket that stands between records.
-func (j *jsonSplitter) passPunctuation(head []byte) bool {
+// skipPunctuation skips a comma or a bracket that stands between records.
+func (j *jsonSplitter) skipPunctuation(head []byte) bool {
 	switch c := head[0]; {
 	case c == ',':
 	case c == ']' && j.list != "":
@@ -123,7 +129,7 @@ func (j *jsonSplitter) passPunctuation(head []byte) bool {
 	default:
 		return false
 	}
-	j.w.pass(1)
+	j.w.skip(1)
 	return true
 }
 
@@ -134,12 +140,12 @@ func opensArray(head []byte) bool {
 }
 
 // object takes the object at the position as a record or as damage, or else steps into it.
-func (j *jsonSplitter) object(r *Record) bool {
+func (j *jsonSplitter) object(r *format.Record) bool {
 	w := j.w
-	r.Known = opensRequest(w.rest())
+	r.Recognized = otlp.OpensRequest(w.rest())
 	if size := j.line(); size > 0 {
-		r.Form, r.Data, r.Size = Line, w.rest()[:size], int64(size)
-		w.pass(size)
+		r.Form, r.Data, r.Size = format.Line, w.rest()[:size], int64(size)
+		w.skip(size)
 		return true
 	}
 	limit := j.whole
@@ -147,22 +153,22 @@ func (j *jsonSplitter) object(r *Record) bool {
 		limit = j.largest
 	}
 	size, err := j.scan(limit, (*jsonscan.Scanner).Skip)
-	// A download from Jaeger is one object, and the traces before a cut are whole.
-	cutDownload := errors.Is(err, jsonscan.ErrCut) && jaeger.Resembles(w.rest()[:size])
+	// In a download that is cut short, the traces before the cut are whole.
+	cutDownload := errors.Is(err, jsonscan.ErrCut) && j.isDownload(w.rest()[:size])
 	if (errors.Is(err, errTooLarge) || cutDownload) && j.list == "" {
-		if j.scanner.Reset(w.rest()[:size]); hasList(&j.scanner) {
+		if j.scanner.Reset(w.rest()[:size]); j.hasList(&j.scanner) {
 			j.objects, j.damaged, j.indent = 1, false, midLine
-			w.pass(1)
+			w.skip(1)
 			return false
 		}
 		size, err = j.scan(j.largest, (*jsonscan.Scanner).Skip)
 	}
 	if err != nil {
-		*r = j.lose(*r, size, err)
+		*r = j.skipDamage(*r, size, err)
 		return true
 	}
-	r.Form, r.Data, r.Size = JSON, w.rest()[:size], int64(size)
-	w.passText(size)
+	r.Form, r.Data, r.Size = format.JSON, w.rest()[:size], int64(size)
+	w.skipText(size)
 	j.indent, j.lastSize = midLine, size
 	return true
 }
@@ -184,7 +190,7 @@ func (j *jsonSplitter) line() int {
 			return 0
 		}
 	}
-	data := j.w.need(end + openingBytes)
+	data := j.w.need(end + otlp.OpeningBytes)
 	line, after := bytes.TrimRight(data[:end], blank), bytes.TrimLeft(data[end:], blank)
 	if line[len(line)-1] != '}' || len(after) > 0 && (after[0] == ',' || after[0] == ']' || after[0] == '}') {
 		return 0
@@ -196,7 +202,7 @@ func (j *jsonSplitter) line() int {
 // out of data. It returns how far read came, whether or not that ended in an error.
 func (j *jsonSplitter) scan(limit int, read func(*jsonscan.Scanner)) (int, error) {
 	defer j.scanner.Reset(nil)
-	for want := j.lastSize + min(j.lastSize/2, leastBytes); ; {
+	for want := j.lastSize + min(j.lastSize/2, minBufferBytes); ; {
 		data := j.w.need(min(want, limit+1))
 		data = data[:min(len(data), limit+1)]
 		ended := j.w.ended && len(data) == len(j.w.rest())
@@ -215,31 +221,44 @@ func (j *jsonSplitter) scan(limit int, read func(*jsonscan.Scanner)) (int, error
 	}
 }
 
-func isList(key string) bool { return otlp.SignalOf(key) != otlp.None || key == jaeger.List }
+// isList tells whether key names an array whose elements are records in themselves.
+func (j *jsonSplitter) isList(key string) bool {
+	return otlp.IsList(key) || key != "" && slices.ContainsFunc(j.formats, func(f *format.Format) bool { return f.List == key })
+}
+
+// isDownload tells whether text starts a file that is one object with all traces in a List, as Jaeger's is.
+func (j *jsonSplitter) isDownload(text []byte) bool {
+	return slices.ContainsFunc(j.formats, func(f *format.Format) bool { return f.List != "" && f.Claims(text) })
+}
+
+// claimed tells whether text is in any of the formats.
+func claimed(formats []*format.Format, text []byte) bool {
+	return slices.ContainsFunc(formats, func(f *format.Format) bool { return f.Claims(text) })
+}
 
 // hasList tells whether an object that runs past the end of the data has a list of records in that much of it.
-func hasList(s *jsonscan.Scanner) bool {
+func (j *jsonSplitter) hasList(s *jsonscan.Scanner) bool {
 	for key := range s.Members() {
 		switch name := string(key); {
-		case isList(name) && s.Peek() == '[':
+		case j.isList(name) && s.Peek() == '[':
 			return true
 		case !otlp.Wraps(name) || s.Peek() != '{':
 			s.Skip()
-		case hasList(s):
+		case j.hasList(s):
 			return true
 		}
 	}
 	return false
 }
 
-// member passes a member of a large request, or steps into it.
+// member skips a member of a large request, or steps into it.
 func (j *jsonSplitter) member() (int, error) {
 	var list string
 	var wrapper bool
 	size, err := j.scan(j.largest, func(s *jsonscan.Scanner) {
 		list, wrapper = "", false
 		switch key := string(s.Key()); {
-		case isList(key) && s.Peek() == '[':
+		case j.isList(key) && s.Peek() == '[':
 			list = key
 			s.Pos++
 		case otlp.Wraps(key) && s.Peek() == '{':
@@ -253,39 +272,39 @@ func (j *jsonSplitter) member() (int, error) {
 		if j.list, j.indent = list, midLine; wrapper {
 			j.objects++
 		}
-		j.w.passText(size)
+		j.w.skipText(size)
 	}
 	return size, err
 }
 
-// lose gives up the record at the position, in which a scan failed after so many bytes, and moves to the next.
-func (j *jsonSplitter) lose(r Record, failedAfter int, cause error) Record {
+// skipDamage marks the record at the position as damaged, after a scan of it failed at the given byte, and moves to the next.
+func (j *jsonSplitter) skipDamage(r format.Record, failedAfter int, cause error) format.Record {
 	w := j.w
 	failedLine := r.Line + int64(bytes.Count(w.rest()[:failedAfter], []byte("\n")))
 	atLineEnd := bytes.HasPrefix(w.rest()[failedAfter:], []byte("\r\n"))
-	r.Known = r.Known || jaeger.Resembles(w.rest()[:failedAfter])
-	// A cut record may have swallowed whole ones before it failed, so the search starts inside it.
+	r.Recognized = r.Recognized || claimed(j.formats, w.rest()[:failedAfter])
+	// The scan of a cut record may have run through whole records after it, so the search starts inside it.
 	from := 1
 	if j.nested++; r.Offset >= j.failedAt {
 		j.nested = 0
 	}
 	if j.nested >= rescans {
-		from = max(1, failedAfter-openingBytes)
+		from = max(1, failedAfter-otlp.OpeningBytes)
 	}
 	j.failedAt, j.damaged = max(j.failedAt, r.Offset+int64(failedAfter)), true
-	w.passText(from)
+	w.skipText(from)
 	j.resume()
 
-	r.Form, r.Size = Lost, w.offset-r.Offset
+	r.Form, r.Size = format.Damaged, w.offset-r.Offset
 	switch {
-	case errors.Is(cause, errNoObject) || errors.Is(cause, errTooLarge):
-		r.Problem = cause.Error()
+	case errors.Is(cause, format.ErrNoObject) || errors.Is(cause, errTooLarge):
+		r.Err = cause
 	case errors.Is(cause, jsonscan.ErrCut) || atLineEnd || int64(failedAfter) >= r.Size:
-		r.Problem = jsonscan.ErrCut.Error()
+		r.Err = jsonscan.ErrCut
 	case failedLine > r.Line:
-		r.Problem = fmt.Sprintf("%v on line %d", cause, failedLine)
+		r.Err = fmt.Errorf("%w on line %d", cause, failedLine)
 	default:
-		r.Problem = fmt.Sprintf("%v at byte %d of the record", cause, failedAfter)
+		r.Err = fmt.Errorf("%w at byte %d of the record", cause, failedAfter)
 	}
 	return r
 }
@@ -293,27 +312,27 @@ func (j *jsonSplitter) lose(r Record, failedAfter int, cause error) Record {
 // resume moves to the next request, the next element of a list, or the next line
 // that opens an object no deeper than the damaged one did, whichever comes first.
 func (j *jsonSplitter) resume() {
-	w, deepest := j.w, min(max(j.indent, 0), openingBytes/2)
+	w, deepest := j.w, min(max(j.indent, 0), otlp.OpeningBytes/2)
 	for j.indent = midLine; ; {
 		data := w.need(readBytes)
 		stretch := len(data)
 		if !w.ended {
-			stretch -= openingBytes
+			stretch -= otlp.OpeningBytes
 		}
 		for at, c := range data[:stretch] {
-			if c == '{' && (opensRequest(data[at:]) || j.list != "" && opensElement(data[at:])) {
-				w.passText(at)
+			if c == '{' && (otlp.OpensRequest(data[at:]) || j.list != "" && otlp.OpensElement(data[at:])) {
+				w.skipText(at)
 				return
 			}
 			if c == '\n' && opensLine(data[at+1:], deepest) {
-				w.passText(at)
+				w.skipText(at)
 				if data[at+1] == '{' && deepest > 0 {
 					j.objects, j.list = 0, ""
 				}
 				return
 			}
 		}
-		if w.passText(stretch); w.ended && len(w.rest()) == 0 {
+		if w.skipText(stretch); w.ended && len(w.rest()) == 0 {
 			return
 		}
 	}
@@ -322,47 +341,4 @@ func (j *jsonSplitter) resume() {
 func opensLine(line []byte, deepest int) bool {
 	text := bytes.TrimLeft(line[:min(len(line), deepest+1)], " \t")
 	return len(text) > 0 && text[0] == '{'
-}
-
-// firstKey returns the first key of the object that data starts with, and the byte that its value starts with.
-func firstKey(data []byte) (key []byte, value byte) {
-	rest, object := bytes.CutPrefix(data[:min(len(data), openingBytes)], []byte("{"))
-	rest, quoted := bytes.CutPrefix(bytes.TrimLeft(rest, blank), []byte(`"`))
-	if !object || !quoted {
-		return nil, 0
-	}
-	key, rest, _ = bytes.Cut(rest, []byte(`"`))
-	rest, colon := bytes.CutPrefix(bytes.TrimLeft(rest, blank), []byte(":"))
-	if rest = bytes.TrimLeft(rest, blank); !colon || len(rest) == 0 {
-		return nil, 0
-	}
-	return key, rest[0]
-}
-
-// opensRequest tells whether data starts with a request. No string
-// inside a record can look like that, since its quotes would be escaped.
-func opensRequest(data []byte) bool {
-	key, value := firstKey(data)
-	return value == '[' && otlp.SignalOf(string(key)) != otlp.None
-}
-
-// opensElement tells whether data starts with an element of a request's list.
-func opensElement(data []byte) bool {
-	key, value := firstKey(data)
-	return value == '{' && string(key) == "resource"
-}
-
-// findList returns the position of the first key in text that names a request's list, or -1.
-func findList(text []byte) int {
-	for at := 0; ; at++ {
-		quote := bytes.IndexByte(text[at:], '"')
-		if quote < 0 {
-			return -1
-		}
-		at += quote
-		key, rest, _ := bytes.Cut(text[at+1:min(len(text), at+openingBytes)], []byte(`"`))
-		if otlp.SignalOf(string(key)) != otlp.None && bytes.HasPrefix(bytes.TrimLeft(rest, blank), []byte(":")) {
-			return at
-		}
-	}
 }

@@ -3,7 +3,10 @@ package frame
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
+
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 )
 
 // Every request is a list of field 1, and each element of it has a resource, scopes and a schema URL, in any order.
@@ -22,6 +25,8 @@ const (
 	searchElements = 1024
 	searchBytes    = 32
 )
+
+var errNoRecord = errors.New("no record starts here")
 
 // field returns the length of the header of a length-delimited field, and that of the whole field.
 func field(data []byte) (header, size int, ok bool) {
@@ -53,75 +58,75 @@ func element(data []byte) (size int, ok bool) {
 	return size, true
 }
 
-func formOf(payload []byte) Form {
+func formOf(payload []byte) format.Form {
 	switch {
 	case bytes.HasPrefix(payload, []byte(zstdMagic)):
-		return Zstd
+		return format.Zstd
 	case len(payload) > 0 && payload[0] == '{':
-		return JSON
+		return format.JSON
 	}
-	return Proto
+	return format.Proto
 }
 
-// A bareSplitter reads a request with nothing around it, as the S3 exporter stores one.
+// An unframedSplitter reads a request with nothing around it, as the S3 exporter stores one.
 // Each element is a request in itself, so a request of any size is read piece by piece.
-type bareSplitter struct{ w *window }
+type unframedSplitter struct{ w *window }
 
-func (b *bareSplitter) next() (Record, bool) {
+func (b *unframedSplitter) next() (format.Record, bool) {
 	w := b.w
 	head := w.need(probeBytes)
 	if len(head) == 0 {
-		return Record{}, false
+		return format.Record{}, false
 	}
-	r := Record{Offset: w.offset, Known: w.offset > 0}
+	r := format.Record{Offset: w.offset, Recognized: w.offset > 0}
 	_, size, ok := field(head)
 	switch {
 	case !ok || head[0] != tagElement:
-		r.Problem = "the protobuf request is corrupt, and has no framing by which to resume"
-	case size > LimitRecordBytes:
-		r.Problem, r.Known = problemTooLarge, true
+		r.Err = errors.New("the protobuf request is corrupt, and has no framing by which to resume")
+	case size > limitRecordBytes:
+		r.Err, r.Recognized = errTooLarge, true
 	case len(w.need(size)) < size:
-		r.Problem, r.Known = cutShort(len(w.rest()), size), true
+		r.Err, r.Recognized = cutShort(len(w.rest()), size), true
 	default:
-		r.Form, r.Data, r.Size = Proto, w.rest()[:size], int64(size)
-		w.pass(size)
+		r.Form, r.Data, r.Size = format.Proto, w.rest()[:size], int64(size)
+		w.skip(size)
 		return r, true
 	}
 	for len(w.need(1)) > 0 {
-		w.pass(len(w.rest()))
+		w.skip(len(w.rest()))
 	}
 	r.Size = w.offset - r.Offset
 	return r, true
 }
 
-func cutShort(have, want int) string {
-	return fmt.Sprintf("the record ends early, after %d of its %d bytes", have, want)
+func cutShort(have, want int) error {
+	return fmt.Errorf("the record ends early, after %d of its %d bytes", have, want)
 }
 
 // A prefixedSplitter reads records that each follow their length, as the file exporter writes them.
 type prefixedSplitter struct{ w *window }
 
-func (p *prefixedSplitter) next() (Record, bool) {
+func (p *prefixedSplitter) next() (format.Record, bool) {
 	w := p.w
 	if len(w.need(prefixBytes)) == 0 {
-		return Record{}, false
+		return format.Record{}, false
 	}
-	r := Record{Offset: w.offset, Known: true, Problem: "no record starts here"}
+	r := format.Record{Offset: w.offset, Recognized: true, Err: errNoRecord}
 	size := p.size(0)
 	starts := p.startsRecord(0)
-	if starts && size-prefixBytes <= LimitRecordBytes && p.whole(size) {
+	if starts && size-prefixBytes <= limitRecordBytes && p.whole(size) {
 		r.Data, r.Size = w.rest()[prefixBytes:size], int64(size)
-		r.Form, r.Problem = formOf(r.Data), ""
-		w.pass(size)
+		r.Form, r.Err = formOf(r.Data), nil
+		w.skip(size)
 		return r, true
 	}
 	p.resume()
 	r.Size = w.offset - r.Offset
 	switch {
-	case starts && size-prefixBytes > LimitRecordBytes && r.Size >= int64(size):
-		r.Problem = problemTooLarge
+	case starts && size-prefixBytes > limitRecordBytes && r.Size >= int64(size):
+		r.Err = errTooLarge
 	case starts:
-		r.Problem = cutShort(int(r.Size), size)
+		r.Err = cutShort(int(r.Size), size)
 	}
 	return r, true
 }
@@ -157,19 +162,19 @@ func (p *prefixedSplitter) startsRecord(at int) bool {
 }
 
 func startsPayload(head []byte, size int) bool {
-	if formOf(head) == Zstd {
+	if formOf(head) == format.Zstd {
 		return true
 	}
 	first, ok := element(head)
 	return ok && first <= size && size < 1<<29
 }
 
-// find returns the distance to the first sure start of a record in a range, or -1.
+// find returns the distance to the first place in a range at which a record surelyStarts, or -1.
 // With followed, another record or the end of the file must come after it.
 func (p *prefixedSplitter) find(from, to int, followed bool) int {
 	data := p.w.need(to + prefixBytes)
 	for at := from; at < to && at+prefixBytes < len(data); at++ {
-		if c := data[at+prefixBytes]; c != tagElement && c != zstdMagic[0] || data[at] > LimitRecordBytes>>24 {
+		if c := data[at+prefixBytes]; c != tagElement && c != zstdMagic[0] || data[at] > limitRecordBytes>>24 {
 			continue
 		}
 		if !p.surelyStarts(at) {
@@ -186,13 +191,13 @@ func (p *prefixedSplitter) find(from, to int, followed bool) int {
 	return -1
 }
 
-// surelyStarts is startsRecord for a place at which no record need start, where a run of attributes can look like one.
+// surelyStarts is a stricter startsRecord for searching after damage, where a run of attributes can look like a record.
 func (p *prefixedSplitter) surelyStarts(at int) bool {
 	size := p.size(at)
-	return size >= searchBytes && size-prefixBytes <= LimitRecordBytes && p.startsRecord(at) && p.addsUp(at+prefixBytes, at+size)
+	return size >= searchBytes && size-prefixBytes <= limitRecordBytes && p.startsRecord(at) && p.addsUp(at+prefixBytes, at+size)
 }
 
-// addsUp tells whether the elements of a protobuf record end just where it does, which chance does not bring about.
+// addsUp tells whether the elements of a protobuf record end just where it does, which is unlikely to happen by chance.
 func (p *prefixedSplitter) addsUp(at, end int) bool {
 	if p.w.rest()[at] != tagElement {
 		return true
@@ -213,10 +218,10 @@ func (p *prefixedSplitter) resume() {
 	for from := 1; ; from = 0 {
 		stretch := min(readBytes, len(p.w.need(readBytes)))
 		if at := p.find(from, stretch, false); at >= 0 {
-			p.w.pass(at)
+			p.w.skip(at)
 			return
 		}
-		if p.w.pass(stretch); stretch == 0 {
+		if p.w.skip(stretch); stretch == 0 {
 			return
 		}
 	}

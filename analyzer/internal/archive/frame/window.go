@@ -10,7 +10,7 @@ import (
 const readBytes = 128 << 10
 
 // A window is the part of a file from a position on. Bytes that it has
-// shown stay as they are until their buffer is detached and recycled.
+// returned stay as they are until their buffer is detached and recycled.
 type window struct {
 	ctx    context.Context
 	source io.Reader
@@ -20,7 +20,7 @@ type window struct {
 
 	buffer []byte
 	pos    int
-	// offset is the position in the file, and newlines is how many of them passText has passed.
+	// offset is the position in the file, and newlines counts the line ends that skipText has skipped.
 	offset, newlines int64
 }
 
@@ -41,7 +41,7 @@ func (w *window) need(n int) []byte {
 	return w.rest()
 }
 
-// grow goes on in a buffer of at least the given size.
+// grow moves the rest to a new buffer of at least the given size.
 func (w *window) grow(size int) {
 	if w.admit != nil {
 		w.admit(size)
@@ -49,17 +49,17 @@ func (w *window) grow(size int) {
 	w.buffer, w.pos = append(newBuffer(size), w.rest()...), 0
 }
 
-func (w *window) pass(n int) {
+func (w *window) skip(n int) {
 	w.pos += n
 	w.offset += int64(n)
 }
 
-func (w *window) passText(n int) {
+func (w *window) skipText(n int) {
 	w.newlines += int64(bytes.Count(w.rest()[:n], []byte("\n")))
-	w.pass(n)
+	w.skip(n)
 }
 
-// detach hands over the buffer and goes on in another.
+// detach returns the buffer, which records point into, and moves the rest to a new one.
 func (w *window) detach() []byte {
 	old, rest := w.buffer, w.rest()
 	w.buffer, w.pos = nil, 0

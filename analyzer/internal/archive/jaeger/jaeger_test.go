@@ -1,14 +1,14 @@
 package jaeger
 
 import (
-	"errors"
+	"slices"
 	"strings"
 	"testing"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	at "github.com/spanmend/spanmend/analyzer/internal/archive/archivetest"
-	"github.com/spanmend/spanmend/analyzer/internal/archive/otlp"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 )
 
 const (
@@ -41,6 +41,14 @@ var conversions = map[string][2]string{
 			{"key":"w3c.tracestate","value":"ot=th:8"},{"key":"otel.dropped_attributes_count","type":"int64","value":2}]`),
 		inRequest(`"kind":3,"status":{"code":2,"message":"busy"},"traceState":"ot=th:8","droppedAttributesCount":2`),
 	},
+	"repeated key": {
+		inTrace(`"tags":[{"key":"k","value":"1"},{"key":"k","value":"2"}]`),
+		inRequest(`"attributes":[{"key":"k","value":{"stringValue":"1"}},{"key":"k","value":{"stringValue":"2"}}]`),
+	},
+	"equal processes stay apart": {
+		`{"spans":[{` + jaegerIDs + `,"process":{}},{` + jaegerIDs + `,"process":{}}]}`,
+		`{"resourceSpans":[{"scopeSpans":[{"spans":[{` + otlpIDs + `}]}]},{"scopeSpans":[{"spans":[{` + otlpIDs + `}]}]}]}`,
+	},
 	"status code": {inTrace(`"tags":[{"key":"otel.status_code","value":"ERROR"}]`), inRequest(`"status":{"code":2}`)},
 	"references": {
 		inTrace(`"parentSpanID":"0","references":[{"refType":"FOLLOWS_FROM","traceID":"abc","spanID":"2"},{"refType":"CHILD_OF","traceID":"d","spanID":"3"},
@@ -64,33 +72,45 @@ var conversions = map[string][2]string{
 	},
 }
 
-func convert(text string) (ptrace.Traces, error) {
-	converted, err := ToOTLP([]byte(text))
-	if err != nil {
-		return ptrace.Traces{}, err
-	}
-	_, traces, err := otlp.NewDecoder(1<<16).JSONTraces(converted, "")
-	return traces, err
+func convert(text string) (*format.Batch, error) {
+	return decoder{}.Decode(format.Record{Form: format.JSON, Data: []byte(text)})
 }
 
-func TestToOTLP(t *testing.T) {
+func describe(batch *format.Batch) (all []string) {
+	for i := range batch.Spans {
+		all = append(all, at.Describe(&batch.Spans[i]))
+	}
+	return all
+}
+
+func TestConversions(t *testing.T) {
 	for name, pair := range conversions {
-		want := at.JSON(at.Must((&ptrace.JSONUnmarshaler{}).UnmarshalTraces([]byte(pair[1]))))
-		if got, err := convert(pair[0]); err != nil {
+		want := at.Must((&ptrace.JSONUnmarshaler{}).UnmarshalTraces([]byte(pair[1])))
+		batch, err := convert(pair[0])
+		if err != nil {
 			t.Errorf("%s: %v", name, err)
-		} else if at.JSON(got) != want {
-			t.Errorf("%s: got\n%s, want\n%s", name, at.JSON(got), want)
+			continue
+		}
+		if got := describe(batch); !slices.Equal(got, at.DescribeAll(want)) {
+			t.Errorf("%s: got spans\n%v, want\n%v", name, got, at.DescribeAll(want))
+		}
+		if got := at.JSON(at.Must(batch.Traces())); got != at.JSON(want) {
+			t.Errorf("%s: got\n%s, want\n%s", name, got, at.JSON(want))
 		}
 	}
 }
 
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"data":[1,{"operationName":"query"}]}`:                     otlp.ErrForeign.Error(),
-		`{"spans":[{"traceId":"abc","spanId":"1","name":"chat"}]}`:   otlp.ErrForeign.Error(),
+		`{"data":[1,{"operationName":"query"}]}`:                     format.ErrForeign.Error(),
+		`{"spans":[{"traceId":"abc","spanId":"1","name":"chat"}]}`:   format.ErrForeign.Error(),
 		`{"spans":[{"operationName":"chat","spanID":"1"}]}`:          "lacks its ids",
 		`{"spans":[{"operationName":"chat","traceID":"1"}]}`:         "lacks its ids",
 		inTrace(`"processID":"p9"`):                                  "its process",
+		inTrace(`"flags":-1`):                                        "not a whole number",
+		inTrace(`"parentSpanID":"xyz"`):                              "not an id of 8 bytes",
+		inTrace(`"tags":[{"key":"k","type":"float64","value":[]}]`):  "expected a value",
+		inTrace(`"tags":[{"key":"k","type":"binary","value":"*"}]`):  "not base64",
 		inTrace(`"startTime":true`):                                  "starttime holds a JSON bool",
 		inTrace(`"startTime":1771237534577907000`):                   "not a whole number",
 		inTrace(`"tags":[{"key":"k","type":"int64","value":"ten"}]`): "not a whole number",
@@ -101,17 +121,18 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func FuzzToOTLP(f *testing.F) {
+// The spans that are analyzed are the spans that annotate writes.
+func FuzzDecode(f *testing.F) {
 	for _, pair := range conversions {
 		f.Add(pair[0])
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		converted, err := ToOTLP([]byte(text))
+		batch, err := convert(text)
 		if err != nil {
 			return
 		}
-		if _, _, err := otlp.NewDecoder(1<<16).JSONTraces(converted, ""); errors.Is(err, otlp.ErrForeign) {
-			t.Fatalf("%q gives %q, which is no request", text, converted)
+		if got, want := at.DescribeAll(at.Must(batch.Traces())), describe(batch); !slices.Equal(got, want) {
+			t.Fatalf("%q: wrote\n%v, read\n%v", text, got, want)
 		}
 	})
 }

@@ -5,77 +5,45 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A Signal is what a list in a request holds.
-type Signal uint8
-
-// The signals, and None for a key that names no such list.
-const (
-	None Signal = iota
-	Traces
-	Logs
-	Metrics
-)
-
-// SignalOf tells what a request keeps under key.
-func SignalOf(key string) Signal {
-	switch key {
-	case "resourceSpans", "resource_spans", "batches":
-		return Traces
-	case "resourceLogs", "resource_logs":
-		return Logs
-	case "resourceMetrics", "resource_metrics":
-		return Metrics
-	}
-	return None
-}
-
-// Wraps tells whether a query API puts a request under key, as Tempo's second and Jaeger's third do.
-func Wraps(key string) bool { return key == "trace" || key == "result" }
-
-// JSON decodes a request or, if list is not empty, one element of a request's list of that name.
-func (d *Decoder) JSON(data []byte, list string) (*Batch, error) {
+// decodeJSON decodes a request or, if list is not empty, one element of a request's list of that name.
+func (d *decoder) decodeJSON(data []byte, list string) error {
 	d.Release()
 	d.json.Reset(data)
-	known := true
-	if list == "" {
-		known = d.jsonRequest(true)
-	} else {
-		d.jsonElement(SignalOf(list))
+	switch {
+	case list == "":
+		if !d.jsonRequest(true) && d.jsonEnd() == nil {
+			return format.ErrForeign
+		}
+	case IsList(list):
+		d.jsonElement(signalOf(list))
+	default:
+		return format.ErrForeign
 	}
-	d.json.End()
-	if pos, err := d.json.Err(); err != nil {
-		return nil, fmt.Errorf("%w at byte %d of the record", err, pos)
-	}
-	if !known {
-		return nil, ErrForeign
-	}
-	return &d.batch, nil
+	return d.jsonEnd()
 }
 
-// JSONTraces is JSON, and also returns the traces in full.
-func (d *Decoder) JSONTraces(data []byte, list string) (*Batch, ptrace.Traces, error) {
-	d.json.Editing = true
-	batch, err := d.JSON(data, list)
-	d.json.Editing = false
-	if err != nil || len(batch.Spans) == 0 {
-		return batch, ptrace.NewTraces(), err
+// jsonEnd returns the first error in the record, which must end here.
+func (d *decoder) jsonEnd() error {
+	d.json.End()
+	if pos, err := d.json.Err(); err != nil {
+		return fmt.Errorf("%w at byte %d of the record", err, pos)
 	}
-	traces, err := (&ptrace.JSONUnmarshaler{}).UnmarshalTraces(append(d.canonical, "]}"...))
-	return batch, traces, err
+	return nil
 }
 
 // jsonRequest tells whether the object was a request. An empty one is, since that is how a request without content is written.
-func (d *Decoder) jsonRequest(outermost bool) (known bool) {
+func (d *decoder) jsonRequest(outermost bool) (known bool) {
 	empty := outermost
 	for key := range d.json.Members() {
 		empty = false
-		if signal := SignalOf(string(key)); signal != None && d.json.Peek() == '[' {
+		if of := signalOf(string(key)); of != noSignal && d.json.Peek() == '[' {
 			known = true
 			for range d.json.Elements() {
-				d.jsonElement(signal)
+				d.jsonElement(of)
 			}
 		} else if outermost && Wraps(string(key)) && d.json.Peek() == '{' {
 			known = d.jsonRequest(false) || known
@@ -86,19 +54,19 @@ func (d *Decoder) jsonRequest(outermost bool) (known bool) {
 	return known || empty
 }
 
-func (d *Decoder) jsonElement(signal Signal) {
-	switch signal {
-	case Traces:
+func (d *decoder) jsonElement(of signal) {
+	switch of {
+	case traceSignal:
 		start := d.json.Pos
 		d.jsonResourceSpans()
 		if d.json.Editing {
 			separator := ","
-			if d.canonical == nil {
+			if d.edited == nil {
 				separator = `{"resourceSpans":[`
 			}
-			d.canonical = d.json.AppendEdited(append(d.canonical, separator...), start)
+			d.edited = d.json.AppendEdited(append(d.edited, separator...), start)
 		}
-	case Logs:
+	case logSignal:
 		d.jsonResourceLogs()
 	default:
 		d.batch.Metrics = true
@@ -106,7 +74,7 @@ func (d *Decoder) jsonElement(signal Signal) {
 	}
 }
 
-func (d *Decoder) jsonResourceSpans() {
+func (d *decoder) jsonResourceSpans() {
 	first := len(d.batch.Spans)
 	var resource span.Attributes
 	var unknownList bool
@@ -132,7 +100,7 @@ func (d *Decoder) jsonResourceSpans() {
 }
 
 // jsonUnknown drops a member that OTLP does not define, and tells whether it was a list of objects.
-func (d *Decoder) jsonUnknown() bool {
+func (d *decoder) jsonUnknown() bool {
 	start := d.json.Pos
 	objects := d.json.Take("[") && d.json.Peek() == '{'
 	d.json.Pos = start
@@ -140,7 +108,7 @@ func (d *Decoder) jsonUnknown() bool {
 	return objects
 }
 
-func (d *Decoder) jsonResource(attributes *span.Attributes) {
+func (d *decoder) jsonResource(attributes *span.Attributes) {
 	for key := range d.json.Members() {
 		switch string(key) {
 		case "entityRefs", "entity_refs":
@@ -148,12 +116,12 @@ func (d *Decoder) jsonResource(attributes *span.Attributes) {
 				d.jsonEntity()
 			}
 		default:
-			d.jsonAttributed(key, attributes)
+			d.jsonSharedMember(key, attributes)
 		}
 	}
 }
 
-func (d *Decoder) jsonEntity() {
+func (d *decoder) jsonEntity() {
 	for key := range d.json.Members() {
 		switch string(key) {
 		case "schemaUrl", "schema_url", "type":
@@ -168,8 +136,8 @@ func (d *Decoder) jsonEntity() {
 	}
 }
 
-// jsonAttributed reads the members that all messages with attributes share, and drops any other.
-func (d *Decoder) jsonAttributed(key []byte, attributes *span.Attributes) {
+// jsonSharedMember reads the members that all messages with attributes share, and drops any other.
+func (d *decoder) jsonSharedMember(key []byte, attributes *span.Attributes) {
 	switch string(key) {
 	case "attributes":
 		d.jsonAttributes(attributes)
@@ -180,7 +148,7 @@ func (d *Decoder) jsonAttributed(key []byte, attributes *span.Attributes) {
 	}
 }
 
-func (d *Decoder) jsonScopeSpans() {
+func (d *decoder) jsonScopeSpans() {
 	first := len(d.batch.Spans)
 	var from scope
 	var unknownList bool
@@ -207,7 +175,7 @@ func (d *Decoder) jsonScopeSpans() {
 	d.setScope(first, from)
 }
 
-func (d *Decoder) jsonScope(s *scope) {
+func (d *decoder) jsonScope(s *scope) {
 	for key := range d.json.Members() {
 		switch string(key) {
 		case "name":
@@ -215,12 +183,12 @@ func (d *Decoder) jsonScope(s *scope) {
 		case "version":
 			s.version = d.jsonName()
 		default:
-			d.jsonAttributed(key, new(span.Attributes))
+			d.jsonSharedMember(key, new(span.Attributes))
 		}
 	}
 }
 
-func (d *Decoder) jsonSpan(s *span.Span) {
+func (d *decoder) jsonSpan(s *span.Span) {
 	firstEvent := len(d.events)
 	for key := range d.json.Members() {
 		switch string(key) {
@@ -265,7 +233,7 @@ func (d *Decoder) jsonSpan(s *span.Span) {
 	s.Events = tail(d.events, firstEvent)
 }
 
-func (d *Decoder) jsonEvent() {
+func (d *decoder) jsonEvent() {
 	var event span.Event
 	for key := range d.json.Members() {
 		switch string(key) {
@@ -274,14 +242,14 @@ func (d *Decoder) jsonEvent() {
 		case "timeUnixNano", "time_unix_nano":
 			event.Time = d.jsonTime()
 		default:
-			d.jsonAttributed(key, &event.Attributes)
+			d.jsonSharedMember(key, &event.Attributes)
 		}
 	}
 	d.events = append(d.events, event)
 	d.jsonLimits()
 }
 
-func (d *Decoder) jsonLink() {
+func (d *decoder) jsonLink() {
 	var to span.Key
 	for key := range d.json.Members() {
 		switch string(key) {
@@ -294,12 +262,12 @@ func (d *Decoder) jsonLink() {
 		case "flags":
 			d.jsonCount()
 		default:
-			d.jsonAttributed(key, new(span.Attributes))
+			d.jsonSharedMember(key, new(span.Attributes))
 		}
 	}
 }
 
-func (d *Decoder) jsonStatus(s *span.Span) {
+func (d *decoder) jsonStatus(s *span.Span) {
 	for key := range d.json.Members() {
 		switch string(key) {
 		case "code":
@@ -312,7 +280,7 @@ func (d *Decoder) jsonStatus(s *span.Span) {
 	}
 }
 
-func (d *Decoder) jsonResourceLogs() {
+func (d *decoder) jsonResourceLogs() {
 	for key := range d.json.Members() {
 		switch string(key) {
 		case "scopeLogs", "scope_logs", "instrumentationLibraryLogs", "instrumentation_library_logs":
@@ -325,7 +293,7 @@ func (d *Decoder) jsonResourceLogs() {
 	}
 }
 
-func (d *Decoder) jsonScopeLogs() {
+func (d *decoder) jsonScopeLogs() {
 	for key := range d.json.Members() {
 		switch string(key) {
 		case "logRecords", "log_records":
@@ -338,8 +306,8 @@ func (d *Decoder) jsonScopeLogs() {
 	}
 }
 
-func (d *Decoder) jsonLog() {
-	var log Log
+func (d *decoder) jsonLog() {
+	var log format.Log
 	var observed int64
 	for key := range d.json.Members() {
 		switch string(key) {
@@ -356,15 +324,20 @@ func (d *Decoder) jsonLog() {
 		case "body":
 			d.jsonValue(&log.Body, "")
 		default:
-			d.jsonAttributed(key, &log.Attributes)
+			d.jsonSharedMember(key, &log.Attributes)
 		}
 	}
 	d.addLog(log, observed)
 	d.jsonLimits()
 }
 
-func (d *Decoder) jsonLimits() {
-	if err := d.overLimit(); err != nil {
+func (d *decoder) jsonLimits() {
+	d.jsonCheck(d.overLimit())
+}
+
+// jsonCheck stops reading if err is set.
+func (d *decoder) jsonCheck(err error) {
+	if err != nil {
 		d.json.Fail(err)
 	}
 }

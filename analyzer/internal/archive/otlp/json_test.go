@@ -12,12 +12,25 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	at "github.com/spanmend/spanmend/analyzer/internal/archive/archivetest"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
 const testMemory = 1 << 20
 
-func describe(b *Batch) []string {
+var (
+	reading   = format.Options{Memory: testMemory}
+	rewriting = format.Options{Memory: testMemory, Rewrite: true}
+)
+
+func jsonRecord(text string) format.Record {
+	return format.Record{Form: format.JSON, Data: []byte(text)}
+}
+func protoRecord(data string) format.Record {
+	return format.Record{Form: format.Proto, Data: []byte(data)}
+}
+
+func describe(b *format.Batch) []string {
 	var all []string
 	for i := range b.Spans {
 		all = append(all, at.Describe(&b.Spans[i]))
@@ -70,10 +83,10 @@ var spellings = map[string][2]string{
 }
 
 func TestJSONSpellings(t *testing.T) {
-	d := NewDecoder(testMemory)
+	d := newDecoder(rewriting)
 	for name, pair := range spellings {
 		want := at.Must((&ptrace.JSONUnmarshaler{}).UnmarshalTraces([]byte(pair[1])))
-		batch, traces, err := d.JSONTraces([]byte(pair[0]), "")
+		batch, err := d.Decode(jsonRecord(pair[0]))
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 			continue
@@ -81,7 +94,7 @@ func TestJSONSpellings(t *testing.T) {
 		if got := describe(batch); len(got) == 0 || !slices.Equal(got, at.DescribeAll(want)) {
 			t.Errorf("%s: got spans\n%v, want\n%v", name, got, at.DescribeAll(want))
 		}
-		if got := at.JSON(traces); got != at.JSON(want) {
+		if got := at.JSON(at.Must(batch.Traces())); got != at.JSON(want) {
 			t.Errorf("%s: got traces\n%s, want\n%s", name, got, at.JSON(want))
 		}
 	}
@@ -118,17 +131,17 @@ var corruptJSON = map[string]string{
 }
 
 func TestCorruptJSONGivesNoSpans(t *testing.T) {
-	d := NewDecoder(testMemory)
+	d := newDecoder(reading)
 	for text, want := range corruptJSON {
-		if batch, err := d.JSON([]byte(text), ""); batch != nil || err == nil || !strings.Contains(err.Error(), want) {
+		if batch, err := d.Decode(jsonRecord(text)); batch != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.200s: got %v, want %q", text, err, want)
 		}
 	}
 }
 
 func TestTooManyItems(t *testing.T) {
-	d := NewDecoder(testMemory)
-	if _, err := d.JSON([]byte(withSpan(`"events":[{}`+strings.Repeat(",{}", limitSpans-1)+"]")), ""); !errors.Is(err, errSpans) {
+	d := newDecoder(reading)
+	if _, err := d.Decode(jsonRecord(withSpan(`"events":[{}` + strings.Repeat(",{}", format.LimitSpans-1) + "]"))); !errors.Is(err, format.ErrSpans) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -137,15 +150,15 @@ func TestForeignJSON(t *testing.T) {
 	for text, foreign := range map[string]bool{
 		`{}`: false, `{"resourceSpans":[]}`: false, `{"a":1}`: true, `{"batches":3}`: true, `{"trace":{}}`: true, `{"trace":{"trace":` + full + `}}`: true,
 	} {
-		if _, err := NewDecoder(testMemory).JSON([]byte(text), ""); errors.Is(err, ErrForeign) != foreign || !foreign && err != nil {
+		if _, err := newDecoder(reading).Decode(jsonRecord(text)); errors.Is(err, format.ErrForeign) != foreign || !foreign && err != nil {
 			t.Errorf("%.40s: got %v", text, err)
 		}
 	}
 }
 
 func TestSignalsAreToldByContent(t *testing.T) {
-	logs := &Batch{Logs: []Log{
-		{span.Key{Trace: span.TraceID{0xab}, Span: span.ID{0xfb, 0xff, 7: 1}}, span.Event{
+	logs := &format.Batch{Logs: []format.Log{
+		{Key: span.Key{Trace: span.TraceID{0xab}, Span: span.ID{0xfb, 0xff, 7: 1}}, Event: span.Event{
 			Name: "gen_ai.choice", Time: 5, Attributes: span.Attributes{{Key: "gen_ai.system", Value: span.StringValue("openai")}},
 			Body: span.Value{Type: span.Map, Items: span.Attributes{{Key: "content", Value: span.StringValue("hello")}}},
 		}},
@@ -155,7 +168,7 @@ func TestSignalsAreToldByContent(t *testing.T) {
 	onlyBody.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().RemoveIf(func(r plog.LogRecord) bool { return r.EventName() != "" })
 	named := span.Attributes{{Key: "event.name", Value: span.StringValue("e")}}
 	jsonLogs := string(at.Must((&plog.JSONMarshaler{}).MarshalLogs(at.Logs())))
-	for data, want := range map[string]*Batch{
+	for data, want := range map[string]*format.Batch{
 		jsonLogs:                    logs,
 		snakeCase.Replace(jsonLogs): logs,
 		string(at.Must((&plog.ProtoMarshaler{}).MarshalLogs(at.Logs()))):          logs,
@@ -163,13 +176,13 @@ func TestSignalsAreToldByContent(t *testing.T) {
 		string(at.Must((&pmetric.JSONMarshaler{}).MarshalMetrics(at.Metrics()))):  {Metrics: true},
 		string(at.Must((&pmetric.ProtoMarshaler{}).MarshalMetrics(at.Metrics()))): {Metrics: true},
 		`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"observedTimeUnixNano":"6","attributes":[{"key":"event.name","value":{"stringValue":"e"}}]}]}]}]}`: {
-			Logs: []Log{{Event: span.Event{Name: "e", Time: 6, Attributes: named}}},
+			Logs: []format.Log{{Event: span.Event{Name: "e", Time: 6, Attributes: named}}},
 		},
 	} {
-		d := NewDecoder(testMemory)
-		got, err := d.JSON([]byte(data), "")
+		d := newDecoder(reading)
+		got, err := d.Decode(jsonRecord(data))
 		if data[0] != '{' {
-			got, err = d.Proto([]byte(data))
+			got, err = d.Decode(protoRecord(data))
 		}
 		if err != nil || len(got.Spans) > 0 || got.Metrics != want.Metrics || !reflect.DeepEqual(got.Logs, want.Logs) {
 			t.Errorf("%q: got %+v, %v; want %+v", data, got, err, want)
@@ -177,7 +190,7 @@ func TestSignalsAreToldByContent(t *testing.T) {
 	}
 }
 
-// What the Decoder takes, pdata must read the same once the edits are applied. Edits only respell values and drop what OTLP does not define.
+// What the decoder takes, pdata must read the same once the edits are applied. Edits only respell values and drop what OTLP does not define.
 func FuzzJSONAgreesWithPdata(f *testing.F) {
 	for _, pair := range spellings {
 		f.Add([]byte(pair[0]))
@@ -185,19 +198,19 @@ func FuzzJSONAgreesWithPdata(f *testing.F) {
 	for text := range corruptJSON {
 		f.Add([]byte(text))
 	}
-	d := NewDecoder(testMemory)
+	d, rewriter := newDecoder(reading), newDecoder(rewriting)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		batch, err := d.JSON(data, "")
+		batch, err := d.Decode(jsonRecord(string(data)))
 		if err != nil {
 			return
 		}
 		got := describe(batch)
-		_, traces, err := d.JSONTraces(data, "")
+		batch, err = rewriter.Decode(jsonRecord(string(data)))
 		if err != nil {
 			t.Fatalf("pdata refuses %q: %v", data, err)
 		}
 		// pdata reads a lone surrogate together with the escape after it.
-		if want := at.DescribeAll(traces); len(got) != len(want) || !slices.Equal(got, want) && !strings.Contains(strings.ToLower(string(data)), `\ud`) {
+		if want := at.DescribeAll(at.Must(batch.Traces())); len(got) != len(want) || !slices.Equal(got, want) && !strings.Contains(strings.ToLower(string(data)), `\ud`) {
 			t.Fatalf("%q: got\n%v, want\n%v", data, got, want)
 		}
 	})

@@ -1,16 +1,15 @@
 package otlp
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -25,7 +24,17 @@ var (
 	statusCodes = enum{"STATUS_CODE_", []string{"UNSET", "OK", "ERROR"}}
 )
 
-func (d *Decoder) jsonAttributes(into *span.Attributes) {
+// parse reads a number or a name, the latter in any case and with or without its prefix.
+func (e enum) parse(text []byte) (n int64, ok bool) {
+	if len(text) > 0 && text[0] > '9' {
+		n = int64(slices.Index(e.names, strings.TrimPrefix(strings.ToUpper(string(text)), e.prefix)))
+		return n, n >= 0
+	}
+	n, err := format.ParseInteger(text, math.MinInt32, math.MaxInt32)
+	return n, err == nil
+}
+
+func (d *decoder) jsonAttributes(into *span.Attributes) {
 	if *into != nil {
 		d.json.Fail(errTwice)
 	}
@@ -39,17 +48,18 @@ func (d *Decoder) jsonAttributes(into *span.Attributes) {
 	*into = d.closeList(mark)
 }
 
-// jsonUsualAttribute reads a string or a whole number in the very spelling that exporters use, and else reads nothing.
-func (d *Decoder) jsonUsualAttribute() bool {
+// jsonUsualAttribute is the fast path. It reads an attribute with a string or a whole number
+// if that is spelled byte for byte as exporters spell it, and else reads nothing.
+func (d *decoder) jsonUsualAttribute() bool {
 	start := d.json.Pos
 	var value span.Value
 	switch key := d.jsonUsualKey(); {
 	case key == nil:
 	case d.json.Take(`"stringValue":"`):
 		if text, ok := d.json.PlainText(shortText); ok {
-			value = span.StringValue(d.short(key, text))
+			value = span.StringValue(d.shortString(key, text))
 		} else {
-			value = d.history.read(&d.json, key.name)
+			value = d.long.read(&d.json, key.name)
 		}
 	case !d.json.Editing && d.json.Take(`"intValue":"`):
 		d.json.Pos--
@@ -64,9 +74,9 @@ func (d *Decoder) jsonUsualAttribute() bool {
 }
 
 // jsonUsualKey reads an attribute up to the type of its value, or returns nil.
-func (d *Decoder) jsonUsualKey() *knownKey {
+func (d *decoder) jsonUsualKey() *knownKey {
 	for _, key := range d.keys.likely() {
-		if key != nil && key.opening != "" && d.json.Take(key.opening) {
+		if key != nil && key.jsonPrefix != "" && d.json.Take(key.jsonPrefix) {
 			d.keys.last = key
 			return key
 		}
@@ -80,13 +90,13 @@ func (d *Decoder) jsonUsualKey() *knownKey {
 		return nil
 	}
 	key := d.keys.read(name)
-	if key.opening == "" {
-		key.opening = string(d.json.Data[start:d.json.Pos])
+	if key.jsonPrefix == "" {
+		key.jsonPrefix = string(d.json.Data[start:d.json.Pos])
 	}
 	return key
 }
 
-func (d *Decoder) jsonAttribute() {
+func (d *decoder) jsonAttribute() {
 	var item span.Attribute
 	for key := range d.json.Members() {
 		switch string(key) {
@@ -102,7 +112,7 @@ func (d *Decoder) jsonAttribute() {
 }
 
 // jsonValue reads an AnyValue. Its long strings are compared with earlier ones under the same attribute.
-func (d *Decoder) jsonValue(v *span.Value, attribute string) {
+func (d *decoder) jsonValue(v *span.Value, attribute string) {
 	for key := range d.json.Members() {
 		switch string(key) {
 		case "stringValue", "string_value":
@@ -125,7 +135,7 @@ func (d *Decoder) jsonValue(v *span.Value, attribute string) {
 	}
 }
 
-func (d *Decoder) jsonItems(of span.Type, attribute string) (items span.Attributes) {
+func (d *decoder) jsonItems(of span.Type, attribute string) (items span.Attributes) {
 	for key := range d.json.Members() {
 		switch {
 		case string(key) != "values":
@@ -141,7 +151,7 @@ func (d *Decoder) jsonItems(of span.Type, attribute string) (items span.Attribut
 	return items
 }
 
-func (d *Decoder) jsonList(attribute string) span.Attributes {
+func (d *decoder) jsonList(attribute string) span.Attributes {
 	mark := len(d.open)
 	for range d.json.Elements() {
 		var item span.Attribute
@@ -153,88 +163,54 @@ func (d *Decoder) jsonList(attribute string) span.Attributes {
 }
 
 // jsonName reads a string that is expected to be short and to recur.
-func (d *Decoder) jsonName() string { return d.strings.get(d.json.Text()) }
+func (d *decoder) jsonName() string { return d.strings.get(d.json.Text()) }
 
-func (d *Decoder) jsonString(attribute string) span.Value {
+func (d *decoder) jsonString(attribute string) span.Value {
 	if !d.json.OpenText() {
 		return span.StringValue("")
 	}
 	if text, ok := d.json.PlainText(shortText); ok {
 		return span.StringValue(d.strings.get(text))
 	}
-	return d.history.read(&d.json, attribute)
+	return d.long.read(&d.json, attribute)
 }
 
 // jsonScalar reads a number, or a string that should hold one, and says where it started.
-func (d *Decoder) jsonScalar() (text []byte, start int) {
-	quoted := d.json.Peek() == '"'
-	if start = d.json.Pos; quoted {
-		return d.json.Text(), start
-	}
-	return d.json.Number(), start
+func (d *decoder) jsonScalar() (text []byte, start int) {
+	d.json.Peek()
+	start = d.json.Pos
+	return d.json.Scalar(), start
 }
 
-// wholeNumber also takes a number that has been through a float, as in 3.0 or 1.7e+18.
-func wholeNumber(text []byte) (n int64, ok bool) {
-	if n, ok := plainDigits(text); ok {
-		return n, true
-	}
-	if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
-		return n, true
-	}
-	f, err := strconv.ParseFloat(string(text), 64)
-	return int64(f), err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<63
-}
-
-// plainDigits is a short cut for the usual number, such as a time in nanoseconds.
-func plainDigits(text []byte) (int64, bool) {
-	var n uint64
-	for _, c := range text {
-		if c -= '0'; c > 9 {
-			return 0, false
-		}
-		n = 10*n + uint64(c)
-	}
-	return int64(n), len(text) > 0 && len(text) <= len("9223372036854775807") && n <= math.MaxInt64
-}
-
-func (d *Decoder) jsonInteger(least, most int64) int64 {
+func (d *decoder) jsonInteger(least, most int64) int64 {
 	text, start := d.jsonScalar()
-	n, ok := wholeNumber(text)
-	if !ok || n < least || n > most {
-		d.json.Fail(fmt.Errorf("%.40q is not a whole number that fits its field", text))
-	}
+	n, err := format.ParseInteger(text, least, most)
+	d.jsonCheck(err)
 	if d.json.Editing {
 		d.json.Replace(start, `"`+strconv.FormatInt(n, 10)+`"`)
 	}
 	return n
 }
 
-func (d *Decoder) jsonTime() int64 { return d.jsonInteger(0, math.MaxInt64) }
+func (d *decoder) jsonTime() int64 { return d.jsonInteger(0, math.MaxInt64) }
 
-func (d *Decoder) jsonCount() uint32 { return uint32(d.jsonInteger(0, math.MaxUint32)) }
+func (d *decoder) jsonCount() uint32 { return uint32(d.jsonInteger(0, math.MaxUint32)) }
 
-func (d *Decoder) jsonDouble() float64 {
+func (d *decoder) jsonDouble() float64 {
 	text, start := d.jsonScalar()
-	f, err := strconv.ParseFloat(string(text), 64)
-	if err != nil {
-		d.json.Fail(fmt.Errorf("%.40q is not a number", text))
-	}
+	f, err := format.ParseDouble(text)
+	d.jsonCheck(err)
 	if d.json.Editing {
 		d.json.Replace(start, `"`+string(text)+`"`)
 	}
 	return f
 }
 
-// jsonEnum reads a number or a name, the latter in any case and with or without its prefix.
-func (d *Decoder) jsonEnum(e enum) int64 {
+func (d *decoder) jsonEnum(e enum) int64 {
 	text, start := d.jsonScalar()
-	n, ok := wholeNumber(text)
-	if !ok || n != int64(int32(n)) {
-		n = int64(slices.Index(e.names, strings.TrimPrefix(strings.ToUpper(string(text)), e.prefix)))
-		if n < 0 {
-			d.json.Fail(fmt.Errorf("%.40q is no %s name", text, strings.TrimSuffix(e.prefix, "_")))
-		}
+	n, ok := e.parse(text)
+	if !ok {
+		d.json.Fail(fmt.Errorf("%.40q is no %s name", text, strings.TrimSuffix(e.prefix, "_")))
 	}
 	if d.json.Editing {
 		d.json.Replace(start, strconv.FormatInt(n, 10))
@@ -242,50 +218,20 @@ func (d *Decoder) jsonEnum(e enum) int64 {
 	return n
 }
 
-func (d *Decoder) jsonBytes() []byte {
+func (d *decoder) jsonBytes() []byte {
 	start := d.json.Pos
-	raw, ok := fromBase64(d.json.Text())
-	if !ok {
-		d.json.Fail(errors.New("a bytes value is not base64"))
-	}
+	raw, err := format.ParseBytes(d.json.Text())
+	d.jsonCheck(err)
 	if d.json.Editing {
 		d.json.Replace(start, `"`+base64.StdEncoding.EncodeToString(raw)+`"`)
 	}
 	return raw
 }
 
-// fromBase64 takes both alphabets, padded or not, as protobuf's JSON mapping does.
-func fromBase64(text []byte) ([]byte, bool) {
-	encoding := base64.RawStdEncoding
-	if bytes.ContainsAny(text, "-_") {
-		encoding = base64.RawURLEncoding
-	}
-	raw, err := encoding.AppendDecode(nil, bytes.TrimRight(text, "="))
-	return raw, err == nil
-}
-
-// jsonID reads an id in hex, as OTLP has it, or in padded base64, as protobuf's JSON mapping has it.
-func (d *Decoder) jsonID(id []byte) {
+func (d *decoder) jsonID(id []byte) {
 	start := d.json.Pos
-	text := d.json.Text()
-	if !decodeID(id, text) {
-		d.json.Fail(fmt.Errorf("%.40q is not an id of %d bytes in hex or base64", text, len(id)))
-	}
+	d.jsonCheck(format.ParseID(id, d.json.Text()))
 	if d.json.Editing {
 		d.json.Replace(start, `"`+hex.EncodeToString(id)+`"`)
 	}
-}
-
-func decodeID(id, text []byte) bool {
-	clear(id)
-	switch len(text) {
-	case 0, hex.EncodedLen(len(id)), hex.EncodedLen(len(span.ID{})): // Grafana drops the upper half of a trace id if it is zero.
-		_, err := hex.Decode(id[len(id)-hex.DecodedLen(len(text)):], text)
-		return err == nil
-	case base64.StdEncoding.EncodedLen(len(id)):
-		raw, ok := fromBase64(text)
-		copy(id, raw)
-		return ok && len(raw) == len(id)
-	}
-	return false
 }

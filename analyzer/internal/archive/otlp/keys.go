@@ -1,9 +1,9 @@
 package otlp
 
-// limitKeys is how many attribute keys are followed at once. With more, the table starts again.
+// limitKeys is how many attribute keys are remembered. With more, the table starts again.
 const limitKeys = 4096
 
-// A keyTable foresees the next attribute, since spans of one kind list the same keys in the same order.
+// A keyTable predicts the key of the next attribute, since spans of one kind list the same keys in the same order.
 type keyTable struct {
 	byName map[string]*knownKey
 	// last is the key that was last read.
@@ -13,8 +13,8 @@ type keyTable struct {
 // A knownKey is an attribute key with what came with it the last time.
 type knownKey struct {
 	name string
-	// opening is how exporters start the attribute in JSON, up to the type of its value; or "" until it has been seen so.
-	opening string
+	// jsonPrefix is how exporters start the attribute in JSON, up to the type of its value. It is "" until it has been seen.
+	jsonPrefix string
 	// text is its latest short string.
 	text string
 	// next has the keys that have lately come after it.
@@ -23,7 +23,7 @@ type knownKey struct {
 
 var noKeys [2]*knownKey
 
-// likely returns the keys that may well come next, or nil in their place.
+// likely returns the keys that have lately followed the last one. Either may be nil.
 func (t *keyTable) likely() *[2]*knownKey {
 	if t.last == nil {
 		return &noKeys
@@ -54,8 +54,8 @@ func (t *keyTable) read(name []byte) *knownKey {
 	return key
 }
 
-// short returns a short string under the key, which is most often the same as the last time.
-func (d *Decoder) short(key *knownKey, text []byte) string {
+// shortString returns text as a string, with no lookup if the key had the same value the last time.
+func (d *decoder) shortString(key *knownKey, text []byte) string {
 	if key.text != string(text) {
 		key.text = d.strings.get(text)
 	}

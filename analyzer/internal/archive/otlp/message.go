@@ -11,7 +11,7 @@ var errWire = errors.New("a protobuf field is malformed or runs past the end of 
 
 // A message reads the fields of one protobuf message.
 type message struct {
-	d    *Decoder
+	d    *decoder
 	rest []byte
 
 	// The field that next has read.
@@ -21,7 +21,7 @@ type message struct {
 	payload []byte
 }
 
-func (d *Decoder) failProto(err error) {
+func (d *decoder) failProto(err error) {
 	if d.protoErr == nil {
 		d.protoErr = err
 	}

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -21,32 +22,19 @@ var (
 	errNoSpan  = errors.New("a span has neither times nor ids")
 )
 
-// Proto decodes a request. Nothing in protobuf names the signal, and the three
+// decodeProto decodes a request. Nothing in protobuf names the signal, and the three
 // requests differ only in their innermost messages, so each is tried in turn.
-func (d *Decoder) Proto(data []byte) (*Batch, error) {
-	err := d.protoRequest(data, (*Decoder).protoSpan)
-	if err == nil {
-		return &d.batch, nil
-	}
-	if isMetrics(data) {
+func (d *decoder) decodeProto(data []byte) error {
+	err := d.protoRequest(data, (*decoder).protoSpan)
+	switch {
+	case err == nil:
+	case isMetrics(data):
 		d.Release()
 		d.batch.Metrics = true
-		return &d.batch, nil
+	case d.protoRequest(data, (*decoder).protoLog) != nil:
+		return err
 	}
-	if d.protoRequest(data, (*Decoder).protoLog) == nil {
-		return &d.batch, nil
-	}
-	return nil, err
-}
-
-// ProtoTraces is Proto, and also returns the traces in full.
-func (d *Decoder) ProtoTraces(data []byte) (*Batch, ptrace.Traces, error) {
-	batch, err := d.Proto(data)
-	if err != nil || len(batch.Spans) == 0 {
-		return batch, ptrace.NewTraces(), err
-	}
-	traces, err := (&ptrace.ProtoUnmarshaler{}).UnmarshalTraces(data)
-	return batch, traces, err
+	return nil
 }
 
 func isMetrics(data []byte) bool {
@@ -67,7 +55,7 @@ func isMetrics(data []byte) bool {
 }
 
 // protoRequest walks the levels that all signals share, and reads each innermost message with item.
-func (d *Decoder) protoRequest(data []byte, item func(*Decoder, message)) error {
+func (d *decoder) protoRequest(data []byte, item func(*decoder, message)) error {
 	d.Release()
 	var unknown bool
 	for m := (message{d: d, rest: data}); m.next(); {
@@ -81,16 +69,16 @@ func (d *Decoder) protoRequest(data []byte, item func(*Decoder, message)) error 
 	return d.protoErr
 }
 
-// protoUnknown fails if a message that had an unknown field of some length gave no items.
-func (d *Decoder) protoUnknown(seen bool, itemsBefore int) {
+// protoUnknown fails if a message had an unknown length-delimited field and gave no spans or log records.
+func (d *decoder) protoUnknown(seen bool, itemsBefore int) {
 	if seen && d.items() == itemsBefore {
 		d.failProto(errUnknown)
 	}
 }
 
-func (d *Decoder) items() int { return len(d.batch.Spans) + len(d.batch.Logs) }
+func (d *decoder) items() int { return len(d.batch.Spans) + len(d.batch.Logs) }
 
-func (d *Decoder) protoResourceItems(m message, item func(*Decoder, message)) {
+func (d *decoder) protoResourceItems(m message, item func(*decoder, message)) {
 	first, mark, before, unknown := len(d.batch.Spans), len(d.open), d.items(), false
 	for m.next() {
 		switch m.field {
@@ -108,8 +96,8 @@ func (d *Decoder) protoResourceItems(m message, item func(*Decoder, message)) {
 	d.setResource(first, d.closeList(mark))
 }
 
-// protoResource leaves the resource's attributes open.
-func (d *Decoder) protoResource(m message) {
+// protoResource adds the resource's attributes to the open list, which its caller closes.
+func (d *decoder) protoResource(m message) {
 	for m.next() {
 		switch m.field {
 		case 1:
@@ -126,7 +114,7 @@ func (d *Decoder) protoResource(m message) {
 	}
 }
 
-func (d *Decoder) protoScopeItems(m message, item func(*Decoder, message)) {
+func (d *decoder) protoScopeItems(m message, item func(*decoder, message)) {
 	first, before, unknown := len(d.batch.Spans), d.items(), false
 	var from scope
 	for m.next() {
@@ -146,7 +134,7 @@ func (d *Decoder) protoScopeItems(m message, item func(*Decoder, message)) {
 	d.setScope(first, from)
 }
 
-func (d *Decoder) protoScope(m message, s *scope) {
+func (d *decoder) protoScope(m message, s *scope) {
 	mark := len(d.open)
 	for m.next() {
 		switch m.field {
@@ -163,7 +151,7 @@ func (d *Decoder) protoScope(m message, s *scope) {
 	d.open = d.open[:mark]
 }
 
-func (d *Decoder) protoSpan(m message) {
+func (d *decoder) protoSpan(m message) {
 	d.batch.Spans = append(d.batch.Spans, span.Span{})
 	s := &d.batch.Spans[len(d.batch.Spans)-1]
 	mark, firstEvent := len(d.open), len(d.events)
@@ -207,13 +195,13 @@ func (d *Decoder) protoSpan(m message) {
 	}
 }
 
-// couldBeSpan rules out what else has a span's wire types: a log record with only a body,
+// couldBeSpan rules out the other messages that have a span's wire types: a log record with only a body,
 // and a gauge, whose data points read as a name that starts with their tag.
 func couldBeSpan(s *span.Span) bool {
 	return s.Start != 0 || s.End != 0 || s.Trace != span.TraceID{} && s.Span != span.ID{} && !strings.HasPrefix(s.Name, "\n")
 }
 
-func (d *Decoder) protoEvent(m message) {
+func (d *decoder) protoEvent(m message) {
 	var event span.Event
 	mark := len(d.open)
 	for m.next() {
@@ -233,7 +221,7 @@ func (d *Decoder) protoEvent(m message) {
 	d.failProto(d.overLimit())
 }
 
-func (d *Decoder) protoLink(m message) {
+func (d *decoder) protoLink(m message) {
 	var to span.Key
 	mark := len(d.open)
 	for m.next() {
@@ -266,8 +254,8 @@ func protoStatus(m message, s *span.Span) {
 	}
 }
 
-func (d *Decoder) protoLog(m message) {
-	var log Log
+func (d *decoder) protoLog(m message) {
+	var log format.Log
 	var observed int64
 	mark := len(d.open)
 	for m.next() {
@@ -299,7 +287,7 @@ func (d *Decoder) protoLog(m message) {
 }
 
 // protoAttribute adds a KeyValue to the innermost open list.
-func (d *Decoder) protoAttribute(m message, depth int) {
+func (d *decoder) protoAttribute(m message, depth int) {
 	d.protoDepth(depth)
 	var item span.Attribute
 	for m.next() {
@@ -307,7 +295,7 @@ func (d *Decoder) protoAttribute(m message, depth int) {
 		case 1:
 			item.Key = d.protoKey(m.bytes())
 		case 2:
-			d.protoValue(m.nested(), &item.Value, cmp.Or(item.Key, m.historyKey()), depth+1)
+			d.protoValue(m.nested(), &item.Value, cmp.Or(item.Key, m.keyAhead()), depth+1)
 		case 3:
 			m.number(protowire.VarintType)
 		}
@@ -315,22 +303,22 @@ func (d *Decoder) protoAttribute(m message, depth int) {
 	d.protoAdd(item)
 }
 
-func (d *Decoder) protoKey(name []byte) string {
+func (d *decoder) protoKey(name []byte) string {
 	if len(name) >= shortText {
 		return d.strings.get(name)
 	}
 	return d.keys.read(name).name
 }
 
-// historyKey returns that key if it is all that is left of a KeyValue: pdata writes a key after its value.
-func (m *message) historyKey() string {
+// keyAhead returns historyKey if that is all that is left of a KeyValue: pdata writes a key after its value.
+func (m *message) keyAhead() string {
 	if len(m.rest) == 2+len(historyKey) && string(m.rest[2:]) == historyKey && m.rest[0] == 1<<3|byte(protowire.BytesType) && int(m.rest[1]) == len(historyKey) {
 		return historyKey
 	}
 	return ""
 }
 
-func (d *Decoder) protoValue(m message, v *span.Value, key string, depth int) {
+func (d *decoder) protoValue(m message, v *span.Value, key string, depth int) {
 	d.protoDepth(depth)
 	for m.next() {
 		switch m.field {
@@ -355,14 +343,14 @@ func (d *Decoder) protoValue(m message, v *span.Value, key string, depth int) {
 	}
 }
 
-func (d *Decoder) protoString(text []byte, key string) span.Value {
-	if growing(key, "", text) {
-		return d.history.lists.get("", text)
+func (d *decoder) protoString(text []byte, key string) span.Value {
+	if isHistory(key, "", text) {
+		return d.long.histories.get("", text)
 	}
 	return span.StringValue(d.strings.get(text))
 }
 
-func (d *Decoder) protoItems(m message, of span.Type, depth int) span.Value {
+func (d *decoder) protoItems(m message, of span.Type, depth int) span.Value {
 	d.protoDepth(depth)
 	mark := len(d.open)
 	for m.next() {
@@ -377,12 +365,12 @@ func (d *Decoder) protoItems(m message, of span.Type, depth int) span.Value {
 	return span.Value{Type: of, Items: d.closeList(mark)}
 }
 
-func (d *Decoder) protoAdd(item span.Attribute) {
+func (d *decoder) protoAdd(item span.Attribute) {
 	d.open = append(d.open, item)
 	d.failProto(d.overLimit())
 }
 
-func (d *Decoder) protoDepth(depth int) {
+func (d *decoder) protoDepth(depth int) {
 	if depth >= limitProtoNesting {
 		d.failProto(errNesting)
 	}

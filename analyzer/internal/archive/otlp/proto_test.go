@@ -56,21 +56,21 @@ var corruptProto = map[string]string{
 }
 
 func TestProtoReadsAsPdataDoes(t *testing.T) {
-	d := NewDecoder(testMemory)
+	d := newDecoder(rewriting)
 	for name, data := range validProto {
-		batch, traces, err := d.ProtoTraces([]byte(data))
+		batch, err := d.Decode(protoRecord(data))
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
-		} else if got, want := describe(batch), at.DescribeAll(traces); len(got) == 0 || !slices.Equal(got, want) {
+		} else if got, want := describe(batch), at.DescribeAll(*batch.Original); len(got) == 0 || !slices.Equal(got, want) {
 			t.Errorf("%s: got\n%v, want\n%v", name, got, want)
 		}
 	}
 }
 
 func TestCorruptProtoGivesNoSpans(t *testing.T) {
-	d := NewDecoder(testMemory)
+	d := newDecoder(reading)
 	for data, want := range corruptProto {
-		if batch, err := d.Proto([]byte(data)); batch != nil || err == nil || !strings.Contains(err.Error(), want) {
+		if batch, err := d.Decode(protoRecord(data)); batch != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", data, err, want)
 		}
 	}
@@ -83,9 +83,9 @@ func FuzzProtoAgreesWithPdata(f *testing.F) {
 	for data := range corruptProto {
 		f.Add([]byte(data))
 	}
-	d := NewDecoder(testMemory)
+	d := newDecoder(reading)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		batch, err := d.Proto(data)
+		batch, err := d.Decode(protoRecord(string(data)))
 		if err != nil || len(batch.Spans) == 0 {
 			return
 		}

@@ -20,13 +20,13 @@ const (
 	tableSize = 1 << 13
 	// recentValues is how many values are remembered under one key, so that interleaved conversations each keep theirs.
 	recentValues = 16
-	// markEvery is the distance between the places at which unescaping can resume.
-	markEvery = 256
-	// entryBytes stands for the bookkeeping of one remembered value.
+	// checkpointEvery is the distance between checkpoints.
+	checkpointEvery = 256
+	// entryBytes is about the overhead of one remembered value.
 	entryBytes = 256
 )
 
-// A stringTable returns the same string for the same bytes, as long as no other has taken its place.
+// A stringTable interns strings: it returns the same string for the same bytes, until another takes its slot.
 type stringTable struct {
 	slots        [tableSize]string
 	size, budget int
@@ -53,38 +53,39 @@ func (t *stringTable) get(text []byte) string {
 	return *slot
 }
 
-// A history remembers the long JSON strings that were last seen under each key.
-type history struct {
+// A longStrings remembers the long JSON strings that were last seen under each key.
+type longStrings struct {
 	// recent lists a key's values, the last used first.
 	recent       map[string][]*remembered
 	size, budget int
-	lists        listTable
-	text         []byte
-	marks        []mark
+	histories    historyTable
+	// text and checkpoints are those of the string being read.
+	text        []byte
+	checkpoints []checkpoint
 }
 
-// A remembered value is a JSON string both as it was written and as it reads.
+// A remembered value is a JSON string both as it was written and unescaped.
 type remembered struct {
 	// raw runs from after the opening quote through the closing one.
-	raw   []byte
-	value span.Value
-	marks []mark
+	raw         []byte
+	value       span.Value
+	checkpoints []checkpoint
 }
 
-// hugeText is the size past which a string is measured, since doubling its buffer would leave much garbage.
+// hugeText is the size past which the rest of a string is measured before it is read, since doubling its buffer would leave much garbage.
 const hugeText = 1 << 20
 
-// A mark says that the first raw bytes of a value give its first text bytes.
-type mark struct{ raw, text int }
+// A checkpoint is a place at which unescaping can resume: the first raw bytes of a string unescape to its first text bytes.
+type checkpoint struct{ raw, text int }
 
 func (r *remembered) bytes() int { return entryBytes + cap(r.raw) + len(r.value.Str) }
 
 // read reads the rest of an open string. It unescapes only what follows the
-// longest start that the string shares with a recent value under key.
-func (h *history) read(s *jsonscan.Scanner, key string) span.Value {
-	start, recent := s.Pos, h.recent[key]
+// longest prefix that the string shares with a recent value under key.
+func (l *longStrings) read(s *jsonscan.Scanner, key string) span.Value {
+	start, recent := s.Pos, l.recent[key]
 	best, shared := closest(recent, s.Data[start:])
-	h.text, h.marks = h.text[:0], h.marks[:0]
+	l.text, l.checkpoints = l.text[:0], l.checkpoints[:0]
 	var head string
 	if best >= 0 {
 		like := recent[best]
@@ -93,40 +94,40 @@ func (h *history) read(s *jsonscan.Scanner, key string) span.Value {
 			moveToFront(recent, best)
 			return like.value
 		}
-		usable, _ := slices.BinarySearchFunc(like.marks, shared-jsonscan.UnicodeEscapeBytes, func(m mark, raw int) int { return m.raw - raw })
-		if h.marks = append(h.marks, like.marks[:usable]...); usable > 0 {
-			s.Pos += like.marks[usable-1].raw
-			head = like.value.Str[:like.marks[usable-1].text]
+		usable, _ := slices.BinarySearchFunc(like.checkpoints, shared-jsonscan.UnicodeEscapeBytes, func(c checkpoint, raw int) int { return c.raw - raw })
+		if l.checkpoints = append(l.checkpoints, like.checkpoints[:usable]...); usable > 0 {
+			s.Pos += like.checkpoints[usable-1].raw
+			head = like.value.Str[:like.checkpoints[usable-1].text]
 		}
 	}
 	for done := false; !done; {
-		if cap(h.text)-len(h.text) < 2*markEvery {
-			more := len(h.text)
+		if cap(l.text)-len(l.text) < 2*checkpointEvery {
+			more := len(l.text)
 			if more > hugeText {
 				more = s.TextLeft()
 			}
-			h.text = slices.Grow(h.text, more+2*markEvery)
+			l.text = slices.Grow(l.text, more+2*checkpointEvery)
 		}
-		if h.text, done = s.AppendText(h.text, markEvery); !done {
-			h.marks = append(h.marks, mark{s.Pos - start, len(head) + len(h.text)})
+		if l.text, done = s.AppendText(l.text, checkpointEvery); !done {
+			l.checkpoints = append(l.checkpoints, checkpoint{s.Pos - start, len(head) + len(l.text)})
 		}
 	}
 	var value span.Value
-	if growing(key, head, h.text) {
-		value = h.lists.get(head, h.text)
+	if isHistory(key, head, l.text) {
+		value = l.histories.get(head, l.text)
 	} else {
-		value = span.StringValue(head + string(h.text))
+		value = span.StringValue(head + string(l.text))
 	}
 	raw := s.Data[start:s.Pos]
-	if _, err := s.Err(); len(raw) > h.budget/4 {
-		h.text, h.marks = nil, nil
+	if _, err := s.Err(); len(raw) > l.budget/4 {
+		l.text, l.checkpoints = nil, nil
 	} else if err == nil && len(raw) >= longText {
-		h.remember(key, raw, value, best, shared)
+		l.remember(key, raw, value, best, shared)
 	}
 	return value
 }
 
-// closest finds the value that data starts most like, or -1, and how many bytes they share.
+// closest finds the value that has the longest common prefix with data, or -1, and the length of that prefix.
 func closest(recent []*remembered, data []byte) (best, shared int) {
 	best = -1
 	for i, value := range recent {
@@ -145,25 +146,25 @@ func closest(recent []*remembered, data []byte) (best, shared int) {
 }
 
 // remember stores a value in place of the one that it extends, or else of the one unused for longest.
-func (h *history) remember(key string, raw []byte, value span.Value, best, shared int) {
-	if h.recent == nil || h.size > h.budget {
-		h.recent, h.size, best = map[string][]*remembered{}, 0, -1
+func (l *longStrings) remember(key string, raw []byte, value span.Value, best, shared int) {
+	if l.recent == nil || l.size > l.budget {
+		l.recent, l.size, best = map[string][]*remembered{}, 0, -1
 	}
-	recent := h.recent[key]
+	recent := l.recent[key]
 	if best < 0 || shared < len(recent[best].raw)-len(recent[best].raw)/8 {
 		if len(recent) < recentValues {
 			recent = append(recent, &remembered{})
-			h.recent[key] = recent
-			h.size += entryBytes + len(key)
+			l.recent[key] = recent
+			l.size += entryBytes + len(key)
 		}
 		best, shared = len(recent)-1, 0
 	}
 	kept := recent[best]
-	h.size -= kept.bytes()
+	l.size -= kept.bytes()
 	kept.raw = append(kept.raw[:shared], raw[shared:]...)
 	kept.value = value
-	kept.marks, h.marks = h.marks, kept.marks
-	h.size += kept.bytes()
+	kept.checkpoints, l.checkpoints = l.checkpoints, kept.checkpoints
+	l.size += kept.bytes()
 	moveToFront(recent, best)
 }
 

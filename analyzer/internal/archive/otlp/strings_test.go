@@ -8,25 +8,25 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/spanmend/spanmend/internal/jsonscan"
-
 	at "github.com/spanmend/spanmend/analyzer/internal/archive/archivetest"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
+	"github.com/spanmend/spanmend/internal/jsonscan"
 )
 
-func readString(h *history, key, raw string) (string, error) {
+func readString(l *longStrings, key, raw string) (string, error) {
 	var s jsonscan.Scanner
 	s.Reset([]byte(raw + `"`))
-	text := h.read(&s, key).Text()
+	text := l.read(&s, key).Text()
 	s.End()
 	_, err := s.Err()
 	return text, err
 }
 
 // Strings here grow, shrink and fork at random places, often in the middle of a surrogate pair.
-func TestHistoryNeverChangesWhatAStringReads(t *testing.T) {
+func TestLongStringsNeverChangeWhatAStringReads(t *testing.T) {
 	pieces := []string{"]", `\u005d`, "a", "plain text ", `\"`, `\\`, `\n`, `\u00e9`, `\ud83d`, `\ude00`, "北"}
 	random := rand.New(rand.NewPCG(1, 2))
-	h := NewDecoder(64 << 10).history
+	l := newDecoder(format.Options{Memory: 64 << 10}).long
 	threads := make([][]string, 2*recentValues)
 	for range 5_000 {
 		i := random.IntN(len(threads))
@@ -41,29 +41,29 @@ func TestHistoryNeverChangesWhatAStringReads(t *testing.T) {
 		if err := json.Unmarshal([]byte(`"`+raw+`"`), &want); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := readString(&h, []string{"k", historyKey}[i%2], raw); err != nil || got != want {
+		if got, err := readString(&l, []string{"k", historyKey}[i%2], raw); err != nil || got != want {
 			t.Fatalf("%s: got %q, %v", raw, got, err)
 		}
-		if h.size > 2*h.budget {
-			t.Fatalf("%d bytes are remembered", h.size)
+		if l.size > 2*l.budget {
+			t.Fatalf("%d bytes are remembered", l.size)
 		}
 	}
 }
 
-func TestHistoryResumesOnlyWhereLookaheadAgreed(t *testing.T) {
-	for pad := markEvery - 16; pad < markEvery+8; pad++ {
-		h, start := history{budget: testMemory}, strings.Repeat("x", longText)+strings.Repeat(`\n`, pad/2)+strings.Repeat("x", pad%2)+`\ud83d`
-		at.Must(readString(&h, "k", start+`\u0041`+strings.Repeat("y", 50)))
-		if got := at.Must(readString(&h, "k", start+`\ude00`)); !strings.HasSuffix(got, "😀") {
+func TestUnescapingNeverResumesInsideASurrogatePair(t *testing.T) {
+	for pad := checkpointEvery - 16; pad < checkpointEvery+8; pad++ {
+		l, start := longStrings{budget: testMemory}, strings.Repeat("x", longText)+strings.Repeat(`\n`, pad/2)+strings.Repeat("x", pad%2)+`\ud83d`
+		at.Must(readString(&l, "k", start+`\u0041`+strings.Repeat("y", 50)))
+		if got := at.Must(readString(&l, "k", start+`\ude00`)); !strings.HasSuffix(got, "😀") {
 			t.Errorf("after %d bytes: got %q", pad, got)
 		}
 	}
 }
 
-func TestHistoryDoesNotRememberDamage(t *testing.T) {
-	h, damaged := history{budget: testMemory}, strings.Repeat("x", 1000)+`\q`
+func TestADamagedStringIsNotRemembered(t *testing.T) {
+	l, damaged := longStrings{budget: testMemory}, strings.Repeat("x", 1000)+`\q`
 	for range 2 {
-		if _, err := readString(&h, "k", damaged); err == nil {
+		if _, err := readString(&l, "k", damaged); err == nil {
 			t.Error("an invalid escape was read")
 		}
 	}
@@ -71,11 +71,11 @@ func TestHistoryDoesNotRememberDamage(t *testing.T) {
 
 func TestRepeatedValuesShareOneString(t *testing.T) {
 	traces := at.Conversation(1, 3)
-	for name, decode := range map[string]func(*Decoder) (*Batch, error){
-		"JSON":  func(d *Decoder) (*Batch, error) { return d.JSON([]byte(at.JSON(traces)), "") },
-		"proto": func(d *Decoder) (*Batch, error) { return d.Proto([]byte(at.Proto(traces))) },
+	for name, decode := range map[string]func(*decoder) (*format.Batch, error){
+		"JSON":  func(d *decoder) (*format.Batch, error) { return d.Decode(jsonRecord(at.JSON(traces))) },
+		"proto": func(d *decoder) (*format.Batch, error) { return d.Decode(protoRecord(at.Proto(traces))) },
 	} {
-		spans := at.Must(decode(NewDecoder(testMemory))).Spans
+		spans := at.Must(decode(newDecoder(reading))).Spans
 		for _, key := range []string{"gen_ai.operation.name", "gen_ai.tool.definitions"} {
 			if unsafe.StringData(spans[0].Attributes.Get(key).Str) != unsafe.StringData(spans[2].Attributes.Get(key).Str) {
 				t.Errorf("%s: %s was copied", name, key)

@@ -10,21 +10,21 @@ import (
 // historyKey is the attribute that grows from call to call, and so holds most of the bytes that are not plain repeats.
 const historyKey = "gen_ai.input.messages"
 
-// growing reports whether the text head+tail under key is given as a span.OpenList.
-func growing(key, head string, tail []byte) bool {
+// isHistory reports whether the text head+tail under key is a message history, which is returned as a span.OpenList.
+func isHistory(key, head string, tail []byte) bool {
 	return key == historyKey && len(head)+len(tail) >= shortText && len(tail) > 0 && tail[len(tail)-1] == ']'
 }
 
-// A listTable keeps recent histories without their closing bracket, so that
+// A historyTable keeps recent message histories without their closing bracket, so that
 // one which extends another is appended to it and not copied.
-type listTable struct {
+type historyTable struct {
 	// recent has the last used first.
 	recent       []*strings.Builder
 	size, budget int
 }
 
 // get returns the text head+tail, which ends with a bracket.
-func (t *listTable) get(head string, tail []byte) span.Value {
+func (t *historyTable) get(head string, tail []byte) span.Value {
 	tail = tail[:len(tail)-1]
 	if len(head)+len(tail) > t.budget/4 {
 		return span.Value{Type: span.OpenList, Str: head + string(tail)}

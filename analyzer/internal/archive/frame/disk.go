@@ -8,9 +8,9 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// stored reads a file's bytes as they are on disk. It hashes and reports
+// A diskReader reads a file's bytes as they are on disk. It hashes and reports
 // each byte once, even if pos is set back, and keeps its first error.
-type stored struct {
+type diskReader struct {
 	ctx      context.Context
 	file     io.ReaderAt
 	size     int64
@@ -21,11 +21,11 @@ type stored struct {
 	err         error
 }
 
-func newStored(ctx context.Context, file io.ReaderAt, size int64, progress func(int64)) *stored {
-	return &stored{ctx: ctx, file: file, size: size, progress: progress, hash: xxh3.New()}
+func newDiskReader(ctx context.Context, file io.ReaderAt, size int64, progress func(int64)) *diskReader {
+	return &diskReader{ctx: ctx, file: file, size: size, progress: progress, hash: xxh3.New()}
 }
 
-func (s *stored) Read(p []byte) (int, error) {
+func (s *diskReader) Read(p []byte) (int, error) {
 	if s.err == nil {
 		s.err = s.ctx.Err()
 	}

@@ -9,13 +9,14 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	at "github.com/spanmend/spanmend/analyzer/internal/archive/archivetest"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// Lists here grow, shrink and fork, and each value must still read the same once all are made.
-func TestListTableNeverChangesAValue(t *testing.T) {
+// Histories here grow, shrink and fork, and each value must still read the same once all are made.
+func TestHistoryTableNeverChangesAValue(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	table, threads := listTable{budget: 2 << 10}, make([]string, 2*recentValues)
+	table, threads := historyTable{budget: 2 << 10}, make([]string, 2*recentValues)
 	given := map[*span.Value]string{}
 	for range 5_000 {
 		i := random.IntN(len(threads))
@@ -47,9 +48,9 @@ func TestAGrowingHistorySharesItsMemory(t *testing.T) {
 		s.SetEndTimestamp(1)
 		s.Attributes().PutStr(historyKey, "[{}"+strings.Repeat(`,{"role":"user","content":"Go on."}`, 10+call)+"]")
 	}
-	for name, batch := range map[string]*Batch{
-		"JSON":  at.Must(NewDecoder(testMemory).JSON([]byte(at.JSON(traces)), "")),
-		"proto": at.Must(NewDecoder(testMemory).Proto([]byte(at.Proto(traces)))),
+	for name, batch := range map[string]*format.Batch{
+		"JSON":  at.Must(newDecoder(reading).Decode(jsonRecord(at.JSON(traces)))),
+		"proto": at.Must(newDecoder(reading).Decode(protoRecord(at.Proto(traces)))),
 	} {
 		copies := map[*byte]bool{}
 		for i, s := range batch.Spans {

@@ -11,13 +11,15 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 )
 
 const (
-	// limitExpansion is how many times its stored size a stream may grow, once it is larger than a record may be.
+	// limitExpansion is how many times its size on disk a stream may grow, once it is larger than a record may be.
 	limitExpansion = 10_000
-	// limitGaps is how often reading resumes in a damaged stream.
-	limitGaps = 1_000
+	// limitCorruptions is how often reading resumes in a damaged stream.
+	limitCorruptions = 1_000
 )
 
 const (
@@ -29,11 +31,11 @@ const (
 
 var errExpansion = fmt.Errorf("it expands more than the limit of %d times; decompress it first if that is right", limitExpansion)
 
-// A Gap is a stretch of a compressed file that could not be decompressed.
-type Gap struct {
-	// Offset is the number of bytes that came out before the gap.
+// A Corruption is a stretch of a compressed file that could not be decompressed.
+type Corruption struct {
+	// Offset is the number of bytes that came out before the stretch.
 	Offset int64
-	// Size counts stored bytes.
+	// Size counts bytes on disk.
 	Size    int64
 	Problem string
 }
@@ -67,39 +69,39 @@ func codecOf(file io.ReaderAt) *codec {
 	return nil
 }
 
-// An unpacker decompresses a file. After damage it notes a Gap and goes on with the
+// A decompressor reads a gzip or zstd file. After damage it notes a Corruption and goes on with the
 // next part, as when a collector was killed and a new one appended to its file.
-type unpacker struct {
-	stored *stored
+type decompressor struct {
+	disk   *diskReader
 	in     *bufio.Reader
 	codec  *codec
 	reader partReader
 
 	inPart, ended bool
-	// partStart is where the current part is stored, and good is how far it has given output.
+	// partStart is where the current part starts on disk, and good is the position up to which it has given output.
 	partStart, good int64
 	produced        int64
 	resumed         int
-	gaps            []Gap
+	corrupt         []Corruption
 }
 
-func newUnpacker(s *stored, c *codec) *unpacker {
-	return &unpacker{stored: s, in: bufio.NewReaderSize(s, 32<<10), codec: c, reader: c.readers.Get().(partReader)}
+func newDecompressor(s *diskReader, c *codec) *decompressor {
+	return &decompressor{disk: s, in: bufio.NewReaderSize(s, 32<<10), codec: c, reader: c.readers.Get().(partReader)}
 }
 
-func (u *unpacker) close() { u.codec.readers.Put(u.reader) }
+func (d *decompressor) close() { d.codec.readers.Put(d.reader) }
 
-func (u *unpacker) position() int64 { return u.stored.pos - int64(u.in.Buffered()) }
+func (d *decompressor) position() int64 { return d.disk.pos - int64(d.in.Buffered()) }
 
-func (u *unpacker) Read(p []byte) (n int, err error) {
-	for n == 0 && !u.ended {
-		n, err = u.readPart(p)
-		u.produced += int64(n)
-		if err == nil && u.produced > max(LimitRecordBytes, u.position()*limitExpansion) {
+func (d *decompressor) Read(p []byte) (n int, err error) {
+	for n == 0 && !d.ended {
+		n, err = d.readPart(p)
+		d.produced += int64(n)
+		if err == nil && d.produced > max(limitRecordBytes, d.position()*limitExpansion) {
 			err = errExpansion
 		}
 		if err != nil {
-			u.resume(err)
+			d.resume(err)
 		}
 	}
 	if n == 0 {
@@ -108,71 +110,71 @@ func (u *unpacker) Read(p []byte) (n int, err error) {
 	return n, nil
 }
 
-func (u *unpacker) readPart(p []byte) (int, error) {
-	if !u.inPart {
-		if _, err := u.in.Peek(1); err != nil {
-			u.ended = true
+func (d *decompressor) readPart(p []byte) (int, error) {
+	if !d.inPart {
+		if _, err := d.in.Peek(1); err != nil {
+			d.ended = true
 			return 0, nil
 		}
-		u.partStart, u.good = u.position(), u.position()
-		if err := u.reader.start(u.in); err != nil {
+		d.partStart, d.good = d.position(), d.position()
+		if err := d.reader.start(d.in); err != nil {
 			return 0, err
 		}
-		u.inPart = true
+		d.inPart = true
 	}
-	n, err := u.reader.Read(p)
+	n, err := d.reader.Read(p)
 	if err == nil {
-		u.good = u.position()
+		d.good = d.position()
 	} else if errors.Is(err, io.EOF) {
-		u.inPart, err = false, nil
+		d.inPart, err = false, nil
 	}
 	return n, err
 }
 
-// resume notes a gap and moves to the next part. A cut part runs on into the
+// resume notes a Corruption and moves to the next part. A cut part runs on into the
 // one after it before it fails, so the search starts where the part did.
-func (u *unpacker) resume(cause error) {
-	u.inPart = false
-	u.resumed++
-	next := u.stored.size
-	if u.ended = errors.Is(cause, errExpansion) || u.resumed > limitGaps; !u.ended {
-		next = u.find(u.partStart + 1)
+func (d *decompressor) resume(cause error) {
+	d.inPart = false
+	d.resumed++
+	next := d.disk.size
+	if d.ended = errors.Is(cause, errExpansion) || d.resumed > limitCorruptions; !d.ended {
+		next = d.find(d.partStart + 1)
 	}
-	lost := max(0, next-u.good)
-	if last := len(u.gaps) - 1; last >= 0 && u.gaps[last].Offset == u.produced {
-		u.gaps[last].Size += lost
+	lost := max(0, next-d.good)
+	if last := len(d.corrupt) - 1; last >= 0 && d.corrupt[last].Offset == d.produced {
+		d.corrupt[last].Size += lost
 		return
 	}
-	u.gaps = append(u.gaps, Gap{Offset: u.produced, Size: lost, Problem: u.problem(cause, min(u.good, next))})
+	d.corrupt = append(d.corrupt, Corruption{Offset: d.produced, Size: lost, Problem: d.problem(cause, min(d.good, next))})
 }
 
-// find moves to the first magic number from a stored position on, or else to the end.
-func (u *unpacker) find(from int64) int64 {
-	u.stored.pos = from
-	u.in.Reset(u.stored)
+// find moves to the first magic number from a position on disk on, or else to the end.
+func (d *decompressor) find(from int64) int64 {
+	d.disk.pos = from
+	d.in.Reset(d.disk)
 	for {
-		data, err := u.in.Peek(u.in.Size())
-		skip := bytes.Index(data, []byte(u.codec.magic))
+		data, err := d.in.Peek(d.in.Size())
+		skip := bytes.Index(data, []byte(d.codec.magic))
 		switch {
 		case skip >= 0:
-			_, _ = u.in.Discard(skip) // These bytes are buffered.
-			return u.position()
+			_, _ = d.in.Discard(skip) // These bytes are buffered.
+			return d.position()
 		case err != nil:
-			u.ended = true
-			return u.stored.size
+			d.ended = true
+			return d.disk.size
 		}
-		_, _ = u.in.Discard(len(data) - len(u.codec.magic))
+		_, _ = d.in.Discard(len(data) - len(d.codec.magic))
 	}
 }
 
-func (u *unpacker) problem(cause error, at int64) string {
+func (d *decompressor) problem(cause error, at int64) string {
 	switch {
 	case errors.Is(cause, io.ErrUnexpectedEOF):
-		return fmt.Sprintf("the %s stream ends early after stored byte %d", u.codec.name, at)
+		return fmt.Sprintf("the %s stream ends early after stored byte %d", d.codec.name, at)
 	case errors.Is(cause, gzip.ErrChecksum) || errors.Is(cause, zstd.ErrCRCMismatch):
-		return fmt.Sprintf("the %s stream from stored byte %d fails its checksum, so what was read from it may be altered", u.codec.name, u.partStart)
+		return fmt.Sprintf("the %s stream from stored byte %d fails its checksum, so what was read from it may be altered", d.codec.name, d.partStart)
 	}
-	return fmt.Sprintf("the %s stream cannot be read after stored byte %d: %v", u.codec.name, at, cause)
+	return fmt.Sprintf("the %s stream cannot be read after stored byte %d: %v", d.codec.name, at, cause)
 }
 
 type gzipReader struct{ gzip.Reader }
@@ -184,7 +186,7 @@ func (g *gzipReader) start(in *bufio.Reader) error {
 }
 
 func newZstdDecoder(concurrency int) *zstd.Decoder {
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(concurrency), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxMemory(LimitRecordBytes))
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(concurrency), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxMemory(limitRecordBytes))
 	if err != nil {
 		panic(err) // Only an invalid option is an error.
 	}
@@ -242,23 +244,23 @@ func (f *zstdFrame) Read(p []byte) (int, error) {
 
 var recordDecoder = sync.OnceValue(func() *zstd.Decoder { return newZstdDecoder(0) })
 
-// Inflate returns the record that a Zstd record holds, which is valid until the next Inflate.
-func (b *Batch) Inflate(r Record) Record {
+// Decompress returns the record that a Zstd record holds, which is valid until the next Decompress.
+func (c *Chunk) Decompress(r format.Record) format.Record {
 	var header zstd.Header
 	if header.Decode(r.Data) == nil {
 		const usualRatio = 32 // For a frame that does not say how large it is.
-		b.admit(int(min(LimitRecordBytes, cmp.Or(header.FrameContentSize, uint64(len(r.Data))*usualRatio))))
+		c.admit(int(min(limitRecordBytes, cmp.Or(header.FrameContentSize, uint64(len(r.Data))*usualRatio))))
 	}
-	data, err := recordDecoder().DecodeAll(r.Data, b.inflated[:0])
+	data, err := recordDecoder().DecodeAll(r.Data, c.decompressed[:0])
 	switch {
 	case errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		r.Form, r.Data, r.Problem = Lost, nil, problemTooLarge
+		r.Form, r.Data, r.Err = format.Damaged, nil, errTooLarge
 	case err != nil:
-		r.Form, r.Data, r.Problem = Lost, nil, "the record does not decompress: "+err.Error()
-	case formOf(data) == Zstd:
-		r.Form, r.Data, r.Problem = Lost, nil, "the record is compressed twice"
+		r.Form, r.Data, r.Err = format.Damaged, nil, fmt.Errorf("the record does not decompress: %w", err)
+	case formOf(data) == format.Zstd:
+		r.Form, r.Data, r.Err = format.Damaged, nil, errors.New("the record is compressed twice")
 	default:
-		r.Form, r.Data, b.inflated = formOf(data), data, data
+		r.Form, r.Data, c.decompressed = formOf(data), data, data
 	}
 	return r
 }

@@ -1,0 +1,68 @@
+// Package format is what an input format implements, and what it hands back.
+//
+// A format declares one Format, which package archive lists in its table. By the time
+// that a format sees a file, the file is decompressed, in UTF-8, and cut into Records if it is JSON.
+// The format reads each span with the Parse functions into a span.Span, adds it to a Batch, and
+// reports what it cannot read as damage. Every command works from those batches, annotate included.
+package format
+
+import (
+	"errors"
+	"io"
+	"iter"
+)
+
+// A Format is a kind of file that holds spans, or something that can be read as spans.
+// It sets NewDecoder or Read. Files are read more than once, so both must give the same spans and ids each time.
+type Format struct {
+	// Name is how the error for an unknown file lists the format.
+	Name string
+	// Claims tells whether text is in this format. The text is the first few megabytes of a
+	// file, without leading white space, or a damaged record. It may end anywhere.
+	Claims func(text []byte) bool
+	// List is, for a format that puts many traces in one JSON object, the key of their array. If that
+	// object is very large or cut short, each element of the array becomes a Record of its own.
+	List string
+
+	// NewDecoder is for a format in which each JSON object stands alone. Several workers decode
+	// such a file at once, each with its own Decoder, and one file may mix such formats.
+	NewDecoder func(Options) Decoder
+	// Read is for a format in which a line depends on earlier ones, or which is not JSON. It is called once for
+	// each file that the format claims, and for several files at once. Its only errors are those of Sink.Deliver.
+	Read func(File, Sink) error
+}
+
+// Options is what a Decoder is told when it is made.
+type Options struct {
+	// Memory is about how many bytes it may keep from one record to the next.
+	Memory int
+	// Rewrite is true if Batch.Traces will be called.
+	Rewrite bool
+}
+
+// ErrForeign is a Decoder's answer to a record in another format. The next format in the table is then tried.
+var ErrForeign = errors.New("JSON that holds no telemetry in a known format")
+
+// A Decoder decodes one record after another, on one goroutine.
+type Decoder interface {
+	// Decode returns what a record holds, which is valid until the next call. After an error the whole record counts as damage.
+	Decode(Record) (*Batch, error)
+	// Release drops every reference to the last record and its Batch.
+	Release()
+}
+
+// A File is the content of one file, to be read once: as bytes or as JSON records. Neither holds the file in memory.
+type File interface {
+	io.Reader
+	// Records yields the JSON objects, whether on lines, pretty-printed or in an array, and as Damaged
+	// records what lies between them. A record's Data is valid until the next is yielded.
+	Records() iter.Seq[Record]
+}
+
+// A Sink takes what Format.Read finds in one file.
+type Sink interface {
+	// Deliver passes a batch on, and does not keep it. Annotate writes each batch as one line.
+	Deliver(*Batch) error
+	// Damage lists a record that could not be read, by its Line, Offset and Size.
+	Damage(r Record, cause error)
+}

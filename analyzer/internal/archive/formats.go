@@ -1,0 +1,27 @@
+package archive
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/jaeger"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/otlp"
+)
+
+// formats lists what can be read. A file goes to the first format with a Read that claims it. Otherwise
+// each of its records is offered to the decoders in this order; OTLP stays first, and takes all protobuf.
+var formats = []*format.Format{
+	otlp.Format,
+	jaeger.Format,
+}
+
+// unknownFormat returns the error for a file that the user named and that cannot be read.
+func unknownFormat(reason string) error {
+	var names []string
+	for _, f := range formats {
+		names = append(names, f.Name)
+	}
+	// Tempo's JSON is OTLP under other keys.
+	return fmt.Errorf("%s. spanmend reads %s and Tempo JSON, each plain, gzip or zstd", reason, strings.Join(names, ", "))
+}

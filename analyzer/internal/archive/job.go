@@ -1,0 +1,84 @@
+package archive
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/frame"
+)
+
+// A job is one file in one pass.
+type job struct {
+	*file
+	tally tally
+
+	// mutex guards the fields below.
+	mutex    sync.Mutex
+	handle   *os.File
+	stream   *frame.Stream
+	finished bool
+	// owner is the format that reads the whole file itself, if any. Only its worker then uses the stream.
+	owner *format.Format
+	// reported counts the bytes of which Options.Progress has been told.
+	reported int64
+	hash     uint64
+	corrupt  []frame.Corruption
+	// unknown is set if the start of the file showed that it holds no telemetry.
+	unknown *frame.UnknownError
+	err     error
+}
+
+func (j *job) close() {
+	if j.stream != nil {
+		j.stream.Close()
+	}
+	if j.handle != nil {
+		j.handle.Close()
+	}
+	j.stream, j.handle, j.finished = nil, nil, true
+}
+
+// skipReason says why a finished file is listed as skipped, if it is, and whether that is because its format is unknown.
+func (j *job) skipReason() (reason string, unknown bool) {
+	switch t := &j.tally; {
+	case j.unknown != nil:
+		return j.unknown.Reason, !j.unknown.Empty
+	case t.spans+t.logs+t.metrics > 0 || t.recognized || len(j.corrupt) > 0 || j.owner != nil && len(t.damage) > 0:
+		return "", false
+	case j.owner != nil:
+		return "holds no spans", false
+	case len(t.damage) == 0:
+		return "holds only empty requests", false
+	case t.description != "":
+		return t.description, true
+	}
+	first := slices.MinFunc(j.tally.damage, byPlace)
+	return fmt.Sprintf("not in a known format (byte %d: %s)", first.Offset, first.Problem), true
+}
+
+// summarize adds up the finished jobs of a pass.
+func summarize(jobs []job, skipped []Skipped) (Summary, error) {
+	s := Summary{Skipped: slices.Clone(skipped)}
+	for i := range jobs {
+		j := &jobs[i]
+		if reason, unknown := j.skipReason(); unknown && j.named {
+			return Summary{}, pathError(j.name, unknownFormat(reason))
+		} else if reason != "" {
+			s.Skipped = append(s.Skipped, Skipped{File: j.name, Reason: reason})
+			continue
+		}
+		s.Spans += j.tally.spans
+		s.LogRecords += j.tally.logs
+		s.MetricRecords += j.tally.metrics
+		s.Files = append(s.Files, File{Name: j.name, Bytes: j.info.Size(), Hash: fmt.Sprintf("xxh3:%016x", j.hash)})
+		s.Damaged = append(s.Damaged, j.tally.listDamage(j.name, j.corrupt)...)
+	}
+	slices.SortStableFunc(s.Files, func(a, b File) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(s.Damaged, func(a, b Damage) int { return strings.Compare(a.File, b.File) })
+	slices.SortStableFunc(s.Skipped, func(a, b Skipped) int { return strings.Compare(a.File, b.File) })
+	return s, nil
+}

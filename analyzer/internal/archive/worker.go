@@ -1,0 +1,93 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/frame"
+)
+
+// A worker is the state of one reading goroutine: it decodes records and delivers their batches.
+type worker struct {
+	decoders []format.Decoder
+	chunk    frame.Chunk
+	deliver  func(*format.Batch) error
+}
+
+func newWorker(options format.Options, deliver func(*format.Batch) error) *worker {
+	w := &worker{deliver: deliver}
+	for _, f := range formats {
+		if f.NewDecoder != nil {
+			w.decoders = append(w.decoders, f.NewDecoder(options))
+		}
+	}
+	return w
+}
+
+// decodeChunk decodes and releases the worker's chunk.
+func (w *worker) decodeChunk(to sink) error {
+	err := w.decodeAll(slices.Values(w.chunk.Records), to)
+	for _, decoder := range w.decoders {
+		decoder.Release()
+	}
+	w.chunk.Release()
+	return err
+}
+
+func (w *worker) decodeAll(records iter.Seq[format.Record], to sink) error {
+	for r := range records {
+		if err := to.ctx.Err(); err != nil {
+			return err
+		}
+		if r.Form == format.Zstd {
+			r = w.chunk.Decompress(r)
+		}
+		batch, err := w.decode(r)
+		switch {
+		case err == nil:
+			err = to.Deliver(batch)
+		case r.Form == format.Line:
+			err = w.decodeAll(frame.SplitLine(r, formats), to)
+		default:
+			to.Damage(r, err)
+			continue
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// decode offers a record to each format until one knows it.
+func (w *worker) decode(r format.Record) (*format.Batch, error) {
+	if r.Form == format.Damaged {
+		return nil, r.Err
+	}
+	for _, decoder := range w.decoders {
+		if batch, err := decoder.Decode(r); !errors.Is(err, format.ErrForeign) {
+			return batch, err
+		}
+	}
+	return nil, format.ErrForeign
+}
+
+// A sink is the format.Sink of one worker and one file.
+type sink struct {
+	ctx     context.Context
+	tally   *tally
+	deliver func(*format.Batch) error
+}
+
+func (s sink) Deliver(batch *format.Batch) error {
+	if err := s.ctx.Err(); err != nil {
+		return err
+	}
+	s.tally.addBatch(batch)
+	return s.deliver(batch)
+}
+
+func (s sink) Damage(r format.Record, cause error) { s.tally.addDamage(r, cause) }
