@@ -10,13 +10,12 @@ import (
 
 // These bound the memory that one record can ask for.
 const (
-	LimitSpans  = 1_000_000 // with events and log records
+	limitSpans  = 1_000_000 // with events and log records
 	limitValues = 10_000_000
 )
 
 var (
-	// ErrSpans says that a batch exceeds LimitSpans.
-	ErrSpans  = fmt.Errorf("more than the limit of %d spans, events and log records in one record", LimitSpans)
+	errSpans  = fmt.Errorf("more than the limit of %d spans, events and log records in one record", limitSpans)
 	errValues = fmt.Errorf("more than the limit of %d attribute values in one record", limitValues)
 )
 
@@ -25,8 +24,8 @@ func CheckLimits(items, values int) error {
 	if values > limitValues {
 		return errValues
 	}
-	if items > LimitSpans {
-		return ErrSpans
+	if items > limitSpans {
+		return errSpans
 	}
 	return nil
 }

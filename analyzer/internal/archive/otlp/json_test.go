@@ -141,7 +141,7 @@ func TestCorruptJSONGivesNoSpans(t *testing.T) {
 
 func TestTooManyItems(t *testing.T) {
 	d := newDecoder(reading)
-	if _, err := d.Decode(jsonRecord(withSpan(`"events":[{}` + strings.Repeat(",{}", format.LimitSpans-1) + "]"))); !errors.Is(err, format.ErrSpans) {
+	if _, err := d.Decode(jsonRecord(withSpan(`"events":[{}` + strings.Repeat(",{}", 1_000_000-1) + "]"))); err == nil || !strings.Contains(err.Error(), "limit of 1000000 spans") {
 		t.Errorf("got %v", err)
 	}
 }
