@@ -20,17 +20,6 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
 )
 
-// A Selection says which spans to read. It selects whole traces and a margin
-// of time, so the caller must still narrow the rows that it makes of them.
-type Selection struct {
-	Since, Until time.Time
-	Where        map[string]string
-	// Attributes are returned besides the repair.* attributes.
-	Attributes []string
-	// Rejudge returns spans with their content.
-	Rejudge bool
-}
-
 // A Source is a connection with a Selection.
 type Source struct {
 	address   *address

@@ -16,6 +16,17 @@ import (
 	"github.com/spanmend/spanmend/internal/genai"
 )
 
+// A Selection says which spans to read. It selects whole traces and a margin
+// of time, so the caller must still narrow the rows that it makes of them.
+type Selection struct {
+	Since, Until time.Time
+	Where        map[string]string
+	// Attributes are returned besides the repair.* attributes.
+	Attributes []string
+	// Rejudge returns spans with their content.
+	Rejudge bool
+}
+
 // margin is read on both sides of the time asked for, so that a turn that crosses a bound is still seen whole.
 const margin = time.Hour
 

@@ -42,8 +42,8 @@ func groupSpans(ctx context.Context, spans *index, linked linkedTraces, workers 
 			for trace := range spans[i].traces {
 				if set := linked[trace]; set == nil {
 					g.group(parts[i], trace)
-				} else if set[0] == trace {
-					g.group(parts[i], set...)
+				} else if (*set)[0] == trace {
+					g.group(parts[i], *set...)
 				}
 			}
 			return nil

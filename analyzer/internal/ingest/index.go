@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"math"
 	"slices"
 	"sort"
 
@@ -18,6 +19,14 @@ import (
 type storedSpan struct {
 	judge.Packed
 	labels *labels
+}
+
+// times returns the span's start and end. Those of a span that is not GenAI are not kept, and sort last.
+func (s *storedSpan) times() (start, end int64) {
+	if !s.HasDigest() {
+		return math.MaxInt64, math.MinInt64
+	}
+	return s.Times()
 }
 
 // labels is what a span says besides its digest. Most spans have none.
@@ -49,23 +58,19 @@ func (x *index) shardOf(trace span.TraceID) *shard {
 
 // takeFrom moves the spans of other indexes into x, sorts them, and drops the copies of bare spans.
 func (x *index) takeFrom(ctx context.Context, others []*index, workers int) error {
-	fill := func(i int) error {
-		stored, bare := [][]storedSpan{x[i].stored}, [][]bareSpan{x[i].bare}
-		for _, other := range others {
-			stored, bare, other[i] = append(stored, other[i].stored), append(bare, other[i].bare), shard{}
-		}
-		x[i] = shard{slices.Concat(stored...), slices.Concat(bare...)}
-		slices.SortFunc(x[i].stored, compareStored)
-		slices.SortFunc(x[i].bare, func(a, b bareSpan) int {
-			if order := compareKeys(a.Key, b.Key); order != 0 {
-				return order
+	return inParallel(ctx, workers, len(x), func() func(int) error {
+		return func(i int) error {
+			stored, bare := [][]storedSpan{x[i].stored}, [][]bareSpan{x[i].bare}
+			for _, other := range others {
+				stored, bare, other[i] = append(stored, other[i].stored), append(bare, other[i].bare), shard{}
 			}
-			return compareIDs(a.parent, b.parent)
-		})
-		x[i].bare = slices.CompactFunc(x[i].bare, func(a, b bareSpan) bool { return a.Key == b.Key })
-		return nil
-	}
-	return inParallel(ctx, workers, len(x), func() func(int) error { return fill })
+			x[i] = shard{slices.Concat(stored...), slices.Concat(bare...)}
+			slices.SortFunc(x[i].stored, compareStored)
+			slices.SortFunc(x[i].bare, func(a, b bareSpan) int { return cmp.Or(compareKeys(a.Key, b.Key), compareIDs(a.parent, b.parent)) })
+			x[i].bare = slices.CompactFunc(x[i].bare, func(a, b bareSpan) bool { return a.Key == b.Key })
+			return nil
+		}
+	})
 }
 
 func compareTraces(a, b span.TraceID) int { return bytes.Compare(a[:], b[:]) }
@@ -81,27 +86,13 @@ func compareKeys(a, b span.Key) int {
 	return compareIDs(a.Span, b.Span)
 }
 
-// compareBools puts false before true.
-func compareBools(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
-	}
-	return 1
-}
-
 // compareStored also orders spans that share an id, so that the order of files does not decide which is kept.
 func compareStored(a, b storedSpan) int {
 	if order := compareKeys(a.Key, b.Key); order != 0 {
 		return order
 	}
-	if !a.HasDigest() || !b.HasDigest() {
-		return compareBools(!a.HasDigest(), !b.HasDigest())
-	}
-	aStart, aEnd := a.Times()
-	bStart, bEnd := b.Times()
+	aStart, aEnd := a.times()
+	bStart, bEnd := b.times()
 	return cmp.Or(cmp.Compare(aStart, bStart), cmp.Compare(bEnd, aEnd))
 }
 
@@ -133,14 +124,13 @@ func (x *index) genAISpans(yield func(*storedSpan) bool) {
 
 // find returns a GenAI span, or nil. Of several under its id, it is the latest that does not start after it.
 func (x *index) find(key span.Key, start int64) *storedSpan {
-	stored := x.shardOf(key.Trace).stored
-	stored = equalRange(stored, func(s *storedSpan) int { return cmp.Or(compareKeys(s.Key, key), compareBools(!s.HasDigest(), false)) })
-	if len(stored) == 0 {
+	stored := equalRange(x.shardOf(key.Trace).stored, func(s *storedSpan) int { return compareKeys(s.Key, key) })
+	if len(stored) == 0 || !stored[0].HasDigest() {
 		return nil
 	}
 	after := sort.Search(len(stored), func(i int) bool {
-		began, _ := stored[i].Times()
-		return began > start
+		began, _ := stored[i].times()
+		return began > start || !stored[i].HasDigest()
 	})
 	return &stored[max(after-1, 0)]
 }

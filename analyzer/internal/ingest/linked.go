@@ -15,48 +15,41 @@ type responseInTrace struct {
 
 // linkedTraces leads from a trace to all that must be unpacked with it, itself included and sorted,
 // because their calls share response ids and may be duplicates. Most traces have no entry.
-type linkedTraces map[span.TraceID][]span.TraceID
+type linkedTraces map[span.TraceID]*[]span.TraceID
 
 func linkTraces(responses []responseInTrace) linkedTraces {
 	slices.SortFunc(responses, func(a, b responseInTrace) int { return cmp.Compare(a.hash, b.hash) })
 	linked := linkedTraces{}
-	// While they are joined, only the first trace of each set lists the rest.
-	head := func(trace span.TraceID) []span.TraceID {
-		if linked[trace] == nil {
-			linked[trace] = []span.TraceID{trace}
-		}
-		return linked[linked[trace][0]]
-	}
 	for i := 1; i < len(responses); i++ {
 		if a, b := responses[i-1], responses[i]; a.hash == b.hash && a.trace != b.trace {
-			linked.join(head(a.trace), head(b.trace))
+			linked.join(linked.setOf(a.trace), linked.setOf(b.trace))
 		}
 	}
-	var sets [][]span.TraceID
 	for trace, set := range linked {
-		if set[0] == trace {
-			sets = append(sets, set)
-		}
-	}
-	for _, set := range sets {
-		slices.SortFunc(set, compareTraces)
-		for _, trace := range set {
-			linked[trace] = set
+		if (*set)[0] == trace {
+			slices.SortFunc(*set, compareTraces)
 		}
 	}
 	return linked
 }
 
+func (l linkedTraces) setOf(trace span.TraceID) *[]span.TraceID {
+	if l[trace] == nil {
+		l[trace] = &[]span.TraceID{trace}
+	}
+	return l[trace]
+}
+
 // join moves the smaller set into the larger, so that no trace moves often.
-func (l linkedTraces) join(a, b []span.TraceID) {
-	if a[0] == b[0] {
+func (l linkedTraces) join(a, b *[]span.TraceID) {
+	if a == b {
 		return
 	}
-	if len(a) < len(b) {
+	if len(*a) < len(*b) {
 		a, b = b, a
 	}
-	l[a[0]] = append(a, b...)
-	for _, trace := range b {
+	*a = append(*a, *b...)
+	for _, trace := range *b {
 		l[trace] = a
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A readResult is the outcome of reading a source once.
+// A readResult is what one read of a source gives.
 type readResult struct {
 	input tables.Input
 	index *index

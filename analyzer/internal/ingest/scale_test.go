@@ -22,7 +22,7 @@ func TestTracesAreLinkedThroughTheirResponses(t *testing.T) {
 	want := linkedTraces{}
 	for _, set := range [][]span.TraceID{{trace(1), trace(2), trace(3), trace(4), trace(5)}, {trace(8), trace(9)}} {
 		for _, one := range set {
-			want[one] = set
+			want[one] = &set
 		}
 	}
 	if got := linkTraces(responses); !reflect.DeepEqual(got, want) {
