@@ -47,25 +47,22 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 	if err != nil {
 		return nil, err
 	}
-	splitter := split.New(options.By)
-	for c := range set.Conversations {
-		splitter.Add(c)
-	}
-	for _, key := range splitter.Unseen() {
+	groups := split.By(set, options.By)
+	for _, key := range groups.Unseen() {
 		r.warn("--by %s: no span has a value for it", key)
 	}
 	a := &analysis{
 		frame: newFrame("Usability report", set.Input),
-		Input: set.Input, Totals: totals.Of(set), Summary: usability.Summarize(set.Conversations), Growth: ledger.GrowthOf(set), Groups: splitter.Groups(),
+		Input: set.Input, Totals: totals.Of(set), Summary: usability.Summarize(set), Growth: ledger.GrowthOf(set), Groups: groups.Groups(),
 	}
-	a.opening = []report.Section{{Title: totals.Label("Conclusion", a.Totals.Sampled), Blocks: []report.Block{a.Ledgers.Conclusion(), a.cards()}}}
+	a.opening = []report.Section{{Title: totals.Label("Conclusion", a.Totals.Sampled), Blocks: []report.Block{a.CallOutcomes.Conclusion(), a.cards()}}}
 	a.Gate = gate.CheckArchive(r.config.Gate, set, source)
 	a.addGate(a.Gate)
 	a.addOutcomes(source)
 	a.body = inEveryFormat(slices.Concat(
-		sampled(a.Totals.Sampled, a.LayerSection(), a.Ledgers.Section()),
+		sampled(a.Totals.Sampled, a.LayerSection(), a.CallOutcomes.Section()),
 		[]report.Section{a.Totals.Section(), a.Growth.Section()},
-		sampled(a.Totals.Sampled, splitter.Sections()...),
+		sampled(a.Totals.Sampled, groups.Sections()...),
 		sampled(a.Totals.Sampled, a.CauseSection(), a.ReasoningSection()),
 		[]report.Section{a.CoverageSection(), leftOutSection(set.Input)},
 	))
@@ -75,7 +72,7 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 
 // cards shows the two ledgers and the cost at a glance.
 func (a *analysis) cards() report.Cards {
-	l := a.Ledgers
+	l := a.CallOutcomes
 	cards := report.Cards{{Label: "Calls that succeeded", Value: l.Share(l.Succeeded()).Text, Note: "of " + report.Plural(l.Calls, "call")}}
 	if l.Unchecked < l.Succeeded() {
 		cards = append(cards,

@@ -54,8 +54,8 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 		}
 		sections = append(sections, leftOutSection(set.Input))
 		if wanted == nil {
-			usable := usability.Summarize(set.Conversations)
-			sections = append(sections, sampled(whole.Totals.Sampled, usable.LayerSection(), usable.Ledgers.Section(), usable.CauseSection())...)
+			usable := usability.Summarize(set)
+			sections = append(sections, sampled(whole.Totals.Sampled, usable.LayerSection(), usable.CallOutcomes.Section(), usable.CauseSection())...)
 		}
 		return sections
 	}
@@ -83,7 +83,7 @@ func pick(set *tables.Set, id string) (func(*tables.Conversation) bool, error) {
 			return slices.ContainsFunc(c.Traces, func(trace span.TraceID) bool { return strings.EqualFold(trace.String(), id) })
 		},
 	} {
-		for c := range set.Conversations {
+		for c := range set.Scan(tables.Selection{tables.Conversations: tables.Conversations.AllColumns()}) {
 			if wanted(c) {
 				return wanted, nil
 			}

@@ -103,9 +103,9 @@ func (r *run) importExport(_ context.Context, paths []string, need needs) (*tabl
 			paths[0], strings.Join(rules, ", "), r.judge.Rules())
 	}
 	if rate := r.config.Sampling.Rate; rate > 0 && rate < 1 {
-		set = set.Edit(func(c *tables.Conversation) bool {
-			c.SampleRate = min(rate, cmp.Or(c.SampleRate, 1))
-			return true
+		set = tables.Replace(set, tables.Conversations, tables.SampleRateColumn, func(b tables.Batch) func(int) float64 {
+			stored := tables.SampleRateColumn.In(b)
+			return func(row int) float64 { return min(rate, cmp.Or(stored(row), 1)) }
 		})
 	}
 	return set, nil
@@ -116,20 +116,8 @@ func (r *run) narrow(set *tables.Set) *tables.Set {
 	if r.Since.IsZero() && r.Until.IsZero() && len(r.Where) == 0 {
 		return set
 	}
-	kept := 0
-	set = set.Narrow(func(p *tables.Place) bool {
-		if p.Start.Before(r.Since) || !r.Until.IsZero() && !p.Start.Before(r.Until) {
-			return false
-		}
-		for key, value := range r.Where {
-			if p.Attributes[key] != value {
-				return false
-			}
-		}
-		kept++
-		return true
-	})
-	if kept == 0 && set.Input.GenAISpans > 0 {
+	set, matched := set.Narrow(tables.Filter{Since: r.Since, Until: r.Until, Attributes: r.Where})
+	if !matched && set.Input.GenAISpans > 0 {
 		r.warn("no GenAI span is left after --since, --until and --where")
 	}
 	return set

@@ -34,6 +34,11 @@ type Arm struct {
 	replies, repliesRecorded int64
 }
 
+// armColumns are those that facets and traffic read, beyond the metrics' own.
+var armColumns = tables.Selection{tables.Calls: {
+	tables.ModelColumn, tables.ProviderColumn, tables.SystemHashColumn, tables.ToolsHashColumn, tables.AgentColumn,
+}}
+
 // newArm measures those conversations of the set that are compared on one side. It takes an entry for each conversation of the set.
 func newArm(name string, side int, prices *price.Table, set *tables.Set, entries []*entry, options Options) *Arm {
 	a := &Arm{
@@ -49,8 +54,8 @@ func newArm(name string, side int, prices *price.Table, set *tables.Set, entries
 		}
 	}
 	set = prices.Price(set.Only(compared))
-	a.Totals, a.Summary, a.Growth = totals.Of(set), usability.Summarize(set.Conversations), ledger.GrowthOf(set)
-	for c := range set.Conversations {
+	a.Totals, a.Summary, a.Growth = totals.Of(set), usability.Summarize(set), ledger.GrowthOf(set)
+	for c := range metric.Scan(set, armColumns) {
 		a.add(a.entries[len(a.runs)], c, options)
 	}
 	return a

@@ -105,7 +105,7 @@ func Archives(before, after Archive, options Options) (*Result, error) {
 	archives := [2]Archive{before, after}
 	var entries [2][]*entry
 	for side, archive := range archives {
-		for c := range archive.Conversations {
+		for c := range archive.Scan(entryColumns) {
 			e := newEntry(c, side, options)
 			if len(c.Versions) > 1 {
 				e.reason = reasonStraddles

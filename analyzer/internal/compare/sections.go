@@ -171,7 +171,7 @@ func longSection(title string, table report.Table, notes ...string) report.Secti
 func (r *Result) outcomeSection() report.Section {
 	table := report.Table{Columns: report.Columns("Arm", ">Calls", ">Succeeded", ">Usable", ">Unusable", ">Empty", ">Errored", ">Cancelled", ">Unchecked")}
 	for side, arm := range r.arms() {
-		l := arm.Ledgers
+		l := arm.CallOutcomes
 		table.Rows = append(table.Rows, []report.Cell{
 			report.Text(sideNames[side]), report.Int(l.Calls), l.Share(l.Succeeded()), l.Share(l.Usable),
 			report.Int(l.Unusable), report.Int(l.Empty), report.Int(l.Errored), report.Int(l.Cancelled), report.Int(l.Unchecked),

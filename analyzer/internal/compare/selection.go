@@ -37,6 +37,12 @@ type entry struct {
 	run *metric.Run
 }
 
+// entryColumns are those that newEntry reads.
+var entryColumns = tables.Selection{
+	tables.Conversations: tables.Conversations.AllColumns(),
+	tables.Calls:         {tables.TraceColumn, tables.SpanColumn, tables.MessagesColumn},
+}
+
 func newEntry(c *tables.Conversation, side int, options Options) *entry {
 	e := &entry{service: c.Service, id: c.ID, side: side, start: c.Start, end: c.End, tasks: c.Attributes[options.PairBy], rows: options.Outcomes.RowsOf(c)}
 	if len(c.Traces) > 0 {

@@ -43,7 +43,7 @@ func Split(archive Archive, splitter Splitter, options Options) (*Result, error)
 	var entries []*entry
 	var values [][]string
 	firstSeen := map[string]time.Time{}
-	for c := range archive.Conversations {
+	for c := range archive.Scan(entryColumns) {
 		entries, values = append(entries, newEntry(c, neither, options)), append(values, splitter.values(c))
 		for _, value := range splitter.values(c) {
 			// A conversation with several values does not say when each began, only that it had by its end.

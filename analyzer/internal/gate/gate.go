@@ -84,7 +84,7 @@ func CheckArchive(config Config, set *tables.Set, source *outcomes.Source) *Resu
 		return nil
 	}
 	arm := Arm{Damaged: len(set.Input.Damaged) > 0}
-	for c := range set.Conversations {
+	for c := range metric.Scan(set) {
 		arm.Runs = append(arm.Runs, metric.Measure(c, source.Of(c)))
 	}
 	return Check(config, Evidence{Candidate: arm})

@@ -67,7 +67,10 @@ func addOffsets(ctx context.Context, set *tables.Set, misses []miss, again rerea
 	if err := again.readRecords(ctx, wanted, f.add); err != nil {
 		return err
 	}
-	set.EditCalls(func(call *tables.Call) { call.Prefix.Offset = f.offsets[keyOf(call)] })
+	*set = *tables.Replace(set, tables.Calls, tables.ChangeOffsetColumn, func(b tables.Batch) func(int) count.Count {
+		trace, id := tables.TraceColumn.In(b), tables.SpanColumn.In(b)
+		return func(row int) count.Count { return f.offsets[span.Key{Trace: trace(row), Span: id(row)}] }
+	})
 	return nil
 }
 

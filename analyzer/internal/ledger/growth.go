@@ -39,7 +39,10 @@ type Growth struct {
 // GrowthOf returns the Growth of a set whose calls are priced. It does none of the ledger's other work.
 func GrowthOf(set *tables.Set) Growth {
 	g := Growth{Turns: []*TurnMean{}}
-	for c := range set.Conversations {
+	for c := range set.Scan(totals.SumColumns, totals.SampledColumns, tables.Selection{
+		tables.Calls:    {tables.TurnColumn, tables.StartColumn, tables.EndColumn},
+		tables.ToolRuns: {tables.TurnColumn, tables.EndColumn},
+	}) {
 		steps := make([]step, len(c.Calls))
 		for i := range steps {
 			steps[i].Call = &c.Calls[i]

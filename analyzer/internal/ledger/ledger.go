@@ -63,7 +63,10 @@ type Ledger struct {
 
 // Build returns the ledger of a set whose calls are priced.
 func Build(set *tables.Set, options Options) *Ledger {
-	wanted := set.Where(options.Wanted)
+	wanted := set.Where(options.Wanted).Select(replay.FaultColumns, tables.Selection{
+		tables.Conversations: tables.Conversations.AllColumns(), tables.Calls: tables.Calls.AllColumns(), tables.Mismatches: tables.Mismatches.AllColumns(),
+		tables.ToolRuns: {tables.TurnColumn, tables.StartColumn, tables.EndColumn, tables.FailedColumn},
+	})
 	l := &Ledger{
 		Totals: totals.Of(wanted), Growth: Growth{Turns: []*TurnMean{}}, lookup: wanted.NewLookup(), rules: NewCacheRules(options.Config), waste: newWasteMeter(set),
 		Fallbacks: []Fallback{}, Compactions: []Compaction{}, Mismatches: []Mismatch{}, Impossible: []Impossible{}, Conversations: []*Conversation{},

@@ -80,7 +80,10 @@ type wasteMeter struct {
 
 func newWasteMeter(all *tables.Set) *wasteMeter {
 	w := &wasteMeter{replay.Find(all), map[preamble]sharedRead{}, map[wasteKey]*Waste{}, map[*replay.Series]bool{}}
-	for c := range all.Conversations {
+	for c := range all.Scan(tables.Selection{tables.Calls: {
+		tables.ProviderColumn, tables.ModelColumn, tables.ServerColumn, tables.SystemHashColumn, tables.ToolsHashColumn,
+		tables.StartColumn, tables.CacheReadColumn, tables.PreviousColumn,
+	}}) {
 		for i := range c.Calls {
 			call := &c.Calls[i]
 			if read := call.Usage.CacheRead.Value(); read > 0 && !call.Prefix.Previous.Known() {

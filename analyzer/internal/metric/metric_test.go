@@ -2,6 +2,7 @@ package metric
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -51,7 +52,7 @@ func measure(t *testing.T, outcome outcomes.Outcome, calls ...tables.Call) *Run 
 	} {
 		c.Verdicts = append(c.Verdicts, tables.Verdict{Layer: judge.Reasoning, Result: result})
 	}
-	return Measure(prices.Price(rowtest.SetOf(c)).NewLookup().Conversation(0), outcome)
+	return Measure(slices.Collect(Scan(prices.Price(rowtest.SetOf(c))))[0], outcome)
 }
 
 func TestReadings(t *testing.T) {

@@ -1,6 +1,7 @@
 package metric
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -28,6 +29,18 @@ type Run struct {
 	replays               usability.Tally
 	cacheRead, cacheWrite Reading
 	growth, earlyStop     Reading
+}
+
+// Scan ranges over a set's conversations with the columns that Measure and outcomes.Source.Of read, and those of any other selections.
+func Scan(set *tables.Set, others ...tables.Selection) iter.Seq[*tables.Conversation] {
+	return set.Scan(append(others, totals.SumColumns, tables.Selection{
+		tables.Conversations: tables.Conversations.AllColumns(),
+		tables.Calls: {
+			tables.SpanColumn, tables.TurnColumn, tables.ThreadColumn, tables.OutcomeColumn,
+			tables.ReplyLossColumn, tables.EmptyReplyColumn, tables.AnnouncedStepColumn,
+		},
+		tables.Verdicts: {tables.SpanColumn, tables.LayerColumn, tables.VerdictColumn, tables.KindColumn, tables.SkippedColumn},
+	})...)
 }
 
 // Measure reduces a conversation to a Run.

@@ -114,7 +114,17 @@ func (t *Table) resolve(key names) *entry {
 
 // Price returns the set with every call's cost under this table, in place of any that it had.
 func (t *Table) Price(set *tables.Set) *tables.Set {
-	return set.WithCosts(tables.PriceList{Source: embedded().source, Date: t.Date(), At: t.fixed}, t.Cost)
+	return set.WithCosts(tables.PriceList{Source: embedded().source, Date: t.Date(), At: t.fixed}, func(b tables.Batch) func(int) tables.Cost {
+		provider, server := tables.ProviderColumn.In(b), tables.ServerColumn.In(b)
+		model, requested := tables.ModelColumn.In(b), tables.RequestModelColumn.In(b)
+		start, usage, outcome, aggregate := tables.StartColumn.In(b), tables.UsageIn(b), tables.OutcomeColumn.In(b), tables.AggregateColumn.In(b)
+		var call tables.Call
+		return func(row int) tables.Cost {
+			call.Provider, call.Server, call.Model, call.RequestModel = provider(row), server(row), model(row), requested(row)
+			call.Start, call.Usage, call.Outcome, call.Aggregate = start(row), usage(row), outcome(row), aggregate(row)
+			return t.Cost(&call)
+		}
+	})
 }
 
 // Cost prices a call, real or imagined. Cache counts that were not reported count as none, and

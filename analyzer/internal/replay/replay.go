@@ -60,6 +60,9 @@ type attempt struct {
 // Key returns the ids of a row's span.
 func Key(place *tables.Place) span.Key { return span.Key{Trace: place.Trace, Span: place.Span} }
 
+// FaultColumns are those that ReplyFaults reads, with each fault's reason.
+var FaultColumns = tables.Selection{tables.Verdicts: {tables.TraceColumn, tables.SpanColumn, tables.LayerColumn, tables.VerdictColumn, tables.ReasonColumn}}
+
 // ReplyFaults returns, for each span of c, the worst fault that a layer found in the model's reply.
 func ReplyFaults(c *tables.Conversation) map[span.Key]*tables.Verdict {
 	faults := map[span.Key]*tables.Verdict{}
@@ -73,6 +76,14 @@ func ReplyFaults(c *tables.Conversation) map[span.Key]*tables.Verdict {
 		}
 	}
 	return faults
+}
+
+var attemptColumns = tables.Selection{
+	tables.Conversations: {tables.ServiceColumn},
+	tables.Calls: {
+		tables.TraceColumn, tables.SpanColumn, tables.StartColumn, tables.EndColumn, tables.ModelColumn, tables.RequestModelColumn,
+		tables.RequestHashColumn, tables.HistoryOnServerColumn, tables.OutcomeColumn, tables.FailureColumn, tables.FinishColumn,
+	},
 }
 
 // add collects a conversation's calls. One whose request was not recorded whole is passed over.
@@ -130,7 +141,7 @@ func (r Replays) Of(call *tables.Call) (series *Series, replayed bool) {
 // Find returns the series among a set's calls.
 func Find(set *tables.Set) Replays {
 	f := finder{failing: map[request]bool{}}
-	for c := range set.Conversations {
+	for c := range set.Scan(attemptColumns, FaultColumns) {
 		f.add(c)
 	}
 	attempts := slices.DeleteFunc(f.attempts, func(a attempt) bool { return !f.failing[a.request] })

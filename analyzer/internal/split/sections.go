@@ -10,7 +10,7 @@ import (
 )
 
 // Sections shows the groups: each layer's usability, then calls and tokens, or for tools their runs.
-func (s *Splitter) Sections() []report.Section {
+func (s *Split) Sections() []report.Section {
 	groups := s.Groups()
 	if len(groups) == 0 {
 		return nil
@@ -41,7 +41,7 @@ func appendTable(sections []report.Section, title string, table report.Table) []
 }
 
 // table has a row for each group to which cells gives any.
-func (s *Splitter) table(groups []*Group, columns []report.Column, cells func(*Group) []report.Cell) report.Table {
+func (s *Split) table(groups []*Group, columns []report.Column, cells func(*Group) []report.Cell) report.Table {
 	var table report.Table
 	for _, key := range s.keys {
 		table.Columns = append(table.Columns, report.Column{Title: key})
@@ -73,12 +73,12 @@ func toolRunCells(g *Group) []report.Cell {
 }
 
 func callCells(g *Group) []report.Cell {
-	l := g.Ledgers
-	if l.Calls+g.Totals.Aggregates == 0 {
+	o := g.CallOutcomes
+	if o.Calls+g.Totals.Aggregates == 0 {
 		return nil
 	}
 	return []report.Cell{
-		report.Int(l.Calls), l.Share(l.Succeeded()), l.Share(l.Usable), l.Share(l.Usable + l.Repairable), report.Int(l.Unchecked),
+		report.Int(o.Calls), o.Share(o.Succeeded()), o.Share(o.Usable), o.Share(o.Usable + o.Repairable), report.Int(o.Unchecked),
 		report.Count(g.Totals.Input), report.Count(g.Totals.Output), g.Totals.CostCell(),
 	}
 }

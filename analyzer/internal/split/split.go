@@ -1,4 +1,6 @@
-// Package split divides an archive's figures by model, service, tool, agent, time or any attribute.
+// Package split answers --by: it divides a set's figures by model, service,
+// tool, agent, time or any attribute. By sums the columns of calls, tool runs
+// and verdicts into one Group for each combination of values, and Sections shows them.
 package split
 
 import (
@@ -12,26 +14,46 @@ import (
 	"github.com/spanmend/spanmend/internal/judge"
 )
 
-// A row is what a key can see of a call, a tool run or a verdict.
-type row struct {
-	*tables.Place
-	service, model, tool string
-}
+const (
+	byModel = "model"
+	// byTool is the one key that calls do not have, since a reply may call several tools or none.
+	byTool = "tool"
+)
 
-// byTool is the one key that calls do not have, since a reply may call several tools or none.
-const byTool = "tool"
+// A keyColumn gives a key's value for each row of a batch. services has each conversation's service.
+type keyColumn func(b tables.Batch, services []string) func(row int) string
 
 // builtIn has the keys that are columns. Any other key names an attribute.
-var builtIn = map[string]func(row) string{
-	"model":           func(r row) string { return r.model },
-	"service":         func(r row) string { return r.service },
-	"service.name":    func(r row) string { return r.service },
-	"version":         func(r row) string { return r.Version },
-	"service.version": func(r row) string { return r.Version },
-	"agent":           func(r row) string { return r.Agent },
-	byTool:            func(r row) string { return r.tool },
-	"hour":            func(r row) string { return r.Start.Format("2006-01-02T15:00Z") },
-	"day":             func(r row) string { return r.Start.Format("2006-01-02") },
+var builtIn = map[string]keyColumn{
+	byModel:           text(tables.ModelColumn),
+	"service":         service,
+	"service.name":    service,
+	"version":         text(tables.VersionColumn),
+	"service.version": text(tables.VersionColumn),
+	"agent":           text(tables.AgentColumn),
+	byTool:            text(tables.ToolColumn),
+	"hour":            startAs("2006-01-02T15:00Z"),
+	"day":             startAs("2006-01-02"),
+}
+
+func text(column tables.Column[string]) keyColumn {
+	return func(b tables.Batch, _ []string) func(int) string { return column.In(b) }
+}
+
+func service(b tables.Batch, services []string) func(int) string {
+	return func(row int) string { return services[b.Conversation(row)] }
+}
+
+func startAs(layout string) keyColumn {
+	return func(b tables.Batch, _ []string) func(int) string {
+		start := tables.StartColumn.In(b)
+		return func(row int) string { return start(row).Format(layout) }
+	}
+}
+
+func attribute(key string, b tables.Batch) func(int) string {
+	attributes := tables.AttributesColumn.In(b)
+	return func(row int) string { return attributes(row)[key] }
 }
 
 // Attributes returns those of the keys that name attributes, which the tables must keep.
@@ -44,9 +66,9 @@ type Group struct {
 	// Key has each key's value, which is "" for the rows that have none.
 	Key    map[string]string                `json:"key"`
 	Layers map[judge.Layer]*usability.Tally `json:"layers"`
-	// Ledgers and Totals are absent in a split by tool.
-	Ledgers *usability.Ledgers `json:"ledgers,omitempty"`
-	Totals  *totals.Sum        `json:"totals,omitempty"`
+	// CallOutcomes and Totals are absent in a split by tool.
+	CallOutcomes *usability.CallOutcomes `json:"ledgers,omitempty"`
+	Totals       *totals.Sum             `json:"totals,omitempty"`
 	// ToolRuns counts executions of tools, and FailedToolRuns those that failed.
 	ToolRuns       int64 `json:"tool_runs"`
 	FailedToolRuns int64 `json:"failed_tool_runs"`
@@ -54,82 +76,115 @@ type Group struct {
 	values []string
 }
 
-// A Splitter builds groups one conversation at a time.
-type Splitter struct {
-	keys   []string
+// A Split is a set's groups.
+type Split struct {
+	keys     []string
+	services []string
+	// groups is keyed by the quoted values.
 	groups map[string]*Group
 }
 
-// New returns a Splitter by the given keys.
-func New(keys []string) *Splitter {
-	return &Splitter{keys: keys, groups: map[string]*Group{}}
+// By splits a set whose calls are priced. With no keys there are no groups.
+func By(set *tables.Set, keys []string) *Split {
+	s := &Split{keys: keys, groups: map[string]*Group{}}
+	if len(keys) == 0 {
+		return s
+	}
+	for c := range set.Scan(tables.Selection{tables.Conversations: {tables.ServiceColumn}}) {
+		s.services = append(s.services, c.Service)
+	}
+	if !slices.Contains(keys, byTool) {
+		for _, b := range set.Batches(tables.Calls) {
+			groups := s.groupsOf(b)
+			usability.CountBy(b, func(row int) *usability.CallOutcomes { return groups[row].CallOutcomes })
+			totals.SumBy(b, func(row int) *totals.Sum { return groups[row].Totals })
+		}
+	}
+	if slices.Contains(keys, byModel) {
+		set = withToolRunModels(set)
+	}
+	for _, b := range set.Batches(tables.ToolRuns) {
+		groups, failed := s.groupsOf(b), tables.FailedColumn.In(b)
+		for row := range b.Rows {
+			if groups[row].ToolRuns++; failed(row) {
+				groups[row].FailedToolRuns++
+			}
+		}
+	}
+	for _, b := range set.Batches(tables.Verdicts) {
+		groups := s.groupsOf(b)
+		usability.TallyBy(b, func(row int) map[judge.Layer]*usability.Tally { return groups[row].Layers })
+	}
+	return s
 }
 
-// Add counts a conversation's rows, each in its own group.
-func (s *Splitter) Add(c *tables.Conversation) {
-	if len(s.keys) == 0 {
-		return
-	}
-	if !slices.Contains(s.keys, byTool) {
-		for i := range c.Calls {
-			call := &c.Calls[i]
-			group := s.group(row{Place: &call.Place, service: c.Service, model: call.Model})
-			group.Ledgers.Add(call)
-			group.Totals.Add(call)
+// withToolRunModels gives tool runs a model column: that of the latest call before each.
+func withToolRunModels(set *tables.Set) *tables.Set {
+	var models []string
+	for c := range set.Scan(tables.Selection{tables.Calls: {tables.StartColumn, tables.ModelColumn}, tables.ToolRuns: {tables.StartColumn}}) {
+		calls, model := c.Calls, ""
+		for i := range c.ToolRuns {
+			for ; len(calls) > 0 && !calls[0].Start.After(c.ToolRuns[i].Start); calls = calls[1:] {
+				model = calls[0].Model
+			}
+			models = append(models, model)
 		}
 	}
-	calls, model := c.Calls, ""
-	for i := range c.ToolRuns {
-		run := &c.ToolRuns[i]
-		for ; len(calls) > 0 && !calls[0].Start.After(run.Start); calls = calls[1:] {
-			model = calls[0].Model
-		}
-		group := s.group(row{&run.Place, c.Service, model, run.Tool})
-		group.ToolRuns++
-		if run.Failed {
-			group.FailedToolRuns++
-		}
+	next := func(int) (model string) {
+		model, models = models[0], models[1:]
+		return model
 	}
-	for i := range c.Verdicts {
-		v := &c.Verdicts[i]
-		group := s.group(row{&v.Place, c.Service, v.Model, v.Tool})
-		if group.Layers[v.Layer] == nil {
-			group.Layers[v.Layer] = &usability.Tally{}
-		}
-		group.Layers[v.Layer].Add(&v.Result)
-	}
+	return tables.Replace(set, tables.ToolRuns, tables.ModelColumn, func(tables.Batch) func(int) string { return next })
 }
 
-func (s *Splitter) group(r row) *Group {
-	values := make([]string, len(s.keys))
-	var id []byte
+// groupsOf returns the group of each row of a batch, by the row's number.
+func (s *Split) groupsOf(b tables.Batch) []*Group {
+	columns, values := make([]func(int) string, len(s.keys)), make([]string, len(s.keys))
 	for i, key := range s.keys {
-		if values[i] = r.Attributes[key]; builtIn[key] != nil {
-			values[i] = builtIn[key](r)
+		if columns[i] = attribute(key, b); builtIn[key] != nil {
+			columns[i] = builtIn[key](b, s.services)
 		}
-		id = strconv.AppendQuote(id, values[i])
+	}
+	groups := make([]*Group, b.Size())
+	var group *Group
+	for row := range b.Rows {
+		for i, column := range columns {
+			values[i] = column(row)
+		}
+		if group == nil || !slices.Equal(values, group.values) {
+			group = s.group(values)
+		}
+		groups[row] = group
+	}
+	return groups
+}
+
+func (s *Split) group(values []string) *Group {
+	var id []byte
+	for _, value := range values {
+		id = strconv.AppendQuote(id, value)
 	}
 	if group := s.groups[string(id)]; group != nil {
 		return group
 	}
-	group := &Group{Key: map[string]string{}, Layers: map[judge.Layer]*usability.Tally{}, values: values}
+	group := &Group{Key: map[string]string{}, Layers: map[judge.Layer]*usability.Tally{}, values: slices.Clone(values)}
 	for i, key := range s.keys {
 		group.Key[key] = values[i]
 	}
 	if !slices.Contains(s.keys, byTool) {
-		group.Ledgers, group.Totals = &usability.Ledgers{}, &totals.Sum{}
+		group.CallOutcomes, group.Totals = &usability.CallOutcomes{}, &totals.Sum{}
 	}
 	s.groups[string(id)] = group
 	return group
 }
 
 // Groups returns the groups in the order of their values.
-func (s *Splitter) Groups() []*Group {
+func (s *Split) Groups() []*Group {
 	return slices.SortedFunc(maps.Values(s.groups), func(a, b *Group) int { return slices.Compare(a.values, b.values) })
 }
 
 // Unseen returns the keys for which no row has a value, as happens when one is misspelt.
-func (s *Splitter) Unseen() []string {
+func (s *Split) Unseen() []string {
 	return slices.DeleteFunc(slices.Clone(s.keys), func(key string) bool {
 		for _, group := range s.groups {
 			if group.Key[key] != "" {

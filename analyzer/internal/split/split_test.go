@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/tables/rowtest"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
@@ -33,18 +34,17 @@ func TestEachRowFallsInItsOwnGroup(t *testing.T) {
 		{[]string{"hour", "version"}, []string{"[2026-11-03T23:00Z ] 10 in, 1 failed, 0 layers", "[2026-11-04T00:00Z 2] 20 in, 0 failed, 1 layers"}, nil},
 		{[]string{"region", "zone"}, []string{"[ ] 20 in, 0 failed, 1 layers", "[eu ] 10 in, 1 failed, 0 layers"}, []string{"zone"}},
 	} {
-		splitter := New(c.keys)
-		splitter.Add(conversation)
+		split := By(rowtest.SetOf(conversation), c.keys)
 		var got []string
-		for _, group := range splitter.Groups() {
+		for _, group := range split.Groups() {
 			line := fmt.Sprint(group.values, " ")
 			if group.Totals != nil {
 				line += fmt.Sprint(group.Totals.Input.Value(), " in, ")
 			}
 			got = append(got, fmt.Sprintf("%s%d failed, %d layers", line, group.FailedToolRuns, len(group.Layers)))
 		}
-		if !slices.Equal(got, c.want) || !slices.Equal(splitter.Unseen(), c.unseen) {
-			t.Errorf("by %v: %q with %q unseen, want %q with %q", c.keys, got, splitter.Unseen(), c.want, c.unseen)
+		if !slices.Equal(got, c.want) || !slices.Equal(split.Unseen(), c.unseen) {
+			t.Errorf("by %v: %q with %q unseen, want %q with %q", c.keys, got, split.Unseen(), c.want, c.unseen)
 		}
 	}
 }

@@ -1,293 +1,130 @@
 package tables
 
 import (
-	"bytes"
-	"encoding/hex"
-	"encoding/json"
-	"fmt"
-	"time"
+	"maps"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/bitutil"
-
-	"github.com/spanmend/spanmend/analyzer/internal/usd"
-	"github.com/spanmend/spanmend/internal/count"
-	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A column ties one Arrow column to one field of the row type R. It moves many rows at a time.
-type column[R any] struct {
-	name     string
-	dataType arrow.DataType
-	// repetitive text is held as a dictionary in memory, and as plain text in files.
-	repetitive bool
-	// inMemory is true for a column that exports leave out.
-	inMemory bool
-	// writer returns an empty draft of the given type, and the function that adds rows to it.
-	writer func(arrow.DataType) (draft, func(rows []R))
-	reader func(arrow.Array) reader[R]
+// A Column is a named Arrow column whose values Go code sees as V. A null reads as the zero V.
+type Column[V any] struct {
+	columnSpec
+	// encoder returns an empty draft of one of the column's two types, and the function that adds a value to it.
+	encoder func(arrow.DataType) (draft, func(V))
+	// decoder returns the function that gives an element that is not null. It tells fail of one that it cannot read.
+	decoder func(a arrow.Array, fail func(error)) func(row int) V
 }
 
-// A reader fills rows from its array's elements, starting at one. A null leaves the field zero.
-type reader[R any] func(from int, rows []R) error
+// AnyColumn is a Column of any type.
+type AnyColumn interface{ describe() columnSpec }
 
-// A presence tells an array's values from its nulls.
-type presence struct {
-	// bits is nil if there are no nulls.
-	bits   []byte
-	offset int
+// A columnSpec is a column's name and Arrow type.
+type columnSpec struct {
+	name string
+	// fileType is its type in an export, and memoryType that in a Set, where text that rows share is a dictionary.
+	fileType, memoryType arrow.DataType
+	storage              storage
 }
 
-func presenceOf(a arrow.Array) presence {
+// storage says whether Export writes a column and Import reads it.
+type storage int
+
+const (
+	exportedAndImported storage = iota
+	exportedOnly
+	memoryOnly
+)
+
+func stored[V any](how storage, c Column[V]) Column[V] {
+	c.storage = how
+	return c
+}
+
+func (c columnSpec) describe() columnSpec { return c }
+
+// In returns the function that gives the column's value in a row of the batch. That function is for one goroutine.
+// Rows may share a map or a slice that it returns, so these must not be changed.
+func (c Column[V]) In(b Batch) func(row int) V {
+	// Nothing fails: a Set comes from a Builder, or Import has read all its values.
+	return c.read(b, func(error) {})
+}
+
+func (c Column[V]) read(b Batch, fail func(error)) func(row int) V {
+	a := b.columns[c.name]
+	if a == nil {
+		return func(int) (zero V) { return zero }
+	}
+	decode := c.decoder(a, fail)
 	if a.NullN() == 0 {
-		return presence{}
+		return decode
 	}
-	return presence{a.NullBitmapBytes(), a.Data().Offset()}
+	present, offset := a.NullBitmapBytes(), a.Data().Offset()
+	return func(row int) (zero V) {
+		if bitutil.BitIsNotSet(present, offset+row) {
+			return zero
+		}
+		return decode(row)
+	}
 }
 
-func (p presence) has(i int) bool { return p.bits == nil || bitutil.BitIsSet(p.bits, p.offset+i) }
-
-// textsOf returns a function that gives an element of an array of text, which may be a dictionary.
-func textsOf(a arrow.Array) func(i int) string {
-	dictionary, ok := a.(*array.Dictionary)
-	if !ok {
-		return a.(*array.String).Value
-	}
-	texts := dictionary.Dictionary().(*array.String)
-	if indices, ok := dictionary.Indices().(*array.Uint16); ok {
-		return func(i int) string { return texts.Value(int(indices.Value(i))) }
-	}
-	return func(i int) string { return texts.Value(dictionary.GetValueIndex(i)) }
+// Replace returns the set with new values in one column of a table.
+// It calls values for each batch, and the result of that for each row, in order.
+func Replace[V any](s *Set, table Table, c Column[V], values func(Batch) func(row int) V) *Set {
+	return s.with(table, func(b Batch) Batch { return c.replace(b, values(b)) })
 }
 
-// textual makes a text column in which "" is null.
-func textual[R any](name string, repetitive bool, write func(*textDraft, []R), parse func(string, *R) error) column[R] {
-	return column[R]{
-		name: name, dataType: arrow.BinaryTypes.String, repetitive: repetitive,
+func (c Column[V]) replace(b Batch, value func(row int) V) Batch {
+	values, add := c.encoder(c.memoryType)
+	for row := range b.keys {
+		var v V
+		if b.has(row) {
+			v = value(row)
+		}
+		add(v)
+	}
+	b.columns = maps.Clone(b.columns)
+	if delete(b.columns, c.name); !values.allNull() {
+		b.keep(c.name, values.array())
+	}
+	return b
+}
+
+// keep makes an array one of the batch's columns.
+func (b Batch) keep(name string, a arrow.Array) {
+	if dictionary, ok := a.(*array.Dictionary); ok {
+		dictionary.Dictionary() // Arrow fills this in on first use, which two readers must not do at once.
+	}
+	b.columns[name] = a
+}
+
+// A field ties a column to its place in the row type R. It moves many rows at a time.
+type field[R any] struct {
+	columnSpec
+	writer func(arrow.DataType) (draft, func(rows []R))
+	reader func(b Batch, fail func(error)) func(from int, rows []R)
+}
+
+// bind makes the field of a column whose value is at that place in a row.
+func bind[R, V any](c Column[V], at func(*R) *V) field[R] {
+	return field[R]{
+		columnSpec: c.columnSpec,
 		writer: func(dataType arrow.DataType) (draft, func([]R)) {
-			texts := newTextDraft(dataType)
-			return texts, func(rows []R) { write(texts, rows) }
-		},
-		reader: func(a arrow.Array) reader[R] { return textReader(a, parse) },
-	}
-}
-
-func textReader[R any](a arrow.Array, parse func(string, *R) error) reader[R] {
-	present, textAt := presenceOf(a), textsOf(a)
-	return func(from int, rows []R) (err error) {
-		for i := 0; i < len(rows) && err == nil; i++ {
-			if present.has(from + i) {
-				err = parse(textAt(from+i), &rows[i])
-			}
-		}
-		return err
-	}
-}
-
-// label is a column of text that many rows share.
-func label[R any, S ~string](name string, field func(*R) *S) column[R] {
-	return textual(name, true,
-		func(texts *textDraft, rows []R) {
-			for i := range rows {
-				texts.add(string(*field(&rows[i])))
-			}
-		},
-		func(s string, row *R) error { *field(row) = S(s); return nil })
-}
-
-// text is a column of text that differs from row to row.
-func text[R any](name string, field func(*R) *string) column[R] {
-	c := label(name, field)
-	c.repetitive = false
-	return c
-}
-
-// id is a column of ids in hex.
-func id[R any](name string, repetitive bool, field func(*R) []byte) column[R] {
-	c := textual(name, repetitive, func(texts *textDraft, rows []R) {
-		var buffer [2 * len(span.TraceID{})]byte // On the stack, where a string from hex would not be.
-		var last, digits []byte
-		for i := range rows {
-			if raw := field(&rows[i]); !bytes.Equal(raw, last) {
-				last, digits = raw, hex.AppendEncode(buffer[:0], raw)
-			}
-			texts.add(string(digits))
-		}
-	}, nil)
-	c.reader = func(a arrow.Array) reader[R] {
-		present, textAt := presenceOf(a), textsOf(a)
-		return func(from int, rows []R) (err error) {
-			var last string
-			var decoded []byte
-			for i := 0; i < len(rows) && err == nil; i++ {
-				if !present.has(from + i) {
-					continue
-				}
-				if text := textAt(from + i); decoded != nil && text == last {
-					copy(field(&rows[i]), decoded)
-				} else {
-					last, decoded = text, field(&rows[i])
-					err = decodeID(decoded, text)
-				}
-			}
-			return err
-		}
-	}
-	return c
-}
-
-func decodeID(into []byte, s string) error {
-	if len(s) != hex.EncodedLen(len(into)) {
-		return fmt.Errorf("%q is not an id of %d bytes", s, len(into))
-	}
-	_, err := hex.Decode(into, []byte(s))
-	return err
-}
-
-// document is a column of JSON text, which is null for an empty value.
-func document[R, V any](name string, field func(*R) *V, size func(V) int) column[R] {
-	return textual(name, true,
-		func(texts *textDraft, rows []R) {
-			for i := range rows {
-				var encoded []byte
-				if value := *field(&rows[i]); size(value) > 0 {
-					encoded, _ = json.Marshal(value) // Strings and whole numbers always encode.
-				}
-				texts.add(string(encoded))
-			}
-		},
-		func(s string, row *R) error { return json.Unmarshal([]byte(s), field(row)) })
-}
-
-// primitive makes a column of the Arrow builder B and array A. A value for which present is false is null.
-func primitive[B bulkBuilder[V], A interface{ Value(int) V }, R, V any](
-	name string, dataType arrow.DataType, format func(*R) (value V, present bool), parse func(V, *R),
-) column[R] {
-	return column[R]{
-		name: name, dataType: dataType,
-		writer: func(arrow.DataType) (draft, func([]R)) {
-			values := &valueDraft[B, V]{dataType: dataType}
+			values, add := c.encoder(dataType)
 			return values, func(rows []R) {
 				for i := range rows {
-					values.add(format(&rows[i]))
+					add(*at(&rows[i]))
 				}
 			}
 		},
-		reader: func(a arrow.Array) reader[R] {
-			present, values := presenceOf(a), a.(A)
-			return func(from int, rows []R) error {
+		reader: func(b Batch, fail func(error)) func(int, []R) {
+			value := c.read(b, fail)
+			return func(from int, rows []R) {
 				for i := range rows {
-					if present.has(from + i) {
-						parse(values.Value(from+i), &rows[i])
-					}
+					*at(&rows[i]) = value(from + i)
 				}
-				return nil
 			}
 		},
 	}
-}
-
-func tokens[R any](name string, field func(*R) *count.Count) column[R] {
-	return primitive[*array.Int64Builder, *array.Int64](name, arrow.PrimitiveTypes.Int64,
-		func(row *R) (int64, bool) { return field(row).Value(), field(row).Known() },
-		func(n int64, row *R) { *field(row) = count.Of(n) })
-}
-
-func large[R any](name string, field func(*R) *int64) column[R] {
-	return primitive[*array.Int64Builder, *array.Int64](name, arrow.PrimitiveTypes.Int64,
-		func(row *R) (int64, bool) { return *field(row), true },
-		func(n int64, row *R) { *field(row) = n })
-}
-
-func small[R any](name string, field func(*R) *int) column[R] {
-	return primitive[*array.Int32Builder, *array.Int32](name, arrow.PrimitiveTypes.Int32,
-		func(row *R) (int32, bool) { return int32(*field(row)), true },
-		func(n int32, row *R) { *field(row) = int(n) })
-}
-
-// hash is a column of hashes in which 0 is null.
-func hash[R any](name string, field func(*R) *uint64) column[R] {
-	return primitive[*array.Uint64Builder, *array.Uint64](name, arrow.PrimitiveTypes.Uint64,
-		func(row *R) (uint64, bool) { return *field(row), *field(row) != 0 },
-		func(n uint64, row *R) { *field(row) = n })
-}
-
-// rate is a column of shares in which 0 is null.
-func rate[R any](name string, field func(*R) *float64) column[R] {
-	return primitive[*array.Float64Builder, *array.Float64](name, arrow.PrimitiveTypes.Float64,
-		func(row *R) (float64, bool) { return *field(row), *field(row) != 0 },
-		func(f float64, row *R) { *field(row) = f })
-}
-
-func flag[R any](name string, field func(*R) *bool) column[R] {
-	return primitive[*array.BooleanBuilder, *array.Boolean](name, arrow.FixedWidthTypes.Boolean,
-		func(row *R) (bool, bool) { return *field(row), true },
-		func(set bool, row *R) { *field(row) = set })
-}
-
-// bit is a column of one bit of a set.
-func bit[R any, S ~uint16 | ~uint32](name string, mask S, field func(*R) *S) column[R] {
-	return primitive[*array.BooleanBuilder, *array.Boolean](name, arrow.FixedWidthTypes.Boolean,
-		func(row *R) (bool, bool) { return *field(row)&mask != 0, true },
-		func(set bool, row *R) {
-			if set {
-				*field(row) |= mask
-			}
-		})
-}
-
-func instant[R any](name string, field func(*R) *time.Time) column[R] {
-	return primitive[*array.TimestampBuilder, *array.Timestamp](name, arrow.FixedWidthTypes.Timestamp_ns,
-		func(row *R) (arrow.Timestamp, bool) { return arrow.Timestamp(field(row).UnixNano()), true },
-		func(t arrow.Timestamp, row *R) { *field(row) = time.Unix(0, int64(t)).UTC() })
-}
-
-// listOf makes a column of lists of text.
-func listOf[R, V any](name string, field func(*R) *[]V, format func(V) string, parse func(string) (V, error)) column[R] {
-	return column[R]{
-		name: name, dataType: arrow.ListOf(arrow.BinaryTypes.String),
-		writer: func(arrow.DataType) (draft, func([]R)) {
-			lists := new(listDraft)
-			return lists, func(rows []R) {
-				for i := range rows {
-					lists.open()
-					for _, value := range *field(&rows[i]) {
-						lists.items = append(lists.items, format(value))
-					}
-				}
-			}
-		},
-		reader: func(a arrow.Array) reader[R] {
-			list := a.(*array.List)
-			present, textAt := presenceOf(a), textsOf(list.ListValues())
-			return func(from int, rows []R) error {
-				for i := range rows {
-					for at, end := list.ValueOffsets(from + i); at < end && present.has(from+i); at++ {
-						value, err := parse(textAt(int(at)))
-						if err != nil {
-							return err
-						}
-						*field(&rows[i]) = append(*field(&rows[i]), value)
-					}
-				}
-				return nil
-			}
-		},
-	}
-}
-
-func labels[R any](name string, field func(*R) *[]string) column[R] {
-	return listOf(name, field, func(s string) string { return s }, func(s string) (string, error) { return s, nil })
-}
-
-func dollars[R any](name string, field func(*R) *usd.Amount) column[R] {
-	return primitive[*array.Float64Builder, *array.Float64](name, arrow.PrimitiveTypes.Float64,
-		func(row *R) (float64, bool) { return field(row).Value(), field(row).Known() },
-		func(f float64, row *R) { *field(row) = usd.Of(f) })
-}
-
-func inMemory[R any](c column[R]) column[R] {
-	c.inMemory = true
-	return c
 }

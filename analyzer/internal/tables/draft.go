@@ -12,8 +12,9 @@ import (
 
 var allocator memory.Allocator = memory.NewGoAllocator()
 
-// A draft gathers one column of a batch, so that its array is allocated once and
-// at its final size. It uses its own memory again for the next batch.
+// A draft gathers one column of a batch, so that its array is allocated once, at its final size, and not at all
+// if it is all null. It uses its own memory again for the next batch. With Arrow's builders appending value by value
+// in its place, analyze runs a tenth more instructions on calls without content, and a fifth with its dictionary builder.
 type draft interface {
 	allNull() bool
 	array() arrow.Array
@@ -27,24 +28,24 @@ type bulkBuilder[V any] interface {
 }
 
 // A valueDraft is for values of a fixed size.
-type valueDraft[B bulkBuilder[V], V any] struct {
+type valueDraft[V any] struct {
 	dataType arrow.DataType
 	values   []V
 	present  []bool
 	nulls    int
 }
 
-func (d *valueDraft[B, V]) add(value V, present bool) {
+func (d *valueDraft[V]) add(value V, present bool) {
 	d.values, d.present = append(d.values, value), append(d.present, present)
 	if !present {
 		d.nulls++
 	}
 }
 
-func (d *valueDraft[B, V]) allNull() bool { return d.nulls == len(d.values) }
+func (d *valueDraft[V]) allNull() bool { return d.nulls == len(d.values) }
 
-func (d *valueDraft[B, V]) array() arrow.Array {
-	builder := array.NewBuilder(allocator, d.dataType).(B)
+func (d *valueDraft[V]) array() arrow.Array {
+	builder := array.NewBuilder(allocator, d.dataType).(bulkBuilder[V])
 	builder.Resize(len(d.values))
 	if d.nulls == 0 {
 		builder.AppendValues(d.values, nil)
@@ -54,28 +55,28 @@ func (d *valueDraft[B, V]) array() arrow.Array {
 	return builder.NewArray()
 }
 
-func (d *valueDraft[B, V]) reset() { d.values, d.present, d.nulls = d.values[:0], d.present[:0], 0 }
+func (d *valueDraft[V]) reset() { d.values, d.present, d.nulls = d.values[:0], d.present[:0], 0 }
 
 var dictionaryType = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint16, ValueType: arrow.BinaryTypes.String}
 
 // A textDraft is for text in which "" is null, either plain or as a dictionary.
 type textDraft struct {
-	// rows has each row's number in the dictionary. For plain text only its nulls count.
-	rows valueDraft[*array.Uint16Builder, uint16]
+	// rows has each row's index in the dictionary. For plain text only its nulls count.
+	rows valueDraft[uint16]
 	// texts has the dictionary, or else each row's text.
 	texts []string
 	// copies holds the bytes of the latest texts.
 	copies strings.Builder
-	// numbers is nil for plain text.
-	numbers map[string]uint16
-	// latest is the number that was last looked up, which most rows have again.
+	// indices is nil for plain text.
+	indices map[string]uint16
+	// latest is the index that was last looked up, which most rows have again.
 	latest uint16
 }
 
 func newTextDraft(dataType arrow.DataType) *textDraft {
 	d := new(textDraft)
 	if d.rows.dataType = dictionaryType.IndexType; dataType == dictionaryType {
-		d.numbers = map[string]uint16{}
+		d.indices = map[string]uint16{}
 	}
 	return d
 }
@@ -83,13 +84,13 @@ func newTextDraft(dataType arrow.DataType) *textDraft {
 // add keeps no reference to text.
 func (d *textDraft) add(text string) {
 	switch {
-	case d.numbers == nil:
+	case d.indices == nil:
 		d.keep(text)
 	case text != "" && (len(d.texts) == 0 || text != d.texts[d.latest]):
 		var known bool
-		if d.latest, known = d.numbers[text]; !known {
+		if d.latest, known = d.indices[text]; !known {
 			d.latest = uint16(len(d.texts))
-			d.numbers[d.keep(text)] = d.latest
+			d.indices[d.keep(text)] = d.latest
 		}
 	}
 	d.rows.add(d.latest, text != "")
@@ -105,12 +106,10 @@ func (d *textDraft) keep(text string) string {
 func (d *textDraft) allNull() bool { return d.rows.allNull() }
 
 func (d *textDraft) array() arrow.Array {
-	if d.numbers == nil {
+	if d.indices == nil {
 		return textArray(d.texts, d.rows.present)
 	}
-	built := array.NewDictionaryArray(dictionaryType, d.rows.array(), textArray(d.texts, nil))
-	built.Dictionary() // Arrow fills this in on first use, which two readers must not do at once.
-	return built
+	return array.NewDictionaryArray(dictionaryType, d.rows.array(), textArray(d.texts, nil))
 }
 
 func (d *textDraft) reset() {
@@ -118,7 +117,7 @@ func (d *textDraft) reset() {
 	d.copies.Reset()
 	d.copies.Grow(size)
 	d.rows.reset()
-	clear(d.numbers)
+	clear(d.indices)
 	d.texts, d.latest = d.texts[:0], 0
 }
 

@@ -7,12 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-
-	"github.com/apache/arrow/go/v17/arrow"
 )
 
 const (
@@ -21,7 +17,7 @@ const (
 	formatVersion = 1
 )
 
-// A manifest marks a folder as an export, and vouches for its files.
+// A manifest marks a folder as an export, and has the checksums of its files.
 type manifest struct {
 	SchemaVersion int      `json:"schema_version"`
 	Encoding      Encoding `json:"encoding"`
@@ -30,16 +26,7 @@ type manifest struct {
 	Input  Input             `json:"input"`
 }
 
-// exported has each table by its name.
-var exported = map[string]filed{
-	conversationsTable.name: &conversationsTable,
-	callsTable.name:         &callsTable,
-	toolRunsTable.name:      &toolRunsTable,
-	verdictsTable.name:      &verdictsTable,
-	mismatchesTable.name:    &mismatchesTable,
-}
-
-func (e Encoding) fileName(table string) string { return table + "." + string(e) }
+func (e Encoding) fileName(table Table) string { return table.String() + "." + string(e) }
 
 // Export writes the tables to the folder dir, all or none. The folder must be
 // new, empty, or hold an earlier export and nothing else; that one is replaced.
@@ -81,7 +68,7 @@ func CheckDestination(dir string) error {
 	own := map[string]bool{}
 	if IsExport(dir) {
 		own[manifestName] = true
-		for table := range exported {
+		for table := range tableCount {
 			own[Parquet.fileName(table)], own[ArrowIPC.fileName(table)] = true, true
 		}
 	}
@@ -98,16 +85,16 @@ func (s *Set) writeFolder(dir string, encoding Encoding) error {
 		return err
 	}
 	m := manifest{SchemaVersion: formatVersion, Encoding: encoding, SHA256: map[string]string{}, Input: s.Input}
-	for name, table := range exported {
-		path := filepath.Join(dir, encoding.fileName(name))
-		if err := encoding.writeFile(path, table.schema(false), table.plain(s.records[name])); err != nil {
-			return fmt.Errorf("writing table %s: %w", name, err)
+	for table := range tableCount {
+		path := filepath.Join(dir, encoding.fileName(table))
+		if err := encoding.writeFile(path, table.fileSchema(), s.records(table)); err != nil {
+			return fmt.Errorf("writing table %s: %w", table, err)
 		}
 		data, err := os.ReadFile(path)
 		if err != nil {
 			return err
 		}
-		m.SHA256[name] = checksum(data)
+		m.SHA256[table.String()] = checksum(data)
 	}
 	encoded, err := json.MarshalIndent(m, "", "  ")
 	if err != nil {
@@ -127,7 +114,7 @@ func IsExport(path string) bool {
 	return err == nil
 }
 
-// Import reads an export. It refuses one whose files have changed since they were written.
+// Import reads an export, without its costs. It refuses one whose files have changed since they were written.
 func Import(dir string) (*Set, error) {
 	set, err := readFolder(dir)
 	if err == nil {
@@ -154,18 +141,22 @@ func readFolder(dir string) (*Set, error) {
 	if err := m.Encoding.Validate(); err != nil {
 		return nil, err
 	}
-	set := &Set{Input: m.Input, records: map[string][]arrow.Record{}}
-	for _, table := range slices.Sorted(maps.Keys(exported)) {
+	set := &Set{Input: m.Input}
+	for _, table := range []Table{Calls, Conversations, Mismatches, ToolRuns, Verdicts} {
 		name := m.Encoding.fileName(table)
 		data, err := os.ReadFile(filepath.Join(dir, name))
 		if err != nil {
 			return nil, err
 		}
-		if checksum(data) != m.SHA256[table] {
+		if checksum(data) != m.SHA256[table.String()] {
 			return nil, fmt.Errorf("%s was changed or damaged after it was written; restore it or export again", name)
 		}
-		if set.records[table], err = encodings[m.Encoding].read(data); err != nil {
+		records, err := encodings[m.Encoding].read(data)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		if set.batches[table], err = table.batchesOf(records); err != nil {
+			return nil, err
 		}
 	}
 	return set, nil
@@ -174,7 +165,8 @@ func readFolder(dir string) (*Set, error) {
 // validate reads every row once, so that later scans cannot fail.
 func (s *Set) validate() error {
 	var broken error
-	err := s.scan(func(c *Conversation) bool {
+	room := new(Conversation)
+	err := s.scan(func() *Conversation { return room }, func(c *Conversation) bool {
 		for i, call := range c.Calls {
 			if previous := call.Prefix.Previous; previous.Known() && previous.Value() >= int64(i) {
 				broken = fmt.Errorf("call %s has a previous call that does not come before it", call.Span)

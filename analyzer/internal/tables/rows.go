@@ -40,7 +40,7 @@ type Conversation struct {
 	Mismatches []Mismatch
 }
 
-// A Place says where and when a row's span ran.
+// A Place is the columns that every row of a span has: its ids, its times and where in the conversation it ran.
 type Place struct {
 	Trace      span.TraceID
 	Span       span.ID
@@ -53,7 +53,7 @@ type Place struct {
 	Attributes map[string]string
 }
 
-// An Outcome is a call's place in the two ledgers.
+// An Outcome says what became of a call: whether it succeeded, and whether its output was usable.
 type Outcome string
 
 // The outcomes. Usable and Unusable are before repair.

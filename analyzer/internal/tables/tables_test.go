@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -12,7 +13,6 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/judge"
-	"github.com/spanmend/spanmend/internal/span"
 )
 
 // fill sets every field below v to a value of its own, so that a field without a column shows.
@@ -26,7 +26,7 @@ func fill(v reflect.Value, next *int64) {
 		*target = count.Of(*next)
 		return
 	case *Cost:
-		*target = Cost{USD: usd.Of(1 / float64(*next)), Unpriced: NoUsage}
+		// Costs come from WithCosts, and no import has them.
 		return
 	case *judge.Signs:
 		*target = judge.HasRecorded<<1 - 1
@@ -79,7 +79,7 @@ func sample(conversations int) ([]*Conversation, *Set) {
 	}
 	var input Input
 	fill(reflect.ValueOf(&input).Elem(), &next)
-	return all, builder.Finish(input)
+	return all, Join(input, builder.Cut())
 }
 
 func wantConversations(t *testing.T, set *Set, want []*Conversation) {
@@ -150,7 +150,7 @@ func write(t *testing.T, path, text string) {
 	}
 }
 
-func TestImportRefusesWhatItCannotVouchFor(t *testing.T) {
+func TestImportRefusesChangedAndUnknownFiles(t *testing.T) {
 	for _, c := range []struct{ file, text, want string }{
 		{"calls.parquet", "PAR1", "calls.parquet was changed or damaged"},
 		{manifestName, `{"schema_version": 2}`, "use a newer spanmend"},
@@ -171,12 +171,12 @@ func TestImportRefusesWhatItCannotVouchFor(t *testing.T) {
 
 func TestNarrowKeepsThreadsPointingAtTheRightCall(t *testing.T) {
 	call := func(id byte, previous count.Count) Call {
-		return Call{Place: Place{Span: span.ID{id}}, Prefix: Prefix{Thread: 1, Previous: previous, Change: Extends}}
+		return Call{Place: Place{Start: time.Unix(int64(id), 0)}, Prefix: Prefix{Thread: 1, Previous: previous, Change: Extends}}
 	}
 	builder := NewBuilder()
 	builder.Add(&Conversation{Calls: []Call{call(1, count.Count{}), call(2, count.Of(0)), call(3, count.Of(1))}})
-	builder.Add(&Conversation{ToolRuns: []ToolRun{{Place: Place{Span: span.ID{1}}}}})
-	set := builder.Finish(Input{}).Narrow(func(p *Place) bool { return p.Span[0] > 1 })
+	builder.Add(&Conversation{ToolRuns: []ToolRun{{Place: Place{Start: time.Unix(1, 0)}}}})
+	set, _ := Join(Input{}, builder.Cut()).Narrow(Filter{Since: time.Unix(2, 0)})
 
 	got := slices.Collect(set.Conversations)
 	if len(got) != 1 || !got[0].Unfinished || set.Input.LeftOut.Filtered != 2 {
@@ -188,14 +188,117 @@ func TestNarrowKeepsThreadsPointingAtTheRightCall(t *testing.T) {
 	}
 }
 
+// timedRows returns conversations whose calls run a second apart and have tenant 0, 1 or 2 in turn. One straddles two batches.
+func timedRows() (all []*Conversation, set *Set) {
+	builder, second := NewBuilder(), 0
+	for n, calls := range []int{2, 0, batchRows, 1, 7, 1} {
+		c := &Conversation{ID: strconv.Itoa(n), Start: time.Unix(0, 0).UTC(), End: time.Unix(0, 0).UTC()}
+		for range calls {
+			at := time.Unix(int64(second), 0).UTC()
+			place := Place{Start: at, End: at, Attributes: map[string]string{"tenant": strconv.Itoa(second % 3)}}
+			c.Calls, c.Verdicts, second = append(c.Calls, Call{Place: place}), append(c.Verdicts, Verdict{Place: place}), second+1
+		}
+		all = append(all, c)
+		builder.Add(c)
+	}
+	return all, Join(Input{}, builder.Cut())
+}
+
+func TestMasksHoldInEveryWayOfReading(t *testing.T) {
+	all, set := timedRows()
+	set, matched := set.Narrow(Filter{Attributes: map[string]string{"tenant": "1"}})
+	if !matched {
+		t.Error("nothing matched")
+	}
+	set, _ = set.Narrow(Filter{Until: time.Unix(batchRows+9, 0)})
+	set = set.Where(func(c *Conversation) bool { return c.ID != "0" })
+
+	var want []*Conversation
+	calls := 0
+	for _, c := range all[1:] {
+		unwanted := func(p Place) bool { return p.Attributes["tenant"] != "1" || p.Start.Unix() >= batchRows+9 }
+		before := len(c.Calls)
+		c.Calls = slices.DeleteFunc(c.Calls, func(call Call) bool { return unwanted(call.Place) })
+		c.Verdicts = slices.DeleteFunc(c.Verdicts, func(v Verdict) bool { return unwanted(v.Place) })
+		if c.Unfinished = len(c.Calls) < before; len(c.Calls) > 0 {
+			want, calls = append(want, c), calls+len(c.Calls)
+		}
+	}
+	wantConversations(t, set, want)
+	for _, b := range set.Batches(Calls) {
+		for range b.Rows {
+			calls--
+		}
+	}
+	if calls != 0 {
+		t.Errorf("the batches lack %d calls", calls)
+	}
+	wantConversations(t, exportAndImport(t, set), want)
+	if _, matched := set.Narrow(Filter{Attributes: map[string]string{"tenant": "2"}}); matched {
+		t.Error("a masked row matched")
+	}
+}
+
+func exportAndImport(t *testing.T, set *Set) *Set {
+	t.Helper()
+	dir := t.TempDir()
+	if err := set.Export(dir, ArrowIPC); err != nil {
+		t.Fatal(err)
+	}
+	imported, err := Import(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return imported
+}
+
+func TestScanReadsOnlyWhatIsSelected(t *testing.T) {
+	all, set := sample(3)
+	n := 0
+	for c := range set.Scan(Selection{Calls: {ModelColumn}}, Selection{Calls: {TurnColumn}}) {
+		var want []Call
+		for _, call := range all[n].Calls {
+			want = append(want, Call{Place: Place{Turn: call.Turn}, Model: call.Model})
+		}
+		if c.ID != "" || len(c.Verdicts) > 0 || !reflect.DeepEqual(append([]Call(nil), c.Calls...), want) {
+			t.Errorf("conversation %d is %+v, want only the calls %+v", n, c, want)
+		}
+		n++
+	}
+	if n != len(all) {
+		t.Errorf("read %d conversations, want %d", n, len(all))
+	}
+}
+
+func TestCostsAreExportedButNeverImported(t *testing.T) {
+	costs := []Cost{
+		{USD: usd.Of(0.25), CacheWrite: 0.125, Tariff: &Tariff{Entry: "a", Rates: Rates{Input: 1.0 / 3}}},
+		{USD: usd.Of(0), Tariff: &Tariff{Entry: FromConfig, TierUnknown: true}},
+		{Unpriced: PromptUnknown, AtLeast: 0.5},
+	}
+	unpriced, set := sample(1)
+	set = set.WithCosts(PriceList{}, func(Batch) func(int) Cost { return func(row int) Cost { return costs[row] } })
+	for row, call := range set.NewLookup().Conversation(0).Calls {
+		if inColumns := CostIn(set.Batches(Calls)[0])(row); !reflect.DeepEqual(call.Cost, costs[row]) || !reflect.DeepEqual(inColumns, costs[row]) {
+			t.Errorf("call %d costs %+v as a row and %+v in the columns, want %+v", row, call.Cost, inColumns, costs[row])
+		}
+	}
+	record := slices.Collect(set.records(Calls))[0]
+	for name, want := range map[string]string{"cost_usd": "[0.25 0 (null)]", "unpriced": `[(null) (null) "prompt-size-unknown"]`} {
+		if got := record.Column(record.Schema().FieldIndices(name)[0]).String(); got != want {
+			t.Errorf("%s is exported as %s, want %s", name, got, want)
+		}
+	}
+	wantConversations(t, exportAndImport(t, set), unpriced)
+}
+
 func TestEveryColumnIsInTheManual(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/export.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for table, columns := range exported {
-		schema := columns.schema(false)
-		for _, field := range schema.Fields() {
+	for table := range tableCount {
+		for _, field := range table.fileSchema().Fields() {
 			if !strings.Contains(string(page), "`"+field.Name+"`") {
 				t.Errorf("%s.%s is not described", table, field.Name)
 			}
@@ -203,19 +306,22 @@ func TestEveryColumnIsInTheManual(t *testing.T) {
 	}
 }
 
-func TestJoinedPartsAreEditedAndReadInOrder(t *testing.T) {
+func TestJoinedPartsTakeANewColumnAndAreReadInOrder(t *testing.T) {
+	const partSize = 256
 	var parts []Part
 	part := NewBuilder()
-	for first := 0; first < 3*readAheadRows; first += readAheadRows {
+	for first := 0; first < 3*partSize; first += partSize {
 		part.Start(first)
-		for n := range readAheadRows {
-			part.Add(&Conversation{Calls: []Call{{ToolCalls: first + n}}})
+		for n := range partSize {
+			part.Add(&Conversation{Calls: []Call{{Place: Place{Turn: first + n}}}})
 		}
 		parts = append(parts, part.Cut())
 	}
-	set := Join(Input{}, parts...)
-	set.EditCalls(func(call *Call) { call.Prefix.Thread = 2 * call.ToolCalls })
-	for _, stop := range []int{1, 3 * readAheadRows} {
+	set := Replace(Join(Input{}, parts...), Calls, ThreadColumn, func(b Batch) func(int) int {
+		turn := TurnColumn.In(b)
+		return func(row int) int { return 2 * turn(row) }
+	})
+	for _, stop := range []int{1, 3 * partSize} {
 		seen := 0
 		for c := range set.Conversations {
 			if len(c.Calls) != 1 || c.Calls[0].Prefix.Thread != 2*seen {

@@ -5,6 +5,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/genai"
 )
 
 // A Sum is the tokens and dollars of some calls. The zero Sum is that of none.
@@ -30,11 +31,29 @@ type Sum struct {
 	hitRead, hitInput int64
 }
 
+// SumColumns are those that Add reads.
+var SumColumns = tables.Selection{tables.Calls: {
+	tables.AggregateColumn, tables.InputColumn, tables.CacheReadColumn, tables.CacheWriteColumn,
+	tables.OutputColumn, tables.ReasoningColumn, tables.CostColumn, tables.UnpricedColumn,
+}}
+
+// SumBy adds each row of a batch of calls to the Sum of its group.
+func SumBy(calls tables.Batch, group func(row int) *Sum) {
+	aggregate, usage := tables.AggregateColumn.In(calls), tables.UsageIn(calls)
+	cost, unpriced := tables.CostColumn.In(calls), tables.UnpricedColumn.In(calls)
+	for row := range calls.Rows {
+		group(row).add(aggregate(row), usage(row), cost(row), unpriced(row))
+	}
+}
+
 // Add adds a call or an aggregate.
 func (s *Sum) Add(call *tables.Call) {
-	u, cost := &call.Usage, &call.Cost
-	s.Calls += one(!call.Aggregate)
-	s.Aggregates += one(call.Aggregate)
+	s.add(call.Aggregate, call.Usage, call.Cost.USD, call.Cost.Unpriced)
+}
+
+func (s *Sum) add(aggregate bool, u genai.Usage, cost usd.Amount, unpriced tables.Unpriced) {
+	s.Calls += one(!aggregate)
+	s.Aggregates += one(aggregate)
 	s.Input = s.Input.Plus(u.Input)
 	s.CacheRead = s.CacheRead.Plus(u.CacheRead)
 	s.CacheWrite = s.CacheWrite.Plus(u.CacheWrite)
@@ -47,9 +66,9 @@ func (s *Sum) Add(call *tables.Call) {
 			s.hitInput += u.Input.Value()
 		}
 	}
-	s.Cost = s.Cost.Plus(cost.USD)
-	if cost.Unpriced != tables.Unbilled {
-		s.Unpriced += one(!cost.Priced())
+	s.Cost = s.Cost.Plus(cost)
+	if unpriced != tables.Unbilled {
+		s.Unpriced += one(!cost.Known())
 		s.Uncounted += one(!u.Input.Known() || !u.Output.Known())
 	}
 }

@@ -1,7 +1,7 @@
-// Package totals adds up calls: tokens and dollars, with how much of either is
-// unknown. Of gives the Totals of a set of tables.
-// A Sum is the part that is small enough to keep for each
-// turn or group.
+// Package totals adds up tokens and dollars, and says how much of either is
+// unknown. Of sums the columns of a whole set into Totals, which Section and
+// Caveats show. A Sum is the part that is small enough to keep for each turn or
+// group: SumBy fills such sums from columns, and Sum.Add from rows.
 package totals
 
 import (
@@ -73,8 +73,9 @@ type Assumed struct {
 	BaseTier int64 `json:"base_tier"`
 }
 
+// An accumulator holds Totals while they are summed.
 type accumulator struct {
-	totals Totals
+	Totals
 	// bounded counts the calls with only a lower bound; boundTokens and boundUSD are what Sum leaves out of them.
 	bounded, boundTokens int64
 	boundUSD             float64
@@ -83,24 +84,41 @@ type accumulator struct {
 
 // Of returns the totals of a set whose calls are priced.
 func Of(set *tables.Set) Totals {
-	a := accumulator{totals: Totals{NotPriced: map[tables.Unpriced]int64{}, Prices: Prices{PriceList: set.Prices}}, unpriced: map[UnpricedModel]int64{}}
-	for c := range set.Conversations {
-		a.totals.Conversations++
-		a.totals.SampledConversations += one(Sampled(c))
-		a.totals.ContinuedConversations += one(c.Continued)
-		for i := range c.Calls {
-			a.add(&c.Calls[i])
+	a := accumulator{Totals: Totals{NotPriced: map[tables.Unpriced]int64{}, Prices: Prices{PriceList: set.Prices}}, unpriced: map[UnpricedModel]int64{}}
+	for _, b := range set.Batches(tables.Conversations) {
+		gap, rate, continued := tables.GapColumn.In(b), tables.SampleRateColumn.In(b), tables.ContinuedColumn.In(b)
+		for row := range b.Rows {
+			a.Conversations++
+			a.SampledConversations += one(sampled(gap(row), rate(row)))
+			a.ContinuedConversations += one(continued(row))
+		}
+	}
+	for _, b := range set.Batches(tables.Calls) {
+		aggregate, usageOf, costOf := tables.AggregateColumn.In(b), tables.UsageIn(b), tables.CostIn(b)
+		provider, model := tables.ProviderColumn.In(b), tables.ModelColumn.In(b)
+		for row := range b.Rows {
+			usage, cost := usageOf(row), costOf(row)
+			a.add(aggregate(row), usage, cost.USD, cost.Unpriced)
+			a.addCaveats(&usage, cost)
+			if cost.Unpriced == tables.UnknownModel {
+				a.unpriced[UnpricedModel{Provider: provider(row), Model: model(row)}]++
+			}
 		}
 	}
 	return a.finish()
 }
 
-// Sampled reports whether figures that include c must be labelled as sampled.
-func Sampled(c *tables.Conversation) bool { return c.Gap || c.SampleRate > 0 && c.SampleRate < 1 }
+// SampledColumns are those that Sampled reads.
+var SampledColumns = tables.Selection{tables.Conversations: {tables.GapColumn, tables.SampleRateColumn}}
 
-func (a *accumulator) add(call *tables.Call) {
-	cost, t, u := call.Cost, &a.totals, &call.Usage
-	t.Add(call)
+// Sampled reports whether figures that include c must be labelled as sampled.
+func Sampled(c *tables.Conversation) bool { return sampled(c.Gap, c.SampleRate) }
+
+func sampled(gap bool, rate float64) bool { return gap || rate > 0 && rate < 1 }
+
+// addCaveats counts what the sums leave out of one call, or assume about it.
+func (a *accumulator) addCaveats(u *genai.Usage, cost tables.Cost) {
+	t := &a.Totals
 	t.NotReported.Input += one(!u.Input.Known())
 	t.NotReported.Output += one(!u.Output.Known())
 	t.NotReported.CacheRead += one(!u.CacheRead.Known())
@@ -118,9 +136,6 @@ func (a *accumulator) add(call *tables.Call) {
 		return
 	}
 	t.NotPriced[cost.Unpriced]++
-	if cost.Unpriced == tables.UnknownModel {
-		a.unpriced[UnpricedModel{Provider: call.Provider, Model: call.Model}]++
-	}
 }
 
 func (s *Assumed) add(u *genai.Usage, tariff *tables.Tariff) {
@@ -133,7 +148,7 @@ func (s *Assumed) add(u *genai.Usage, tariff *tables.Tariff) {
 }
 
 func (a *accumulator) finish() Totals {
-	t := a.totals
+	t := a.Totals
 	t.CacheHitRate = t.HitRate()
 	t.Sampled = t.SampledConversations > 0
 	t.Assumed.LongWritesUSD = usd.Round(t.Assumed.LongWritesUSD)

@@ -25,7 +25,22 @@ type BlindSpot struct {
 // wholeReply stands for the layer of a call that has no verdict.
 const wholeReply judge.Layer = "reply"
 
-func (s *Summarizer) addBlindSpots(c *tables.Conversation) {
+// coverage counts the spans that could not be judged in full.
+type coverage map[unjudged]int64
+
+// unjudged is what a BlindSpot follows from. One of reason and skipped is set.
+type unjudged struct {
+	dialect         string
+	layer           judge.Layer
+	reason, skipped string
+}
+
+var coverageColumns = tables.Selection{
+	tables.Calls:    {tables.SpanColumn, tables.DialectColumn, tables.OutcomeColumn, tables.ReplyLossColumn},
+	tables.Verdicts: {tables.SpanColumn, tables.LayerColumn, tables.VerdictColumn, tables.ReasonColumn, tables.SkippedColumn},
+}
+
+func (counts coverage) add(c *tables.Conversation) {
 	var dialects map[span.ID]string
 	explained := map[span.ID]bool{}
 	for i := range c.Verdicts {
@@ -39,26 +54,28 @@ func (s *Summarizer) addBlindSpots(c *tables.Conversation) {
 		dialect := cmp.Or(dialects[v.Span], dialects[span.ID{}])
 		if v.Verdict == layers.Unchecked {
 			explained[v.Span] = explained[v.Span] || judge.JudgesReply(v.Layer)
-			s.blindSpots[BlindSpot{Layer: v.Layer, Reason: v.Reason, Remedy: remedy(dialect, v.Layer, v.Reason)}]++
+			counts[unjudged{dialect, v.Layer, v.Reason, ""}]++
 			continue
 		}
 		for _, skipped := range v.Skipped {
-			s.blindSpots[BlindSpot{Layer: v.Layer, Skipped: skipped, Remedy: remedy(dialect, v.Layer, skipped)}]++
+			counts[unjudged{dialect, v.Layer, "", skipped}]++
 		}
 	}
 	for i := range c.Calls {
 		if call := &c.Calls[i]; call.Outcome == tables.Unchecked && call.ReplyLoss != "" && !explained[call.Span] {
-			reason := string(call.ReplyLoss)
-			s.blindSpots[BlindSpot{Layer: wholeReply, Reason: reason, Remedy: remedy(call.Dialect, wholeReply, reason)}]++
+			counts[unjudged{call.Dialect, wholeReply, string(call.ReplyLoss), ""}]++
 		}
 	}
 }
 
-// dialectsOf returns each call's dialect, and under the zero id the one that stands for other spans.
+// dialectsOf returns each call's dialect, and under the zero id the last call's, which is taken for spans that are not calls.
 func dialectsOf(c *tables.Conversation) map[span.ID]string {
-	dialects := map[span.ID]string{}
+	dialects := make(map[span.ID]string, len(c.Calls)+1)
 	for i := range c.Calls {
-		dialects[c.Calls[i].Span], dialects[span.ID{}] = c.Calls[i].Dialect, c.Calls[i].Dialect
+		dialects[c.Calls[i].Span] = c.Calls[i].Dialect
+	}
+	if len(c.Calls) > 0 {
+		dialects[span.ID{}] = c.Calls[len(c.Calls)-1].Dialect
 	}
 	return dialects
 }
@@ -90,9 +107,14 @@ func remedy(dialect string, layer judge.Layer, code string) string {
 	return cmp.Or(remedies[code], genai.Remedy(dialect, genai.Loss(code)), "see "+page)
 }
 
-func (s *Summarizer) coverage() []BlindSpot {
+func (counts coverage) ranked() []BlindSpot {
+	// Dialects that have the same remedy share a BlindSpot.
+	merged := map[BlindSpot]int64{}
+	for u, n := range counts {
+		merged[BlindSpot{Layer: u.layer, Reason: u.reason, Skipped: u.skipped, Remedy: remedy(u.dialect, u.layer, u.reason+u.skipped)}] += n
+	}
 	spots := []BlindSpot{}
-	for spot, n := range s.blindSpots {
+	for spot, n := range merged {
 		spot.Count = n
 		spots = append(spots, spot)
 	}

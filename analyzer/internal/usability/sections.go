@@ -112,21 +112,21 @@ func sectionOf(title string, table report.Table) report.Section {
 }
 
 // Share shows n as a share of all calls.
-func (l Ledgers) Share(n int64) report.Cell { return report.Percent(share(n, l.Calls)) }
+func (o CallOutcomes) Share(n int64) report.Cell { return report.Percent(share(n, o.Calls)) }
 
-// Section shows the two ledgers side by side.
-func (l Ledgers) Section() report.Section {
+// Section shows, side by side, how many calls succeeded and how many gave usable output.
+func (o CallOutcomes) Section() report.Section {
 	entry := func(name string, n int64) []report.Cell {
-		return []report.Cell{report.Text(name), report.Int(n), l.Share(n)}
+		return []report.Cell{report.Text(name), report.Int(n), o.Share(n)}
 	}
 	table := report.Table{SideBySide: true, Columns: report.Columns("Did the call succeed?", ">Calls", ">Share", "Was its output usable?", ">Calls", ">Share")}
-	if l.Calls == 0 {
+	if o.Calls == 0 {
 		return report.Section{}
 	}
-	requests := [][]report.Cell{entry("succeeded", l.Succeeded()), entry("errored", l.Errored), entry("cancelled", l.Cancelled)}
+	requests := [][]report.Cell{entry("succeeded", o.Succeeded()), entry("errored", o.Errored), entry("cancelled", o.Cancelled)}
 	for i, output := range [][]report.Cell{
-		entry("usable", l.Usable), entry("unusable, has a repair", l.Repairable), entry("unusable, has none", l.Unusable-l.Repairable),
-		entry("empty", l.Empty), entry("errored or cancelled", l.Errored+l.Cancelled), entry("unchecked", l.Unchecked),
+		entry("usable", o.Usable), entry("unusable, has a repair", o.Repairable), entry("unusable, has none", o.Unusable-o.Repairable),
+		entry("empty", o.Empty), entry("errored or cancelled", o.Errored+o.Cancelled), entry("unchecked", o.Unchecked),
 	} {
 		request := make([]report.Cell, len(output))
 		if i < len(requests) {
@@ -172,22 +172,22 @@ func (s Summary) CoverageSection() report.Section {
 }
 
 // Conclusion says in a sentence or two how many calls did their job.
-func (l Ledgers) Conclusion() report.Paragraph {
-	if l.Calls == 0 {
+func (o CallOutcomes) Conclusion() report.Paragraph {
+	if o.Calls == 0 {
 		return report.Paragraph{Text: "There are no model calls.", Tone: report.Warn}
 	}
-	percent := func(n int64) string { return l.Share(n).Text }
-	text := fmt.Sprintf("Of %s, %s succeeded", report.Plural(l.Calls, "model call"), percent(l.Succeeded()))
+	percent := func(n int64) string { return o.Share(n).Text }
+	text := fmt.Sprintf("Of %s, %s succeeded", report.Plural(o.Calls, "model call"), percent(o.Succeeded()))
 	switch {
-	case l.Unchecked > 0 && l.Unchecked == l.Succeeded():
+	case o.Unchecked > 0 && o.Unchecked == o.Succeeded():
 		return report.Paragraph{Text: text + ". Whether their output was usable could not be checked.", Tone: report.Warn}
-	case l.Repairable > 0:
-		text += fmt.Sprintf(" and %s gave usable output; the available repairs would make that %s.", percent(l.Usable), percent(l.Usable+l.Repairable))
+	case o.Repairable > 0:
+		text += fmt.Sprintf(" and %s gave usable output; the available repairs would make that %s.", percent(o.Usable), percent(o.Usable+o.Repairable))
 	default:
-		text += fmt.Sprintf(" and %s gave usable output.", percent(l.Usable))
+		text += fmt.Sprintf(" and %s gave usable output.", percent(o.Usable))
 	}
-	if l.Unchecked > 0 {
-		text += fmt.Sprintf(" Another %s could not be checked.", percent(l.Unchecked))
+	if o.Unchecked > 0 {
+		text += fmt.Sprintf(" Another %s could not be checked.", percent(o.Unchecked))
 	}
 	return report.Paragraph{Text: text, Lead: true}
 }

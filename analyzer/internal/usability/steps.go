@@ -10,10 +10,10 @@ import (
 	"github.com/spanmend/spanmend/layers"
 )
 
-// lastStep gathers all later steps too.
+// lastStep is the step that also counts all later ones.
 const lastStep = 10
 
-// A Step is all the calls at one place in a turn's tool loop, so that reasoning that dies away can be seen.
+// A Step is all the calls at one depth of a turn's tool loop. Steps show whether a model stops reasoning as the loop goes on.
 type Step struct {
 	// Step is 1 for a turn's first call. The tenth includes all later ones.
 	Step  int   `json:"step"`
@@ -29,7 +29,18 @@ type Step struct {
 	ReplayRate *float64 `json:"replay_rate"`
 }
 
-func (s *Summarizer) addSteps(c *tables.Conversation) {
+// stepCounts has the Step at each depth of the tool loop, from the first.
+type stepCounts [lastStep]Step
+
+var stepColumns = tables.Selection{
+	tables.Calls: {
+		tables.SpanColumn, tables.TurnColumn, tables.PreviousColumn, tables.AggregateColumn,
+		tables.OutcomeColumn, tables.ReasoningColumn, tables.ReasonedColumn,
+	},
+	tables.Verdicts: {tables.SpanColumn, tables.LayerColumn, tables.VerdictColumn},
+}
+
+func (s *stepCounts) add(c *tables.Conversation) {
 	replays := map[span.ID]layers.Verdict{}
 	for i := range c.Verdicts {
 		if v := &c.Verdicts[i]; v.Layer == judge.Reasoning {
@@ -43,7 +54,7 @@ func (s *Summarizer) addSteps(c *tables.Conversation) {
 			depths[i] = min(depths[previous.Value()]+1, lastStep-1)
 		}
 		if !call.Aggregate {
-			s.steps[depths[i]].add(call, replays[call.Span])
+			s[depths[i]].add(call, replays[call.Span])
 		}
 	}
 }
@@ -67,12 +78,12 @@ func (s *Step) add(call *tables.Call, replay layers.Verdict) {
 	}
 }
 
-func (s *Summarizer) reasoningByStep() []Step {
+func (s *stepCounts) list() []Step {
 	steps := []Step{}
-	if !slices.ContainsFunc(s.steps[:], func(step Step) bool { return step.Reasoned+step.Replays > 0 }) {
+	if !slices.ContainsFunc(s[:], func(step Step) bool { return step.Reasoned+step.Replays > 0 }) {
 		return steps
 	}
-	for i, step := range s.steps {
+	for i, step := range s {
 		if step.Calls > 0 {
 			step.Step, step.ReplayRate = i+1, share(step.Intact, step.Replays)
 			steps = append(steps, step)

@@ -1,9 +1,14 @@
+// Package usability says how much of the models' output could be used.
+//
+// Summarize makes the Summary of a set: a Tally of each layer's verdicts with
+// their causes, the CallOutcomes, what could not be judged (coverage.go), and
+// reasoning by step of the tool loop (steps.go). sections.go shows each part.
+// TallyBy and CountBy give the first two for groups of rows.
 package usability
 
 import (
 	"cmp"
 	"encoding/json"
-	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -17,8 +22,8 @@ import (
 // A Summary is the usability of some conversations.
 type Summary struct {
 	// Layers has every layer, also those that nothing exercised.
-	Layers  map[judge.Layer]*Layer `json:"layers"`
-	Ledgers Ledgers                `json:"ledgers"`
+	Layers       map[judge.Layer]*Layer `json:"layers"`
+	CallOutcomes CallOutcomes           `json:"ledgers"`
 	// Coverage lists what could not be judged, the most frequent first.
 	Coverage []BlindSpot `json:"coverage"`
 	// ReasoningByStep is empty unless some call reasoned.
@@ -57,84 +62,73 @@ type causeKey struct {
 	operator bool
 }
 
-// A Summarizer builds a Summary one conversation at a time.
-type Summarizer struct {
-	tallies map[judge.Layer]*Tally
-	causes  map[causeKey]*Cause
-	ledgers Ledgers
-	// blindSpots has the counts, which its keys leave at 0.
-	blindSpots map[BlindSpot]int64
-	steps      [lastStep]Step
-}
-
-// NewSummarizer returns a Summarizer that has seen nothing.
-func NewSummarizer() *Summarizer {
-	s := &Summarizer{tallies: map[judge.Layer]*Tally{}, causes: map[causeKey]*Cause{}, blindSpots: map[BlindSpot]int64{}}
+// Summarize returns the Summary of a set.
+func Summarize(set *tables.Set) Summary {
+	summary, tallies, causes := Summary{Layers: map[judge.Layer]*Layer{}}, map[judge.Layer]*Tally{}, causeCounts{}
 	for _, layer := range judge.Layers {
-		s.tallies[layer] = &Tally{}
+		tallies[layer] = &Tally{}
 	}
-	return s
-}
-
-// Summarize returns the Summary of all conversations.
-func Summarize(conversations iter.Seq[*tables.Conversation]) Summary {
-	s := NewSummarizer()
-	for c := range conversations {
-		s.Add(c)
+	for _, calls := range set.Batches(tables.Calls) {
+		CountBy(calls, func(int) *CallOutcomes { return &summary.CallOutcomes })
 	}
-	return s.Summary()
-}
-
-// Add counts a conversation.
-func (s *Summarizer) Add(c *tables.Conversation) {
-	for i := range c.Calls {
-		s.ledgers.Add(&c.Calls[i])
+	for _, verdicts := range set.Batches(tables.Verdicts) {
+		TallyBy(verdicts, func(int) map[judge.Layer]*Tally { return tallies })
+		causes.count(verdicts)
 	}
-	for i := range c.Verdicts {
-		v := &c.Verdicts[i]
-		if s.tallies[v.Layer] == nil {
-			s.tallies[v.Layer] = &Tally{}
-		}
-		s.tallies[v.Layer].Add(&v.Result)
-		for _, operator := range v.Operators {
-			s.addCause(causeKey{v.Layer, v.Verdict, operator, true}, v)
-		}
-		if v.Reason != "" {
-			s.addCause(causeKey{v.Layer, v.Verdict, v.Reason, false}, v)
-		}
-	}
-	s.addBlindSpots(c)
-	s.addSteps(c)
-}
-
-func (s *Summarizer) addCause(key causeKey, v *tables.Verdict) {
-	cause := s.causes[key]
-	if cause == nil {
-		cause = &Cause{Name: key.name, Verdict: key.verdict}
-		s.causes[key] = cause
-	}
-	if cause.Count++; cause.Count == 1 || v.Start.Before(cause.FirstSeen) {
-		cause.FirstSeen, cause.Trace, cause.Span = v.Start, v.Trace, v.Span
-	}
-}
-
-// Summary returns the Summary so far.
-func (s *Summarizer) Summary() Summary {
-	summary := Summary{Layers: map[judge.Layer]*Layer{}, Ledgers: s.ledgers, Coverage: s.coverage(), ReasoningByStep: s.reasoningByStep()}
-	for name, tally := range s.tallies {
+	for name, tally := range tallies {
 		summary.Layers[name] = &Layer{Tally: *tally, Operators: []Cause{}, Reasons: []Cause{}}
 	}
-	keys := slices.SortedFunc(maps.Keys(s.causes), func(a, b causeKey) int {
-		return cmp.Or(cmp.Compare(s.causes[b].Count, s.causes[a].Count), cmp.Compare(a.name, b.name), cmp.Compare(a.verdict, b.verdict))
-	})
-	for _, key := range keys {
-		if layer := summary.Layers[key.layer]; key.operator {
-			layer.Operators = append(layer.Operators, *s.causes[key])
-		} else {
-			layer.Reasons = append(layer.Reasons, *s.causes[key])
+	causes.rankInto(summary.Layers)
+
+	// These two match verdicts with calls, and calls with earlier ones, so they take a conversation at a time.
+	blindSpots, steps := coverage{}, new(stepCounts)
+	for c := range set.Scan(coverageColumns, stepColumns) {
+		blindSpots.add(c)
+		steps.add(c)
+	}
+	summary.Coverage, summary.ReasoningByStep = blindSpots.ranked(), steps.list()
+	return summary
+}
+
+type causeCounts map[causeKey]*Cause
+
+// count adds the operators and reasons in a batch of verdicts.
+func (c causeCounts) count(b tables.Batch) {
+	layer, verdict, reason, operators := tables.LayerColumn.In(b), tables.VerdictColumn.In(b), tables.ReasonColumn.In(b), tables.OperatorsColumn.In(b)
+	start, trace, id := tables.StartColumn.In(b), tables.TraceColumn.In(b), tables.SpanColumn.In(b)
+	add := func(row int, name string, operator bool) {
+		key := causeKey{layer(row), verdict(row), name, operator}
+		cause := c[key]
+		if cause == nil {
+			cause = &Cause{Name: name, Verdict: key.verdict}
+			c[key] = cause
+		}
+		if cause.Count++; cause.Count == 1 || start(row).Before(cause.FirstSeen) {
+			cause.FirstSeen, cause.Trace, cause.Span = start(row), trace(row), id(row)
 		}
 	}
-	return summary
+	for row := range b.Rows {
+		for _, operator := range operators(row) {
+			add(row, operator, true)
+		}
+		if name := reason(row); name != "" {
+			add(row, name, false)
+		}
+	}
+}
+
+// rankInto gives each layer its causes, the most frequent first.
+func (c causeCounts) rankInto(byName map[judge.Layer]*Layer) {
+	keys := slices.SortedFunc(maps.Keys(c), func(a, b causeKey) int {
+		return cmp.Or(cmp.Compare(c[b].Count, c[a].Count), cmp.Compare(a.name, b.name), cmp.Compare(a.verdict, b.verdict))
+	})
+	for _, key := range keys {
+		if layer := byName[key.layer]; key.operator {
+			layer.Operators = append(layer.Operators, *c[key])
+		} else {
+			layer.Reasons = append(layer.Reasons, *c[key])
+		}
+	}
 }
 
 // Tallies returns each layer's tally.

@@ -1,10 +1,10 @@
-// Package usability counts verdicts by layer, and sets the calls that
-// succeeded beside the calls whose output was usable.
 package usability
 
 import (
 	"encoding/json"
 
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/layers"
 )
 
@@ -20,6 +20,19 @@ type Tally struct {
 	Advice int64 `json:"advice"`
 	// Partial counts the judged results for which a check was skipped.
 	Partial int64 `json:"partly_checked"`
+}
+
+// TallyBy counts each row of a batch of verdicts in its layer's Tally among those of its group. It adds tallies that are missing.
+func TallyBy(verdicts tables.Batch, group func(row int) map[judge.Layer]*Tally) {
+	layer, verdict := tables.LayerColumn.In(verdicts), tables.VerdictColumn.In(verdicts)
+	kind, skipped := tables.KindColumn.In(verdicts), tables.SkippedColumn.In(verdicts)
+	for row := range verdicts.Rows {
+		tallies, name := group(row), layer(row)
+		if tallies[name] == nil {
+			tallies[name] = &Tally{}
+		}
+		tallies[name].Add(&layers.Result{Verdict: verdict(row), Kind: kind(row), Skipped: skipped(row)})
+	}
 }
 
 // Add counts one result.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/tables/rowtest"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
@@ -17,11 +18,11 @@ import (
 )
 
 func at(id byte) tables.Place {
-	return tables.Place{Trace: span.TraceID{id}, Span: span.ID{id}, Start: time.Unix(int64(id), 0)}
+	return tables.Place{Trace: span.TraceID{id}, Span: span.ID{id}, Start: time.Unix(int64(id), 0).UTC()}
 }
 
 func summarize(conversations ...*tables.Conversation) Summary {
-	return Summarize(slices.Values(conversations))
+	return Summarize(rowtest.SetOf(conversations...))
 }
 
 func TestAdviceAndUncheckedAreNeverUsable(t *testing.T) {
@@ -44,23 +45,23 @@ func TestAdviceAndUncheckedAreNeverUsable(t *testing.T) {
 	}
 }
 
-func TestNoFailureLeavesTheLedgers(t *testing.T) {
+func TestEveryCallHasOneOutcome(t *testing.T) {
 	calls := []tables.Call{
 		{Outcome: tables.Usable}, {Outcome: tables.Usable}, {Outcome: tables.Unusable, Repairable: true}, {Outcome: tables.Unusable},
 		{Outcome: tables.Empty}, {Outcome: tables.Errored}, {Outcome: tables.Cancelled}, {Outcome: tables.Unchecked}, {Aggregate: true},
 	}
-	got := summarize(&tables.Conversation{Calls: calls}).Ledgers
-	if want := (Ledgers{Calls: 8, Usable: 2, Unusable: 2, Repairable: 1, Empty: 1, Errored: 1, Cancelled: 1, Unchecked: 1}); got != want {
+	got := summarize(&tables.Conversation{Calls: calls}).CallOutcomes
+	if want := (CallOutcomes{Calls: 8, Usable: 2, Unusable: 2, Repairable: 1, Empty: 1, Errored: 1, Cancelled: 1, Unchecked: 1}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
-	for ledgers, want := range map[Ledgers]string{
+	for outcomes, want := range map[CallOutcomes]string{
 		got: "Of 8 model calls, 75.0% succeeded and 25.0% gave usable output; the available repairs would make that 37.5%. " +
 			"Another 12.5% could not be checked.",
 		{Calls: 1, Usable: 1}:                "Of 1 model call, 100.0% succeeded and 100.0% gave usable output.",
 		{Calls: 2, Errored: 1, Unchecked: 1}: "Of 2 model calls, 50.0% succeeded. Whether their output was usable could not be checked.",
 		{}:                                   "There are no model calls.",
 	} {
-		if text := ledgers.Conclusion().Text; text != want {
+		if text := outcomes.Conclusion().Text; text != want {
 			t.Errorf("got  %s\nwant %s", text, want)
 		}
 	}
@@ -114,7 +115,7 @@ func TestCoverageNamesEachBlindSpotOnce(t *testing.T) {
 	}
 }
 
-func TestReasoningThatDiesAwayShowsByStep(t *testing.T) {
+func TestReasoningIsCountedByStep(t *testing.T) {
 	call := func(id byte, turn int, tokens int64, outcome tables.Outcome) tables.Call {
 		c := tables.Call{Place: at(id), Outcome: outcome, Usage: genai.Usage{Reasoning: count.Of(tokens)}}
 		c.Turn, c.Prefix.Previous = turn, count.Of(int64(id)-2)

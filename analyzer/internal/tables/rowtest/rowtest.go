@@ -136,7 +136,7 @@ func SetOf(conversations ...*tables.Conversation) *tables.Set {
 	for _, c := range conversations {
 		builder.Add(c)
 	}
-	return builder.Finish(tables.Input{})
+	return tables.Join(tables.Input{}, builder.Cut())
 }
 
 // Set returns the scripts' tables, priced by Prices.

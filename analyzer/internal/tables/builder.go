@@ -1,0 +1,120 @@
+package tables
+
+import (
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+)
+
+// rowsAtOnce is how many rows are moved column by column, which stay in the processor's cache meanwhile.
+const rowsAtOnce = 64
+
+// A Builder turns conversations into tables. Several Builders can each make Parts of one Set.
+type Builder struct {
+	next          int64
+	conversations *appender[Conversation]
+	calls         *appender[Call]
+	toolRuns      *appender[ToolRun]
+	verdicts      *appender[Verdict]
+	mismatches    *appender[Mismatch]
+}
+
+// NewBuilder returns an empty Builder.
+func NewBuilder() *Builder {
+	return &Builder{
+		conversations: newAppender(conversationFields, false), calls: newAppender(callFields, false), toolRuns: newAppender(toolRunFields, false),
+		verdicts: newAppender(verdictFields, false), mismatches: newAppender(mismatchFields, false),
+	}
+}
+
+// Start begins a Part that comes after so many conversations.
+func (b *Builder) Start(before int) { b.next = int64(before) }
+
+// Add appends a conversation with its rows. It keeps no reference to them.
+func (b *Builder) Add(c *Conversation) {
+	b.conversations.add(b.next, []Conversation{*c})
+	b.calls.add(b.next, c.Calls)
+	b.toolRuns.add(b.next, c.ToolRuns)
+	b.verdicts.add(b.next, c.Verdicts)
+	b.mismatches.add(b.next, c.Mismatches)
+	b.next++
+}
+
+// A Part is some consecutive conversations of a Set.
+type Part struct{ batches [tableCount][]Batch }
+
+// Cut hands over all that was added, and leaves the Builder empty.
+func (b *Builder) Cut() Part {
+	return Part{[...][]Batch{b.conversations.cut(), b.calls.cut(), b.toolRuns.cut(), b.verdicts.cut(), b.mismatches.cut()}}
+}
+
+// Join returns the Set of its parts, which must be in order.
+func Join(input Input, parts ...Part) *Set {
+	set := &Set{Input: input}
+	for _, part := range parts {
+		for table, batches := range part.batches {
+			set.batches[table] = append(set.batches[table], batches...)
+		}
+	}
+	return set
+}
+
+// An appender turns one table's rows into batches.
+type appender[R any] struct {
+	fields []field[R]
+	// forFile asks for every column, also those that are all null, with its type in a file.
+	forFile bool
+	// keys and drafts are the open batch. drafts and their writers are in the order of fields.
+	keys    []int64
+	drafts  []draft
+	writers []func([]R)
+	full    []Batch
+}
+
+func newAppender[R any](fields []field[R], forFile bool) *appender[R] {
+	a := &appender[R]{fields: fields, forFile: forFile}
+	for _, f := range fields {
+		dataType := f.memoryType
+		if forFile {
+			dataType = f.fileType
+		}
+		values, write := f.writer(dataType)
+		a.drafts, a.writers = append(a.drafts, values), append(a.writers, write)
+	}
+	return a
+}
+
+func (a *appender[R]) add(key int64, rows []R) {
+	for len(rows) > 0 {
+		size := min(len(rows), rowsAtOnce, batchRows-len(a.keys))
+		for range size {
+			a.keys = append(a.keys, key)
+		}
+		for _, write := range a.writers {
+			write(rows[:size])
+		}
+		if rows = rows[size:]; len(a.keys) == batchRows {
+			a.endBatch()
+		}
+	}
+}
+
+func (a *appender[R]) endBatch() {
+	b := Batch{keys: slices.Clone(a.keys), columns: map[string]arrow.Array{}}
+	for n, values := range a.drafts {
+		if a.forFile || !values.allNull() {
+			b.keep(a.fields[n].name, values.array())
+		}
+		values.reset()
+	}
+	a.full, a.keys = append(a.full, b), a.keys[:0]
+}
+
+// cut ends the open batch and hands over all batches.
+func (a *appender[R]) cut() (batches []Batch) {
+	if len(a.keys) > 0 {
+		a.endBatch()
+	}
+	batches, a.full = a.full, nil
+	return batches
+}
