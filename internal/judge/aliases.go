@@ -24,7 +24,7 @@ type (
 	ToolList       = digest.ToolList
 	Link           = digest.Link
 	Inheritance    = digest.ParentDefaults
-	Packed         = packed.Digest
+	Packed         = packed.Packed
 	Packer         = packed.Packer
 	Unpacker       = packed.Unpacker
 	HistoryOptions = timeline.Options

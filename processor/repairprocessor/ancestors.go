@@ -2,7 +2,7 @@ package repairprocessor
 
 import (
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -15,7 +15,7 @@ type ancestor struct {
 	id     idHash
 	// ownsCalls is true if the calls below take their defaults from this span, even when it has none.
 	ownsCalls bool
-	defaults  judge.Inheritance
+	defaults  digest.ParentDefaults
 }
 
 // applyParentDefaults digests again the calls below a span of the batch that says what they were asked for.
@@ -27,7 +27,7 @@ func (b *batch) applyParentDefaults() {
 	}
 	for i := 0; anyDefaults && i < len(b.items); i++ {
 		if it := &b.items[i]; it.digest.Kind == genai.ModelCall {
-			if parent, found := b.nearest(it.digest, func(r ancestor) bool { return r.ownsCalls }); found && parent.defaults != (judge.Inheritance{}) {
+			if parent, found := b.nearest(it.digest, func(r ancestor) bool { return r.ownsCalls }); found && parent.defaults != (digest.ParentDefaults{}) {
 				b.digest(it, b.fill(it.scopedSpan), parent.defaults)
 			}
 		}
@@ -35,7 +35,7 @@ func (b *batch) applyParentDefaults() {
 }
 
 // nearest returns the closest ancestor in the batch that is wanted.
-func (b *batch) nearest(d *judge.Digest, wanted func(ancestor) bool) (ancestor, bool) {
+func (b *batch) nearest(d *digest.Digest, wanted func(ancestor) bool) (ancestor, bool) {
 	if b.ancestors == nil {
 		b.indexSpans()
 	}

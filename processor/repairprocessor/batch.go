@@ -16,7 +16,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/internal/span/pspan"
 )
@@ -49,7 +50,7 @@ type item struct {
 	scopedSpan
 	arrival int
 	// digest has only ids, times and names if the span was not read.
-	digest *judge.Digest
+	digest *digest.Digest
 	// unjudged is the reason why no layer has a verdict on the span, or "".
 	unjudged     string
 	conversation conversationKey
@@ -88,7 +89,7 @@ func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 		if order := cmp.Compare(x.conversation, y.conversation); order != 0 {
 			return order
 		}
-		return judge.Order(x.digest, y.digest)
+		return timeline.Order(x.digest, y.digest)
 	})
 	b.deadline = b.began.Add(max(b.now().Sub(b.began), 3*quarter) + quarter)
 	b.foldAll()
@@ -127,7 +128,7 @@ func (b *batch) read() {
 	})
 	for i := range b.items {
 		it := &b.items[i]
-		if b.digest(it, b.fill(it.scopedSpan), judge.Inheritance{}); it.digest != nil {
+		if b.digest(it, b.fill(it.scopedSpan), digest.ParentDefaults{}); it.digest != nil {
 			b.noteConversation(it.Span, b.hashID(it.digest.Conversation))
 		} else {
 			b.noteConversation(it.Span, b.idOf(it.Span))
@@ -137,14 +138,14 @@ func (b *batch) read() {
 }
 
 // digest sets the item's digest, which is nil if the span turns out not to be GenAI.
-func (b *batch) digest(it *item, s *span.Span, parent judge.Inheritance) {
+func (b *batch) digest(it *item, s *span.Span, parent digest.ParentDefaults) {
 	if b.digester == nil {
 		b.digester = b.newDigester()
 	}
 	if b.now().After(b.deadline) && slices.ContainsFunc(s.Attributes, func(a span.Attribute) bool { return genai.MarksSurely(a.Key) }) {
-		it.unjudged = judge.ReasonOverload
+		it.unjudged = digest.ReasonOverload
 	} else if !b.try(func() { it.digest = b.digester.DigestUnder(s, parent) }) {
-		it.unjudged, b.digester = judge.ReasonInternalError, nil
+		it.unjudged, b.digester = digest.ReasonInternalError, nil
 	}
 	if it.unjudged != "" {
 		it.digest = unread(s)
@@ -152,10 +153,10 @@ func (b *batch) digest(it *item, s *span.Span, parent judge.Inheritance) {
 }
 
 // unread returns what is known of a span without reading its content.
-func unread(s *span.Span) *judge.Digest {
-	return &judge.Digest{
+func unread(s *span.Span) *digest.Digest {
+	return &digest.Digest{
 		Key: s.Key, Parent: s.Parent, Start: s.Start, End: s.End, Conversation: genai.ConversationID(s),
-		Origin: &judge.Origin{Service: s.Resource.Get("service.name").Text(), Version: s.Resource.Get("service.version").Text()},
+		Origin: &digest.Origin{Service: s.Resource.Get("service.name").Text(), Version: s.Resource.Get("service.version").Text()},
 	}
 }
 
@@ -187,16 +188,16 @@ func (b *batch) fold(c *conversation, items []item) int {
 		}
 		if c.history == nil {
 			_, forgotten := b.hadHistory.update(uint64(it.conversation), func(struct{}) struct{} { return struct{}{} })
-			c.history = b.judge.NewHistory(judge.HistoryOptions{
+			c.history = b.judge.NewHistory(timeline.Options{
 				Inline: true, Forgotten: forgotten, MaxBytes: b.config.State.ConversationLimitKiB<<10 - conversationOverhead,
 			})
 		}
 		switch {
 		case it.unjudged != "":
 		case b.now().After(b.deadline):
-			it.unjudged = judge.ReasonOverload
+			it.unjudged = digest.ReasonOverload
 		case !b.try(func() { c.history.Fold(it.digest) }):
-			it.unjudged = judge.ReasonInternalError
+			it.unjudged = digest.ReasonInternalError
 		}
 		c.called = c.called || it.digest.Kind == genai.ModelCall
 		if it.unjudged != "" {
@@ -212,7 +213,7 @@ func (b *batch) fold(c *conversation, items []item) int {
 
 func (b *batch) write(ctx context.Context, it *item) {
 	if it.unjudged == "" && !b.try(func() { b.attributes = b.judge.AppendAttributes(b.attributes[:0], it.digest) }) {
-		it.unjudged = judge.ReasonInternalError
+		it.unjudged = digest.ReasonInternalError
 	}
 	if it.unjudged == "" {
 		pspan.ReplaceRepair(it.Span, b.attributes)

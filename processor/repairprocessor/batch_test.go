@@ -13,7 +13,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/internal/synth"
 )
@@ -139,10 +139,10 @@ func TestDeadlineAlsoEndsFolding(t *testing.T) {
 // brokenDigester returns digests that a later stage panics on.
 type brokenDigester struct {
 	digester
-	spoil func(*judge.Digest)
+	spoil func(*digest.Digest)
 }
 
-func (b brokenDigester) DigestUnder(s *span.Span, parent judge.Inheritance) *judge.Digest {
+func (b brokenDigester) DigestUnder(s *span.Span, parent digest.ParentDefaults) *digest.Digest {
 	d := b.digester.DigestUnder(s, parent)
 	if d.Conversation == "broken" {
 		b.spoil(d)
@@ -152,10 +152,10 @@ func (b brokenDigester) DigestUnder(s *span.Span, parent judge.Inheritance) *jud
 
 func TestAFaultLeavesOneSpanUnchecked(t *testing.T) {
 	const secret = "text from a span"
-	for stage, spoil := range map[string]func(*judge.Digest){
-		"digest": func(*judge.Digest) { panic(secret) },
-		"fold":   func(d *judge.Digest) { d.Kind = 1 }, // A model call with no Call.
-		"write":  func(d *judge.Digest) { d.Kind = 200 },
+	for stage, spoil := range map[string]func(*digest.Digest){
+		"digest": func(*digest.Digest) { panic(secret) },
+		"fold":   func(d *digest.Digest) { d.Kind = 1 }, // A model call with no Call.
+		"write":  func(d *digest.Digest) { d.Kind = 200 },
 	} {
 		t.Run(stage, func(t *testing.T) {
 			r := newRig(t, Config{})
@@ -186,7 +186,7 @@ func TestAFaultOutsideAnySpanDoesNotFailTheBatch(t *testing.T) {
 func TestAStuckConversationHoldsUpNoOther(t *testing.T) {
 	r := newRig(t, Config{State: StateConfig{LimitMiB: 1}}) // There is one shard.
 	stuck := r.batches.Get().(*batch)
-	key := stuck.keyOf(&judge.Digest{Origin: &judge.Origin{Service: "shop"}}, stuck.hashID("hot"))
+	key := stuck.keyOf(&digest.Digest{Origin: &digest.Origin{Service: "shop"}}, stuck.hashID("hot"))
 	r.conversations.use(key, r.clock, func(*conversation) int {
 		runs := fetches(synth.Shop("c1"), 3)
 		wantPlan(t, r.send(runs...).Of(runs[2]), "repaired", "loop")
@@ -205,7 +205,7 @@ func TestWaitingForAHotIDShedsNoOtherConversation(t *testing.T) {
 	var waited atomic.Int64
 	r.now = func() time.Time { return r.clock.Add(time.Duration(waited.Load())) }
 	stuck, done := r.batches.Get().(*batch), make(chan synth.Annotations)
-	key := stuck.keyOf(&judge.Digest{Origin: &judge.Origin{Service: "shop"}}, stuck.hashID("hot"))
+	key := stuck.keyOf(&digest.Digest{Origin: &digest.Origin{Service: "shop"}}, stuck.hashID("hot"))
 	r.conversations.use(key, r.clock, func(*conversation) int {
 		go func() { done <- r.send(spans...) }()
 		// The deadline passes once the others have been folded, or plainly never will be.

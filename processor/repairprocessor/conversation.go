@@ -7,7 +7,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -40,7 +40,7 @@ func (b *batch) idOf(s ptrace.Span) idHash {
 }
 
 // keyOf returns the key of a service's conversation, which without an id is the span's trace.
-func (b *batch) keyOf(d *judge.Digest, id idHash) conversationKey {
+func (b *batch) keyOf(d *digest.Digest, id idHash) conversationKey {
 	name := struct {
 		service string
 		id      idHash
@@ -85,7 +85,7 @@ func (b *batch) assign(it *item) {
 
 // takeTraceHistory gives the conversation the history that its trace gathered before the id was known, if any.
 // Roots end last, so where only they have the id, that is the conversation's latest history.
-func (b *batch) takeTraceHistory(c *conversation, d *judge.Digest) {
+func (b *batch) takeTraceHistory(c *conversation, d *digest.Digest) {
 	early := b.conversations.take(b.keyOf(d, 0), b.began)
 	if early == nil {
 		return

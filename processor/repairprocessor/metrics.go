@@ -13,7 +13,6 @@ import (
 
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/layers"
 	"github.com/spanmend/spanmend/processor/repairprocessor/internal/metadata"
@@ -22,7 +21,7 @@ import (
 // tokenKinds is in the order of tokensOf.
 var tokenKinds = [...]string{"input", "input_at_least", "output", "cache_read", "cache_write", "reasoning"}
 
-func tokensOf(d *judge.Digest) (tokens [len(tokenKinds)]count.Count) {
+func tokensOf(d *digest.Digest) (tokens [len(tokenKinds)]count.Count) {
 	if d.Kind != genai.ModelCall {
 		return tokens // The usage on an agent's span repeats that of its calls.
 	}
@@ -41,7 +40,7 @@ func bitOf(f *digest.Finding) uint16 { return 1 << f.Order }
 
 // with returns c and what another record adds to it. It is as much of Digest.Merge as counters
 // that only rise can follow: the larger count of tokens wins. internal/duplicatecases tests both.
-func (c counted) with(d *judge.Digest) counted {
+func (c counted) with(d *digest.Digest) counted {
 	for i, tokens := range tokensOf(d) {
 		c.tokens[i] = max(c.tokens[i], uint32(min(tokens.Value(), math.MaxUint32)))
 	}
@@ -100,12 +99,12 @@ func (m *metrics) sweep(now time.Time) {
 	m.tokens.sweep(now)
 }
 
-func sourceOf(d *judge.Digest) source {
+func sourceOf(d *digest.Digest) source {
 	return source{d.Service, d.Version, cmp.Or(d.ResponseModel, d.RequestModel)}
 }
 
 // count adds what a folded digest says and no earlier record of its call has said.
-func (m *metrics) count(ctx context.Context, d *judge.Digest) {
+func (m *metrics) count(ctx context.Context, d *digest.Digest) {
 	before, known := m.counted.update(d.First, func(c counted) counted { return c.with(d) })
 	after := before.with(d)
 	if known || d.Repeat {
@@ -116,7 +115,7 @@ func (m *metrics) count(ctx context.Context, d *judge.Digest) {
 	}
 	from, faulted := sourceOf(d), false
 	for _, f := range d.Findings {
-		faulted = faulted || f.Reason == judge.ReasonInternalError
+		faulted = faulted || f.Reason == digest.ReasonInternalError
 		if (after.checked&^before.checked|after.judged&^before.judged)&bitOf(f) != 0 {
 			m.verdicts.add(labels{from, string(f.Layer), string(f.Verdict), string(f.Kind), f.Reason}, 1)
 		}
@@ -132,8 +131,8 @@ func (m *metrics) count(ctx context.Context, d *judge.Digest) {
 }
 
 // countUnjudged counts a span that no layer has a verdict on. hash is that of the span's ids.
-func (m *metrics) countUnjudged(ctx context.Context, d *judge.Digest, reason string, hash uint64) {
-	if reason == judge.ReasonOverload {
+func (m *metrics) countUnjudged(ctx context.Context, d *digest.Digest, reason string, hash uint64) {
+	if reason == digest.ReasonOverload {
 		m.ProcessorRepairShedSpans.Add(ctx, 1)
 	} else {
 		m.ProcessorRepairFaults.Add(ctx, 1)

@@ -9,7 +9,6 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/internal/synth"
@@ -99,8 +98,8 @@ func TestARepeatThatOnlyTheHistoryKnowsCountsOnce(t *testing.T) {
 
 func TestAFaultInALayerIsCounted(t *testing.T) {
 	r := newRig(t, Config{})
-	r.metrics.count(t.Context(), &judge.Digest{Origin: &judge.Origin{}, Findings: []*judge.Finding{
-		{LayerInfo: digest.LayerInfo{Layer: judge.Code}, Result: layers.Result{Verdict: layers.Unchecked, Reason: judge.ReasonInternalError}},
+	r.metrics.count(t.Context(), &digest.Digest{Origin: &digest.Origin{}, Findings: []*digest.Finding{
+		{LayerInfo: digest.LayerInfo{Layer: passes.Code}, Result: layers.Result{Verdict: layers.Unchecked, Reason: digest.ReasonInternalError}},
 	}})
 	r.wantSum(1, "faults")
 	r.wantSum(1, "verdicts", "layer=code", "verdict=unchecked", "reason=internal-error")

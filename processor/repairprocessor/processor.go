@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -24,7 +25,7 @@ const (
 
 // A digester is a *judge.Digester.
 type digester interface {
-	DigestUnder(*span.Span, judge.Inheritance) *judge.Digest
+	DigestUnder(*span.Span, digest.ParentDefaults) *digest.Digest
 }
 
 // A repairProcessor holds what batches share.

@@ -12,7 +12,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/internal/synth"
 )
@@ -73,7 +73,7 @@ type watchedDigester struct {
 	step func(*span.Span)
 }
 
-func (w watchedDigester) DigestUnder(s *span.Span, parent judge.Inheritance) *judge.Digest {
+func (w watchedDigester) DigestUnder(s *span.Span, parent digest.ParentDefaults) *digest.Digest {
 	w.step(s)
 	return w.digester.DigestUnder(s, parent)
 }

@@ -19,6 +19,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/layers"
 	"github.com/spanmend/spanmend/layers/approval"
 	"github.com/spanmend/spanmend/layers/retrieval"
@@ -52,15 +54,15 @@ type checker struct {
 }
 
 // checks has, for each layer, the function that reads a line and returns the result and the value.
-var checks = map[judge.Layer]func(*checker, []byte) (layers.Result, any, error){
-	judge.Tool:      decodeThen((*checker).checkTool),
-	judge.Output:    decodeThen((*checker).checkOutput),
-	judge.Retrieval: decodeThen((*checker).checkRetrieval),
-	judge.Memory:    decodeThen((*checker).checkMemory),
-	judge.Plan:      decodeThen((*checker).checkPlan),
-	judge.Code:      decodeThen((*checker).checkCode),
-	judge.Context:   decodeThen((*checker).checkContext),
-	judge.Approval:  decodeThen((*checker).checkApproval),
+var checks = map[digest.Layer]func(*checker, []byte) (layers.Result, any, error){
+	passes.Tool:      decodeThen((*checker).checkTool),
+	passes.Output:    decodeThen((*checker).checkOutput),
+	passes.Retrieval: decodeThen((*checker).checkRetrieval),
+	passes.Memory:    decodeThen((*checker).checkMemory),
+	passes.Plan:      decodeThen((*checker).checkPlan),
+	passes.Code:      decodeThen((*checker).checkCode),
+	passes.Context:   decodeThen((*checker).checkContext),
+	passes.Approval:  decodeThen((*checker).checkApproval),
 }
 
 // decodeThen returns a function that decodes a line into a layer's input type and then checks it.
@@ -145,7 +147,7 @@ func (c *checker) answer(line []byte, number int) answer {
 func (c *checker) judge(line []byte) (id json.RawMessage, result layers.Result, value any, err error) {
 	var head struct {
 		ID    json.RawMessage
-		Layer judge.Layer
+		Layer digest.Layer
 	}
 	switch {
 	case len(line) > limitLine:

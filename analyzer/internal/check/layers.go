@@ -11,7 +11,7 @@ import (
 
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/internal/rawjson"
 	"github.com/spanmend/spanmend/layers"
 	"github.com/spanmend/spanmend/layers/approval"
@@ -132,7 +132,7 @@ func (c *checker) checkMemory(in *memoryInput) (layers.Result, any, error) {
 		if record.Kind() != rawjson.Object {
 			return badInput(fmt.Errorf("entries[%d] must be an object", len(entries)))
 		}
-		entry := judge.MemoryEntry(record)
+		entry := passes.MemoryEntry(record)
 		if written := record.Get("time"); written.Set() && entry.Time.IsZero() {
 			return badInput(fmt.Errorf("entries[%d].time must be a number or an RFC 3339 time", len(entries)))
 		}

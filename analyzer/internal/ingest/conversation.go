@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/packed"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 )
 
 type conversationKey struct{ service, id string }
@@ -33,7 +35,7 @@ type packedSpan struct {
 
 // A countedSpan is a packedSpan while its digest is unpacked.
 type countedSpan struct {
-	*judge.Digest
+	*digest.Digest
 	packedSpan
 }
 
@@ -61,7 +63,7 @@ const (
 
 // A conversationBuffer holds one conversation unpacked, and is reused for the next.
 type conversationBuffer struct {
-	unpacker judge.Unpacker
+	unpacker packed.Unpacker
 	spans    []countedSpan
 }
 
@@ -72,7 +74,7 @@ func (b *conversationBuffer) unpack(c *conversation) []countedSpan {
 	for _, s := range c.spans {
 		b.spans = append(b.spans, countedSpan{b.unpacker.Unpack(&s.stored.Packed), s})
 	}
-	slices.SortFunc(b.spans, func(x, y countedSpan) int { return judge.Order(x.Digest, y.Digest) })
+	slices.SortFunc(b.spans, func(x, y countedSpan) int { return timeline.Order(x.Digest, y.Digest) })
 	return b.spans
 }
 

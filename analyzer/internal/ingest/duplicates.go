@@ -7,7 +7,8 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 )
 
 // maxCandidates is how many of the latest similar calls a call is compared with.
@@ -17,9 +18,9 @@ const maxCandidates = 64
 // judge whether they do, and merges their digests. The rule itself is the judge's.
 type merger struct {
 	// mergedInto leads from a copy or a duplicate to the digest that it was merged into.
-	mergedInto map[*judge.Digest]*judge.Digest
+	mergedInto map[*digest.Digest]*digest.Digest
 	// changed has the digests that differ from what was packed.
-	changed map[*judge.Digest]bool
+	changed map[*digest.Digest]bool
 	// copies has the nodes that mergeCopies took the digest from, as they were before.
 	copies []node
 	// leftOut is where copies and duplicates are counted.
@@ -31,33 +32,33 @@ func (m *merger) reset(leftOut *tables.LeftOut) {
 	m.copies, m.leftOut = m.copies[:0], leftOut
 	// Clearing a map would cost as much as the most that it has ever held.
 	if m.changed == nil || len(m.changed) > 0 {
-		m.mergedInto, m.changed = map[*judge.Digest]*judge.Digest{}, map[*judge.Digest]bool{}
+		m.mergedInto, m.changed = map[*digest.Digest]*digest.Digest{}, map[*digest.Digest]bool{}
 	}
 }
 
 // original returns the digest that stands for d's request: d itself, unless it was merged into another.
-func (m *merger) original(d *judge.Digest) *judge.Digest {
+func (m *merger) original(d *digest.Digest) *digest.Digest {
 	for m.mergedInto[d] != nil {
 		d = m.mergedInto[d]
 	}
 	return d
 }
 
-func (m *merger) merge(first, other *judge.Digest) {
+func (m *merger) merge(first, other *digest.Digest) {
 	first.Merge(other)
 	m.mergedInto[other], m.changed[first] = first, true
 }
 
 // mergeCopies leaves one digest for each span that was sent more than once.
 func (m *merger) mergeCopies(nodes []node) {
-	var first *judge.Digest
+	var first *digest.Digest
 	for i := range nodes {
 		n := &nodes[i]
 		sameID := i > 0 && nodes[i-1].Key == n.Key
 		switch {
 		case sameID && n.digest == nil:
 			m.leftOut.Copies++
-		case sameID && judge.SameSpan(first, n.digest):
+		case sameID && timeline.SameSpan(first, n.digest):
 			m.merge(first, n.digest)
 			m.copies, n.digest = append(m.copies, *n), nil
 			m.leftOut.Copies++
@@ -69,24 +70,24 @@ func (m *merger) mergeCopies(nodes []node) {
 
 // mergeByResponse tries the calls that have the same response id, in any of the traces.
 func (m *merger) mergeByResponse(nodes []node) {
-	var calls []*judge.Digest
+	var calls []*digest.Digest
 	for i := range nodes {
 		if n := &nodes[i]; isCall(n) && n.digest.Call.ResponseID != "" {
 			calls = append(calls, n.digest)
 		}
 	}
-	for sameID := range groupedBy(calls, func(d *judge.Digest) string { return d.Call.ResponseID }) {
+	for sameID := range groupedBy(calls, func(d *digest.Digest) string { return d.Call.ResponseID }) {
 		reused := false
 		for i := 1; i < len(sameID) && !reused; i++ {
-			reused = !judge.SameResponse(sameID[i-1], sameID[i], false)
+			reused = !timeline.SameResponse(sameID[i-1], sameID[i], false)
 		}
-		m.mergeAmong(sameID, func(first, later *judge.Digest) bool { return judge.SameResponse(first, later, reused) })
+		m.mergeAmong(sameID, func(first, later *digest.Digest) bool { return timeline.SameResponse(first, later, reused) })
 	}
 }
 
 // mergeCalls tries the other calls of one trace: a call and the only one nested in it, and then calls that overlap.
 func (m *merger) mergeCalls(t *trace) {
-	var calls []*judge.Digest
+	var calls []*digest.Digest
 	above := t.nearest(isCall)
 	nested := make([]int, len(t.nodes))
 	for i := range t.nodes {
@@ -100,7 +101,7 @@ func (m *merger) mergeCalls(t *trace) {
 			continue
 		}
 		if at := above[i]; at >= 0 && nested[at] == 1 {
-			if outer := m.original(t.nodes[at].digest); outer != n.digest && judge.WrapsDuplicate(outer, n.digest) {
+			if outer := m.original(t.nodes[at].digest); outer != n.digest && timeline.WrapsDuplicate(outer, n.digest) {
 				m.merge(outer, n.digest)
 				m.leftOut.Twins++
 				continue
@@ -108,13 +109,13 @@ func (m *merger) mergeCalls(t *trace) {
 		}
 		calls = append(calls, n.digest)
 	}
-	slices.SortFunc(calls, judge.Order)
-	m.mergeAmong(calls, judge.ConcurrentDuplicates)
+	slices.SortFunc(calls, timeline.Order)
+	m.mergeAmong(calls, timeline.ConcurrentDuplicates)
 }
 
 // mergeToolRuns tries the runs of each tool in one trace. It also fails a run whose child span reports its failure.
 func (m *merger) mergeToolRuns(t *trace) {
-	var runs []*judge.Digest
+	var runs []*digest.Digest
 	for i, n := range t.nodes {
 		if at := t.parents[i]; at >= 0 && n.digest != nil && t.nodes[at].digest != nil && t.nodes[at].digest.TakeOutcome(n.digest) {
 			m.changed[t.nodes[at].digest] = true
@@ -123,13 +124,13 @@ func (m *merger) mergeToolRuns(t *trace) {
 			runs = append(runs, n.digest)
 		}
 	}
-	for sameTool := range groupedBy(runs, func(d *judge.Digest) string { return d.Tool }) {
-		m.mergeAmong(sameTool, judge.ConcurrentDuplicates)
+	for sameTool := range groupedBy(runs, func(d *digest.Digest) string { return d.Tool }) {
+		m.mergeAmong(sameTool, timeline.ConcurrentDuplicates)
 	}
 }
 
 // mergeAmong merges each candidate into the nearest earlier one that it duplicates. It overwrites candidates.
-func (m *merger) mergeAmong(candidates []*judge.Digest, duplicates func(first, later *judge.Digest) bool) {
+func (m *merger) mergeAmong(candidates []*digest.Digest, duplicates func(first, later *digest.Digest) bool) {
 	distinct := candidates[:0]
 next:
 	for _, later := range candidates {
@@ -145,14 +146,14 @@ next:
 }
 
 // groupedBy sorts the digests, and yields each group with equal keys in time order.
-func groupedBy(digests []*judge.Digest, key func(*judge.Digest) string) iter.Seq[[]*judge.Digest] {
-	slices.SortFunc(digests, func(a, b *judge.Digest) int {
+func groupedBy(digests []*digest.Digest, key func(*digest.Digest) string) iter.Seq[[]*digest.Digest] {
+	slices.SortFunc(digests, func(a, b *digest.Digest) int {
 		if order := cmp.Compare(key(a), key(b)); order != 0 {
 			return order
 		}
-		return judge.Order(a, b)
+		return timeline.Order(a, b)
 	})
-	return func(yield func([]*judge.Digest) bool) {
+	return func(yield func([]*digest.Digest) bool) {
 		for from, to := 0, 1; from < len(digests); to++ {
 			if to == len(digests) || key(digests[to]) != key(digests[from]) {
 				if !yield(digests[from:to]) {

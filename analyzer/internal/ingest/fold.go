@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/packed"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 )
 
 // A foldWorker folds one conversation after another.
@@ -17,7 +18,7 @@ type foldWorker struct {
 // fold returns a conversation's spans in time order, with every verdict in place. They are valid until the next fold.
 func (f *foldWorker) fold(c *conversation) ([]countedSpan, error) {
 	spans := f.buffer.unpack(c)
-	history := f.options.Judge.NewHistory(judge.HistoryOptions{Window: f.options.Window, Sampled: sampleRate(spans, f.options.SampleRate) > 0})
+	history := f.options.Judge.NewHistory(timeline.Options{Window: f.options.Window, Sampled: sampleRate(spans, f.options.SampleRate) > 0})
 	for i := range spans {
 		switch run, err := f.runs.get(spans[i].Key); {
 		case err != nil:
@@ -34,7 +35,7 @@ func (f *foldWorker) fold(c *conversation) ([]countedSpan, error) {
 // foldInPlace folds every conversation, and stores each folded digest in place of the one that it came from.
 func foldInPlace(ctx context.Context, batches []batch, runs *toolRunSpool, options Options) error {
 	return inParallel(ctx, options.Workers, len(batches), func() func(int) error {
-		f, packer := foldWorker{options: options, runs: runs}, judge.Packer{}
+		f, packer := foldWorker{options: options, runs: runs}, packed.Packer{}
 		return func(i int) error {
 			for _, c := range batches[i].conversations {
 				spans, err := f.fold(c)

@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/packed"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -107,8 +108,8 @@ type grouper struct {
 	from          *index
 	trackReplaced bool
 
-	unpacker judge.Unpacker
-	packer   judge.Packer
+	unpacker packed.Unpacker
+	packer   packed.Packer
 	merger   merger
 	// nodes is sorted by trace and span id.
 	nodes    []node
@@ -181,7 +182,7 @@ func (g *grouper) addToConversations(conversations map[conversationKey]*conversa
 }
 
 func (g *grouper) addReplaced(replacedBy map[*storedSpan]*storedSpan) {
-	current := map[*judge.Digest]*storedSpan{}
+	current := map[*digest.Digest]*storedSpan{}
 	for _, s := range g.assigned {
 		current[s.Digest] = s.stored
 	}

@@ -11,13 +11,13 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/packed"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
 // A storedSpan is what is kept of a span that is GenAI or has labels.
 type storedSpan struct {
-	judge.Packed
+	packed.Packed
 	labels *labels
 }
 

@@ -26,6 +26,7 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/packed"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -77,7 +78,7 @@ func (v *Verdicts) Attributes(s *span.Span) span.Attributes {
 		return nil
 	}
 	const usualAttributes = 22
-	var unpacker judge.Unpacker
+	var unpacker packed.Unpacker
 	return v.judge.AppendAttributes(make(span.Attributes, 0, usualAttributes), unpacker.Unpack(&cmp.Or(v.replacedBy[found], found).Packed))
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spanmend/spanmend/internal/duplicatecases"
 	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/internal/span/pspan"
 	"github.com/spanmend/spanmend/layers"
 )
@@ -39,9 +40,9 @@ func TestEachCallCountsOnce(t *testing.T) {
 					got.Input, got.Output = got.Input+call.Usage.Input.Value(), got.Output+call.Usage.Output.Value()
 				}
 				for _, v := range conversation.Verdicts {
-					if v.Layer == judge.Tool && v.Verdict == layers.OK {
+					if v.Layer == passes.Tool && v.Verdict == layers.OK {
 						got.OK++
-					} else if v.Layer == judge.Tool && v.Verdict == layers.Rejected {
+					} else if v.Layer == passes.Tool && v.Verdict == layers.Rejected {
 						got.Rejected++
 					}
 				}

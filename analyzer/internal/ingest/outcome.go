@@ -3,12 +3,13 @@ package ingest
 import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/layers"
 )
 
 // outcome says what became of a call, and whether an unusable reply has a repair that can be used.
-func outcome(d *judge.Digest) (result tables.Outcome, repairable bool) {
+func outcome(d *digest.Digest) (result tables.Outcome, repairable bool) {
 	worst, repairable := replyVerdict(d)
 	cutShort := d.Call.Finish == genai.FinishLength || d.Call.Finish == genai.FinishFiltered
 	switch {
@@ -16,7 +17,7 @@ func outcome(d *judge.Digest) (result tables.Outcome, repairable bool) {
 		return tables.Cancelled, false
 	case d.Failed:
 		return tables.Errored, false
-	case d.Call.Signs&judge.EmptyReply != 0:
+	case d.Call.Signs&digest.EmptyReply != 0:
 		return tables.Empty, false
 	case worst.Faulty():
 		return tables.Unusable, repairable
@@ -31,10 +32,10 @@ func outcome(d *judge.Digest) (result tables.Outcome, repairable bool) {
 }
 
 // replyVerdict returns the worst verdict of the layers that judge the reply itself.
-func replyVerdict(d *judge.Digest) (worst layers.Verdict, repairable bool) {
+func replyVerdict(d *digest.Digest) (worst layers.Verdict, repairable bool) {
 	repairable = true
 	for _, finding := range d.Findings {
-		if !judge.JudgesReply(finding.Layer) {
+		if !passes.JudgesReply(finding.Layer) {
 			continue
 		}
 		if finding.Verdict.Worse(worst) {

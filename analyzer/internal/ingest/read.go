@@ -11,6 +11,9 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/attrs"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/packed"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -89,7 +92,7 @@ func describeInput(summary archive.Summary, options Options) tables.Input {
 type digestVisitor struct {
 	options  Options
 	digester *judge.Digester
-	packer   judge.Packer
+	packer   packed.Packer
 	// lastLabels is shared by neighbouring spans whose labels are equal.
 	lastLabels *labels
 
@@ -107,30 +110,30 @@ func (v *digestVisitor) Span(s *span.Span) {
 		v.store(s, v.digester.Recorded(s))
 		return
 	}
-	digest := v.digester.Digest(s)
-	if v.lostContentAfterJudging(s, digest) {
+	d := v.digester.Digest(s)
+	if v.lostContentAfterJudging(s, d) {
 		v.redactedAfterJudging = append(v.redactedAfterJudging, s.Key)
 	}
-	v.store(s, digest)
+	v.store(s, d)
 }
 
 // store adds a span to the index. Its digest is nil if it is not GenAI.
-func (v *digestVisitor) store(s *span.Span, digest *judge.Digest) {
+func (v *digestVisitor) store(s *span.Span, d *digest.Digest) {
 	found := labels{own: v.values(s.Attributes), resource: v.values(s.Resource)}
-	packed := judge.Packed{Key: s.Key, Parent: s.Parent}
-	if digest == nil {
+	entry := packed.Packed{Key: s.Key, Parent: s.Parent}
+	if d == nil {
 		found.conversation = genai.ConversationID(s)
 	} else {
-		packed = v.packer.Pack(digest)
-		if digest.Call != nil && digest.Call.ResponseID != "" {
-			v.responses = append(v.responses, responseInTrace{xxhash.Sum64String(digest.Call.ResponseID), s.Trace})
+		entry = v.packer.Pack(d)
+		if d.Call != nil && d.Call.ResponseID != "" {
+			v.responses = append(v.responses, responseInTrace{xxhash.Sum64String(d.Call.ResponseID), s.Trace})
 		}
-		if _, hasDefaults := digest.ParentDefaults(); hasDefaults {
+		if _, hasDefaults := d.ParentDefaults(); hasDefaults {
 			v.tracesWithDefaults = append(v.tracesWithDefaults, s.Trace)
 		}
 	}
-	if into, shared := v.index.shardOf(s.Trace), v.intern(found); digest != nil || shared != nil {
-		into.stored = append(into.stored, storedSpan{packed, shared})
+	if into, shared := v.index.shardOf(s.Trace), v.intern(found); d != nil || shared != nil {
+		into.stored = append(into.stored, storedSpan{entry, shared})
 	} else {
 		into.bare = append(into.bare, bareSpan{s.Key, s.Parent})
 	}
@@ -141,11 +144,11 @@ func (v *digestVisitor) Log(_ span.Key, event *span.Event) {
 }
 
 // lostContentAfterJudging reports whether the processor could read a reply that can no longer be read.
-func (v *digestVisitor) lostContentAfterJudging(s *span.Span, d *judge.Digest) bool {
+func (v *digestVisitor) lostContentAfterJudging(s *span.Span, d *digest.Digest) bool {
 	if d == nil { // An allow-list may leave nothing but the processor's own attributes.
-		return slices.ContainsFunc(s.Attributes, func(a span.Attribute) bool { return strings.HasPrefix(a.Key, judge.Prefix) }) && v.digester.Recorded(s) != nil
+		return slices.ContainsFunc(s.Attributes, func(a span.Attribute) bool { return strings.HasPrefix(a.Key, attrs.Prefix) }) && v.digester.Recorded(s) != nil
 	}
-	if d.Call == nil || d.Call.Signs&judge.HasRecorded == 0 || d.Call.ReplyLoss == "" {
+	if d.Call == nil || d.Call.Signs&digest.HasRecorded == 0 || d.Call.ReplyLoss == "" {
 		return false
 	}
 	recorded := v.digester.Recorded(s)

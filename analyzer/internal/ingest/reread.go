@@ -8,6 +8,8 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/packed"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -90,9 +92,9 @@ func digestAgain(ctx context.Context, read *readResult, again rereader) error {
 }
 
 // parentDefaults returns what the calls in some traces take from an ancestor, such as the schema of Vercel's generateObject.
-func parentDefaults(spans *index, ids []span.TraceID) map[span.Key]judge.Inheritance {
-	byCall := map[span.Key]judge.Inheritance{}
-	var unpacker judge.Unpacker
+func parentDefaults(spans *index, ids []span.TraceID) map[span.Key]digest.ParentDefaults {
+	byCall := map[span.Key]digest.ParentDefaults{}
+	var unpacker packed.Unpacker
 	var nodes []node
 	slices.SortFunc(ids, compareTraces)
 	for _, id := range slices.Compact(ids) {

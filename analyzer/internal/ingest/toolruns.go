@@ -13,6 +13,7 @@ import (
 
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -56,7 +57,7 @@ func neededToolRuns(ctx context.Context, batches []batch, j *judge.Judge, worker
 	runs := make([][]span.Key, len(batches))
 	err := inParallel(ctx, workers, len(batches), func() func(int) error {
 		var buffer conversationBuffer
-		var digests []*judge.Digest
+		var digests []*digest.Digest
 		return func(i int) error {
 			for _, c := range batches[i].conversations {
 				if !c.mayReread {

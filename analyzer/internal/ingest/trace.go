@@ -6,7 +6,8 @@ import (
 	"sort"
 
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/packed"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -21,7 +22,7 @@ type node struct {
 	span.Key
 	parent span.ID
 	// digest is nil for a span that is not GenAI, and for a copy once it is merged.
-	digest *judge.Digest
+	digest *digest.Digest
 	labels *labels
 	// stored is nil for a bare span.
 	stored *storedSpan
@@ -30,7 +31,7 @@ type node struct {
 func isCall(n *node) bool { return n.digest != nil && n.digest.Kind == genai.ModelCall }
 
 // appendNodes appends a node for each span of a trace, by span id and with its digest unpacked.
-func appendNodes(nodes []node, from *index, trace span.TraceID, unpacker *judge.Unpacker) []node {
+func appendNodes(nodes []node, from *index, trace span.TraceID, unpacker *packed.Unpacker) []node {
 	stored := equalRange(from.shardOf(trace).stored, func(s *storedSpan) int { return compareTraces(s.Trace, trace) })
 	bare := equalRange(from.shardOf(trace).bare, func(s *bareSpan) int { return compareTraces(s.Trace, trace) })
 	nodes = slices.Grow(nodes, len(stored)+len(bare))

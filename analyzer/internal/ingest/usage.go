@@ -7,7 +7,8 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 )
 
 // maxOrphanParents is how many of a trace's agent spans are tried as the parent of an orphan.
@@ -16,27 +17,27 @@ const maxOrphanParents = 1024
 // A subtotal is the usage of the calls below one span.
 type subtotal struct {
 	input, output count.Count
-	last          *judge.Digest
+	last          *digest.Digest
 	calls         int
 	// partial is true if the sum lacks calls that count under another agent span, which has their duplicates.
 	partial bool
 }
 
-func (s *subtotal) addCall(d *judge.Digest) {
+func (s *subtotal) addCall(d *digest.Digest) {
 	s.add(subtotal{input: inputOf(d), output: d.Call.Usage.Output, last: d, calls: 1})
 }
 
 func (s *subtotal) add(other subtotal) {
 	s.input, s.output = s.input.Plus(other.input), s.output.Plus(other.output)
 	s.calls, s.partial = s.calls+other.calls, s.partial || other.partial
-	if s.last == nil || other.last != nil && judge.Order(s.last, other.last) < 0 {
+	if s.last == nil || other.last != nil && timeline.Order(s.last, other.last) < 0 {
 		s.last = other.last
 	}
 }
 
 func (s *subtotal) known() bool { return s.input.Known() || s.output.Known() }
 
-func inputOf(d *judge.Digest) count.Count { return d.Call.Usage.Input.Or(d.Call.Usage.InputAtLeast) }
+func inputOf(d *digest.Digest) count.Count { return d.Call.Usage.Input.Or(d.Call.Usage.InputAtLeast) }
 
 func reportsUsage(n *node) bool {
 	return n.digest != nil && n.digest.Call != nil && (inputOf(n.digest).Known() || n.digest.Call.Usage.Output.Known())
@@ -50,7 +51,7 @@ func countUsage(t *trace, spans []countedSpan, merged *merger, leftOut *tables.L
 	above := t.nearest(reportsUsage)
 	below := make([]subtotal, len(t.nodes))
 	agents := t.nearest(func(n *node) bool { return reportsUsage(n) && !isCall(n) })
-	countedUnder := map[*judge.Digest]int{}
+	countedUnder := map[*digest.Digest]int{}
 	// own has each agent's calls without those of its tools and sub-agents, which most frameworks leave out of its sum.
 	owners := t.nearest(func(n *node) bool {
 		return reportsUsage(n) && !isCall(n) || n.digest != nil && n.digest.Kind == genai.ToolRun
@@ -95,25 +96,25 @@ func countUsage(t *trace, spans []countedSpan, merged *merger, leftOut *tables.L
 // demoteWrappers treats as an agent each span that claims to be a call but only
 // sums up others: several calls within it report usage, in turn or in parallel,
 // and it has no response of its own. It adds their digests to changed.
-func demoteWrappers(t *trace, changed map[*judge.Digest]bool) {
-	within := map[int][]*judge.Digest{}
+func demoteWrappers(t *trace, changed map[*digest.Digest]bool) {
+	within := map[int][]*digest.Digest{}
 	for i, at := range t.nearest(isCall) {
 		if n := &t.nodes[i]; at >= 0 && isCall(n) && reportsUsage(n) {
 			within[at] = append(within[at], n.digest)
 		}
 	}
 	for at, calls := range within {
-		outer, first, last := t.nodes[at].digest, slices.MinFunc(calls, judge.Order), slices.MaxFunc(calls, judge.Order)
+		outer, first, last := t.nodes[at].digest, slices.MinFunc(calls, timeline.Order), slices.MaxFunc(calls, timeline.Order)
 		id := outer.Call.ResponseID
-		noOwnResponse := id == "" || slices.ContainsFunc(calls, func(call *judge.Digest) bool { return call.Call.ResponseID == id })
-		if noOwnResponse && first != last && (first.End <= last.Start || !judge.Twins(first, last)) {
+		noOwnResponse := id == "" || slices.ContainsFunc(calls, func(call *digest.Digest) bool { return call.Call.ResponseID == id })
+		if noOwnResponse && first != last && (first.End <= last.Start || !timeline.Duplicates(first, last)) {
 			outer.Kind, outer.Findings, changed[outer] = genai.Container, nil, true
 		}
 	}
 }
 
 // mismatch compares a parent's usage with its calls'. It returns nil if they agree, or cannot be compared.
-func mismatch(parent *judge.Digest, sum *subtotal) *tables.Mismatch {
+func mismatch(parent *digest.Digest, sum *subtotal) *tables.Mismatch {
 	if sum.partial {
 		return nil
 	}

@@ -6,17 +6,17 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/count"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
 // A Call is a call's digest, with the name of its agent, which the span may have from an ancestor.
 type Call struct {
-	*judge.Digest
+	*digest.Digest
 	Agent string
 }
 
 // describe returns what a Prefix says of one prompt alone.
-func describe(prompt *judge.Prompt) tables.Prefix {
+func describe(prompt *digest.Prompt) tables.Prefix {
 	if prompt == nil {
 		return tables.Prefix{}
 	}
@@ -75,7 +75,7 @@ const (
 )
 
 // divergence returns p's last link that c shares, or nil, and the index of the first message that differs.
-func divergence(p, c *judge.Link) (common *judge.Link, differs int32) {
+func divergence(p, c *digest.Link) (common *digest.Link, differs int32) {
 	if c == nil {
 		return nil, 0
 	}
@@ -98,7 +98,7 @@ func divergence(p, c *judge.Link) (common *judge.Link, differs int32) {
 }
 
 // firstChangedTool names the first tool that differs, and gives the bytes of those before it.
-func firstChangedTool(p, c *judge.ToolList) (name string, shared int64) {
+func firstChangedTool(p, c *digest.ToolList) (name string, shared int64) {
 	// A list that was read back from recorded attributes may have only its hash.
 	if p.Hash != 0 && len(p.Each) == 0 || c.Hash != 0 && len(c.Each) == 0 {
 		return "", 0
@@ -116,9 +116,9 @@ func firstChangedTool(p, c *judge.ToolList) (name string, shared int64) {
 	return "", shared
 }
 
-var noTools judge.ToolList
+var noTools digest.ToolList
 
-func toolsOf(prompt *judge.Prompt) *judge.ToolList {
+func toolsOf(prompt *digest.Prompt) *digest.ToolList {
 	if prompt.Tools == nil || prompt.Tools.Size == 0 && len(prompt.Tools.Names) == 0 {
 		return &noTools
 	}
@@ -126,8 +126,8 @@ func toolsOf(prompt *judge.Prompt) *judge.ToolList {
 }
 
 // wholePrompt returns the call's prompt, or nil if some of it was not recorded or stayed on the provider's server.
-func wholePrompt(call Call) *judge.Prompt {
-	if call.Call.Signs&judge.HistoryOnServer != 0 {
+func wholePrompt(call Call) *digest.Prompt {
+	if call.Call.Signs&digest.HistoryOnServer != 0 {
 		return nil
 	}
 	return call.Call.Prompt

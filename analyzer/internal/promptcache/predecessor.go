@@ -19,7 +19,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
 // maxRecent is how many of an agent's latest histories are tried for a call that shares no message with any.
@@ -112,7 +112,7 @@ func (s *search) add(a *agentIndex, i int) {
 	a.add(i, wholePrompt(call))
 }
 
-func (a *agentIndex) add(i int, prompt *judge.Prompt) {
+func (a *agentIndex) add(i int, prompt *digest.Prompt) {
 	a.recent = append(a.recent[max(len(a.recent)-maxRecent+1, 0):], i)
 	if prompt == nil || prompt.Last == nil {
 		return
@@ -202,7 +202,7 @@ func couldBeSameAgent(other, call Call) bool {
 		// A much smaller prompt to another model is a side job, such as naming the conversation.
 		return model(other) == model(call) || 2*input(call) >= input(other)
 	}
-	resumed := carriesHistory(call) || call.Call.Signs&judge.Compacted != 0
+	resumed := carriesHistory(call) || call.Call.Signs&digest.Compacted != 0
 	sameTools := toolsOf(p).Block == toolsOf(c).Block
 	switch {
 	case !resumed && other.Trace == call.Trace && other.Parent != call.Parent:
@@ -220,7 +220,7 @@ func addsMessages(other, call Call) bool {
 	return common != nil && common == lastMessage(other) && common.Index < lastMessage(call).Index
 }
 
-func lastMessage(call Call) *judge.Link {
+func lastMessage(call Call) *digest.Link {
 	if prompt := wholePrompt(call); prompt != nil {
 		return prompt.Last
 	}
@@ -229,7 +229,7 @@ func lastMessage(call Call) *judge.Link {
 
 func overlaps(earlier, call Call) bool { return earlier.End > call.Start }
 
-func carriesHistory(call Call) bool { return call.Call.Signs&judge.CarriesHistory != 0 }
+func carriesHistory(call Call) bool { return call.Call.Signs&digest.CarriesHistory != 0 }
 
 func input(call Call) int64 { return call.Call.Usage.Input.Value() }
 

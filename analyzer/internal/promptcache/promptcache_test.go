@@ -11,7 +11,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
 // A step is a call. Each letter of messages is a message of 10 bytes, and a capital is a reply.
@@ -25,17 +25,17 @@ type step struct {
 	kept int
 }
 
-func block(text string, size int) judge.Block {
-	return judge.Block{Hash: xxhash.Sum64String(text), Size: int64(size)}
+func block(text string, size int) digest.Block {
+	return digest.Block{Hash: xxhash.Sum64String(text), Size: int64(size)}
 }
 
-func (s step) prompt() *judge.Prompt {
+func (s step) prompt() *digest.Prompt {
 	if s.messages == "" {
 		return nil
 	}
-	prompt := &judge.Prompt{System: block(s.system, len(s.system))}
+	prompt := &digest.Prompt{System: block(s.system, len(s.system))}
 	if tools := strings.Fields(s.tools); len(tools) > 0 {
-		prompt.Tools = &judge.ToolList{Block: block(s.tools, 100*len(tools))}
+		prompt.Tools = &digest.ToolList{Block: block(s.tools, 100*len(tools))}
 		for _, tool := range tools {
 			prompt.Tools.Names = append(prompt.Tools.Names, strings.TrimSuffix(tool, "'"))
 			prompt.Tools.Each = append(prompt.Tools.Each, block(tool, 100))
@@ -43,7 +43,7 @@ func (s step) prompt() *judge.Prompt {
 	}
 	for i := range len(s.messages) {
 		if s.kept == 0 || i >= len(s.messages)-s.kept {
-			prompt.Last = &judge.Link{Previous: prompt.Last, Block: block(s.messages[:i+1], 10*(i+1)), Index: int32(i)}
+			prompt.Last = &digest.Link{Previous: prompt.Last, Block: block(s.messages[:i+1], 10*(i+1)), Index: int32(i)}
 		}
 	}
 	return prompt
@@ -59,15 +59,15 @@ func digests(steps ...step) []Call {
 		case !s.with:
 			start += 10
 		}
-		d := &judge.Digest{Kind: genai.ModelCall, Start: start, End: start + 5, Failed: s.failed, Gap: s.gap,
-			Origin: &judge.Origin{RequestModel: s.model},
-			Call:   &judge.Call{Prompt: s.prompt(), Usage: genai.Usage{Input: count.Of(s.input)}}}
+		d := &digest.Digest{Kind: genai.ModelCall, Start: start, End: start + 5, Failed: s.failed, Gap: s.gap,
+			Origin: &digest.Origin{RequestModel: s.model},
+			Call:   &digest.Call{Prompt: s.prompt(), Usage: genai.Usage{Input: count.Of(s.input)}}}
 		d.Parent[0] = s.parent
 		if s.messages != strings.ToLower(s.messages) {
-			d.Call.Signs = judge.CarriesHistory
+			d.Call.Signs = digest.CarriesHistory
 		}
 		if s.onServer {
-			d.Call.Signs = judge.CarriesHistory | judge.HistoryOnServer
+			d.Call.Signs = digest.CarriesHistory | digest.HistoryOnServer
 		}
 		calls = append(calls, Call{d, s.agent})
 	}
@@ -248,10 +248,10 @@ func TestChainsAreWellFormed(t *testing.T) {
 func BenchmarkPredecessors(b *testing.B) {
 	for _, n := range []int{10_000, 100_000} {
 		calls := digests(make([]step, n)...)
-		var link *judge.Link
+		var link *digest.Link
 		for i, call := range calls {
-			link = &judge.Link{Previous: link, Block: judge.Block{Hash: uint64(i + 1)}, Index: int32(i)}
-			call.Call.Prompt, call.Call.Signs = &judge.Prompt{Last: link}, judge.CarriesHistory
+			link = &digest.Link{Previous: link, Block: digest.Block{Hash: uint64(i + 1)}, Index: int32(i)}
+			call.Call.Prompt, call.Call.Signs = &digest.Prompt{Last: link}, digest.CarriesHistory
 		}
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for b.Loop() {

@@ -11,8 +11,8 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A Digest is a digest.Digest as bytes. With only its ids set, it stands for a span that has no digest.
-type Digest struct {
+// A Packed is a digest as bytes. With only its ids set, it stands for a span that has no digest.
+type Packed struct {
 	span.Key
 	Parent span.ID
 	data   string
@@ -20,10 +20,10 @@ type Digest struct {
 }
 
 // HasDigest reports whether a digest was packed.
-func (p *Digest) HasDigest() bool { return p.data != "" }
+func (p *Packed) HasDigest() bool { return p.data != "" }
 
 // Times returns the digest's Start and End without unpacking the rest.
-func (p *Digest) Times() (start, end int64) {
+func (p *Packed) Times() (start, end int64) {
 	c := codec{reading: true, in: p.data}
 	c.times(&start, &end)
 	return start, end
@@ -34,14 +34,14 @@ func (p *Digest) Times() (start, end int64) {
 type Packer struct{ codec codec }
 
 // Pack returns d in packed form.
-func (p *Packer) Pack(d *digest.Digest) Digest {
+func (p *Packer) Pack(d *digest.Digest) Packed {
 	c := &p.codec
 	if c.pools == nil {
 		c.pools = &pools{links: pool[*digest.Link]{distinct: true}, notes: pool[digest.NoteValue]{distinct: true}}
 	}
 	c.out = c.out[:0]
 	c.digest(d)
-	return Digest{d.Key, d.Parent, string(c.out), c.pools}
+	return Packed{d.Key, d.Parent, string(c.out), c.pools}
 }
 
 // An Unpacker gives back packed digests. The zero Unpacker is ready for use, by one goroutine at a time.
@@ -51,7 +51,7 @@ type Unpacker struct {
 }
 
 // Unpack returns a digest equal to the one that was packed, or nil if there was none. It is valid until Reset.
-func (u *Unpacker) Unpack(p *Digest) *digest.Digest {
+func (u *Unpacker) Unpack(p *Packed) *digest.Digest {
 	if !p.HasDigest() {
 		return nil
 	}

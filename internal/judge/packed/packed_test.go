@@ -61,7 +61,7 @@ func randomDigests(n int) []digest.Digest {
 func TestPackingKeepsEveryField(t *testing.T) {
 	digests, want := randomDigests(recentValues), randomDigests(recentValues)
 	var packer Packer
-	var packed []Digest
+	var packed []Packed
 	for i := range digests {
 		packed = append(packed, packer.Pack(&digests[i]))
 	}
@@ -82,7 +82,7 @@ func TestPackingKeepsEveryField(t *testing.T) {
 			}
 		}
 	}
-	if d := unpacker.Unpack(&Digest{}); d != nil {
+	if d := unpacker.Unpack(&Packed{}); d != nil {
 		t.Errorf("nothing unpacked as %+v", d)
 	}
 }
