@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/gate"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
@@ -20,11 +21,11 @@ const schemaVersion = 1
 // result embeds one; the command fills in the unexported fields and
 // NotVerified, and run.finish does the rest.
 type frame struct {
-	SchemaVersion int          `json:"schema_version"`
-	Version       string       `json:"spanmend_version"`
-	Config        *tables.File `json:"config"`
-	Commits       []commit     `json:"commits,omitempty"`
-	NotVerified   []string     `json:"not_verified"`
+	SchemaVersion int           `json:"schema_version"`
+	Version       string        `json:"spanmend_version"`
+	Config        *archive.File `json:"config"`
+	Commits       []commit      `json:"commits,omitempty"`
+	NotVerified   []string      `json:"not_verified"`
 
 	title, subject string
 	// opening is the conclusion and the gate. A section with no blocks is left out.
@@ -32,7 +33,7 @@ type frame struct {
 	// body returns all that follows them, for the terminal or for a page. JSON never calls it.
 	body func(terminal bool) []report.Section
 	// files lists every input, for reproducing the report.
-	files []tables.File
+	files []archive.File
 	// brief keeps what was not verified out of the terminal, for a body that already says it.
 	brief  bool
 	failed bool
@@ -97,7 +98,7 @@ func (r *run) reproduction(f *frame) report.Section {
 	}
 	files, settings := f.files, "the default settings"
 	if r.configFile != nil {
-		files, settings = append([]tables.File{*r.configFile}, files...), "the settings in "+r.configFile.Name
+		files, settings = append([]archive.File{*r.configFile}, files...), "the settings in "+r.configFile.Name
 	}
 	table := report.Table{Columns: report.Columns("File", ">Bytes", "Hash")}
 	for _, file := range files[:min(len(files), shownFiles)] {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
@@ -39,7 +40,7 @@ func (r *run) review(input tables.Input) error {
 	return nil
 }
 
-func describeDamage(d tables.Damage) string {
+func describeDamage(d archive.Damage) string {
 	place := fmt.Sprintf("%s: byte %d", d.File, d.Offset)
 	if d.Line > 0 {
 		place = fmt.Sprintf("%s:%d", d.File, d.Line)

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
-	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/judge"
 )
 
@@ -18,7 +18,7 @@ type run struct {
 	Options
 	config config
 	// configFile is nil if the defaults are used.
-	configFile *tables.File
+	configFile *archive.File
 	judge      *judge.Judge
 	prices     *price.Table
 }
@@ -43,7 +43,7 @@ func (r *run) configure(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		r.configFile = &tables.File{Name: r.ConfigFile, Bytes: int64(len(data)), Hash: fmt.Sprintf("sha256:%x", sha256.Sum256(data))}
+		r.configFile = &archive.File{Name: r.ConfigFile, Bytes: int64(len(data)), Hash: fmt.Sprintf("sha256:%x", sha256.Sum256(data))}
 		if r.config, err = readConfig(ctx, r.ConfigFile); err != nil {
 			return err
 		}

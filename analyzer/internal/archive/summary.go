@@ -16,25 +16,25 @@ type Summary struct {
 
 // A File is one input.
 type File struct {
-	Name  string
-	Bytes int64
-	// Hash is "xxh3:" and the hash of the bytes as stored.
-	Hash string
+	Name  string `json:"name"`
+	Bytes int64  `json:"bytes"`
+	// Hash names its method, as in "xxh3:…". It covers the bytes as stored.
+	Hash string `json:"hash"`
 }
 
 // Damage is a stretch of a file from which no span was delivered.
 type Damage struct {
-	File string
+	File string `json:"file"`
 	// Line is 0 where the framing has no lines.
-	Line int64
+	Line int64 `json:"line,omitempty"`
 	// Offset counts decompressed bytes in a gzip or zstd stream.
-	Offset    int64
-	BytesLost int64
-	Problem   string
+	Offset    int64  `json:"offset"`
+	BytesLost int64  `json:"bytes_lost"`
+	Problem   string `json:"problem"`
 }
 
 // Skipped is a file that was not read.
 type Skipped struct {
-	File   string
-	Reason string
+	File   string `json:"file"`
+	Reason string `json:"reason"`
 }

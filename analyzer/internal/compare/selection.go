@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/metric"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
@@ -203,11 +204,11 @@ func (r *Result) whyEmpty(side int) (why string) {
 
 // Unmatched counts the ids of the outcomes file that are in neither arm. They may be runs that crashed before exporting.
 type Unmatched struct {
-	File     tables.File `json:"file"`
-	Rows     int         `json:"rows"`
-	Count    int         `json:"in_neither_arm"`
-	Failures int         `json:"in_neither_arm_failures"`
-	IDs      []string    `json:"ids_in_neither_arm"`
+	File     archive.File `json:"file"`
+	Rows     int          `json:"rows"`
+	Count    int          `json:"in_neither_arm"`
+	Failures int          `json:"in_neither_arm_failures"`
+	IDs      []string     `json:"ids_in_neither_arm"`
 }
 
 // matchOutcomes refuses a file that fits neither arm, or that cannot tell them apart.

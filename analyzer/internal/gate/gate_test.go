@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/metric"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/price"
@@ -181,7 +182,7 @@ func TestAnArchivesDamageAndSkippedChecksAreShown(t *testing.T) {
 	if got := CheckArchive(config, all, nil).Rules[0]; got.Statement != "tool usability at least 90%" || !strings.HasSuffix(got.Detail, "skipped on 3 results") {
 		t.Errorf("got %+v", got)
 	}
-	all.Input.Damaged = make([]tables.Damage, 1)
+	all.Input.Damaged = make([]archive.Damage, 1)
 	if got := CheckArchive(config, all, nil); got.Passed() {
 		t.Error("damaged input passed")
 	}

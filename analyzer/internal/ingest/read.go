@@ -71,21 +71,13 @@ func (r *readResult) takeFrom(ctx context.Context, visitors []*digestVisitor) er
 }
 
 func describeInput(summary archive.Summary, options Options) tables.Input {
-	in := tables.Input{
+	return tables.Input{
 		Spans: summary.Spans, LogRecords: summary.LogRecords, MetricRecords: summary.MetricRecords,
 		Recorded: options.Recorded, Attributes: append([]string{}, options.Attributes...),
+		// The lists are never nil, so that JSON shows them as empty.
+		Files: append([]archive.File{}, summary.Files...), Damaged: append([]archive.Damage{}, summary.Damaged...),
+		Skipped: append([]archive.Skipped{}, summary.Skipped...),
 	}
-	in.Files, in.Damaged, in.Skipped = []tables.File{}, []tables.Damage{}, []tables.Skipped{}
-	for _, file := range summary.Files {
-		in.Files = append(in.Files, tables.File(file))
-	}
-	for _, damage := range summary.Damaged {
-		in.Damaged = append(in.Damaged, tables.Damage(damage))
-	}
-	for _, skipped := range summary.Skipped {
-		in.Skipped = append(in.Skipped, tables.Skipped(skipped))
-	}
-	return in
 }
 
 // A digestVisitor digests and stores the spans that one worker reads.

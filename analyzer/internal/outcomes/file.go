@@ -15,7 +15,7 @@ import (
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -42,7 +42,7 @@ func readFile(path string) (*Source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	source.File = tables.File{Name: path, Bytes: int64(len(stored)), Hash: fmt.Sprintf("xxh64:%016x", xxhash.Sum64(stored))}
+	source.File = archive.File{Name: path, Bytes: int64(len(stored)), Hash: fmt.Sprintf("xxh64:%016x", xxhash.Sum64(stored))}
 	return source, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -54,7 +55,7 @@ type Config struct {
 type Source struct {
 	attribute string
 	// File is the outcomes file, or the zero File if outcomes come from an attribute.
-	File tables.File
+	File archive.File
 	// Rows lists the file's ids, each once, in the order of the file.
 	Rows           []Row
 	byTrace        map[span.TraceID]int

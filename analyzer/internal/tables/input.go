@@ -1,15 +1,17 @@
 package tables
 
+import "github.com/spanmend/spanmend/analyzer/internal/archive"
+
 // Input says what was read to fill the tables, and what was left out.
 type Input struct {
 	// Spans counts all spans read, copies too.
 	Spans      int64 `json:"spans"`
 	GenAISpans int64 `json:"genai_spans"`
 	// Files lists what was read, by name.
-	Files   []File   `json:"files"`
-	Damaged []Damage `json:"damaged"`
+	Files   []archive.File   `json:"files"`
+	Damaged []archive.Damage `json:"damaged"`
 	// Skipped lists the files of a folder that hold no telemetry.
-	Skipped []Skipped `json:"skipped"`
+	Skipped []archive.Skipped `json:"skipped"`
 	// MetricRecords counts batches of metrics, which are passed over.
 	MetricRecords int64 `json:"metric_records"`
 	// LogRecords counts log records, of which JoinedLogRecords gave content to a span.
@@ -24,30 +26,6 @@ type Input struct {
 	Rules map[string]int64 `json:"rules"`
 	// Attributes lists the attributes that the rows keep.
 	Attributes []string `json:"kept_attributes"`
-}
-
-// A File is one input.
-type File struct {
-	Name  string `json:"name"`
-	Bytes int64  `json:"bytes"`
-	// Hash names its method, as in "xxh3:…". It covers the bytes as stored.
-	Hash string `json:"hash"`
-}
-
-// Damage is a stretch of a file that could not be read.
-type Damage struct {
-	File string `json:"file"`
-	// Line is 0 where the framing has no lines.
-	Line      int64  `json:"line,omitempty"`
-	Offset    int64  `json:"offset"`
-	BytesLost int64  `json:"bytes_lost"`
-	Problem   string `json:"problem"`
-}
-
-// Skipped is a file that was passed over.
-type Skipped struct {
-	File   string `json:"file"`
-	Reason string `json:"reason"`
 }
 
 // LeftOut counts what would have been counted twice, and what was not asked for.
