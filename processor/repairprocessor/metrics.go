@@ -1,7 +1,6 @@
 package repairprocessor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -100,7 +99,7 @@ func (m *metrics) sweep(now time.Time) {
 }
 
 func sourceOf(d *digest.Digest) source {
-	return source{d.Service, d.Version, cmp.Or(d.ResponseModel, d.RequestModel)}
+	return source{d.Service, d.Version, d.Model()}
 }
 
 // count adds what a folded digest says and no earlier record of its call has said.

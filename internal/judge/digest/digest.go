@@ -9,6 +9,8 @@
 package digest
 
 import (
+	"cmp"
+
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -67,6 +69,9 @@ type Origin struct {
 	// Rules is the repair.rules under which the verdicts were made.
 	Rules string
 }
+
+// Model returns the model that answered, or else the one that was asked for.
+func (o *Origin) Model() string { return cmp.Or(o.ResponseModel, o.RequestModel) }
 
 func (o *Origin) fields() [11]*string {
 	return [...]*string{

@@ -59,12 +59,7 @@ func (c *codec) readNumber() (n uint64) {
 	}
 }
 
-func (c *codec) writeNumber(n uint64) {
-	for ; n >= 0x80; n >>= 7 {
-		c.out = append(c.out, byte(n)|0x80)
-	}
-	c.out = append(c.out, byte(n))
-}
+func (c *codec) writeNumber(n uint64) { c.out = binary.AppendUvarint(c.out, n) }
 
 // word codes an integer that uses all its bits.
 func word[T uint64 | int64](c *codec, field *T) {

@@ -110,11 +110,12 @@ func (s *Span) KeepRun() {
 		return
 	}
 	content := new(digest.RunContent)
-	if run := Bounded(&s.Record.Run); !s.Offline || s.Record.Run.ArgumentsLoss != "" {
+	switch run := Bounded(&s.Record.Run); {
+	case s.Offline && s.Record.Run.ArgumentsLoss == "":
+	case run.ArgumentsLoss != "":
 		content.Run = &genai.Run{ArgumentsLoss: run.ArgumentsLoss}
-		if run.ArgumentsLoss == "" {
-			content.Run = &genai.Run{Arguments: strings.Clone(run.Arguments), Result: strings.Clone(run.Result), ResultLoss: run.ResultLoss}
-		}
+	default:
+		content.Run = &genai.Run{Arguments: strings.Clone(run.Arguments), Result: strings.Clone(run.Result), ResultLoss: run.ResultLoss}
 	}
 	s.Digest.AddNote(content)
 }

@@ -3,7 +3,6 @@ package passes
 import (
 	"cmp"
 	"slices"
-	"unsafe"
 
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
@@ -86,23 +85,8 @@ func changes(repaired tool.Call, call tool.RawCall) bool {
 // files is what the code layer keeps of a conversation whose tool spans it follows.
 type files struct{ *code.Workspace }
 
-// uncheckedEdit is, offline, a thread's latest call if it asked for an edit that it could not check.
-type uncheckedEdit struct{ call *digest.Digest }
-
-func (*uncheckedEdit) Size() int { return int(unsafe.Sizeof(uncheckedEdit{})) }
-
-// Gap changes nothing, since the call is used only by a tool run that it is known to have asked for.
-func (*uncheckedEdit) Gap(timeline.Gap) {}
-
 func (c *codePass) Fold(e *timeline.Event) digest.Finding {
 	d := e.Digest
-	if d.Kind == genai.ModelCall && e.Thread != nil && !e.Inline {
-		if own := d.Finding(Code); own != nil && !own.Verdict.Judged() {
-			timeline.StateOf[uncheckedEdit](e.Thread).call = d
-		} else if edit, found := timeline.FindState[*uncheckedEdit](e.Thread); found {
-			edit.call = nil
-		}
-	}
 	if d.Kind != genai.ToolRun && !d.Gap || e.Duplicate {
 		return digest.Finding{}
 	}
@@ -124,10 +108,10 @@ func (c *codePass) Fold(e *timeline.Event) digest.Finding {
 	if run.ArgumentsLoss != "" && c.config.EditsFiles(d.Tool) {
 		result = digest.Unchecked(run.ArgumentsLoss)
 	}
-	if result.Verdict != "" && e.Relation == timeline.Follows {
+	if result.Verdict != "" && e.Relation == timeline.Follows && e.Thread.LastCall != nil {
 		// The call that asked for this run loses its unchecked verdict, so that the edit counts once.
-		if edit, found := timeline.FindState[*uncheckedEdit](e.Thread); found && edit.call != nil {
-			edit.call.Remove(Code)
+		if own := e.Thread.LastCall.Finding(Code); own != nil && !own.Verdict.Judged() {
+			e.Thread.LastCall.Remove(Code)
 		}
 	}
 	return digest.Finding{Tool: d.Tool, Result: result}

@@ -168,7 +168,7 @@ func (c *contextPass) Fold(e *timeline.Event) digest.Finding {
 	if measured == nil || lookUp == nil {
 		return digest.Finding{}
 	}
-	window := lookUp(d.Provider, cmp.Or(d.ResponseModel, d.RequestModel))
+	window := lookUp(d.Provider, d.Model())
 	if window == 0 || measured[allTokens] <= window {
 		return digest.Finding{}
 	}

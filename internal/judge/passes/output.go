@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"unsafe"
 
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
@@ -44,14 +43,6 @@ type quotedReply struct {
 	schema  uint64
 	finding *digest.Finding
 }
-
-// unparsedCall is the thread's latest call, if its reply was thrown away.
-type unparsedCall struct{ call *digest.Digest }
-
-func (*unparsedCall) Size() int { return int(unsafe.Sizeof(unparsedCall{})) }
-
-// Gap changes nothing, since the next call's own history must show that it follows this one.
-func (*unparsedCall) Gap(timeline.Gap) {}
 
 func newOutputPass(c *Config) (pass.Pass, error) {
 	if !c.Output.On() {
@@ -115,18 +106,11 @@ func (c *outputPass) noteQuotedReply(s *pass.Span, schema string) {
 // next request. That changes an earlier digest, so it happens only offline.
 func (c *outputPass) Fold(e *timeline.Event) digest.Finding {
 	d, t := e.Digest, e.Thread
-	if t == nil || d.Kind != genai.ModelCall || e.Inline {
-		return digest.Finding{}
-	}
-	if unparsed, found := timeline.FindState[*unparsedCall](t); found && unparsed.call != nil {
-		lost, _ := digest.NoteOf[thrownAway](unparsed.call)
-		if quoted, found := digest.NoteOf[quotedReply](d); found && quoted.schema == lost.schema && digest.Agree(d.Call.Position.PreviousRequest, t.LastRequest) {
-			unparsed.call.Put(quoted.finding)
+	if quoted, found := digest.NoteOf[quotedReply](d); found && t != nil && t.LastCall != nil {
+		lost, found := digest.NoteOf[thrownAway](t.LastCall)
+		if found && lost.schema == quoted.schema && digest.Agree(d.Call.Position.PreviousRequest, t.LastRequest) {
+			t.LastCall.Put(quoted.finding)
 		}
-		unparsed.call = nil
-	}
-	if _, found := digest.NoteOf[thrownAway](d); found {
-		timeline.StateOf[unparsedCall](t).call = d
 	}
 	return digest.Finding{}
 }

@@ -113,12 +113,8 @@ func (c *reasoningPass) Fold(e *timeline.Event) digest.Finding {
 	}
 	hidden := false
 	if t := e.Thread; t != nil {
-		if state, found := timeline.FindState[*reasoningState](t); found {
-			hidden, state.hidden = state.hidden && e.Relation != timeline.Retries, state.hidden && d.Failed
-		}
-		if note.hidden {
-			timeline.StateOf[reasoningState](t).hidden = true
-		}
+		state := timeline.StateOf[reasoningState](t)
+		hidden, state.hidden = state.hidden && e.Relation != timeline.Retries, note.hidden || state.hidden && d.Failed
 	}
 	if _, tracking := timeline.Find[*reasoning.Tracker](e.States); !noted && !hidden && !tracking {
 		return digest.Finding{}

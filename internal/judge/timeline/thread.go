@@ -18,7 +18,9 @@ type Thread struct {
 	digest.Position
 	// LastRequest is the Request of the latest call, whether or not that was answered.
 	LastRequest uint64
-	Trace       span.TraceID
+	// LastCall is the latest call itself, for a layer that settles its verdict later. It is nil in-line, where that call has gone on.
+	LastCall *digest.Digest
+	Trace    span.TraceID
 	// Turn is that of the latest span, and TurnStart the start of the call that opened it, or 0 if that was not seen.
 	Turn      int32
 	TurnStart int64
@@ -69,9 +71,6 @@ func StateOf[T any, P interface {
 		return state
 	})
 }
-
-// FindState returns the state of type P in the thread, if StateOf has made one.
-func FindState[P ThreadState](t *Thread) (P, bool) { return Find[P](t.states) }
 
 // markGap tells the layers' states of a gap.
 func (t *Thread) markGap(gap Gap) {

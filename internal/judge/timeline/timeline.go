@@ -121,6 +121,9 @@ func (tl *Timeline) advance(e *Event) {
 	}
 	if d.Kind == genai.ModelCall {
 		t.recordCall(d, e.ReplyKey)
+		if !c.Inline {
+			t.LastCall = d
+		}
 	}
 	if !t.HasCall {
 		t.Trace = d.Trace
