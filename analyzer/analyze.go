@@ -33,7 +33,7 @@ type analysis struct {
 	Gate   *gate.Result   `json:"gate,omitempty"`
 }
 
-// Analyze reports each layer's usability, the two ledgers, and tokens and dollars.
+// Analyze reports each layer's usability, what became of the calls, and tokens and dollars.
 func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Report, error) {
 	r, err := newRun(ctx, options.Options)
 	if err != nil {
@@ -43,7 +43,7 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 	if err != nil {
 		return nil, err
 	}
-	set, err := r.load(ctx, paths, needs{attributes: append(split.Attributes(options.By), source.Attributes()...)})
+	set, err := r.load(ctx, paths, loadOptions{attributes: append(split.Attributes(options.By), source.Attributes()...)})
 	if err != nil {
 		return nil, err
 	}
@@ -60,30 +60,30 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 	a.addGate(a.Gate)
 	a.addOutcomes(source)
 	a.body = inEveryFormat(slices.Concat(
-		sampled(a.Totals.Sampled, a.LayerSection(), a.CallOutcomes.Section()),
+		labelSampled(a.Totals.Sampled, a.LayerSection(), a.CallOutcomes.Section()),
 		[]report.Section{a.Totals.Section(), a.Growth.Section()},
-		sampled(a.Totals.Sampled, groups.Sections()...),
-		sampled(a.Totals.Sampled, a.CauseSection(), a.ReasoningSection()),
+		labelSampled(a.Totals.Sampled, groups.Sections()...),
+		labelSampled(a.Totals.Sampled, a.CauseSection(), a.ReasoningSection()),
 		[]report.Section{a.CoverageSection(), leftOutSection(set.Input)},
 	))
 	a.NotVerified = slices.Concat(a.NotVerified, a.Caveats(), a.Totals.Caveats())
 	return r.finish(ctx, &a.frame, a)
 }
 
-// cards shows the two ledgers and the cost at a glance.
+// cards shows the outcomes of calls and the cost at a glance.
 func (a *analysis) cards() report.Cards {
-	l := a.CallOutcomes
-	cards := report.Cards{{Label: "Calls that succeeded", Value: l.Share(l.Succeeded()).Text, Note: "of " + report.Plural(l.Calls, "call")}}
-	if l.Unchecked < l.Succeeded() {
+	calls := a.CallOutcomes
+	cards := report.Cards{{Label: "Calls that succeeded", Value: calls.Share(calls.Succeeded()).Text, Note: "of " + report.Plural(calls.Calls, "call")}}
+	if calls.Unchecked < calls.Succeeded() {
 		cards = append(cards,
-			report.Card{Label: "Usable output", Value: l.Share(l.Usable).Text, Note: "as it was returned"},
-			report.Card{Label: "Usable with repair", Value: l.Share(l.Usable + l.Repairable).Text, Note: "if the repairs were applied"})
+			report.Card{Label: "Usable output", Value: calls.Share(calls.Usable).Text, Note: "as it was returned"},
+			report.Card{Label: "Usable with repair", Value: calls.Share(calls.Usable + calls.Repairable).Text, Note: "if the repairs were applied"})
 	}
 	return append(cards, report.Card{Label: "Cost", Value: a.Totals.CostCell().Text, Note: "of " + report.Plural(a.Totals.Conversations, "conversation")})
 }
 
-// sampled says in the sections' titles if their figures come from a sample.
-func sampled(isSample bool, sections ...report.Section) []report.Section {
+// labelSampled says in the sections' titles if their figures come from a sample.
+func labelSampled(isSample bool, sections ...report.Section) []report.Section {
 	for i := range sections {
 		sections[i].Title = totals.Label(sections[i].Title, isSample)
 	}

@@ -36,7 +36,7 @@ type Options struct {
 
 	// Stdin is what the path "-" stands for: by default os.Stdin.
 	Stdin io.Reader
-	// Warn is told, one line at a time, of anything that makes a result less than it seems.
+	// Warn is told, one line at a time, of anything that limits what a result shows.
 	Warn func(warning string)
 	// Progress is told how many bytes of the current pass over the input are done.
 	Progress func(done, total int64)

@@ -15,7 +15,7 @@ func Annotate(ctx context.Context, w io.Writer, paths []string, options Options)
 	if options.Recorded || !options.Since.IsZero() || !options.Until.IsZero() || len(options.Where) > 0 {
 		return errors.New("annotate judges and writes every span, so it takes neither recorded verdicts nor filters")
 	}
-	if slices.ContainsFunc(paths, isStore) {
+	if slices.ContainsFunc(paths, isExportOrDatabase) {
 		return errors.New("annotate reads archives of spans, not an export or a database")
 	}
 	r, err := newRun(ctx, options)
@@ -27,11 +27,11 @@ func Annotate(ctx context.Context, w io.Writer, paths []string, options Options)
 		return err
 	}
 	defer source.Close()
-	verdicts, err := ingest.Judge(ctx, source, r.ingestOptions(needs{}))
+	verdicts, err := ingest.Judge(ctx, source, r.ingestOptions(loadOptions{}))
 	if err != nil {
 		return err
 	}
-	if err := r.review(verdicts.Input); err != nil {
+	if err := r.checkInput(verdicts.Input); err != nil {
 		return err
 	}
 	_, err = source.Rewrite(ctx, w, verdicts.Attributes)

@@ -22,12 +22,12 @@ func commitsIn(ctx context.Context, gitRange string) ([]commit, error) {
 	if gitRange == "" {
 		return nil, nil
 	}
-	var complaint strings.Builder
+	var stderr strings.Builder
 	git := exec.CommandContext(ctx, "git", "log", "--no-show-signature", "--format=%H %s", "--end-of-options", gitRange, "--")
-	git.Stderr = &complaint
+	git.Stderr = &stderr
 	log, err := git.Output()
 	if err != nil {
-		return nil, fmt.Errorf("--git-range %s: %w: %s", gitRange, err, strings.TrimSpace(complaint.String()))
+		return nil, fmt.Errorf("--git-range %s: %w: %s", gitRange, err, strings.TrimSpace(stderr.String()))
 	}
 	var commits []commit
 	for line := range strings.Lines(string(log)) {

@@ -87,7 +87,7 @@ func (o CompareOptions) validate(paths []string) error {
 }
 
 func (r *run) loadArm(ctx context.Context, paths, attributes []string) (compare.Archive, error) {
-	set, err := r.load(ctx, paths, needs{attributes: attributes})
+	set, err := r.load(ctx, paths, loadOptions{attributes: attributes})
 	if err != nil {
 		return compare.Archive{}, err
 	}

@@ -43,11 +43,11 @@ func (c *config) validate() error {
 	if rate := c.Sampling.Rate; !(rate >= 0 && rate <= 1) {
 		sampled = fmt.Errorf("sampling.rate is %v; give the share of traces kept, such as 0.1", rate)
 	}
-	return errors.Join(c.Judge.Validate(), under("prices", c.Prices.Validate()), under("cache", c.Cache.Validate()), c.Gate.Validate(), sampled)
+	return errors.Join(c.Judge.Validate(), inBlock("prices", c.Prices.Validate()), inBlock("cache", c.Cache.Validate()), c.Gate.Validate(), sampled)
 }
 
-// under puts a block's name before the field that its error names.
-func under(block string, err error) error {
+// inBlock puts a block's name before the field that its error names.
+func inBlock(block string, err error) error {
 	if err == nil {
 		return nil
 	}

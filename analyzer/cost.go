@@ -32,11 +32,11 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 	if err != nil {
 		return nil, err
 	}
-	set, err := r.load(ctx, paths, needs{offsets: true})
+	set, err := r.load(ctx, paths, loadOptions{offsets: true})
 	if err != nil {
 		return nil, err
 	}
-	wanted, err := pick(set, options.Conversation)
+	wanted, err := conversationWithID(set, options.Conversation)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 	}
 	// The copy keeps the conversations that are detached below.
 	whole := *c.Ledger
-	c.opening = long(c.Conclusion())
+	c.opening = notInTerminal(c.Conclusion())
 	c.body = func(terminal bool) []report.Section {
 		sections := whole.Sections(wanted != nil || len(whole.Conversations) == 1, !terminal)
 		if terminal {
@@ -55,25 +55,25 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 		sections = append(sections, leftOutSection(set.Input))
 		if wanted == nil {
 			usable := usability.Summarize(set)
-			sections = append(sections, sampled(whole.Totals.Sampled, usable.LayerSection(), usable.CallOutcomes.Section(), usable.CauseSection())...)
+			sections = append(sections, labelSampled(whole.Totals.Sampled, usable.LayerSection(), usable.CallOutcomes.Section(), usable.CauseSection())...)
 		}
 		return sections
 	}
 	c.NotVerified = append(c.NotVerified, c.Caveats()...)
-	c.rest = detach("conversations", &c.Conversations, func(summary *ledger.Conversation) (any, *longList) {
+	c.streamed = detach("conversations", &c.Conversations, func(summary *ledger.Conversation) (any, *streamedList) {
 		opened := c.Open(summary)
 		return opened, detach("turns", &opened.Turns, openTurn)
 	})
 	return r.finish(ctx, &c.frame, c)
 }
 
-func openTurn(turn ledger.TurnDetail) (any, *longList) {
-	return &turn, detach("calls", &turn.Rows, func(call ledger.Call) (any, *longList) { return &call, nil })
+func openTurn(turn ledger.TurnDetail) (any, *streamedList) {
+	return &turn, detach("calls", &turn.Rows, func(call ledger.Call) (any, *streamedList) { return &call, nil })
 }
 
-// pick returns a test for the conversations with that id or, if there are none, with a trace of that id.
+// conversationWithID returns a test for the conversations with that id or, if there are none, with a trace of that id.
 // It returns nil for an empty id.
-func pick(set *tables.Set, id string) (func(*tables.Conversation) bool, error) {
+func conversationWithID(set *tables.Set, id string) (func(*tables.Conversation) bool, error) {
 	if id == "" {
 		return nil, nil
 	}

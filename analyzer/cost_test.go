@@ -15,8 +15,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
 
-// A ledgerCase is a line of testdata/ledger.jsonl. The cases are model-written and model-labelled.
-type ledgerCase struct {
+// A costCase is a line of testdata/ledger.jsonl. The cases are model-written and model-labelled.
+type costCase struct {
 	ID    string
 	Spans []struct {
 		ID, Trace, Parent byte
@@ -26,7 +26,7 @@ type ledgerCase struct {
 	Want map[string]any
 }
 
-func ledgerCases(t *testing.T) map[string]ledgerCase {
+func costCases(t *testing.T) map[string]costCase {
 	t.Helper()
 	data, err := os.ReadFile("testdata/ledger.jsonl")
 	if err != nil {
@@ -36,9 +36,9 @@ func ledgerCases(t *testing.T) map[string]ledgerCase {
 		size, _ := strconv.Atoi(filler[len("{{filler ") : len(filler)-len("}}")])
 		return strings.Repeat("word ", size/5)
 	})
-	cases := map[string]ledgerCase{}
+	cases := map[string]costCase{}
 	for line := range strings.Lines(text) {
-		var c ledgerCase
+		var c costCase
 		if err := json.Unmarshal([]byte(line), &c); err != nil {
 			t.Fatal(err)
 		}
@@ -48,7 +48,7 @@ func ledgerCases(t *testing.T) map[string]ledgerCase {
 }
 
 // paths writes the case's spans to a file. Lists become JSON strings, as most SDKs record them.
-func (c ledgerCase) paths(t *testing.T) []string {
+func (c costCase) paths(t *testing.T) []string {
 	t.Helper()
 	traces := ptrace.NewTraces()
 	spans := traces.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty().Spans()
@@ -134,7 +134,7 @@ func holds(got, want any) bool {
 }
 
 func TestCostCases(t *testing.T) {
-	for name, c := range ledgerCases(t) {
+	for name, c := range costCases(t) {
 		if got := costFacts(t, written(t, JSON)(Cost(t.Context(), c.paths(t), CostOptions{}))); !holds(got, c.Want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.Want)
 		}
@@ -142,7 +142,7 @@ func TestCostCases(t *testing.T) {
 }
 
 func TestCostNamesTheByte(t *testing.T) {
-	cases := ledgerCases(t)
+	cases := costCases(t)
 	for name, want := range map[string]string{
 		"miss-clock-in-system": "system prompt at byte 12",
 		"miss-reply-edited":    "message 2 at byte 8",
@@ -153,7 +153,7 @@ func TestCostNamesTheByte(t *testing.T) {
 }
 
 func TestCostSettings(t *testing.T) {
-	paths := ledgerCases(t)["route-does-not-cache"].paths(t)
+	paths := costCases(t)["route-does-not-cache"].paths(t)
 	cost := func(config string) (*Report, error) {
 		return Cost(t.Context(), paths, CostOptions{Options: Options{ConfigFile: saved(t, "config.yaml", config)}})
 	}
@@ -179,7 +179,7 @@ func TestCostSettings(t *testing.T) {
 }
 
 func TestOpeningOneConversation(t *testing.T) {
-	paths := ledgerCases(t)["accumulates-per-turn"].paths(t)
+	paths := costCases(t)["accumulates-per-turn"].paths(t)
 	for _, id := range []string{"c1", "AB000000000000000000000000000002"} {
 		wantText(t, written(t, Table)(Cost(t.Context(), paths, CostOptions{Conversation: id})), "Conversation c1", "405,147")
 		wantText(t, written(t, Table)(Diagnose(t.Context(), paths, DiagnoseOptions{Conversation: id})), "Timeline of c1", "no mechanical cause found")
@@ -189,7 +189,7 @@ func TestOpeningOneConversation(t *testing.T) {
 }
 
 func TestEachFormatShowsASectionOnce(t *testing.T) {
-	paths := ledgerCases(t)["hit"].paths(t)
+	paths := costCases(t)["hit"].paths(t)
 	for _, format := range []Format{Table, Markdown, HTML, CSV} {
 		if text := written(t, format)(Cost(t.Context(), paths, CostOptions{})); strings.Count(text, "Tokens and cost") != 1 {
 			t.Errorf("%s has the totals %d times", format, strings.Count(text, "Tokens and cost"))
@@ -198,7 +198,7 @@ func TestEachFormatShowsASectionOnce(t *testing.T) {
 }
 
 func TestDiagnoseReadsOutcomes(t *testing.T) {
-	paths := ledgerCases(t)["prefix-unstable"].paths(t)
+	paths := costCases(t)["prefix-unstable"].paths(t)
 	for row, want := range map[string]string{"c1,0": "for 1, no mechanical cause found", "other,0": "no conversation has an outcome"} {
 		var warnings string
 		options := DiagnoseOptions{OutcomesFile: saved(t, "outcomes.csv", "conversation_id,success\n"+row)}

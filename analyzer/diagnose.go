@@ -34,11 +34,11 @@ func Diagnose(ctx context.Context, paths []string, options DiagnoseOptions) (*Re
 	if err != nil {
 		return nil, err
 	}
-	set, err := r.load(ctx, paths, needs{attributes: results.Attributes()})
+	set, err := r.load(ctx, paths, loadOptions{attributes: results.Attributes()})
 	if err != nil {
 		return nil, err
 	}
-	wanted, err := pick(set, options.Conversation)
+	wanted, err := conversationWithID(set, options.Conversation)
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func Export(ctx context.Context, dir string, paths []string, options ExportOptio
 	if outcome := r.config.Outcomes.Attribute; outcome != "" {
 		attributes = append(attributes, outcome)
 	}
-	set, err := r.load(ctx, paths, needs{attributes: attributes, offsets: true})
+	set, err := r.load(ctx, paths, loadOptions{attributes: attributes, offsets: true})
 	if err != nil {
 		return err
 	}

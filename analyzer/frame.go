@@ -17,7 +17,7 @@ import (
 // schemaVersion rises only if a JSON field changes its meaning.
 const schemaVersion = 1
 
-// A frame is what every report has around its own findings. A command's JSON
+// A frame holds the parts that all reports share. A command's JSON
 // result embeds one; the command fills in the unexported fields and
 // NotVerified, and run.finish does the rest.
 type frame struct {
@@ -33,12 +33,10 @@ type frame struct {
 	// body returns all that follows them, for the terminal or for a page. JSON never calls it.
 	body func(terminal bool) []report.Section
 	// files lists every input, for reproducing the report.
-	files []archive.File
-	// brief keeps what was not verified out of the terminal, for a body that already says it.
-	brief  bool
+	files  []archive.File
 	failed bool
-	// rest is a list that was detached from the result, or nil.
-	rest *longList
+	// streamed is a list that was detached from the result, or nil.
+	streamed *streamedList
 }
 
 // newFrame starts a report over one input.
@@ -70,7 +68,7 @@ func (r *run) finish(ctx context.Context, f *frame, result any) (*Report, error)
 	if f.Commits, err = commitsIn(ctx, r.GitRange); err != nil {
 		return nil, err
 	}
-	notVerified := report.Section{Title: "What was not verified", Long: f.brief, Caveats: true}
+	notVerified := report.Section{Title: "What was not verified", Caveats: true}
 	if len(f.NotVerified) > 0 {
 		notVerified.Blocks = []report.Block{report.List(f.NotVerified)}
 	}
@@ -80,7 +78,7 @@ func (r *run) finish(ctx context.Context, f *frame, result any) (*Report, error)
 		sections = slices.DeleteFunc(sections, func(s report.Section) bool { return len(s.Blocks) == 0 })
 		return report.Document{Title: f.title, Subject: f.subject, Sections: sections}
 	}
-	return &Report{result: result, rest: f.rest, failed: f.failed, document: document}, nil
+	return &Report{result: result, streamed: f.streamed, failed: f.failed, document: document}, nil
 }
 
 // inEveryFormat returns a body that is the same in the terminal and on a page.
@@ -125,8 +123,8 @@ func shellLine(words []string) string {
 	return strings.Join(quoted, " ")
 }
 
-// long marks sections as too long for the terminal.
-func long(sections ...report.Section) []report.Section {
+// notInTerminal marks sections as too long for the terminal.
+func notInTerminal(sections ...report.Section) []report.Section {
 	for i := range sections {
 		sections[i].Long = true
 	}

@@ -15,8 +15,8 @@ import (
 // shownProblems is how many damaged places and skipped files get a warning each. JSON lists them all.
 const shownProblems = 10
 
-// review warns of what could not be used, and refuses input that gives no result.
-func (r *run) review(input tables.Input) error {
+// checkInput warns of what could not be used, and refuses input that gives no result.
+func (r *run) checkInput(input tables.Input) error {
 	for _, damage := range input.Damaged[:min(len(input.Damaged), shownProblems)] {
 		r.warn("%s", describeDamage(damage))
 	}
@@ -34,8 +34,8 @@ func (r *run) review(input tables.Input) error {
 	case r.Strict && len(input.Damaged) > 0:
 		return fmt.Errorf("the input is damaged in %s, and --strict is set", report.Plural(len(input.Damaged), "place"))
 	}
-	for _, doubt := range doubts(input) {
-		r.warn("%s", doubt)
+	for _, warning := range inputWarnings(input) {
+		r.warn("%s", warning)
 	}
 	return nil
 }
@@ -48,18 +48,18 @@ func describeDamage(d archive.Damage) string {
 	return fmt.Sprintf("%s: %s; %s lost", place, d.Problem, report.Plural(d.BytesLost, "byte"))
 }
 
-// doubts returns the warnings that concern the input as a whole.
-func doubts(input tables.Input) []string {
-	var doubts []string
+// inputWarnings returns the warnings that concern the input as a whole.
+func inputWarnings(input tables.Input) []string {
+	var warnings []string
 	if input.GenAISpans == 0 && input.RedactedAfterJudging == 0 {
-		doubts = append(doubts, fmt.Sprintf("None of the %s is a GenAI span in a known dialect; docs/dialects.md lists them.", report.Plural(input.Spans, "span")))
+		warnings = append(warnings, fmt.Sprintf("None of the %s is a GenAI span in a known dialect; docs/dialects.md lists them.", report.Plural(input.Spans, "span")))
 	}
 	if input.RedactedAfterJudging > 0 {
-		doubts = append(doubts, fmt.Sprintf("The content of %s was removed after the processor judged it. Use --verdicts recorded to count those verdicts.",
+		warnings = append(warnings, fmt.Sprintf("The content of %s was removed after the processor judged it. Use --verdicts recorded to count those verdicts.",
 			report.Plural(input.RedactedAfterJudging, "span")))
 	}
 	if never := input.Rules[""]; input.Recorded && never > 0 {
-		doubts = append(doubts, fmt.Sprintf("%s never passed the processor, so no verdicts are recorded there. Judge the content instead: with --rejudge for ClickHouse, else without --verdicts recorded.", report.Plural(never, "GenAI span")))
+		warnings = append(warnings, fmt.Sprintf("%s never passed the processor, so no verdicts are recorded there. Judge the content instead: with --rejudge for ClickHouse, else without --verdicts recorded.", report.Plural(never, "GenAI span")))
 	}
 	var mixed []string
 	for _, rules := range slices.Sorted(maps.Keys(input.Rules)) {
@@ -68,14 +68,14 @@ func doubts(input tables.Input) []string {
 		}
 	}
 	if len(mixed) > 1 {
-		doubts = append(doubts, "The recorded verdicts were made under different rules: "+strings.Join(mixed, ", ")+".")
+		warnings = append(warnings, "The recorded verdicts were made under different rules: "+strings.Join(mixed, ", ")+".")
 	}
-	return doubts
+	return warnings
 }
 
 // inputCaveats returns what a reader of the report must know about its input.
 func inputCaveats(input tables.Input) []string {
-	caveats := doubts(input)
+	caveats := inputWarnings(input)
 	if len(input.Damaged) > 0 {
 		var lost int64
 		for _, damage := range input.Damaged {
@@ -107,7 +107,7 @@ func leftOutSection(input tables.Input) report.Section {
 		what  string
 	}{
 		{input.LeftOut.Copies, "spans that were sent again"},
-		{input.LeftOut.Twins, "second records of one request, merged into the first"},
+		{input.LeftOut.Duplicates, "second records of one request, merged into the first"},
 		{input.LeftOut.RepeatingParents, "parent spans whose usage repeats that of their calls"},
 		{input.LeftOut.OtherOperations, "spans with usage that are no model call, such as embeddings"},
 		{input.LeftOut.Filtered, "calls and tool runs outside --since, --until or --where"},

@@ -9,24 +9,24 @@ import (
 
 const indent = "  "
 
-// A longList is a list in a JSON object that is encoded item by item.
+// A streamedList is a list in a JSON object that is encoded and written item by item.
 // Encoded at once, a list with every call takes more memory than all the rest of a run.
-type longList struct {
+type streamedList struct {
 	key  string
 	size int
 	// item returns an item, and the list that was detached from it in turn, or nil.
-	item func(i int) (any, *longList)
+	item func(i int) (any, *streamedList)
 }
 
-// detach empties the list that an object has under key, and returns its items. Each is opened when it is written.
-func detach[T any](key string, list *[]T, open func(T) (any, *longList)) *longList {
+// detach empties the list that an object has under key, and returns its items. open gives the JSON value of each when it is written.
+func detach[T any](key string, list *[]T, open func(T) (any, *streamedList)) *streamedList {
 	items := *list
 	*list = []T{}
-	return &longList{key, len(items), func(i int) (any, *longList) { return open(items[i]) }}
+	return &streamedList{key, len(items), func(i int) (any, *streamedList) { return open(items[i]) }}
 }
 
 // writeJSON writes a result as it would be with its list, if it has one, back in place.
-func writeJSON(w io.Writer, result any, list *longList) error {
+func writeJSON(w io.Writer, result any, list *streamedList) error {
 	// A bufio.Writer keeps its first error for Flush.
 	out := bufio.NewWriterSize(w, 64<<10)
 	if err := writeIndented(out, "", result, list); err != nil {
@@ -36,7 +36,7 @@ func writeJSON(w io.Writer, result any, list *longList) error {
 	return out.Flush()
 }
 
-func writeIndented(out *bufio.Writer, margin string, value any, list *longList) error {
+func writeIndented(out *bufio.Writer, margin string, value any, list *streamedList) error {
 	encoded, err := json.MarshalIndent(value, margin, indent)
 	if err != nil {
 		return err

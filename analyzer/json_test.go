@@ -20,8 +20,8 @@ func TestDetachedListsAreWrittenInTheirPlaces(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got strings.Builder
-		list := detach("Items", &result.Items, func(i item) (any, *longList) {
-			return &i, detach("Items", &i.Items, func(n int) (any, *longList) { return n, nil })
+		list := detach("Items", &result.Items, func(i item) (any, *streamedList) {
+			return &i, detach("Items", &i.Items, func(n int) (any, *streamedList) { return n, nil })
 		})
 		if err := writeJSON(&got, result, list); err != nil || got.String() != string(want)+"\n" {
 			t.Errorf("got %s (%v), want %s", &got, err, want)

@@ -15,8 +15,8 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
 
-// needs says what a command wants of the tables beyond their usual columns.
-type needs struct {
+// loadOptions says what a command wants of the tables beyond their usual columns.
+type loadOptions struct {
 	// attributes are kept on every row.
 	attributes []string
 	// offsets asks for the byte at which a prompt that missed the cache first differs, which takes a second read.
@@ -24,11 +24,11 @@ type needs struct {
 }
 
 // load fills the tables from archives, an export or ClickHouse, filters them, prices their calls, and warns of what it could not use.
-func (r *run) load(ctx context.Context, paths []string, need needs) (*tables.Set, error) {
+func (r *run) load(ctx context.Context, paths []string, need loadOptions) (*tables.Set, error) {
 	need.attributes = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(need.attributes), maps.Keys(r.Where)))))
 	read := r.ingest
 	switch {
-	case len(paths) > 1 && slices.ContainsFunc(paths, isStore):
+	case len(paths) > 1 && slices.ContainsFunc(paths, isExportOrDatabase):
 		return nil, errors.New("an export or a database must be the only input, since a call that is also in another would count twice")
 	case slices.ContainsFunc(paths, clickhouse.IsAddress):
 		read = r.query
@@ -39,27 +39,27 @@ func (r *run) load(ctx context.Context, paths []string, need needs) (*tables.Set
 	if err != nil {
 		return nil, err
 	}
-	if err := r.review(set.Input); err != nil {
+	if err := r.checkInput(set.Input); err != nil {
 		return nil, err
 	}
 	return r.prices.Price(r.narrow(set)), nil
 }
 
-// isStore reports whether path names an export or a database, and not an archive.
-func isStore(path string) bool { return clickhouse.IsAddress(path) || tables.IsExport(path) }
+// isExportOrDatabase reports whether path names an export or a database, and not an archive.
+func isExportOrDatabase(path string) bool { return clickhouse.IsAddress(path) || tables.IsExport(path) }
 
 func (r *run) open(paths []string) (*archive.Archive, error) {
 	return archive.Open(paths, archive.Options{Workers: r.Workers, Stdin: r.Stdin, Progress: r.Progress})
 }
 
-func (r *run) ingestOptions(need needs) ingest.Options {
+func (r *run) ingestOptions(need loadOptions) ingest.Options {
 	return ingest.Options{
 		Judge: r.judge, Recorded: r.Recorded, Attributes: need.attributes, Offsets: need.offsets,
 		Window: r.prices.Window, SampleRate: r.config.Sampling.Rate, Workers: archive.Workers(r.Workers),
 	}
 }
 
-func (r *run) ingest(ctx context.Context, paths []string, need needs) (*tables.Set, error) {
+func (r *run) ingest(ctx context.Context, paths []string, need loadOptions) (*tables.Set, error) {
 	source, err := r.open(paths)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (r *run) ingest(ctx context.Context, paths []string, need needs) (*tables.S
 	return ingest.Tables(ctx, source, r.ingestOptions(need))
 }
 
-func (r *run) query(ctx context.Context, paths []string, need needs) (*tables.Set, error) {
+func (r *run) query(ctx context.Context, paths []string, need loadOptions) (*tables.Set, error) {
 	source, err := clickhouse.Open(ctx, paths[0], clickhouse.Selection{
 		Since: r.Since, Until: r.Until, Where: r.Where, Attributes: need.attributes, Rejudge: r.Rejudge,
 	})
@@ -85,7 +85,7 @@ func (r *run) query(ctx context.Context, paths []string, need needs) (*tables.Se
 	return set, err
 }
 
-func (r *run) importExport(_ context.Context, paths []string, need needs) (*tables.Set, error) {
+func (r *run) importExport(_ context.Context, paths []string, need loadOptions) (*tables.Set, error) {
 	if r.Rejudge {
 		return nil, errors.New("an export holds no content to judge again; name the archive that it was made from")
 	}

@@ -34,8 +34,8 @@ func ParseFormat(name string) (Format, error) {
 type Report struct {
 	// result is the JSON value.
 	result any
-	// rest has the items of a list that result leaves empty, or is nil.
-	rest     *longList
+	// streamed has the items of a list that result leaves empty, or is nil.
+	streamed *streamedList
 	document func(terminal bool) report.Document
 	failed   bool
 }
@@ -48,5 +48,5 @@ func (r *Report) Write(w io.Writer, format Format) error {
 	if format != JSON {
 		return report.Write(w, r.document(format == Table), report.Format(format))
 	}
-	return writeJSON(w, r.result, r.rest)
+	return writeJSON(w, r.result, r.streamed)
 }

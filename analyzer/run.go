@@ -13,7 +13,7 @@ import (
 	"github.com/spanmend/spanmend/internal/judge"
 )
 
-// A run is one command's options with the configuration that they name.
+// A run is one command's options with the configuration, the judge and the prices that follow from them.
 type run struct {
 	Options
 	config config

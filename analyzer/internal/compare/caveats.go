@@ -55,7 +55,7 @@ func (r *Result) metricCaveats() []string {
 			c.what = "Not compared"
 		}
 		// Skip what is said elsewhere: by the arms' own caveats for a layer, and under cost, tokens or success for a metric per success.
-		if m.Like != "" || c.why == "" || m.OfLayer && (unexercised || d.Finding != NotMeasured) || m.PerSuccess && missing > 0 {
+		if m.SimilarTo != "" || c.why == "" || m.OfLayer && (unexercised || d.Finding != NotMeasured) || m.PerSuccess && missing > 0 {
 			continue
 		}
 		if metrics[c] == nil {
@@ -71,7 +71,7 @@ func (r *Result) metricCaveats() []string {
 }
 
 func (d *Difference) missingEvidence() string {
-	before, after := d.metric.Lack(d.Baseline), d.metric.Lack(d.Candidate)
+	before, after := d.metric.WhatIsMissing(d.Baseline), d.metric.WhatIsMissing(d.Candidate)
 	switch {
 	case before+after == "" && d.Finding == NotMeasured:
 		return "no task has it in both arms"
@@ -82,7 +82,7 @@ func (d *Difference) missingEvidence() string {
 	case before == after && d.Baseline.Missing == 0:
 		return before
 	}
-	return d.metric.Lack(metric.Figure{Seen: d.Baseline.Seen + d.Candidate.Seen, Missing: d.Baseline.Missing + d.Candidate.Missing})
+	return d.metric.WhatIsMissing(metric.Figure{Seen: d.Baseline.Seen + d.Candidate.Seen, Missing: d.Baseline.Missing + d.Candidate.Missing})
 }
 
 func (a *Arm) outcomeCaveats() (sentences []string) {

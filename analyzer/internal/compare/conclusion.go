@@ -62,7 +62,7 @@ func (r *Result) withFindings(findings ...Finding) (found []*Difference) {
 // out a metric "with repair" or "per success" whose finding is that of the plain metric.
 func (r *Result) notable(finding Finding) []*Difference {
 	notable := slices.DeleteFunc(r.withFindings(finding), func(d *Difference) bool {
-		plain := cmp.Or(d.metric.Like, strings.Replace(d.metric.Name, "_per_success", "_per_conversation", 1))
+		plain := cmp.Or(d.metric.SimilarTo, strings.Replace(d.metric.Name, "_per_success", "_per_conversation", 1))
 		return plain != d.metric.Name && r.Metrics[plain].Finding == d.Finding
 	})
 	rank := func(d *Difference) int {

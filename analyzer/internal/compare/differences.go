@@ -74,10 +74,10 @@ func (r *Result) testMetrics(tasks []task) {
 	for _, m := range metric.All {
 		d := r.sample(m, tasks)
 		r.Metrics[m.Name] = d
-		switch like := r.Metrics[m.Like]; {
+		switch like := r.Metrics[m.SimilarTo]; {
 		case d.Baseline.Value == nil || d.Candidate.Value == nil || d.N == 0:
 		case like != nil && reflect.DeepEqual(d.sample, like.sample):
-			d.SameAs = cmp.Or(like.SameAs, m.Like)
+			d.SameAs = cmp.Or(like.SameAs, m.SimilarTo)
 		default:
 			d.result = stats.Compare(d.sample, r.Method.Resamples)
 			tested, ps = append(tested, d), append(ps, d.result.P)
@@ -170,7 +170,7 @@ type average struct {
 
 func averageOf(m metric.Metric, trials []*entry) (mean average) {
 	for _, e := range trials {
-		if reading := m.Read(e.run); !reading.Lost() {
+		if reading := m.Read(e.run); !reading.AllMissing() {
 			mean.Ratio = mean.Plus(reading.Ratio)
 			mean.trials++
 			mean.seen += int(min(reading.Seen, 1))

@@ -17,7 +17,7 @@ const (
 // Config is the `gate` block of the configuration. Without rules there is no gate.
 type Config struct {
 	Rules []Rule `mapstructure:"rules"`
-	// MinConversations is the fewest conversations, or matched tasks, that can settle a rule.
+	// MinConversations is the fewest conversations, or matched tasks, that can decide a rule.
 	MinConversations int `mapstructure:"min_conversations"`
 	// MaxMissing is the largest share of evidence that may be unchecked, unknown or left out.
 	MaxMissing *float64 `mapstructure:"max_missing"`
@@ -25,7 +25,7 @@ type Config struct {
 	UniformSampling bool `mapstructure:"uniform_sampling"`
 }
 
-// A Rule holds a metric to one bound.
+// A Rule sets one bound on a metric.
 type Rule struct {
 	Metric  string   `mapstructure:"metric" json:"metric"`
 	AtLeast *float64 `mapstructure:"at_least" json:"at_least,omitempty"`

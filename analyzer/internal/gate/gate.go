@@ -1,6 +1,8 @@
-// Package gate decides whether a release may go out. Check holds each rule of
-// a Config against the evidence. A rule passes only on evidence that is enough
-// and whole; when in doubt it is inconclusive, and so is the gate.
+// Package gate decides whether a release may go out. Check tests each rule of a
+// Config against the Evidence of a comparison, and CheckArchive against one
+// archive. A rule passes only on enough complete evidence. Otherwise it is
+// inconclusive (inconclusive.go says when), and the gate does not pass.
+// section.go shows the Result.
 package gate
 
 import (
@@ -44,7 +46,7 @@ type Change struct {
 	Units int
 }
 
-// Evidence is what rules are held against. Absolute rules look at the candidate alone.
+// Evidence is what rules are tested against. Absolute rules look at the candidate alone.
 type Evidence struct {
 	Candidate Arm
 	// Baseline is nil if there is nothing to compare with.
@@ -68,7 +70,7 @@ type Finding struct {
 	// Value is the candidate's, and Change is set for a relative rule.
 	Value  *float64        `json:"value"`
 	Change *stats.Interval `json:"change,omitempty"`
-	// Reasons has a code for each ground on which the rule is inconclusive.
+	// Reasons has a code for each reason why the rule is inconclusive.
 	Reasons []string `json:"reasons,omitempty"`
 	Detail  string   `json:"detail"`
 
@@ -78,7 +80,7 @@ type Finding struct {
 // Passed reports whether every rule passed, as is so when there are none.
 func (r *Result) Passed() bool { return r == nil || r.Status == Pass }
 
-// CheckArchive holds the rules against one archive. The config must be valid, and source may be nil.
+// CheckArchive tests the rules against one archive. The config must be valid, and source may be nil.
 func CheckArchive(config Config, set *tables.Set, source *outcomes.Source) *Result {
 	if len(config.Rules) == 0 {
 		return nil
@@ -90,7 +92,7 @@ func CheckArchive(config Config, set *tables.Set, source *outcomes.Source) *Resu
 	return Check(config, Evidence{Candidate: arm})
 }
 
-// Check holds the rules of a valid config against the evidence.
+// Check tests the rules of a valid config against the evidence.
 func Check(config Config, evidence Evidence) *Result {
 	if len(config.Rules) == 0 {
 		return nil
@@ -113,22 +115,22 @@ func (c Config) check(rule Rule, evidence Evidence) Finding {
 	if rule.NoWorseThan != nil {
 		finding.Change = evidence.Changes[m.Name].Interval
 	}
-	doubts := c.doubts(rule, m, evidence)
+	problems := c.problems(rule, m, evidence)
 	switch {
-	case len(doubts) > 0:
+	case len(problems) > 0:
 		finding.Status = Inconclusive
 		var details []string
-		for _, doubt := range doubts {
-			details = append(details, doubt.detail)
-			if !slices.Contains(finding.Reasons, doubt.reason) {
-				finding.Reasons = append(finding.Reasons, doubt.reason)
+		for _, problem := range problems {
+			details = append(details, problem.detail)
+			if !slices.Contains(finding.Reasons, problem.reason) {
+				finding.Reasons = append(finding.Reasons, problem.reason)
 			}
 		}
 		finding.Detail = strings.Join(details, "; ")
 	case rule.NoWorseThan != nil:
-		finding.settleRelative(evidence.Changes[m.Name])
+		finding.decideRelative(evidence.Changes[m.Name])
 	default:
-		finding.settleAbsolute()
+		finding.decideAbsolute()
 	}
 	if finding.Status == Pass && figure.Partial > 0 {
 		finding.Detail += ", but a check was skipped on " + report.Plural(figure.Partial, "result")
@@ -139,7 +141,7 @@ func (c Config) check(rule Rule, evidence Evidence) Finding {
 // rounding keeps a value that equals its bound from failing on the last bit.
 const rounding = 1e-12
 
-func (f *Finding) settleAbsolute() {
+func (f *Finding) decideAbsolute() {
 	switch {
 	case f.AtLeast != nil && *f.Value < *f.AtLeast*(1-rounding):
 		f.Status, f.Detail = Fail, "below the minimum"
@@ -150,7 +152,7 @@ func (f *Finding) settleAbsolute() {
 	}
 }
 
-func (f *Finding) settleRelative(change Change) {
+func (f *Finding) decideRelative(change Change) {
 	least, likely, most := change.Interval.Low, change.Interval.Estimate, change.Interval.High
 	if f.metric.HigherIsBetter {
 		least, likely, most = -most, -likely, -least
@@ -172,17 +174,17 @@ func (f *Finding) settleRelative(change Change) {
 func (r Rule) statement(m metric.Metric) string {
 	switch {
 	case r.AtLeast != nil:
-		return m.Title + " at least " + exact(m.Unit, *r.AtLeast)
+		return m.Title + " at least " + boundText(m.Unit, *r.AtLeast)
 	case r.AtMost != nil:
-		return m.Title + " at most " + exact(m.Unit, *r.AtMost)
+		return m.Title + " at most " + boundText(m.Unit, *r.AtMost)
 	case m.HigherIsBetter:
 		return m.Title + " down by at most " + m.Unit.Size(*r.NoWorseThan)
 	}
 	return m.Title + " up by at most " + m.Unit.Size(*r.NoWorseThan)
 }
 
-// exact shows a bound. A share keeps all its digits, since 99.95% and 99.99% are different promises.
-func exact(unit metric.Unit, bound float64) string {
+// boundText shows a bound. A share keeps all its digits, since 99.95% and 99.99% are different promises.
+func boundText(unit metric.Unit, bound float64) string {
 	if unit.IsAmount() {
 		return unit.Text(bound)
 	}

@@ -155,7 +155,7 @@ func TestRelativeRules(t *testing.T) {
 }
 
 func TestTheWorstRuleDecides(t *testing.T) {
-	dear := Rule{Metric: cheap.Metric, AtMost: new(0.1)}
+	tooCostly := Rule{Metric: cheap.Metric, AtMost: new(0.1)}
 	for _, test := range []struct {
 		rules []Rule
 		want  Status
@@ -163,8 +163,8 @@ func TestTheWorstRuleDecides(t *testing.T) {
 	}{
 		{[]Rule{usable, cheap}, Pass, "The gate passed. 2 of 2 rules passed."},
 		{[]Rule{asUsable, cheap}, Inconclusive, "The gate did not pass: it is inconclusive on tool usability. 1 of 2 rules passed."},
-		{[]Rule{dear, dear, cheap}, Fail, "The gate failed on cost per conversation. 1 of 3 rules passed."},
-		{[]Rule{asUsable, dear, asUsable}, Fail, "The gate failed on cost per conversation, and is inconclusive on tool usability. 0 of 3 rules passed."},
+		{[]Rule{tooCostly, tooCostly, cheap}, Fail, "The gate failed on cost per conversation. 1 of 3 rules passed."},
+		{[]Rule{asUsable, tooCostly, asUsable}, Fail, "The gate failed on cost per conversation, and is inconclusive on tool usability. 0 of 3 rules passed."},
 	} {
 		got := CheckArchive(Config{Rules: test.rules}, conversations(20, 0, nil), nil)
 		if got.Status != test.want || got.Headline().Text != test.text {

@@ -37,7 +37,7 @@ func (r *Result) titles(status Status) string {
 	return report.Join(titles)
 }
 
-// Section shows each rule with its answer and the grounds. The Result must not be nil.
+// Section shows each rule with its answer and the reasons. The Result must not be nil.
 func (r *Result) Section() report.Section {
 	table := report.Table{Columns: report.Columns("Result", "Rule", ">Measured", "Why")}
 	for _, finding := range r.Rules {
@@ -52,7 +52,7 @@ func (r *Result) Section() report.Section {
 	return report.Section{Title: "Gate", Blocks: []report.Block{table}}
 }
 
-// NotVerified returns a sentence for each rule that the evidence could not settle.
+// NotVerified returns a sentence for each rule that the evidence could not decide.
 func (r *Result) NotVerified() (sentences []string) {
 	if r == nil {
 		return nil

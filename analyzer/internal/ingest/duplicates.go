@@ -103,7 +103,7 @@ func (m *merger) mergeCalls(t *trace) {
 		if at := above[i]; at >= 0 && nested[at] == 1 {
 			if outer := m.original(t.nodes[at].digest); outer != n.digest && timeline.WrapsDuplicate(outer, n.digest) {
 				m.merge(outer, n.digest)
-				m.leftOut.Twins++
+				m.leftOut.Duplicates++
 				continue
 			}
 		}
@@ -137,7 +137,7 @@ next:
 		for _, first := range slices.Backward(distinct[max(0, len(distinct)-maxCandidates):]) {
 			if duplicates(first, later) {
 				m.merge(first, later)
-				m.leftOut.Twins++
+				m.leftOut.Duplicates++
 				continue next
 			}
 		}

@@ -98,7 +98,7 @@ func (g *grouping) addCountsTo(input *tables.Input) {
 
 func addLeftOut(sum *tables.LeftOut, part tables.LeftOut) {
 	sum.Copies += part.Copies
-	sum.Twins += part.Twins
+	sum.Duplicates += part.Duplicates
 	sum.RepeatingParents += part.RepeatingParents
 	sum.OtherOperations += part.OtherOperations
 }

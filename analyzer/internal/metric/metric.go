@@ -1,6 +1,7 @@
 // Package metric defines the figures that compare tests and the gate checks.
-// Measure reduces each conversation to a Run; a Metric then reads one Run, or
-// sums many into a Figure. A new metric is one line in All.
+// Scan gives the conversations, and Measure reduces each to a Run. A Metric then
+// takes one Reading from a Run, or sums many into a Figure, which its Unit
+// formats. A new metric is one line in All.
 package metric
 
 import (
@@ -27,47 +28,47 @@ type Metric struct {
 	OfLayer bool
 	// PerSuccess marks a metric that is another one divided by the successes.
 	PerSuccess bool
-	// Like names an earlier metric whose readings this one often repeats.
-	Like string
+	// SimilarTo names an earlier metric that often has the same readings, so that the two are tested only once.
+	SimilarTo string
 	// Read returns one conversation's part.
 	Read func(*Run) Reading
-	// lack completes "3 of 25 …" for readings that are missing.
-	lack string
+	// missingText completes "3 of 25 …" for readings that are missing.
+	missingText string
 }
 
 const (
-	lackUsage   = "conversations have a call without usage"
-	lackPrice   = "conversations have an unpriced call"
-	orOutcome   = " or no outcome"
-	lackVerdict = "results are unchecked"
-	replay      = "reasoning_replay"
+	missingUsage   = "conversations have a call without usage"
+	missingPrice   = "conversations have an unpriced call"
+	orOutcome      = " or no outcome"
+	missingVerdict = "results are unchecked"
+	replay         = "reasoning_replay"
 )
 
 // All lists the metrics in the order in which reports show them.
 var All = slices.Concat([]Metric{
-	{Name: Success, Title: "task success", Unit: Runs, HigherIsBetter: true, Read: (*Run).success, lack: "conversations have no outcome"},
-	{Name: "early_stops", Title: "early stops", Unit: Runs, Read: func(r *Run) Reading { return r.earlyStop }, lack: "conversations have a final reply that was not recorded whole"},
+	{Name: Success, Title: "task success", Unit: Runs, HigherIsBetter: true, Read: (*Run).success, missingText: "conversations have no outcome"},
+	{Name: "early_stops", Title: "early stops", Unit: Runs, Read: func(r *Run) Reading { return r.earlyStop }, missingText: "conversations have a final reply that was not recorded whole"},
 	{Name: "failed_calls", Title: "failed calls", Unit: Share, Read: (*Run).failedCalls},
-	{Name: replay, Title: "reasoning replay", Unit: Share, HigherIsBetter: true, OfLayer: true, Read: (*Run).intactReplays, lack: lackVerdict},
+	{Name: replay, Title: "reasoning replay", Unit: Share, HigherIsBetter: true, OfLayer: true, Read: (*Run).intactReplays, missingText: missingVerdict},
 }, layerMetrics(), []Metric{
-	{Name: "cost_per_conversation", Title: "cost per conversation", Unit: Dollars, Read: (*Run).cost, lack: lackPrice},
-	{Name: "cost_per_success", Title: "cost per success", Unit: Dollars, PerSuccess: true, Read: perSuccess((*Run).cost), lack: lackPrice + orOutcome},
-	{Name: "tokens_per_conversation", Title: "tokens per conversation", Unit: Tokens, Read: (*Run).tokens, lack: lackUsage},
-	{Name: "tokens_per_success", Title: "tokens per success", Unit: Tokens, PerSuccess: true, Read: perSuccess((*Run).tokens), lack: lackUsage + orOutcome},
-	{Name: "growth_per_turn", Title: "prompt growth per turn", Unit: Tokens, Read: func(r *Run) Reading { return r.growth }, lack: lackUsage},
-	{Name: "cache_read_share", Title: "cache read share", Unit: Share, HigherIsBetter: true, Read: func(r *Run) Reading { return r.cacheRead }, lack: "calls do not report cache reads"},
-	{Name: "cache_write_share", Title: "cache write share", Unit: Share, Neutral: true, Read: func(r *Run) Reading { return r.cacheWrite }, lack: "calls do not report cache writes"},
-	{Name: "calls_per_conversation", Title: "calls per conversation", Unit: Calls, Read: (*Run).calls, lack: "conversations do not show their calls one by one"},
-	{Name: "duration", Title: "duration", Unit: Seconds, Read: (*Run).seconds, lack: "conversations have no times"},
+	{Name: "cost_per_conversation", Title: "cost per conversation", Unit: Dollars, Read: (*Run).cost, missingText: missingPrice},
+	{Name: "cost_per_success", Title: "cost per success", Unit: Dollars, PerSuccess: true, Read: perSuccess((*Run).cost), missingText: missingPrice + orOutcome},
+	{Name: "tokens_per_conversation", Title: "tokens per conversation", Unit: Tokens, Read: (*Run).tokens, missingText: missingUsage},
+	{Name: "tokens_per_success", Title: "tokens per success", Unit: Tokens, PerSuccess: true, Read: perSuccess((*Run).tokens), missingText: missingUsage + orOutcome},
+	{Name: "growth_per_turn", Title: "prompt growth per turn", Unit: Tokens, Read: func(r *Run) Reading { return r.growth }, missingText: missingUsage},
+	{Name: "cache_read_share", Title: "cache read share", Unit: Share, HigherIsBetter: true, Read: func(r *Run) Reading { return r.cacheRead }, missingText: "calls do not report cache reads"},
+	{Name: "cache_write_share", Title: "cache write share", Unit: Share, Neutral: true, Read: func(r *Run) Reading { return r.cacheWrite }, missingText: "calls do not report cache writes"},
+	{Name: "calls_per_conversation", Title: "calls per conversation", Unit: Calls, Read: (*Run).calls, missingText: "conversations do not show their calls one by one"},
+	{Name: "duration", Title: "duration", Unit: Seconds, Read: (*Run).seconds, missingText: "conversations have no times"},
 })
 
 func layerMetrics() (metrics []Metric) {
 	for _, layer := range judge.Layers {
-		without := Metric{Name: "usability." + string(layer), Title: string(layer) + " usability", Unit: Share, HigherIsBetter: true, OfLayer: true, Read: usable(layer, false), lack: lackVerdict}
+		without := Metric{Name: "usability." + string(layer), Title: string(layer) + " usability", Unit: Share, HigherIsBetter: true, OfLayer: true, Read: usable(layer, false), missingText: missingVerdict}
 		with := without
-		with.Name, with.Title, with.Like, with.Read = "usability_with_repair."+string(layer), without.Title+" with repair", without.Name, usable(layer, true)
+		with.Name, with.Title, with.SimilarTo, with.Read = "usability_with_repair."+string(layer), without.Title+" with repair", without.Name, usable(layer, true)
 		if layer == judge.Reasoning {
-			without.Like = replay
+			without.SimilarTo = replay
 		}
 		metrics = append(metrics, without, with)
 	}
@@ -125,11 +126,11 @@ func (m Metric) Summarize(runs []*Run) Figure {
 // MissingShare is the share of what applies that could not be measured.
 func (f Figure) MissingShare() float64 { return float64(f.Missing) / float64(max(f.Seen+f.Missing, 1)) }
 
-// Lack says what the figure leaves out, as in "3 of 25 conversations have no outcome", or else why it has no value.
-func (m Metric) Lack(f Figure) string {
+// WhatIsMissing says what the figure leaves out, as in "3 of 25 conversations have no outcome", or else why it has no value.
+func (m Metric) WhatIsMissing(f Figure) string {
 	switch {
 	case f.Missing > 0:
-		return fmt.Sprintf("%s of %s %s", report.Int(f.Missing).Text, report.Int(f.Seen+f.Missing).Text, m.lack)
+		return fmt.Sprintf("%s of %s %s", report.Int(f.Missing).Text, report.Int(f.Seen+f.Missing).Text, m.missingText)
 	case f.Value != nil:
 		return ""
 	case f.Seen > 0:

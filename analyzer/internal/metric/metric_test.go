@@ -33,10 +33,10 @@ func errored(c *tables.Call) {
 }
 func unknownModel(c *tables.Call) { c.Model = "no-such-model" }
 func aggregate(c *tables.Call)    { c.Aggregate = true }
-func aside(c *tables.Call)        { c.Prefix.Thread = 2 }
-func alone(c *tables.Call)        { c.Prefix.Thread = 3 }
+func secondThread(c *tables.Call) { c.Prefix.Thread = 2 }
+func thirdThread(c *tables.Call)  { c.Prefix.Thread = 3 }
 func announces(c *tables.Call)    { c.Signs = judge.AnnouncedStep }
-func silent(c *tables.Call)       { c.Signs = judge.EmptyReply }
+func emptyReply(c *tables.Call)   { c.Signs = judge.EmptyReply }
 func redacted(c *tables.Call)     { c.ReplyLoss = genai.Redacted }
 
 func measure(t *testing.T, outcome outcomes.Outcome, calls ...tables.Call) *Run {
@@ -67,8 +67,8 @@ func TestReadings(t *testing.T) {
 		run    *Run
 		want   Reading
 	}{
-		{"success", whole, seen(1.0, 1)},
-		{"success", failed, seen(0.0, 1)},
+		{"success", whole, measured(1.0, 1)},
+		{"success", failed, measured(0.0, 1)},
 		{"success", noOutcome, missing},
 		{"failed_calls", whole, Reading{Ratio: ratio(1, 4), Seen: 4}},
 		{"reasoning_replay", failed, Reading{ratio(1, 4), 4, 1, 1}},
@@ -76,30 +76,30 @@ func TestReadings(t *testing.T) {
 		{"usability.reasoning", ends(call(1, 0, 0, errored)), Reading{ratio(1, 4), 4, 1, 1}},
 		{"usability_with_repair.reasoning", whole, Reading{ratio(2, 4), 4, 1, 1}},
 		{"usability.tool", whole, Reading{}},
-		{"tokens_per_conversation", whole, seen(630.0, 1)},
+		{"tokens_per_conversation", whole, measured(630.0, 1)},
 		{"tokens_per_conversation", noUsage, missing},
 		{"tokens_per_conversation", ends(), missing},
-		{"tokens_per_success", failed, seen(110.0, 0)},
+		{"tokens_per_success", failed, measured(110.0, 0)},
 		{"tokens_per_success", noOutcome, missing},
 		{"tokens_per_success", noUsage, missing},
-		{"cost_per_success", whole, seen(630.0, 1)},
+		{"cost_per_success", whole, measured(630.0, 1)},
 		{"cost_per_conversation", ends(call(1, 100, 0), call(1, 100, 0, unknownModel)), missing},
-		{"growth_per_turn", whole, seen(200.0, 2)},
+		{"growth_per_turn", whole, measured(200.0, 2)},
 		{"growth_per_turn", ends(call(1, 100, 0), call(2, 0, 0, errored)), Reading{}},
-		{"growth_per_turn", ends(call(1, 9, 0, aside), call(1, 100, 0), call(2, 300, 0), call(2, 250, 0), call(2, 900, 0, aside), call(3, 400, 0), call(4, 9, 0, alone)), seen(300.0, 2)},
-		{"growth_per_turn", ends(call(1, 500, 0), call(2, 900, 0), call(3, 100, 0)), seen(-400.0, 2)},
+		{"growth_per_turn", ends(call(1, 9, 0, secondThread), call(1, 100, 0), call(2, 300, 0), call(2, 250, 0), call(2, 900, 0, secondThread), call(3, 400, 0), call(4, 9, 0, thirdThread)), measured(300.0, 2)},
+		{"growth_per_turn", ends(call(1, 500, 0), call(2, 900, 0), call(3, 100, 0)), measured(-400.0, 2)},
 		{"growth_per_turn", noUsage, missing},
 		{"cache_read_share", whole, Reading{Ratio: ratio(50, 250), Seen: 2, Missing: 1}},
 		{"cache_read_share", ends(call(1, 100, 101)), missing},
 		{"cache_write_share", whole, Reading{Ratio: ratio(15, 600), Seen: 3}},
-		{"calls_per_conversation", whole, seen(4.0, 1)},
+		{"calls_per_conversation", whole, measured(4.0, 1)},
 		{"calls_per_conversation", ends(call(1, 100, 0, aggregate)), missing},
-		{"duration", whole, seen(4.0, 1)},
+		{"duration", whole, measured(4.0, 1)},
 		{"duration", ends(), missing},
-		{"early_stops", whole, yes(false)},
-		{"early_stops", ends(call(1, 9, 0, announces), call(2, 9, 0, redacted)), yes(true)},
-		{"early_stops", ends(call(1, 9, 0, silent)), yes(true)},
-		{"early_stops", ends(call(1, 9, 0, announces), call(1, 9, 0)), yes(false)},
+		{"early_stops", whole, yesOrNo(false)},
+		{"early_stops", ends(call(1, 9, 0, announces), call(2, 9, 0, redacted)), yesOrNo(true)},
+		{"early_stops", ends(call(1, 9, 0, emptyReply)), yesOrNo(true)},
+		{"early_stops", ends(call(1, 9, 0, announces), call(1, 9, 0)), yesOrNo(false)},
 		{"early_stops", ends(call(1, 9, 0), call(2, 9, 0, redacted)), missing},
 	} {
 		m, err := Named(test.metric)
@@ -116,11 +116,11 @@ func TestReadings(t *testing.T) {
 func TestSummarizeIsARatioOfSums(t *testing.T) {
 	m, _ := Named("tokens_per_success")
 	runs := []*Run{measure(t, outcomes.Failure, call(1, 290, 0)), measure(t, outcomes.Success, call(1, 90, 0)), measure(t, outcomes.Unknown, call(1, 9, 0))}
-	if got := m.Summarize(runs); *got.Value != 400 || got.N != 2 || !strings.HasPrefix(m.Lack(got), "1 of 3 conversations") {
-		t.Errorf("got %+v: %s", got, m.Lack(got))
+	if got := m.Summarize(runs); *got.Value != 400 || got.N != 2 || !strings.HasPrefix(m.WhatIsMissing(got), "1 of 3 conversations") {
+		t.Errorf("got %+v: %s", got, m.WhatIsMissing(got))
 	}
-	if got := m.Summarize(runs[:1]); got.Value != nil || !strings.Contains(m.Lack(got), "no success") {
-		t.Errorf("with no success, got %+v: %s", got, m.Lack(got))
+	if got := m.Summarize(runs[:1]); got.Value != nil || !strings.Contains(m.WhatIsMissing(got), "no success") {
+		t.Errorf("with no success, got %+v: %s", got, m.WhatIsMissing(got))
 	}
 }
 

@@ -68,7 +68,7 @@ func Measure(c *tables.Conversation, outcome outcomes.Outcome) *Run {
 		if layer := slices.Index(judge.Layers, v.Layer); layer >= 0 {
 			run.layers[layer].Add(&v.Result)
 		}
-		// Every dialect shows a provider's refusal, and only some an intact replay.
+		// Failed calls are left out: every dialect shows that a provider refused replayed reasoning, but only some that it was intact.
 		if v.Layer == judge.Reasoning && !failed[v.Span] {
 			run.replays.Add(&v.Result)
 		}
@@ -87,33 +87,33 @@ type Reading struct {
 
 var missing = Reading{Missing: 1}
 
-// Lost reports whether the metric applies but none of it could be read.
-func (r Reading) Lost() bool { return r.Seen == 0 && r.Missing > 0 }
+// AllMissing reports whether the metric applies but none of it could be read.
+func (r Reading) AllMissing() bool { return r.Seen == 0 && r.Missing > 0 }
 
 func (r Reading) plus(other Reading) Reading {
 	return Reading{r.Plus(other.Ratio), r.Seen + other.Seen, r.Missing + other.Missing, r.Partial + other.Partial}
 }
 
-func seen[N int64 | float64](sum N, over int64) Reading {
+func measured[N int64 | float64](sum N, over int64) Reading {
 	return Reading{Ratio: stats.Ratio{Sum: float64(sum), Over: float64(over)}, Seen: 1}
 }
 
-func yes(happened bool) Reading {
+func yesOrNo(happened bool) Reading {
 	if happened {
-		return seen(1.0, 1)
+		return measured(1.0, 1)
 	}
-	return seen(0.0, 1)
+	return measured(0.0, 1)
 }
 
 func partOfInput(part, input count.Count) Reading {
 	if !part.Known() || !input.Known() || part.Value() > input.Value() {
 		return missing
 	}
-	return seen(part.Value(), input.Value())
+	return measured(part.Value(), input.Value())
 }
 
-// A stretch is one thread's first and last turn, with the largest prompt of each.
-type stretch struct {
+// A threadTurns is one thread's first and last turn, with the largest prompt of each.
+type threadTurns struct {
 	first, last int
 	from, to    count.Count
 }
@@ -121,7 +121,7 @@ type stretch struct {
 // growth reads how much the prompt grows from the first turn to the last, in
 // the thread that lasts longest: a sub-agent or a side call has a prompt of its own.
 func growth(c *tables.Conversation) Reading {
-	threads, longest := map[int]*stretch{}, &stretch{}
+	threads, longest := map[int]*threadTurns{}, &threadTurns{}
 	for i := range c.Calls {
 		call := &c.Calls[i]
 		if call.Aggregate || call.Outcome == tables.Errored {
@@ -129,7 +129,7 @@ func growth(c *tables.Conversation) Reading {
 		}
 		s := threads[call.Prefix.Thread]
 		if s == nil {
-			s = &stretch{first: call.Turn}
+			s = &threadTurns{first: call.Turn}
 			threads[call.Prefix.Thread] = s
 		}
 		if call.Turn == s.first {
@@ -149,7 +149,7 @@ func growth(c *tables.Conversation) Reading {
 	case !longest.from.Known() || !longest.to.Known():
 		return missing
 	}
-	return seen(longest.to.Value()-longest.from.Value(), int64(longest.last-longest.first))
+	return measured(longest.to.Value()-longest.from.Value(), int64(longest.last-longest.first))
 }
 
 // earlyStop reads whether some turn ends on an empty reply, or on one that announces a step and takes none.
@@ -164,11 +164,11 @@ func earlyStop(c *tables.Conversation) Reading {
 		turn = call.Turn
 		switch {
 		case call.Signs&(judge.AnnouncedStep|judge.EmptyReply) != 0:
-			return yes(true)
+			return yesOrNo(true)
 		case call.ReplyLoss != "" && call.Outcome != tables.Errored:
 			reading = missing
-		case !reading.Lost():
-			reading = yes(false)
+		case !reading.AllMissing():
+			reading = yesOrNo(false)
 		}
 	}
 	return reading
@@ -178,27 +178,27 @@ func (r *Run) success() Reading {
 	if !r.Outcome.Known() {
 		return missing
 	}
-	return yes(r.Outcome == outcomes.Success)
+	return yesOrNo(r.Outcome == outcomes.Success)
 }
 
-// whole returns a conversation's amount only if every call has its part in it: a partial sum would pass for a small one.
-func (r *Run) whole(amount float64, lacking int64) Reading {
-	if lacking > 0 || r.sum.Calls+r.sum.Aggregates == 0 {
+// ifComplete returns a conversation's amount only if it covers every call, since a partial sum would look like a small one.
+func (r *Run) ifComplete(amount float64, callsLeftOut int64) Reading {
+	if callsLeftOut > 0 || r.sum.Calls+r.sum.Aggregates == 0 {
 		return missing
 	}
-	return seen(amount, 1)
+	return measured(amount, 1)
 }
 
 func (r *Run) tokens() Reading {
-	return r.whole(float64(r.sum.Input.Value()+r.sum.Output.Value()), r.sum.Uncounted)
+	return r.ifComplete(float64(r.sum.Input.Value()+r.sum.Output.Value()), r.sum.Uncounted)
 }
 
-func (r *Run) cost() Reading { return r.whole(r.sum.Cost.Value(), r.sum.Unpriced) }
+func (r *Run) cost() Reading { return r.ifComplete(r.sum.Cost.Value(), r.sum.Unpriced) }
 
-func (r *Run) calls() Reading { return r.whole(float64(r.sum.Calls), r.sum.Aggregates) }
+func (r *Run) calls() Reading { return r.ifComplete(float64(r.sum.Calls), r.sum.Aggregates) }
 
 func (r *Run) failedCalls() Reading {
-	reading := seen(r.errored, r.sum.Calls)
+	reading := measured(r.errored, r.sum.Calls)
 	reading.Seen = r.sum.Calls
 	return reading
 }
@@ -207,7 +207,7 @@ func (r *Run) failedCalls() Reading {
 func perSuccess(read func(*Run) Reading) func(*Run) Reading {
 	return func(r *Run) Reading {
 		amount, success := read(r), r.success()
-		if amount.Lost() || success.Lost() {
+		if amount.AllMissing() || success.AllMissing() {
 			return missing
 		}
 		amount.Over = success.Sum
@@ -229,14 +229,14 @@ func usable(layer judge.Layer, withRepair bool) func(*Run) Reading {
 func (r *Run) intactReplays() Reading { return shareOfJudged(r.replays.OK, r.replays) }
 
 func shareOfJudged(good int64, tally usability.Tally) Reading {
-	return Reading{seen(good, tally.Judged()).Ratio, tally.Judged(), tally.Unchecked, tally.Partial}
+	return Reading{measured(good, tally.Judged()).Ratio, tally.Judged(), tally.Unchecked, tally.Partial}
 }
 
 func (r *Run) seconds() Reading {
 	if r.duration <= 0 {
 		return missing
 	}
-	return seen(r.duration.Seconds(), 1)
+	return measured(r.duration.Seconds(), 1)
 }
 
 // Unpriced reports whether the conversation has a call without a cost.

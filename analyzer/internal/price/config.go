@@ -12,9 +12,9 @@ import (
 
 // Config changes the embedded table. The zero Config changes nothing.
 type Config struct {
-	// Models adds prices and overrides the table's. The first entry that holds wins.
+	// Models adds prices and overrides the table's. The first entry that selects a call wins.
 	Models []Model `mapstructure:"models"`
-	// Aliases say which known model a private name stands for. The first that holds wins.
+	// Aliases say which known model a private name stands for. The first that selects a call wins.
 	Aliases []Alias `mapstructure:"aliases"`
 }
 

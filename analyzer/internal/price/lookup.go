@@ -12,19 +12,20 @@ import (
 //go:embed table.jsonl
 var tableText string
 
-// A listing is the embedded table. Nothing is decoded or compiled before a look-up needs it.
-type listing struct {
+// A builtInTable is the embedded table. Nothing is decoded or compiled before a look-up needs it.
+type builtInTable struct {
 	source, date string
-	providers    []*seller
+	providers    []*vendor
 }
 
-type seller struct{ catalog.Provider }
+// A vendor is a provider in the embedded table.
+type vendor struct{ catalog.Provider }
 
-var embedded = sync.OnceValue(func() *listing {
+var embedded = sync.OnceValue(func() *builtInTable {
 	table := catalog.Read(tableText)
-	l := &listing{source: table.Source, date: table.Date}
+	l := &builtInTable{source: table.Source, date: table.Date}
 	for _, provider := range table.Providers {
-		l.providers = append(l.providers, &seller{provider})
+		l.providers = append(l.providers, &vendor{provider})
 	}
 	return l
 })
@@ -36,46 +37,46 @@ var providerAliases = map[string]string{
 	"fireworks_ai": "fireworks", "togetherai": "together", "zhipu": "zhipuai",
 }
 
-// frameworks are names in the provider's place that say nothing of who served the call.
+// frameworks are values of the provider attribute that name a client library, and so do not say who served the call.
 var frameworks = map[string]bool{"": true, "litellm": true, "langchain": true, "strands-agents": true, "gcp.vertex.agent": true}
 
 // find returns the provider and model that price a call, or nil. Names are in lower case.
-func (l *listing) find(provider, model, server string) (*seller, *catalog.Model) {
+func (l *builtInTable) find(provider, model, server string) (*vendor, *catalog.Model) {
 	// A known API's address outranks the provider's name, which is often only that of the client library.
 	if host := l.byServer(server); host != nil {
-		return host, l.sold(host, model)
+		return host, l.modelOf(host, model)
 	}
 	if !frameworks[provider] {
 		named := l.byName(provider)
 		if named == nil {
 			return nil, nil
 		}
-		found := l.sold(named, model)
+		found := l.modelOf(named, model)
 		// Azure sells OpenAI's models at OpenAI's prices, and others at its own.
 		if found == nil && provider == "azure.ai.openai" {
 			named = l.byID("azure")
-			found = l.sold(named, model)
+			found = l.modelOf(named, model)
 		}
 		// OpenAI's client is also used for other makers' APIs. At an unknown address the model may be self-hosted.
 		if found != nil || named.ID != "openai" || server != "" {
 			return named, found
 		}
 	}
-	maker := l.first(func(s *seller) bool { return s.Makes.Holds(model) })
+	maker := l.first(func(s *vendor) bool { return s.Makes.Holds(model) })
 	prefix, rest, hasPrefix := strings.Cut(model, "/")
 	switch named := l.byName(prefix); {
 	case hasPrefix && named != nil && provider != "" && frameworks[provider]:
-		return named, l.sold(named, rest)
+		return named, l.modelOf(named, rest)
 	case hasPrefix && named != nil:
 		// Only a framework routes by the prefix. Elsewhere "google/gemma-3" is a name under which any host may serve the model.
-		return maker, maker.listed(model)
+		return maker, maker.match(model)
 	case maker == nil:
 		return nil, nil
 	}
-	return maker, l.sold(maker, model)
+	return maker, l.modelOf(maker, model)
 }
 
-func (l *listing) first(holds func(*seller) bool) *seller {
+func (l *builtInTable) first(holds func(*vendor) bool) *vendor {
 	for _, s := range l.providers {
 		if holds(s) {
 			return s
@@ -84,18 +85,18 @@ func (l *listing) first(holds func(*seller) bool) *seller {
 	return nil
 }
 
-func (l *listing) byID(id string) *seller {
-	return l.first(func(s *seller) bool { return s.ID == id })
+func (l *builtInTable) byID(id string) *vendor {
+	return l.first(func(s *vendor) bool { return s.ID == id })
 }
 
-func (l *listing) byName(name string) *seller {
+func (l *builtInTable) byName(name string) *vendor {
 	if id, ok := providerAliases[name]; ok {
 		name = id
 	}
 	if s := l.byID(name); s != nil {
 		return s
 	}
-	if s := l.first(func(s *seller) bool { return s.Names.Holds(name) }); s != nil {
+	if s := l.first(func(s *vendor) bool { return s.Names.Holds(name) }); s != nil {
 		return s
 	}
 	// The Vercel AI SDK writes "groq.chat".
@@ -105,22 +106,22 @@ func (l *listing) byName(name string) *seller {
 	return nil
 }
 
-func (l *listing) byServer(server string) *seller {
+func (l *builtInTable) byServer(server string) *vendor {
 	if server == "" {
 		return nil
 	}
 	if !strings.Contains(server, "://") {
 		server = "https://" + strings.TrimSuffix(server, ":443")
 	}
-	return l.first(func(s *seller) bool { return s.URLs.Holds(server) })
+	return l.first(func(s *vendor) bool { return s.URLs.Holds(server) })
 }
 
 var compactDate = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`-(20\d\d)(0[1-9]|1[0-2])([0-3]\d)\b`)
 })
 
-// sold returns a provider's entry for a model, as it is written or else in a plainer spelling.
-func (l *listing) sold(s *seller, model string) *catalog.Model {
+// modelOf returns a provider's entry for a model, under the name as given or else without its prefixes and with a dashed date.
+func (l *builtInTable) modelOf(s *vendor, model string) *catalog.Model {
 	plain := model
 	if prefix, rest, ok := strings.Cut(model, "/"); ok && l.byName(prefix) == s {
 		plain = rest
@@ -133,7 +134,7 @@ func (l *listing) sold(s *seller, model string) *catalog.Model {
 	}
 	for _, name := range []string{model, plain, compactDate().ReplaceAllString(plain, "-$1-$2-$3")} {
 		for _, id := range append([]string{s.ID}, s.Resells...) {
-			if found := l.byID(id).listed(name); found != nil {
+			if found := l.byID(id).match(name); found != nil {
 				return found
 			}
 		}
@@ -141,7 +142,8 @@ func (l *listing) sold(s *seller, model string) *catalog.Model {
 	return nil
 }
 
-func (s *seller) listed(name string) *catalog.Model {
+// match returns the first of the vendor's models that goes by that name, or nil.
+func (s *vendor) match(name string) *catalog.Model {
 	if s == nil {
 		return nil
 	}

@@ -24,17 +24,17 @@ type Table struct {
 	config Config
 	// fixed is the time at which every call is priced, or zero for each call's own.
 	fixed time.Time
-	// entries caches an *entry for each names.
+	// entries caches an *entry for each routeNames.
 	entries *sync.Map
 }
 
-type names struct{ provider, model, requested, server string }
+type routeNames struct{ provider, model, requested, server string }
 
-// An entry is all that is known of one route's prices.
+// An entry has one route's prices from the user's config and from the embedded table.
 type entry struct {
-	own, listed catalog.Model
-	// as names the embedded table's entry.
-	as string
+	configured, builtIn catalog.Model
+	// builtInName is the provider and model that the embedded table has for the route.
+	builtInName string
 }
 
 // New returns the embedded table with the user's changes.
@@ -57,17 +57,17 @@ func (t *Table) Date() string { return embedded().date }
 
 // Window returns a model's context window in tokens, or 0 if it is not known.
 func (t *Table) Window(provider, model string) int64 {
-	e := t.entry(names{provider: provider, model: model})
-	for _, period := range e.listed.Periods {
+	e := t.entry(routeNames{provider: provider, model: model})
+	for _, period := range e.builtIn.Periods {
 		// A model with a price for longer prompts is also sold with a longer window.
-		if period.Input != nil && slices.ContainsFunc(period.Input.Tiers, func(tier catalog.Tier) bool { return tier.Start >= e.listed.Window }) {
-			return e.own.Window
+		if period.Input != nil && slices.ContainsFunc(period.Input.Tiers, func(tier catalog.Tier) bool { return tier.Start >= e.builtIn.Window }) {
+			return e.configured.Window
 		}
 	}
-	return cmp.Or(e.own.Window, e.listed.Window)
+	return cmp.Or(e.configured.Window, e.builtIn.Window)
 }
 
-func (t *Table) entry(key names) *entry {
+func (t *Table) entry(key routeNames) *entry {
 	e, ok := t.entries.Load(key)
 	if !ok {
 		e, _ = t.entries.LoadOrStore(key, t.resolve(key))
@@ -75,7 +75,7 @@ func (t *Table) entry(key names) *entry {
 	return e.(*entry)
 }
 
-func (t *Table) resolve(key names) *entry {
+func (t *Table) resolve(key routeNames) *entry {
 	selects := func(r Route) bool {
 		return r.Selects(key.provider, key.model, key.server) ||
 			key.requested != "" && r.Selects(key.provider, key.requested, key.server)
@@ -91,21 +91,21 @@ func (t *Table) resolve(key names) *entry {
 		}
 	}
 	e := new(entry)
-	// The last period that holds wins, and so the first of the user's entries.
+	// The last period that applies wins, so adding them backwards lets the user's first entry win.
 	for _, model := range slices.Backward(t.config.Models) {
 		if selects(model.Route) || model.Selects(as.provider, as.model, as.server) {
-			e.own.Periods = append(e.own.Periods, model.period())
-			e.own.Window = cmp.Or(model.ContextWindow, e.own.Window)
+			e.configured.Periods = append(e.configured.Periods, model.period())
+			e.configured.Window = cmp.Or(model.ContextWindow, e.configured.Window)
 		}
 	}
 	spellings := []string{lower(as.model)}
-	// A reseller's id, such as Bedrock's with its region, holds the name that the maker's reply gives.
+	// A reseller's id, such as Bedrock's with its region, contains the model name in the response, and is the more exact of the two.
 	if requested := lower(as.requested); strings.Contains(requested, spellings[0]) && !strings.HasPrefix(requested, spellings[0]) {
 		spellings = slices.Insert(spellings, 0, requested)
 	}
 	for _, model := range spellings {
 		if provider, listed := embedded().find(lower(as.provider), model, lower(as.server)); listed != nil {
-			e.listed, e.as = *listed, provider.ID+" "+listed.ID
+			e.builtIn, e.builtInName = *listed, provider.ID+" "+listed.ID
 			break
 		}
 	}
@@ -136,11 +136,11 @@ func (t *Table) Cost(call *tables.Call) tables.Cost {
 	if call.Outcome == tables.Errored && !prompt.Known() && !u.Output.Known() {
 		return tables.Cost{Unpriced: tables.Unbilled}
 	}
-	period, as := t.period(call)
+	period, entryName := t.period(call)
 	if period == nil || period.Input == nil {
 		return tables.Cost{Unpriced: tables.UnknownModel}
 	}
-	tariff := &tables.Tariff{Entry: as, Rates: rates(period, input)}
+	tariff := &tables.Tariff{Entry: entryName, Rates: rates(period, input)}
 	if call.Aggregate {
 		base := rates(period, 0)
 		tariff.Rates, tariff.TierUnknown = base, base != tariff.Rates
@@ -165,15 +165,15 @@ func (t *Table) Cost(call *tables.Call) tables.Cost {
 	return cost
 }
 
-func (t *Table) period(call *tables.Call) (period *catalog.Period, as string) {
-	e, at := t.entry(names{call.Provider, call.Model, call.RequestModel, call.Server}), t.fixed
+func (t *Table) period(call *tables.Call) (period *catalog.Period, entryName string) {
+	e, at := t.entry(routeNames{call.Provider, call.Model, call.RequestModel, call.Server}), t.fixed
 	if at.IsZero() {
 		at = call.Start
 	}
-	if own := e.own.At(at); own != nil {
+	if own := e.configured.At(at); own != nil {
 		return own, tables.FromConfig
 	}
-	return e.listed.At(at), e.as
+	return e.builtIn.At(at), e.builtInName
 }
 
 func rates(p *catalog.Period, prompt int64) tables.Rates {

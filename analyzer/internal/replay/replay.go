@@ -1,6 +1,9 @@
 // Package replay finds requests that were sent again after a failure and failed
 // in the same way. It looks across the traces and conversations of a service,
 // since a background job retries in a new trace each time.
+//
+// Find returns every such Series in a set, and Replays.Of the one that a call is
+// part of. ReplyFaults says what was wrong with each reply of a conversation.
 package replay
 
 import (
@@ -15,7 +18,7 @@ import (
 	"github.com/spanmend/spanmend/layers"
 )
 
-// A Series is one request with an unbroken run of one failure.
+// A Series is consecutive attempts at one request that all failed in the same way.
 type Series struct {
 	Service string `json:"service"`
 	Model   string `json:"model"`
@@ -86,7 +89,7 @@ var attemptColumns = tables.Selection{
 	},
 }
 
-// add collects a conversation's calls. One whose request was not recorded whole is passed over.
+// add collects a conversation's calls. One whose request was not recorded in full is skipped.
 func (f *finder) add(c *tables.Conversation) {
 	faults := ReplyFaults(c)
 	for i := range c.Calls {
@@ -172,7 +175,7 @@ func (r *Replays) add(run []attempt, ended bool) {
 	}
 	traces := map[span.TraceID]bool{first.Trace: true}
 	for _, a := range run[1:] {
-		// An attempt that began before the first one failed was sent beside it, not after it.
+		// An attempt that began before the first one failed ran in parallel, and is not a retry.
 		if a.start >= first.end {
 			series.Replays++
 			series.Last, traces[a.Trace], r.of[a.Key] = time.Unix(0, a.start).UTC(), true, membership{series: series}

@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"slices"
 	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
@@ -52,7 +53,7 @@ type Tariff struct {
 	// Entry names where they come from: the price table's provider and model, or FromConfig.
 	Entry string
 	Rates
-	// TierUnknown marks base rates for an aggregate that is large enough to hide calls in a dearer tier.
+	// TierUnknown marks base rates for an aggregate that is large enough to hide calls in a more expensive tier.
 	TierUnknown bool
 }
 
@@ -70,4 +71,29 @@ type PriceList struct {
 	Date   string `json:"date"`
 	// At is the one time at which all calls were priced. It is absent if each was priced at its own.
 	At time.Time `json:"at,omitzero"`
+}
+
+// CostIn returns the function that gives a call's cost.
+func CostIn(b Batch) func(row int) Cost {
+	amount, unpriced, atLeast, write, tariff := CostColumn.In(b), UnpricedColumn.In(b), costAtLeastColumn.In(b), writeCostColumn.In(b), tariffColumn.In(b)
+	return func(row int) Cost { return Cost{amount(row), unpriced(row), atLeast(row), write(row), tariff(row)} }
+}
+
+// WithCosts returns the Set with new costs for all calls. It calls costs for each batch, and the result of that for each row.
+func (s *Set) WithCosts(prices PriceList, costs func(Batch) func(row int) Cost) *Set {
+	var of []Cost
+	priced := s.with(Calls, func(b Batch) Batch {
+		of = slices.Grow(of[:0], len(b.keys))[:len(b.keys)]
+		cost := costs(b)
+		for row := range b.Rows {
+			of[row] = cost(row)
+		}
+		b = CostColumn.replace(b, func(row int) usd.Amount { return of[row].USD })
+		b = UnpricedColumn.replace(b, func(row int) Unpriced { return of[row].Unpriced })
+		b = costAtLeastColumn.replace(b, func(row int) float64 { return of[row].AtLeast })
+		b = writeCostColumn.replace(b, func(row int) float64 { return of[row].CacheWrite })
+		return tariffColumn.replace(b, func(row int) *Tariff { return of[row].Tariff })
+	})
+	priced.Prices = prices
+	return priced
 }

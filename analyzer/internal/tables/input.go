@@ -12,7 +12,7 @@ type Input struct {
 	Damaged []archive.Damage `json:"damaged"`
 	// Skipped lists the files of a folder that hold no telemetry.
 	Skipped []archive.Skipped `json:"skipped"`
-	// MetricRecords counts batches of metrics, which are passed over.
+	// MetricRecords counts batches of metrics, which are not read.
 	MetricRecords int64 `json:"metric_records"`
 	// LogRecords counts log records, of which JoinedLogRecords gave content to a span.
 	LogRecords       int64   `json:"log_records"`
@@ -32,8 +32,8 @@ type Input struct {
 type LeftOut struct {
 	// Copies are spans that were sent again.
 	Copies int64 `json:"copies"`
-	// Twins are second records of one request: another instrumentation's, or a partial one.
-	Twins int64 `json:"twins"`
+	// Duplicates are second records of one call: another instrumentation's, or a partial one.
+	Duplicates int64 `json:"twins"`
 	// RepeatingParents are spans whose usage repeats that of the calls below them.
 	RepeatingParents int64 `json:"repeating_parents"`
 	// OtherOperations are spans with usage that are neither a model call nor an agent, such as embeddings.

@@ -59,7 +59,7 @@ func (t Table) record(b Batch) arrow.Record {
 	return array.NewRecord(schema, columns, int64(len(b.keys)))
 }
 
-// batchesOf takes a file's records as they are, after checking their types. It passes over columns that it does not know.
+// batchesOf takes a file's records as they are, after checking their types. It ignores columns that it does not know.
 func (t Table) batchesOf(records []arrow.Record) (batches []Batch, err error) {
 	for _, whole := range records {
 		if whole.NumCols() == 0 || whole.ColumnName(0) != keyColumn || whole.Column(0).DataType().ID() != arrow.INT64 {

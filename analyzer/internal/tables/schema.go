@@ -3,16 +3,83 @@ package tables
 import (
 	"time"
 
-	"github.com/spanmend/spanmend/analyzer/internal/usd"
-	"github.com/spanmend/spanmend/internal/count"
-	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers"
 )
 
-// The names and types of the columns in this file are the export format. A column
-// may be added, since an export that lacks it reads as null; none may change or go.
+// The names and types of the columns here and in calls.go are the export format.
+// A column may be added, since an export that lacks it reads as null; none may change or go.
+
+// A Conversation is one row of the conversations table with its rows of the other tables, each in time order.
+type Conversation struct {
+	// ID is the conversation or session id, or else the trace id.
+	ID      string
+	Service string
+	// Start and End cover all its GenAI spans.
+	Start, End time.Time
+	// Traces lists its traces in time order.
+	Traces []span.TraceID
+	// Versions lists every service.version that its spans carry, sorted.
+	Versions []string
+	// Attributes has every value, sorted, that its traces carry for each kept attribute.
+	Attributes map[string][]string
+	// SampleRate is the lowest share of traces kept that is known, or 0 if it is not known to be sampled.
+	SampleRate float64
+	// Gap is true if some of its steps were not seen.
+	Gap bool
+	// Continued is true if it has no id and goes on from earlier messages: it is one trace of a longer
+	// conversation. That does not suggest sampling, since the other traces could not have joined it.
+	Continued bool
+	// Unfinished is true if its last trace lacks the root span that most traces of
+	// its service have, or if a filter took away some of its calls.
+	Unfinished bool
+
+	Calls      []Call
+	ToolRuns   []ToolRun
+	Verdicts   []Verdict
+	Mismatches []Mismatch
+}
+
+// A Place is the columns that every row of a span has: its ids, its times and where in the conversation it ran.
+type Place struct {
+	Trace      span.TraceID
+	Span       span.ID
+	Start, End time.Time
+	// Turn counts from 1.
+	Turn    int
+	Version string
+	Agent   string
+	// Attributes has each kept attribute, from the span, else its nearest ancestor, else the resource.
+	Attributes map[string]string
+}
+
+// A ToolRun is one execution of a tool.
+type ToolRun struct {
+	Place
+	Tool   string
+	Failed bool
+}
+
+// A Verdict is one layer's result on one span.
+type Verdict struct {
+	Place
+	Layer judge.Layer
+	// Model is that of the span, or of the latest call before it.
+	Model string
+	Tool  string
+	layers.Result
+}
+
+// A Mismatch is a parent span whose usage is not the sum of the calls below it.
+type Mismatch struct {
+	Place
+	// Counter is "input_tokens" or "output_tokens".
+	Counter string
+	// Reported is the parent's count, Actual the sum of its calls, and Last the last call's.
+	Reported, Actual, Last int64
+	Calls                  int
+}
 
 // The columns that other code reads or selects by name. Several tables may have the same one.
 // A column that is read only as a field of a row is declared in its table below.
@@ -33,46 +100,6 @@ var (
 	SampleRateColumn = float("sample_rate")
 	ContinuedColumn  = flag("continued")
 	unfinishedColumn = flag("unfinished")
-
-	DialectColumn         = label[string]("dialect")
-	ProviderColumn        = label[string]("provider")
-	ServerColumn          = label[string]("server")
-	RequestModelColumn    = label[string]("request_model")
-	AggregateColumn       = flag("is_aggregate")
-	InputColumn           = counter("input_tokens")
-	inputAtLeastColumn    = counter("input_tokens_at_least")
-	OutputColumn          = counter("output_tokens")
-	CacheReadColumn       = counter("cache_read_tokens")
-	CacheWriteColumn      = counter("cache_write_tokens")
-	cacheWrite1hColumn    = counter("cache_write_1h_tokens")
-	ReasoningColumn       = counter("reasoning_tokens")
-	basisColumn           = label[genai.Basis]("usage_basis")
-	FinishColumn          = label[genai.Finish]("finish")
-	OutcomeColumn         = label[Outcome]("outcome")
-	RepairableColumn      = flag("repairable")
-	FailureColumn         = hash("failure_hash")
-	ReplyLossColumn       = label[genai.Loss]("reply_loss")
-	EmptyReplyColumn      = flag("empty_reply")
-	AnnouncedStepColumn   = flag("announced_step")
-	ReasonedColumn        = flag("reasoned")
-	HistoryOnServerColumn = flag("history_on_server")
-	RequestHashColumn     = hash("request_hash")
-	SystemHashColumn      = hash("system_hash")
-	ToolsHashColumn       = hash("tools_hash")
-	ThreadColumn          = integer32("thread")
-	PreviousColumn        = counter("previous_call")
-	changeColumn          = label[Change]("prefix_change")
-	changeItemColumn      = label[string]("prefix_change_item")
-	ChangeOffsetColumn    = counter("prefix_change_offset")
-	sharedBytesColumn     = counter("shared_bytes")
-	MessagesColumn        = counter("messages")
-
-	// Calls are priced each time that they are loaded, so no cost is read from a file.
-	CostColumn        = stored(exportedOnly, dollars("cost_usd"))
-	UnpricedColumn    = stored(exportedOnly, label[Unpriced]("unpriced"))
-	costAtLeastColumn = stored(memoryOnly, float("cost_at_least_usd"))
-	writeCostColumn   = stored(memoryOnly, float("cache_write_usd"))
-	tariffColumn      = stored(memoryOnly, tariffs("tariff"))
 
 	FailedColumn = flag("failed")
 
@@ -97,55 +124,6 @@ var conversationFields = []field[Conversation]{
 	bind(unfinishedColumn, func(c *Conversation) *bool { return &c.Unfinished }),
 	bind(ContinuedColumn, func(c *Conversation) *bool { return &c.Continued }),
 }
-
-var callFields = withPlace(func(c *Call) *Place { return &c.Place },
-	bind(DialectColumn, func(c *Call) *string { return &c.Dialect }),
-	bind(ProviderColumn, func(c *Call) *string { return &c.Provider }),
-	bind(ServerColumn, func(c *Call) *string { return &c.Server }),
-	bind(ModelColumn, func(c *Call) *string { return &c.Model }),
-	bind(RequestModelColumn, func(c *Call) *string { return &c.RequestModel }),
-	bind(distinct(label[string]("response_id")), func(c *Call) *string { return &c.ResponseID }),
-	bind(AggregateColumn, func(c *Call) *bool { return &c.Aggregate }),
-	bind(InputColumn, func(c *Call) *count.Count { return &c.Usage.Input }),
-	bind(inputAtLeastColumn, func(c *Call) *count.Count { return &c.Usage.InputAtLeast }),
-	bind(OutputColumn, func(c *Call) *count.Count { return &c.Usage.Output }),
-	bind(CacheReadColumn, func(c *Call) *count.Count { return &c.Usage.CacheRead }),
-	bind(CacheWriteColumn, func(c *Call) *count.Count { return &c.Usage.CacheWrite }),
-	bind(cacheWrite1hColumn, func(c *Call) *count.Count { return &c.Usage.CacheWrite1h }),
-	bind(ReasoningColumn, func(c *Call) *count.Count { return &c.Usage.Reasoning }),
-	bind(basisColumn, func(c *Call) *genai.Basis { return &c.Usage.Basis }),
-	bind(counter("max_tokens"), func(c *Call) *count.Count { return &c.MaxTokens }),
-	bind(FinishColumn, func(c *Call) *genai.Finish { return &c.Finish }),
-	bind(OutcomeColumn, func(c *Call) *Outcome { return &c.Outcome }),
-	bind(RepairableColumn, func(c *Call) *bool { return &c.Repairable }),
-	bind(FailureColumn, func(c *Call) *uint64 { return &c.Failure }),
-	bind(ReplyLossColumn, func(c *Call) *genai.Loss { return &c.ReplyLoss }),
-	bind(integer32("tool_calls"), func(c *Call) *int { return &c.ToolCalls }),
-	bindFlag(EmptyReplyColumn, judge.EmptyReply),
-	bindFlag(AnnouncedStepColumn, judge.AnnouncedStep),
-	bindFlag(ReasonedColumn, judge.Reasoned),
-	bindFlag(flag("carries_history"), judge.CarriesHistory),
-	bindFlag(flag("compacted"), judge.Compacted),
-	bindFlag(HistoryOnServerColumn, judge.HistoryOnServer),
-	bindFlag(flag("had_verdicts"), judge.HasRecorded),
-	bind(GapColumn, func(c *Call) *bool { return &c.Gap }),
-	bind(RequestHashColumn, func(c *Call) *uint64 { return &c.RequestHash }),
-	bind(SystemHashColumn, func(c *Call) *uint64 { return &c.SystemHash }),
-	bind(ToolsHashColumn, func(c *Call) *uint64 { return &c.ToolsHash }),
-	bind(ThreadColumn, func(c *Call) *int { return &c.Prefix.Thread }),
-	bind(PreviousColumn, func(c *Call) *count.Count { return &c.Prefix.Previous }),
-	bind(changeColumn, func(c *Call) *Change { return &c.Prefix.Change }),
-	bind(changeItemColumn, func(c *Call) *string { return &c.Prefix.Item }),
-	bind(ChangeOffsetColumn, func(c *Call) *count.Count { return &c.Prefix.Offset }),
-	bind(sharedBytesColumn, func(c *Call) *count.Count { return &c.Prefix.SharedBytes }),
-	bind(counter("prompt_bytes"), func(c *Call) *count.Count { return &c.Prefix.PromptBytes }),
-	bind(MessagesColumn, func(c *Call) *count.Count { return &c.Prefix.Messages }),
-	bind(CostColumn, func(c *Call) *usd.Amount { return &c.Cost.USD }),
-	bind(UnpricedColumn, func(c *Call) *Unpriced { return &c.Cost.Unpriced }),
-	bind(costAtLeastColumn, func(c *Call) *float64 { return &c.Cost.AtLeast }),
-	bind(writeCostColumn, func(c *Call) *float64 { return &c.Cost.CacheWrite }),
-	bind(tariffColumn, func(c *Call) **Tariff { return &c.Cost.Tariff }),
-)
 
 var toolRunFields = withPlace(func(r *ToolRun) *Place { return &r.Place },
 	bind(ToolColumn, func(r *ToolRun) *string { return &r.Tool }),
@@ -184,24 +162,6 @@ func withPlace[R any](place func(*R) *Place, own ...field[R]) []field[R] {
 		bind(AgentColumn, func(r *R) *string { return &place(r).Agent }),
 		bind(AttributesColumn, func(r *R) *map[string]string { return &place(r).Attributes }),
 	}, own...)
-}
-
-// bindFlag makes the field of one of a call's flags.
-func bindFlag(c Column[bool], mask judge.Signs) field[Call] {
-	// The column is bound to all the flags. It writes only its own, and reading adds that one to the others.
-	f := bind(primitive(c.name, c.fileType, func(flags judge.Signs) (bool, bool) { return flags&mask != 0, true }, nil),
-		func(call *Call) *judge.Signs { return &call.Signs })
-	f.reader = func(b Batch, _ func(error)) func(int, []Call) {
-		set := c.In(b)
-		return func(from int, calls []Call) {
-			for i := range calls {
-				if set(from + i) {
-					calls[i].Signs |= mask
-				}
-			}
-		}
-	}
-	return f
 }
 
 func emptyMap[V any](m map[string]V) bool { return len(m) == 0 }

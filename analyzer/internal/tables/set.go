@@ -2,10 +2,12 @@
 // conversations, calls, tool runs, verdicts and mismatches. It is the only
 // package that imports Arrow.
 //
-// A Builder turns rows (rows.go) into a Set; schema.go says which column holds
-// each field. Export and Import move a Set to and from Parquet or Arrow IPC
-// files. A Set never changes. Narrow, Where and Only mask some of its rows, and
-// Replace and WithCosts swap some of its columns; the new Set shares all the rest.
+// calls.go and schema.go declare each table's row type, and the column that holds
+// each field. A Builder turns rows into a Set, and Export and Import move a Set to
+// and from Parquet or Arrow IPC files.
+//
+// A Set never changes. Narrow, Where and Only mask some of its rows, and Replace
+// and WithCosts swap some of its columns; the new Set shares all the rest.
 //
 // An answer reads a Set in one of two ways. A sum ranges over the Batches of one
 // table and takes the columns that it needs with Column.In. Work that needs a

@@ -11,8 +11,8 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 )
 
-// namedModels is how many unpriced models a sentence names. JSON has them all.
-const namedModels = 5
+// shownModels is how many unpriced models a sentence names. JSON has them all.
+const shownModels = 5
 
 // Label returns a section's title, marked if its figures are sampled.
 func Label(title string, sampled bool) string {
@@ -107,11 +107,11 @@ func (t Totals) Caveats() []string {
 		return caveats
 	}
 	var models []string
-	for _, m := range t.UnpricedModels[:min(len(t.UnpricedModels), namedModels)] {
+	for _, m := range t.UnpricedModels[:min(len(t.UnpricedModels), shownModels)] {
 		name := strings.TrimSpace(m.Provider + " " + cmp.Or(m.Model, "(no model name)"))
 		models = append(models, fmt.Sprintf("%s (%s)", name, report.Plural(m.Calls, "call")))
 	}
-	if more := len(t.UnpricedModels) - namedModels; more > 0 {
+	if more := len(t.UnpricedModels) - shownModels; more > 0 {
 		models = append(models, report.Plural(more, "other model"))
 	}
 	return append([]string{"No price for " + strings.Join(models, ", ") + ". Add one under prices in the config."}, caveats...)

@@ -13,7 +13,7 @@ import (
 	"github.com/spanmend/spanmend/internal/genai"
 )
 
-// Totals is the totals object of every report.
+// Totals is the "totals" object in the JSON of every report.
 type Totals struct {
 	Conversations int64 `json:"conversations"`
 	Sum
@@ -32,7 +32,7 @@ type Totals struct {
 	// SampledConversations counts those known to be sampled or to have gaps. If any is, Sampled labels every figure.
 	SampledConversations int64 `json:"sampled_conversations"`
 	Sampled              bool  `json:"sampled"`
-	// ContinuedConversations counts the traces that stand as conversations although they go on from earlier ones.
+	// ContinuedConversations counts the traces that count as conversations although they continue earlier ones.
 	ContinuedConversations int64  `json:"continued_conversations"`
 	Prices                 Prices `json:"prices"`
 }
@@ -69,7 +69,7 @@ type Assumed struct {
 	// ShortWrites: no lifetime was reported for cache writes. They would cost LongWritesUSD more if they lasted an hour.
 	ShortWrites   int64   `json:"five_minute_writes"`
 	LongWritesUSD float64 `json:"extra_usd_if_one_hour_writes"`
-	// BaseTier: an aggregate may hide calls in a dearer tier.
+	// BaseTier: an aggregate may hide calls in a more expensive tier.
 	BaseTier int64 `json:"base_tier"`
 }
 

@@ -69,7 +69,7 @@ func (s *Step) add(call *tables.Call, replay layers.Verdict) {
 		s.Reporting++
 		s.ReasoningTokens = s.ReasoningTokens.Plus(tokens)
 	}
-	// A provider's refusal is seen in every dialect, and an intact replay only in some: counting it would skew the rate.
+	// Failed calls would skew the rate: every dialect shows that a provider refused replayed reasoning, but only some that it was intact.
 	if replay.Judged() && call.Outcome != tables.Errored {
 		s.Replays++
 		if replay == layers.OK {
