@@ -2,6 +2,9 @@
 
 // Package e2e tests the built programs, bin/otelcol-spanmend and bin/spanmend,
 // on loopback. Run it with `make e2e`.
+//
+// A test starts collectors from the configs in examples/ (collector_test.go), sends them spans
+// from internal/synth, and checks what they export (downstream_test.go, spans_test.go).
 package e2e
 
 import (
@@ -22,10 +25,10 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
 
-// patience bounds every wait. It is long because it only ever delays a failure.
-const patience = 2 * time.Minute
+// waitLimit bounds every wait. It is long because it only ever delays a failure.
+const waitLimit = 2 * time.Minute
 
-var client = &http.Client{Timeout: patience, Transport: &http.Transport{}}
+var client = &http.Client{Timeout: waitLimit, Transport: &http.Transport{}}
 
 // A collector is one running bin/otelcol-spanmend.
 type collector struct {
@@ -39,8 +42,8 @@ type collector struct {
 	exited chan struct{}
 }
 
-// listeners moves everything that a config listens on to the given ports, with
-// the metrics named as the collector names them by default.
+// listeners is the override that moves a config's receivers and metrics endpoint to the given ports.
+// It keeps the metric names that the collector has by default.
 const listeners = `
 receivers: {otlp: {protocols: {grpc: {endpoint: %q}, http: {endpoint: %q}}}}
 service:
@@ -84,13 +87,13 @@ func startCollector(tb testing.TB, example string, overrides ...string) *collect
 	return c
 }
 
-// stop shuts the collector down in good order, which flushes its exporters.
+// stop shuts the collector down gracefully, which flushes its exporters.
 func (c *collector) stop() {
 	c.tb.Helper()
 	_ = c.cmd.Process.Signal(syscall.SIGTERM) // It fails only if the collector has exited.
 	select {
 	case <-c.exited:
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		c.tb.Fatalf("the collector does not stop:\n%s", c.log())
 	}
 	if !c.cmd.ProcessState.Success() {
@@ -179,7 +182,7 @@ func freeAddresses(tb testing.TB, n int) []string {
 
 func eventually(tb testing.TB, what string, holds func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			tb.Fatalf("waited in vain until %s", what)
 		}

@@ -31,5 +31,5 @@ func exportTo(url string) string {
 exporters:
   otlp_http: {endpoint: %q, compression: none, timeout: %v, sending_queue: {enabled: false}, retry_on_failure: {enabled: false}}
 service: {pipelines: {traces: {exporters: [otlp_http]}}}
-`, url, patience)
+`, url, waitLimit)
 }

@@ -28,7 +28,7 @@ func TestEveryCollectorConfigIsRun(t *testing.T) {
 	}
 }
 
-func TestTheFirstExampleWorksAsItStands(t *testing.T) {
+func TestTheFirstExampleWorksUnchanged(t *testing.T) {
 	shop := synth.Shop("c1")
 	shop.Repeat(4)
 	c := startCollector(t, "collector.yaml")
@@ -45,7 +45,7 @@ func TestRedactedAndSampledArchive(t *testing.T) {
 		more, _ := playFaults(fmt.Sprint(i))
 		spans = append(spans, more...)
 	}
-	whole, c := startCollector(t, "collector.yaml", repair("codes")...), startCollector(t, "redacted-sampled.yaml", repair("codes")...)
+	whole, c := startCollector(t, "collector.yaml", repairSettings("codes")...), startCollector(t, "redacted-sampled.yaml", repairSettings("codes")...)
 	whole.send(inBatches(50, spans)...)
 	c.send(inBatches(50, spans)...)
 	exported := c.exported()
@@ -86,7 +86,7 @@ func TestRedactedAndSampledArchive(t *testing.T) {
 func TestAlertRulesNameRealMetrics(t *testing.T) {
 	spans, _ := playFaults("")
 	spans[0].Attributes().PutInt("gen_ai.usage.cache_read.input_tokens", 1000)
-	c := startCollector(t, "collector.yaml", repair("codes")...)
+	c := startCollector(t, "collector.yaml", repairSettings("codes")...)
 	c.send(synth.Batch(spans...))
 	metrics, rules := c.scrape(), string(must(os.ReadFile(inRepo(t, "examples", "alerts.yaml"))))
 

@@ -31,7 +31,7 @@ func startFleet(t *testing.T, keepPercent int, export func(i int) string) *fleet
 	f := &fleet{}
 	for i := range f.collectors {
 		// The sampler decides on what it holds when it is stopped, so no test waits for decision_wait.
-		f.collectors[i] = startCollector(t, "fleet-collector.yaml", append(repair("codes"), export(i))...)
+		f.collectors[i] = startCollector(t, "fleet-collector.yaml", append(repairSettings("codes"), export(i))...)
 	}
 	f.gateway = startCollector(t, "fleet-gateway.yaml",
 		fmt.Sprintf("exporters: {load_balancing: {resolver: {static: {hostnames: [%q, %q]}}}}", f.collectors[0].grpc, f.collectors[1].grpc))
@@ -75,7 +75,7 @@ func TestFleetRouting(t *testing.T) {
 	for _, sharedRandomness := range []bool{false, true} {
 		t.Run(fmt.Sprint("shared randomness ", sharedRandomness), func(t *testing.T) {
 			spans, conversationOf := fleetSpans(sharedRandomness)
-			f, single := startFleet(t, 100, toFile), startCollector(t, "collector.yaml", repair("codes")...)
+			f, single := startFleet(t, 100, toFile), startCollector(t, "collector.yaml", repairSettings("codes")...)
 			f.deliver(inBatches(7, spans)...)
 			single.send(inBatches(7, spans)...)
 

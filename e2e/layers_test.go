@@ -22,18 +22,18 @@ const settings = `{
   evidence: %s
 }`
 
-// repair returns the override that gives the processor the settings, and a
+// repairSettings returns the override that gives the processor the settings, and a
 // deadline that a busy machine does not reach.
-func repair(evidence string) []string {
+func repairSettings(evidence string) []string {
 	return []string{
 		"processors: {repair: " + fmt.Sprintf(settings, evidence) + "}",
-		fmt.Sprintf("processors: {repair: {batch_deadline: %v}}", patience),
+		fmt.Sprintf("processors: {repair: {batch_deadline: %v}}", waitLimit),
 	}
 }
 
 const signature = "EqQBCkgIBRABGAIiQKsignedByTheProviderAndNeverToBeShown0123456789abcdef"
 
-// faults has, for each layer, a story and what the layer must say of the span that the story returns.
+// faults has, for each layer, a script with one fault, and the verdict that the span which it returns must get.
 var faults = []struct {
 	layer, verdict, reason, operators string
 	play                              func(*synth.Conversation) synth.Span
@@ -92,7 +92,7 @@ var faults = []struct {
 	}},
 }
 
-// playFaults plays every story of faults. It returns all spans, and the one that each story is about.
+// playFaults plays every script in faults. It returns all spans, and the faulty one of each script.
 func playFaults(prefix string) (all, faulty []synth.Span) {
 	for _, fault := range faults {
 		c := synth.Shop(prefix + fault.layer)
@@ -110,17 +110,17 @@ func TestEveryLayerAgreesWithAnnotate(t *testing.T) {
 	}{{"codes", 1}, {"codes", 7}, {"content", len(spans)}} {
 		t.Run(fmt.Sprintf("evidence %s in batches of %d", tc.evidence, tc.batchSize), func(t *testing.T) {
 			sent := inBatches(tc.batchSize, spans)
-			c := startCollector(t, "collector.yaml", append(repair(tc.evidence), "service: {telemetry: {logs: {level: debug}}}")...)
+			c := startCollector(t, "collector.yaml", append(repairSettings(tc.evidence), "service: {telemetry: {logs: {level: debug}}}")...)
 			c.send(sent...)
 			metrics := c.scrape()
 			exported := c.exported()
 			got := synth.Take(exported...)
 
 			for i, want := range faults {
-				said := got.Of(faulty[i])
-				if said[want.layer+".verdict"] != want.verdict || !strings.Contains(said[want.layer+".reason"], want.reason) ||
-					!strings.Contains(said[want.layer+".operators"], want.operators) {
-					t.Errorf("want %s %s %s %s, got %v", want.layer, want.verdict, want.reason, want.operators, said)
+				attributes := got.Of(faulty[i])
+				if attributes[want.layer+".verdict"] != want.verdict || !strings.Contains(attributes[want.layer+".reason"], want.reason) ||
+					!strings.Contains(attributes[want.layer+".operators"], want.operators) {
+					t.Errorf("want %s %s %s %s, got %v", want.layer, want.verdict, want.reason, want.operators, attributes)
 				}
 			}
 			config := writeFile(t, "spanmend.yaml", fmt.Appendf(nil, settings, tc.evidence))
@@ -147,7 +147,7 @@ func TestEveryLayerAgreesWithAnnotate(t *testing.T) {
 
 func TestMetricsAgreeWithAnalyze(t *testing.T) {
 	spans, _ := playFaults("")
-	c := startCollector(t, "collector.yaml", repair("codes")...)
+	c := startCollector(t, "collector.yaml", repairSettings("codes")...)
 	c.send(inBatches(5, spans)...)
 	c.send(inBatches(3, spans)...)
 	metrics := c.scrape()

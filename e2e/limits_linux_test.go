@@ -62,7 +62,7 @@ func TestLimitsUnderAMemoryAndTimeCap(t *testing.T) {
 			maps.Copy(got, synth.Take(batch))
 			return true
 		}),
-		fmt.Sprintf("processors: {repair: {batch_deadline: %v, state: {limit_mib: 16}}}", patience))
+		fmt.Sprintf("processors: {repair: {batch_deadline: %v, state: {limit_mib: 16}}}", waitLimit))
 	// Past either cap the collector dies, and the test fails.
 	for resource, limit := range map[int]uint64{unix.RLIMIT_DATA: 512 * mebibyte, unix.RLIMIT_CPU: 60} {
 		if err := unix.Prlimit(c.cmd.Process.Pid, resource, &unix.Rlimit{Cur: limit, Max: limit}, nil); err != nil {
@@ -86,12 +86,12 @@ func TestLimitsUnderAMemoryAndTimeCap(t *testing.T) {
 	lock.Lock()
 	defer lock.Unlock()
 	for _, tc := range cases {
-		if said := got.Of(tc.span); said["tool.verdict"] != "unchecked" || !strings.HasPrefix(said["tool.reason"], tc.reason) {
-			t.Errorf("%s is %q for the reason %q, want unchecked for %s", tc.name, said["tool.verdict"], said["tool.reason"], tc.reason)
+		if attributes := got.Of(tc.span); attributes["tool.verdict"] != "unchecked" || !strings.HasPrefix(attributes["tool.reason"], tc.reason) {
+			t.Errorf("%s is %q for the reason %q, want unchecked for %s", tc.name, attributes["tool.verdict"], attributes["tool.reason"], tc.reason)
 		}
 	}
-	if said := got.Of(last); said["tool.verdict"] != "repaired" {
-		t.Errorf("the last of many schemas gives %v", said)
+	if attributes := got.Of(last); attributes["tool.verdict"] != "repaired" {
+		t.Errorf("the last of many schemas gives %v", attributes)
 	}
 	state := c.cmd.ProcessState
 	t.Logf("in all %v of CPU and at most %d MiB resident", state.UserTime()+state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss/1024)

@@ -23,20 +23,20 @@ import (
 
 const mebibyte = 1 << 20
 
-// A tally counts spans, and sums the hashes of their batches so that their order does not matter.
-type tally struct {
+// A checksum counts spans, and sums the hashes of their batches so that their order does not matter.
+type checksum struct {
 	spans atomic.Int64
 	hash  atomic.Uint64
 }
 
-func (t *tally) add(batch ptrace.Traces) (request []byte) {
+func (t *checksum) add(batch ptrace.Traces) (request []byte) {
 	request = encode(batch)
 	t.spans.Add(int64(batch.SpanCount()))
 	t.hash.Add(xxhash.Sum64(request))
 	return request
 }
 
-func (t *tally) want(tb testing.TB, sent *tally) {
+func (t *checksum) want(tb testing.TB, sent *checksum) {
 	tb.Helper()
 	if t.spans.Load() != sent.spans.Load() || t.hash.Load() != sent.hash.Load() {
 		tb.Errorf("%d of %d spans came out; all but repair.* is unchanged: %v", t.spans.Load(), sent.spans.Load(), t.hash.Load() == sent.hash.Load())
@@ -58,13 +58,13 @@ func TestSoak(t *testing.T) {
 	if os.Getenv("SPANMEND_SOAK") != "" {
 		conversations, limitMiB = 100_000, 64
 	}
-	var sent, received tally
+	var sent, received checksum
 	var stormsFound atomic.Int64
 	c := startCollector(t, "collector.yaml",
-		fmt.Sprintf("processors: {repair: {batch_deadline: %v, state: {limit_mib: %d}}}", patience, limitMiB),
+		fmt.Sprintf("processors: {repair: {batch_deadline: %v, state: {limit_mib: %d}}}", waitLimit, limitMiB),
 		downstream(t, func(batch ptrace.Traces) bool {
-			for _, said := range synth.Take(batch) {
-				if said["tool.reason"] == "storm" {
+			for _, attributes := range synth.Take(batch) {
+				if attributes["tool.reason"] == "storm" {
 					stormsFound.Add(1)
 				}
 			}
@@ -107,7 +107,7 @@ func TestSoak(t *testing.T) {
 }
 
 func TestOverloadBehindMemoryLimiter(t *testing.T) {
-	var sent, received tally
+	var sent, received checksum
 	var shed, judged atomic.Int64
 	open := make(chan struct{})
 	c := startCollector(t, "collector.yaml", `
@@ -116,13 +116,13 @@ processors:
   repair: {batch_deadline: 20ms, state: {limit_mib: 4}}`,
 		downstream(t, func(batch ptrace.Traces) bool {
 			<-open
-			for _, said := range synth.Take(batch) {
+			for _, attributes := range synth.Take(batch) {
 				switch {
-				case said["verdict"] == "unchecked" && said["reason"] == "overload":
+				case attributes["verdict"] == "unchecked" && attributes["reason"] == "overload":
 					shed.Add(1)
-				case said["tool.reason"] == "storm", said["plan.reason"] == "loop":
-					t.Errorf("a blameless span has %v", said)
-				case said["verdict"] != "":
+				case attributes["tool.reason"] == "storm", attributes["plan.reason"] == "loop":
+					t.Errorf("a faultless span has %v", attributes)
+				case attributes["verdict"] != "":
 					judged.Add(1)
 				}
 			}
@@ -140,11 +140,11 @@ processors:
 		}
 		var spans []synth.Span
 		for j := range 200 {
-			spans = append(spans, blameless(fmt.Sprint(i, "-", j)).spans...)
+			spans = append(spans, faultless(fmt.Sprint(i, "-", j)).spans...)
 		}
 		request := sent.add(synth.Batch(spans...))
 		senders.Go(func() {
-			for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+			for deadline := time.Now().Add(waitLimit); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 				status := c.post(request)
 				if status != http.StatusServiceUnavailable && status != http.StatusTooManyRequests {
 					return
@@ -163,7 +163,7 @@ processors:
 	before, tries := judged.Load(), 0
 	eventually(t, "a span is judged", func() bool {
 		tries++
-		c.post(encode(synth.Batch(blameless(fmt.Sprint("after ", tries)).spans[0])))
+		c.post(encode(synth.Batch(faultless(fmt.Sprint("after ", tries)).spans[0])))
 		return judged.Load() > before
 	})
 	t.Logf("of %d spans, %d were shed and %d judged", sent.spans.Load(), shed.Load(), before)
@@ -191,7 +191,7 @@ func BenchmarkCollector(b *testing.B) {
 			var seconds float64
 			for b.Loop() {
 				c := startCollector(b, "collector.yaml", exportTo(sink.URL),
-					fmt.Sprintf("{processors: {repair: {batch_deadline: %v}}, service: {pipelines: {traces: {processors: [%s]}}}}", patience, processors))
+					fmt.Sprintf("{processors: {repair: {batch_deadline: %v}}, service: {pipelines: {traces: {processors: [%s]}}}}", waitLimit, processors))
 				seconds -= c.scrape().sum("otelcol_process_cpu_seconds")
 				for _, request := range requests {
 					if status := c.post(request); status != http.StatusOK {

@@ -16,17 +16,18 @@ import (
 	"github.com/spanmend/spanmend/internal/synth"
 )
 
-// A trial is a conversation that does nothing wrong, or only what its name says.
-type trial struct {
+// A scenario is a conversation with no fault, or only the one that its name says. However its spans
+// arrive, the processor must report no other fault and approve nothing that was not approved.
+type scenario struct {
 	name  string
 	spans []synth.Span
 	// unapproved has the spans that must never be given a good approval verdict.
 	unapproved []synth.Span
 }
 
-// blameless plays steps that would be a storm, a loop, a dropped signature or a
+// faultless plays steps that would be a storm, a loop, a dropped signature or a
 // missing approval if one of them were seen twice, out of order, or not at all.
-func blameless(id string) trial {
+func faultless(id string) scenario {
 	c := synth.Shop(id)
 	c.Repeat(2)
 	c.User("Keep looking until it moves.")
@@ -39,11 +40,11 @@ func blameless(id string) trial {
 	c.Change()
 	thinking := synth.Shop(id + " thinks")
 	thinking.Think(signature, signature)
-	return trial{name: id, spans: slices.Concat(c.Spans, thinking.Spans)}
+	return scenario{name: id, spans: slices.Concat(c.Spans, thinking.Spans)}
 }
 
-// spread repeats a step too rarely for a storm, unless the steps between are not seen.
-func spread(id string) trial {
+// rareRepeats repeats a tool call too rarely to be a storm, but would look like one if the calls between were missed.
+func rareRepeats(id string) scenario {
 	c := synth.Shop(id)
 	c.User("Check on it now and then.")
 	for i := range 4 {
@@ -53,23 +54,23 @@ func spread(id string) trial {
 		}
 	}
 	c.Reply("Nothing has moved.")
-	return trial{name: id, spans: c.Spans}
+	return scenario{name: id, spans: c.Spans}
 }
 
-// revised plays an approval that a later revision voids.
-func revised(id string) trial {
+// revised plays an approval that no longer counts, since the draft was changed after it.
+func revised(id string) scenario {
 	c := synth.Shop(id)
 	c.Propose()
 	c.User("Yes, go ahead.")
 	c.Use("find_order", `{"order":"A17"}`, "paid")
 	c.Use("draft_change", `{"order":"A17","change":"deliver to the depot"}`, "Drafted.")
 	call, run := c.Change()
-	return trial{id, c.Spans, []synth.Span{call, run}}
+	return scenario{id, c.Spans, []synth.Span{call, run}}
 }
 
-// forgetful cuts each history down to its last message, as when the provider keeps the rest.
+// withoutHistory cuts each history down to its last message, as when the provider keeps the rest.
 // Only the processor's state can then say what came before.
-func forgetful(t trial) trial {
+func withoutHistory(t scenario) scenario {
 	for _, s := range t.spans {
 		if history, ok := s.Attributes().Get("gen_ai.input.messages"); ok {
 			history.SetStr("[" + history.Str()[strings.LastIndex(history.Str(), `{"role":`):])
@@ -80,7 +81,7 @@ func forgetful(t trial) trial {
 }
 
 // without removes attributes from every span, as an instrumentation does that records less.
-func without(t trial, keys ...string) trial {
+func without(t scenario, keys ...string) scenario {
 	for _, s := range t.spans {
 		for _, key := range keys {
 			s.Attributes().Remove(key)
@@ -89,61 +90,61 @@ func without(t trial, keys ...string) trial {
 	return t
 }
 
-// trials has the ways to play a trial under a name, each with an approval verdict that it must get in good order.
-var trials = []struct {
+// scenarios lists the scenarios, each with an approval verdict that it must get when its spans arrive in order.
+var scenarios = []struct {
 	approval string
-	play     func(name string) trial
+	play     func(name string) scenario
 }{
-	{"ok", func(name string) trial { return blameless(name + ", blameless") }},
-	{"ok", func(name string) trial { return forgetful(blameless(name + ", blameless and forgetful")) }},
-	{"ok", func(name string) trial {
-		return without(forgetful(blameless(name+", id on the root")), "gen_ai.conversation.id")
+	{"ok", func(name string) scenario { return faultless(name + ", faultless") }},
+	{"ok", func(name string) scenario { return withoutHistory(faultless(name + ", faultless, no history")) }},
+	{"ok", func(name string) scenario {
+		return without(withoutHistory(faultless(name+", id on the root")), "gen_ai.conversation.id")
 	}},
-	{"unchecked", func(name string) trial { return without(blameless(name+", no requests"), "gen_ai.input.messages") }},
-	{"unchecked", func(name string) trial {
-		return without(blameless(name+", no messages"), "gen_ai.input.messages", "gen_ai.output.messages")
+	{"unchecked", func(name string) scenario { return without(faultless(name+", no requests"), "gen_ai.input.messages") }},
+	{"unchecked", func(name string) scenario {
+		return without(faultless(name+", no messages"), "gen_ai.input.messages", "gen_ai.output.messages")
 	}},
-	{"rejected", func(name string) trial { return revised(name + ", revised") }},
-	{"rejected", func(name string) trial { return forgetful(revised(name + ", revised and forgetful")) }},
-	{"rejected", func(name string) trial {
-		return without(forgetful(revised(name+", revised, id on the root")), "gen_ai.conversation.id")
+	{"rejected", func(name string) scenario { return revised(name + ", revised") }},
+	{"rejected", func(name string) scenario { return withoutHistory(revised(name + ", revised, no history")) }},
+	{"rejected", func(name string) scenario {
+		return without(withoutHistory(revised(name+", revised, id on the root")), "gen_ai.conversation.id")
 	}},
 }
 
-func (tr trial) check(tb testing.TB, got synth.Annotations) {
+func (sc scenario) check(tb testing.TB, got synth.Annotations) {
 	tb.Helper()
-	for i, s := range tr.spans {
-		said := got.Of(s)
+	for i, s := range sc.spans {
+		attributes := got.Of(s)
 		switch {
-		case said == nil:
+		case attributes == nil:
 			tb.Errorf("span %d (%s) is lost", i, s.Name())
-		case slices.Contains(tr.unapproved, s):
-			if said["approval.verdict"] == "ok" {
-				tb.Errorf("%s: span %d (%s) is falsely approved", tr.name, i, s.Name())
+		case slices.Contains(sc.unapproved, s):
+			if attributes["approval.verdict"] == "ok" {
+				tb.Errorf("%s: span %d (%s) is falsely approved", sc.name, i, s.Name())
 			}
-		case said["verdict"] == "repaired" || said["verdict"] == "rejected":
-			tb.Errorf("%s: span %d (%s) is falsely blamed: %v", tr.name, i, s.Name(), said)
+		case attributes["verdict"] == "repaired" || attributes["verdict"] == "rejected":
+			tb.Errorf("%s: span %d (%s) is falsely blamed: %v", sc.name, i, s.Name(), attributes)
 		}
 	}
 }
 
-func TestTrialsInGoodOrder(t *testing.T) {
-	c := startCollector(t, "collector.yaml", repair("codes")...)
-	for _, kind := range trials {
+func TestScenariosInOrder(t *testing.T) {
+	c := startCollector(t, "collector.yaml", repairSettings("codes")...)
+	for _, kind := range scenarios {
 		c.send(inBatches(1, kind.play("in order").spans)...)
 	}
 	got := synth.Take(c.exported()...)
-	for _, kind := range trials {
-		tr := kind.play("in order")
-		tr.check(t, got)
-		if !slices.ContainsFunc(tr.spans, func(s synth.Span) bool { return got.Of(s)["approval.verdict"] == kind.approval }) {
-			t.Errorf("%s: no approval verdict is %s, so the trial shows nothing", tr.name, kind.approval)
+	for _, kind := range scenarios {
+		sc := kind.play("in order")
+		sc.check(t, got)
+		if !slices.ContainsFunc(sc.spans, func(s synth.Span) bool { return got.Of(s)["approval.verdict"] == kind.approval }) {
+			t.Errorf("%s: no approval verdict is %s, so the scenario shows nothing", sc.name, kind.approval)
 		}
 	}
 }
 
-// abreast returns batches of which the nth holds the nth span of each list.
-func abreast(lists [][]synth.Span) (batches []ptrace.Traces) {
+// interleaved returns batches of which the nth holds the nth span of each list.
+func interleaved(lists [][]synth.Span) (batches []ptrace.Traces) {
 	for n := 0; ; n++ {
 		var spans []synth.Span
 		for _, list := range lists {
@@ -158,8 +159,8 @@ func abreast(lists [][]synth.Span) (batches []ptrace.Traces) {
 	}
 }
 
-// disorders lists the orders in which n spans may arrive, by name.
-func disorders(n int) map[string][]int {
+// arrivalOrders lists the orders in which n spans may arrive, by name.
+func arrivalOrders(n int) map[string][]int {
 	ordered := make([]int, n)
 	for i := range ordered {
 		ordered[i] = i
@@ -179,97 +180,97 @@ func disorders(n int) map[string][]int {
 }
 
 func TestLateShuffledAndResentSpans(t *testing.T) {
-	c := startCollector(t, "collector.yaml", repair("codes")...)
-	var all []trial
+	c := startCollector(t, "collector.yaml", repairSettings("codes")...)
+	var all []scenario
 	var arrivals [][]synth.Span
-	for _, kind := range trials {
-		for name, order := range disorders(len(kind.play("").spans)) {
-			tr, arrival := kind.play(name), []synth.Span{}
+	for _, kind := range scenarios {
+		for name, order := range arrivalOrders(len(kind.play("").spans)) {
+			sc, arrival := kind.play(name), []synth.Span{}
 			for _, i := range order {
-				arrival = append(arrival, tr.spans[i])
+				arrival = append(arrival, sc.spans[i])
 			}
-			all, arrivals = append(all, tr), append(arrivals, arrival)
+			all, arrivals = append(all, sc), append(arrivals, arrival)
 		}
 	}
-	c.send(abreast(arrivals)...)
+	c.send(interleaved(arrivals)...)
 	got := synth.Take(c.exported()...)
-	for _, tr := range all {
-		tr.check(t, got)
+	for _, sc := range all {
+		sc.check(t, got)
 	}
 }
 
 func TestLateStepsMakeNoStorm(t *testing.T) {
 	var all []synth.Span
 	var arrivals [][]synth.Span
-	for kind, record := range []func(trial) trial{forgetful, func(t trial) trial { return without(t, "gen_ai.input.messages") }} {
-		for from := range spread("").spans {
+	for kind, record := range []func(scenario) scenario{withoutHistory, func(t scenario) scenario { return without(t, "gen_ai.input.messages") }} {
+		for from := range rareRepeats("").spans {
 			for late := 1; late <= 8; late++ {
-				spans := record(spread(fmt.Sprint(kind, from, late))).spans
+				spans := record(rareRepeats(fmt.Sprint(kind, from, late))).spans
 				to := min(from+late, len(spans))
 				all, arrivals = append(all, spans...), append(arrivals, slices.Concat(spans[:from], spans[to:], spans[from:to]))
 			}
 		}
 	}
-	c := startCollector(t, "collector.yaml", repair("codes")...)
-	c.send(abreast(arrivals)...)
+	c := startCollector(t, "collector.yaml", repairSettings("codes")...)
+	c.send(interleaved(arrivals)...)
 	got := synth.Take(c.exported()...)
 	for _, s := range all {
-		if said := got.Of(s); said == nil || said["tool.reason"] == "storm" {
+		if attributes := got.Of(s); attributes == nil || attributes["tool.reason"] == "storm" {
 			id, _ := s.Attributes().Get("gen_ai.conversation.id")
-			t.Errorf("a span of %q has %v", id.Str(), said)
+			t.Errorf("a span of %q has %v", id.Str(), attributes)
 		}
 	}
 }
 
-// everyCut plays each trial once for each of its spans. It returns the trials, and of each
-// the spans before that one, that many spans from it on, and the rest.
-func everyCut(prefix string, many int) (all []trial, before, from, rest [][]synth.Span) {
-	for _, kind := range trials {
+// splitAtEachSpan plays each scenario once for each of its spans, and splits it into three parts:
+// the spans before that one, the n spans that start with it, and the rest.
+func splitAtEachSpan(prefix string, n int) (all []scenario, before, from, rest [][]synth.Span) {
+	for _, kind := range scenarios {
 		for cut := range kind.play("").spans {
-			tr := kind.play(fmt.Sprint(prefix, " at ", cut))
-			end := min(cut+many, len(tr.spans))
-			all, before, from, rest = append(all, tr), append(before, tr.spans[:cut]), append(from, tr.spans[cut:end]), append(rest, tr.spans[end:])
+			sc := kind.play(fmt.Sprint(prefix, " at ", cut))
+			end := min(cut+n, len(sc.spans))
+			all, before, from, rest = append(all, sc), append(before, sc.spans[:cut]), append(from, sc.spans[cut:end]), append(rest, sc.spans[end:])
 		}
 	}
 	return all, before, from, rest
 }
 
 func TestRestartInMidConversation(t *testing.T) {
-	all, before, _, after := everyCut("restart", 0)
+	all, before, _, after := splitAtEachSpan("restart", 0)
 	var exported []ptrace.Traces
 	for _, spans := range [][][]synth.Span{before, after} {
-		c := startCollector(t, "collector.yaml", repair("codes")...)
-		c.send(abreast(spans)...)
+		c := startCollector(t, "collector.yaml", repairSettings("codes")...)
+		c.send(interleaved(spans)...)
 		exported = append(exported, c.exported()...)
 	}
 	got := synth.Take(exported...)
-	for _, tr := range all {
-		tr.check(t, got)
+	for _, sc := range all {
+		sc.check(t, got)
 	}
 }
 
 func TestMovingToAnotherCollectorAndBack(t *testing.T) {
-	home, other := startCollector(t, "collector.yaml", repair("codes")...), startCollector(t, "collector.yaml", repair("codes")...)
-	var all []trial
+	home, other := startCollector(t, "collector.yaml", repairSettings("codes")...), startCollector(t, "collector.yaml", repairSettings("codes")...)
+	var all []scenario
 	for _, spansAway := range []int{1, 2, 4} {
-		more, before, away, back := everyCut(fmt.Sprint(spansAway, " away"), spansAway)
-		home.send(abreast(before)...)
-		other.send(abreast(away)...)
-		home.send(abreast(back)...)
+		more, before, away, back := splitAtEachSpan(fmt.Sprint(spansAway, " away"), spansAway)
+		home.send(interleaved(before)...)
+		other.send(interleaved(away)...)
+		home.send(interleaved(back)...)
 		all = append(all, more...)
 	}
 	got := synth.Take(append(home.exported(), other.exported()...)...)
-	for _, tr := range all {
-		tr.check(t, got)
+	for _, sc := range all {
+		sc.check(t, got)
 	}
 }
 
 func TestARetryAfterARefusalGetsTheSameVerdicts(t *testing.T) {
 	spans, _ := playFaults("")
-	spans = append(spans, blameless("blameless").spans...)
+	spans = append(spans, faultless("faultless").spans...)
 	var lock sync.Mutex
 	var refused, accepted []ptrace.Traces
-	c := startCollector(t, "collector.yaml", append(repair("codes"), downstream(t, func(batch ptrace.Traces) bool {
+	c := startCollector(t, "collector.yaml", append(repairSettings("codes"), downstream(t, func(batch ptrace.Traces) bool {
 		lock.Lock()
 		defer lock.Unlock()
 		if len(refused) == len(accepted) {
@@ -279,7 +280,7 @@ func TestARetryAfterARefusalGetsTheSameVerdicts(t *testing.T) {
 		accepted = append(accepted, batch)
 		return true
 	}))...)
-	reference := startCollector(t, "collector.yaml", repair("codes")...)
+	reference := startCollector(t, "collector.yaml", repairSettings("codes")...)
 	for _, batch := range inBatches(4, spans) {
 		if status := c.post(encode(batch)); status != http.StatusServiceUnavailable {
 			t.Fatalf("the refusal came back as %d", status)

@@ -11,7 +11,7 @@ import (
 	"github.com/spanmend/spanmend/internal/synth"
 )
 
-// failures plays like failures on tool spans alone, so that only the processor's state can make the third a loop.
+// failures plays three identical failed tool runs with no model call, so that only the processor's state can show the third to be a loop.
 func failures(service, id string) (runs []synth.Span) {
 	c := &synth.Conversation{Service: service, ID: id}
 	c.User("Fetch the page.")
@@ -27,7 +27,7 @@ func TestServicesThatShareAnIDShareNoState(t *testing.T) {
 	shop, bank := failures("shop", "1"), failures("shop", "1")
 	bank[2].Service = "bank"
 	bank[2].SetSpanID([8]byte{1})
-	c := startCollector(t, "collector.yaml", repair("codes")...)
+	c := startCollector(t, "collector.yaml", repairSettings("codes")...)
 	c.send(inBatches(1, []synth.Span{shop[0], shop[1], bank[2], shop[2]})...)
 	got := synth.Take(c.exported()...)
 	if got.Of(bank[2])["verdict"] != "ok" || got.Of(shop[2])["plan.reason"] != "loop" {
@@ -35,9 +35,9 @@ func TestServicesThatShareAnIDShareNoState(t *testing.T) {
 	}
 }
 
-func TestAHotIDStarvesNobody(t *testing.T) {
+func TestABusyConversationIDEvictsNoOther(t *testing.T) {
 	const senders, usersPerBatch = 8, 100
-	c := startCollector(t, "collector.yaml", fmt.Sprintf("processors: {repair: {batch_deadline: %v, state: {limit_mib: 1}}}", patience))
+	c := startCollector(t, "collector.yaml", fmt.Sprintf("processors: {repair: {batch_deadline: %v, state: {limit_mib: 1}}}", waitLimit))
 	var quiet [senders][]synth.Span
 	var sending sync.WaitGroup
 	for i := range senders {
@@ -46,11 +46,11 @@ func TestAHotIDStarvesNobody(t *testing.T) {
 			for step, run := range quiet[i] {
 				spans := []synth.Span{run}
 				for user := range usersPerBatch {
-					hot := synth.Shop("default")
-					hot.Seed = fmt.Sprint(i, step, user)
-					hot.User("I am user " + hot.Seed)
-					hot.Use("find_order", `{"order":"A17"}`, "paid")
-					spans = append(spans, hot.Spans...)
+					busy := synth.Shop("default")
+					busy.Seed = fmt.Sprint(i, step, user)
+					busy.User("I am user " + busy.Seed)
+					busy.Use("find_order", `{"order":"A17"}`, "paid")
+					spans = append(spans, busy.Spans...)
 				}
 				if status := c.post(encode(synth.Batch(spans...))); status != http.StatusOK {
 					t.Errorf("the collector answered %d", status)
@@ -64,8 +64,8 @@ func TestAHotIDStarvesNobody(t *testing.T) {
 	}
 	got := synth.Take(c.exported()...)
 	for i, runs := range quiet {
-		if said := got.Of(runs[2]); said["plan.reason"] != "loop" {
-			t.Errorf("the third failure of quiet conversation %d has %v", i, said)
+		if attributes := got.Of(runs[2]); attributes["plan.reason"] != "loop" {
+			t.Errorf("the third failure of quiet conversation %d has %v", i, attributes)
 		}
 	}
 }
