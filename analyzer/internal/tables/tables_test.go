@@ -101,7 +101,11 @@ func wantConversations(t *testing.T, set *Set, want []*Conversation) {
 
 func TestEveryFieldSurvivesTablesAndExports(t *testing.T) {
 	// More calls than one batch holds, so that a conversation straddles two.
-	want, set := sample(batchRows/2 + 10)
+	conversations := batchRows/2 + 10
+	if testing.Short() {
+		conversations = 200
+	}
+	want, set := sample(conversations)
 	wantConversations(t, set, want)
 	for _, encoding := range []Encoding{Parquet, ArrowIPC} {
 		dir := filepath.Join(t.TempDir(), "deep", "out")

@@ -101,6 +101,9 @@ func TestCutRecordsInsideEachOtherAreSearchedOnlySoOften(t *testing.T) {
 }
 
 func TestZstdRecordPastTheLimit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it expands a stream to the record limit")
+	}
 	header := zstdMagic + "\xa0\x01\x00\x00\x10" // One segment of 256 MiB and a byte.
 	b := Chunk{limiter: NewLimiter()}
 	if r := b.Decompress(format.Record{Form: format.Zstd, Data: []byte(header + "\x01\x00\x00")}); r.Form != format.Damaged || !errors.Is(r.Err, errTooLarge) {
@@ -109,6 +112,9 @@ func TestZstdRecordPastTheLimit(t *testing.T) {
 }
 
 func TestStreamThatExpandsPastTheLimit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it expands a stream to the record limit")
+	}
 	const blockBytes = 128 << 10
 	file := zstdMagic + "\x00\x38" + strings.Repeat("\x02\x00\x10 ", 4*limitRecordBytes/blockBytes) // Each block is a run of spaces.
 	u := newDecompressor(newDiskReader(t.Context(), strings.NewReader(file), int64(len(file)), func(int64) {}), &zstdCodec)
