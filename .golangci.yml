@@ -22,6 +22,9 @@ linters:
             - {pkg: github.com/apache/arrow, desc: the collector links no Arrow}
             - {pkg: github.com/spanmend/spanmend/analyzer, desc: the collector links neither the analyzer nor its prices}
   exclusions:
+    generated: disable
     presets: [std-error-handling]
+    rules:
+      - {path: /generated_, linters: [errcheck]}
 formatters:
   enable: [gofmt]
