@@ -16,7 +16,7 @@ func TestCaptures(t *testing.T) {
 		claude    = "anthropic/claude-sonnet-4-5/claude-sonnet-4-5-20250929"
 		gpt       = "openai/gpt-4.1/gpt-4.1-2025-04-14"
 		gpt5      = "openai/gpt-5/gpt-5-2025-08-07"
-		all       = "reply-signatures history-signatures reasoning calls"
+		all       = "reply-signatures history-signatures calls"
 		absent    = "!" + string(NotRecorded)
 		fault     = "!" + string(InstrumentationFault)
 	)
@@ -33,7 +33,7 @@ func TestCaptures(t *testing.T) {
 		second        description
 	}{
 		"anthropic-sdk-1.25.0-anthropic": {thinking, "toolu_01a", false, false, description{"dialect": "anthropic-sdk", "model": claude,
-			"id": "msg_mock02", "usage": "in 1334 out 46 read 1210 write 102 reasoning 0 scope", "write 1h": "0", "shows": "reasoning calls"}},
+			"id": "msg_mock02", "usage": "in 1334 out 46 read 1210 write 102 reasoning 0 scope", "write 1h": "0", "shows": "calls"}},
 		"openinference-0.2.8-anthropic": {signing, "toolu_01a", true, false, description{"dialect": "openinference", "model": claude,
 			"id": "msg_mock02", "usage": "in 1334 out 46 read 1210 write 102 reasoning 0 scope", "shows": all, "conversation": "conv-0001"}},
 		"openinference-4.4.6-openai": {call("call_01a"), "call_01a", true, false, description{"model": gpt,
@@ -49,16 +49,16 @@ func TestCaptures(t *testing.T) {
 		"traceloop-0.22.6-anthropic": {signing, "toolu_01a", false, false, description{"model": claude,
 			"usage": "in ? out 46 read ? write ? reasoning ? scope", "at least": "22", "shows": all}},
 		"traceloop-0.27.0-anthropic": {thinking, "toolu_01a", false, false, description{"dialect": "openllmetry",
-			"usage": "in 1334 out 46 read 1210 write 102 reasoning ? part-exceeds-whole", "at least": "?", "shows": "reasoning calls"}},
+			"usage": "in 1334 out 46 read 1210 write 102 reasoning ? part-exceeds-whole", "at least": "?", "shows": "calls"}},
 		"traceloop-0.27.0-anthropic-stream": {fault, "", false, false, description{"finish": "", "history": history(thinking, "toolu_01a")}},
 		"traceloop-0.27.0-openai":           {call("call_01a"), "call_01a", true, false, description{"id": "chatcmpl-mock02", "shows": "calls"}},
 		"traceloop-0.27.0-openai-responses": {fault, "", false, false, description{"finish": "", "system": absent,
-			"history": history(signed+" + "+call("call_01a"), "call_01a"), "shows": "history-signatures reasoning calls"}},
+			"history": history(signed+" + "+call("call_01a"), "call_01a"), "shows": "history-signatures calls"}},
 		"vercel-ai-5.0.299-anthropic": {call("toolu_01a"), "toolu_01a", true, true, description{"dialect": "vercel-legacy", "model": claude,
 			"usage": "in 1334 out 46 read 1210 write 102 reasoning 0 part-exceeds-whole", "history": history(signing, "toolu_01a"),
-			"shows": "history-signatures reasoning calls", "agent": "travel-agent", "conversation": "conv-0001"}},
+			"shows": "history-signatures calls", "agent": "travel-agent", "conversation": "conv-0001"}},
 		"vercel-ai-7.0.185-anthropic": {thinking, "toolu_01a", true, true, description{"dialect": "vercel", "model": claude,
-			"usage": "in 1334 out 46 read 1210 write 102 reasoning ? scope", "shows": "reasoning calls"}},
+			"usage": "in 1334 out 46 read 1210 write 102 reasoning ? scope", "shows": "calls"}},
 		"vercel-ai-legacy-7.0.185-openai": {call("call_01a"), "call_01a", true, true, description{"model": gpt,
 			"id": "chatcmpl-mock02", "usage": "in 1334 out 46 read 1210 write ? reasoning 0 scope"}},
 	} {

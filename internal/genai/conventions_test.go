@@ -131,7 +131,7 @@ func TestHistories(t *testing.T) {
 		{"system prompt twice", chatWith(inputKey, "["+rules+"]", systemKey, `[{"type":"text","content":"Rules"}]`), description{"system": "Rules"}},
 		{"two system prompts", chatWith(inputKey, "["+rules+"]", systemKey, "[Be brief]"), description{"system": "[Be brief]\nRules"}},
 		{"cut system prompt", chatWith(inputKey, "["+hello+"]", systemKey, `[{"type":"te`), description{"system": cutBySDK}},
-		{"a signature shows the rest", chatWith(inputKey, replyOf(`{"type":"reasoning","signature":"s"}`)), description{"shows": "history-signatures reasoning calls"}},
+		{"a signature shows the rest", chatWith(inputKey, replyOf(`{"type":"reasoning","signature":"s"}`)), description{"shows": "history-signatures calls"}},
 	})
 }
 

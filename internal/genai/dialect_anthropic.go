@@ -28,7 +28,6 @@ func (r *Reader) readAnthropicSDK() {
 		r.readRun(a.get("gen_ai.tool.call.arguments"), result)
 	}
 	r.counters.cacheIs, r.counters.reasoningIs = included, included
-	rec.Shows.HistoryReasoning = true
 	if a.isTrue("gen_ai.request.stream") {
 		r.cancelIfUnfinished()
 	}

@@ -93,7 +93,7 @@ func (r *Reader) readOpenInferenceCall() {
 	}
 	wholeRequest := r.readRequest(input)
 	if rec.Request.MessagesLoss == "" {
-		rec.Shows.HistorySignatures, rec.Shows.HistoryReasoning, rec.Shows.HistoryCalls = true, true, true
+		rec.Shows.HistorySignatures, rec.Shows.HistoryCalls = true, true
 	}
 	if !wholeRequest {
 		r.readRequest(parameters)
@@ -154,7 +154,7 @@ func (r *Reader) readOpenInferenceHistory() {
 	shows := &r.record.Shows
 	shows.HistoryCalls = h.calls == h.results
 	if r.recentOpenInference() {
-		shows.HistorySignatures, shows.HistoryReasoning = true, true
+		shows.HistorySignatures = true
 	}
 }
 

@@ -86,7 +86,6 @@ func (r *Reader) correctAnthropicStream() {
 	if !strings.HasSuffix(r.span.ScopeName, "anthropic") {
 		return
 	}
-	rec.Shows.HistoryReasoning = true
 	if rec.Finish != "" || rec.ReplyLoss != "" {
 		return
 	}
@@ -115,7 +114,7 @@ func (r *Reader) correctResponsesAPI() {
 	if items != "" {
 		request.Messages, request.MessagesLoss = nil, NotRecorded
 		r.readHistory(items)
-		rec.Shows.HistorySignatures, rec.Shows.HistoryReasoning = true, true
+		rec.Shows.HistorySignatures = true
 	}
 	if request.System.Value == "" {
 		request.SystemLoss = cmp.Or(request.SystemLoss, NotRecorded)

@@ -23,7 +23,6 @@ func (r *Reader) readOTelJS() {
 	if !strings.HasPrefix(rec.ResponseID, "resp_") {
 		return
 	}
-	rec.Shows.HistoryReasoning = true
 	// For the Responses API it reports a finished tool call even where the token limit cut the call off.
 	if parts := rec.Reply.Parts; rec.Finish == FinishToolCalls && len(parts) > 0 {
 		if _, err := r.json.Parse(parts[len(parts)-1].Text); errors.Is(err, rawjson.ErrCut) && parts[len(parts)-1].Text != "" {

@@ -44,7 +44,6 @@ func (r *Reader) readPydantic() {
 		r.readPydanticEvents()
 	}
 	r.readContent()
-	rec.Shows.HistoryReasoning = a.has("gen_ai.input.messages")
 }
 
 // readPydanticParameters reads the tools, with those through which the model gives its output, and the output schema.

@@ -16,7 +16,6 @@ var vercel = dialect{
 	read: func(r *Reader) {
 		r.readConventions()
 		r.counters.cacheIs = included
-		r.record.Shows.HistoryReasoning = true
 	},
 	remedies: vercelRemedies,
 }
@@ -78,7 +77,7 @@ func (r *Reader) readVercelLegacy() {
 		r.readHistory(a.text("ai.prompt.messages"))
 		r.readVercelReply()
 		r.readContent()
-		rec.Shows.HistorySignatures, rec.Shows.HistoryReasoning = true, true
+		rec.Shows.HistorySignatures = true
 	}
 }
 

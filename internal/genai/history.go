@@ -26,13 +26,13 @@ type parsedMessage struct {
 
 // A partSummary says which kinds of part some messages have.
 type partSummary struct {
-	calls, results                        int
-	hasSignature, hasReasoning, compacted bool
+	calls, results          int
+	hasSignature, compacted bool
 }
 
 func (s *partSummary) include(other *partSummary) {
 	s.calls, s.results = s.calls+other.calls, s.results+other.results
-	s.hasSignature, s.hasReasoning = s.hasSignature || other.hasSignature, s.hasReasoning || other.hasReasoning
+	s.hasSignature = s.hasSignature || other.hasSignature
 	s.compacted = s.compacted || other.compacted
 }
 
@@ -51,7 +51,7 @@ func (r *Reader) finishMessage(d *draft) parsedMessage {
 	}
 	p := parsedMessage{loss: d.loss, continuesReply: d.continuesReply, partSummary: partSummary{compacted: d.compacted}}
 	for _, part := range d.parts {
-		p.hasSignature, p.hasReasoning = p.hasSignature || hasSignature(part), p.hasReasoning || part.Type == PartReasoning
+		p.hasSignature = p.hasSignature || hasSignature(part)
 		switch part.Type {
 		case PartToolCall:
 			p.calls++
@@ -221,8 +221,8 @@ func (r *Reader) setHistory(h *history) {
 	if h.loss != "" {
 		request.Messages = nil
 	}
-	// An instrumentation that recorded one signature, or one reasoning part, would have recorded the others.
-	r.record.Shows.HistorySignatures, r.record.Shows.HistoryReasoning = h.hasSignature, h.hasReasoning
+	// An instrumentation that recorded one signature would have recorded the others.
+	r.record.Shows.HistorySignatures = h.hasSignature
 
 	var parts []Part
 	for _, m := range h.messages[:leading] {

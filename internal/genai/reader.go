@@ -109,7 +109,7 @@ func (r *Reader) normaliseReply() {
 		rec.Request.Tools, rec.Request.ToolsLoss = nil, NotRecorded // A tool was called, so the empty list is not what was offered.
 	}
 	if rec.Request.MessagesLoss != "" {
-		rec.Shows.HistorySignatures, rec.Shows.HistoryReasoning, rec.Shows.HistoryCalls = false, false, false
+		rec.Shows.HistorySignatures, rec.Shows.HistoryCalls = false, false
 	}
 }
 

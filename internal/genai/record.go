@@ -136,8 +136,6 @@ type Request struct {
 // content may have been there although the Record lacks it, so its absence is no fault of the application.
 type Shows struct {
 	ReplySignatures, HistorySignatures bool
-	// HistoryReasoning is true if reasoning parts appear in the history.
-	HistoryReasoning bool
 	// HistoryCalls is true if the history holds earlier tool calls and their results as they were sent.
 	HistoryCalls bool
 }
