@@ -33,8 +33,6 @@ func (a *attributes) load(s *span.Span) {
 	}
 }
 
-func (a *attributes) release() { *a = attributes{} }
-
 // noValue is what get returns for an absent key. Callers compare with its address.
 var noValue span.Value
 

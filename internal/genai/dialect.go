@@ -68,12 +68,7 @@ func Marks(key string) bool {
 }
 
 func hasMarker(list span.Attributes) bool {
-	for i := range list {
-		if Marks(list[i].Key) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(list, func(a span.Attribute) bool { return Marks(a.Key) })
 }
 
 // remedies holds, for each Loss, the advice that suits any dialect.

@@ -120,15 +120,11 @@ func (r *Reader) readOpenInferenceTools() {
 		return
 	}
 	groups, loss := r.flatList("llm.tools.")
-	if loss != "" {
-		r.setTools(nil, loss)
-		return
-	}
 	texts := make([]string, len(groups))
 	for i, keys := range groups {
 		texts[i] = keys.Get("tool.json_schema").Text()
 	}
-	r.readToolTexts(texts)
+	r.readToolTexts(texts, loss)
 }
 
 const scopeOpenInferenceOpenAI = "@arizeai/openinference-instrumentation-openai"
@@ -151,10 +147,9 @@ func (r *Reader) readOpenInferenceHistory() {
 	}
 	h := r.flatHistory("llm.input_messages.", r.openInferenceMessage)
 	r.setHistory(h)
-	shows := &r.record.Shows
-	shows.HistoryCalls = h.calls == h.results
+	r.record.Shows.HistoryCalls = h.calls == h.results
 	if r.recentOpenInference() {
-		shows.HistorySignatures = true
+		r.record.Shows.HistorySignatures = true
 	}
 }
 

@@ -174,11 +174,7 @@ func (r *Reader) readFlatTools() {
 		}}
 		texts[i] = strings.TrimSuffix(definition.Text(), "}") + `,"parameters":` + schema + "}"
 	}
-	if loss != "" {
-		r.setTools(nil, loss)
-		return
-	}
-	r.readToolTexts(texts)
+	r.readToolTexts(texts, loss)
 }
 
 // readFlatReply reads the first choice. With eachCall, each index is one call of that choice.

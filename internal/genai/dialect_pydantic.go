@@ -49,18 +49,14 @@ func (r *Reader) readPydantic() {
 // readPydanticParameters reads the tools, with those through which the model gives its output, and the output schema.
 func (r *Reader) readPydanticParameters() {
 	parameters, loss := r.parse(r.attributes.text("model_request_parameters"))
-	if loss != "" {
-		r.setTools(nil, loss)
-		return
-	}
 	var tools []string
 	for _, key := range []string{"function_tools", "output_tools"} {
 		for tool := range parameters.Get(key).Elements() {
 			tools = append(tools, tool.Raw())
 		}
 	}
-	if parameters.Get("function_tools").Set() {
-		r.readToolTexts(tools)
+	if loss != "" || parameters.Get("function_tools").Set() {
+		r.readToolTexts(tools, loss)
 	}
 	if mode := parameters.Get("output_mode").Str(); mode == "native" || mode == "prompted" {
 		r.record.Request.WantsJSON = true

@@ -17,9 +17,6 @@ const eventChoice = "gen_ai.choice"
 
 // readEvents reads content that was recorded as one span event or log record for each message.
 func (r *Reader) readEvents() {
-	if len(r.span.Events) == 0 {
-		return
-	}
 	var h history
 	replyRead := false
 	for i := range r.span.Events {

@@ -108,10 +108,7 @@ func startsBlocks(text string) bool {
 func parseBlocks(_ *Reader, v rawjson.Value) draft {
 	var d draft
 	d.addContent(v)
-	known := len(d.parts) == 0
-	for _, part := range d.parts {
-		known = known || part.Type != PartOther
-	}
+	known := len(d.parts) == 0 || slices.ContainsFunc(d.parts, func(p Part) bool { return p.Type != PartOther })
 	if !known || d.loss != "" {
 		return draft{loss: Unreadable}
 	}

@@ -240,9 +240,6 @@ func (r *Reader) setHistory(h *history) {
 }
 
 func joinText(parts []Part) string {
-	if len(parts) == 1 {
-		return parts[0].Text
-	}
 	texts := make([]string, len(parts))
 	for i := range parts {
 		texts[i] = parts[i].Text

@@ -93,11 +93,9 @@ func (d *draft) addSeparateReasoning(v rawjson.Value) {
 // addSeparateCalls adds the calls that are listed beside the content, in place of any that were in it.
 // LangChain lists them several times, and the copies that it has not parsed are as the model wrote them.
 func (d *draft) addSeparateCalls(v, extra rawjson.Value, start int) {
-	var calls []rawjson.Value
-	for _, list := range []rawjson.Value{v.Get("additional_kwargs").Get("tool_calls"), v.Get("tool_call_chunks")} {
-		if len(calls) == 0 {
-			calls = slices.Collect(list.Elements())
-		}
+	calls := slices.Collect(v.Get("additional_kwargs").Get("tool_calls").Elements())
+	if len(calls) == 0 {
+		calls = slices.Collect(v.Get("tool_call_chunks").Elements())
 	}
 	if len(calls) == 0 {
 		calls = slices.AppendSeq(slices.Collect(v.Any("tool_calls", "toolCalls").Elements()), v.Get("invalid_tool_calls").Elements())

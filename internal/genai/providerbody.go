@@ -48,7 +48,11 @@ func (q *requestBody) readMember(key, text string) (rest string, err error) {
 		}
 	case "tools", "functions":
 		if strings.HasPrefix(text, "[") {
-			return q.readTools(text)
+			e, rest, err := r.tools.parsePrefix(r, text, nil, parseTools)
+			if err == nil && e.value != nil {
+				r.setTools(e.value, "")
+			}
+			return rest, err
 		}
 	case "system", "instructions", "system_instruction", "systemInstruction":
 		e, rest, err := r.systems.parsePrefix(r, text, nil, parseSystem)
@@ -88,14 +92,6 @@ func (q *requestBody) readMessages(text string) (rest string, err error) {
 func (q *requestBody) readList(text string) (rest string, err error) {
 	rest, err = q.history.addList(q.r, text)
 	q.messagesRead = err == nil
-	return rest, err
-}
-
-func (q *requestBody) readTools(text string) (rest string, err error) {
-	e, rest, err := q.r.tools.parsePrefix(q.r, text, nil, parseTools)
-	if err == nil && e.value != nil {
-		q.r.setTools(e.value, "")
-	}
 	return rest, err
 }
 

@@ -36,7 +36,8 @@ type Reader struct {
 
 // NewReader returns a Reader. The config must be valid.
 func NewReader(config Config) *Reader {
-	return &Reader{masks: config.compile()}
+	patterns, _ := config.compile()
+	return &Reader{masks: patterns}
 }
 
 // Read returns what s says, or nil if it is not a GenAI span. The Record is
@@ -69,7 +70,7 @@ func (r *Reader) Read(s *span.Span) *Record {
 // release lets go of the span, which belongs to the caller.
 func (r *Reader) release() {
 	r.span = nil
-	r.attributes.release()
+	r.attributes = attributes{}
 	r.json.Reset()
 }
 

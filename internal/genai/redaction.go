@@ -15,27 +15,22 @@ type Config struct {
 
 // Validate names the first mask that cannot be used.
 func (c Config) Validate() error {
+	_, err := c.compile()
+	return err
+}
+
+func (c Config) compile() (patterns masks, err error) {
 	for i, mask := range c.Masks {
 		pattern, err := regexp.Compile(mask)
 		if err != nil {
-			return fmt.Errorf("masks[%d]: %w", i, err)
+			return nil, fmt.Errorf("masks[%d]: %w", i, err)
 		}
 		if pattern.MatchString("") {
-			return fmt.Errorf("masks[%d]: %q matches the empty text, so it could match all content", i, mask)
+			return nil, fmt.Errorf("masks[%d]: %q matches the empty text, so it could match all content", i, mask)
 		}
+		patterns = append(patterns, pattern)
 	}
-	return nil
-}
-
-// compile leaves out the masks that do not compile, which Validate reports.
-func (c Config) compile() masks {
-	var patterns masks
-	for _, mask := range c.Masks {
-		if pattern, err := regexp.Compile(mask); err == nil {
-			patterns = append(patterns, pattern)
-		}
-	}
-	return patterns
+	return patterns, nil
 }
 
 // masks holds the configured patterns. Its methods recognise redaction by those and by the built-in ones.
@@ -69,7 +64,8 @@ func (m masks) isPlaceholder(text string) bool {
 
 // foundIn reports whether any part of text was redacted.
 func (m masks) foundIn(text string) bool {
-	return m.isPlaceholder(text) || hasFourStars(text) || hasMaskWord(text) || m.configuredFoundIn(text)
+	return m.isPlaceholder(text) || hasFourStars(text) || hasMaskWord(text) ||
+		slices.ContainsFunc(m, func(pattern *regexp.Regexp) bool { return pattern.MatchString(text) })
 }
 
 // hasMaskWord reports whether text holds one of maskWords. It first looks for their two stems, which is quicker.
@@ -79,10 +75,6 @@ func hasMaskWord(text string) bool {
 }
 
 var maskWords = []string{"_REDACTED_", "<REDACTED", "[REDACTED", "[Scrubbed due to "}
-
-func (m masks) configuredFoundIn(text string) bool {
-	return slices.ContainsFunc(m, func(pattern *regexp.Regexp) bool { return pattern.MatchString(text) })
-}
 
 // hasFourStars finds the mask of the collector's redaction processor, exactly "****". A longer run of stars is decoration.
 func hasFourStars(text string) bool {

@@ -121,14 +121,17 @@ func (r *Reader) readTools(v *span.Value) {
 	for i := range v.Items {
 		texts[i] = v.Items[i].Value.Text()
 	}
-	r.readToolTexts(texts)
+	r.readToolTexts(texts, "")
 }
 
-// readToolTexts reads the tools on offer from the JSON of each.
-func (r *Reader) readToolTexts(texts []string) {
+// readToolTexts reads the tools on offer from the JSON of each. loss is why the list itself is not whole, if it is not.
+func (r *Reader) readToolTexts(texts []string, loss Loss) {
+	if loss != "" {
+		r.setTools(nil, loss)
+		return
+	}
 	list := "[" + strings.Join(texts, ",") + "]"
-	set, err := r.tools.parseAll(r, list, parseTools)
-	if err == nil && set != nil {
+	if set, _ := r.tools.parseAll(r, list, parseTools); set != nil {
 		r.setTools(set, "")
 		return
 	}
@@ -152,11 +155,9 @@ func (r *Reader) readToolsText(text string) {
 	r.setTools(set, r.lossOfJSON(text, err))
 }
 
+// setTools takes set as the tools on offer, unless a copy at least as good was read. With a loss, set is nil.
 func (r *Reader) setTools(set *ToolSet, loss Loss) {
 	if request := &r.record.Request; isBetterCopy(request.ToolsLoss, loss) {
 		request.Tools, request.ToolsLoss = set, loss
-		if loss != "" {
-			request.Tools = nil
-		}
 	}
 }
