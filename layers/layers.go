@@ -7,6 +7,8 @@
 // then answers Repaired. A repair invents nothing and hides no loss.
 package layers
 
+import "slices"
+
 // A Verdict is a layer's answer. The zero Verdict means that the layer does not apply.
 type Verdict string
 
@@ -29,20 +31,9 @@ func (v Verdict) Judged() bool { return v == OK || v.Faulty() }
 func (v Verdict) Faulty() bool { return v == Repaired || v == Rejected }
 
 // Worse reports whether v outranks w in the order Rejected, Repaired, OK, Unchecked, none.
-func (v Verdict) Worse(w Verdict) bool { return v.rank() > w.rank() }
-
-func (v Verdict) rank() int {
-	switch v {
-	case Rejected:
-		return 4
-	case Repaired:
-		return 3
-	case OK:
-		return 2
-	case Unchecked:
-		return 1
-	}
-	return 0
+func (v Verdict) Worse(w Verdict) bool {
+	order := []Verdict{Unchecked, OK, Repaired, Rejected}
+	return slices.Index(order, v) > slices.Index(order, w)
 }
 
 // A Kind says what a repair is worth.

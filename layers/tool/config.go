@@ -15,13 +15,13 @@ type Config struct {
 
 // Validate returns an error that names the first bad field.
 func (c Config) Validate() error {
-	switch storm := c.Storm; {
+	switch storm := c.Storm.WithDefaults(); {
 	case storm.Repeats < 0 || storm.Repeats == 1:
 		return fmt.Errorf("storm.repeats is %d; it must be at least 2", storm.Repeats)
 	case storm.Window < 0 || storm.Window > limitStormWindow:
 		return fmt.Errorf("storm.window is %d; it must be from 2 to %d", storm.Window, limitStormWindow)
-	case storm.repeats() > storm.window():
-		return fmt.Errorf("storm.repeats is %d, but storm.window holds only %d calls; raise storm.window", storm.repeats(), storm.window())
+	case storm.Repeats > storm.Window:
+		return fmt.Errorf("storm.repeats is %d, but storm.window holds only %d calls; raise storm.window", storm.Repeats, storm.Window)
 	}
 	return nil
 }

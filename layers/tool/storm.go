@@ -31,15 +31,13 @@ type StormConfig struct {
 
 // WithDefaults returns the config with each setting that is zero at its default.
 func (c StormConfig) WithDefaults() StormConfig {
-	c.Repeats, c.Window = c.repeats(), c.window()
+	c.Repeats = cmp.Or(c.Repeats, defaultStormRepeats)
+	c.Window = cmp.Or(c.Window, defaultStormWindow)
 	return c
 }
 
-func (c StormConfig) repeats() int { return cmp.Or(c.Repeats, defaultStormRepeats) }
-func (c StormConfig) window() int  { return cmp.Or(c.Window, defaultStormWindow) }
-
 // Lookback is the number of earlier calls that Storm reads. A caller need keep no more.
-func (c StormConfig) Lookback() int { return max(c.window()-1, 0) }
+func (c StormConfig) Lookback() int { return max(c.WithDefaults().Window-1, 0) }
 
 // An Attempt is what Storm needs to know of one call.
 type Attempt struct {
@@ -69,7 +67,7 @@ func Storm(earlier []Attempt, next Attempt, config StormConfig) layers.Result {
 		}
 		repeats, result = repeats+1, cmp.Or(result, attempt.Result)
 	}
-	if repeats < config.repeats() {
+	if repeats < config.WithDefaults().Repeats {
 		return layers.Result{Verdict: layers.OK}
 	}
 	return layers.Result{

@@ -110,22 +110,14 @@ type summary struct {
 	faulty int
 }
 
-// rank orders the judgements of one reply. A call that could not be checked
+// outranks orders the judgements of one reply. A call that could not be checked
 // outranks the usable ones, since they alone do not make the reply usable.
-func (j *judgement) rank() int {
-	switch {
-	case j.Verdict == layers.Rejected:
-		return 5
-	case j.Verdict == layers.Unchecked:
-		return 4
-	case j.Kind == layers.Lossy:
-		return 3
-	case j.Verdict == layers.Repaired:
-		return 2
-	case j.Verdict == layers.OK:
-		return 1
+func (j *judgement) outranks(other *judgement) bool {
+	if j.Verdict == other.Verdict {
+		return j.Kind == layers.Lossy && other.Kind != layers.Lossy
 	}
-	return 0
+	order := []layers.Verdict{layers.OK, layers.Repaired, layers.Unchecked, layers.Rejected}
+	return slices.Index(order, j.Verdict) > slices.Index(order, other.Verdict)
 }
 
 func (s *summary) add(j judgement) {
@@ -138,7 +130,7 @@ func (s *summary) add(j judgement) {
 	}
 	s.Operators = appendMissing(s.Operators, j.Operators)
 	s.Skipped = appendMissing(s.Skipped, j.Skipped)
-	if j.rank() > s.worst.rank() {
+	if j.outranks(&s.worst) {
 		s.worst = j
 	}
 }

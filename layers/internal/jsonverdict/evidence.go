@@ -1,6 +1,7 @@
 package jsonverdict
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -121,8 +122,8 @@ func (b *Builder) addContent(name, text string) {
 // AddRawAndRepaired adds the ends of the raw text and the repaired value, if any, to the evidence of a fault.
 func (b *Builder) AddRawAndRepaired(raw string, repaired []byte) {
 	b.addContent(factValue, string(repaired))
-	b.addContent(factRawStart, rawStart(raw))
-	if utf8.RuneCountInString(raw) > limitRawStart+limitRawEnd {
+	b.addContent(factRawStart, fmt.Sprintf("%.*s", limitRawStart, raw)) // The precision counts characters.
+	if both := limitRawStart + limitRawEnd; len(raw) > both && utf8.RuneCountInString(raw) > both {
 		at := len(raw)
 		for range limitRawEnd {
 			_, size := utf8.DecodeLastRuneInString(raw[:at])
@@ -130,17 +131,6 @@ func (b *Builder) AddRawAndRepaired(raw string, repaired []byte) {
 		}
 		b.addContent(factRawEnd, raw[at:])
 	}
-}
-
-// rawStart returns as much of the start of text as evidence quotes.
-func rawStart(text string) string {
-	count := 0
-	for at := range text {
-		if count++; count > limitRawStart {
-			return text[:at]
-		}
-	}
-	return text
 }
 
 func (b *Builder) addList(name string, texts []string, content bool) {

@@ -197,25 +197,12 @@ func (v *Value) IsInteger() bool {
 	return digits == "" || exponent >= 0
 }
 
-func (v *Value) repeatsKey() bool {
-	for i := range v.Items {
-		for j := range i {
-			if v.Items[i].Key == v.Items[j].Key {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // MergeRepeatedKeys removes the members of an object that repeat an earlier one. It
 // reports false if two members have one key and different values.
 func (v *Value) MergeRepeatedKeys() bool {
 	var places map[string]int
 	if len(v.Items) > 16 {
 		places = make(map[string]int, len(v.Items))
-	} else if !v.repeatsKey() {
-		return true
 	}
 	kept := Value{Kind: Object, Items: v.Items[:0]}
 	for _, member := range v.Items {

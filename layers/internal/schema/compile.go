@@ -119,6 +119,7 @@ func (s *Schema) compile(text string) int64 {
 
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(nil)
+	s.patterns.byText = map[string]*pattern{}
 	compiler.UseRegexpEngine(s.patterns.compile)
 	err := compiler.AddResource(location, document)
 	if err == nil {

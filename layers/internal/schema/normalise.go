@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -62,10 +63,7 @@ func (s *Schema) addName(name string) {
 func normaliseType(node map[string]any) {
 	if name, ok := node["type"].(string); ok {
 		name = strings.ToLower(name)
-		if standard, ok := typeNames[name]; ok {
-			name = standard
-		}
-		node["type"] = name
+		node["type"] = cmp.Or(typeNames[name], name)
 		if name == "any" || name == "type_unspecified" {
 			delete(node, "type")
 		}

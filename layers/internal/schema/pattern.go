@@ -54,9 +54,6 @@ func (ps *patterns) compile(text string) (jsonschema.Regexp, error) {
 			p.program, _ = regexp.Compile(source)
 		}
 	}
-	if ps.byText == nil {
-		ps.byText = map[string]*pattern{}
-	}
 	ps.byText[text] = p
 	return p, nil
 }

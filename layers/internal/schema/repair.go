@@ -243,7 +243,7 @@ func (r *repairer) repairObject(n *node, v *lenient.Value) {
 	}
 	r.stripKeys(n, v)
 	for i := range v.Items {
-		for sub := range r.memberSchemas(n, v.Items[i].Key) {
+		for _, sub := range r.memberSchemas(n, v.Items[i].Key) {
 			v.Items[i] = r.repair(sub, v.Items[i])
 		}
 	}

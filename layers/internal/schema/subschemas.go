@@ -104,9 +104,9 @@ func (r *Run) applicable(v *lenient.Value, roots ...*node) (found schemaSet) {
 			return
 		}
 		found = append(found, n)
-		for sub := range inPlace(n) {
+		eachInPlace(n, func(sub *node) {
 			visit(sub, optional || sub != n.Ref && !slices.Contains(n.AllOf, sub))
-		}
+		})
 	}
 	for _, root := range roots {
 		visit(root, false)
@@ -143,7 +143,7 @@ func (r *Run) childSchemas(s schemaSet, v *lenient.Value, index int) (subs []*no
 	r.spend(len(s))
 	for _, n := range s {
 		if v.Kind == lenient.Object {
-			subs = slices.AppendSeq(subs, r.memberSchemas(n, v.Items[index].Key))
+			subs = append(subs, r.memberSchemas(n, v.Items[index].Key)...)
 		} else if sub := itemSchema(n, index); sub != nil {
 			subs = append(subs, sub)
 		}

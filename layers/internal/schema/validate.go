@@ -2,7 +2,6 @@ package schema
 
 import (
 	"errors"
-	"iter"
 	"slices"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -83,9 +82,7 @@ func (r *Run) charge(n *node, v *lenient.Value, depth, chain int) {
 		return
 	}
 	r.chargeKeywords(n, v)
-	for sub := range inPlace(n) {
-		r.charge(sub, v, depth, chain+1)
-	}
+	eachInPlace(n, func(sub *node) { r.charge(sub, v, depth, chain+1) })
 	r.charge(n.Not, v, depth, chain+1)
 	r.charge(n.If, v, depth, chain+1)
 	for i := 0; i < len(v.Items) && r.steps >= 0; i++ {
@@ -96,7 +93,7 @@ func (r *Run) charge(n *node, v *lenient.Value, depth, chain int) {
 			}
 			continue
 		}
-		for sub := range r.memberSchemas(n, item.Key) {
+		for _, sub := range r.memberSchemas(n, item.Key) {
 			r.charge(sub, item, depth+1, 0)
 		}
 		r.charge(n.UnevaluatedProperties, item, depth+1, 0)
@@ -149,25 +146,19 @@ func (r *Run) chargePattern(expression jsonschema.Regexp, text string) bool {
 	return r.spend(1 + p.size*len(text)/256)
 }
 
-// inPlace yields the subschemas that may apply to the same value as n, as those of $ref, allOf and anyOf do.
-func inPlace(n *node) iter.Seq[*node] {
-	return func(yield func(*node) bool) {
-		for _, group := range [...][]*node{{n.Ref, n.Then, n.Else}, n.AllOf, n.AnyOf, n.OneOf} {
-			for _, sub := range group {
-				if sub != nil && !yield(sub) {
-					return
-				}
-			}
+// eachInPlace visits the subschemas that may apply to the same value as n, as those of $ref, allOf and anyOf do. Some may be nil.
+func eachInPlace(n *node, visit func(*node)) {
+	for _, group := range [...][]*node{{n.Ref, n.Then, n.Else}, n.AllOf, n.AnyOf, n.OneOf} {
+		for _, sub := range group {
+			visit(sub)
 		}
-		for _, sub := range n.DependentSchemas {
-			if !yield(sub) {
-				return
-			}
-		}
-		for _, dependency := range n.Dependencies {
-			if sub, ok := dependency.(*node); ok && !yield(sub) {
-				return
-			}
+	}
+	for _, sub := range n.DependentSchemas {
+		visit(sub)
+	}
+	for _, dependency := range n.Dependencies {
+		if sub, ok := dependency.(*node); ok {
+			visit(sub)
 		}
 	}
 }
@@ -180,35 +171,19 @@ func itemSchema(n *node, index int) *node {
 	return n.Items2020
 }
 
-// memberSchemas yields the schemas that n gives the member with the given key.
-func (r *Run) memberSchemas(n *node, key string) iter.Seq[*node] {
-	return func(yield func(*node) bool) {
-		sub, declared := n.Properties[key]
-		if declared && !yield(sub) {
-			return
-		}
-		if len(n.PatternProperties) > 0 {
-			matches := r.patternSchemas(n, key)
-			declared = declared || len(matches) > 0
-			for _, sub := range matches {
-				if !yield(sub) {
-					return
-				}
-			}
-		}
-		if sub, ok := n.AdditionalProperties.(*node); ok && !declared {
-			yield(sub)
-		}
-	}
-}
-
-// patternSchemas returns the patternProperties of n that match key, in a fixed order.
-func (r *Run) patternSchemas(n *node, key string) (matches []*node) {
+// memberSchemas returns the schemas that n gives the member with the given key, in a fixed order.
+func (r *Run) memberSchemas(n *node, key string) (subs []*node) {
 	for expression, sub := range n.PatternProperties {
 		if r.chargePattern(expression, key) && expression.MatchString(key) {
-			matches = append(matches, sub)
+			subs = append(subs, sub)
 		}
 	}
-	slices.SortFunc(matches, byLocation)
-	return matches
+	slices.SortFunc(subs, byLocation)
+	if sub, declared := n.Properties[key]; declared {
+		return append([]*node{sub}, subs...)
+	}
+	if sub, ok := n.AdditionalProperties.(*node); ok && len(subs) == 0 {
+		return []*node{sub}
+	}
+	return subs
 }
