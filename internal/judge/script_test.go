@@ -218,7 +218,7 @@ var defaultJudge, _ = New(Config{})
 func attributesOf(d *digest.Digest) span.Attributes { return defaultJudge.AppendAttributes(nil, d) }
 
 func infoOf(name digest.Layer) digest.LayerInfo {
-	return defaultJudge.layers[slices.Index(passes.Names(), name)].info
+	return defaultJudge.layers[passes.Order(name)].info
 }
 
 func digestAll(j *Judge, spans []*span.Span) (digests []*digest.Digest) {

@@ -46,7 +46,7 @@ func (r *Result) metricCaveats() []string {
 	type caveat struct{ what, why string }
 	var order []caveat
 	metrics := map[caveat][]*Difference{}
-	for _, m := range metric.All {
+	for _, m := range metric.All() {
 		d := r.Metrics[m.Name]
 		missing := d.Baseline.Missing + d.Candidate.Missing
 		unexercised := d.Baseline.Seen+d.Candidate.Seen+missing == 0

@@ -49,7 +49,7 @@ func (r *Result) Opening() []report.Section {
 // withFindings returns the metrics with any of these findings, in the order of the report. Repeats are left out.
 func (r *Result) withFindings(findings ...Finding) (found []*Difference) {
 	for _, finding := range findings {
-		for _, m := range metric.All {
+		for _, m := range metric.All() {
 			if d := r.Metrics[m.Name]; d.Finding == finding && d.SameAs == "" {
 				found = append(found, d)
 			}

@@ -71,7 +71,7 @@ func (r *Result) testMetrics(tasks []task) {
 	r.Metrics = map[string]*Difference{}
 	var tested []*Difference
 	var ps []float64
-	for _, m := range metric.All {
+	for _, m := range metric.All() {
 		d := r.sample(m, tasks)
 		r.Metrics[m.Name] = d
 		switch like := r.Metrics[m.SimilarTo]; {

@@ -18,7 +18,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables/rowtest"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers"
 )
@@ -57,7 +57,7 @@ func release(version, n int) (all runs) {
 				Place: tables.Place{Trace: trace, Start: start, Turn: 1}, Model: "m", Outcome: tables.Usable, SystemHash: 1, ToolsHash: 2,
 				Usage: genai.Usage{Input: count.Of(900), Output: count.Of(100)}, Prefix: tables.Prefix{Messages: count.Of(1)},
 			}},
-			Verdicts: []tables.Verdict{{Layer: judge.Tool, Result: layers.Result{Verdict: layers.OK}}},
+			Verdicts: []tables.Verdict{{Layer: passes.Tool, Result: layers.Result{Verdict: layers.OK}}},
 		})
 	}
 	return all

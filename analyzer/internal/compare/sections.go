@@ -12,7 +12,8 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/stats"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usability"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 )
 
 // Body returns the sections that follow the opening. Some have no blocks.
@@ -144,8 +145,8 @@ func (r *Result) undetectedSection() report.Section {
 
 func (r *Result) layerSection() report.Section {
 	table := report.Table{Columns: append(report.Columns("Layer", "Arm"), usability.TallyColumns...)}
-	tallies := [2]map[judge.Layer]usability.Tally{r.Baseline.Tallies(), r.Candidate.Tallies()}
-	for _, layer := range judge.Layers {
+	tallies := [2]map[digest.Layer]usability.Tally{r.Baseline.Tallies(), r.Candidate.Tallies()}
+	for _, layer := range passes.Names() {
 		if tallies[baseline][layer] == (usability.Tally{}) && tallies[candidate][layer] == (usability.Tally{}) {
 			continue
 		}

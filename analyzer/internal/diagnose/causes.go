@@ -6,7 +6,9 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/pass"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/layers"
 	"github.com/spanmend/spanmend/layers/tool"
 )
@@ -63,21 +65,21 @@ var suggestions = map[Cause]string{
 
 // These stand in for a layer in the findings that come from no verdict.
 const (
-	layerCall    judge.Layer = "call"
-	layerToolRun judge.Layer = "tool_run"
-	layerCache   judge.Layer = "cache"
+	layerCall    digest.Layer = "call"
+	layerToolRun digest.Layer = "tool_run"
+	layerCache   digest.Layer = "cache"
 )
 
-var causeOfLayer = map[judge.Layer]Cause{
-	judge.Tool: reasonBadCall, judge.Output: reasonBadOutput, judge.Retrieval: reasonBadSearch,
-	judge.Memory: reasonBadMemory, judge.Plan: reasonNoProgress, judge.Code: reasonBadEdit,
-	judge.Reasoning: reasonSignature, judge.Context: reasonOverBudget, judge.Approval: reasonUnapproved,
+var causeOfLayer = map[digest.Layer]Cause{
+	passes.Tool: reasonBadCall, passes.Output: reasonBadOutput, passes.Retrieval: reasonBadSearch,
+	passes.Memory: reasonBadMemory, passes.Plan: reasonNoProgress, passes.Code: reasonBadEdit,
+	passes.Reasoning: reasonSignature, passes.Context: reasonOverBudget, passes.Approval: reasonUnapproved,
 }
 
 // A Kind says what went wrong, and where.
 type Kind struct {
-	Cause Cause       `json:"cause"`
-	Layer judge.Layer `json:"layer"`
+	Cause Cause        `json:"cause"`
+	Layer digest.Layer `json:"layer"`
 	// Detail narrows the cause: a reason, a repair, a tool's name.
 	Detail string `json:"detail,omitempty"`
 }
@@ -88,14 +90,14 @@ func kindOfVerdict(v *tables.Verdict, call *tables.Call) Kind {
 	if kind.Detail == "" && len(v.Operators) > 0 {
 		kind.Detail = v.Operators[0]
 	}
-	accepted, isEnum := v.Fact(judge.FactEnumValues)
-	named, promptRead := v.Fact(judge.FactEnumInPrompt)
+	accepted, isEnum := v.Fact(pass.FactEnumValues)
+	named, promptRead := v.Fact(pass.FactEnumInPrompt)
 	// A tool list gives the model its schemas, and so all their values.
-	schemaShown := v.Layer == judge.Tool && call != nil && call.ToolsHash != 0
+	schemaShown := v.Layer == passes.Tool && call != nil && call.ToolsHash != 0
 	switch {
 	case v.Reason == tool.ReasonStorm:
 		kind.Cause, kind.Detail = reasonStorm, v.Tool
-	case call != nil && call.Finish == genai.FinishLength && v.Verdict == layers.Rejected && judge.JudgesReply(v.Layer):
+	case call != nil && call.Finish == genai.FinishLength && v.Verdict == layers.Rejected && passes.JudgesReply(v.Layer):
 		kind.Cause, kind.Detail = reasonCut, ""
 	case slices.Contains(v.Operators, tool.OperatorScavenge):
 		kind.Cause, kind.Detail = reasonLeakedCall, v.Model
@@ -118,7 +120,7 @@ func kindOfCall(call *tables.Call) (Kind, bool) {
 		kind.Cause = reasonFiltered
 	case call.Outcome == tables.Empty:
 		kind.Cause = reasonEmptyReply
-	case call.Signs&judge.AnnouncedStep != 0:
+	case call.Signs&digest.AnnouncedStep != 0:
 		kind.Cause = reasonAnnounced
 	}
 	return kind, kind.Cause != ""

@@ -25,7 +25,8 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/pass"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/layers"
 )
 
@@ -182,15 +183,15 @@ func (s *Step) findFaults(last lastSuccesses) {
 			continue
 		}
 		f := add(kindOfVerdict(v, s.call), v)
-		if written, ok := v.Fact(judge.FactInvalidValues); ok {
+		if written, ok := v.Fact(pass.FactInvalidValues); ok {
 			f.labels = written.List
 		}
 		// A trace does not show whether the application made such a repair itself.
-		if (v.Layer == judge.Output || v.Layer == judge.Memory) && v.Kind == layers.Exact {
+		if (v.Layer == passes.Output || v.Layer == passes.Memory) && v.Kind == layers.Exact {
 			f.Fate = Aside
 		}
 		// A request that was answered although it passed a budget cost money, and stopped nothing.
-		if v.Layer == judge.Context && s.call != nil && s.call.Outcome != tables.Errored {
+		if v.Layer == passes.Context && s.call != nil && s.call.Outcome != tables.Errored {
 			f.Fate = Aside
 		}
 	}
@@ -201,7 +202,7 @@ func (s *Step) findFaults(last lastSuccesses) {
 		kind, found := kindOfCall(s.call)
 		// A verdict may already explain it: a bad signature or an overflow explains an error, and a rejected reply a cut at the token limit.
 		explained := slices.ContainsFunc(s.Findings, func(f *Finding) bool {
-			return f.Cause == kind.Cause || kind.Cause == reasonCallFailed && (f.Layer == judge.Reasoning || f.Layer == judge.Context)
+			return f.Cause == kind.Cause || kind.Cause == reasonCallFailed && (f.Layer == passes.Reasoning || f.Layer == passes.Context)
 		})
 		if found && !explained {
 			add(kind, nil)

@@ -12,7 +12,9 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/tables/rowtest"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/pass"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/layers"
 )
 
@@ -29,7 +31,7 @@ func (s script) call(edits ...func(*tables.Call)) script {
 func (s script) turn() script                        { return script{s.Turn()} }
 func (s script) run(tool string, failed bool) script { return script{s.Run(tool, failed)} }
 
-func (s script) judge(layer judge.Layer, tool string, result layers.Result) script {
+func (s script) judge(layer digest.Layer, tool string, result layers.Result) script {
 	return script{s.Judge(layer, tool, result)}
 }
 
@@ -40,9 +42,9 @@ func (s script) ended(success bool) *rowtest.Script {
 
 func enum(named int64, written ...string) layers.Result {
 	result := rowtest.Rejected("schema")
-	result.Evidence = []layers.Fact{{Name: judge.FactEnumValues, Count: 8}, {Name: judge.FactEnumInPrompt, Count: named}}
+	result.Evidence = []layers.Fact{{Name: pass.FactEnumValues, Count: 8}, {Name: pass.FactEnumInPrompt, Count: named}}
 	if written != nil {
-		result.Evidence = append(result.Evidence, layers.Fact{Name: judge.FactInvalidValues, List: written})
+		result.Evidence = append(result.Evidence, layers.Fact{Name: pass.FactInvalidValues, List: written})
 	}
 	return result
 }
@@ -51,7 +53,7 @@ func TestFindings(t *testing.T) {
 	s := func() script { return newScript("c") }
 	cut := func(c *tables.Call) { c.Finish, c.Outcome = genai.FinishLength, tables.Unusable }
 	empty := func(c *tables.Call) { c.Outcome = tables.Empty }
-	announces := func(c *tables.Call) { c.Signs |= judge.AnnouncedStep }
+	announces := func(c *tables.Call) { c.Signs |= digest.AnnouncedStep }
 	acts := func(c *tables.Call) { c.ToolCalls = 1 }
 	otherAgent := func(c *tables.Call) { c.Agent = "other" }
 	same, refused, leak := rowtest.Request(7), rowtest.Refused(1), rowtest.Repaired("scavenge")
@@ -61,24 +63,24 @@ func TestFindings(t *testing.T) {
 		script script
 		want   string
 	}{
-		"healthy":                     {s().call(acts).judge(judge.Tool, "t", ok).run("t", false).call(), ""},
-		"unchecked is no fault":       {s().call().judge(judge.Tool, "t", layers.Result{Verdict: layers.Unchecked}), ""},
+		"healthy":                     {s().call(acts).judge(passes.Tool, "t", ok).run("t", false).call(), ""},
+		"unchecked is no fault":       {s().call().judge(passes.Tool, "t", layers.Result{Verdict: layers.Unchecked}), ""},
 		"cancelled is no fault":       {s().call(cut, func(c *tables.Call) { c.Outcome = tables.Cancelled }), ""},
-		"enum, some named":            {s().call().judge(judge.Output, "", enum(3)), "1 enum-not-in-prompt: the prompt names 3 of 8 values"},
-		"enum, all named":             {s().call().judge(judge.Output, "", enum(8)), "1 bad-output: schema"},
-		"enum in a tool list":         {s().call().judge(judge.Tool, "t", enum(0)), "1 bad-tool-call: schema"},
-		"output, retried":             {s().call().judge(judge.Output, "", enum(8)).call().judge(judge.Output, "", ok), "1 bad-output: schema+"},
-		"output, next question":       {s().call().judge(judge.Output, "", enum(8)).turn().call().judge(judge.Output, "", ok), "1 bad-output: schema"},
-		"output, same request":        {s().call(same).judge(judge.Output, "", enum(8)).turn().call(same), "1 bad-output: schema+"},
-		"fenced output":               {s().call().judge(judge.Output, "", rowtest.Repaired("fence")), "1 bad-output: fence~"},
-		"stale memory":                {s().call().judge(judge.Memory, "", rowtest.Repaired("fold_stale")), "1 bad-memory: fold_stale~"},
-		"over budget, answered":       {s().call().judge(judge.Context, "", rowtest.Repaired("cut_history")), "1 context-over-budget: cut_history~"},
-		"over budget, refused":        {s().call(refused).judge(judge.Context, "", rowtest.Repaired("cut_history")), "1 context-over-budget: cut_history"},
-		"leak":                        {s().call().judge(judge.Tool, "t", leak).turn().call().judge(judge.Tool, "u", ok), "1 call-in-text: claude-sonnet-4-5"},
-		"leak that ran":               {s().call().judge(judge.Tool, "t", leak).run("t", false), "1 call-in-text: claude-sonnet-4-5+"},
-		"leak, called later":          {s().call().judge(judge.Tool, "t", leak).turn().call().judge(judge.Tool, "t", ok), "1 call-in-text: claude-sonnet-4-5+"},
-		"unknown tool, put right":     {s().call().judge(judge.Tool, "x", rowtest.Rejected("unknown-tool")).call().judge(judge.Tool, "t", ok), "1 bad-tool-call: unknown-tool+"},
-		"cut call":                    {s().call(cut).judge(judge.Tool, "t", rowtest.Rejected("truncated")), "1 cut-at-max-tokens"},
+		"enum, some named":            {s().call().judge(passes.Output, "", enum(3)), "1 enum-not-in-prompt: the prompt names 3 of 8 values"},
+		"enum, all named":             {s().call().judge(passes.Output, "", enum(8)), "1 bad-output: schema"},
+		"enum in a tool list":         {s().call().judge(passes.Tool, "t", enum(0)), "1 bad-tool-call: schema"},
+		"output, retried":             {s().call().judge(passes.Output, "", enum(8)).call().judge(passes.Output, "", ok), "1 bad-output: schema+"},
+		"output, next question":       {s().call().judge(passes.Output, "", enum(8)).turn().call().judge(passes.Output, "", ok), "1 bad-output: schema"},
+		"output, same request":        {s().call(same).judge(passes.Output, "", enum(8)).turn().call(same), "1 bad-output: schema+"},
+		"fenced output":               {s().call().judge(passes.Output, "", rowtest.Repaired("fence")), "1 bad-output: fence~"},
+		"stale memory":                {s().call().judge(passes.Memory, "", rowtest.Repaired("fold_stale")), "1 bad-memory: fold_stale~"},
+		"over budget, answered":       {s().call().judge(passes.Context, "", rowtest.Repaired("cut_history")), "1 context-over-budget: cut_history~"},
+		"over budget, refused":        {s().call(refused).judge(passes.Context, "", rowtest.Repaired("cut_history")), "1 context-over-budget: cut_history"},
+		"leak":                        {s().call().judge(passes.Tool, "t", leak).turn().call().judge(passes.Tool, "u", ok), "1 call-in-text: claude-sonnet-4-5"},
+		"leak that ran":               {s().call().judge(passes.Tool, "t", leak).run("t", false), "1 call-in-text: claude-sonnet-4-5+"},
+		"leak, called later":          {s().call().judge(passes.Tool, "t", leak).turn().call().judge(passes.Tool, "t", ok), "1 call-in-text: claude-sonnet-4-5+"},
+		"unknown tool, put right":     {s().call().judge(passes.Tool, "x", rowtest.Rejected("unknown-tool")).call().judge(passes.Tool, "t", ok), "1 bad-tool-call: unknown-tool+"},
+		"cut call":                    {s().call(cut).judge(passes.Tool, "t", rowtest.Rejected("truncated")), "1 cut-at-max-tokens"},
 		"cut prose":                   {s().call(cut).turn().call(), "1 cut-at-max-tokens"},
 		"cut, continued":              {s().call(cut).call(), "1 cut-at-max-tokens+"},
 		"filtered":                    {s().call(func(c *tables.Call) { c.Finish = genai.FinishFiltered }), "1 content-filter"},
@@ -87,14 +89,14 @@ func TestFindings(t *testing.T) {
 		"announced":                   {s().call(acts).call(announces).turn().call(), "2 announced-then-stopped"},
 		"announced, nudged":           {s().call(announces).turn().call(acts), "1 announced-then-stopped+"},
 		"error, retried":              {s().call(refused).call(), "1 call-failed+"},
-		"signature is the error":      {s().call(refused).judge(judge.Reasoning, "", rowtest.Rejected("missing-signature")), "1 dropped-signature: missing-signature"},
-		"signature, then whole":       {s().call().judge(judge.Reasoning, "", rowtest.Repaired("restore_signature")).call().judge(judge.Reasoning, "", ok), "1 dropped-signature: restore_signature+"},
+		"signature is the error":      {s().call(refused).judge(passes.Reasoning, "", rowtest.Rejected("missing-signature")), "1 dropped-signature: missing-signature"},
+		"signature, then whole":       {s().call().judge(passes.Reasoning, "", rowtest.Repaired("restore_signature")).call().judge(passes.Reasoning, "", ok), "1 dropped-signature: restore_signature+"},
 		"tool failed":                 {s().call().run("t", true).run("u", false), "2 tool-failed: t"},
 		"tool, second try":            {s().call().run("t", true).turn().run("t", false), "2 tool-failed: t+"},
-		"loop, then a failure":        {s().call().run("t", false).judge(judge.Plan, "t", rowtest.Rejected("loop")).run("u", true).judge(judge.Plan, "u", ok), "2 no-progress: loop, 3 tool-failed: u"},
-		"loop, left":                  {s().call().run("t", false).judge(judge.Plan, "t", rowtest.Rejected("loop")).run("u", false).judge(judge.Plan, "u", ok), "2 no-progress: loop+"},
-		"storm":                       {s().call().judge(judge.Tool, "t", rowtest.Rejected("storm")).run("t", false), "1 storm: t"},
-		"approval is never made good": {s().call().judge(judge.Approval, "t", rowtest.Rejected("refused")).call().judge(judge.Approval, "t", ok), "1 unapproved-action: refused"},
+		"loop, then a failure":        {s().call().run("t", false).judge(passes.Plan, "t", rowtest.Rejected("loop")).run("u", true).judge(passes.Plan, "u", ok), "2 no-progress: loop, 3 tool-failed: u"},
+		"loop, left":                  {s().call().run("t", false).judge(passes.Plan, "t", rowtest.Rejected("loop")).run("u", false).judge(passes.Plan, "u", ok), "2 no-progress: loop+"},
+		"storm":                       {s().call().judge(passes.Tool, "t", rowtest.Rejected("storm")).run("t", false), "1 storm: t"},
+		"approval is never made good": {s().call().judge(passes.Approval, "t", rowtest.Rejected("refused")).call().judge(passes.Approval, "t", ok), "1 unapproved-action: refused"},
 		"replayed forever": {s().call(same, refused).call(same, refused).call(same, refused),
 			"1 call-failed, 2 call-failed, 2 replayed-request: after error~, 3 call-failed, 3 replayed-request: after error~"},
 		"replayed once":        {s().call(same, refused).call(same, refused), "1 call-failed, 2 call-failed"},
@@ -120,7 +122,7 @@ func TestFindings(t *testing.T) {
 }
 
 func TestEveryCauseHasASuggestion(t *testing.T) {
-	for _, layer := range judge.Layers {
+	for _, layer := range passes.Names() {
 		if suggestions[causeOfLayer[layer]] == "" {
 			t.Errorf("no suggestion for layer %s", layer)
 		}
@@ -137,12 +139,12 @@ func TestArchive(t *testing.T) {
 	late := newScript("b")
 	late.Wait(time.Hour)
 	d := Build(rowtest.Set(
-		newScript("silent").call().judge(judge.Tool, "", layers.Result{Verdict: layers.Unchecked}).ended(false),
+		newScript("silent").call().judge(passes.Tool, "", layers.Result{Verdict: layers.Unchecked}).ended(false),
 		newScript("fine").call().ended(true),
 		newScript("lucky").call().run("t", true).run("u", true).ended(true),
 		unfinished.Script,
-		newScript("a").call().judge(judge.Output, "", enum(0, "Urgent ", "misc")).ended(false),
-		late.call().call().judge(judge.Output, "", enum(0, "misc")).run("t", true).ended(false),
+		newScript("a").call().judge(passes.Output, "", enum(0, "Urgent ", "misc")).ended(false),
+		late.call().call().judge(passes.Output, "", enum(0, "misc")).run("t", true).ended(false),
 	), Options{Outcomes: results})
 
 	if want := (Counts{WithOutcome: 5, Failed: 3, Explained: 2, Flagged: 4, FlaggedWithOutcome: 3, Unchecked: 1, Incomplete: 1}); d.Counts != want {

@@ -7,13 +7,13 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
 // A Group is the findings with one cause in one layer, across the archive.
 type Group struct {
-	Cause Cause       `json:"cause"`
-	Layer judge.Layer `json:"layer"`
+	Cause Cause        `json:"cause"`
+	Layer digest.Layer `json:"layer"`
 	// Runs have such a finding. It is the first fault in First of them, and FirstInFailed of those failed.
 	Runs          int64 `json:"runs"`
 	First         int64 `json:"first_in_runs"`

@@ -2,14 +2,15 @@ package diagnose
 
 import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/layers"
 )
 
 // A success describes a step that went right, such as "this tool ran" or "this agent replied in turn 3". It is a
 // map key: a step is recorded under each combination of fields by which recovered may look for it.
 type success struct {
-	layer       judge.Layer
+	layer       digest.Layer
 	tool, agent string
 	turn        int
 	request     uint64
@@ -20,8 +21,8 @@ type lastSuccesses map[success]int
 
 // These stand in for a layer in the successes of model calls.
 const (
-	replied    judge.Layer = "answered"
-	calledTool judge.Layer = "acted"
+	replied    digest.Layer = "answered"
+	calledTool digest.Layer = "acted"
 )
 
 func findLastSuccesses(steps []*Step) lastSuccesses {
@@ -73,9 +74,9 @@ func (last lastSuccesses) recovered(s *Step, kind Kind, v *tables.Verdict) bool 
 	switch {
 	case v == nil:
 		return later(success{layer: replied, agent: s.Agent, turn: s.Turn})
-	case v.Layer == judge.Output:
+	case v.Layer == passes.Output:
 		return later(success{layer: v.Layer, agent: s.Agent, turn: s.Turn})
-	case v.Layer == judge.Tool:
+	case v.Layer == passes.Tool:
 		// The application ran the tool after all, or the model made a valid call: of any tool in this turn, or of this tool at any time.
 		return later(success{layer: layerToolRun, tool: v.Tool}) || later(success{layer: v.Layer, agent: s.Agent, turn: s.Turn}) ||
 			v.Tool != "" && later(success{layer: v.Layer, tool: v.Tool})

@@ -14,7 +14,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables/rowtest"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/layers"
 )
 
@@ -28,7 +28,7 @@ func conversations(n, edited int, change edit) *tables.Set {
 	for i := range n {
 		c := &tables.Conversation{
 			Calls:    []tables.Call{{Model: "m", Usage: genai.Usage{Input: count.Of(2), Output: count.Of(1)}}},
-			Verdicts: []tables.Verdict{{Layer: judge.Tool, Result: layers.Result{Verdict: layers.OK}}},
+			Verdicts: []tables.Verdict{{Layer: passes.Tool, Result: layers.Result{Verdict: layers.OK}}},
 		}
 		if i < edited {
 			change(c)

@@ -7,7 +7,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
 // A Compaction is a call whose history was shortened.
@@ -33,7 +33,7 @@ func (s *step) compacts() bool {
 	}
 	rewritten := s.Prefix.Change == tables.MessagesChanged ||
 		s.Prefix.Change == tables.SystemChanged && s.Prefix.Messages.Value() < s.previous.Prefix.Messages.Value()
-	return s.Signs&judge.Compacted != 0 || rewritten && s.Signs&judge.CarriesHistory != 0 && 10*s.input() <= 9*s.previousInput()
+	return s.Signs&digest.Compacted != 0 || rewritten && s.Signs&digest.CarriesHistory != 0 && 10*s.input() <= 9*s.previousInput()
 }
 
 func compactionsIn(c *conversation) (found []Compaction) {

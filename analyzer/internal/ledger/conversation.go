@@ -8,7 +8,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -138,7 +138,7 @@ func turnsOf(c *tables.Conversation, steps []step) []*Turn {
 
 func (s *step) context() Context {
 	switch {
-	case s.Signs&(judge.Compacted|judge.CarriesHistory) != 0:
+	case s.Signs&(digest.Compacted|digest.CarriesHistory) != 0:
 		return Resumed
 	case s.Prefix.Messages.Value() > 0:
 		return Fresh

@@ -26,7 +26,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/replay"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
 // Options says what to build.
@@ -94,7 +94,7 @@ func Build(set *tables.Set, options Options) *Ledger {
 
 func (l *Ledger) countMissingEvidence(c *conversation) {
 	for _, s := range c.byTurn {
-		if !s.Aggregate && (!s.Prefix.Messages.Known() || s.Signs&judge.HistoryOnServer != 0) {
+		if !s.Aggregate && (!s.Prefix.Messages.Known() || s.Signs&digest.HistoryOnServer != 0) {
 			l.Unrecorded++
 		}
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/tables/rowtest"
 	"github.com/spanmend/spanmend/internal/count"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 )
 
 func fresh(c *tables.Call) {
@@ -134,13 +135,13 @@ func TestWaste(t *testing.T) {
 	type scripts = []*rowtest.Script
 	same, calls := rowtest.Request(7), func(c *tables.Call) { c.ToolCalls = 1 }
 	rejected := func(id string, wait time.Duration) *rowtest.Script {
-		return rowtest.New(id).Wait(wait).Call(1000, 0, 0, same).Judge(judge.Output, "", rowtest.Rejected("schema"))
+		return rowtest.New(id).Wait(wait).Call(1000, 0, 0, same).Judge(passes.Output, "", rowtest.Rejected("schema"))
 	}
 	fenced := func() *rowtest.Script {
-		return script().Call(1000, 0, 0, same).Judge(judge.Output, "", rowtest.Repaired("fence"))
+		return script().Call(1000, 0, 0, same).Judge(passes.Output, "", rowtest.Repaired("fence"))
 	}
 	badCall := func() *rowtest.Script {
-		return script().Call(1000, 0, 0, calls).Judge(judge.Tool, "t", rowtest.Repaired("syntax"))
+		return script().Call(1000, 0, 0, calls).Judge(passes.Tool, "t", rowtest.Repaired("syntax"))
 	}
 	unfinished, sampled := script().Call(9000, 0, 9000), script().Call(9000, 0, 9000)
 	continued := script().Call(9000, 0, 9000)
@@ -151,10 +152,10 @@ func TestWaste(t *testing.T) {
 	}{
 		"replays are not also rejections": {scripts{rejected("b", time.Hour), rejected("a", 0), rejected("c", 2*time.Hour)},
 			"replayed 2 2200 $0.0090; rejected_output output 1 1100 $0.0045"},
-		"a rejection's write is not also unread": {scripts{script().Call(1000, 0, 1000).Judge(judge.Tool, "", rowtest.Rejected("unknown-tool"))},
+		"a rejection's write is not also unread": {scripts{script().Call(1000, 0, 1000).Judge(passes.Tool, "", rowtest.Rejected("unknown-tool"))},
 			"rejected_output tool 1 1100 $0.0053"},
-		"storm":                {scripts{script().Call(1000, 0, 0, gateway).Judge(judge.Tool, "", rowtest.Rejected("storm"))}, "storm 1 1100 n/a"},
-		"advice is no waste":   {scripts{script().Call(1000, 0, 0).Judge(judge.Plan, "", rowtest.Rejected("stall"))}, ""},
+		"storm":                {scripts{script().Call(1000, 0, 0, gateway).Judge(passes.Tool, "", rowtest.Rejected("storm"))}, "storm 1 1100 n/a"},
+		"advice is no waste":   {scripts{script().Call(1000, 0, 0).Judge(passes.Plan, "", rowtest.Rejected("stall"))}, ""},
 		"asked again":          {scripts{fenced().Turn().Call(2000, 0, 0, same)}, "needless_retry 1 2100 $0.0075"},
 		"told to fix it":       {scripts{fenced().Call(2000, 0, 0)}, "needless_retry 1 2100 $0.0075"},
 		"next question":        {scripts{fenced().Turn().Call(2000, 0, 0)}, ""},
@@ -209,7 +210,7 @@ func TestCompaction(t *testing.T) {
 		"compacts again": {compacted().Call(10_000, 0, 0, rewritten), `"rewrite_cost_usd":0.069,"savings_usd":0.024`},
 		"no cache":       {script().Call(100_000, 0, 0).Call(20_000, 0, 0, rewritten), `"rewritten_tokens":0,"rewrite_cost_usd":0,"savings_usd":0.24,"paid_back_after_turns":0`},
 		"unreported":     {before().Call(20_000, -1, -1, rewritten), `"tokens_saved":80000,"rewritten_tokens":null,"rewrite_cost_usd":null,"savings_usd":null`},
-		"the span says":  {before().Call(99_000, 0, 0, unseen, func(c *tables.Call) { c.Signs |= judge.Compacted }), `"tokens_saved":1000`},
+		"the span says":  {before().Call(99_000, 0, 0, unseen, func(c *tables.Call) { c.Signs |= digest.Compacted }), `"tokens_saved":1000`},
 		"summary in system": {before().Call(20_000, 0, 0, systemChanged, func(c *tables.Call) { c.Prefix.Messages = count.Count{} }),
 			`"tokens_saved":80000`},
 		"shorter system": {before().Call(20_000, 0, 0, systemChanged), `[]`},
@@ -254,8 +255,8 @@ func TestImpossibleCounts(t *testing.T) {
 
 func TestSectionsShowEveryPart(t *testing.T) {
 	s := script().Call(100_000, 0, 100_000).Turn().Call(20_000, 0, 0, rowtest.Changed(tables.MessagesChanged)).
-		Turn().Call(9000, 0, 0, fresh, rowtest.Request(7), func(c *tables.Call) { c.MaxTokens = count.Of(5) }).Judge(judge.Output, "", rowtest.Rejected("schema")).
-		Call(9000, 0, 0, fresh, rowtest.Request(7)).Judge(judge.Output, "", rowtest.Rejected("schema"))
+		Turn().Call(9000, 0, 0, fresh, rowtest.Request(7), func(c *tables.Call) { c.MaxTokens = count.Of(5) }).Judge(passes.Output, "", rowtest.Rejected("schema")).
+		Call(9000, 0, 0, fresh, rowtest.Request(7)).Judge(passes.Output, "", rowtest.Rejected("schema"))
 	s.SampleRate, s.Mismatches = 0.5, []tables.Mismatch{{Reported: 2, Actual: 1}}
 	l := build(s)
 	for opened, parts := range map[bool][]string{

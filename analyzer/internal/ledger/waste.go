@@ -13,7 +13,8 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers"
 	"github.com/spanmend/spanmend/layers/tool"
@@ -41,7 +42,7 @@ const (
 type Waste struct {
 	Heading Heading `json:"heading"`
 	// Layer is set for RejectedOutput.
-	Layer judge.Layer `json:"layer,omitempty"`
+	Layer digest.Layer `json:"layer,omitempty"`
 	Loss
 	// Example is the first such call.
 	Example Example `json:"example"`
@@ -49,7 +50,7 @@ type Waste struct {
 
 type wasteKey struct {
 	heading Heading
-	layer   judge.Layer
+	layer   digest.Layer
 }
 
 // A preamble is the tools and system prompt that open a request, which conversations may share in the cache.
@@ -156,7 +157,7 @@ func retries(c *tables.Conversation, s *step, fault *tables.Verdict) bool {
 		return true
 	case s.Turn != p.Turn || s.Prefix.Change != tables.Extends:
 		return false
-	case fault.Layer == judge.Output:
+	case fault.Layer == passes.Output:
 		return p.ToolCalls == 0
 	}
 	first := sort.Search(len(c.ToolRuns), func(i int) bool { return !c.ToolRuns[i].Start.Before(p.Start) })

@@ -1,7 +1,7 @@
 // Package metric defines the figures that compare tests and the gate checks.
 // Scan gives the conversations, and Measure reduces each to a Run. A Metric then
 // takes one Reading from a Run, or sums many into a Figure, which its Unit
-// formats. A new metric is one line in All.
+// formats. A new metric is one line in outcomeMetrics or usageMetrics.
 package metric
 
 import (
@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/report"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 )
 
 // Success is the name of the metric that needs outcomes.
@@ -45,12 +45,16 @@ const (
 )
 
 // All lists the metrics in the order in which reports show them.
-var All = slices.Concat([]Metric{
+func All() []Metric { return slices.Concat(outcomeMetrics, layerMetrics(), usageMetrics) }
+
+var outcomeMetrics = []Metric{
 	{Name: Success, Title: "task success", Unit: Runs, HigherIsBetter: true, Read: (*Run).success, missingText: "conversations have no outcome"},
 	{Name: "early_stops", Title: "early stops", Unit: Runs, Read: func(r *Run) Reading { return r.earlyStop }, missingText: "conversations have a final reply that was not recorded whole"},
 	{Name: "failed_calls", Title: "failed calls", Unit: Share, Read: (*Run).failedCalls},
 	{Name: replay, Title: "reasoning replay", Unit: Share, HigherIsBetter: true, OfLayer: true, Read: (*Run).intactReplays, missingText: missingVerdict},
-}, layerMetrics(), []Metric{
+}
+
+var usageMetrics = []Metric{
 	{Name: "cost_per_conversation", Title: "cost per conversation", Unit: Dollars, Read: (*Run).cost, missingText: missingPrice},
 	{Name: "cost_per_success", Title: "cost per success", Unit: Dollars, PerSuccess: true, Read: perSuccess((*Run).cost), missingText: missingPrice + orOutcome},
 	{Name: "tokens_per_conversation", Title: "tokens per conversation", Unit: Tokens, Read: (*Run).tokens, missingText: missingUsage},
@@ -60,14 +64,14 @@ var All = slices.Concat([]Metric{
 	{Name: "cache_write_share", Title: "cache write share", Unit: Share, Neutral: true, Read: func(r *Run) Reading { return r.cacheWrite }, missingText: "calls do not report cache writes"},
 	{Name: "calls_per_conversation", Title: "calls per conversation", Unit: Calls, Read: (*Run).calls, missingText: "conversations do not show their calls one by one"},
 	{Name: "duration", Title: "duration", Unit: Seconds, Read: (*Run).seconds, missingText: "conversations have no times"},
-})
+}
 
 func layerMetrics() (metrics []Metric) {
-	for _, layer := range judge.Layers {
+	for _, layer := range passes.Names() {
 		without := Metric{Name: "usability." + string(layer), Title: string(layer) + " usability", Unit: Share, HigherIsBetter: true, OfLayer: true, Read: usable(layer, false), missingText: missingVerdict}
 		with := without
 		with.Name, with.Title, with.SimilarTo, with.Read = "usability_with_repair."+string(layer), without.Title+" with repair", without.Name, usable(layer, true)
-		if layer == judge.Reasoning {
+		if layer == passes.Reasoning {
 			without.SimilarTo = replay
 		}
 		metrics = append(metrics, without, with)
@@ -78,7 +82,7 @@ func layerMetrics() (metrics []Metric) {
 // Named returns the metric of that name, or an error that lists the names.
 func Named(name string) (Metric, error) {
 	var names []string
-	for _, metric := range All {
+	for _, metric := range All() {
 		if metric.Name == name {
 			return metric, nil
 		}
@@ -89,7 +93,7 @@ func Named(name string) (Metric, error) {
 			names = append(names, metric.Name)
 		}
 	}
-	return Metric{}, fmt.Errorf("%q is none of %s; the layers are %s", name, strings.Join(names, ", "), strings.Trim(fmt.Sprint(judge.Layers), "[]"))
+	return Metric{}, fmt.Errorf("%q is none of %s; the layers are %s", name, strings.Join(names, ", "), strings.Trim(fmt.Sprint(passes.Names()), "[]"))
 }
 
 // A Figure is a metric over one set of conversations.

@@ -14,7 +14,8 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables/rowtest"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/layers"
 )
 
@@ -35,8 +36,8 @@ func unknownModel(c *tables.Call) { c.Model = "no-such-model" }
 func aggregate(c *tables.Call)    { c.Aggregate = true }
 func secondThread(c *tables.Call) { c.Prefix.Thread = 2 }
 func thirdThread(c *tables.Call)  { c.Prefix.Thread = 3 }
-func announces(c *tables.Call)    { c.Signs = judge.AnnouncedStep }
-func emptyReply(c *tables.Call)   { c.Signs = judge.EmptyReply }
+func announces(c *tables.Call)    { c.Signs = digest.AnnouncedStep }
+func emptyReply(c *tables.Call)   { c.Signs = digest.EmptyReply }
 func redacted(c *tables.Call)     { c.ReplyLoss = genai.Redacted }
 
 func measure(t *testing.T, outcome outcomes.Outcome, calls ...tables.Call) *Run {
@@ -50,7 +51,7 @@ func measure(t *testing.T, outcome outcomes.Outcome, calls ...tables.Call) *Run 
 		{Verdict: layers.OK, Skipped: []string{"schema"}}, {Verdict: layers.Repaired, Kind: layers.Exact}, {Verdict: layers.Repaired, Kind: layers.Advice},
 		{Verdict: layers.Rejected}, {Verdict: layers.Unchecked},
 	} {
-		c.Verdicts = append(c.Verdicts, tables.Verdict{Layer: judge.Reasoning, Result: result})
+		c.Verdicts = append(c.Verdicts, tables.Verdict{Layer: passes.Reasoning, Result: result})
 	}
 	return Measure(slices.Collect(Scan(prices.Price(rowtest.SetOf(c))))[0], outcome)
 }

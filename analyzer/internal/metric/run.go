@@ -11,7 +11,8 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usability"
 	"github.com/spanmend/spanmend/internal/count"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -47,7 +48,7 @@ func Scan(set *tables.Set, others ...tables.Selection) iter.Seq[*tables.Conversa
 func Measure(c *tables.Conversation, outcome outcomes.Outcome) *Run {
 	run := &Run{
 		Outcome: outcome, SampleRate: c.SampleRate, Gap: c.Gap,
-		duration: c.End.Sub(c.Start), layers: make([]usability.Tally, len(judge.Layers)),
+		duration: c.End.Sub(c.Start), layers: make([]usability.Tally, len(passes.Table)),
 		growth: growth(c), earlyStop: earlyStop(c),
 	}
 	failed := map[span.ID]bool{}
@@ -65,11 +66,11 @@ func Measure(c *tables.Conversation, outcome outcomes.Outcome) *Run {
 	}
 	for i := range c.Verdicts {
 		v := &c.Verdicts[i]
-		if layer := slices.Index(judge.Layers, v.Layer); layer >= 0 {
+		if layer := passes.Order(v.Layer); layer >= 0 {
 			run.layers[layer].Add(&v.Result)
 		}
 		// Failed calls are left out: every dialect shows that a provider refused replayed reasoning, but only some that it was intact.
-		if v.Layer == judge.Reasoning && !failed[v.Span] {
+		if v.Layer == passes.Reasoning && !failed[v.Span] {
 			run.replays.Add(&v.Result)
 		}
 	}
@@ -163,7 +164,7 @@ func earlyStop(c *tables.Conversation) Reading {
 		}
 		turn = call.Turn
 		switch {
-		case call.Signs&(judge.AnnouncedStep|judge.EmptyReply) != 0:
+		case call.Signs&(digest.AnnouncedStep|digest.EmptyReply) != 0:
 			return yesOrNo(true)
 		case call.ReplyLoss != "" && call.Outcome != tables.Errored:
 			reading = missing
@@ -215,8 +216,8 @@ func perSuccess(read func(*Run) Reading) func(*Run) Reading {
 	}
 }
 
-func usable(layer judge.Layer, withRepair bool) func(*Run) Reading {
-	index := slices.Index(judge.Layers, layer)
+func usable(layer digest.Layer, withRepair bool) func(*Run) Reading {
+	index := passes.Order(layer)
 	return func(r *Run) Reading {
 		tally := r.layers[index]
 		if withRepair {

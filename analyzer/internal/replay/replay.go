@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers"
 )
@@ -71,7 +72,7 @@ func ReplyFaults(c *tables.Conversation) map[span.Key]*tables.Verdict {
 	faults := map[span.Key]*tables.Verdict{}
 	for i := range c.Verdicts {
 		v := &c.Verdicts[i]
-		if !v.Verdict.Faulty() || !judge.JudgesReply(v.Layer) {
+		if !v.Verdict.Faulty() || !passes.JudgesReply(v.Layer) {
 			continue
 		}
 		if worst := faults[Key(&v.Place)]; worst == nil || v.Verdict.Worse(worst.Verdict) {
@@ -94,7 +95,7 @@ func (f *finder) add(c *tables.Conversation) {
 	faults := ReplyFaults(c)
 	for i := range c.Calls {
 		call := &c.Calls[i]
-		if call.RequestHash == 0 || call.Signs&judge.HistoryOnServer != 0 || call.Outcome == tables.Cancelled {
+		if call.RequestHash == 0 || call.Signs&digest.HistoryOnServer != 0 || call.Outcome == tables.Cancelled {
 			continue
 		}
 		a := attempt{

@@ -8,7 +8,8 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/tables/rowtest"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 )
 
 func TestFind(t *testing.T) {
@@ -18,14 +19,14 @@ func TestFind(t *testing.T) {
 			Call(100, 0, 0, append([]func(*tables.Call){rowtest.Request(7)}, edits...)...)
 	}
 	rejected := func(minute int, reason string) *rowtest.Script {
-		return job(minute).Judge(judge.Tool, "", rowtest.Repaired("syntax")).Judge(judge.Output, "", rowtest.Rejected(reason))
+		return job(minute).Judge(passes.Tool, "", rowtest.Repaired("syntax")).Judge(passes.Output, "", rowtest.Rejected(reason))
 	}
 	refused, otherService := rowtest.Refused(1), job(1, rowtest.Refused(1))
 	otherService.Service = "other"
 	outcome := func(o tables.Outcome) func(*tables.Call) {
 		return func(c *tables.Call) { c.Outcome, c.Finish = o, genai.FinishLength }
 	}
-	onServer := func(c *tables.Call) { c.Signs = judge.HistoryOnServer }
+	onServer := func(c *tables.Call) { c.Signs = digest.HistoryOnServer }
 	for name, c := range map[string]struct {
 		scripts scripts
 		want    string

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/usability"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 )
 
 // Sections shows the groups: each layer's usability, then calls and tokens, or for tools their runs.
@@ -17,7 +17,7 @@ func (s *Split) Sections() []report.Section {
 	}
 	by := " by " + strings.Join(s.keys, " and ")
 	var sections []report.Section
-	for _, layer := range judge.Layers {
+	for _, layer := range passes.Names() {
 		table := s.table(groups, usability.TallyColumns, func(g *Group) []report.Cell {
 			if g.Layers[layer] == nil {
 				return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usability"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
 const (
@@ -64,8 +64,8 @@ func Attributes(keys []string) []string {
 // A Group is the figures of the rows that agree on every key.
 type Group struct {
 	// Key has each key's value, which is "" for the rows that have none.
-	Key    map[string]string                `json:"key"`
-	Layers map[judge.Layer]*usability.Tally `json:"layers"`
+	Key    map[string]string                 `json:"key"`
+	Layers map[digest.Layer]*usability.Tally `json:"layers"`
 	// CallOutcomes and Totals are absent in a split by tool.
 	CallOutcomes *usability.CallOutcomes `json:"ledgers,omitempty"`
 	Totals       *totals.Sum             `json:"totals,omitempty"`
@@ -113,7 +113,7 @@ func By(set *tables.Set, keys []string) *Split {
 	}
 	for _, b := range set.Batches(tables.Verdicts) {
 		groups := s.groupsOf(b)
-		usability.TallyBy(b, func(row int) map[judge.Layer]*usability.Tally { return groups[row].Layers })
+		usability.TallyBy(b, func(row int) map[digest.Layer]*usability.Tally { return groups[row].Layers })
 	}
 	return s
 }
@@ -167,7 +167,7 @@ func (s *Split) group(values []string) *Group {
 	if group := s.groups[string(id)]; group != nil {
 		return group
 	}
-	group := &Group{Key: map[string]string{}, Layers: map[judge.Layer]*usability.Tally{}, values: slices.Clone(values)}
+	group := &Group{Key: map[string]string{}, Layers: map[digest.Layer]*usability.Tally{}, values: slices.Clone(values)}
 	for i, key := range s.keys {
 		group.Key[key] = values[i]
 	}

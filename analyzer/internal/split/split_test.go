@@ -10,7 +10,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables/rowtest"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/layers"
 )
 
@@ -24,7 +24,7 @@ func TestEachRowFallsInItsOwnGroup(t *testing.T) {
 			{Place: next, Model: "large", Usage: genai.Usage{Input: count.Of(20)}},
 		},
 		ToolRuns: []tables.ToolRun{{Place: late, Tool: "search", Failed: true}},
-		Verdicts: []tables.Verdict{{Place: next, Layer: judge.Tool, Model: "large", Tool: "pay", Result: layers.Result{Verdict: layers.OK}}},
+		Verdicts: []tables.Verdict{{Place: next, Layer: passes.Tool, Model: "large", Tool: "pay", Result: layers.Result{Verdict: layers.OK}}},
 	}
 	for _, c := range []struct{ keys, want, unseen []string }{
 		{[]string{"model"}, []string{"[large] 20 in, 0 failed, 1 layers", "[small] 10 in, 1 failed, 0 layers"}, nil},

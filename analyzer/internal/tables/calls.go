@@ -4,7 +4,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
 // This file is the calls table. A new column takes a field of Call and a line in callFields.
@@ -44,7 +44,7 @@ type Call struct {
 	// ReplyLoss says why the reply could not be read, if it could not.
 	ReplyLoss genai.Loss
 	ToolCalls int
-	Signs     judge.Signs
+	Signs     digest.Signs
 	// Gap is true if steps before this call were not seen.
 	Gap bool
 	// RequestHash, SystemHash and ToolsHash are 0 where that content was not recorded.
@@ -150,13 +150,13 @@ var callFields = withPlace(func(c *Call) *Place { return &c.Place },
 	bind(FailureColumn, func(c *Call) *uint64 { return &c.Failure }),
 	bind(ReplyLossColumn, func(c *Call) *genai.Loss { return &c.ReplyLoss }),
 	bind(integer32("tool_calls"), func(c *Call) *int { return &c.ToolCalls }),
-	bindFlag(EmptyReplyColumn, judge.EmptyReply),
-	bindFlag(AnnouncedStepColumn, judge.AnnouncedStep),
-	bindFlag(ReasonedColumn, judge.Reasoned),
-	bindFlag(flag("carries_history"), judge.CarriesHistory),
-	bindFlag(flag("compacted"), judge.Compacted),
-	bindFlag(HistoryOnServerColumn, judge.HistoryOnServer),
-	bindFlag(flag("had_verdicts"), judge.HasRecorded),
+	bindFlag(EmptyReplyColumn, digest.EmptyReply),
+	bindFlag(AnnouncedStepColumn, digest.AnnouncedStep),
+	bindFlag(ReasonedColumn, digest.Reasoned),
+	bindFlag(flag("carries_history"), digest.CarriesHistory),
+	bindFlag(flag("compacted"), digest.Compacted),
+	bindFlag(HistoryOnServerColumn, digest.HistoryOnServer),
+	bindFlag(flag("had_verdicts"), digest.HasRecorded),
 	bind(GapColumn, func(c *Call) *bool { return &c.Gap }),
 	bind(RequestHashColumn, func(c *Call) *uint64 { return &c.RequestHash }),
 	bind(SystemHashColumn, func(c *Call) *uint64 { return &c.SystemHash }),
@@ -177,10 +177,10 @@ var callFields = withPlace(func(c *Call) *Place { return &c.Place },
 )
 
 // bindFlag makes the field of one of a call's flags.
-func bindFlag(c Column[bool], mask judge.Signs) field[Call] {
+func bindFlag(c Column[bool], mask digest.Signs) field[Call] {
 	// The column is bound to all the flags. It writes only its own, and reading adds that one to the others.
-	f := bind(primitive(c.name, c.fileType, func(flags judge.Signs) (bool, bool) { return flags&mask != 0, true }, nil),
-		func(call *Call) *judge.Signs { return &call.Signs })
+	f := bind(primitive(c.name, c.fileType, func(flags digest.Signs) (bool, bool) { return flags&mask != 0, true }, nil),
+		func(call *Call) *digest.Signs { return &call.Signs })
 	f.reader = func(b Batch, _ func(error)) func(int, []Call) {
 		set := c.In(b)
 		return func(from int, calls []Call) {

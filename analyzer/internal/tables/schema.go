@@ -3,7 +3,7 @@ package tables
 import (
 	"time"
 
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers"
 )
@@ -64,7 +64,7 @@ type ToolRun struct {
 // A Verdict is one layer's result on one span.
 type Verdict struct {
 	Place
-	Layer judge.Layer
+	Layer digest.Layer
 	// Model is that of the span, or of the latest call before it.
 	Model string
 	Tool  string
@@ -103,7 +103,7 @@ var (
 
 	FailedColumn = flag("failed")
 
-	LayerColumn     = label[judge.Layer]("layer")
+	LayerColumn     = label[digest.Layer]("layer")
 	VerdictColumn   = label[layers.Verdict]("verdict")
 	KindColumn      = label[layers.Kind]("kind")
 	ReasonColumn    = label[string]("reason")
@@ -131,7 +131,7 @@ var toolRunFields = withPlace(func(r *ToolRun) *Place { return &r.Place },
 )
 
 var verdictFields = withPlace(func(v *Verdict) *Place { return &v.Place },
-	bind(LayerColumn, func(v *Verdict) *judge.Layer { return &v.Layer }),
+	bind(LayerColumn, func(v *Verdict) *digest.Layer { return &v.Layer }),
 	bind(ModelColumn, func(v *Verdict) *string { return &v.Model }),
 	bind(ToolColumn, func(v *Verdict) *string { return &v.Tool }),
 	bind(VerdictColumn, func(v *Verdict) *layers.Verdict { return &v.Verdict }),

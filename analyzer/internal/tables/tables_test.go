@@ -12,7 +12,7 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
 // fill sets every field below v to a value of its own, so that a field without a column shows.
@@ -28,8 +28,8 @@ func fill(v reflect.Value, next *int64) {
 	case *Cost:
 		// Costs come from WithCosts, and no import has them.
 		return
-	case *judge.Signs:
-		*target = judge.HasRecorded<<1 - 1
+	case *digest.Signs:
+		*target = digest.HasRecorded<<1 - 1
 		return
 	}
 	switch v.Kind() {

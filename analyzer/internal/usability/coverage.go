@@ -6,7 +6,8 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers"
 )
@@ -14,7 +15,7 @@ import (
 // A BlindSpot is something that could not be judged, with the setting that would fix it.
 type BlindSpot struct {
 	// Layer is "reply" for calls whose reply could not be read, so that it is not known which layers apply.
-	Layer judge.Layer `json:"layer"`
+	Layer digest.Layer `json:"layer"`
 	// Reason is that of an unchecked verdict. Skipped names instead a check that a judged one left out.
 	Reason  string `json:"reason,omitempty"`
 	Skipped string `json:"skipped,omitempty"`
@@ -23,7 +24,7 @@ type BlindSpot struct {
 }
 
 // wholeReply stands for the layer of a call that has no verdict.
-const wholeReply judge.Layer = "reply"
+const wholeReply digest.Layer = "reply"
 
 // coverage counts the spans that could not be judged in full.
 type coverage map[unjudged]int64
@@ -31,7 +32,7 @@ type coverage map[unjudged]int64
 // unjudged is what a BlindSpot follows from. One of reason and skipped is set.
 type unjudged struct {
 	dialect         string
-	layer           judge.Layer
+	layer           digest.Layer
 	reason, skipped string
 }
 
@@ -53,7 +54,7 @@ func (counts coverage) add(c *tables.Conversation) {
 		}
 		dialect := cmp.Or(dialects[v.Span], dialects[span.ID{}])
 		if v.Verdict == layers.Unchecked {
-			explained[v.Span] = explained[v.Span] || judge.JudgesReply(v.Layer)
+			explained[v.Span] = explained[v.Span] || passes.JudgesReply(v.Layer)
 			counts[unjudged{dialect, v.Layer, v.Reason, ""}]++
 			continue
 		}
@@ -99,7 +100,7 @@ var remedies = map[string]string{
 	"internal-error":       "report it as a fault in spanmend, with the span",
 }
 
-func remedy(dialect string, layer judge.Layer, code string) string {
+func remedy(dialect string, layer digest.Layer, code string) string {
 	page := "docs/layers/" + string(layer) + ".md"
 	if layer == wholeReply {
 		page = "docs/dialects.md"

@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/report"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/layers"
 )
 
@@ -39,8 +40,8 @@ func toned(n int64, tone report.Tone) report.Cell {
 }
 
 // exercised lists the layers that gave any verdict, and those that gave none.
-func (s Summary) exercised() (some, none []judge.Layer) {
-	for _, name := range judge.Layers {
+func (s Summary) exercised() (some, none []digest.Layer) {
+	for _, name := range passes.Names() {
 		if tally := s.Layers[name].Tally; tally.Judged()+tally.Unchecked > 0 {
 			some = append(some, name)
 		} else {
@@ -71,7 +72,7 @@ func (s Summary) LayerSection() report.Section {
 // CauseSection shows each layer's most frequent rejections and repairs. It has no blocks if there are none.
 func (s Summary) CauseSection() report.Section {
 	table := report.Table{Columns: report.Columns("Layer", "Verdict", "Reason or operator", ">Count", "First seen (UTC)", "Trace")}
-	for _, name := range judge.Layers {
+	for _, name := range passes.Names() {
 		for _, cause := range s.Layers[name].topCauses() {
 			verdict := report.Cell{Text: string(cause.Verdict), Tone: report.Warn}
 			if cause.Verdict == layers.Rejected {

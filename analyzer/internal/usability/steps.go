@@ -5,7 +5,8 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/count"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers"
 )
@@ -43,7 +44,7 @@ var stepColumns = tables.Selection{
 func (s *stepCounts) add(c *tables.Conversation) {
 	replays := map[span.ID]layers.Verdict{}
 	for i := range c.Verdicts {
-		if v := &c.Verdicts[i]; v.Layer == judge.Reasoning {
+		if v := &c.Verdicts[i]; v.Layer == passes.Reasoning {
 			replays[v.Span] = v.Verdict
 		}
 	}
@@ -62,7 +63,7 @@ func (s *stepCounts) add(c *tables.Conversation) {
 func (s *Step) add(call *tables.Call, replay layers.Verdict) {
 	s.Calls++
 	tokens := call.Usage.Reasoning
-	if call.Signs&judge.Reasoned != 0 || tokens.Value() > 0 {
+	if call.Signs&digest.Reasoned != 0 || tokens.Value() > 0 {
 		s.Reasoned++
 	}
 	if tokens.Known() {

@@ -14,7 +14,8 @@ import (
 	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers"
 )
@@ -22,8 +23,8 @@ import (
 // A Summary is the usability of some conversations.
 type Summary struct {
 	// Layers has every layer, also those that nothing exercised.
-	Layers       map[judge.Layer]*Layer `json:"layers"`
-	CallOutcomes CallOutcomes           `json:"ledgers"`
+	Layers       map[digest.Layer]*Layer `json:"layers"`
+	CallOutcomes CallOutcomes            `json:"ledgers"`
 	// Coverage lists what could not be judged, the most frequent first.
 	Coverage []BlindSpot `json:"coverage"`
 	// ReasoningByStep is empty unless some call reasoned.
@@ -56,7 +57,7 @@ type Cause struct {
 }
 
 type causeKey struct {
-	layer    judge.Layer
+	layer    digest.Layer
 	verdict  layers.Verdict
 	name     string
 	operator bool
@@ -64,15 +65,15 @@ type causeKey struct {
 
 // Summarize returns the Summary of a set.
 func Summarize(set *tables.Set) Summary {
-	summary, tallies, causes := Summary{Layers: map[judge.Layer]*Layer{}}, map[judge.Layer]*Tally{}, causeCounts{}
-	for _, layer := range judge.Layers {
+	summary, tallies, causes := Summary{Layers: map[digest.Layer]*Layer{}}, map[digest.Layer]*Tally{}, causeCounts{}
+	for _, layer := range passes.Names() {
 		tallies[layer] = &Tally{}
 	}
 	for _, calls := range set.Batches(tables.Calls) {
 		CountBy(calls, func(int) *CallOutcomes { return &summary.CallOutcomes })
 	}
 	for _, verdicts := range set.Batches(tables.Verdicts) {
-		TallyBy(verdicts, func(int) map[judge.Layer]*Tally { return tallies })
+		TallyBy(verdicts, func(int) map[digest.Layer]*Tally { return tallies })
 		causes.count(verdicts)
 	}
 	for name, tally := range tallies {
@@ -118,7 +119,7 @@ func (c causeCounts) count(b tables.Batch) {
 }
 
 // rankInto gives each layer its causes, the most frequent first.
-func (c causeCounts) rankInto(byName map[judge.Layer]*Layer) {
+func (c causeCounts) rankInto(byName map[digest.Layer]*Layer) {
 	keys := slices.SortedFunc(maps.Keys(c), func(a, b causeKey) int {
 		return cmp.Or(cmp.Compare(c[b].Count, c[a].Count), cmp.Compare(a.name, b.name), cmp.Compare(a.verdict, b.verdict))
 	})
@@ -132,8 +133,8 @@ func (c causeCounts) rankInto(byName map[judge.Layer]*Layer) {
 }
 
 // Tallies returns each layer's tally.
-func (s Summary) Tallies() map[judge.Layer]Tally {
-	tallies := map[judge.Layer]Tally{}
+func (s Summary) Tallies() map[digest.Layer]Tally {
+	tallies := map[digest.Layer]Tally{}
 	for name, layer := range s.Layers {
 		tallies[name] = layer.Tally
 	}

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/layers"
 )
 
@@ -23,7 +23,7 @@ type Tally struct {
 }
 
 // TallyBy counts each row of a batch of verdicts in its layer's Tally among those of its group. It adds tallies that are missing.
-func TallyBy(verdicts tables.Batch, group func(row int) map[judge.Layer]*Tally) {
+func TallyBy(verdicts tables.Batch, group func(row int) map[digest.Layer]*Tally) {
 	layer, verdict := tables.LayerColumn.In(verdicts), tables.VerdictColumn.In(verdicts)
 	kind, skipped := tables.KindColumn.In(verdicts), tables.SkippedColumn.In(verdicts)
 	for row := range verdicts.Rows {

@@ -12,7 +12,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables/rowtest"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers"
 )
@@ -69,13 +69,13 @@ func TestEveryCallHasOneOutcome(t *testing.T) {
 
 func TestCausesAreRankedAndPointAtTheirFirstSpan(t *testing.T) {
 	rejected := func(id byte, reason string) tables.Verdict {
-		return tables.Verdict{Place: at(id), Layer: judge.Tool, Result: layers.Result{Verdict: layers.Rejected, Reason: reason}}
+		return tables.Verdict{Place: at(id), Layer: passes.Tool, Result: layers.Result{Verdict: layers.Rejected, Reason: reason}}
 	}
-	repaired := tables.Verdict{Place: at(5), Layer: judge.Tool, Result: layers.Result{Verdict: layers.Repaired, Operators: []string{"flatten"}}}
+	repaired := tables.Verdict{Place: at(5), Layer: passes.Tool, Result: layers.Result{Verdict: layers.Repaired, Operators: []string{"flatten"}}}
 	layer := summarize(
 		&tables.Conversation{Verdicts: []tables.Verdict{rejected(1, "schema"), rejected(7, "storm"), repaired}},
 		&tables.Conversation{Verdicts: []tables.Verdict{rejected(3, "storm"), rejected(9, "storm")}},
-	).Layers[judge.Tool]
+	).Layers[passes.Tool]
 	cause := func(name string, verdict layers.Verdict, n int64, first byte) Cause {
 		return Cause{name, verdict, n, at(first).Start, at(first).Trace, at(first).Span}
 	}
@@ -94,15 +94,15 @@ func TestCoverageNamesEachBlindSpotOnce(t *testing.T) {
 	summary := summarize(&tables.Conversation{
 		Calls: []tables.Call{hidden(1), hidden(2), hidden(3)},
 		Verdicts: []tables.Verdict{
-			{Place: at(1), Layer: judge.Tool, Result: layers.Result{Verdict: layers.Unchecked, Reason: string(genai.Redacted)}},
-			{Place: at(4), Layer: judge.Tool, Result: layers.Result{Verdict: layers.OK, Skipped: []string{"schema"}}},
+			{Place: at(1), Layer: passes.Tool, Result: layers.Result{Verdict: layers.Unchecked, Reason: string(genai.Redacted)}},
+			{Place: at(4), Layer: passes.Tool, Result: layers.Result{Verdict: layers.OK, Skipped: []string{"schema"}}},
 		},
 	})
 	unhide := genai.Remedy("openinference", genai.Redacted)
 	want := []BlindSpot{
 		{Layer: wholeReply, Reason: "redacted", Count: 2, Remedy: unhide},
-		{Layer: judge.Tool, Skipped: "schema", Count: 1, Remedy: remedies["schema"]},
-		{Layer: judge.Tool, Reason: "redacted", Count: 1, Remedy: unhide},
+		{Layer: passes.Tool, Skipped: "schema", Count: 1, Remedy: remedies["schema"]},
+		{Layer: passes.Tool, Reason: "redacted", Count: 1, Remedy: unhide},
 	}
 	if !slices.Equal(summary.Coverage, want) {
 		t.Errorf("got  %+v\nwant %+v", summary.Coverage, want)
@@ -122,7 +122,7 @@ func TestReasoningIsCountedByStep(t *testing.T) {
 		return c
 	}
 	replay := func(id byte, verdict layers.Verdict) tables.Verdict {
-		return tables.Verdict{Place: at(id), Layer: judge.Reasoning, Result: layers.Result{Verdict: verdict}}
+		return tables.Verdict{Place: at(id), Layer: passes.Reasoning, Result: layers.Result{Verdict: verdict}}
 	}
 	got := summarize(&tables.Conversation{
 		Calls: []tables.Call{

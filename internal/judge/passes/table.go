@@ -83,6 +83,11 @@ func Names() []digest.Layer {
 	return names
 }
 
+// Order returns the named layer's place in Table, or -1.
+func Order(name digest.Layer) int {
+	return slices.IndexFunc(Table, func(l Layer) bool { return l.Name == name })
+}
+
 // JudgesReply reports whether the named layer's verdict decides if a model's reply is usable.
 func JudgesReply(name digest.Layer) bool {
 	return slices.ContainsFunc(Table, func(l Layer) bool { return l.JudgesReply && l.Name == name })

@@ -11,7 +11,8 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/layers"
 )
 
@@ -73,7 +74,7 @@ func (s *Script) Call(input, read, write int64, edits ...func(*tables.Call)) *Sc
 	}
 	call.RequestHash = xxhash.Sum64String(s.ID) + s.spans
 	if s.previous.Known() {
-		call.Prefix.Change, call.Prefix.SharedBytes, call.Signs = tables.Extends, count.Of(40790), judge.CarriesHistory
+		call.Prefix.Change, call.Prefix.SharedBytes, call.Signs = tables.Extends, count.Of(40790), digest.CarriesHistory
 	}
 	for _, edit := range edits {
 		edit(&call)
@@ -92,9 +93,9 @@ func (s *Script) Run(tool string, failed bool) *Script {
 }
 
 // Judge gives the latest row a verdict. A fault in a reply makes its call unusable.
-func (s *Script) Judge(layer judge.Layer, tool string, result layers.Result) *Script {
+func (s *Script) Judge(layer digest.Layer, tool string, result layers.Result) *Script {
 	s.Verdicts = append(s.Verdicts, tables.Verdict{Place: s.latest, Layer: layer, Tool: tool, Model: "claude-sonnet-4-5", Result: result})
-	if call := &s.Calls[len(s.Calls)-1]; call.Span == s.latest.Span && result.Verdict.Faulty() && judge.JudgesReply(layer) {
+	if call := &s.Calls[len(s.Calls)-1]; call.Span == s.latest.Span && result.Verdict.Faulty() && passes.JudgesReply(layer) {
 		call.Outcome, call.Repairable = tables.Unusable, result.Verdict == layers.Repaired
 	}
 	return s
