@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -40,6 +41,8 @@ const (
 	reasonUnapproved     Cause = "unapproved-action"
 )
 
+const defaultSuggestion = "Open the example span. Its repair.* attributes give the reason and the evidence."
+
 var suggestions = map[Cause]string{
 	reasonEnumNotOffered: "The model has to guess the labels. Build the prompt's list of values from the schema, so that it names them all.",
 	reasonReplayed:       "The same request keeps failing in the same way. Cap the retries, and change the request or give up on a failure that repeats.",
@@ -70,6 +73,7 @@ const (
 	layerCache   digest.Layer = "cache"
 )
 
+// causeOfLayer names a layer's faults. One that is not listed gets its own name and defaultSuggestion.
 var causeOfLayer = map[digest.Layer]Cause{
 	passes.Tool: reasonBadCall, passes.Output: reasonBadOutput, passes.Retrieval: reasonBadSearch,
 	passes.Memory: reasonBadMemory, passes.Plan: reasonNoProgress, passes.Code: reasonBadEdit,
@@ -86,7 +90,7 @@ type Kind struct {
 
 // kindOfVerdict names the cause behind a fault. call is nil if the span is no model call.
 func kindOfVerdict(v *tables.Verdict, call *tables.Call) Kind {
-	kind := Kind{causeOfLayer[v.Layer], v.Layer, v.Reason}
+	kind := Kind{cmp.Or(causeOfLayer[v.Layer], Cause(v.Layer+"-fault")), v.Layer, v.Reason}
 	if kind.Detail == "" && len(v.Operators) > 0 {
 		kind.Detail = v.Operators[0]
 	}

@@ -122,8 +122,8 @@ func TestFindings(t *testing.T) {
 }
 
 func TestEveryCauseHasASuggestion(t *testing.T) {
-	for _, layer := range passes.Names() {
-		if suggestions[causeOfLayer[layer]] == "" {
+	for layer, cause := range causeOfLayer {
+		if suggestions[cause] == "" {
 			t.Errorf("no suggestion for layer %s", layer)
 		}
 	}
