@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"github.com/spanmend/spanmend/analyzer"
@@ -19,7 +17,5 @@ func analyzeCommand() *cobra.Command {
 	cmd.Flags().StringSliceVar(&options.By, "by", nil, "split by these `keys`: model, service, version, tool, agent, hour, day or any attribute")
 	outcomesFlag(cmd, &options.OutcomesFile)
 	complete(cmd, "by", "model", "service", "version", "tool", "agent", "hour", "day")
-	return reporting(cmd, &options.Options, func(ctx context.Context, paths []string) (*analyzer.Report, error) {
-		return analyzer.Analyze(ctx, paths, options)
-	})
+	return reporting(cmd, &options, &options.Options, analyzer.Analyze)
 }

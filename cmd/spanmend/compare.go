@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"github.com/spanmend/spanmend/analyzer"
@@ -25,7 +23,5 @@ func compareCommand() *cobra.Command {
 	flags.StringVar(&options.Baseline, "baseline", "", "the baseline's `value` of --split-by (default: the first seen of two)")
 	flags.StringVar(&options.Candidate, "candidate", "", "the candidate's `value` of --split-by")
 	complete(cmd, "split-by", "service.version")
-	return reporting(cmd, &options.Options, func(ctx context.Context, paths []string) (*analyzer.Report, error) {
-		return analyzer.Compare(ctx, paths, options)
-	})
+	return reporting(cmd, &options, &options.Options, analyzer.Compare)
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"github.com/spanmend/spanmend/analyzer"
@@ -17,7 +15,5 @@ func costCommand() *cobra.Command {
 		Args:    somePaths,
 	}
 	cmd.Flags().StringVar(&options.Conversation, "conversation", "", "show each turn of the conversation with this `id`, or with this trace")
-	return reporting(cmd, &options.Options, func(ctx context.Context, paths []string) (*analyzer.Report, error) {
-		return analyzer.Cost(ctx, paths, options)
-	})
+	return reporting(cmd, &options, &options.Options, analyzer.Cost)
 }

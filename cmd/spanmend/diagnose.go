@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"github.com/spanmend/spanmend/analyzer"
@@ -16,9 +14,7 @@ func diagnoseCommand() *cobra.Command {
 		Example: "  spanmend diagnose traces/ --outcomes results.csv\n  spanmend diagnose traces/ --conversation c1",
 		Args:    somePaths,
 	}
-	cmd.Flags().StringVar(&options.OutcomesFile, "outcomes", "", "CSV or TSV `file` with trace_id (or conversation_id) and success columns")
+	outcomesFlag(cmd, &options.OutcomesFile)
 	cmd.Flags().StringVar(&options.Conversation, "conversation", "", "show the timeline of the conversation with this `id`, or with this trace")
-	return reporting(cmd, &options.Options, func(ctx context.Context, paths []string) (*analyzer.Report, error) {
-		return analyzer.Diagnose(ctx, paths, options)
-	})
+	return reporting(cmd, &options, &options.Options, analyzer.Diagnose)
 }

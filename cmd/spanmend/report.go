@@ -9,8 +9,8 @@ import (
 )
 
 // reporting makes cmd a command that writes a report: it adds the shared flags,
-// which fill options, and runs answer on the arguments.
-func reporting(cmd *cobra.Command, options *analyzer.Options, answer func(context.Context, []string) (*analyzer.Report, error)) *cobra.Command {
+// which fill the options within all, and runs answer on the arguments.
+func reporting[O any](cmd *cobra.Command, all *O, options *analyzer.Options, answer func(context.Context, []string, O) (*analyzer.Report, error)) *cobra.Command {
 	tableFlags(cmd, options)
 	format := analyzer.Table
 	cmd.Flags().Var(&funcFlag{kind: "name", parse: func(name string) (err error) {
@@ -23,7 +23,7 @@ func reporting(cmd *cobra.Command, options *analyzer.Options, answer func(contex
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		console := attach(cmd, options)
 		options.Command = commandLine(cmd, args)
-		report, err := answer(cmd.Context(), args)
+		report, err := answer(cmd.Context(), args, *all)
 		console.clear()
 		if err != nil {
 			return err
