@@ -49,7 +49,7 @@ func (r *run) load(ctx context.Context, paths []string, need loadOptions) (*tabl
 func isExportOrDatabase(path string) bool { return clickhouse.IsAddress(path) || tables.IsExport(path) }
 
 func (r *run) open(paths []string) (*archive.Archive, error) {
-	return archive.Open(paths, archive.Options{Workers: r.Workers, Stdin: r.Stdin, Progress: r.Progress})
+	return archive.Open(paths, archive.Options{Stdin: r.Stdin, Progress: r.Progress})
 }
 
 func (r *run) ingestOptions(need loadOptions) ingest.Options {

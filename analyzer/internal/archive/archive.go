@@ -24,7 +24,7 @@ import (
 // limitDefaultWorkers keeps memory flat on machines with many cores.
 const limitDefaultWorkers = 8
 
-// Workers returns the number of workers that was asked for, or else the default.
+// Workers returns the number of workers that was asked for, or else one a core, up to 8.
 func Workers(asked int) int {
 	if asked > 0 {
 		return asked
@@ -34,8 +34,6 @@ func Workers(asked int) int {
 
 // Options adjusts reading. The zero value gives the defaults.
 type Options struct {
-	// Workers is the number of goroutines that Read uses: by default one a core, up to 8.
-	Workers int
 	// Stdin is what the path "-" stands for: by default os.Stdin.
 	Stdin io.Reader
 	// Progress is told how many bytes of the current pass are done, as they are on disk. Calls never overlap.
@@ -68,7 +66,6 @@ func Open(paths []string, options Options) (*Archive, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("no input: name a file, a folder or - for standard input")
 	}
-	options.Workers = Workers(options.Workers)
 	if options.Stdin == nil {
 		options.Stdin = os.Stdin
 	}

@@ -10,11 +10,6 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-type discard struct{}
-
-func (discard) Span(*span.Span)           {}
-func (discard) Log(span.Key, *span.Event) {}
-
 func conversations(encode func(ptrace.Traces) string) []string {
 	records := make([]string, 100)
 	for n := range records {
@@ -39,7 +34,7 @@ func BenchmarkRead(b *testing.B) {
 			b.SetBytes(int64(file.size))
 			b.ReportAllocs()
 			for b.Loop() {
-				at.Must(a.ReadInOrder(b.Context(), discard{}))
+				at.Must(a.ReadAlone(b.Context(), Visitor{Span: func(*span.Span) {}}))
 			}
 		})
 	}

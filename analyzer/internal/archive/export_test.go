@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"context"
 	"slices"
 	"testing"
 
@@ -12,4 +13,9 @@ func AddFormat(t *testing.T, f *format.Format) {
 	before := formats
 	formats = append(slices.Clone(formats), f)
 	t.Cleanup(func() { formats = before })
+}
+
+// ReadAlone reads with one worker.
+func (a *Archive) ReadAlone(ctx context.Context, visitor Visitor) (Summary, error) {
+	return a.Read(ctx, 1, func() Visitor { return visitor })
 }

@@ -159,12 +159,6 @@ func TestOneLineInTheTableMakesAFormatAnnotatable(t *testing.T) {
 	}
 }
 
-// A visitorFunc visits spans.
-type visitorFunc func(*span.Span)
-
-func (f visitorFunc) Span(s *span.Span)       { f(s) }
-func (visitorFunc) Log(span.Key, *span.Event) {}
-
 // plainLog is a format that is not JSON: a running total on each line.
 var plainLog = &format.Format{
 	Claims: func(text []byte) bool { return bytes.HasPrefix(text, []byte("total ")) },
@@ -191,23 +185,23 @@ func TestAFormatWithStateReadsALongFileInOrderAndBitByBit(t *testing.T) {
 			fmt.Fprintf(text, layout+"\n", 7*(n+1), padding)
 		}
 		var done, doneAtFirstSpan int64
-		a := at.Must(archive.Open(writeFiles(t, map[string]string{"log": text.String()}), archive.Options{Workers: 4, Progress: func(d, _ int64) { done = d }}))
+		a := at.Must(archive.Open(writeFiles(t, map[string]string{"log": text.String()}), archive.Options{Progress: func(d, _ int64) { done = d }}))
 		ctx, cancel := context.WithCancel(t.Context())
-		summary, err := a.Read(ctx, func() archive.Visitor {
-			return visitorFunc(func(s *span.Span) {
+		summary, err := a.Read(ctx, 4, func() archive.Visitor {
+			return archive.Visitor{Span: func(s *span.Span) {
 				if doneAtFirstSpan == 0 {
 					doneAtFirstSpan = done
 				}
 				if s.Attributes.Get("gen_ai.usage.input_tokens").Num != 7 {
 					t.Errorf("%s: the line at %d did not follow the one before", layout, s.Start)
 				}
-			})
+			}}
 		})
 		if err != nil || summary.Spans != lines || done != int64(text.Len()) || doneAtFirstSpan > done/2 {
 			t.Errorf("%s: got %+v, %v; the first span came after %d of %d bytes", layout, summary, err, doneAtFirstSpan, done)
 		}
 		seen := 0
-		if _, err := a.ReadInOrder(ctx, visitorFunc(func(*span.Span) { seen++; cancel() })); !errors.Is(err, context.Canceled) || seen != 1 {
+		if _, err := a.ReadAlone(ctx, archive.Visitor{Span: func(*span.Span) { seen++; cancel() }}); !errors.Is(err, context.Canceled) || seen != 1 {
 			t.Errorf("%s: after cancelling, got %d spans, %v", layout, seen, err)
 		}
 		cancel()

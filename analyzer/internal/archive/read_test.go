@@ -31,6 +31,8 @@ func (r *recorder) Log(key span.Key, e *span.Event) {
 	r.logs = append(r.logs, fmt.Sprint(key.Span, " ", e.Name, " ", e.Body.Text()))
 }
 
+func (r *recorder) visitor() Visitor { return Visitor{r.Span, r.Log} }
+
 // folder writes files, and makes their folder the working directory.
 func folder(t testing.TB, files map[string]string) {
 	t.Chdir(t.TempDir())
@@ -53,7 +55,7 @@ func open(t testing.TB, options Options, paths ...string) *Archive {
 // readAll reads one file in order.
 func readAll(t *testing.T, content string) (*recorder, Summary, error) {
 	var r recorder
-	summary, err := open(t, Options{Stdin: strings.NewReader(content)}, "-").ReadInOrder(t.Context(), &r)
+	summary, err := open(t, Options{Stdin: strings.NewReader(content)}, "-").ReadAlone(t.Context(), r.visitor())
 	return &r, summary, err
 }
 
@@ -78,7 +80,7 @@ func TestFolders(t *testing.T) {
 		t.Skip(err)
 	}
 	var r recorder
-	got, err := open(t, Options{}, "in", "./in/traces.jsonl", "in/empty", "in/").ReadInOrder(t.Context(), &r)
+	got, err := open(t, Options{}, "in", "./in/traces.jsonl", "in/empty", "in/").ReadAlone(t.Context(), r.visitor())
 	want := Summary{
 		Spans: 8, LogRecords: 2, MetricRecords: 1,
 		Damaged: []Damage{{"in/z-tail.jsonl", 1, 0, int64(len(jsonOf(9)) - 50), "not a JSON object"}},
@@ -113,7 +115,7 @@ func TestOpenErrors(t *testing.T) {
 
 func TestNamedFileInAFolderIsRefused(t *testing.T) {
 	folder(t, map[string]string{"in/a.jsonl": jsonOf(1), "in/b.txt": "notes", "in/c.txt": "notes"})
-	_, err := open(t, Options{Workers: 3}, "in", "in/c.txt", "in/b.txt").Read(t.Context(), func() Visitor { return &recorder{} })
+	_, err := open(t, Options{}, "in", "in/c.txt", "in/b.txt").Read(t.Context(), 3, func() Visitor { return new(recorder).visitor() })
 	if err == nil || !strings.HasPrefix(err.Error(), "in/b.txt: not in a known format") {
 		t.Errorf("got %v", err)
 	}
@@ -124,7 +126,7 @@ func TestStandardInputIsReadTwiceAndRemoved(t *testing.T) {
 	t.Setenv("TMPDIR", temporary)
 	a := open(t, Options{Stdin: strings.NewReader(jsonOf(1))}, "-", "-")
 	for range 2 {
-		if summary, err := a.ReadInOrder(t.Context(), &recorder{}); err != nil || summary.Spans != 2 || summary.Files[0].Name != "stdin" {
+		if summary, err := a.ReadAlone(t.Context(), new(recorder).visitor()); err != nil || summary.Spans != 2 || summary.Files[0].Name != "stdin" {
 			t.Errorf("got %+v, %v", summary, err)
 		}
 	}
@@ -139,13 +141,13 @@ func TestPassesSeeTheSameInput(t *testing.T) {
 	if err := os.WriteFile("live", []byte(jsonOf(1)+jsonOf(2)), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if summary, err := a.ReadInOrder(t.Context(), &recorder{}); err != nil || summary.Spans != 2 {
+	if summary, err := a.ReadAlone(t.Context(), new(recorder).visitor()); err != nil || summary.Spans != 2 {
 		t.Errorf("after an append: got %+v, %v", summary, err)
 	}
 	if err := os.Rename("next", "live"); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := a.ReadInOrder(t.Context(), &recorder{}); err == nil || !strings.HasPrefix(err.Error(), "live: it was rotated") {
+	if _, err := a.ReadAlone(t.Context(), new(recorder).visitor()); err == nil || !strings.HasPrefix(err.Error(), "live: it was rotated") {
 		t.Errorf("after a rotation: got %v", err)
 	}
 }
@@ -176,8 +178,6 @@ func (v summer) Span(s *span.Span) {
 	*v.sum += xxh3.HashString(s.Trace.String() + s.Attributes.Get("gen_ai.input.messages").Text())
 }
 
-func (summer) Log(span.Key, *span.Event) {}
-
 func TestWorkersChangeNothing(t *testing.T) {
 	files := longFiles()
 	folder(t, files)
@@ -187,9 +187,9 @@ func TestWorkersChangeNothing(t *testing.T) {
 		var done, total, sum uint64
 		progress := func(d, t int64) { done, total = max(done, uint64(d)), uint64(t) }
 		sums := make([]uint64, 0, workers)
-		got, err := open(t, Options{Workers: workers, Progress: progress}, ".").Read(t.Context(), func() Visitor {
+		got, err := open(t, Options{Progress: progress}, ".").Read(t.Context(), workers, func() Visitor {
 			sums = append(sums, 0)
-			return summer{&sums[len(sums)-1]}
+			return Visitor{Span: summer{&sums[len(sums)-1]}.Span}
 		})
 		for _, s := range sums {
 			sum += s
@@ -221,7 +221,7 @@ func TestCancelStopsAfterTheRecord(t *testing.T) {
 	folder(t, map[string]string{"a": strings.Repeat(jsonOf(1)+"\n", 100), "b": jsonOf(2)})
 	ctx, cancel := context.WithCancel(t.Context())
 	visitor := &canceller{cancel: cancel}
-	if _, err := open(t, Options{}, ".").ReadInOrder(ctx, visitor); !errors.Is(err, context.Canceled) || len(visitor.spans) != 2 {
+	if _, err := open(t, Options{}, ".").ReadAlone(ctx, Visitor{Span: visitor.Span}); !errors.Is(err, context.Canceled) || len(visitor.spans) != 2 {
 		t.Errorf("got %d spans, %v", len(visitor.spans), err)
 	}
 }
@@ -232,10 +232,10 @@ func TestCancelWhileStandardInputIsSilent(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	a := open(t, Options{Stdin: stdin}, "-")
-	if _, err := a.ReadInOrder(ctx, &recorder{}); !errors.Is(err, context.Canceled) {
+	if _, err := a.ReadAlone(ctx, new(recorder).visitor()); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
-	if _, err := a.ReadInOrder(t.Context(), &recorder{}); err == nil {
+	if _, err := a.ReadAlone(t.Context(), new(recorder).visitor()); err == nil {
 		t.Error("a part of the input was read as if it were all")
 	}
 }

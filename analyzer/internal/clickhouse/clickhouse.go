@@ -91,14 +91,9 @@ func (s *Source) chooseSettings(ctx context.Context) error {
 // Close ends the connection.
 func (s *Source) Close() error { return s.conn.Close() }
 
-// Read is ReadInOrder with one visitor.
-func (s *Source) Read(ctx context.Context, newVisitor func() archive.Visitor) (archive.Summary, error) {
-	return s.ReadInOrder(ctx, newVisitor())
-}
-
-// ReadInOrder hands each span to the visitor. The Summary counts the copies that the server removed too.
-func (s *Source) ReadInOrder(ctx context.Context, visitor archive.Visitor) (archive.Summary, error) {
-	summary, err := s.read(ctx, visitor)
+// Read hands each span to one visitor, however many workers are allowed. The Summary counts the copies that the server removed too.
+func (s *Source) Read(ctx context.Context, _ int, newVisitor func() archive.Visitor) (archive.Summary, error) {
+	summary, err := s.read(ctx, newVisitor())
 	if err != nil {
 		return archive.Summary{}, cmp.Or(ctx.Err(), s.address.explain(err))
 	}

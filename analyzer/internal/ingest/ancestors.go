@@ -39,11 +39,9 @@ func (t *trace) conversationIDs() []string {
 			ids[i] = ids[parent]
 		}
 	}
-	var fallback string
+	fallback := t.nodes[0].Trace.String()
 	if earliest != nil {
 		fallback = earliest.conversation()
-	} else {
-		fallback = t.nodes[0].Trace.String()
 	}
 	for i := range ids {
 		ids[i] = cmp.Or(ids[i], fallback)

@@ -76,7 +76,7 @@ func (m *merger) mergeByResponse(nodes []node) {
 			calls = append(calls, n.digest)
 		}
 	}
-	for sameID := range groupedBy(calls, func(d *digest.Digest) string { return d.Call.ResponseID }) {
+	for _, sameID := range groupedBy(calls, func(d *digest.Digest) string { return d.Call.ResponseID }) {
 		reused := false
 		for i := 1; i < len(sameID) && !reused; i++ {
 			reused = !timeline.SameResponse(sameID[i-1], sameID[i], false)
@@ -124,7 +124,7 @@ func (m *merger) mergeToolRuns(t *trace) {
 			runs = append(runs, n.digest)
 		}
 	}
-	for sameTool := range groupedBy(runs, func(d *digest.Digest) string { return d.Tool }) {
+	for _, sameTool := range groupedBy(runs, func(d *digest.Digest) string { return d.Tool }) {
 		m.mergeAmong(sameTool, timeline.ConcurrentDuplicates)
 	}
 }
@@ -146,21 +146,12 @@ next:
 }
 
 // groupedBy sorts the digests, and yields each group with equal keys in time order.
-func groupedBy(digests []*digest.Digest, key func(*digest.Digest) string) iter.Seq[[]*digest.Digest] {
+func groupedBy(digests []*digest.Digest, key func(*digest.Digest) string) iter.Seq2[string, []*digest.Digest] {
 	slices.SortFunc(digests, func(a, b *digest.Digest) int {
 		if order := cmp.Compare(key(a), key(b)); order != 0 {
 			return order
 		}
 		return timeline.Order(a, b)
 	})
-	return func(yield func([]*digest.Digest) bool) {
-		for from, to := 0, 1; from < len(digests); to++ {
-			if to == len(digests) || key(digests[to]) != key(digests[from]) {
-				if !yield(digests[from:to]) {
-					return
-				}
-				from = to
-			}
-		}
-	}
+	return stretches(digests, func(d **digest.Digest) string { return key(*d) })
 }

@@ -40,7 +40,7 @@ func groupSpans(ctx context.Context, spans *index, linked linkedTraces, workers 
 		g := grouper{from: spans, trackReplaced: trackReplaced}
 		return func(i int) error {
 			parts[i] = newGrouping()
-			for trace := range spans[i].traces {
+			for trace := range stretches(spans[i].stored, func(s *storedSpan) span.TraceID { return s.Trace }) {
 				if set := linked[trace]; set == nil {
 					g.group(parts[i], trace)
 				} else if (*set)[0] == trace {
@@ -157,27 +157,22 @@ func (g *grouper) group(to *grouping, ids ...span.TraceID) {
 
 // addToConversations packs each assigned span again, if it changed, and appends it to its conversation.
 func (g *grouper) addToConversations(conversations map[conversationKey]*conversation) {
-	var c *conversation
-	for i, s := range g.assigned {
-		if c == nil || c.conversationKey != s.conversationKey {
-			c = conversations[s.conversationKey]
-		}
+	for key, spans := range stretches(g.assigned, func(s *assignedSpan) conversationKey { return s.conversationKey }) {
+		c := conversations[key]
 		if c == nil {
-			size := 1
-			for i+size < len(g.assigned) && g.assigned[i+size].conversationKey == s.conversationKey {
-				size++
+			c = &conversation{conversationKey: key, start: spans[0].Start, spans: make([]packedSpan, 0, len(spans))}
+			conversations[key] = c
+		}
+		for _, s := range spans {
+			if last := g.lastFacts; last == nil || last.agent != s.agent || last.mismatch != s.mismatch || !slices.Equal(last.attributes, s.attributes) {
+				g.lastFacts = new(*s.traceFacts)
 			}
-			c = &conversation{conversationKey: s.conversationKey, start: s.Start, spans: make([]packedSpan, 0, size)}
-			conversations[c.conversationKey] = c
+			if g.merger.changed[s.Digest] {
+				s.stored = &storedSpan{Packed: g.packer.Pack(s.Digest)}
+			}
+			c.spans = append(c.spans, packedSpan{s.stored, g.lastFacts, s.role, s.hasRoot})
+			c.start, c.mayReread = min(c.start, s.Start), c.mayReread || s.MayBeReread()
 		}
-		if last := g.lastFacts; last == nil || last.agent != s.agent || last.mismatch != s.mismatch || !slices.Equal(last.attributes, s.attributes) {
-			g.lastFacts = new(*s.traceFacts)
-		}
-		if g.merger.changed[s.Digest] {
-			s.stored = &storedSpan{Packed: g.packer.Pack(s.Digest)}
-		}
-		c.spans = append(c.spans, packedSpan{s.stored, g.lastFacts, s.role, s.hasRoot})
-		c.start, c.mayReread = min(c.start, s.Start), c.mayReread || s.MayBeReread()
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"iter"
 	"math"
 	"slices"
 	"sort"
@@ -141,11 +142,17 @@ func equalRange[T any](sorted []T, compare func(*T) int) []T {
 	return sorted[:sort.Search(len(sorted), func(i int) bool { return compare(&sorted[i]) > 0 })]
 }
 
-// traces yields each trace that has a stored span.
-func (s *shard) traces(yield func(span.TraceID) bool) {
-	for i := range s.stored {
-		if trace := s.stored[i].Trace; (i == 0 || trace != s.stored[i-1].Trace) && !yield(trace) {
-			return
+// stretches yields each longest stretch of neighbouring items that have the same key.
+func stretches[T any, K comparable](items []T, key func(*T) K) iter.Seq2[K, []T] {
+	return func(yield func(K, []T) bool) {
+		for from, to := 0, 1; from < len(items); from, to = to, to+1 {
+			shared := key(&items[from])
+			for to < len(items) && key(&items[to]) == shared {
+				to++
+			}
+			if !yield(shared, items[from:to]) {
+				return
+			}
 		}
 	}
 }

@@ -96,13 +96,12 @@ type prepared struct {
 
 // prepare runs the stages before the fold. It fills replacedBy only if trackReplaced is true.
 func (p *prepared) prepare(ctx context.Context, source Source, options Options, trackReplaced bool) error {
-	source = sourceWithIDs{source}
 	read, err := readSpans(ctx, source, options)
 	if err != nil {
 		return err
 	}
 	p.input, p.index = read.input, read.index
-	p.rereader = rereader{source, read.input.Spans, &p.logs, options.Judge}
+	p.rereader = rereader{source, read.input.Spans, &p.logs, options}
 	if !options.Recorded {
 		if read.hasContentLogs {
 			if p.input.JoinedLogRecords, err = p.logs.fill(ctx, source, p.index); err != nil {
@@ -119,7 +118,7 @@ func (p *prepared) prepare(ctx context.Context, source Source, options Options, 
 	}
 	grouped.addCountsTo(&p.input)
 	p.batches, p.roots, p.replacedBy = inBatches(grouped.conversations, p.input.GenAISpans), grouped.roots, grouped.replacedBy
-	return p.runs.fill(ctx, p.batches, p.rereader, options.Workers)
+	return p.runs.fill(ctx, p.batches, p.rereader)
 }
 
 // close removes the temporary files.

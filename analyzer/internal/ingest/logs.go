@@ -4,22 +4,19 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
 // A logSpool holds the log records that carry the content of GenAI spans. The zero logSpool holds none.
 type logSpool struct {
 	spool
-	// err is the first error in encoding a record.
-	err error
 	// entries has a key for every span whose logs are wanted.
 	entries map[span.Key][]logEntry
 }
@@ -34,20 +31,15 @@ func hasContent(event *span.Event) bool { return strings.HasPrefix(event.Name, "
 
 // fill reads the source again for the log records of the index's GenAI spans, and returns their number.
 func (s *logSpool) fill(ctx context.Context, source Source, spans *index) (records int64, err error) {
-	if err := s.create("spanmend-logs-"); err != nil {
-		return 0, fmt.Errorf("joining log records: %w", err)
-	}
 	s.entries = map[span.Key][]logEntry{}
 	for stored := range spans.genAISpans {
 		s.entries[stored.Key] = nil
 	}
-	// Records of one span often share a time, so only their order in the input tells them apart.
-	if _, err := source.ReadInOrder(ctx, s); err != nil {
-		return 0, err
-	}
-	if err := errors.Join(s.err, s.writer.Flush()); err != nil {
-		return 0, fmt.Errorf("joining log records: %w", err)
-	}
+	err = s.create("spanmend-logs-", "joining log records", func() error {
+		// Records of one span often share a time, so only their order in the input tells them apart.
+		_, err := source.Read(ctx, 1, func() archive.Visitor { return archive.Visitor{Span: func(*span.Span) {}, Log: s.add} })
+		return err
+	})
 	for key, entries := range s.entries {
 		if entries = withoutResent(entries); len(entries) == 0 {
 			delete(s.entries, key)
@@ -56,12 +48,10 @@ func (s *logSpool) fill(ctx context.Context, source Source, spans *index) (recor
 		slices.SortStableFunc(entries, func(a, b logEntry) int { return cmp.Compare(a.time, b.time) })
 		s.entries[key], records = entries, records+int64(len(entries))
 	}
-	return records, nil
+	return records, err
 }
 
-func (*logSpool) Span(*span.Span) {}
-
-func (s *logSpool) Log(key span.Key, event *span.Event) {
+func (s *logSpool) add(key span.Key, event *span.Event) {
 	if entries, wanted := s.entries[key]; wanted && hasContent(event) && s.err == nil {
 		var encoded []byte
 		encoded, s.err = json.Marshal(event)
@@ -92,24 +82,22 @@ func withoutResent(entries []logEntry) []logEntry {
 // has reports whether log records are joined to a span.
 func (s *logSpool) has(key span.Key) bool { return len(s.entries[key]) > 0 }
 
-// join returns the span with its log records among its events.
-func (s *logSpool) join(original *span.Span) (*span.Span, error) {
+// join returns the span with its log records among its events. If one cannot be read back, it sets s.err.
+func (s *logSpool) join(original *span.Span) *span.Span {
 	if !s.has(original.Key) {
-		return original, nil
+		return original
 	}
 	joined := *original
 	joined.Events = slices.Clone(original.Events)
 	for _, entry := range s.entries[original.Key] {
 		var event span.Event
-		encoded := make([]byte, entry.size)
-		_, err := io.ReadFull(s.reader(entry.extent), encoded)
-		if err == nil {
-			err = json.Unmarshal(encoded, &event)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("joining log records: %w", err)
+		encoded, err := s.read(entry.extent)
+		if err = cmp.Or(err, json.Unmarshal(encoded, &event)); err != nil {
+			s.mutex.Lock()
+			s.err = cmp.Or(s.err, fmt.Errorf("joining log records: %w", err))
+			s.mutex.Unlock()
 		}
 		joined.Events = append(joined.Events, event)
 	}
-	return &joined, nil
+	return &joined
 }

@@ -40,9 +40,10 @@ func readSpans(ctx context.Context, source Source, options Options) (*readResult
 	options.Judge = options.Judge.Offline()
 	read := &readResult{index: new(index), options: options}
 	var visitors []*digestVisitor
-	summary, err := source.Read(ctx, func() archive.Visitor {
-		visitors = append(visitors, newDigestVisitor(options))
-		return visitors[len(visitors)-1]
+	summary, err := source.Read(ctx, options.Workers, func() archive.Visitor {
+		v := newDigestVisitor(options)
+		visitors = append(visitors, v)
+		return archive.Visitor{Span: v.addSpan, Log: v.noteLog}
 	})
 	if err != nil {
 		return nil, err
@@ -97,7 +98,8 @@ func newDigestVisitor(options Options) *digestVisitor {
 	return &digestVisitor{options: options, digester: options.Judge.NewDigester()}
 }
 
-func (v *digestVisitor) Span(s *span.Span) {
+func (v *digestVisitor) addSpan(s *span.Span) {
+	s = withID(s)
 	if v.options.Recorded {
 		v.store(s, v.digester.Recorded(s))
 		return
@@ -131,7 +133,7 @@ func (v *digestVisitor) store(s *span.Span, d *digest.Digest) {
 	}
 }
 
-func (v *digestVisitor) Log(_ span.Key, event *span.Event) {
+func (v *digestVisitor) noteLog(_ span.Key, event *span.Event) {
 	v.hasContentLogs = v.hasContentLogs || hasContent(event)
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/packed"
 	"github.com/spanmend/spanmend/internal/span"
@@ -17,21 +16,22 @@ import (
 type rereader struct {
 	source Source
 	// spans is how many the first read had.
-	spans int64
-	logs  *logSpool
-	judge *judge.Judge
+	spans   int64
+	logs    *logSpool
+	options Options
 }
 
 // read hands on the wanted spans. It calls newVisit once for each worker.
 func (r rereader) read(ctx context.Context, wanted func(span.Key) bool, newVisit func() func(*span.Span)) error {
-	var visitors []*rereadVisitor
-	summary, err := r.source.Read(ctx, func() archive.Visitor {
-		visitors = append(visitors, &rereadVisitor{logs: r.logs, wanted: wanted, visit: newVisit()})
-		return visitors[len(visitors)-1]
+	summary, err := r.source.Read(ctx, r.options.Workers, func() archive.Visitor {
+		visit := newVisit()
+		return archive.Visitor{Span: func(s *span.Span) {
+			if s = withID(s); wanted(s.Key) {
+				visit(r.logs.join(s))
+			}
+		}}
 	})
-	for _, v := range visitors {
-		err = errors.Join(err, v.err)
-	}
+	err = errors.Join(err, r.logs.err)
 	if err == nil && summary.Spans < r.spans {
 		return errors.New("the input lost spans while it was read; run this on a copy")
 	}
@@ -41,7 +41,7 @@ func (r rereader) read(ctx context.Context, wanted func(span.Key) bool, newVisit
 // readRecords hands on what the wanted GenAI spans say, from several goroutines at once.
 func (r rereader) readRecords(ctx context.Context, wanted map[span.Key]bool, visit func(span.Key, *genai.Record)) error {
 	return r.read(ctx, func(key span.Key) bool { return wanted[key] }, func() func(*span.Span) {
-		reader := r.judge.NewReader()
+		reader := r.options.Judge.NewReader()
 		return func(s *span.Span) {
 			if record := reader.Read(s); record != nil {
 				visit(s.Key, record)
@@ -49,24 +49,6 @@ func (r rereader) readRecords(ctx context.Context, wanted map[span.Key]bool, vis
 		}
 	})
 }
-
-type rereadVisitor struct {
-	logs   *logSpool
-	wanted func(span.Key) bool
-	visit  func(*span.Span)
-	err    error
-}
-
-func (v *rereadVisitor) Span(s *span.Span) {
-	if v.err != nil || !v.wanted(s.Key) {
-		return
-	}
-	if s, v.err = v.logs.join(s); v.err == nil {
-		v.visit(s)
-	}
-}
-
-func (*rereadVisitor) Log(span.Key, *span.Event) {}
 
 // digestAgain replaces the digests of the spans whose evidence lies elsewhere: in log records, or on an ancestor.
 func digestAgain(ctx context.Context, read *readResult, again rereader) error {

@@ -14,10 +14,8 @@ import (
 // A Source gives the same spans each time that it is read, and perhaps more.
 // Spans that its summary counts but that it does not hand on are copies.
 type Source interface {
-	// Read hands the spans to one visitor for each worker.
-	Read(context.Context, func() archive.Visitor) (archive.Summary, error)
-	// ReadInOrder hands them to one visitor, in the order of the input.
-	ReadInOrder(context.Context, archive.Visitor) (archive.Summary, error)
+	// Read hands the spans to one visitor for each worker. A single worker gets them in the order of the input.
+	Read(ctx context.Context, workers int, newVisitor func() archive.Visitor) (archive.Summary, error)
 }
 
 // Options says how to judge spans and what to keep of them.
@@ -33,20 +31,9 @@ type Options struct {
 	Window func(provider, model string) int64
 	// SampleRate is the share of traces that the source keeps, or 0 if that is not known.
 	SampleRate float64
-	// Workers is the number of goroutines for the work that follows reading. It never changes a result.
+	// Workers is the number of goroutines in each stage. It never changes a result.
 	Workers int
 }
-
-// sourceWithIDs is a Source whose spans all have an id.
-type sourceWithIDs struct{ Source }
-
-func (s sourceWithIDs) Read(ctx context.Context, newVisitor func() archive.Visitor) (archive.Summary, error) {
-	return s.Source.Read(ctx, func() archive.Visitor { return visitorWithIDs{newVisitor()} })
-}
-
-type visitorWithIDs struct{ archive.Visitor }
-
-func (v visitorWithIDs) Span(s *span.Span) { v.Visitor.Span(withID(s)) }
 
 // withID returns s or, if it has no id, the same span with one made of all that
 // it records. Only a span that was sent again unchanged then passes for its copy.

@@ -20,28 +20,26 @@ type logRecord struct {
 	event span.Event
 }
 
-// A source deals its spans to three visitors.
+// A source deals its spans to three visitors, unless one is asked for.
 type source struct {
 	spans []span.Span
 	logs  []logRecord
 }
 
-func (s source) Read(_ context.Context, newVisitor func() archive.Visitor) (archive.Summary, error) {
-	return s.deal(newVisitor(), newVisitor(), newVisitor()), nil
-}
-
-func (s source) ReadInOrder(_ context.Context, visitor archive.Visitor) (archive.Summary, error) {
-	return s.deal(visitor), nil
-}
-
-func (s source) deal(visitors ...archive.Visitor) archive.Summary {
+func (s source) Read(_ context.Context, workers int, newVisitor func() archive.Visitor) (archive.Summary, error) {
+	visitors := []archive.Visitor{newVisitor()}
+	if workers != 1 {
+		visitors = append(visitors, newVisitor(), newVisitor())
+	}
 	for i, one := range s.spans {
 		visitors[i%len(visitors)].Span(&one)
 	}
 	for i, record := range s.logs {
-		visitors[i%len(visitors)].Log(record.key, &record.event)
+		if log := visitors[i%len(visitors)].Log; log != nil {
+			log(record.key, &record.event)
+		}
 	}
-	return archive.Summary{Spans: int64(len(s.spans)), LogRecords: int64(len(s.logs))}
+	return archive.Summary{Spans: int64(len(s.spans)), LogRecords: int64(len(s.logs))}, nil
 }
 
 // A sketch is a span in short: ids are small numbers, times are seconds, and a count of 0 is not reported.

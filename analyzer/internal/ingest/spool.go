@@ -2,17 +2,23 @@ package ingest
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
-	"io"
+	"fmt"
 	"os"
+	"sync"
 )
 
 // A spool is a temporary file in which content waits, so that memory does not follow content.
-// It is created, written, flushed and then read, the last by any number of goroutines.
+// It is written once, and then read by any number of goroutines.
 type spool struct {
 	file   *os.File
 	writer *bufio.Writer
 	size   int64
+
+	mutex sync.Mutex
+	// err is the first error in encoding or decoding an item.
+	err error
 }
 
 // An extent is where one item lies in a spool.
@@ -21,11 +27,19 @@ type extent struct {
 	size   int
 }
 
-func (s *spool) create(pattern string) (err error) {
+// create makes the file, and has writeAll fill it. The spool's own errors start with its purpose.
+func (s *spool) create(pattern, purpose string, writeAll func() error) (err error) {
 	if s.file, err = os.CreateTemp("", pattern); err == nil {
 		s.writer = bufio.NewWriter(s.file)
+		if err := writeAll(); err != nil {
+			return err
+		}
+		err = cmp.Or(s.err, s.writer.Flush())
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("%s: %w", purpose, err)
+	}
+	return nil
 }
 
 func (s *spool) write(item []byte) extent {
@@ -34,8 +48,10 @@ func (s *spool) write(item []byte) extent {
 	return extent{s.size - int64(len(item)), len(item)}
 }
 
-func (s *spool) reader(at extent) io.Reader {
-	return io.NewSectionReader(s.file, at.offset, int64(at.size))
+func (s *spool) read(at extent) ([]byte, error) {
+	item := make([]byte, at.size)
+	_, err := s.file.ReadAt(item, at.offset)
+	return item, err
 }
 
 // close removes the file, if one was created.

@@ -7,12 +7,10 @@ import (
 	"encoding/gob"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -21,9 +19,6 @@ import (
 // in time order, such as the read of a file that is later edited. The zero toolRunSpool holds none.
 type toolRunSpool struct {
 	spool
-	mutex sync.Mutex
-	// err is the first error in encoding a run.
-	err     error
 	entries map[span.Key]toolRunEntry
 }
 
@@ -35,27 +30,20 @@ type toolRunEntry struct {
 }
 
 // fill reads the source again for the tool runs that the conversations need, if there are any.
-func (s *toolRunSpool) fill(ctx context.Context, batches []batch, again rereader, workers int) error {
-	wanted, err := neededToolRuns(ctx, batches, again.judge, workers)
+func (s *toolRunSpool) fill(ctx context.Context, batches []batch, again rereader) error {
+	wanted, err := neededToolRuns(ctx, batches, again.options)
 	if err != nil || len(wanted) == 0 {
 		return err
 	}
-	if err = s.create("spanmend-runs-"); err == nil {
-		s.entries = map[span.Key]toolRunEntry{}
-		if err := again.readRecords(ctx, wanted, s.add); err != nil {
-			return err
-		}
-		err = cmp.Or(s.err, s.writer.Flush())
-	}
-	if err != nil {
-		return fmt.Errorf("keeping the files that edits are judged against: %w", err)
-	}
-	return nil
+	s.entries = map[span.Key]toolRunEntry{}
+	return s.create("spanmend-runs-", "keeping the files that edits are judged against", func() error {
+		return again.readRecords(ctx, wanted, s.add)
+	})
 }
 
-func neededToolRuns(ctx context.Context, batches []batch, j *judge.Judge, workers int) (map[span.Key]bool, error) {
+func neededToolRuns(ctx context.Context, batches []batch, options Options) (map[span.Key]bool, error) {
 	runs := make([][]span.Key, len(batches))
-	err := inParallel(ctx, workers, len(batches), func() func(int) error {
+	err := inParallel(ctx, options.Workers, len(batches), func() func(int) error {
 		var buffer conversationBuffer
 		var digests []*digest.Digest
 		return func(i int) error {
@@ -67,7 +55,7 @@ func neededToolRuns(ctx context.Context, batches []batch, j *judge.Judge, worker
 				for _, s := range buffer.unpack(c) {
 					digests = append(digests, s.Digest)
 				}
-				for _, run := range j.RunsToReread(digests) {
+				for _, run := range options.Judge.RunsToReread(digests) {
 					runs[i] = append(runs[i], run.Key)
 				}
 			}
@@ -104,7 +92,8 @@ func (s *toolRunSpool) get(key span.Key) (run *genai.Run, err error) {
 		return nil, nil
 	}
 	run = new(genai.Run)
-	if err := gob.NewDecoder(s.reader(entry.extent)).Decode(run); err != nil {
+	encoded, err := s.read(entry.extent)
+	if err = cmp.Or(err, gob.NewDecoder(bytes.NewReader(encoded)).Decode(run)); err != nil {
 		return nil, fmt.Errorf("reading back the files that edits are judged against: %w", err)
 	}
 	return run, nil

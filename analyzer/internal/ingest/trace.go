@@ -61,12 +61,7 @@ type trace struct {
 func traces(nodes []node) iter.Seq[*trace] {
 	return func(yield func(*trace) bool) {
 		var t trace
-		for len(nodes) > 0 {
-			size := 1
-			for size < len(nodes) && nodes[size].Trace == nodes[0].Trace {
-				size++
-			}
-			t.nodes, nodes = nodes[:size], nodes[size:]
+		for _, t.nodes = range stretches(nodes, func(n *node) span.TraceID { return n.Trace }) {
 			if !slices.ContainsFunc(t.nodes, func(n node) bool { return n.digest != nil }) {
 				continue
 			}
