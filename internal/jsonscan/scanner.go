@@ -6,8 +6,7 @@
 // error and reads nothing after it. With Editing set it also notes replacements,
 // and AppendEdited gives the text back with them applied.
 //
-// The functions in token.go, with Unescape, are the one copy of JSON's rules for
-// strings, numbers and literals. Package rawjson builds its index with them.
+// This is the one copy of JSON's grammar: package rawjson builds its index with a Scanner too.
 package jsonscan
 
 import (
@@ -60,12 +59,17 @@ func (s *Scanner) Fail(err error) {
 	s.Pos = len(s.Data)
 }
 
-// expected fails because what comes next is not the thing named.
-func (s *Scanner) expected(thing string) {
+// An expectation is the error of finding something other than the thing named.
+type expectation string
+
+func (e expectation) Error() string { return "expected " + string(e) }
+
+// Expected fails because what comes next is not the thing named.
+func (s *Scanner) Expected(thing string) {
 	if s.Pos >= len(s.Data) {
 		s.Fail(ErrCut)
 	} else {
-		s.Fail(fmt.Errorf("expected %s", thing))
+		s.Fail(expectation(thing))
 	}
 }
 
@@ -82,7 +86,7 @@ func (s *Scanner) Peek() byte {
 // End fails unless only white space is left.
 func (s *Scanner) End() {
 	if s.Peek(); s.Pos < len(s.Data) {
-		s.expected("the end of the record")
+		s.Expected("the end of the record")
 	}
 }
 
@@ -99,7 +103,7 @@ func (s *Scanner) Take(text string) bool {
 // after which the key is no longer valid. Members that are null are left out.
 func (s *Scanner) Members() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for more := s.open('{', "an object"); more; more = s.next('}') {
+		for more := s.Open('{', "an object"); more; more = s.Next('}') {
 			if key := s.Key(); s.Peek() == 'n' {
 				s.Drop()
 			} else if !yield(key) {
@@ -112,8 +116,8 @@ func (s *Scanner) Members() iter.Seq[[]byte] {
 // Elements yields once for each element of an array. The loop's body must read it.
 func (s *Scanner) Elements() func(yield func() bool) {
 	return func(yield func() bool) {
-		for more := s.open('[', "an array"); more && yield(); {
-			more = s.next(']')
+		for more := s.Open('[', "an array"); more && yield(); {
+			more = s.Next(']')
 		}
 	}
 }
@@ -126,15 +130,15 @@ func (s *Scanner) Key() []byte {
 	if s.Peek() == ':' {
 		s.Pos++
 	} else {
-		s.expected("a colon")
+		s.Expected("a colon")
 	}
 	return key
 }
 
-// open enters an object or an array and tells whether it holds anything.
-func (s *Scanner) open(bracket byte, thing string) bool {
+// Open enters an object or an array and tells whether it holds anything.
+func (s *Scanner) Open(bracket byte, thing string) bool {
 	if s.Peek() != bracket {
-		s.expected(thing)
+		s.Expected(thing)
 		return false
 	}
 	if s.depth == limitNesting {
@@ -150,8 +154,8 @@ func (s *Scanner) open(bracket byte, thing string) bool {
 	return true
 }
 
-// next skips a comma, or the bracket that ends the object or array.
-func (s *Scanner) next(bracket byte) bool {
+// Next skips a comma and is true, or skips the bracket that ends the object or array.
+func (s *Scanner) Next(bracket byte) bool {
 	switch s.Peek() {
 	case ',':
 		s.Pos++
@@ -160,7 +164,7 @@ func (s *Scanner) next(bracket byte) bool {
 		s.Pos++
 		s.depth--
 	default:
-		s.expected("a comma or " + string(bracket))
+		s.Expected("a comma or " + string(bracket))
 	}
 	return false
 }
@@ -169,7 +173,7 @@ func (s *Scanner) next(bracket byte) bool {
 func (s *Scanner) Skip() {
 	switch s.Peek() {
 	case '{':
-		for more := s.open('{', "an object"); more; more = s.next('}') {
+		for more := s.Open('{', "an object"); more; more = s.Next('}') {
 			s.Key()
 			s.Skip()
 		}
@@ -199,21 +203,48 @@ func (s *Scanner) Bool() bool {
 }
 
 func (s *Scanner) literal(word string) {
-	var ok bool
-	if s.Pos, ok = LiteralEnd(s.Data, s.Pos, word); !ok {
-		s.expected(word)
+	for i := range len(word) {
+		if !s.skipOne(word[i], word[i]) {
+			s.Expected(word)
+		}
 	}
 }
 
 // Number reads a number and returns it as it is written.
 func (s *Scanner) Number() []byte {
 	s.Peek()
-	start, ok := s.Pos, false
-	if s.Pos, ok = NumberEnd(s.Data, start); !ok {
-		s.expected("a value")
+	start := s.Pos
+	s.skipOne('-', '-')
+	ok := s.skipOne('0', '0') || s.skipDigits()
+	if ok && s.skipOne('.', '.') {
+		ok = s.skipDigits()
+	}
+	if ok && s.skipOne('e', 'E') {
+		s.skipOne('+', '-')
+		ok = s.skipDigits()
+	}
+	if !ok {
+		s.Expected("a value")
 		return nil
 	}
 	return s.Data[start:s.Pos]
+}
+
+// skipOne skips the next byte if it is a or b.
+func (s *Scanner) skipOne(a, b byte) bool {
+	if s.Pos < len(s.Data) && (s.Data[s.Pos] == a || s.Data[s.Pos] == b) {
+		s.Pos++
+		return true
+	}
+	return false
+}
+
+func (s *Scanner) skipDigits() bool {
+	start := s.Pos
+	for s.Pos < len(s.Data) && s.Data[s.Pos]-'0' <= 9 {
+		s.Pos++
+	}
+	return s.Pos > start
 }
 
 // Scalar reads a number, or a string as Text does.

@@ -30,7 +30,7 @@ func plainEnd(data []byte, pos int) int {
 // OpenText skips the opening quote of a string.
 func (s *Scanner) OpenText() bool {
 	if s.Peek() != '"' {
-		s.expected("a string")
+		s.Expected("a string")
 		return false
 	}
 	s.Pos++

@@ -3,13 +3,14 @@
 //
 // A Parser checks a text and indexes it in one pass. The Value that it returns then
 // answers Get, Elements and Members from that index, in any order and any number of times.
-// Package jsonscan has the rules for single tokens, and suits text that is read once, in order.
+// Package jsonscan does the reading, and by itself suits text that is read once, in order.
 package rawjson
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"math"
-	"strings"
 
 	"github.com/spanmend/spanmend/internal/jsonscan"
 )
@@ -23,7 +24,7 @@ const (
 // The ways in which a text fails to parse.
 var (
 	// ErrCut means that the text is the beginning of a JSON value.
-	ErrCut = errors.New("JSON ends early")
+	ErrCut = jsonscan.ErrCut
 	// ErrSyntax means that no continuation would make the text JSON.
 	ErrSyntax = errors.New("not JSON")
 	// ErrLimit means that the text exceeds LimitDepth or LimitValues.
@@ -36,11 +37,10 @@ var kinds = [256]Kind{'"': String, '{': Object, '[': Array, 'n': Null, 't': Bool
 // A Parser indexes JSON texts. The zero Parser is ready for use. Values stay
 // valid while further texts are parsed, until Reset.
 type Parser struct {
-	nodes []node
-	text  string
+	nodes   []node
+	scanner jsonscan.Scanner
 	// first is the first node of the document being parsed.
 	first int
-	err   error
 }
 
 // Reset makes every Value invalid, so that the index can be reused. Strings taken from them stay valid.
@@ -52,7 +52,7 @@ func (p *Parser) Mark() int { return len(p.nodes) }
 // Release makes the Values that were parsed since Mark returned mark invalid.
 func (p *Parser) Release(mark int) {
 	const keptNodes = 1 << 14 // A larger index is left to the garbage collector.
-	p.nodes, p.text = p.nodes[:mark], ""
+	p.nodes, p.scanner.Data = p.nodes[:mark], nil
 	if mark == 0 && cap(p.nodes) > keptNodes {
 		p.nodes = nil
 	}
@@ -72,138 +72,83 @@ func (p *Parser) Prefix(text string) (v Value, rest string, err error) {
 	if uint64(len(text)) > math.MaxUint32 {
 		return Value{}, "", ErrLimit
 	}
-	p.text, p.first, p.err = SkipSpace(text), len(p.nodes), nil
+	text, p.first = SkipSpace(text), len(p.nodes)
+	p.scanner.Reset(bytesOf(text))
 	p.nodes = append(p.nodes, node{})
-	end := p.value(0, 0)
-	if p.err != nil {
-		p.nodes = p.nodes[:p.first]
-		return Value{}, "", p.err
+	p.value(0)
+	if _, err = p.scanner.Err(); err == nil {
+		return Value{text[:p.scanner.Pos], p.nodes[p.first:]}, SkipSpace(text[p.scanner.Pos:]), nil
 	}
-	return Value{p.text[:end], p.nodes[p.first:]}, SkipSpace(p.text[end:]), nil
+	p.nodes = p.nodes[:p.first]
+	if !errors.Is(err, ErrCut) && !errors.Is(err, ErrLimit) {
+		err = ErrSyntax
+	}
+	return Value{}, "", err
 }
 
 // SkipSpace returns text without its leading JSON white space.
-func SkipSpace(text string) string { return text[skipSpace(text, 0):] }
-
-func skipSpace(s string, i int) int {
-	for i < len(s) && s[i] <= ' ' && (s[i] == ' ' || s[i] == '\n' || s[i] == '\t' || s[i] == '\r') {
-		i++
-	}
-	return i
+func SkipSpace(text string) string {
+	s := jsonscan.Scanner{Data: bytesOf(text)}
+	s.Peek()
+	return text[s.Pos:]
 }
 
-// fail records that the byte at i is wrong or missing.
-func (p *Parser) fail(i int) int {
-	if p.err == nil {
-		p.err = ErrSyntax
-		if i >= len(p.text) {
-			p.err = ErrCut
-		}
+// value indexes the next value, whose node is the last one.
+func (p *Parser) value(depth int) {
+	s, at := &p.scanner, len(p.nodes)-1
+	c := s.Peek()
+	if at-p.first >= LimitValues && s.Pos < len(s.Data) || depth == LimitDepth && (c == '{' || c == '[') {
+		s.Fail(ErrLimit)
+		return
 	}
-	return len(p.text)
-}
-
-// value indexes the value at i, whose node is the last one, and returns its end.
-func (p *Parser) value(i, depth int) int {
-	if i >= len(p.text) {
-		return p.fail(i)
-	}
-	at := len(p.nodes) - 1
-	if at-p.first >= LimitValues {
-		p.err = ErrLimit
-		return i
-	}
-	start, c := i, p.text[i]
-	kind, escaped, keys := kinds[c], false, uint32(0)
+	start, escaped, keys := s.Pos, false, uint32(0)
 	switch c {
 	case '"':
-		i, escaped = p.quoted(i)
+		escaped = p.quoted()
 	case '{', '[':
-		i, keys = p.children(i, depth+1, c+2) // Each closing bracket is two after its opening one.
-	case 't':
-		i = p.checked(jsonscan.LiteralEnd(bytesOf(p.text), i, "true"))
-	case 'f':
-		i = p.checked(jsonscan.LiteralEnd(bytesOf(p.text), i, "false"))
-	case 'n':
-		i = p.checked(jsonscan.LiteralEnd(bytesOf(p.text), i, "null"))
+		for more := s.Open(c, "a bracket"); more; more = s.Next(c + 2) { // Each closing bracket is two after its opening one.
+			if p.nodes = append(p.nodes, node{}); c == '{' {
+				keys |= p.key()
+			}
+			p.value(depth + 1)
+		}
 	default:
-		i, kind = p.checked(jsonscan.NumberEnd(bytesOf(p.text), i)), Number
+		s.Skip()
 	}
 	n := &p.nodes[at]
-	n.start, n.end, n.count = uint32(start), uint32(i), uint32(len(p.nodes)-at)
-	n.kind, n.escaped, n.keys = kind, escaped, keys
-	return i
+	n.start, n.end, n.count = uint32(start), uint32(s.Pos), uint32(len(p.nodes)-at)
+	n.kind, n.escaped, n.keys = cmp.Or(kinds[c], Number), escaped, keys
 }
 
-func (p *Parser) children(i, depth int, closer byte) (end int, keys uint32) {
-	if depth > LimitDepth {
-		p.err = ErrLimit
-		return i, 0
+// key reads the last node's key and its colon, and returns the key's keyBit.
+func (p *Parser) key() uint32 {
+	s, n := &p.scanner, &p.nodes[len(p.nodes)-1]
+	if s.Peek() != '"' {
+		s.Expected("a key")
+		return 0
 	}
-	s := p.text
-	if i = skipSpace(s, i+1); i < len(s) && s[i] == closer {
-		return i + 1, 0
+	n.keyStart = uint32(s.Pos + 1)
+	n.keyEscaped = p.quoted()
+	n.keyEnd = uint32(s.Pos - 1)
+	if s.Peek() != ':' {
+		s.Expected("a colon")
+		return 0
 	}
-	for {
-		p.nodes = append(p.nodes, node{})
-		if closer == '}' {
-			var bits uint32
-			i, bits = p.key(i)
-			keys |= bits
+	if s.Pos++; n.keyEscaped {
+		return math.MaxUint32
+	}
+	return keyBit(s.Data[n.keyStart:n.keyEnd])
+}
+
+// quoted checks the string whose opening quote is next, and tells whether it has escapes.
+func (p *Parser) quoted() (escaped bool) {
+	s := &p.scanner
+	if s.Pos, escaped = jsonscan.StringEnd(s.Data, s.Pos+1); !s.Take(`"`) {
+		// An escape that is valid as far as it goes is cut, not wrong.
+		if s.Take(`\`) && s.Take("u") {
+			s.Pos = len(s.Data) - len(bytes.TrimLeft(s.Data[s.Pos:], "0123456789abcdefABCDEF"))
 		}
-		if i = skipSpace(s, p.value(i, depth)); p.err != nil {
-			return i, 0
-		}
-		switch {
-		case i < len(s) && s[i] == ',':
-			i = skipSpace(s, i+1)
-		case i < len(s) && s[i] == closer:
-			return i + 1, keys
-		default:
-			return p.fail(i), 0
-		}
+		s.Expected("a quote")
 	}
-}
-
-// key reads the last node's key and its colon, and returns where the value starts.
-func (p *Parser) key(i int) (start int, bits uint32) {
-	s := p.text
-	if i >= len(s) || s[i] != '"' {
-		return p.fail(i), 0
-	}
-	end, escaped := p.quoted(i)
-	colon := skipSpace(s, end)
-	if colon >= len(s) || s[colon] != ':' {
-		return p.fail(colon), 0
-	}
-	n := &p.nodes[len(p.nodes)-1]
-	n.keyStart, n.keyEnd, n.keyEscaped = uint32(i+1), uint32(end-1), escaped
-	if bits = keyBit(s[i+1 : end-1]); escaped {
-		bits = math.MaxUint32
-	}
-	return skipSpace(s, colon+1), bits
-}
-
-// quoted checks the string at i.
-func (p *Parser) quoted(i int) (end int, escaped bool) {
-	end, escaped = jsonscan.StringEnd(bytesOf(p.text), i+1)
-	if end < len(p.text) && p.text[end] == '"' {
-		return end + 1, escaped
-	}
-	// An escape that is valid as far as it goes is cut, not wrong.
-	rest := p.text[end:]
-	if digits, ok := strings.CutPrefix(rest, `\u`); ok {
-		rest = strings.TrimLeft(digits, "0123456789abcdefABCDEF")
-	} else {
-		rest = strings.TrimPrefix(rest, `\`)
-	}
-	return p.fail(len(p.text) - len(rest)), false
-}
-
-// checked takes the result of scanning a token, and returns where parsing goes on.
-func (p *Parser) checked(end int, ok bool) int {
-	if !ok {
-		return p.fail(end)
-	}
-	return end
+	return escaped
 }

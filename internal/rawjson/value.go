@@ -36,8 +36,8 @@ type node struct {
 }
 
 // keyBit hashes a key to one of 32 bits.
-func keyBit(key string) uint32 {
-	if key == "" {
+func keyBit[S string | []byte](key S) uint32 {
+	if len(key) == 0 {
 		return 1
 	}
 	return 1 << ((uint(len(key))*7 + uint(key[0])) % 32)
