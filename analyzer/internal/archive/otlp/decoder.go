@@ -5,7 +5,7 @@
 // encodings. recognize.go has the keys by which package frame finds requests in a file.
 //
 // Agent traces repeat themselves: most of a call's bytes are the tools, the system prompt and the
-// messages of the call before. A decoder therefore remembers recent keys (keys.go), strings (strings.go)
+// messages of the call before. A decoder therefore remembers recent strings (strings.go)
 // and message histories (history.go), and compares bytes where it would have to unescape and allocate.
 package otlp
 
@@ -42,7 +42,10 @@ type decoder struct {
 	open, closed span.Attributes
 	events       []span.Event
 
-	keys    keyTable
+	// keyAfter has, by a hash of a key, how the JSON attribute after that key started. lastKey is the hash of the latest key.
+	keyAfter [256]string
+	lastKey  uint8
+
 	strings stringTable
 	long    longStrings
 	json    jsonscan.Scanner

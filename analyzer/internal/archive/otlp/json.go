@@ -2,6 +2,7 @@ package otlp
 
 import (
 	"fmt"
+	"slices"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
@@ -19,7 +20,7 @@ func (d *decoder) decodeJSON(data []byte, list string) error {
 			return format.ErrForeign
 		}
 	case IsList(list):
-		d.jsonElement(signalOf(list))
+		d.jsonElement(signalOf[list])
 	default:
 		return format.ErrForeign
 	}
@@ -40,7 +41,7 @@ func (d *decoder) jsonRequest(outermost bool) (known bool) {
 	empty := outermost
 	for key := range d.json.Members() {
 		empty = false
-		if of := signalOf(string(key)); of != noSignal && d.json.Peek() == '[' {
+		if of := signalOf[string(key)]; of != noSignal && d.json.Peek() == '[' {
 			known = true
 			for range d.json.Elements() {
 				d.jsonElement(of)
@@ -281,27 +282,20 @@ func (d *decoder) jsonStatus(s *span.Span) {
 }
 
 func (d *decoder) jsonResourceLogs() {
-	for key := range d.json.Members() {
-		switch string(key) {
-		case "scopeLogs", "scope_logs", "instrumentationLibraryLogs", "instrumentation_library_logs":
-			for range d.json.Elements() {
-				d.jsonScopeLogs()
-			}
-		default:
-			d.json.Skip()
-		}
-	}
+	d.jsonLists(d.jsonScopeLogs, "scopeLogs", "scope_logs", "instrumentationLibraryLogs", "instrumentation_library_logs")
 }
 
-func (d *decoder) jsonScopeLogs() {
+func (d *decoder) jsonScopeLogs() { d.jsonLists(d.jsonLog, "logRecords", "log_records") }
+
+// jsonLists reads each element of an object's lists under the given keys, and skips its other members.
+func (d *decoder) jsonLists(element func(), keys ...string) {
 	for key := range d.json.Members() {
-		switch string(key) {
-		case "logRecords", "log_records":
-			for range d.json.Elements() {
-				d.jsonLog()
-			}
-		default:
+		if !slices.Contains(keys, string(key)) {
 			d.json.Skip()
+			continue
+		}
+		for range d.json.Elements() {
+			element()
 		}
 	}
 }

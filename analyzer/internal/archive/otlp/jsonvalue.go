@@ -53,47 +53,41 @@ func (d *decoder) jsonAttributes(into *span.Attributes) {
 func (d *decoder) jsonUsualAttribute() bool {
 	start := d.json.Pos
 	var value span.Value
-	switch key := d.jsonUsualKey(); {
-	case key == nil:
+	key, usual := d.jsonUsualKey()
+	switch {
+	case !usual:
 	case d.json.Take(`"stringValue":"`):
-		if text, ok := d.json.PlainText(shortText); ok {
-			value = span.StringValue(d.shortString(key, text))
-		} else {
-			value = d.long.read(&d.json, key.name)
-		}
+		value = d.jsonOpenString(key)
 	case !d.json.Editing && d.json.Take(`"intValue":"`):
 		d.json.Pos--
 		value = span.IntValue(d.jsonInteger(math.MinInt64, math.MaxInt64))
 	}
 	if _, err := d.json.Err(); value.Type != span.Empty && (err != nil || d.json.Take("}}")) {
-		d.open = append(d.open, span.Attribute{Key: d.keys.last.name, Value: value})
+		d.open = append(d.open, span.Attribute{Key: key, Value: value})
 		return true
 	}
 	d.json.Pos = start
 	return false
 }
 
-// jsonUsualKey reads an attribute up to the type of its value, or returns nil.
-func (d *decoder) jsonUsualKey() *knownKey {
-	for _, key := range d.keys.likely() {
-		if key != nil && key.jsonPrefix != "" && d.json.Take(key.jsonPrefix) {
-			d.keys.last = key
-			return key
+// jsonUsualKey reads an attribute up to the type of its value. Spans of one kind list the
+// same keys in the same order, so it first tries what followed the previous key the last time.
+func (d *decoder) jsonUsualKey() (key string, usual bool) {
+	const before, after = `{"key":"`, `","value":{`
+	likely := &d.keyAfter[d.lastKey]
+	if *likely == "" || !d.json.Take(*likely) {
+		start := d.json.Pos
+		if !d.json.Take(before) {
+			return "", false
 		}
+		if _, ok := d.json.PlainText(shortText); !ok || !d.json.Take(after[1:]) {
+			return "", false
+		}
+		*likely = d.strings.get(d.json.Data[start:d.json.Pos])
 	}
-	start := d.json.Pos
-	if !d.json.Take(`{"key":"`) {
-		return nil
-	}
-	name, ok := d.json.PlainText(shortText)
-	if !ok || !d.json.Take(`,"value":{`) {
-		return nil
-	}
-	key := d.keys.read(name)
-	if key.jsonPrefix == "" {
-		key.jsonPrefix = string(d.json.Data[start:d.json.Pos])
-	}
-	return key
+	key = (*likely)[len(before) : len(*likely)-len(after)]
+	d.lastKey = uint8(31*len(key)) + (*likely)[len(before)+len(key)/2]
+	return key, true
 }
 
 func (d *decoder) jsonAttribute() {
@@ -116,7 +110,9 @@ func (d *decoder) jsonValue(v *span.Value, attribute string) {
 	for key := range d.json.Members() {
 		switch string(key) {
 		case "stringValue", "string_value":
-			*v = d.jsonString(attribute)
+			if d.json.OpenText() {
+				*v = d.jsonOpenString(attribute)
+			}
 		case "intValue", "int_value":
 			*v = span.IntValue(d.jsonInteger(math.MinInt64, math.MaxInt64))
 		case "doubleValue", "double_value":
@@ -165,10 +161,8 @@ func (d *decoder) jsonList(attribute string) span.Attributes {
 // jsonName reads a string that is expected to be short and to recur.
 func (d *decoder) jsonName() string { return d.strings.get(d.json.Text()) }
 
-func (d *decoder) jsonString(attribute string) span.Value {
-	if !d.json.OpenText() {
-		return span.StringValue("")
-	}
+// jsonOpenString reads the rest of a string value, after its opening quote.
+func (d *decoder) jsonOpenString(attribute string) span.Value {
 	if text, ok := d.json.PlainText(shortText); ok {
 		return span.StringValue(d.strings.get(text))
 	}

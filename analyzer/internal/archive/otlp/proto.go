@@ -78,14 +78,15 @@ func (d *decoder) protoUnknown(seen bool, itemsBefore int) {
 
 func (d *decoder) items() int { return len(d.batch.Spans) + len(d.batch.Logs) }
 
-func (d *decoder) protoResourceItems(m message, item func(*decoder, message)) {
-	first, mark, before, unknown := len(d.batch.Spans), len(d.open), d.items(), false
+// protoLevel reads a ResourceSpans, a ScopeSpans or their like for logs: a header, a list of children and a schema URL.
+func (d *decoder) protoLevel(m message, header, child func(message)) {
+	before, unknown := d.items(), false
 	for m.next() {
 		switch m.field {
 		case 1:
-			d.protoResource(m.nested())
+			header(m.nested())
 		case 2:
-			d.protoScopeItems(m.nested(), item)
+			child(m.nested())
 		case 3:
 			m.bytes()
 		default:
@@ -93,6 +94,11 @@ func (d *decoder) protoResourceItems(m message, item func(*decoder, message)) {
 		}
 	}
 	d.protoUnknown(unknown, before)
+}
+
+func (d *decoder) protoResourceItems(m message, item func(*decoder, message)) {
+	first, mark := len(d.batch.Spans), len(d.open)
+	d.protoLevel(m, d.protoResource, func(m message) { d.protoScopeItems(m, item) })
 	d.setResource(first, d.closeList(mark))
 }
 
@@ -115,22 +121,12 @@ func (d *decoder) protoResource(m message) {
 }
 
 func (d *decoder) protoScopeItems(m message, item func(*decoder, message)) {
-	first, before, unknown := len(d.batch.Spans), d.items(), false
+	first := len(d.batch.Spans)
 	var from scope
-	for m.next() {
-		switch m.field {
-		case 1:
-			d.protoScope(m.nested(), &from)
-		case 2:
-			item(d, m.nested())
-			d.failProto(d.overLimit())
-		case 3:
-			m.bytes()
-		default:
-			unknown = unknown || m.wire == protowire.BytesType
-		}
-	}
-	d.protoUnknown(unknown, before)
+	d.protoLevel(m, func(m message) { d.protoScope(m, &from) }, func(m message) {
+		item(d, m)
+		d.failProto(d.overLimit())
+	})
 	d.setScope(first, from)
 }
 
@@ -293,7 +289,7 @@ func (d *decoder) protoAttribute(m message, depth int) {
 	for m.next() {
 		switch m.field {
 		case 1:
-			item.Key = d.protoKey(m.bytes())
+			item.Key = m.text()
 		case 2:
 			d.protoValue(m.nested(), &item.Value, cmp.Or(item.Key, m.keyAhead()), depth+1)
 		case 3:
@@ -301,13 +297,6 @@ func (d *decoder) protoAttribute(m message, depth int) {
 		}
 	}
 	d.protoAdd(item)
-}
-
-func (d *decoder) protoKey(name []byte) string {
-	if len(name) >= shortText {
-		return d.strings.get(name)
-	}
-	return d.keys.read(name).name
 }
 
 // keyAhead returns historyKey if that is all that is left of a KeyValue: pdata writes a key after its value.

@@ -18,21 +18,15 @@ const (
 	metricSignal
 )
 
-// signalOf tells what a request keeps under key.
-func signalOf(key string) signal {
-	switch key {
-	case "resourceSpans", "resource_spans", "batches":
-		return traceSignal
-	case "resourceLogs", "resource_logs":
-		return logSignal
-	case "resourceMetrics", "resource_metrics":
-		return metricSignal
-	}
-	return noSignal
+// signalOf tells what a request keeps under a key.
+var signalOf = map[string]signal{
+	"resourceSpans": traceSignal, "resource_spans": traceSignal, "batches": traceSignal,
+	"resourceLogs": logSignal, "resource_logs": logSignal,
+	"resourceMetrics": metricSignal, "resource_metrics": metricSignal,
 }
 
 // IsList tells whether a request keeps its resources under key.
-func IsList(key string) bool { return signalOf(key) != noSignal }
+func IsList(key string) bool { return signalOf[key] != noSignal }
 
 // Wraps tells whether a query API puts a request under key, as Tempo's API v2 and Jaeger's API v3 do.
 func Wraps(key string) bool { return key == "trace" || key == "result" }

@@ -6,7 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
+	"github.com/zeebo/xxh3"
 
 	"github.com/spanmend/spanmend/internal/jsonscan"
 	"github.com/spanmend/spanmend/internal/span"
@@ -38,9 +38,9 @@ func (t *stringTable) get(text []byte) string {
 	case n == 0 || n > t.budget/4:
 		return string(text)
 	case n < shortText:
-		hash = xxhash.Sum64(text)
+		hash = xxh3.Hash(text)
 	default:
-		hash = xxhash.Sum64(text[:shortText/2]) ^ xxhash.Sum64(text[n-shortText/2:]) + uint64(n)
+		hash = xxh3.Hash(text[:shortText/2]) ^ xxh3.Hash(text[n-shortText/2:]) + uint64(n)
 	}
 	slot := &t.slots[hash%tableSize]
 	if *slot != string(text) {
