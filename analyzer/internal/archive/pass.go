@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -43,41 +44,31 @@ func (a *Archive) run(ctx context.Context, workers []*worker) (Summary, error) {
 		})
 	}
 	group.Wait()
+	// Files are opened in order, so the first that fails is the same for any number of workers.
+	err := ctx.Err()
 	for i := range p.jobs {
 		p.jobs[i].close()
+		err = cmp.Or(err, p.jobs[i].err)
 	}
-	if ctx.Err() != nil {
-		return Summary{}, ctx.Err()
-	}
-	// Files are opened in order, so the first that fails is the same for any number of workers.
-	for i := range p.jobs {
-		if err := p.jobs[i].err; err != nil {
-			return Summary{}, err
-		}
-	}
-	if err := errors.Join(errs...); err != nil {
+	if err = cmp.Or(err, errors.Join(errs...)); err != nil {
 		return Summary{}, err
 	}
 	return summarize(p.jobs, a.skipped)
 }
 
 // work takes on files that no worker has, and then helps with those that are not finished.
-func (p *pass) work(w *worker) error {
-	for !p.failed.Load() {
-		i := p.claimed.Add(1) - 1
-		if i >= int64(len(p.jobs)) {
+func (p *pass) work(w *worker) (err error) {
+	for err == nil && !p.failed.Load() {
+		i := int(p.claimed.Add(1)) - 1
+		if i >= len(p.jobs) {
 			break
 		}
-		if err := p.read(w, &p.jobs[i]); err != nil {
-			return err
-		}
+		err = p.read(w, &p.jobs[i])
 	}
-	for i := 0; i < len(p.jobs) && !p.failed.Load(); i++ {
-		if err := p.read(w, &p.jobs[i]); err != nil {
-			return err
-		}
+	for i := 0; i < len(p.jobs) && err == nil && !p.failed.Load(); i++ {
+		err = p.read(w, &p.jobs[i])
 	}
-	return nil
+	return err
 }
 
 // read has a worker read a file: alone if its format keeps state, and else chunk by chunk, in turn with any other workers.

@@ -8,6 +8,7 @@
 package frame
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -44,7 +45,7 @@ type Stream struct {
 
 // Open tells the framing of a file of the given size. It returns an *UnknownError for a file that holds no telemetry.
 func Open(ctx context.Context, file io.ReaderAt, size int64, options Options) (*Stream, error) {
-	s := &Stream{disk: newDiskReader(ctx, file, size, options.Progress), limiter: options.Limiter}
+	s := &Stream{disk: &diskReader{ctx: ctx, file: file, size: size, progress: options.Progress}, limiter: options.Limiter}
 	s.window = window{ctx: ctx, source: s.disk}
 	if codec := codecOf(file); codec != nil {
 		s.decompressor = newDecompressor(s.disk, codec)
@@ -65,12 +66,7 @@ func Open(ctx context.Context, file io.ReaderAt, size int64, options Options) (*
 	return s, nil
 }
 
-func (s *Stream) err() error {
-	if s.disk.err != nil {
-		return s.disk.err
-	}
-	return s.window.ctx.Err()
-}
+func (s *Stream) err() error { return cmp.Or(s.disk.err, s.window.ctx.Err()) }
 
 // Next fills an empty Chunk with the next records, and with none at the end of the file.
 func (s *Stream) Next(c *Chunk) error {

@@ -10,6 +10,7 @@
 package otlp
 
 import (
+	"cmp"
 	"errors"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -147,8 +148,6 @@ func (d *decoder) addLog(log format.Log, observed int64) {
 	if log.Name == "" {
 		log.Name = log.Attributes.Get("event.name").Text()
 	}
-	if log.Time == 0 {
-		log.Time = observed
-	}
+	log.Time = cmp.Or(log.Time, observed)
 	d.batch.Logs = append(d.batch.Logs, log)
 }
