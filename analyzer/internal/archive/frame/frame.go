@@ -45,7 +45,7 @@ type Stream struct {
 
 // Open tells the framing of a file of the given size. It returns an *UnknownError for a file that holds no telemetry.
 func Open(ctx context.Context, file io.ReaderAt, size int64, options Options) (*Stream, error) {
-	s := &Stream{disk: &diskReader{ctx: ctx, file: file, size: size, progress: options.Progress}, limiter: options.Limiter}
+	s := &Stream{disk: newDiskReader(ctx, file, size, options.Progress), limiter: options.Limiter}
 	s.window = window{ctx: ctx, source: s.disk}
 	if codec := codecOf(file); codec != nil {
 		s.decompressor = newDecompressor(s.disk, codec)
