@@ -23,6 +23,9 @@ func spreadOut(repeats, between int) *agent {
 }
 
 func TestLateStepsDrawNoRepeatsTogether(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and on one goroutine")
+	}
 	j := mustJudge(t, Config{Plan: passes.LayerConfig[plan.Config]{Settings: plan.Config{Window: 6}}})
 	for name, a := range map[string]*agent{
 		"no history":           spreadOut(4, 2).without(keyInput),

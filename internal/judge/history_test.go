@@ -61,6 +61,9 @@ func mishandle(random *rand.Rand, j *Judge, spans []*digest.Digest) (digests []*
 }
 
 func TestMishandledSpansRaiseNoFalseAlarm(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and on one goroutine")
+	}
 	j := mustJudge(t, gated())
 	for name, spans := range map[string][]*span.Span{
 		"whole":       healthy().spans,
@@ -158,6 +161,9 @@ func heapInUse() int {
 }
 
 func TestHistoryStaysWithinItsCap(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and on one goroutine")
+	}
 	j := mustJudge(t, Config{})
 	digester := j.NewDigester()
 	for _, limit := range []int{2 << 10, 16 << 10, 256 << 10} {

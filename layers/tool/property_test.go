@@ -179,6 +179,9 @@ func TestEveryFormatGivesBackTheCall(t *testing.T) {
 }
 
 func TestNoPrefixPassesWithAChangedValue(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and on one goroutine")
+	}
 	forRandomCalls(12, func(set *tool.Set, arguments field, members []field) {
 		for end := 1; end < len(arguments.value); end++ {
 			got := tool.Check(native("act", arguments.value[:end]), set, tool.Config{})

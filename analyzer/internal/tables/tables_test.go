@@ -155,6 +155,9 @@ func write(t *testing.T, path, text string) {
 }
 
 func TestImportRefusesChangedAndUnknownFiles(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it writes many exports, which is slow under the race detector")
+	}
 	for _, c := range []struct{ file, text, want string }{
 		{"calls.parquet", "PAR1", "calls.parquet was changed or damaged"},
 		{manifestName, `{"schema_version": 2}`, "use a newer spanmend"},

@@ -140,6 +140,9 @@ func TestCorruptJSONGivesNoSpans(t *testing.T) {
 }
 
 func TestTooManyItems(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and on one goroutine")
+	}
 	d := newDecoder(reading)
 	if _, err := d.Decode(jsonRecord(withSpan(`"events":[{}` + strings.Repeat(",{}", 1_000_000-1) + "]"))); err == nil || !strings.Contains(err.Error(), "limit of 1000000 spans") {
 		t.Errorf("got %v", err)

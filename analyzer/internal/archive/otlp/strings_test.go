@@ -85,6 +85,9 @@ func TestRepeatedValuesShareOneString(t *testing.T) {
 }
 
 func TestStringTableKeepsToItsBudget(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and on one goroutine")
+	}
 	table := stringTable{budget: 4 << 10}
 	for i := range 1000 {
 		// These differ only where the hash does not look, or only in length.
