@@ -101,11 +101,7 @@ func wantConversations(t *testing.T, set *Set, want []*Conversation) {
 
 func TestEveryFieldSurvivesTablesAndExports(t *testing.T) {
 	// More calls than one batch holds, so that a conversation straddles two.
-	conversations := batchRows/2 + 10
-	if testing.Short() {
-		conversations = 200
-	}
-	want, set := sample(conversations)
+	want, set := sample(batchRows/2 + 10)
 	wantConversations(t, set, want)
 	for _, encoding := range []Encoding{Parquet, ArrowIPC} {
 		dir := filepath.Join(t.TempDir(), "deep", "out")
@@ -155,9 +151,6 @@ func write(t *testing.T, path, text string) {
 }
 
 func TestImportRefusesChangedAndUnknownFiles(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it writes many exports, which is slow under the race detector")
-	}
 	for _, c := range []struct{ file, text, want string }{
 		{"calls.parquet", "PAR1", "calls.parquet was changed or damaged"},
 		{manifestName, `{"schema_version": 2}`, "use a newer spanmend"},
