@@ -6,8 +6,10 @@ BASE ?=
 .PHONY: bench bench-analyzer
 
 bench: bench-analyzer bench-collector
-bench: export SPANMEND_BENCH_ARCHIVE = $(abspath $(ARCHIVE))
+bench-analyzer bench-collector: export SPANMEND_BENCH_ARCHIVE = $(abspath $(ARCHIVE))
+bench-analyzer: export SPANMEND_BENCH_BASE = $(abspath $(BASE))
 
 # Needs duckdb on the path, and 6 GB of temporary space.
 bench-analyzer: build
-	go run ./internal/cmd/bench -archive '$(ARCHIVE)' -base '$(BASE)'
+	go test -tags e2e -run '^$$' -bench '^BenchmarkAnalyzer' -benchtime 15x -timeout 1h ./e2e
+	go test -tags e2e -run '^$$' -bench LargeArchive -benchtime 3x -timeout 1h ./e2e

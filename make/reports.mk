@@ -13,4 +13,4 @@ reports: build
 	bin/spanmend analyze testdata/demo --config testdata/demo.yaml --format markdown | $(LAYER_TABLE) > reports/usability.md
 
 demo:
-	go run ./internal/cmd/demo testdata/demo
+	go test ./internal/synth -run TheDemoArchive -update

@@ -1,6 +1,6 @@
-//go:build unix
+//go:build e2e
 
-package main
+package e2e
 
 import (
 	"bytes"
@@ -11,7 +11,10 @@ import (
 	"runtime"
 	"slices"
 	"syscall"
+	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 )
 
 // A sample is what one run of a program took.
@@ -35,34 +38,29 @@ func withoutOutput(c ...string) command {
 	return append(command{"sh", "-c", `exec "$@" >/dev/null`, "sh"}, c...)
 }
 
-func (c command) run() (sample, error) {
+func (c command) measure(b *testing.B) sample {
 	var stdout bytes.Buffer
 	cmd := exec.Command(c[0], c[1:]...)
 	cmd.Stdout, cmd.Stderr = &stdout, os.Stderr
 	started := time.Now()
-	if err := cmd.Run(); err != nil {
-		return sample{}, fmt.Errorf("%s: %w", c[0], err)
-	}
+	require.NoError(b, cmd.Run(), c)
 	state := cmd.ProcessState
 	s := sample{cpu: state.UserTime() + state.SystemTime(), wall: time.Since(started), output: stdout.Bytes()}
 	if s.peak = state.SysUsage().(*syscall.Rusage).Maxrss; runtime.GOOS != "darwin" {
 		s.peak *= 1024
 	}
-	return s, nil
+	return s
 }
 
-// sideBySide runs the commands in turn, round after round, and returns each one's medians.
-func sideBySide(rounds int, commands ...command) ([]sample, error) {
+// inTurn runs the commands one after the other in each of the benchmark's rounds, and returns each one's medians.
+func inTurn(b *testing.B, commands ...command) []sample {
 	runs := make([][]sample, len(commands))
-	for range rounds {
+	for b.Loop() {
 		for i, c := range commands {
-			s, err := c.run()
-			if err != nil {
-				return nil, err
-			}
-			runs[i] = append(runs[i], s)
+			runs[i] = append(runs[i], c.measure(b))
 		}
 	}
+	b.ReportMetric(0, "ns/op")
 	medians := make([]sample, len(commands))
 	for i, samples := range runs {
 		medians[i] = sample{
@@ -71,10 +69,17 @@ func sideBySide(rounds int, commands ...command) ([]sample, error) {
 			peak: median(samples, func(s sample) int64 { return s.peak }), output: samples[0].output,
 		}
 	}
-	return medians, nil
+	return medians
 }
 
 func median[V cmp.Ordered](samples []sample, of func(sample) V) V {
 	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(of(a), of(b)) })
 	return of(samples[len(samples)/2])
+}
+
+// reportCPU reports two CPU times under their names, and the first as a multiple of the second.
+func reportCPU(b *testing.B, firstName string, first sample, secondName string, second sample) {
+	b.ReportMetric(first.cpu.Seconds(), firstName+"-cpu-s")
+	b.ReportMetric(second.cpu.Seconds(), secondName+"-cpu-s")
+	b.ReportMetric(first.cpu.Seconds()/second.cpu.Seconds(), firstName+"/"+secondName)
 }
