@@ -165,3 +165,21 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 		}
 	}
 }
+
+func TestTheArchitectureListsEveryPackage(t *testing.T) {
+	listed := map[string]bool{}
+	for _, name := range code.FindAllString(files(t, ".md")["../docs/architecture.md"], -1) {
+		// parent/{a,b} stands for parent/a and parent/b.
+		parent, children, _ := strings.Cut(strings.Trim(name, "`}"), "{")
+		for child := range strings.SplitSeq(children, ",") {
+			listed[parent+child] = true
+		}
+	}
+	for path := range files(t, ".go") {
+		folder := strings.TrimPrefix(filepath.ToSlash(filepath.Dir(path)), "../")
+		if !listed[folder] && !listed[strings.TrimPrefix(folder, "analyzer/internal/")] {
+			t.Errorf("architecture.md lacks %s", folder)
+			listed[folder] = true
+		}
+	}
+}
