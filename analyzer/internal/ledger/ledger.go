@@ -63,16 +63,16 @@ type Ledger struct {
 
 // Build returns the ledger of a set whose calls are priced.
 func Build(set *tables.Set, options Options) *Ledger {
-	wanted := set.Where(options.Wanted).Select(replay.FaultColumns, tables.Selection{
+	wanted, columns := set.Where(options.Wanted), tables.Selection{
 		tables.Conversations: tables.Conversations.AllColumns(), tables.Calls: tables.Calls.AllColumns(), tables.Mismatches: tables.Mismatches.AllColumns(),
-		tables.ToolRuns: {tables.TurnColumn, tables.StartColumn, tables.EndColumn, tables.FailedColumn},
-	})
+		tables.ToolRuns: {tables.TurnColumn, tables.StartColumn, tables.EndColumn, tables.FailedColumn}, tables.Verdicts: replay.FaultColumns[tables.Verdicts],
+	}
 	l := &Ledger{
-		Totals: totals.Of(wanted), Growth: Growth{Turns: []*TurnMean{}}, lookup: wanted.NewLookup(), rules: NewCacheRules(options.Config), waste: newWasteMeter(set),
+		Totals: totals.Of(wanted), Growth: Growth{Turns: []*TurnMean{}}, lookup: wanted.Select(columns).NewLookup(), rules: NewCacheRules(options.Config), waste: newWasteMeter(set),
 		Fallbacks: []Fallback{}, Compactions: []Compaction{}, Mismatches: []Mismatch{}, Impossible: []Impossible{}, Conversations: []*Conversation{},
 	}
 	routes, misses := routeSums{}, missCauses{}
-	for rows := range wanted.Conversations {
+	for rows := range wanted.Scan(columns) {
 		c := newConversation(rows, l.rules)
 		routes.add(c)
 		l.Growth.add(rows, c.turns)

@@ -13,8 +13,8 @@ import (
 var allocator memory.Allocator = memory.NewGoAllocator()
 
 // A draft gathers one column of a batch, so that its array is allocated once, at its final size, and not at all
-// if it is all null. It uses its own memory again for the next batch. With Arrow's builders appending value by value
-// in its place, analyze runs a tenth more instructions on calls without content, and a fifth with its dictionary builder.
+// if it is all null. It uses its own memory again for the next batch. Arrow's builders do neither: with them in its
+// place, analyze runs 16% more instructions on 30,000 calls without content, or 5% with its dictionaries built by hand.
 type draft interface {
 	allNull() bool
 	array() arrow.Array
