@@ -5,11 +5,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"encoding/json"
-	"fmt"
 	"iter"
 	"math"
-	"reflect"
 	"slices"
 	"sort"
 
@@ -90,29 +87,15 @@ func compareKeys(a, b span.Key) int {
 	return compareIDs(a.Span, b.Span)
 }
 
-// compareStored also orders spans that share an id, so that neither the order of files nor the workers decide which is kept.
+// compareStored also orders spans that share an id, so that the order of files does not decide which is kept.
+// Those that also share their times and parent are put in order once they are unpacked, by compareCopies.
 func compareStored(a, b storedSpan) int {
 	if order := compareKeys(a.Key, b.Key); order != 0 {
 		return order
 	}
 	aStart, aEnd := a.times()
 	bStart, bEnd := b.times()
-	if order := cmp.Or(cmp.Compare(aStart, bStart), cmp.Compare(bEnd, aEnd), compareIDs(a.Parent, b.Parent)); order != 0 {
-		return order
-	}
-	return compareContent(a, b)
-}
-
-// compareContent orders spans by their digests and labels. It unpacks them, since packed bytes depend on the worker that packed them.
-func compareContent(a, b storedSpan) int {
-	var unpacker packed.Unpacker
-	x, y := unpacker.Unpack(&a.Packed), unpacker.Unpack(&b.Packed)
-	if reflect.DeepEqual(x, y) && reflect.DeepEqual(a.labels, b.labels) {
-		return 0 // A span that was sent again unchanged is the usual case, and need not be encoded.
-	}
-	xText, _ := json.Marshal(x) // A digest is plain data, which always encodes.
-	yText, _ := json.Marshal(y)
-	return cmp.Or(bytes.Compare(xText, yText), cmp.Compare(fmt.Sprint(a.labels), fmt.Sprint(b.labels)))
+	return cmp.Or(cmp.Compare(aStart, bStart), cmp.Compare(bEnd, aEnd), compareIDs(a.Parent, b.Parent))
 }
 
 // remove takes out the spans with the wanted ids.
