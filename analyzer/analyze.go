@@ -24,7 +24,7 @@ type AnalyzeOptions struct {
 }
 
 type analysis struct {
-	frame
+	envelope
 	Input  tables.Input  `json:"input"`
 	Totals totals.Totals `json:"totals"`
 	usability.Summary
@@ -35,7 +35,7 @@ type analysis struct {
 
 // Analyze reports each layer's usability, what became of the calls, and tokens and dollars.
 func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Report, error) {
-	r, err := newRun(ctx, options.Options)
+	r, err := newCommand(ctx, options.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -52,8 +52,8 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 		r.warn("--by %s: no span has a value for it", key)
 	}
 	a := &analysis{
-		frame: newFrame("Usability report", set.Input),
-		Input: set.Input, Totals: totals.Of(set), Summary: usability.Summarize(set), Growth: ledger.GrowthOf(set), Groups: groups.Groups(),
+		envelope: newEnvelope("Usability report", set.Input),
+		Input:    set.Input, Totals: totals.Of(set), Summary: usability.Summarize(set), Growth: ledger.GrowthOf(set), Groups: groups.Groups(),
 	}
 	a.opening = []report.Section{{Title: totals.Label("Conclusion", a.Totals.Sampled), Blocks: []report.Block{a.CallOutcomes.Conclusion(), a.cards()}}}
 	a.Gate = gate.CheckArchive(r.config.Gate, set, source)
@@ -67,7 +67,7 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 		[]report.Section{a.CoverageSection(), leftOutSection(set.Input)},
 	))
 	a.NotVerified = slices.Concat(a.NotVerified, a.Caveats(), a.Totals.Caveats())
-	return r.finish(ctx, &a.frame, a)
+	return r.finish(ctx, &a.envelope, a)
 }
 
 // cards shows the outcomes of calls and the cost at a glance.

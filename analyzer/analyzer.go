@@ -2,9 +2,9 @@
 // whether it can be repaired (Analyze, Diagnose), what it cost (Cost), and
 // whether one release is better than another (Compare).
 //
-// Each of these reads files, folders, "-" for standard input, a folder that Export
-// wrote, or clickhouse://host/database, and returns a Report to Write. Annotate writes the spans again
-// with their verdicts, and Check judges payloads that have no trace.
+// Each of these reads files, folders, "-" for standard input, clickhouse://host/database or
+// a folder of tables that Export wrote, and returns a Report. Annotate writes the spans again with
+// their verdicts. Check judges model output that is given directly, with no trace around it.
 package analyzer
 
 import (

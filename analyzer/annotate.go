@@ -18,7 +18,7 @@ func Annotate(ctx context.Context, w io.Writer, paths []string, options Options)
 	if slices.ContainsFunc(paths, isExportOrDatabase) {
 		return errors.New("annotate reads archives of spans, not an export or a database")
 	}
-	r, err := newRun(ctx, options)
+	r, err := newCommand(ctx, options)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 // Check judges the payloads in a file of JSON lines, or "-", and writes one answer
 // a line. Of the options it uses ConfigFile and Stdin. No verdict is an error.
 func Check(ctx context.Context, w io.Writer, path string, options Options) error {
-	r, err := newRun(ctx, options)
+	r, err := newCommand(ctx, options)
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ type CompareOptions struct {
 }
 
 type comparison struct {
-	frame
+	envelope
 	*compare.Result
 }
 
@@ -38,7 +38,7 @@ func Compare(ctx context.Context, paths []string, options CompareOptions) (*Repo
 	if err := options.validate(paths); err != nil {
 		return nil, err
 	}
-	r, err := newRun(ctx, options.Options)
+	r, err := newCommand(ctx, options.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func Compare(ctx context.Context, paths []string, options CompareOptions) (*Repo
 		r.warn("%s", warning)
 	}
 	before, after := result.Baseline.Input, result.Candidate.Input
-	c := &comparison{Result: result, frame: frame{
+	c := &comparison{Result: result, envelope: envelope{
 		title: "Release comparison", subject: result.Subject(), opening: result.Opening(), body: inEveryFormat(result.Body()), files: before.Files,
 		NotVerified: result.Caveats([2][]string{inputCaveats(before), inputCaveats(after)}),
 	}}
@@ -69,7 +69,7 @@ func Compare(ctx context.Context, paths []string, options CompareOptions) (*Repo
 	}
 	c.addGate(result.Gate)
 	c.addOutcomes(source)
-	return r.finish(ctx, &c.frame, c)
+	return r.finish(ctx, &c.envelope, c)
 }
 
 func (o CompareOptions) validate(paths []string) error {
@@ -86,7 +86,7 @@ func (o CompareOptions) validate(paths []string) error {
 	return nil
 }
 
-func (r *run) loadArm(ctx context.Context, paths, attributes []string) (compare.Archive, error) {
+func (r *command) loadArm(ctx context.Context, paths, attributes []string) (compare.Archive, error) {
 	set, err := r.load(ctx, paths, loadOptions{attributes: attributes})
 	if err != nil {
 		return compare.Archive{}, err
@@ -94,7 +94,7 @@ func (r *run) loadArm(ctx context.Context, paths, attributes []string) (compare.
 	return compare.Archive{Name: strings.Join(paths, " "), Set: set}, nil
 }
 
-func (r *run) compareTwo(ctx context.Context, paths []string, settings compare.Options) (*compare.Result, error) {
+func (r *command) compareTwo(ctx context.Context, paths []string, settings compare.Options) (*compare.Result, error) {
 	before, err := r.loadArm(ctx, paths[:1], settings.Attributes())
 	if err != nil {
 		return nil, fmt.Errorf("baseline: %w", err)
@@ -106,7 +106,7 @@ func (r *run) compareTwo(ctx context.Context, paths []string, settings compare.O
 	return compare.Archives(before, after, settings)
 }
 
-func (r *run) compareParts(ctx context.Context, paths []string, splitter compare.Splitter, settings compare.Options) (*compare.Result, error) {
+func (r *command) compareParts(ctx context.Context, paths []string, splitter compare.Splitter, settings compare.Options) (*compare.Result, error) {
 	both, err := r.loadArm(ctx, paths, append(settings.Attributes(), splitter.Attributes()...))
 	if err != nil {
 		return nil, err

@@ -21,14 +21,14 @@ type CostOptions struct {
 }
 
 type costs struct {
-	frame
+	envelope
 	Input tables.Input `json:"input"`
 	*ledger.Ledger
 }
 
 // Cost reports where tokens and dollars went: by turn and route, with cache misses, waste and counts that disagree.
 func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, error) {
-	r, err := newRun(ctx, options.Options)
+	r, err := newCommand(ctx, options.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 		return nil, err
 	}
 	c := &costs{
-		frame: newFrame("Cost report", set.Input), Input: set.Input,
+		envelope: newEnvelope("Cost report", set.Input), Input: set.Input,
 		Ledger: ledger.Build(set, ledger.Options{Config: r.config.Cache, Wanted: wanted}),
 	}
 	// The copy keeps the conversations that are detached below.
@@ -64,7 +64,7 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 		opened := c.Open(summary)
 		return opened, detach("turns", &opened.Turns, openTurn)
 	})
-	return r.finish(ctx, &c.frame, c)
+	return r.finish(ctx, &c.envelope, c)
 }
 
 func openTurn(turn ledger.TurnDetail) (any, *streamedList) {

@@ -19,14 +19,14 @@ type DiagnoseOptions struct {
 }
 
 type diagnosis struct {
-	frame
+	envelope
 	Input tables.Input `json:"input"`
 	*diagnose.Diagnosis
 }
 
 // Diagnose names the first step that went wrong in each failed or flagged run, and the change to the harness for each cause.
 func Diagnose(ctx context.Context, paths []string, options DiagnoseOptions) (*Report, error) {
-	r, err := newRun(ctx, options.Options)
+	r, err := newCommand(ctx, options.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func Diagnose(ctx context.Context, paths []string, options DiagnoseOptions) (*Re
 		return nil, err
 	}
 	d := &diagnosis{
-		frame: newFrame("Diagnosis", set.Input), Input: set.Input,
+		envelope: newEnvelope("Diagnosis", set.Input), Input: set.Input,
 		Diagnosis: diagnose.Build(set, diagnose.Options{Cache: r.config.Cache, Outcomes: results, Wanted: wanted}),
 	}
 	d.addOutcomes(results)
@@ -53,5 +53,5 @@ func Diagnose(ctx context.Context, paths []string, options DiagnoseOptions) (*Re
 	d.opening = []report.Section{d.Conclusion()}
 	d.body = func(terminal bool) []report.Section { return d.Sections(!terminal) }
 	d.NotVerified = append(d.NotVerified, d.Caveats()...)
-	return r.finish(ctx, &d.frame, d)
+	return r.finish(ctx, &d.envelope, d)
 }

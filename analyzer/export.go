@@ -25,7 +25,7 @@ func Export(ctx context.Context, dir string, paths []string, options ExportOptio
 	if err := errors.Join(encoding.Validate(), tables.CheckDestination(dir)); err != nil {
 		return err
 	}
-	r, err := newRun(ctx, options.Options)
+	r, err := newCommand(ctx, options.Options)
 	if err != nil {
 		return err
 	}

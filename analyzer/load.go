@@ -24,7 +24,7 @@ type loadOptions struct {
 }
 
 // load fills the tables from archives, an export or ClickHouse, filters them, prices their calls, and warns of what it could not use.
-func (r *run) load(ctx context.Context, paths []string, need loadOptions) (*tables.Set, error) {
+func (r *command) load(ctx context.Context, paths []string, need loadOptions) (*tables.Set, error) {
 	need.attributes = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(need.attributes), maps.Keys(r.Where)))))
 	read := r.ingest
 	switch {
@@ -48,18 +48,18 @@ func (r *run) load(ctx context.Context, paths []string, need loadOptions) (*tabl
 // isExportOrDatabase reports whether path names an export or a database, and not an archive.
 func isExportOrDatabase(path string) bool { return clickhouse.IsAddress(path) || tables.IsExport(path) }
 
-func (r *run) open(paths []string) (*archive.Archive, error) {
+func (r *command) open(paths []string) (*archive.Archive, error) {
 	return archive.Open(paths, archive.Options{Stdin: r.Stdin, Progress: r.Progress})
 }
 
-func (r *run) ingestOptions(need loadOptions) ingest.Options {
+func (r *command) ingestOptions(need loadOptions) ingest.Options {
 	return ingest.Options{
 		Judge: r.judge, Recorded: r.Recorded, Attributes: need.attributes, Offsets: need.offsets,
 		Window: r.prices.Window, SampleRate: r.config.Sampling.Rate, Workers: archive.Workers(r.Workers),
 	}
 }
 
-func (r *run) ingest(ctx context.Context, paths []string, need loadOptions) (*tables.Set, error) {
+func (r *command) ingest(ctx context.Context, paths []string, need loadOptions) (*tables.Set, error) {
 	source, err := r.open(paths)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (r *run) ingest(ctx context.Context, paths []string, need loadOptions) (*ta
 	return ingest.Tables(ctx, source, r.ingestOptions(need))
 }
 
-func (r *run) query(ctx context.Context, paths []string, need loadOptions) (*tables.Set, error) {
+func (r *command) query(ctx context.Context, paths []string, need loadOptions) (*tables.Set, error) {
 	source, err := clickhouse.Open(ctx, paths[0], clickhouse.Selection{
 		Since: r.Since, Until: r.Until, Where: r.Where, Attributes: need.attributes, Rejudge: r.Rejudge,
 	})
@@ -85,7 +85,7 @@ func (r *run) query(ctx context.Context, paths []string, need loadOptions) (*tab
 	return set, err
 }
 
-func (r *run) importExport(_ context.Context, paths []string, need loadOptions) (*tables.Set, error) {
+func (r *command) importExport(_ context.Context, paths []string, need loadOptions) (*tables.Set, error) {
 	if r.Rejudge {
 		return nil, errors.New("an export holds no content to judge again; name the archive that it was made from")
 	}
@@ -112,7 +112,7 @@ func (r *run) importExport(_ context.Context, paths []string, need loadOptions) 
 }
 
 // narrow applies --since, --until and --where.
-func (r *run) narrow(set *tables.Set) *tables.Set {
+func (r *command) narrow(set *tables.Set) *tables.Set {
 	if r.Since.IsZero() && r.Until.IsZero() && len(r.Where) == 0 {
 		return set
 	}

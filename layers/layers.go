@@ -1,10 +1,10 @@
 // Package layers holds what every layer answers with: a Result, whose Verdict says whether a value is usable
-// as it is, can be repaired, or must be refused. A layer is the check for one way in which an LLM call that
-// succeeded can still be useless.
+// as it is (OK), can be Repaired, must be Rejected, or could not be judged (Unchecked). A layer is the check for
+// one way in which an agent's step can go wrong, often with no error. No layer calls a model.
 //
 // Each layer is a package below this one, made of pure functions over plain Go values, so an agent can call it
-// at run time. Every layer detects a fault, locates it, repairs it, checks the repaired value again, and only
-// then answers Repaired. A repair invents nothing and hides no loss.
+// at run time. A layer that has a repair applies it, checks the result again, and only then answers Repaired, with
+// the names of the repairs (its operators). A repair invents nothing, and its evidence counts what it dropped.
 package layers
 
 import "slices"

@@ -5,7 +5,7 @@
 //
 //  1. It picks the span's dialect from the table in dialect.go, or else the OpenTelemetry conventions (conventions.go).
 //  2. The dialect fills in the Record (record.go). Its file, dialect_*.go, says only where the instrumentation keeps
-//     things and what it gets wrong. The shapes are read by shared code: messages (history.go, message.go, part.go),
+//     things and what it gets wrong. Shared code reads the values: messages (history.go, message.go, part.go),
 //     tool definitions (tools.go), lists in keys such as "llm.input_messages.0..." (flatkeys.go), span events
 //     (events.go), a provider's own request and response (providerbody.go), and the content of spans that are no
 //     model call (toolrun.go, retrieval_memory.go).
@@ -15,5 +15,6 @@
 // redaction (redaction.go). Where a span holds two copies of some content, the one without a Loss is kept.
 // JSON that earlier spans held too is not parsed again (parsecache.go, jsonwalk.go).
 //
-// ConversationID and SampleRate (conversation_sampling.go) apply to any span, GenAI or not.
+// ConversationID and SampleRate (anyspan.go) apply to any span, GenAI or not. A new dialect
+// also lists its keys for names and counts in metadatakeys.go, by which ClickHouse leaves content behind.
 package genai

@@ -35,7 +35,7 @@ func (h *History) Fold(d *digest.Digest) {
 
 func (j *Judge) fold(e *timeline.Event, findings []*digest.Finding) []*digest.Finding {
 	for _, l := range j.layers {
-		if l.folder == nil || e.Digest.Recorded {
+		if l.withHistory == nil || e.Digest.Recorded {
 			continue
 		}
 		if finding := l.fold(e); finding.Verdict != "" {

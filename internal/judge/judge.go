@@ -1,12 +1,12 @@
-// Package judge runs the layers over GenAI spans, for both the processor and the analyzer.
+// Package judge runs the layers over GenAI spans, for both the processor and the analyzer. It calls no model.
 //
 // It works in two stages. A Digester is stateless and parallel: one span gives a
 // digest, which holds the span's own verdicts and a few counts and hashes, and the
-// content is let go. A History then folds one conversation's digests in time order,
-// for the rules that need to know what came before. AppendAttributes turns a
+// content is let go. A History then folds one conversation's digests: it takes them
+// in time order, for the rules that need to know what came before. AppendAttributes turns a
 // digest into span attributes, and Digester.Recorded reads them back.
 //
-// This package only drives its parts, each of which imports only those before it:
+// This package only drives its sub-packages, each of which imports only those before it:
 //
 //	digest    what is kept of one span
 //	packed    digests as bytes

@@ -13,16 +13,16 @@ import (
 type layer struct {
 	info digest.LayerInfo
 	pass pass.Pass
-	// folder is nil if the pass needs no history.
-	folder pass.Folder
+	// withHistory is nil if the pass needs no history.
+	withHistory pass.HistoryPass
 	// plainOK has recent findings that say only ok and a tool's name, by a hash of that name.
 	// Nearly every tool run gets one, so digests share them.
 	plainOK [256]atomic.Pointer[digest.Finding]
 }
 
 func newLayer(info digest.LayerInfo, p pass.Pass) *layer {
-	folder, _ := p.(pass.Folder)
-	return &layer{info: info, pass: p, folder: folder}
+	withHistory, _ := p.(pass.HistoryPass)
+	return &layer{info: info, pass: p, withHistory: withHistory}
 }
 
 func (l *layer) check(s *pass.Span) (finding digest.Finding) {
@@ -33,7 +33,7 @@ func (l *layer) check(s *pass.Span) (finding digest.Finding) {
 
 func (l *layer) fold(e *timeline.Event) (finding digest.Finding) {
 	defer uncheckedOnPanic(&finding)
-	return l.folder.Fold(e)
+	return l.withHistory.Fold(e)
 }
 
 func uncheckedOnPanic(finding *digest.Finding) {

@@ -1,4 +1,4 @@
-// Package release names the build.
+// Package release holds the version string of this build of spanmend.
 package release
 
 import "runtime/debug"

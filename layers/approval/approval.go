@@ -1,8 +1,8 @@
 // Package approval decides whether a gated action, a tool call that needs a human's consent, may run: only if
-// the last human message since the latest revision is an explicit approval. It never repairs.
+// the last human message since what is to be approved last changed is an explicit yes. It never repairs.
 //
 // Make a Checker with New. Its Check applies the rule to a list of events. A caller that keeps no text turns each
-// human message into an Answer with Checker.Classify (classify.go, by the phrases in words.go), and tells a Gate.
+// human message into an Answer with Checker.Classify (classify.go, by the phrases in words.go), and gives those to a Gate.
 package approval
 
 import (

@@ -1,5 +1,5 @@
 // Package plan notices when an agent's tool steps stop making progress: they repeat (a loop), keep failing
-// (a stall) or use up a budget. Its repair is a directive to escalate, replan or backtrack, which changes how
+// (a stall) or use up a budget of steps. Its repair is a directive to escalate, replan or backtrack, which changes how
 // the task is done and never the task.
 //
 // Check judges the last of a list of steps. A Tracker (tracker.go) does the same after each step of a

@@ -2,9 +2,10 @@
 
 // Package repairprocessor is an OpenTelemetry Collector processor, of type
 // repair, that adds repair.* attributes to GenAI spans. It changes nothing
-// else, drops no span and never fails a batch.
+// else, drops no span and never fails a batch: "repaired" says that a repair exists.
 //
-// Each batch takes three steps. Its GenAI spans are digested, which needs no
-// lock. The digests are grouped by conversation and folded, in time order, into
-// that conversation's state. The verdicts are then written back and counted.
+// Each batch takes three steps (batch.go). Package judge checks each GenAI span and reduces it to
+// a digest, which needs no lock. The digests are grouped by conversation (conversation.go) and judged,
+// in time order, against its history (state.go). The verdicts are then written back and counted
+// (metrics.go, series.go). recent.go is a table of fixed size for what was seen lately.
 package repairprocessor

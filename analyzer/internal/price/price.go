@@ -1,7 +1,7 @@
 // Package price says what each call cost. Make a Table with New, from the
 // user's Config, then let Price fill the cost columns of the loaded tables.
-// Every answer reads those columns. Calls are priced one by one, since tiers
-// and dated prices do not apply to sums.
+// Every answer reads those columns. Calls are priced one by one, since a price can
+// depend on the size of the prompt and on the day. lookup.go finds a model's prices.
 //
 // The embedded table.jsonl holds the numbers and matching rules of genai-prices,
 // under table.LICENSE. "make prices" writes it.

@@ -1,4 +1,4 @@
-// Package split answers --by: it divides a set's figures by model, service,
+// Package split answers --by: it divides an archive's figures by model, service,
 // tool, agent, time or any attribute. By sums the columns of calls, tool runs
 // and verdicts into one Group for each combination of values, and Sections shows them.
 package split

@@ -64,9 +64,9 @@ type appender[R any] struct {
 	fields []field[R]
 	// forFile asks for every column, also those that are all null, with its type in a file.
 	forFile bool
-	// keys and drafts are the open batch. drafts and their writers are in the order of fields.
+	// keys and buffers are the open batch. buffers and their writers are in the order of fields.
 	keys    []int64
-	drafts  []draft
+	buffers []columnBuffer
 	writers []func([]R)
 	full    []Batch
 }
@@ -79,7 +79,7 @@ func newAppender[R any](fields []field[R], forFile bool) *appender[R] {
 			dataType = f.fileType
 		}
 		values, write := f.writer(dataType)
-		a.drafts, a.writers = append(a.drafts, values), append(a.writers, write)
+		a.buffers, a.writers = append(a.buffers, values), append(a.writers, write)
 	}
 	return a
 }
@@ -101,7 +101,7 @@ func (a *appender[R]) add(key int64, rows []R) {
 
 func (a *appender[R]) endBatch() {
 	b := Batch{keys: slices.Clone(a.keys), columns: map[string]arrow.Array{}}
-	for n, values := range a.drafts {
+	for n, values := range a.buffers {
 		if a.forFile || !values.allNull() {
 			b.keep(a.fields[n].name, values.array())
 		}

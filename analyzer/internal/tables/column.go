@@ -11,8 +11,8 @@ import (
 // A Column is a named Arrow column whose values Go code sees as V. A null reads as the zero V.
 type Column[V any] struct {
 	columnSpec
-	// encoder returns an empty draft of one of the column's two types, and the function that adds a value to it.
-	encoder func(arrow.DataType) (draft, func(V))
+	// encoder returns an empty columnBuffer of one of the column's two types, and the function that adds a value to it.
+	encoder func(arrow.DataType) (columnBuffer, func(V))
 	// decoder returns the function that gives an element that is not null. It tells fail of one that it cannot read.
 	decoder func(a arrow.Array, fail func(error)) func(row int) V
 }
@@ -102,7 +102,7 @@ func (b Batch) keep(name string, a arrow.Array) {
 // A field ties a column to its place in the row type R. It moves many rows at a time.
 type field[R any] struct {
 	columnSpec
-	writer func(arrow.DataType) (draft, func(rows []R))
+	writer func(arrow.DataType) (columnBuffer, func(rows []R))
 	reader func(b Batch, fail func(error)) func(from int, rows []R)
 }
 
@@ -110,7 +110,7 @@ type field[R any] struct {
 func bind[R, V any](c Column[V], at func(*R) *V) field[R] {
 	return field[R]{
 		columnSpec: c.columnSpec,
-		writer: func(dataType arrow.DataType) (draft, func([]R)) {
+		writer: func(dataType arrow.DataType) (columnBuffer, func([]R)) {
 			values, add := c.encoder(dataType)
 			return values, func(rows []R) {
 				for i := range rows {

@@ -1,15 +1,15 @@
 // Package tables holds an archive as five Arrow tables with no message bodies:
-// conversations, calls, tool runs, verdicts and mismatches. It is the only
-// package that imports Arrow.
+// conversations, calls, tool runs, verdicts, and mismatches (parent spans whose
+// token counts are not the sum of their calls'). It is the only package that imports Arrow.
 //
 // calls.go and schema.go declare each table's row type, and the column that holds
 // each field. A Builder turns rows into a Set, and Export and Import move a Set to
 // and from Parquet or Arrow IPC files.
 //
-// A Set never changes. Narrow, Where and Only mask some of its rows, and Replace
-// and WithCosts swap some of its columns; the new Set shares all the rest.
+// A Set never changes. Narrow masks spans, Where and Only mask whole conversations,
+// and Replace and WithCosts swap some columns; the new Set shares all the rest.
 //
-// An answer reads a Set in one of two ways. A sum ranges over the Batches of one
+// A command reads a Set in one of two ways. A sum ranges over the Batches of one
 // table and takes the columns that it needs with Column.In. Work that needs a
 // conversation in order builds rows, of only the columns in a Selection, with Scan.
 package tables

@@ -1,6 +1,6 @@
 // Package totals adds up tokens and dollars, and says how much of either is
-// unknown. Of sums the columns of a whole set into Totals, which Section and
-// Caveats show. A Sum is the part that is small enough to keep for each turn or
+// unknown. Of sums the columns of a tables.Set into Totals, which Section and
+// Caveats show. A Sum has only the calls, tokens and dollars, for one turn or
 // group: SumBy fills such sums from columns, and Sum.Add from rows.
 package totals
 

@@ -1,9 +1,10 @@
 // Package usability says how much of the models' output could be used.
 //
-// Summarize makes the Summary of a set: a Tally of each layer's verdicts with
-// their causes, the CallOutcomes, what could not be judged (coverage.go), and
-// reasoning by step of the tool loop (steps.go). sections.go shows each part.
-// TallyBy and CountBy give the first two for groups of rows.
+// Summarize makes the Summary of a tables.Set: a Tally of each layer's verdicts with
+// their causes, how many calls were usable, empty or failed (CallOutcomes), what could not
+// be judged (coverage.go), and how often the model reasoned at each step of a tool loop (steps.go).
+// sections.go shows each part.
+// TallyBy and CountBy give a Tally and CallOutcomes for groups of rows.
 package usability
 
 import (

@@ -2,9 +2,9 @@
 // the span's facts, and a Span through which the layers read its content.
 //
 // An Extractor has package genai normalise the span, and then works out a call's
-// position in its conversation (position.go), its tool steps (steps.go), which of
-// its messages a human wrote (human.go) and, once the layers have run, its flags
-// (flags.go). It gives no verdicts.
+// position in its conversation, as hashes of its messages (position.go), its tool steps
+// (steps.go), which messages a human wrote (human.go) and, once the layers have run, flags
+// such as an empty reply (flags.go). It gives no verdicts.
 package extract
 
 import (

@@ -2,9 +2,12 @@
 //
 // A layer's own package, under layers/, is pure functions over plain values. Its
 // Pass is the glue that feeds those functions from spans: Check gets one Span with
-// its content, and a pass that needs history is also a Folder, which gets each span
+// its content, and a pass that needs history is also a HistoryPass, which gets each span
 // again at its place in the conversation. Between the two it can leave itself a
 // digest.Note, and between spans a timeline.State. Package passes has all of them.
+//
+// A Span also offers the schemas from the configuration (schemas.go) and evidence about
+// enums (enumevidence.go), and keeps content and signatures out of evidence (redact.go).
 package pass
 
 import (
@@ -36,13 +39,13 @@ type Pass interface {
 	Check(*Span) digest.Finding
 }
 
-// A Folder is a Pass that also needs what came before.
-type Folder interface {
+// A HistoryPass is a Pass that also needs what came before.
+type HistoryPass interface {
 	// Fold returns a finding to take the place of the one from Check.
 	Fold(*timeline.Event) digest.Finding
 }
 
-// A RunReader is a Folder that calls Span.KeepRun.
+// A RunReader is a HistoryPass that calls Span.KeepRun.
 type RunReader interface {
 	// NeedsRuns reports, offline, whether the input is worth reading again for the conversation's tool runs.
 	NeedsRuns(conversation []*digest.Digest) bool
@@ -71,13 +74,13 @@ type Span struct {
 
 // Add gives the digest the checking layer's finding.
 func (s *Span) Add(finding *digest.Finding) {
-	finding.LayerInfo, finding.Evidence = s.Layer, s.screen(finding.Evidence)
+	finding.LayerInfo, finding.Evidence = s.Layer, s.redact(finding.Evidence)
 	s.Interner.AddFinding(s.Digest, finding)
 }
 
 // Copy returns a finding of the checking layer that is safe to keep in a note.
 func (s *Span) Copy(finding digest.Finding) *digest.Finding {
-	finding.LayerInfo, finding.Evidence = s.Layer, s.screen(finding.Evidence)
+	finding.LayerInfo, finding.Evidence = s.Layer, s.redact(finding.Evidence)
 	return s.Interner.CopyFinding(&finding)
 }
 

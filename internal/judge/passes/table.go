@@ -2,7 +2,8 @@
 //
 // To add a layer, write its file here, with a pass.Pass and a Layer that describes
 // it, and add that to Table. If it has settings, give Config a field for them.
-// Attributes, metrics, tables and reports all take their layers from Table.
+// Attributes, metrics, tables and reports all take their layers from Table; only the
+// check command, and advice in diagnose, are by layer. tenth_layer_test.go is a model.
 //
 // Five files are not layers. storm.go and toolset.go are parts of the tool layer,
 // and workspace.go of the code layer. tooluse.go and content.go serve retrieval and memory.

@@ -1,10 +1,12 @@
 // Package timeline puts the digests of one conversation in order. For each it
 // decides whether it is a duplicate, which agent's thread and which turn it
-// belongs to, and whether steps before it are missing (a gap).
+// belongs to (a turn starts at each human message), and whether steps before it are
+// missing (a gap). A step is one use of a tool. duplicate.go is the one rule for two records of
+// a call, and duplicate_offline.go adds the cases that need the whole input.
 //
 // Timeline.Fold does that and then hands an Event to its caller, which runs the
 // layers. The timeline knows no layer: it keeps their states without looking
-// inside, counts their size against its cap, and tells them of gaps.
+// inside, tells them of gaps, and drops them if it must to stay within its bytes (size.go).
 package timeline
 
 import (

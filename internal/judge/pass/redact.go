@@ -15,8 +15,8 @@ const (
 	pieceBytes = 8
 )
 
-// screen returns the evidence that may be kept: content only if it was asked for, and never a signature.
-func (s *Span) screen(evidence []layers.Fact) []layers.Fact {
+// redact returns the evidence that may be kept: content only if it was asked for, and never a signature.
+func (s *Span) redact(evidence []layers.Fact) []layers.Fact {
 	var kept []layers.Fact
 	var hide func(string) string
 	for _, fact := range evidence {

@@ -20,8 +20,8 @@ import (
 func primitive[V, T any](name string, dataType arrow.DataType, encode func(V) (T, bool), decode func(T) V) Column[V] {
 	return Column[V]{
 		columnSpec{name, dataType, dataType, exportedAndImported},
-		func(arrow.DataType) (draft, func(V)) {
-			values := &valueDraft[T]{dataType: dataType}
+		func(arrow.DataType) (columnBuffer, func(V)) {
+			values := &valueBuffer[T]{dataType: dataType}
 			return values, func(value V) { values.add(encode(value)) }
 		},
 		func(a arrow.Array, _ func(error)) func(int) V {
@@ -76,11 +76,11 @@ func timestamp(name string) Column[time.Time] {
 
 // textual makes a column of values that are held as text, in which "" is null. In memory it is a dictionary.
 // writer and parser make the functions that add one value and that give one row's.
-func textual[V any](name string, writer func(*textDraft) func(V), parser func(textAt func(int) string, fail func(error)) func(row int) V) Column[V] {
+func textual[V any](name string, writer func(*textBuffer) func(V), parser func(textAt func(int) string, fail func(error)) func(row int) V) Column[V] {
 	return Column[V]{
 		columnSpec{name, arrow.BinaryTypes.String, dictionaryType, exportedAndImported},
-		func(dataType arrow.DataType) (draft, func(V)) {
-			texts := newTextDraft(dataType)
+		func(dataType arrow.DataType) (columnBuffer, func(V)) {
+			texts := newTextBuffer(dataType)
 			return texts, writer(texts)
 		},
 		func(a arrow.Array, fail func(error)) func(int) V { return parser(textsOf(a), fail) },
@@ -102,7 +102,7 @@ func textsOf(a arrow.Array) func(row int) string {
 
 // label is a column of text that many rows share.
 func label[S ~string](name string) Column[S] {
-	return textual(name, func(texts *textDraft) func(S) {
+	return textual(name, func(texts *textBuffer) func(S) {
 		return func(s S) { texts.add(string(s)) }
 	}, func(textAt func(int) string, _ func(error)) func(int) S {
 		return func(row int) S { return S(textAt(row)) }
@@ -118,7 +118,7 @@ func distinct[V any](c Column[V]) Column[V] {
 // id is a column of ids in hex. Rows repeat a trace id, so it converts only those that differ from the last.
 func id[V span.TraceID | span.ID](name string) Column[V] {
 	const most = len(span.TraceID{})
-	return textual(name, func(texts *textDraft) func(V) {
+	return textual(name, func(texts *textBuffer) func(V) {
 		var last V
 		var digits []byte
 		return func(id V) {
@@ -162,7 +162,7 @@ func tariffs(name string) Column[*Tariff] {
 }
 
 func jsonColumn[V any](name string, empty func(V) bool, newEncoder func() func(V) string) Column[V] {
-	return textual(name, func(texts *textDraft) func(V) {
+	return textual(name, func(texts *textBuffer) func(V) {
 		encode := newEncoder()
 		return func(value V) {
 			if empty(value) {
@@ -210,8 +210,8 @@ func listOf[V any](item Column[V], format func(V) string) Column[[]V] {
 	dataType := arrow.ListOf(arrow.BinaryTypes.String)
 	return Column[[]V]{
 		columnSpec{item.name, dataType, dataType, exportedAndImported},
-		func(arrow.DataType) (draft, func([]V)) {
-			lists := new(listDraft)
+		func(arrow.DataType) (columnBuffer, func([]V)) {
+			lists := new(listBuffer)
 			return lists, func(values []V) {
 				lists.open()
 				for _, value := range values {

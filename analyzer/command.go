@@ -13,8 +13,8 @@ import (
 	"github.com/spanmend/spanmend/internal/judge"
 )
 
-// A run is one command's options with the configuration, the judge and the prices that follow from them.
-type run struct {
+// A command holds its options with the configuration, the judge and the prices that follow from them.
+type command struct {
 	Options
 	config config
 	// configFile is nil if the defaults are used.
@@ -23,21 +23,21 @@ type run struct {
 	prices     *price.Table
 }
 
-func newRun(ctx context.Context, options Options) (*run, error) {
+func newCommand(ctx context.Context, options Options) (*command, error) {
 	if !options.Since.IsZero() && !options.Until.IsZero() && !options.Since.Before(options.Until) {
 		return nil, errors.New("--since must be before --until")
 	}
 	if options.Recorded && options.Rejudge {
 		return nil, errors.New("--rejudge and --verdicts recorded ask for opposite things")
 	}
-	r := &run{Options: options}
+	r := &command{Options: options}
 	if err := r.configure(ctx); err != nil {
 		return nil, fmt.Errorf("config %s: %w", options.ConfigFile, err)
 	}
 	return r, nil
 }
 
-func (r *run) configure(ctx context.Context) (err error) {
+func (r *command) configure(ctx context.Context) (err error) {
 	if r.ConfigFile != "" {
 		data, err := os.ReadFile(r.ConfigFile)
 		if err != nil {
@@ -56,7 +56,7 @@ func (r *run) configure(ctx context.Context) (err error) {
 }
 
 // warn passes on a warning, in which text from traces has been made safe for a terminal.
-func (r *run) warn(format string, args ...any) {
+func (r *command) warn(format string, args ...any) {
 	if r.Warn != nil {
 		r.Warn(report.Safe(fmt.Sprintf(format, args...)))
 	}

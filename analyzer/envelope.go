@@ -17,10 +17,10 @@ import (
 // schemaVersion rises only if a JSON field changes its meaning.
 const schemaVersion = 1
 
-// A frame holds the parts that all reports share. A command's JSON
+// An envelope holds the parts that all reports share. A command's JSON
 // result embeds one; the command fills in the unexported fields and
 // NotVerified, and run.finish does the rest.
-type frame struct {
+type envelope struct {
 	SchemaVersion int           `json:"schema_version"`
 	Version       string        `json:"spanmend_version"`
 	Config        *archive.File `json:"config"`
@@ -39,13 +39,13 @@ type frame struct {
 	streamed *streamedList
 }
 
-// newFrame starts a report over one input.
-func newFrame(title string, input tables.Input) frame {
-	return frame{title: title, subject: describeInput(input), files: input.Files, NotVerified: inputCaveats(input)}
+// newEnvelope starts a report over one input.
+func newEnvelope(title string, input tables.Input) envelope {
+	return envelope{title: title, subject: describeInput(input), files: input.Files, NotVerified: inputCaveats(input)}
 }
 
 // addGate puts the gate's answer, if there are rules, into the conclusion and after it.
-func (f *frame) addGate(result *gate.Result) {
+func (f *envelope) addGate(result *gate.Result) {
 	if result != nil {
 		f.opening[0].Blocks = append([]report.Block{result.Headline()}, f.opening[0].Blocks...)
 		f.opening = append(f.opening, result.Section())
@@ -54,14 +54,14 @@ func (f *frame) addGate(result *gate.Result) {
 }
 
 // addOutcomes lists the outcomes file, if there is one, among the inputs.
-func (f *frame) addOutcomes(source *outcomes.Source) {
+func (f *envelope) addOutcomes(source *outcomes.Source) {
 	if source != nil && source.File.Name != "" {
 		f.files = append(slices.Clip(f.files), source.File)
 	}
 }
 
 // finish completes f, which result embeds, and returns the report.
-func (r *run) finish(ctx context.Context, f *frame, result any) (*Report, error) {
+func (r *command) finish(ctx context.Context, f *envelope, result any) (*Report, error) {
 	f.SchemaVersion, f.Version, f.Config = schemaVersion, release.Version(), r.configFile
 	f.NotVerified = append([]string{}, f.NotVerified...)
 	var err error
@@ -89,7 +89,7 @@ func inEveryFormat(sections []report.Section) func(bool) []report.Section {
 // shownFiles is how many inputs a report lists.
 const shownFiles = 50
 
-func (r *run) reproduction(f *frame) report.Section {
+func (r *command) reproduction(f *envelope) report.Section {
 	section := report.Section{Title: "How to reproduce it", Long: true}
 	if len(r.Command) > 0 {
 		section.Blocks = append(section.Blocks, report.Command(shellLine(r.Command)))

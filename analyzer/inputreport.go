@@ -16,7 +16,7 @@ import (
 const shownProblems = 10
 
 // checkInput warns of what could not be used, and refuses input that gives no result.
-func (r *run) checkInput(input tables.Input) error {
+func (r *command) checkInput(input tables.Input) error {
 	for _, damage := range input.Damaged[:min(len(input.Damaged), shownProblems)] {
 		r.warn("%s", describeDamage(damage))
 	}

@@ -12,10 +12,10 @@ import (
 
 var allocator memory.Allocator = memory.NewGoAllocator()
 
-// A draft gathers one column of a batch, so that its array is allocated once, at its final size, and not at all
+// A columnBuffer gathers one column of a batch, so that its array is allocated once, at its final size, and not at all
 // if it is all null. It uses its own memory again for the next batch. Arrow's builders do neither: with them in its
 // place, analyze runs 16% more instructions on 30,000 calls without content, or 5% with its dictionaries built by hand.
-type draft interface {
+type columnBuffer interface {
 	allNull() bool
 	array() arrow.Array
 	reset()
@@ -27,24 +27,24 @@ type bulkBuilder[V any] interface {
 	AppendValues(values []V, present []bool)
 }
 
-// A valueDraft is for values of a fixed size.
-type valueDraft[V any] struct {
+// A valueBuffer is for values of a fixed size.
+type valueBuffer[V any] struct {
 	dataType arrow.DataType
 	values   []V
 	present  []bool
 	nulls    int
 }
 
-func (d *valueDraft[V]) add(value V, present bool) {
+func (d *valueBuffer[V]) add(value V, present bool) {
 	d.values, d.present = append(d.values, value), append(d.present, present)
 	if !present {
 		d.nulls++
 	}
 }
 
-func (d *valueDraft[V]) allNull() bool { return d.nulls == len(d.values) }
+func (d *valueBuffer[V]) allNull() bool { return d.nulls == len(d.values) }
 
-func (d *valueDraft[V]) array() arrow.Array {
+func (d *valueBuffer[V]) array() arrow.Array {
 	builder := array.NewBuilder(allocator, d.dataType).(bulkBuilder[V])
 	builder.Resize(len(d.values))
 	if d.nulls == 0 {
@@ -55,14 +55,14 @@ func (d *valueDraft[V]) array() arrow.Array {
 	return builder.NewArray()
 }
 
-func (d *valueDraft[V]) reset() { d.values, d.present, d.nulls = d.values[:0], d.present[:0], 0 }
+func (d *valueBuffer[V]) reset() { d.values, d.present, d.nulls = d.values[:0], d.present[:0], 0 }
 
 var dictionaryType = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint16, ValueType: arrow.BinaryTypes.String}
 
-// A textDraft is for text in which "" is null, either plain or as a dictionary.
-type textDraft struct {
+// A textBuffer is for text in which "" is null, either plain or as a dictionary.
+type textBuffer struct {
 	// rows has each row's index in the dictionary. For plain text only its nulls count.
-	rows valueDraft[uint16]
+	rows valueBuffer[uint16]
 	// texts has the dictionary, or else each row's text.
 	texts []string
 	// copies holds the bytes of the latest texts.
@@ -73,8 +73,8 @@ type textDraft struct {
 	latest uint16
 }
 
-func newTextDraft(dataType arrow.DataType) *textDraft {
-	d := new(textDraft)
+func newTextBuffer(dataType arrow.DataType) *textBuffer {
+	d := new(textBuffer)
 	if d.rows.dataType = dictionaryType.IndexType; dataType == dictionaryType {
 		d.indices = map[string]uint16{}
 	}
@@ -82,7 +82,7 @@ func newTextDraft(dataType arrow.DataType) *textDraft {
 }
 
 // add keeps no reference to text.
-func (d *textDraft) add(text string) {
+func (d *textBuffer) add(text string) {
 	switch {
 	case d.indices == nil:
 		d.keep(text)
@@ -96,23 +96,23 @@ func (d *textDraft) add(text string) {
 	d.rows.add(d.latest, text != "")
 }
 
-func (d *textDraft) keep(text string) string {
+func (d *textBuffer) keep(text string) string {
 	from := d.copies.Len()
 	d.copies.WriteString(text)
 	d.texts = append(d.texts, d.copies.String()[from:])
 	return d.texts[len(d.texts)-1]
 }
 
-func (d *textDraft) allNull() bool { return d.rows.allNull() }
+func (d *textBuffer) allNull() bool { return d.rows.allNull() }
 
-func (d *textDraft) array() arrow.Array {
+func (d *textBuffer) array() arrow.Array {
 	if d.indices == nil {
 		return textArray(d.texts, d.rows.present)
 	}
 	return array.NewDictionaryArray(dictionaryType, d.rows.array(), textArray(d.texts, nil))
 }
 
-func (d *textDraft) reset() {
+func (d *textBuffer) reset() {
 	size := d.copies.Len()
 	d.copies.Reset()
 	d.copies.Grow(size)
@@ -139,22 +139,22 @@ func textArray(texts []string, present []bool) arrow.Array {
 	return array.NewStringData(array.NewData(arrow.BinaryTypes.String, len(texts), buffers, nil, nulls, 0))
 }
 
-// A listDraft is for lists of text, none of which is null.
-type listDraft struct {
+// A listBuffer is for lists of text, none of which is null.
+type listBuffer struct {
 	starts []int32
 	items  []string
 }
 
 // open starts the next row's list, to which the caller appends items.
-func (d *listDraft) open() { d.starts = append(d.starts, int32(len(d.items))) }
+func (d *listBuffer) open() { d.starts = append(d.starts, int32(len(d.items))) }
 
-func (d *listDraft) allNull() bool { return false }
+func (d *listBuffer) allNull() bool { return false }
 
-func (d *listDraft) array() arrow.Array {
+func (d *listBuffer) array() arrow.Array {
 	offsets := slices.Concat(d.starts, []int32{int32(len(d.items))})
 	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(offsets))}
 	items := []arrow.ArrayData{textArray(d.items, nil).Data()}
 	return array.NewListData(array.NewData(arrow.ListOf(arrow.BinaryTypes.String), len(d.starts), buffers, items, 0, 0))
 }
 
-func (d *listDraft) reset() { d.starts, d.items = d.starts[:0], d.items[:0] }
+func (d *listBuffer) reset() { d.starts, d.items = d.starts[:0], d.items[:0] }
