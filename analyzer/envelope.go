@@ -28,7 +28,7 @@ type envelope struct {
 	NotVerified   []string      `json:"not_verified"`
 
 	title, subject string
-	// opening is the conclusion and the gate. A section with no blocks is left out.
+	// opening is the conclusion and the gate.
 	opening []report.Section
 	// body returns all that follows them, for the terminal or for a page. JSON never calls it.
 	body func(terminal bool) []report.Section
@@ -68,14 +68,10 @@ func (r *command) finish(ctx context.Context, f *envelope, result any) (*Report,
 	if f.Commits, err = commitsIn(ctx, r.GitRange); err != nil {
 		return nil, err
 	}
-	notVerified := report.Section{Title: "What was not verified", Caveats: true}
-	if len(f.NotVerified) > 0 {
-		notVerified.Blocks = []report.Block{report.List(f.NotVerified)}
-	}
+	notVerified := report.Section{Title: "What was not verified", Caveats: true, Blocks: []report.Block{report.List(f.NotVerified)}}
 	commits, closing := []report.Section{commitSection(r.GitRange, f.Commits)}, []report.Section{notVerified, r.reproduction(f)}
 	document := func(terminal bool) report.Document {
 		sections := slices.Concat(f.opening, commits, f.body(terminal), closing)
-		sections = slices.DeleteFunc(sections, func(s report.Section) bool { return len(s.Blocks) == 0 })
 		return report.Document{Title: f.title, Subject: f.subject, Sections: sections}
 	}
 	return &Report{result: result, streamed: f.streamed, failed: f.failed, document: document}, nil

@@ -45,13 +45,9 @@ func commitSection(gitRange string, commits []commit) report.Section {
 	if len(commits) > shownCommits {
 		text += fmt.Sprintf(" These are the newest %d.", shownCommits)
 	}
-	section := report.Section{Title: "What changed", Blocks: []report.Block{report.Paragraph{Text: text}}}
 	table := report.Table{Columns: report.Columns("Commit", "Subject")}
 	for _, c := range commits[:min(len(commits), shownCommits)] {
 		table.Rows = append(table.Rows, []report.Cell{report.ID(fmt.Sprintf("%.10s", c.Hash)), report.Text(c.Subject)})
 	}
-	if len(table.Rows) > 0 {
-		section.Blocks = append(section.Blocks, table)
-	}
-	return section
+	return report.Section{Title: "What changed", Blocks: []report.Block{report.Paragraph{Text: text}, table}}
 }

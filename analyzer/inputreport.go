@@ -99,7 +99,7 @@ func describeInput(input tables.Input) string {
 	return text
 }
 
-// leftOutSection says what was not counted and why. It has no blocks if all was.
+// leftOutSection says what was not counted and why. It is empty if all was.
 func leftOutSection(input tables.Input) report.Section {
 	table := report.Table{Columns: report.Columns(">Count", "Not counted")}
 	for _, row := range []struct {
@@ -116,9 +116,6 @@ func leftOutSection(input tables.Input) report.Section {
 		if row.count > 0 {
 			table.Rows = append(table.Rows, []report.Cell{report.Int(row.count), report.Text(row.what)})
 		}
-	}
-	if len(table.Rows) == 0 {
-		return report.Section{}
 	}
 	return report.Section{Title: "Left out", Blocks: []report.Block{table}}
 }

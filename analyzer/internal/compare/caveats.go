@@ -85,12 +85,9 @@ func (d *Difference) missingEvidence() string {
 	return d.metric.WhatIsMissing(metric.Figure{Seen: d.Baseline.Seen + d.Candidate.Seen, Missing: d.Baseline.Missing + d.Candidate.Missing})
 }
 
-func (a *Arm) outcomeCaveats() (sentences []string) {
-	if n := a.Outcomes[outcomes.Conflicting]; n > 0 {
-		sentences = append(sentences, "Both success and failure are stated for "+report.Plural(n, "conversation")+", so the outcome is unknown.")
-	}
-	if n := a.Outcomes[outcomes.Unreadable]; n > 0 {
-		sentences = append(sentences, "The outcome attribute is neither yes nor no in "+report.Plural(n, "conversation")+".")
-	}
+func (a *Arm) outcomeCaveats() []string {
+	var sentences report.List
+	sentences.AddIfAny(int64(a.Outcomes[outcomes.Conflicting]), "conversation", "Both success and failure are stated for %s, so the outcome is unknown.")
+	sentences.AddIfAny(int64(a.Outcomes[outcomes.Unreadable]), "conversation", "The outcome attribute is neither yes nor no in %s.")
 	return sentences
 }

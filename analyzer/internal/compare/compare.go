@@ -168,11 +168,9 @@ func (r *Result) fillArms(archives []Archive, entries [][]*entry, names [2]strin
 
 // checkRules refuses verdicts that were recorded under different rules, since a change of rules would pass for a change of release.
 func checkRules(archives []Archive) error {
-	rules := map[string]bool{}
+	rules := map[string]int64{}
 	for _, archive := range archives {
-		for name := range archive.Input.Rules {
-			rules[name] = true
-		}
+		maps.Copy(rules, archive.Input.Rules)
 	}
 	delete(rules, "")
 	if len(rules) > 1 {

@@ -76,11 +76,7 @@ func (r *Result) notable(finding Finding) []*Difference {
 }
 
 func titles(differences []*Difference) string {
-	var titles []string
-	for _, d := range differences {
-		titles = append(titles, d.metric.Title)
-	}
-	return report.Join(titles)
+	return report.JoinFirst(differences, len(differences), func(d *Difference) string { return d.metric.Title })
 }
 
 // shortTitles is titles cut down for a headline: it names only the first few, and drops "per conversation" and "per turn".
@@ -168,9 +164,7 @@ func (r *Result) points() report.List {
 		}
 		points = append(points, point)
 	}
-	if n := r.Baseline.LeftOut + r.Candidate.LeftOut; n > 0 {
-		points = append(points, "The comparison leaves out "+report.Plural(n, "conversation")+", for the reasons below.")
-	}
+	points.AddIfAny(int64(r.Baseline.LeftOut+r.Candidate.LeftOut), "conversation", "The comparison leaves out %s, for the reasons below.")
 	return points
 }
 

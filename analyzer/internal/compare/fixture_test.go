@@ -122,7 +122,6 @@ func render(t *testing.T, r *Result, format report.Format) string {
 	t.Helper()
 	var out strings.Builder
 	sections := slices.Concat(r.Opening(), r.Body(), []report.Section{{Title: "Caveats", Blocks: []report.Block{report.List(r.Caveats([2][]string{}))}}})
-	sections = slices.DeleteFunc(sections, func(s report.Section) bool { return len(s.Blocks) == 0 })
 	if err := report.Write(&out, report.Document{Title: "Comparison", Subject: r.Subject(), Sections: sections}, format); err != nil {
 		t.Fatal(err)
 	}

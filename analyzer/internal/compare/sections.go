@@ -12,11 +12,10 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/stats"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usability"
-	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/passes"
 )
 
-// Body returns the sections that follow the opening. Some have no blocks.
+// Body returns the sections that follow the opening. Some are empty.
 func (r *Result) Body() []report.Section {
 	figures := []report.Section{r.chartSection(), r.detectedSection(), r.undetectedSection(), r.layerSection(), r.outcomeSection(), r.totalSection()}
 	for i := range figures {
@@ -79,13 +78,10 @@ func (r *Result) chartSection() report.Section {
 			})
 		}
 	}
-	return report.Section{Title: "Differences at a glance", Long: true, Blocks: []report.Block{*charts[false], *charts[true]}}
+	return longSection("Differences at a glance", *charts[false], *charts[true])
 }
 
 func (r *Result) differenceTable(differences []*Difference, last string, lastCell func(*Difference) report.Cell) []report.Block {
-	if len(differences) == 0 {
-		return nil
-	}
 	table := report.Table{Columns: report.Columns("Metric", ">Baseline", ">Candidate", ">Change", ">95% interval", ">n", ">p", ">Holm p", last)}
 	for _, d := range differences {
 		n := report.Text(report.Int(d.Baseline.N).Text + " + " + report.Int(d.Candidate.N).Text)
@@ -102,21 +98,15 @@ func (r *Result) differenceTable(differences []*Difference, last string, lastCel
 		})
 	}
 	blocks := []report.Block{table}
-	for _, note := range intervalNotes {
-		if noted := slices.DeleteFunc(slices.Clone(differences), func(d *Difference) bool { return !note.applies(d) }); len(noted) > 0 {
-			blocks = append(blocks, report.Paragraph{Tone: report.Quiet, Text: fmt.Sprintf(note.text, titles(noted))})
+	// explain adds a note on the intervals that seem to contradict their findings.
+	explain := func(applies func(*Difference) bool, format string) {
+		if noted := slices.DeleteFunc(slices.Clone(differences), func(d *Difference) bool { return !applies(d) }); len(noted) > 0 {
+			blocks = append(blocks, report.Note(fmt.Sprintf(format, titles(noted))))
 		}
 	}
+	explain((*Difference).unconfirmed, "Not confirmed: %s. The interval and p are for one metric alone, and speak against chance; Holm p allows for how many were tried, and decides.")
+	explain((*Difference).stopsAtZero, "The interval stops at 0 for %s: the test gives the direction, but the change may be very small.")
 	return blocks
-}
-
-// intervalNotes explain an interval that seems to contradict its finding.
-var intervalNotes = []struct {
-	applies func(*Difference) bool
-	text    string
-}{
-	{(*Difference).unconfirmed, "Not confirmed: %s. The interval and p are for one metric alone, and speak against chance; Holm p allows for how many were tried, and decides."},
-	{(*Difference).stopsAtZero, "The interval stops at 0 for %s: the test gives the direction, but the change may be very small."},
 }
 
 func (r *Result) detectedSection() report.Section {
@@ -126,7 +116,8 @@ func (r *Result) detectedSection() report.Section {
 }
 
 func (r *Result) undetectedSection() report.Section {
-	blocks := r.differenceTable(r.withFindings(NoDetectableDifference), ">Smallest detectable", func(d *Difference) report.Cell {
+	undetected := r.withFindings(NoDetectableDifference)
+	blocks := r.differenceTable(undetected, ">Smallest detectable", func(d *Difference) report.Cell {
 		switch {
 		case d.Detectable == nil:
 			return report.Cell{Text: "none", Tone: report.Quiet}
@@ -137,7 +128,7 @@ func (r *Result) undetectedSection() report.Section {
 		}
 		return report.Text(d.Unit.Size(*d.Detectable))
 	})
-	if blocks != nil {
+	if len(undetected) > 0 {
 		blocks = append(blocks, report.Paragraph{Tone: report.Quiet, Text: "The last column is about the smallest change that this sample could have shown. A smaller one may well exist."})
 	}
 	return report.Section{Title: "No detectable difference", Blocks: blocks}
@@ -145,28 +136,20 @@ func (r *Result) undetectedSection() report.Section {
 
 func (r *Result) layerSection() report.Section {
 	table := report.Table{Columns: append(report.Columns("Layer", "Arm"), usability.TallyColumns...)}
-	tallies := [2]map[digest.Layer]usability.Tally{r.Baseline.Tallies(), r.Candidate.Tallies()}
 	for _, layer := range passes.Names() {
-		if tallies[baseline][layer] == (usability.Tally{}) && tallies[candidate][layer] == (usability.Tally{}) {
+		tallies := [2]usability.Tally{r.Baseline.Layers[layer].Tally, r.Candidate.Layers[layer].Tally}
+		if tallies == [2]usability.Tally{} {
 			continue
 		}
 		for side, name := range sideNames {
-			table.Rows = append(table.Rows, append([]report.Cell{report.Text(string(layer)), report.Text(name)}, tallies[side][layer].Cells()...))
+			table.Rows = append(table.Rows, append([]report.Cell{report.Text(string(layer)), report.Text(name)}, tallies[side].Cells()...))
 		}
 	}
 	return longSection("Usability by layer", table)
 }
 
-// longSection has no blocks if the table has no rows.
-func longSection(title string, table report.Table, notes ...string) report.Section {
-	section := report.Section{Title: title, Long: true}
-	if len(table.Rows) > 0 {
-		section.Blocks = []report.Block{table}
-		for _, note := range notes {
-			section.Blocks = append(section.Blocks, report.Paragraph{Text: note, Tone: report.Quiet})
-		}
-	}
-	return section
+func longSection(title string, blocks ...report.Block) report.Section {
+	return report.Section{Title: title, Long: true, Blocks: blocks}
 }
 
 func (r *Result) outcomeSection() report.Section {
@@ -190,13 +173,16 @@ func (r *Result) totalSection() report.Section {
 			report.Count(t.CacheWrite), report.Count(t.Output), report.Count(t.Reasoning), t.CostCell(),
 		})
 	}
-	return longSection("Tokens and dollars", table, "Both arms have the prices that held on the day of the last run, so a change in list prices is no change in cost.")
+	return longSection("Tokens and dollars", table, report.Note("Both arms have the prices that held on the day of the last run, so a change in list prices is no change in cost."))
 }
 
 // shownFailedRuns is how many failed runs a report lists. JSON has them all.
 const shownFailedRuns = 10
 
 func (r *Result) failedRunSection() report.Section {
+	if len(r.FailedRuns) == 0 {
+		return report.Section{}
+	}
 	title, columns := "Runs that the candidate failed", report.Columns("Conversation", "Trace")
 	if r.Method.PairBy != "" {
 		title, columns = "Tasks that the candidate lost", report.Columns("Task", "Candidate's failed trace", "Baseline's successful trace")
@@ -211,13 +197,10 @@ func (r *Result) failedRunSection() report.Section {
 	if len(r.FailedRuns) > shownFailedRuns {
 		note = fmt.Sprintf("These are %d of %s; --format json lists all. %s", shownFailedRuns, report.Int(len(r.FailedRuns)).Text, note)
 	}
-	return longSection(title, table, note)
+	return longSection(title, table, report.Note(note))
 }
 
 func (r *Result) leftOutSection() report.Section {
-	if len(r.LeftOut) == 0 {
-		return report.Section{}
-	}
 	table := report.Table{Columns: report.Columns("Why", ">Baseline", ">Candidate", ">Neither", "First trace")}
 	for _, group := range r.LeftOut {
 		table.Rows = append(table.Rows, []report.Cell{
@@ -258,5 +241,5 @@ func (r *Result) methodSection() report.Section {
 	points = append(points,
 		fmt.Sprintf("A difference is detected if p is under %v after Holm's adjustment for %s.", r.Method.Alpha, report.Plural(r.Method.Tests, "metric")),
 		fmt.Sprintf("Intervals are not adjusted. They come from %s seeded resamples, and allow for one more adverse run than was seen.", report.Int(r.Method.Resamples).Text))
-	return report.Section{Title: "Method", Long: true, Blocks: []report.Block{points}}
+	return longSection("Method", points)
 }

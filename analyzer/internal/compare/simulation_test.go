@@ -94,7 +94,7 @@ func TestSameReleaseIsRarelyARegression(t *testing.T) {
 	regression := func(r *Result) bool { return len(r.withFindings(Worse)) > 0 || r.Gate.Status == gate.Fail }
 	// Taking each span for independent shows that the clustering is strong enough to matter.
 	bySpan := func(r *Result) bool {
-		a, b := r.Baseline.Tallies()["tool"], r.Candidate.Tallies()["tool"]
+		a, b := r.Baseline.Layers["tool"].Tally, r.Candidate.Layers["tool"].Tally
 		return *b.WithoutRepair() < *a.WithoutRepair() && stats.Fisher(int(a.OK), int(a.Judged()), int(b.OK), int(b.Judged())) < stats.Alpha
 	}
 	for design, shares := range simulate(t, *rounds, 0, 1, regression, bySpan) {

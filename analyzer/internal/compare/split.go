@@ -119,12 +119,5 @@ func (s Splitter) choose(firstSeen map[string]time.Time) ([2]string, error) {
 // quoteSome quotes the first few values.
 func quoteSome(values []string) string {
 	const shown = 10
-	var quoted []string
-	for _, value := range values[:min(len(values), shown)] {
-		quoted = append(quoted, strconv.Quote(fmt.Sprintf("%.80s", value)))
-	}
-	if len(values) > shown {
-		quoted = append(quoted, report.Int(len(values)-shown).Text+" more")
-	}
-	return report.Join(quoted)
+	return report.JoinFirst(values, shown, func(value string) string { return strconv.Quote(fmt.Sprintf("%.80s", value)) })
 }

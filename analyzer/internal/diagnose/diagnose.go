@@ -146,9 +146,6 @@ func (b *builder) add(c *tables.Conversation) {
 	steps := timeline(c, misses)
 	last := findLastSuccesses(steps)
 	for _, s := range steps {
-		if s.call != nil {
-			s.Cost = s.call.Cost.USD
-		}
 		s.findFaults(last)
 		s.findCosts(b.replays, state)
 		for _, f := range s.Findings {

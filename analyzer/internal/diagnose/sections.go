@@ -85,9 +85,6 @@ func (d *Diagnosis) changes(rows int) []report.Block {
 			frequencies("Steps", "%s", g.Details, shownDetails), frequencies("Invented labels", "%q", g.Labels, shownLabels), g.Example.TraceID)
 		list = append(list, text)
 	}
-	if list == nil {
-		return nil
-	}
 	return []report.Block{list}
 }
 
@@ -96,14 +93,8 @@ func frequencies(title, verb string, list []Frequency, limit int) string {
 	if len(list) == 0 {
 		return ""
 	}
-	var items []string
-	for _, item := range list[:min(len(list), limit)] {
-		items = append(items, fmt.Sprintf(verb+" (%s)", item.Value, report.Number(item.Count)))
-	}
-	if len(list) > limit {
-		items = append(items, report.Number(len(list)-limit)+" more")
-	}
-	return fmt.Sprintf(" %s: %s.", title, report.Join(items))
+	items := report.JoinFirst(list, limit, func(f Frequency) string { return fmt.Sprintf(verb+" (%s)", f.Value, report.Number(f.Count)) })
+	return fmt.Sprintf(" %s: %s.", title, items)
 }
 
 func (d *Diagnosis) runs(rows int) []report.Block {
@@ -156,23 +147,18 @@ func (r *Run) section() report.Section {
 
 // Caveats returns a sentence for each thing that the diagnosis could not check.
 func (d *Diagnosis) Caveats() []string {
-	var caveats []string
+	var caveats report.List
 	c := d.Counts
-	switch unknown := d.Totals.Conversations - c.WithOutcome; {
-	case !d.hasOutcomes:
+	if d.hasOutcomes {
+		caveats.AddIfAny(d.Totals.Conversations-c.WithOutcome, "run", "No clear outcome for %s.")
+	} else {
 		caveats = append(caveats, "Which runs failed is not known. Give --outcomes, or outcomes.attribute in the config.")
-	case unknown > 0:
-		caveats = append(caveats, fmt.Sprintf("No clear outcome for %s.", report.Plural(unknown, "run")))
 	}
 	if c.Flagged > 0 {
 		caveats = append(caveats, "A first fault is a mechanical sign, not proof of why a run failed.")
 	}
-	if c.Unchecked > 0 {
-		caveats = append(caveats, fmt.Sprintf("Some steps of %s could not be judged; spanmend analyze says why.", report.Plural(c.Unchecked, "run")))
-	}
-	if c.Incomplete > 0 {
-		caveats = append(caveats, fmt.Sprintf("Sampled or unfinished: %s, in which an earlier fault or a recovery may not have been seen.", report.Plural(c.Incomplete, "run")))
-	}
+	caveats.AddIfAny(c.Unchecked, "run", "Some steps of %s could not be judged; spanmend analyze says why.")
+	caveats.AddIfAny(c.Incomplete, "run", "Sampled or unfinished: %s, in which an earlier fault or a recovery may not have been seen.")
 	if slices.ContainsFunc(d.Groups, func(g *Group) bool { return g.Cause == reasonEnumNotOffered && len(g.Labels) == 0 }) {
 		caveats = append(caveats, "The invented labels were not kept. Set evidence: content in the config to count them.")
 	}

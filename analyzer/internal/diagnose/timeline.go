@@ -47,7 +47,7 @@ func timeline(c *tables.Conversation, misses []*ledger.Miss) []*Step {
 	}
 	for i := range c.Calls {
 		if call := &c.Calls[i]; !call.Aggregate {
-			add(&Step{Type: "call", Name: call.Model, Result: string(call.Outcome), place: &call.Place, call: call, miss: misses[i]})
+			add(&Step{Type: "call", Name: call.Model, Result: string(call.Outcome), Cost: call.Cost.USD, place: &call.Place, call: call, miss: misses[i]})
 		}
 	}
 	for i := range c.ToolRuns {

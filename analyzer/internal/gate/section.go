@@ -52,11 +52,8 @@ func (r *Result) Section() report.Section {
 	return report.Section{Title: "Gate", Blocks: []report.Block{table}}
 }
 
-// NotVerified returns a sentence for each rule that the evidence could not decide.
+// NotVerified returns a sentence for each rule that the evidence could not decide. The Result must not be nil.
 func (r *Result) NotVerified() (sentences []string) {
-	if r == nil {
-		return nil
-	}
 	for _, finding := range r.Rules {
 		if finding.Status == Inconclusive {
 			sentences = append(sentences, fmt.Sprintf("The gate rule \"%s\" was not settled: %s.", finding.Statement, finding.Detail))

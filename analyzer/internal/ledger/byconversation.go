@@ -138,9 +138,8 @@ func (c *ConversationDetail) sections(charts []report.Block) []report.Section {
 		title += " of " + c.Service
 	}
 	blocks := []report.Block{table, report.Paragraph{Text: fmt.Sprintf("Cache is %s: %s.", c.State, c.Sentence), Tone: stateTones[c.State]}}
-	sections := []report.Section{{Title: totals.Label(title, c.Sampled), Blocks: append(charts, blocks...)}}
-	if misses.Rows != nil {
-		sections = append(sections, report.Section{Title: totals.Label("Calls that missed the cache", c.Sampled), Blocks: []report.Block{misses}})
+	return []report.Section{
+		{Title: totals.Label(title, c.Sampled), Blocks: append(charts, blocks...)},
+		{Title: totals.Label("Calls that missed the cache", c.Sampled), Blocks: []report.Block{misses}},
 	}
-	return sections
 }

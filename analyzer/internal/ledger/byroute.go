@@ -80,10 +80,7 @@ func routeBlocks(routes []*RouteSum, rows int) []report.Block {
 			evidence = append(evidence, fmt.Sprintf("%s: %s.", r.Route, r.Sentence))
 		}
 	}
-	if evidence != nil {
-		blocks = append(blocks, evidence)
-	}
-	return blocks
+	return append(blocks, evidence)
 }
 
 // resumeBlocks leaves out, unless the report is long, the routes about which nothing can be said.
@@ -104,9 +101,6 @@ func resumeBlocks(routes []*RouteSum, rows int, long bool) []report.Block {
 		fresh, name := r.Resume.fresh()
 		table.Rows = append(table.Rows, row(r.String(), string(Resumed), &r.Resume.Resumed), row(r.String(), name, fresh))
 		conclusions = append(conclusions, fmt.Sprintf("%s: %s.", r.Route, r.Resume.Sentence))
-	}
-	if conclusions == nil {
-		return nil
 	}
 	return []report.Block{table, conclusions}
 }

@@ -215,7 +215,7 @@ func (curves Curves) charts() []report.Block {
 		template.Labels = append(template.Labels, strconv.Itoa(number))
 	}
 	soFar := template
-	soFar.Title = "Input tokens so far, per conversation"
+	soFar.Title, template.Stacked = "Input tokens so far, per conversation", true
 	for _, curve := range curves {
 		if curve.turn(math.MaxInt).CumulativeInput.Known() {
 			soFar.Series = append(soFar.Series, curve.series(cmp.Or(curve.Name, "Input so far"), numbers, func(t *TurnMean) Mean { return t.CumulativeInput }))
@@ -224,7 +224,7 @@ func (curves Curves) charts() []report.Block {
 			template.Reach = max(template.Reach, curve.turn(number).Input.Value())
 		}
 	}
-	blocks := []report.Block{report.Lines(soFar)}
+	blocks := []report.Block{soFar}
 	for _, curve := range curves {
 		blocks = append(blocks, curve.stacks(template, numbers))
 	}
@@ -232,7 +232,7 @@ func (curves Curves) charts() []report.Block {
 }
 
 // stacks fills an empty chart with the parts of each turn's input. It stays empty if no turn's is known.
-func (c Curve) stacks(chart report.Chart, numbers []int) report.Stacks {
+func (c Curve) stacks(chart report.Chart, numbers []int) report.Chart {
 	if chart.Title = "Input of each turn"; c.Name != "" {
 		chart.Title = c.Name + ": input of each turn"
 	}
@@ -247,7 +247,7 @@ func (c Curve) stacks(chart report.Chart, numbers []int) report.Stacks {
 	if len(chart.Series) == 1 {
 		chart.Series[0].Name = "Input (cache not reported)"
 	}
-	return report.Stacks(chart)
+	return chart
 }
 
 func (g *Growth) series(name string, numbers []int, pick func(*TurnMean) Mean) report.Series {

@@ -47,8 +47,8 @@ func (l *Ledger) Sections(opened, long bool) []report.Section {
 		{"History compaction", "compaction", compactionBlocks(l.Compactions, rows)},
 		{"Counts that do not add up", "counts that do not add up", reconcileBlocks(l.Mismatches, l.Impossible, rows)},
 	} {
-		if part.blocks != nil {
-			sections = append(sections, section(part.title, part.blocks))
+		if found := section(part.title, part.blocks); !found.Empty() {
+			sections = append(sections, found)
 		} else if part.name != "" {
 			notFound = append(notFound, part.name)
 		}
@@ -61,15 +61,10 @@ func (l *Ledger) Sections(opened, long bool) []report.Section {
 
 // Caveats returns a sentence for each thing that the ledger could not check.
 func (l *Ledger) Caveats() []string {
-	caveats := l.Totals.Caveats()
-	if l.Unrecorded > 0 {
-		caveats = append(caveats, fmt.Sprintf("The prompts of %s were not recorded whole, so what changed in them, and any replay, cannot be seen.",
-			report.Plural(l.Unrecorded, "call")))
-	}
-	if l.Unjoined > 0 {
-		caveats = append(caveats, fmt.Sprintf("No conversation id on %s with an earlier history, so each stands alone. Set gen_ai.conversation.id to see growth and misses across turns.",
-			report.Plural(l.Unjoined, "trace")))
-	}
+	caveats := report.List(l.Totals.Caveats())
+	caveats.AddIfAny(l.Unrecorded, "call", "The prompts of %s were not recorded whole, so what changed in them, and any replay, cannot be seen.")
+	caveats.AddIfAny(l.Unjoined, "trace",
+		"No conversation id on %s with an earlier history, so each stands alone. Set gen_ai.conversation.id to see growth and misses across turns.")
 	return caveats
 }
 
@@ -111,10 +106,7 @@ func (l *Ledger) Conclusion() report.Section {
 	if missed.Calls > 0 && wasted.Calls > 0 {
 		points = append(points, "Misses and waste can overlap, so their sum is not a saving.")
 	}
-	blocks := []report.Block{report.Paragraph{Text: lead + ".", Lead: true}, cards}
-	if points != nil {
-		blocks = append(blocks, points)
-	}
+	blocks := []report.Block{report.Paragraph{Text: lead + ".", Lead: true}, cards, points}
 	return report.Section{Title: totals.Label("Conclusion", t.Sampled), Blocks: blocks}
 }
 

@@ -107,6 +107,25 @@ func Join(items []string) string {
 	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }
 
+// JoinFirst is Join for the texts of the first items. If there are others, it ends in "and 3 more".
+func JoinFirst[T any](items []T, limit int, text func(T) string) string {
+	var texts []string
+	for _, item := range items[:min(len(items), limit)] {
+		texts = append(texts, text(item))
+	}
+	if len(items) > limit {
+		texts = append(texts, Number(len(items)-limit)+" more")
+	}
+	return Join(texts)
+}
+
+// AddIfAny adds a sentence about n things, unless n is 0. The format's %s stands for their Plural.
+func (l *List) AddIfAny(n int64, noun, format string) {
+	if n > 0 {
+		*l = append(*l, fmt.Sprintf(format, Plural(n, noun)))
+	}
+}
+
 // Excerpt makes a table that has only the shown items, except in CSV, which has all.
 func Excerpt[T any](all, shown []T, columns []Column, row func(T) []Cell) Table {
 	table := Table{Columns: columns, Whole: func(yield func([]Cell) bool) {
@@ -122,11 +141,8 @@ func Excerpt[T any](all, shown []T, columns []Column, row func(T) []Cell) Table 
 	return table
 }
 
-// Listed makes a table of the first items, with a note if there are more. It returns nil if there are none.
+// Listed makes a table of the first items, with a note if there are more.
 func Listed[T any](items []T, limit int, columns []Column, row func(T) []Cell) []Block {
-	if len(items) == 0 {
-		return nil
-	}
 	table := Excerpt(items, items[:min(len(items), limit)], columns, row)
 	if len(items) <= limit {
 		return []Block{table}

@@ -69,7 +69,6 @@ func shortNumber(value float64) string {
 
 type chartView struct {
 	Chart
-	Stacked        bool
 	XTicks, YTicks []tick
 	Marks          []seriesView
 }
@@ -87,11 +86,8 @@ type mark struct{ X, Y, X2, Y2, Tip string }
 // colours is how many series the style sheet tells apart.
 const colours = 4
 
-// newChart returns nil if there is nothing to draw.
+// newChart lays out the axes of a chart that must have room for the values.
 func newChart(chart Chart, values []float64) (*chartView, axis) {
-	if len(chart.Labels) == 0 || len(chart.Series) == 0 {
-		return nil, axis{}
-	}
 	y := axisFor(append(values, chart.Reach)...)
 	view := &chartView{Chart: chart, YTicks: y.ticks(func(value float64) string { return percentOf(1 - y.share(value)) })}
 	const mostLabels = 12
@@ -154,10 +150,6 @@ func viewStacks(chart Chart) *chartView {
 		}
 	}
 	view, y := newChart(chart, heights)
-	if view == nil {
-		return nil
-	}
-	view.Stacked = true
 	width := min(0.7/float64(len(chart.Labels)), 0.15)
 	for label := range chart.Labels {
 		top := 0.0
@@ -186,9 +178,6 @@ type intervalView struct {
 }
 
 func viewIntervals(chart Intervals) *intervalsView {
-	if len(chart.Rows) == 0 {
-		return nil
-	}
 	var values []float64
 	for _, row := range chart.Rows {
 		values = append(values, row.Low, row.Effect, row.High)

@@ -6,6 +6,11 @@ import (
 	"testing"
 )
 
+func stacked(chart Chart) Chart {
+	chart.Stacked = true
+	return chart
+}
+
 func TestAxisTicks(t *testing.T) {
 	for want, values := range map[string][]float64{
 		"0 20k 40k 60k 80k":     {3000, 74_000},
@@ -34,7 +39,7 @@ func TestChartsLeaveOutWhatIsUnknown(t *testing.T) {
 	if bars := viewStacks(chart).Marks[0].Bars; len(bars) != 3 || bars[2].Y2 != "40.00%" {
 		t.Errorf("the bars are %+v", bars)
 	}
-	empty := Document{Sections: []Section{{Blocks: []Block{Lines{}, Stacks{Series: chart.Series}, Lines{Labels: chart.Labels}, Intervals{}, Table{}}}}}
+	empty := Document{Sections: []Section{{Blocks: []Block{Chart{}, Chart{Series: chart.Series, Stacked: true}, Chart{Labels: chart.Labels}, Intervals{}, Table{}}}}}
 	if page := render(t, empty, HTML); strings.Contains(page, "<figure") || strings.Contains(page, "<table") {
 		t.Errorf("empty blocks were drawn: %s", page)
 	}

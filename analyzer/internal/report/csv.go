@@ -48,9 +48,6 @@ func csvRecords(section string, table Table) [][]string {
 	if table.Whole != nil {
 		table.Rows = slices.Collect(table.Whole)
 	}
-	if len(table.Rows) == 0 {
-		return nil
-	}
 	header := []string{"section"}
 	for _, column := range table.Columns {
 		header = append(header, csvText(column.Title))

@@ -10,7 +10,10 @@
 // same Document gives the same bytes.
 package report
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // A Document is a whole report.
 type Document struct {
@@ -20,7 +23,7 @@ type Document struct {
 	Sections []Section
 }
 
-// A Section is a heading and the blocks under it.
+// A Section is a heading and the blocks under it. Write leaves it out if it is Empty.
 type Section struct {
 	Title  string
 	Blocks []Block
@@ -30,8 +33,28 @@ type Section struct {
 	Caveats bool
 }
 
-// A Block is a Paragraph, List, Table, Command, Cards, Lines, Stacks or Intervals.
-type Block interface{ block() }
+// NewSection returns a section that every format shows.
+func NewSection(title string, blocks ...Block) Section { return Section{Title: title, Blocks: blocks} }
+
+// Empty reports whether the section has no blocks, or only lists, tables and charts with nothing in them.
+func (s Section) Empty() bool { return len(s.filledBlocks()) == 0 }
+
+func (s Section) filledBlocks() []Block {
+	return slices.DeleteFunc(slices.Clone(s.Blocks), func(block Block) bool {
+		switch block := block.(type) {
+		case List:
+			return len(block) == 0
+		case Table:
+			return len(block.Rows) == 0
+		case Chart:
+			return len(block.Labels) == 0 || len(block.Series) == 0
+		}
+		return false
+	})
+}
+
+// A Block is a Paragraph, List, Table, Command, Cards, Chart or Intervals. Its kind names it to the HTML template.
+type Block interface{ kind() string }
 
 // A Tone colours a statement. The text must carry the meaning without it.
 type Tone uint8
@@ -79,6 +102,24 @@ type Table struct {
 	SideBySide bool
 }
 
+// cell returns a cell of the table, which is empty where the row is short.
+func (t Table) cell(row, column int) Cell {
+	if column < len(t.Rows[row]) {
+		return t.Rows[row][column]
+	}
+	return Cell{}
+}
+
+// hasBars reports whether any cell of the column draws a bar.
+func (t Table) hasBars(column int) bool {
+	for row := range t.Rows {
+		if t.cell(row, column).Bar > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // A Column heads a table's column. Numeric ones align right.
 type Column struct {
 	Title   string
@@ -110,13 +151,9 @@ type Chart struct {
 	Series                []Series
 	// Reach is a value that the axis must reach, so that charts can share a scale.
 	Reach float64
+	// Stacked draws stacked bars in place of lines.
+	Stacked bool
 }
-
-// Lines is a line chart.
-type Lines Chart
-
-// Stacks is a chart of stacked bars.
-type Stacks Chart
 
 // Intervals is a chart of differences with their intervals around zero.
 type Intervals struct {
@@ -131,11 +168,10 @@ type Interval struct {
 	Tone              Tone
 }
 
-func (Paragraph) block() {}
-func (List) block()      {}
-func (Command) block()   {}
-func (Table) block()     {}
-func (Cards) block()     {}
-func (Lines) block()     {}
-func (Stacks) block()    {}
-func (Intervals) block() {}
+func (Paragraph) kind() string { return "paragraph" }
+func (List) kind() string      { return "list" }
+func (Command) kind() string   { return "command" }
+func (Table) kind() string     { return "table" }
+func (Cards) kind() string     { return "cards" }
+func (Chart) kind() string     { return "chart" }
+func (Intervals) kind() string { return "intervals" }

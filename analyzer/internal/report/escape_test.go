@@ -80,7 +80,7 @@ func everywhere(text string) Document {
 		Paragraph{Text: text, Tone: Warn}, Paragraph{Text: text, Lead: true}, List{text}, Command(text),
 		Cards{{Label: text, Value: text, Note: text}},
 		Table{Columns: Columns("a"+text, "b", ">c"), Rows: [][]Cell{{Text(text), ID(text), {Text: text, Raw: text, Tone: Bad}}}},
-		Lines(chart), Stacks(chart),
+		chart, stacked(chart),
 		Intervals{Title: text, XTitle: text, Rows: []Interval{{Label: text, Text: text, Note: text, Low: -1, High: 1}}},
 	}}}}
 }

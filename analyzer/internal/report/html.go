@@ -17,10 +17,14 @@ var (
 
 	page = sync.OnceValue(func() *template.Template {
 		return template.Must(template.New("page").Funcs(template.FuncMap{
-			"safe":  Safe,
-			"style": func() template.CSS { return template.CSS(pageStyle) },
-			"tone":  func(tone Tone) string { return toneClasses[tone] },
-			"view":  viewOf,
+			"safe":      Safe,
+			"style":     func() template.CSS { return template.CSS(pageStyle) },
+			"tone":      func(tone Tone) string { return toneClasses[tone] },
+			"kind":      Block.kind,
+			"table":     viewTable,
+			"lines":     viewLines,
+			"stacks":    viewStacks,
+			"intervals": viewIntervals,
 		}).Parse(pageSource))
 	})
 	toneClasses = map[Tone]string{Plain: "plain", Good: "good", Warn: "warn", Bad: "bad", Quiet: "quiet"}
@@ -28,39 +32,6 @@ var (
 
 // writeHTML writes one page that loads nothing and runs nothing. The template escapes all text.
 func writeHTML(out *bytes.Buffer, doc Document) error { return page().Execute(out, doc) }
-
-// A view is a block as the template draws it. At most one field is set.
-type view struct {
-	Paragraph *Paragraph
-	List      List
-	Command   Command
-	Cards     Cards
-	Table     *tableView
-	Chart     *chartView
-	Intervals *intervalsView
-}
-
-func viewOf(block Block) view {
-	switch block := block.(type) {
-	case Paragraph:
-		return view{Paragraph: &block}
-	case List:
-		return view{List: block}
-	case Command:
-		return view{Command: block}
-	case Cards:
-		return view{Cards: block}
-	case Table:
-		return view{Table: viewTable(block)}
-	case Lines:
-		return view{Chart: viewLines(Chart(block))}
-	case Stacks:
-		return view{Chart: viewStacks(Chart(block))}
-	case Intervals:
-		return view{Intervals: viewIntervals(block)}
-	}
-	return view{}
-}
 
 const (
 	// wrapLength is the length from which a cell's text may wrap.
@@ -86,9 +57,6 @@ type cellView struct {
 }
 
 func viewTable(table Table) *tableView {
-	if len(table.Rows) == 0 {
-		return nil
-	}
 	view := &tableView{Wide: len(table.Columns) > phoneColumns && !table.SideBySide, Rows: make([][]cellView, len(table.Rows))}
 	for i, column := range table.Columns {
 		head, bars := cellView{Text: Safe(column.Title), Class: "text"}, table.hasBars(i)

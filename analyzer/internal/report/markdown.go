@@ -56,9 +56,6 @@ func markdownBlock(block Block) string {
 }
 
 func markdownTable(table Table) string {
-	if len(table.Rows) == 0 {
-		return ""
-	}
 	lines := make([]string, 2+len(table.Rows))
 	for i, column := range table.Columns {
 		rule := "| --- "

@@ -55,7 +55,7 @@ func writeTerminalBlocks(out *bytes.Buffer, blocks []Block) error {
 		case Command:
 			fmt.Fprintf(out, "  %s\n", Safe(string(block)))
 		case Table:
-			if len(block.Rows) > 0 && out.Len() > start {
+			if out.Len() > start {
 				out.WriteByte('\n')
 			}
 			if err := writeTerminalTable(out, block); err != nil {
@@ -72,9 +72,6 @@ func writeWrapped(out *bytes.Buffer, bullet, text string) {
 }
 
 func writeTerminalTable(out *bytes.Buffer, table Table) error {
-	if len(table.Rows) == 0 {
-		return nil
-	}
 	columns := terminalColumns(table)
 	fit(columns)
 	header, alignment := make([]string, len(columns)), make(tw.Alignment, len(columns))

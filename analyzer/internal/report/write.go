@@ -17,6 +17,7 @@ const (
 	HTML     Format = "html"
 )
 
+// writers are given no empty section, list, table or chart.
 var writers = map[Format]func(*bytes.Buffer, Document) error{
 	Terminal: writeTerminal,
 	Markdown: writeMarkdown,
@@ -30,28 +31,16 @@ func Write(w io.Writer, doc Document, format Format) error {
 	if !ok {
 		return fmt.Errorf("unknown report format %q", format)
 	}
+	filled := Document{Title: doc.Title, Subject: doc.Subject}
+	for _, section := range doc.Sections {
+		if section.Blocks = section.filledBlocks(); len(section.Blocks) > 0 {
+			filled.Sections = append(filled.Sections, section)
+		}
+	}
 	var out bytes.Buffer
-	if err := write(&out, doc); err != nil {
+	if err := write(&out, filled); err != nil {
 		return fmt.Errorf("writing the report as %s: %w", format, err)
 	}
 	_, err := out.WriteTo(w)
 	return err
-}
-
-// cell returns a cell of the table, which is empty where the row is short.
-func (t Table) cell(row, column int) Cell {
-	if column < len(t.Rows[row]) {
-		return t.Rows[row][column]
-	}
-	return Cell{}
-}
-
-// hasBars reports whether any cell of the column draws a bar.
-func (t Table) hasBars(column int) bool {
-	for row := range t.Rows {
-		if t.cell(row, column).Bar > 0 {
-			return true
-		}
-	}
-	return false
 }

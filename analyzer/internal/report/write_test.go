@@ -31,7 +31,7 @@ func sample() Document {
 				{{Text: "cut_at_max_tokens", Tone: Bad}, Int(-3), Text(strings.Repeat("Raise the limit on output tokens. ", 4)), ID("4bf92f3577b34da6a3ce929d0e0e4736")},
 			}},
 			Paragraph{Text: "Counts are of calls.", Tone: Quiet},
-			Lines(chart), Stacks(chart),
+			chart, stacked(chart),
 			Intervals{Title: "Differences", XTitle: "Points", Rows: []Interval{{Label: "success", Text: "+5 (-2 to +12)", Effect: 5, Low: -2, High: 12}}},
 		}},
 		{Title: "How to reproduce", Long: true, Blocks: []Block{

@@ -24,20 +24,13 @@ func (s *Split) Sections() []report.Section {
 			}
 			return g.Layers[layer].Cells()
 		})
-		sections = appendTable(sections, "The "+string(layer)+" layer"+by, table)
+		sections = append(sections, report.NewSection("The "+string(layer)+" layer"+by, table))
 	}
 	if slices.Contains(s.keys, byTool) {
-		return appendTable(sections, "Tool runs"+by, s.table(groups, report.Columns(">Runs", ">Failed"), toolRunCells))
+		return append(sections, report.NewSection("Tool runs"+by, s.table(groups, report.Columns(">Runs", ">Failed"), toolRunCells)))
 	}
 	columns := report.Columns(">Calls", ">Succeeded", ">Usable", ">With repair", ">Unchecked", ">Input", ">Output", ">Cost")
-	return appendTable(sections, "Calls and tokens"+by, s.table(groups, columns, callCells))
-}
-
-func appendTable(sections []report.Section, title string, table report.Table) []report.Section {
-	if len(table.Rows) == 0 {
-		return sections
-	}
-	return append(sections, report.Section{Title: title, Blocks: []report.Block{table}})
+	return append(sections, report.NewSection("Calls and tokens"+by, s.table(groups, columns, callCells)))
 }
 
 // table has a row for each group to which cells gives any.

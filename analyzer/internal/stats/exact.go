@@ -1,10 +1,10 @@
 package stats
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/combin"
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -42,11 +42,8 @@ func McNemar(onlyFirst, onlySecond int) float64 {
 
 // Holm adjusts p-values for having tested them all, and returns them in the same order.
 func Holm(ps []float64) []float64 {
-	order := make([]int, len(ps))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(i, j int) int { return cmp.Compare(ps[i], ps[j]) })
+	sorted, order := slices.Clone(ps), make([]int, len(ps))
+	floats.Argsort(sorted, order)
 	adjusted, floor := make([]float64, len(ps)), 0.0
 	for rank, i := range order {
 		floor = max(floor, min(1, ps[i]*float64(len(ps)-rank)))

@@ -82,27 +82,18 @@ func (t Totals) partialSums() string {
 
 // Caveats returns a sentence for each thing that the totals leave out or assume.
 func (t Totals) Caveats() []string {
-	var caveats []string
-	for _, caveat := range []struct {
-		n          int64
-		noun, text string
-	}{
-		{t.SampledConversations, "conversation", "Sampled or incomplete: %s. Figures cover the spans that were kept and are not scaled up."},
-		{t.ContinuedConversations, "trace", "Each trace with no conversation id counts as a conversation, though %s went on from earlier messages. Record gen_ai.conversation.id or session.id to join them."},
-		{t.NotPriced[tables.NoUsage], "call", "No cost for %s whose input or output was not reported."},
-		{t.NotPriced[tables.PromptUnknown], "call", "Only a lower bound for %s: the instrumentation leaves cached tokens out and records them nowhere."},
-		{t.NotPriced[tables.ImpossibleCounts], "call", "No cost for %s whose cache counts are impossible."},
-		{t.NotPriced[tables.Unbilled], "failed call", "Taken as not billed: %s with no usage."},
-		{t.Aggregates, "agent span", "Tokens and dollars include the usage of %s with no calls to account for it."},
-		{t.Assumed.BaseTier, "agent span", "Base prices were used for %s that may hide calls in a dearer long-context tier."},
-		{t.Assumed.Usage, "call", "Assumed for %s: input includes cached tokens and output includes reasoning."},
-		{t.Assumed.Uncached, "call", "No cache reads were reported on %s, so all their input has the full price; the bill may be lower."},
-		{t.Assumed.ShortWrites, "call", "Cache writes of %s are priced for five minutes; for an hour they would cost " + usd.Of(t.Assumed.LongWritesUSD).Cell().Text + " more."},
-	} {
-		if caveat.n > 0 {
-			caveats = append(caveats, fmt.Sprintf(caveat.text, report.Plural(caveat.n, caveat.noun)))
-		}
-	}
+	var caveats report.List
+	caveats.AddIfAny(t.SampledConversations, "conversation", "Sampled or incomplete: %s. Figures cover the spans that were kept and are not scaled up.")
+	caveats.AddIfAny(t.ContinuedConversations, "trace", "Each trace with no conversation id counts as a conversation, though %s went on from earlier messages. Record gen_ai.conversation.id or session.id to join them.")
+	caveats.AddIfAny(t.NotPriced[tables.NoUsage], "call", "No cost for %s whose input or output was not reported.")
+	caveats.AddIfAny(t.NotPriced[tables.PromptUnknown], "call", "Only a lower bound for %s: the instrumentation leaves cached tokens out and records them nowhere.")
+	caveats.AddIfAny(t.NotPriced[tables.ImpossibleCounts], "call", "No cost for %s whose cache counts are impossible.")
+	caveats.AddIfAny(t.NotPriced[tables.Unbilled], "failed call", "Taken as not billed: %s with no usage.")
+	caveats.AddIfAny(t.Aggregates, "agent span", "Tokens and dollars include the usage of %s with no calls to account for it.")
+	caveats.AddIfAny(t.Assumed.BaseTier, "agent span", "Base prices were used for %s that may hide calls in a dearer long-context tier.")
+	caveats.AddIfAny(t.Assumed.Usage, "call", "Assumed for %s: input includes cached tokens and output includes reasoning.")
+	caveats.AddIfAny(t.Assumed.Uncached, "call", "No cache reads were reported on %s, so all their input has the full price; the bill may be lower.")
+	caveats.AddIfAny(t.Assumed.ShortWrites, "call", "Cache writes of %s are priced for five minutes; for an hour they would cost "+usd.Of(t.Assumed.LongWritesUSD).Cell().Text+" more.")
 	if len(t.UnpricedModels) == 0 {
 		return caveats
 	}

@@ -53,23 +53,21 @@ func (s Summary) exercised() (some, none []digest.Layer) {
 
 // LayerSection shows each layer's usability.
 func (s Summary) LayerSection() report.Section {
-	section := report.Section{Title: "Usability by layer"}
+	const title = "Usability by layer"
 	exercised, _ := s.exercised()
 	if len(exercised) == 0 {
-		section.Blocks = []report.Block{report.Paragraph{Text: "No layer applied to any span."}}
-		return section
+		return report.NewSection(title, report.Paragraph{Text: "No layer applied to any span."})
 	}
 	table := report.Table{Columns: slices.Concat(report.Columns("Layer"), TallyColumns, report.Columns(">Partly checked"))}
 	for _, name := range exercised {
 		tally := s.Layers[name].Tally
 		table.Rows = append(table.Rows, slices.Concat([]report.Cell{report.Text(string(name))}, tally.Cells(), []report.Cell{report.Int(tally.Partial)}))
 	}
-	section.Blocks = []report.Block{table, report.Paragraph{Tone: report.Quiet,
-		Text: "Usable is ok over judged. With repair adds the exact and lossy repairs that were available; advice never counts."}}
-	return section
+	return report.NewSection(title, table,
+		report.Note("Usable is ok over judged. With repair adds the exact and lossy repairs that were available; advice never counts."))
 }
 
-// CauseSection shows each layer's most frequent rejections and repairs. It has no blocks if there are none.
+// CauseSection shows each layer's most frequent rejections and repairs. It is empty if there are none.
 func (s Summary) CauseSection() report.Section {
 	table := report.Table{Columns: report.Columns("Layer", "Verdict", "Reason or operator", ">Count", "First seen (UTC)", "Trace")}
 	for _, name := range passes.Names() {
@@ -84,7 +82,7 @@ func (s Summary) CauseSection() report.Section {
 			})
 		}
 	}
-	return sectionOf("Top findings", table)
+	return report.NewSection("Top findings", table)
 }
 
 // topCauses lists the most frequent faults, rejections first. A reason and an
@@ -103,13 +101,6 @@ func (l *Layer) topCauses() []Cause {
 		}
 	}
 	return append(reasons, operators...)
-}
-
-func sectionOf(title string, table report.Table) report.Section {
-	if len(table.Rows) == 0 {
-		return report.Section{}
-	}
-	return report.Section{Title: title, Blocks: []report.Block{table}}
 }
 
 // Share shows n as a share of all calls.
@@ -135,10 +126,10 @@ func (o CallOutcomes) Section() report.Section {
 		}
 		table.Rows = append(table.Rows, slices.Concat(request, output))
 	}
-	return sectionOf("The two ledgers", table)
+	return report.NewSection("The two ledgers", table)
 }
 
-// ReasoningSection shows reasoning and its replay by step. It has no blocks if no call reasoned.
+// ReasoningSection shows reasoning and its replay by step. It is empty if no call reasoned.
 func (s Summary) ReasoningSection() report.Section {
 	table := report.Table{Columns: report.Columns("Step in turn", ">Calls", ">Reasoned", ">Reasoning tokens a call", ">Replays judged", ">Replayed intact")}
 	for _, step := range s.ReasoningByStep {
@@ -154,10 +145,10 @@ func (s Summary) ReasoningSection() report.Section {
 			mean, report.Int(step.Replays), report.Percent(step.ReplayRate),
 		})
 	}
-	return sectionOf("Reasoning by step", table)
+	return report.NewSection("Reasoning by step", table)
 }
 
-// CoverageSection shows what could not be judged and what would fix it. It has no blocks if all was judged.
+// CoverageSection shows what could not be judged and what would fix it. It is empty if all was judged.
 func (s Summary) CoverageSection() report.Section {
 	table := report.Table{Columns: report.Columns("Layer", "Not judged", ">Spans", "What would fix it")}
 	for _, spot := range s.Coverage[:min(len(s.Coverage), shownBlindSpots)] {
@@ -165,7 +156,7 @@ func (s Summary) CoverageSection() report.Section {
 			report.Text(string(spot.Layer)), report.Text(cmp.Or(spot.Reason, spot.Skipped+" skipped")), report.Int(spot.Count), report.Text(spot.Remedy),
 		})
 	}
-	section := sectionOf("Coverage", table)
+	section := report.NewSection("Coverage", table)
 	if more := len(s.Coverage) - shownBlindSpots; more > 0 {
 		section.Blocks = append(section.Blocks, report.Paragraph{Tone: report.Quiet, Text: fmt.Sprintf("--format json lists %d more.", more)})
 	}

@@ -132,12 +132,3 @@ func (c causeCounts) rankInto(byName map[digest.Layer]*Layer) {
 		}
 	}
 }
-
-// Tallies returns each layer's tally.
-func (s Summary) Tallies() map[digest.Layer]Tally {
-	tallies := map[digest.Layer]Tally{}
-	for name, layer := range s.Layers {
-		tallies[name] = layer.Tally
-	}
-	return tallies
-}
