@@ -88,14 +88,13 @@ func compareKeys(a, b span.Key) int {
 }
 
 // compareStored also orders spans that share an id, so that the order of files does not decide which is kept.
-// Those that also share their times and parent are put in order once they are unpacked, by compareCopies.
 func compareStored(a, b storedSpan) int {
 	if order := compareKeys(a.Key, b.Key); order != 0 {
 		return order
 	}
 	aStart, aEnd := a.times()
 	bStart, bEnd := b.times()
-	return cmp.Or(cmp.Compare(aStart, bStart), cmp.Compare(bEnd, aEnd), compareIDs(a.Parent, b.Parent))
+	return cmp.Or(cmp.Compare(aStart, bStart), cmp.Compare(bEnd, aEnd))
 }
 
 // remove takes out the spans with the wanted ids.

@@ -8,7 +8,7 @@
 //  2. Reread (reread.go) digests again the spans whose evidence lies elsewhere: in log
 //     records (logs.go) or on a parent. Later stages that need content reread too.
 //  3. Group (group.go) unpacks each trace as a tree (trace.go), along with any that share a
-//     response id with it (linked.go). It merges copies and duplicates (copies.go, duplicates.go),
+//     response id with it (linked.go). It merges duplicate records of a call (duplicates.go),
 //     decides whose tokens count (usage.go), and gives each span its conversation, agent
 //     and attributes (ancestors.go). The result is conversations, packed again (conversation.go).
 //  4. Fold (fold.go) unpacks one conversation at a time and runs the rules that need

@@ -95,24 +95,3 @@ func TestASpanGetsTheVerdictOfItsOwnCall(t *testing.T) {
 		}
 	}
 }
-
-func TestContentDecidesBetweenSpansWithTheSameIDsAndTimes(t *testing.T) {
-	asking := func(question string) texts {
-		return texts{"gen_ai.input.messages": `[{"role":"user","parts":[{"type":"text","content":"` + question + `"}]}]`}
-	}
-	for name, with := range map[string][2]texts{
-		"model":        {{"gen_ai.request.model": "a"}, {"gen_ai.request.model": "b"}},
-		"conversation": {{"gen_ai.conversation.id": "a"}, {"gen_ai.conversation.id": "b"}},
-		"prompt":       {asking("Rain?"), asking("Sunshine?")},
-		"attribute":    {{"task": "a"}, {"task": "b"}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			call := func(with texts) sketch { return sketch{operation: "chat", id: 1, end: 2, in: 10, with: with} }
-			// load fails if the rows depend on the order of the spans or on the number of workers.
-			conversations, read := load(t, spans(call(with[0]), call(with[1]), call(with[0])), Options{Attributes: []string{"task"}})
-			if len(conversations) != 1 || len(conversations[0].Calls) != 1 || read.LeftOut.Copies != 2 {
-				t.Errorf("got %+v with %d copies, want one call with 2", conversations, read.LeftOut.Copies)
-			}
-		})
-	}
-}

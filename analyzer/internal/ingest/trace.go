@@ -34,7 +34,6 @@ func isCall(n *node) bool { return n.digest != nil && n.digest.Kind == genai.Mod
 func appendNodes(nodes []node, from *index, trace span.TraceID, unpacker *packed.Unpacker) []node {
 	stored := equalRange(from.shardOf(trace).stored, func(s *storedSpan) int { return compareTraces(s.Trace, trace) })
 	bare := equalRange(from.shardOf(trace).bare, func(s *bareSpan) int { return compareTraces(s.Trace, trace) })
-	first := len(nodes)
 	nodes = slices.Grow(nodes, len(stored)+len(bare))
 	for len(stored) > 0 || len(bare) > 0 {
 		if len(bare) == 0 || len(stored) > 0 && compareKeys(stored[0].Key, bare[0].Key) <= 0 {
@@ -42,14 +41,6 @@ func appendNodes(nodes []node, from *index, trace span.TraceID, unpacker *packed
 			nodes, stored = append(nodes, node{s.Key, s.Parent, unpacker.Unpack(&s.Packed), s.labels, s}), stored[1:]
 		} else {
 			nodes, bare = append(nodes, node{Key: bare[0].Key, parent: bare[0].parent}), bare[1:]
-		}
-	}
-	for _, copies := range stretches(nodes[first:], func(n *node) span.ID { return n.Span }) {
-		if last := len(copies) - 1; last > 0 {
-			if copies[last].stored == nil {
-				copies = copies[:last] // A bare span stays behind those that are stored.
-			}
-			slices.SortFunc(copies, compareCopies)
 		}
 	}
 	return nodes
