@@ -1,5 +1,7 @@
 // Command spanmend reports on the GenAI traces that a team exports: what broke
 // and whether it can be repaired, what it cost, and whether a release is better than the last.
+//
+// commands.go turns each command's flags into one call of package analyzer.
 package main
 
 import (

@@ -1,4 +1,6 @@
 //go:generate go tool mdatagen metadata.yaml
+// The tests read the metrics themselves, and use none of the generated assertions.
+//go:generate rm -r internal/metadatatest
 
 // Package repairprocessor is an OpenTelemetry Collector processor, of type
 // repair, that adds repair.* attributes to GenAI spans. It changes nothing

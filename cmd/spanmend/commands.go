@@ -1,0 +1,120 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/spanmend/spanmend/analyzer"
+)
+
+func analyzeCommand() *cobra.Command {
+	var options analyzer.AnalyzeOptions
+	cmd := &cobra.Command{
+		Use:     "analyze PATH...",
+		Short:   "Report usability by layer, the two ledgers, tokens and dollars",
+		Example: "  spanmend analyze traces/ --by model --since 7d",
+		Args:    somePaths,
+	}
+	cmd.Flags().StringSliceVar(&options.By, "by", nil, "split by these `keys`: model, service, version, tool, agent, hour, day or any attribute")
+	outcomesFlag(cmd, &options.OutcomesFile)
+	complete(cmd, "by", "model", "service", "version", "tool", "agent", "hour", "day")
+	return reporting(cmd, &options, &options.Options, analyzer.Analyze)
+}
+
+func costCommand() *cobra.Command {
+	var options analyzer.CostOptions
+	cmd := &cobra.Command{
+		Use:     "cost PATH...",
+		Short:   "Report tokens and dollars by turn and route, cache misses and waste",
+		Example: "  spanmend cost traces/\n  spanmend cost traces/ --conversation c1",
+		Args:    somePaths,
+	}
+	cmd.Flags().StringVar(&options.Conversation, "conversation", "", "show each turn of the conversation with this `id`, or with this trace")
+	return reporting(cmd, &options, &options.Options, analyzer.Cost)
+}
+
+func diagnoseCommand() *cobra.Command {
+	var options analyzer.DiagnoseOptions
+	cmd := &cobra.Command{
+		Use:     "diagnose PATH...",
+		Short:   "Find where failed runs first went wrong, and what to change in the harness",
+		Example: "  spanmend diagnose traces/ --outcomes results.csv\n  spanmend diagnose traces/ --conversation c1",
+		Args:    somePaths,
+	}
+	outcomesFlag(cmd, &options.OutcomesFile)
+	cmd.Flags().StringVar(&options.Conversation, "conversation", "", "show the timeline of the conversation with this `id`, or with this trace")
+	return reporting(cmd, &options, &options.Options, analyzer.Diagnose)
+}
+
+func compareCommand() *cobra.Command {
+	var options analyzer.CompareOptions
+	cmd := &cobra.Command{
+		Use:   "compare {BASELINE CANDIDATE | PATH... --split-by ATTRIBUTE}",
+		Short: "Test whether a release is better or worse than the last, and check the gate",
+		Example: "  spanmend compare v1/ v2/ --outcomes outcomes.csv --pair-by task.id\n" +
+			"  spanmend compare traces/ --split-by service.version --format html > release.html",
+		Args: somePaths,
+	}
+	flags := cmd.Flags()
+	outcomesFlag(cmd, &options.OutcomesFile)
+	flags.StringVar(&options.PairBy, "pair-by", "", "match tasks between the arms by this `attribute`")
+	flags.StringSliceVar(&options.MixBy, "mix-by", nil, "warn if the arms' traffic differs in these `attributes`")
+	flags.StringVar(&options.SplitBy, "split-by", "", "tell the arms of one archive apart by this `attribute`")
+	flags.StringVar(&options.Baseline, "baseline", "", "the baseline's `value` of --split-by (default: the first seen of two)")
+	flags.StringVar(&options.Candidate, "candidate", "", "the candidate's `value` of --split-by")
+	complete(cmd, "split-by", "service.version")
+	return reporting(cmd, &options, &options.Options, analyzer.Compare)
+}
+
+func annotateCommand() *cobra.Command {
+	var options analyzer.Options
+	cmd := &cobra.Command{
+		Use:     "annotate PATH...",
+		Short:   "Write every span again as OTLP/JSON lines, with repair.* attributes",
+		Example: "  spanmend annotate traces/ > annotated.jsonl",
+		Args:    somePaths,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			defer attach(cmd, &options).clear()
+			return analyzer.Annotate(cmd.Context(), cmd.OutOrStdout(), paths, options)
+		},
+	}
+	readFlags(cmd, &options)
+	return cmd
+}
+
+func checkCommand() *cobra.Command {
+	var options analyzer.Options
+	cmd := &cobra.Command{
+		Use:     "check [FILE]",
+		Short:   "Judge payloads that have no trace: JSON lines in, one answer a line out",
+		Example: `  echo '{"id": 1, "layer": "retrieval", "query": "how do I rotate the key", "results": 0}' | spanmend check`,
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options.Stdin = cmd.InOrStdin()
+			return analyzer.Check(cmd.Context(), cmd.OutOrStdout(), append(args, "-")[0], options)
+		},
+	}
+	configFlag(cmd, &options)
+	return cmd
+}
+
+func exportCommand() *cobra.Command {
+	var options analyzer.ExportOptions
+	var dir string
+	cmd := &cobra.Command{
+		Use:     "export PATH... --out DIR",
+		Short:   "Write the tables, without message bodies, as Parquet or Arrow IPC",
+		Example: "  spanmend export traces/ --out baseline --attribute task.id",
+		Args:    somePaths,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			defer attach(cmd, &options.Options).clear()
+			return analyzer.Export(cmd.Context(), dir, paths, options)
+		},
+	}
+	tableFlags(cmd, &options.Options)
+	cmd.Flags().StringVar(&dir, "out", "", "the `folder` to write: new, empty, or an earlier export")
+	cmd.Flags().StringVar(&options.Encoding, "format", "parquet", "parquet or arrow")
+	cmd.Flags().StringSliceVar(&options.Attributes, "attribute", nil, "keep these `attributes`, to split, filter or pair by them later")
+	complete(cmd, "format", "parquet", "arrow")
+	_ = cmd.MarkFlagRequired("out") // Fails only for a flag that does not exist.
+	return cmd
+}
