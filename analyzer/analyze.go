@@ -60,10 +60,10 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 	a.addGate(a.Gate)
 	a.addOutcomes(source)
 	a.body = inEveryFormat(slices.Concat(
-		labelSampled(a.Totals.Sampled, a.LayerSection(), a.CallOutcomes.Section()),
+		totals.LabelAll(a.Totals.Sampled, a.LayerSection(), a.CallOutcomes.Section()),
 		[]report.Section{a.Totals.Section(), a.Growth.Section()},
-		labelSampled(a.Totals.Sampled, groups.Sections()...),
-		labelSampled(a.Totals.Sampled, a.CauseSection(), a.ReasoningSection()),
+		totals.LabelAll(a.Totals.Sampled, groups.Sections()...),
+		totals.LabelAll(a.Totals.Sampled, a.CauseSection(), a.ReasoningSection()),
 		[]report.Section{a.CoverageSection(), leftOutSection(set.Input)},
 	))
 	a.NotVerified = slices.Concat(a.NotVerified, a.Caveats(), a.Totals.Caveats())
@@ -80,12 +80,4 @@ func (a *analysis) cards() report.Cards {
 			report.Card{Label: "Usable with repair", Value: calls.Share(calls.Usable + calls.Repairable).Text, Note: "if the repairs were applied"})
 	}
 	return append(cards, report.Card{Label: "Cost", Value: a.Totals.CostCell().Text, Note: "of " + report.Plural(a.Totals.Conversations, "conversation")})
-}
-
-// labelSampled says in the sections' titles if their figures come from a sample.
-func labelSampled(isSample bool, sections ...report.Section) []report.Section {
-	for i := range sections {
-		sections[i].Title = totals.Label(sections[i].Title, isSample)
-	}
-	return sections
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usability"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -55,7 +56,7 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 		sections = append(sections, leftOutSection(set.Input))
 		if wanted == nil {
 			usable := usability.Summarize(set)
-			sections = append(sections, labelSampled(whole.Totals.Sampled, usable.LayerSection(), usable.CallOutcomes.Section(), usable.CauseSection())...)
+			sections = append(sections, totals.LabelAll(whole.Totals.Sampled, usable.LayerSection(), usable.CallOutcomes.Section(), usable.CauseSection())...)
 		}
 		return sections
 	}

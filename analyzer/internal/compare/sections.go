@@ -17,10 +17,8 @@ import (
 
 // Body returns the sections that follow the opening. Some are empty.
 func (r *Result) Body() []report.Section {
-	figures := []report.Section{r.chartSection(), r.detectedSection(), r.undetectedSection(), r.layerSection(), r.outcomeSection(), r.totalSection()}
-	for i := range figures {
-		figures[i].Title = totals.Label(figures[i].Title, r.Baseline.Totals.Sampled || r.Candidate.Totals.Sampled)
-	}
+	figures := totals.LabelAll(r.Baseline.Totals.Sampled || r.Candidate.Totals.Sampled,
+		r.chartSection(), r.detectedSection(), r.undetectedSection(), r.layerSection(), r.outcomeSection(), r.totalSection())
 	faults := r.Candidate.CauseSection()
 	faults.Title, faults.Long = "The candidate's most frequent faults", true
 	turns := ledger.Curves{{Name: "Baseline", Growth: r.Baseline.Growth}, {Name: "Candidate", Growth: r.Candidate.Growth}}.Section()

@@ -37,13 +37,6 @@ type Series struct {
 	Ended bool `json:"ended"`
 }
 
-// A finder collects every attempt at a request.
-type finder struct {
-	attempts []attempt
-	// failing has the requests that failed at least once.
-	failing map[request]bool
-}
-
 type request struct {
 	service, model string
 	hash           uint64
@@ -90,22 +83,26 @@ var attemptColumns = tables.Selection{
 	},
 }
 
-// add collects a conversation's calls. One whose request was not recorded in full is skipped.
-func (f *finder) add(c *tables.Conversation) {
-	faults := ReplyFaults(c)
-	for i := range c.Calls {
-		call := &c.Calls[i]
-		if call.RequestHash == 0 || call.Signs&digest.HistoryOnServer != 0 || call.Outcome == tables.Cancelled {
-			continue
-		}
-		a := attempt{
-			request: request{c.Service, cmp.Or(call.RequestModel, call.Model), call.RequestHash}, Key: Key(&call.Place),
-			failure: failureOf(call, faults[Key(&call.Place)]), start: call.Start.UnixNano(), end: call.End.UnixNano(),
-		}
-		if f.attempts = append(f.attempts, a); a.failure.name != "" {
-			f.failing[a.request] = true
+// attemptsIn returns every attempt at the requests that failed at least once. A call whose request was not recorded in full is skipped.
+func attemptsIn(set *tables.Set) (attempts []attempt) {
+	failing := map[request]bool{}
+	for c := range set.Scan(attemptColumns, FaultColumns) {
+		faults := ReplyFaults(c)
+		for i := range c.Calls {
+			call := &c.Calls[i]
+			if call.RequestHash == 0 || call.Signs&digest.HistoryOnServer != 0 || call.Outcome == tables.Cancelled {
+				continue
+			}
+			a := attempt{
+				request: request{c.Service, cmp.Or(call.RequestModel, call.Model), call.RequestHash}, Key: Key(&call.Place),
+				failure: failureOf(call, faults[Key(&call.Place)]), start: call.Start.UnixNano(), end: call.End.UnixNano(),
+			}
+			if attempts = append(attempts, a); a.failure.name != "" {
+				failing[a.request] = true
+			}
 		}
 	}
+	return slices.DeleteFunc(attempts, func(a attempt) bool { return !failing[a.request] })
 }
 
 func failureOf(call *tables.Call, fault *tables.Verdict) failure {
@@ -144,11 +141,7 @@ func (r Replays) Of(call *tables.Call) (series *Series, replayed bool) {
 
 // Find returns the series among a set's calls.
 func Find(set *tables.Set) Replays {
-	f := finder{failing: map[request]bool{}}
-	for c := range set.Scan(attemptColumns, FaultColumns) {
-		f.add(c)
-	}
-	attempts := slices.DeleteFunc(f.attempts, func(a attempt) bool { return !f.failing[a.request] })
+	attempts := attemptsIn(set)
 	slices.SortFunc(attempts, func(a, b attempt) int {
 		return cmp.Or(cmp.Compare(a.hash, b.hash), cmp.Compare(a.service, b.service), cmp.Compare(a.model, b.model),
 			cmp.Compare(a.start, b.start), bytes.Compare(a.Trace[:], b.Trace[:]), bytes.Compare(a.Span[:], b.Span[:]))

@@ -22,6 +22,14 @@ func Label(title string, sampled bool) string {
 	return title
 }
 
+// LabelAll gives each section its Label.
+func LabelAll(sampled bool, sections ...report.Section) []report.Section {
+	for i := range sections {
+		sections[i].Title = Label(sections[i].Title, sampled)
+	}
+	return sections
+}
+
 // Section shows the totals in one row, with what they leave out and the date of the prices.
 func (t Totals) Section() report.Section {
 	input, cost := report.Count(t.Input), t.CostCell()
