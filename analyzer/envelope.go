@@ -19,7 +19,7 @@ const schemaVersion = 1
 
 // An envelope holds the parts that all reports share. A command's JSON
 // result embeds one; the command fills in the unexported fields and
-// NotVerified, and run.finish does the rest.
+// NotVerified, and command.finish does the rest.
 type envelope struct {
 	SchemaVersion int           `json:"schema_version"`
 	Version       string        `json:"spanmend_version"`

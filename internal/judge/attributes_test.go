@@ -106,7 +106,7 @@ func TestJudgingTwiceChangesNothing(t *testing.T) {
 			t.Errorf("span %d changed", i)
 		}
 	}
-	if first[0].Call.Signs&digest.HasRecorded != 0 || second[0].Call.Signs&digest.HasRecorded == 0 {
+	if first[0].Call.Flags&digest.HasRecorded != 0 || second[0].Call.Flags&digest.HasRecorded == 0 {
 		t.Error("HasRecorded does not tell the two apart")
 	}
 }

@@ -51,8 +51,8 @@ func (g *Digester) DigestUnder(raw *span.Span, parent digest.ParentDefaults) *di
 		}
 	}
 	if d := s.Digest; d.Kind == genai.ModelCall {
-		if d.Call.Signs = s.Flags(); attrs.HasVerdict(raw) {
-			d.Call.Signs |= digest.HasRecorded
+		if d.Call.Flags = s.Flags(); attrs.HasVerdict(raw) {
+			d.Call.Flags |= digest.HasRecorded
 		}
 	}
 	g.limitCaches()

@@ -219,12 +219,12 @@ func TestMergeKeepsTheIDsOfTheRecordThatKnowsMore(t *testing.T) {
 
 func TestMergeTakesFromTheLesserRecord(t *testing.T) {
 	lesser, d := bareDuplicates()
-	lesser.Parent, lesser.Call.ToolCalls, d.Call.Signs = spanID(9), 1, digest.AnnouncedStep
+	lesser.Parent, lesser.Call.ToolCalls, d.Call.Flags = spanID(9), 1, digest.AnnouncedStep
 	lesser.Call.Usage = genai.Usage{Input: count.Of(100), Basis: genai.BasisAssumed}
 	lesser.AddNote(digest.IsNote{})
 	d.AddNote(digest.IsNote{})
 	d.Merge(lesser)
-	if d.Span != spanID(2) || d.Parent != spanID(9) || d.Call.Signs != 0 || d.Call.Usage != lesser.Call.Usage || len(d.Notes) != 1 {
+	if d.Span != spanID(2) || d.Parent != spanID(9) || d.Call.Flags != 0 || d.Call.Usage != lesser.Call.Usage || len(d.Notes) != 1 {
 		t.Errorf("got %+v with %+v", d, d.Call)
 	}
 }

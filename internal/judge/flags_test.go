@@ -11,7 +11,7 @@ func TestFlags(t *testing.T) {
 	tools := toolList("read")
 	for i, c := range []struct {
 		span *span.Span
-		want digest.Signs
+		want digest.Flags
 	}{
 		{saying("Hello."), 0},
 		{saying(" \n"), digest.EmptyReply},
@@ -28,7 +28,7 @@ func TestFlags(t *testing.T) {
 		{saying("Hello.", "gen_ai.request.previous_response.id", "r"), digest.CarriesHistory | digest.HistoryOnServer},
 		{saying("Hello.", "gen_ai.conversation.compacted", "true"), digest.Compacted},
 	} {
-		if got := mustJudge(t, Config{}).NewDigester().Digest(c.span).Call.Signs; got != c.want {
+		if got := mustJudge(t, Config{}).NewDigester().Digest(c.span).Call.Flags; got != c.want {
 			t.Errorf("span %d: got %b, want %b", i, got, c.want)
 		}
 	}

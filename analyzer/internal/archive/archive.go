@@ -1,12 +1,12 @@
 // Package archive reads exported traces, however they were stored, as spans.
 //
-// Open resolves paths to files. Read then hands every span to visitors, in
+// Open resolves paths to files. Read then hands every span to callbacks (a Visitor), in
 // parallel, and Rewrite writes the spans again with new verdicts. Both may be
 // called any number of times before Close, and see the same input each time.
 //
 // Each call is one pass, with a job for each file and several workers. Package frame
 // decompresses a file and cuts it into records, an entry in the table of formats turns those
-// into spans, and the job's tally of spans and damage ends up in the Summary.
+// into spans, and the job's count of spans and of unreadable records (damage) ends up in the Summary.
 // A new format implements package format's Format, and gets a line in formats.go.
 package archive
 

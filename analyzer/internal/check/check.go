@@ -1,4 +1,4 @@
-// Package check judges payloads that have no trace, for the check command.
+// Package check judges model output that is given directly, with no trace around it, for the check command.
 //
 // Run reads one JSON object a line, passes it to the layer that it names, and
 // writes the verdict and any repaired value as one line. layers.go has each

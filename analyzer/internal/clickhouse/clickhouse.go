@@ -3,7 +3,8 @@
 // Open parses an address (address.go) and returns a Source, which ingest reads like an
 // archive. Each read runs one query (query.go) and turns its rows into spans (row.go).
 // By default the server selects the traces, drops exact copies and returns only each span's
-// repair.* attributes, so no message crosses the wire. Selection.Rejudge streams whole spans instead.
+// repair.* attributes, as the processor wrote them, so no message crosses the wire.
+// Selection.Rejudge streams whole spans instead.
 package clickhouse
 
 import (

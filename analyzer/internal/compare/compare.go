@@ -1,7 +1,7 @@
 // Package compare says whether a candidate release differs from a baseline.
 //
-// The two releases are the arms, and a run is one conversation. Archives takes
-// each arm from its own input, and Split takes both from one input by an
+// The two releases are the arms, and a run is one conversation. The function Archives
+// takes each arm from its own input, and Split takes both from one input by an
 // attribute. Both then go through the same steps:
 //
 //  1. selection.go leaves out the runs that would mislead, such as unfinished
@@ -10,7 +10,7 @@
 //  3. facets.go says whether the arms differ in version, model, prompt or tools.
 //  4. differences.go tests every metric, with the run or the paired task as the
 //     unit, and failedruns.go lists the candidate's failures.
-//  5. warnings.go notes what else differs, such as the traffic or the time.
+//  5. warnings.go notes what else differs, such as the mix of tasks or the time.
 //  6. Package gate applies the user's rules to the differences.
 //
 // The Result is the JSON answer. conclusion.go, sections.go and caveats.go turn

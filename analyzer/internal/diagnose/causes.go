@@ -124,7 +124,7 @@ func kindOfCall(call *tables.Call) (Kind, bool) {
 		kind.Cause = reasonFiltered
 	case call.Outcome == tables.Empty:
 		kind.Cause = reasonEmptyReply
-	case call.Signs&digest.AnnouncedStep != 0:
+	case call.Flags&digest.AnnouncedStep != 0:
 		kind.Cause = reasonAnnounced
 	}
 	return kind, kind.Cause != ""

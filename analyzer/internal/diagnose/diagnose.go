@@ -1,17 +1,17 @@
 // Package diagnose finds where each run, that is each conversation, first went
-// wrong, and suggests the change to the agent's harness that would prevent it.
+// wrong, and suggests the change to the code around the model that would prevent it.
 //
 // Build takes each conversation through these steps:
 //
-//  1. timeline.go puts its calls, tool runs and verdicts in one time order.
+//  1. steps.go puts its calls, tool runs and verdicts in one time order.
 //  2. causes.go names the cause of each rejected or repaired verdict and of each
 //     failed call or tool run. Each of those is a Finding.
 //  3. recovery.go says whether a later step recovered from the finding. The first
-//     that none did is the run's first fault, and makes the run "flagged".
+//     finding without a recovery is the run's first fault, and makes the run "flagged".
 //  4. groups.go sums the findings of all runs by cause, and ranks the causes.
 //
 // The Diagnosis is the JSON answer, and sections.go turns it into the report.
-// Most failures leave no mechanical sign, and for those it names no step.
+// Most failed runs are simply wrong and show no fault in their spans. They get no finding.
 package diagnose
 
 import (
@@ -20,7 +20,7 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
-	"github.com/spanmend/spanmend/analyzer/internal/replay"
+	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
@@ -117,7 +117,7 @@ type builder struct {
 	Diagnosis
 	Options
 	cacheRules *ledger.CacheRules
-	replays    replay.Replays
+	replays    retries.Replays
 	groups     groups
 }
 
@@ -125,7 +125,7 @@ type builder struct {
 func Build(set *tables.Set, options Options) *Diagnosis {
 	b := builder{
 		Diagnosis: Diagnosis{Runs: []*Run{}, hasOutcomes: options.Outcomes != nil}, Options: options,
-		cacheRules: ledger.NewCacheRules(options.Cache), replays: replay.Find(set), groups: groups{},
+		cacheRules: ledger.NewCacheRules(options.Cache), replays: retries.Find(set), groups: groups{},
 	}
 	wanted := set.Where(options.Wanted)
 	for c := range wanted.Conversations {
@@ -208,7 +208,7 @@ func (s *Step) findFaults(last lastSuccesses) {
 }
 
 // findCosts adds the findings that only waste money: endless retries, and cache misses on an unstable prefix.
-func (s *Step) findCosts(replays replay.Replays, state ledger.CacheState) {
+func (s *Step) findCosts(replays retries.Replays, state ledger.CacheState) {
 	if s.call == nil {
 		return
 	}

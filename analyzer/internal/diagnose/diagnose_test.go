@@ -53,7 +53,7 @@ func TestFindings(t *testing.T) {
 	s := func() script { return newScript("c") }
 	cut := func(c *tables.Call) { c.Finish, c.Outcome = genai.FinishLength, tables.Unusable }
 	empty := func(c *tables.Call) { c.Outcome = tables.Empty }
-	announces := func(c *tables.Call) { c.Signs |= digest.AnnouncedStep }
+	announces := func(c *tables.Call) { c.Flags |= digest.AnnouncedStep }
 	acts := func(c *tables.Call) { c.ToolCalls = 1 }
 	otherAgent := func(c *tables.Call) { c.Agent = "other" }
 	same, refused, leak := rowtest.Request(7), rowtest.Refused(1), rowtest.Repaired("scavenge")

@@ -1,22 +1,22 @@
 // Package ingest turns spans into tables, with each call counted once whatever the order of the input.
 //
-// Tables, and Judge for a caller that annotates spans, run these stages in turn. Each
+// The functions Tables and Judge (for annotate) run these stages in turn. Each
 // stage works in parallel, is given what earlier ones returned, and knows no later one.
 //
 //  1. Read (read.go) digests every span of a Source (source.go), and stores the digests
 //     packed in an index (index.go). No content is kept.
-//  2. Reread (reread.go) digests again the spans whose evidence lies elsewhere: in log
+//  2. Reread (reread.go) digests again the spans whose content lies elsewhere: in log
 //     records (logs.go) or on a parent. Later stages that need content reread too.
 //  3. Group (group.go) unpacks each trace as a tree (trace.go), along with any that share a
 //     response id with it (linked.go). It merges duplicate records of a call (duplicates.go),
-//     decides whose tokens count (usage.go), and gives each span its conversation, agent
+//     leaves out the token counts that a parent only repeats (usage.go), and gives each span its conversation, agent
 //     and attributes (ancestors.go). The result is conversations, packed again (conversation.go).
 //  4. Fold (fold.go) unpacks one conversation at a time and runs the rules that need
 //     history, with the content of the tool runs that the code layer asks for (toolruns.go).
 //  5. Write (rows.go) turns a folded conversation into rows, with each call's outcome
 //     (outcome.go) and, on request, the byte at which a prompt missed the cache (offsets.go).
 //
-// Memory follows the number of spans. Content that has to wait does so in temporary files (spool.go).
+// Memory grows with the number of spans. Content that has to wait does so in temporary files (spool.go).
 package ingest
 
 import (

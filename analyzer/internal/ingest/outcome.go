@@ -17,7 +17,7 @@ func outcome(d *digest.Digest) (result tables.Outcome, repairable bool) {
 		return tables.Cancelled, false
 	case d.Failed:
 		return tables.Errored, false
-	case d.Call.Signs&digest.EmptyReply != 0:
+	case d.Call.Flags&digest.EmptyReply != 0:
 		return tables.Empty, false
 	case worst.Faulty():
 		return tables.Unusable, repairable

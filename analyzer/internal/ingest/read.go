@@ -142,7 +142,7 @@ func (v *digestVisitor) lostContentAfterJudging(s *span.Span, d *digest.Digest) 
 	if d == nil { // An allow-list may leave nothing but the processor's own attributes.
 		return slices.ContainsFunc(s.Attributes, func(a span.Attribute) bool { return strings.HasPrefix(a.Key, attrs.Prefix) }) && v.digester.Recorded(s) != nil
 	}
-	if d.Call == nil || d.Call.Signs&digest.HasRecorded == 0 || d.Call.ReplyLoss == "" {
+	if d.Call == nil || d.Call.Flags&digest.HasRecorded == 0 || d.Call.ReplyLoss == "" {
 		return false
 	}
 	recorded := v.digester.Recorded(s)

@@ -174,7 +174,7 @@ func callRow(s *countedSpan, place tables.Place) tables.Call {
 		return row
 	}
 	row.ResponseID, row.MaxTokens, row.Finish, row.Failure = call.ResponseID, call.MaxTokens, call.Finish, s.Failure
-	row.ReplyLoss, row.ToolCalls, row.Signs, row.Gap = call.ReplyLoss, int(call.ToolCalls), call.Signs, s.Gap
+	row.ReplyLoss, row.ToolCalls, row.Flags, row.Gap = call.ReplyLoss, int(call.ToolCalls), call.Flags, s.Gap
 	row.Outcome, row.Repairable = outcome(s.Digest)
 	if prompt := call.Prompt; prompt != nil {
 		row.SystemHash = prompt.System.Hash

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/spanmend/spanmend/analyzer/internal/replay"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
@@ -88,7 +88,7 @@ type Call struct {
 }
 
 func detailOf(summary *Conversation, c *conversation, waste *wasteMeter) *ConversationDetail {
-	detail, faults := &ConversationDetail{summary, make([]TurnDetail, len(c.turns))}, replay.ReplyFaults(c.Conversation)
+	detail, faults := &ConversationDetail{summary, make([]TurnDetail, len(c.turns))}, retries.ReplyFaults(c.Conversation)
 	for i, turn := range c.turns {
 		detail.Turns[i] = TurnDetail{turn, make([]Call, len(turn.steps))}
 		for j, s := range turn.steps {

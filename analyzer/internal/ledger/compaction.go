@@ -33,7 +33,7 @@ func (s *step) compacts() bool {
 	}
 	rewritten := s.Prefix.Change == tables.MessagesChanged ||
 		s.Prefix.Change == tables.SystemChanged && s.Prefix.Messages.Value() < s.previous.Prefix.Messages.Value()
-	return s.Signs&digest.Compacted != 0 || rewritten && s.Signs&digest.CarriesHistory != 0 && 10*s.input() <= 9*s.previousInput()
+	return s.Flags&digest.Compacted != 0 || rewritten && s.Flags&digest.CarriesHistory != 0 && 10*s.input() <= 9*s.previousInput()
 }
 
 func compactionsIn(c *conversation) (found []Compaction) {

@@ -138,7 +138,7 @@ func turnsOf(c *tables.Conversation, steps []step) []*Turn {
 
 func (s *step) context() Context {
 	switch {
-	case s.Signs&(digest.Compacted|digest.CarriesHistory) != 0:
+	case s.Flags&(digest.Compacted|digest.CarriesHistory) != 0:
 		return Resumed
 	case s.Prefix.Messages.Value() > 0:
 		return Fresh

@@ -2,18 +2,18 @@
 //
 // Build prepares each conversation once. conversation.go groups its calls into
 // turns and pairs each with the previous one of its thread, and miss.go says
-// why a call missed the cache, under the rules of route.go.
+// why a call missed the cache, under the rules of its route: its provider, server and model (route.go).
 //
-// Each analysis then reads that conversation. It has one file, with its result,
-// its rule and its table:
+// Each analysis then reads that conversation, and has one file with its result,
+// its rule and its table. loss.go has the avoidable tokens and dollars that several report.
 //
-//   - byroute.go: sums by route, with cachestate.go (does it cache?) and resume.go (does resuming pay?)
-//   - growth.go: the mean turn by its number, averaged by mean.go
+//   - byroute.go: sums by route, with cachestate.go (does it cache?) and resume.go (is carrying on a history cheaper than starting afresh?)
+//   - growth.go: the mean size of turn 1, turn 2 and so on, averaged by mean.go
 //   - misscauses.go: cache misses by cause
 //   - waste.go: calls and cache writes that need not have been paid for
 //   - compaction.go: whether shortening a history paid back
 //   - reconcile.go: token counts that do not add up
-//   - byconversation.go: each conversation's sum, and for Open its turns and calls
+//   - byconversation.go: each conversation's sum, or its turns and calls for --conversation
 //
 // Only ledger.go and sections.go know them all. A new analysis needs a field in
 // Ledger, a call in Build and a row in Sections. Other commands use single
@@ -23,7 +23,7 @@ package ledger
 import (
 	"slices"
 
-	"github.com/spanmend/spanmend/analyzer/internal/replay"
+	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/internal/judge/digest"
@@ -38,16 +38,16 @@ type Options struct {
 
 // A Ledger is the answer of the cost command. Its lists have the largest or costliest first, or else are in time order.
 type Ledger struct {
-	Totals      totals.Totals    `json:"totals"`
-	Routes      []*RouteSum      `json:"routes"`
-	Growth      Growth           `json:"growth"`
-	MissCauses  []*MissCause     `json:"cache_miss_causes"`
-	Fallbacks   []Fallback       `json:"fallbacks"`
-	Waste       []*Waste         `json:"waste"`
-	Replays     []*replay.Series `json:"replays"`
-	Compactions []Compaction     `json:"compactions"`
-	Mismatches  []Mismatch       `json:"mismatches"`
-	Impossible  []Impossible     `json:"impossible_counts"`
+	Totals      totals.Totals     `json:"totals"`
+	Routes      []*RouteSum       `json:"routes"`
+	Growth      Growth            `json:"growth"`
+	MissCauses  []*MissCause      `json:"cache_miss_causes"`
+	Fallbacks   []Fallback        `json:"fallbacks"`
+	Waste       []*Waste          `json:"waste"`
+	Replays     []*retries.Series `json:"replays"`
+	Compactions []Compaction      `json:"compactions"`
+	Mismatches  []Mismatch        `json:"mismatches"`
+	Impossible  []Impossible      `json:"impossible_counts"`
 	// Conversations lack their turns, which would take more memory than all the rest. Open gives them.
 	Conversations []*Conversation `json:"conversations"`
 	// Unrecorded counts the calls whose request was not recorded whole.
@@ -65,7 +65,7 @@ type Ledger struct {
 func Build(set *tables.Set, options Options) *Ledger {
 	wanted, columns := set.Where(options.Wanted), tables.Selection{
 		tables.Conversations: tables.Conversations.AllColumns(), tables.Calls: tables.Calls.AllColumns(), tables.Mismatches: tables.Mismatches.AllColumns(),
-		tables.ToolRuns: {tables.TurnColumn, tables.StartColumn, tables.EndColumn, tables.FailedColumn}, tables.Verdicts: replay.FaultColumns[tables.Verdicts],
+		tables.ToolRuns: {tables.TurnColumn, tables.StartColumn, tables.EndColumn, tables.FailedColumn}, tables.Verdicts: retries.FaultColumns[tables.Verdicts],
 	}
 	l := &Ledger{
 		Totals: totals.Of(wanted), Growth: Growth{Turns: []*TurnMean{}}, lookup: wanted.Select(columns).NewLookup(), rules: NewCacheRules(options.Config), waste: newWasteMeter(set),
@@ -94,7 +94,7 @@ func Build(set *tables.Set, options Options) *Ledger {
 
 func (l *Ledger) countMissingEvidence(c *conversation) {
 	for _, s := range c.byTurn {
-		if !s.Aggregate && (!s.Prefix.Messages.Known() || s.Signs&digest.HistoryOnServer != 0) {
+		if !s.Aggregate && (!s.Prefix.Messages.Known() || s.Flags&digest.HistoryOnServer != 0) {
 			l.Unrecorded++
 		}
 	}

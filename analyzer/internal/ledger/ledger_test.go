@@ -16,13 +16,13 @@ import (
 )
 
 func fresh(c *tables.Call) {
-	if c.Signs = 0; c.Prefix.Previous.Known() {
+	if c.Flags = 0; c.Prefix.Previous.Known() {
 		c.Prefix.Change = tables.MessagesChanged
 	}
 }
 
 func newThread(c *tables.Call) {
-	c.Signs, c.Prefix = 0, tables.Prefix{Thread: 2, Messages: count.Of(1)}
+	c.Flags, c.Prefix = 0, tables.Prefix{Thread: 2, Messages: count.Of(1)}
 }
 
 func wantJSON[T any](t *testing.T, name string, value T, parts ...string) {
@@ -80,7 +80,7 @@ func TestSampleTurnsKeepsBothEnds(t *testing.T) {
 
 func TestContexts(t *testing.T) {
 	first := func() *rowtest.Script { return script().Call(9000, 0, 0) }
-	unrecorded := func(c *tables.Call) { c.Signs, c.Prefix.Messages = 0, count.Count{} }
+	unrecorded := func(c *tables.Call) { c.Flags, c.Prefix.Messages = 0, count.Count{} }
 	for name, c := range map[string]struct {
 		script *rowtest.Script
 		want   string
@@ -210,7 +210,7 @@ func TestCompaction(t *testing.T) {
 		"compacts again": {compacted().Call(10_000, 0, 0, rewritten), `"rewrite_cost_usd":0.069,"savings_usd":0.024`},
 		"no cache":       {script().Call(100_000, 0, 0).Call(20_000, 0, 0, rewritten), `"rewritten_tokens":0,"rewrite_cost_usd":0,"savings_usd":0.24,"paid_back_after_turns":0`},
 		"unreported":     {before().Call(20_000, -1, -1, rewritten), `"tokens_saved":80000,"rewritten_tokens":null,"rewrite_cost_usd":null,"savings_usd":null`},
-		"the span says":  {before().Call(99_000, 0, 0, unseen, func(c *tables.Call) { c.Signs |= digest.Compacted }), `"tokens_saved":1000`},
+		"the span says":  {before().Call(99_000, 0, 0, unseen, func(c *tables.Call) { c.Flags |= digest.Compacted }), `"tokens_saved":1000`},
 		"summary in system": {before().Call(20_000, 0, 0, systemChanged, func(c *tables.Call) { c.Prefix.Messages = count.Count{} }),
 			`"tokens_saved":80000`},
 		"shorter system": {before().Call(20_000, 0, 0, systemChanged), `[]`},

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spanmend/spanmend/analyzer/internal/replay"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
@@ -72,15 +72,15 @@ type sharedRead struct {
 // A wasteMeter sums waste by heading.
 type wasteMeter struct {
 	// replays and shared cover all conversations, since a request may be replayed, or a write read, in another one.
-	replays replay.Replays
+	replays retries.Replays
 	shared  map[preamble]sharedRead
 	sums    map[wasteKey]*Waste
 	// touched has the series that have a call in a conversation that was added.
-	touched map[*replay.Series]bool
+	touched map[*retries.Series]bool
 }
 
 func newWasteMeter(all *tables.Set) *wasteMeter {
-	w := &wasteMeter{replay.Find(all), map[preamble]sharedRead{}, map[wasteKey]*Waste{}, map[*replay.Series]bool{}}
+	w := &wasteMeter{retries.Find(all), map[preamble]sharedRead{}, map[wasteKey]*Waste{}, map[*retries.Series]bool{}}
 	for c := range all.Scan(tables.Selection{tables.Calls: {
 		tables.ProviderColumn, tables.ModelColumn, tables.ServerColumn, tables.SystemHashColumn, tables.ToolsHashColumn,
 		tables.StartColumn, tables.CacheReadColumn, tables.PreviousColumn,
@@ -101,7 +101,7 @@ func newWasteMeter(all *tables.Set) *wasteMeter {
 }
 
 func (w *wasteMeter) add(c *conversation) {
-	faults := replay.ReplyFaults(c.Conversation)
+	faults := retries.ReplyFaults(c.Conversation)
 	for i := range c.steps {
 		s := &c.steps[i]
 		if series, _ := w.replays.Of(s.Call); series != nil {
@@ -117,17 +117,17 @@ func (w *wasteMeter) add(c *conversation) {
 }
 
 // ranked returns the sums, the largest first, and the series of replays behind them.
-func (w *wasteMeter) ranked() ([]*Waste, []*replay.Series) {
+func (w *wasteMeter) ranked() ([]*Waste, []*retries.Series) {
 	sums := sortedValues(w.sums, func(a, b *Waste) int {
 		return cmp.Or(ByLoss(a.Loss, b.Loss), cmp.Compare(a.Heading, b.Heading), cmp.Compare(a.Layer, b.Layer))
 	})
-	return sums, slices.DeleteFunc(w.replays.Series, func(s *replay.Series) bool { return !w.touched[s] })
+	return sums, slices.DeleteFunc(w.replays.Series, func(s *retries.Series) bool { return !w.touched[s] })
 }
 
 // classify returns what a call wasted. The heading is empty if that is nothing. faults are the conversation's ReplyFaults.
 func (w *wasteMeter) classify(c *tables.Conversation, s *step, faults map[span.Key]*tables.Verdict) (wasteKey, Loss) {
 	_, replayed := w.replays.Of(s.Call)
-	fault := faults[replay.Key(&s.Place)]
+	fault := faults[retries.Key(&s.Place)]
 	rejected := fault != nil && fault.Verdict == layers.Rejected
 	whole := LossOf(s.Usage.Input.Plus(s.Usage.Output), s.Cost.USD)
 	switch {
@@ -135,7 +135,7 @@ func (w *wasteMeter) classify(c *tables.Conversation, s *step, faults map[span.K
 		return wasteKey{heading: Replayed}, whole
 	case rejected && fault.Reason == tool.ReasonStorm:
 		return wasteKey{heading: Storm}, whole
-	case s.previous != nil && s.previous.Repairable && retries(c, s, faults[replay.Key(&s.previous.Place)]):
+	case s.previous != nil && s.previous.Repairable && isRetry(c, s, faults[retries.Key(&s.previous.Place)]):
 		return wasteKey{heading: NeedlessRetry}, whole
 	case rejected:
 		return wasteKey{RejectedOutput, fault.Layer}, whole
@@ -146,9 +146,9 @@ func (w *wasteMeter) classify(c *tables.Conversation, s *step, faults map[span.K
 	return wasteKey{}, Loss{}
 }
 
-// retries reports whether the trace shows that the application gave up on the previous reply and asked again.
+// isRetry reports whether the trace shows that the application gave up on the previous reply and asked again.
 // Where it may have repaired the reply itself and gone on, the answer is no.
-func retries(c *tables.Conversation, s *step, fault *tables.Verdict) bool {
+func isRetry(c *tables.Conversation, s *step, fault *tables.Verdict) bool {
 	p := s.previous
 	switch {
 	case fault == nil || s.Gap:
@@ -197,12 +197,12 @@ func (w *Waste) text() string {
 	return strings.TrimSpace(headingTexts[w.Heading] + " " + string(w.Layer))
 }
 
-func wasteBlocks(waste []*Waste, replays []*replay.Series, rows int) []report.Block {
+func wasteBlocks(waste []*Waste, replays []*retries.Series, rows int) []report.Block {
 	blocks := report.Listed(waste, len(waste), report.Columns("Heading", ">Calls", ">Tokens", ">Cost", "First trace"), func(w *Waste) []report.Cell {
 		return []report.Cell{report.Text(w.text()), report.Int(w.Calls), report.Count(w.Tokens), w.CostCell(), report.ID(w.Example.TraceID)}
 	})
 	columns := report.Columns("Replayed after", "Model", ">Replays", ">Traces", ">Over", "First trace")
-	return append(blocks, report.Listed(replays, rows, columns, func(s *replay.Series) []report.Cell {
+	return append(blocks, report.Listed(replays, rows, columns, func(s *retries.Series) []report.Cell {
 		return []report.Cell{
 			report.Text(s.Failure), report.Text(s.Model), report.Int(s.Replays), report.Int(s.Traces), report.Seconds(s.Last.Sub(s.First).Seconds()), report.ID(s.TraceID),
 		}

@@ -36,8 +36,8 @@ func unknownModel(c *tables.Call) { c.Model = "no-such-model" }
 func aggregate(c *tables.Call)    { c.Aggregate = true }
 func secondThread(c *tables.Call) { c.Prefix.Thread = 2 }
 func thirdThread(c *tables.Call)  { c.Prefix.Thread = 3 }
-func announces(c *tables.Call)    { c.Signs = digest.AnnouncedStep }
-func emptyReply(c *tables.Call)   { c.Signs = digest.EmptyReply }
+func announces(c *tables.Call)    { c.Flags = digest.AnnouncedStep }
+func emptyReply(c *tables.Call)   { c.Flags = digest.EmptyReply }
 func redacted(c *tables.Call)     { c.ReplyLoss = genai.Redacted }
 
 func measure(t *testing.T, outcome outcomes.Outcome, calls ...tables.Call) *Run {

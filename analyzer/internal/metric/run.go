@@ -164,7 +164,7 @@ func earlyStop(c *tables.Conversation) Reading {
 		}
 		turn = call.Turn
 		switch {
-		case call.Signs&(digest.AnnouncedStep|digest.EmptyReply) != 0:
+		case call.Flags&(digest.AnnouncedStep|digest.EmptyReply) != 0:
 			return yesOrNo(true)
 		case call.ReplyLoss != "" && call.Outcome != tables.Errored:
 			reading = missing

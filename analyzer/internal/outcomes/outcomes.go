@@ -2,8 +2,8 @@
 // show that by themselves, so the user supplies it: in a CSV or TSV file, which
 // file.go reads, or in an attribute.
 //
-// Open returns the Source. Load the conversations with its Attributes, then ask
-// it for the outcome Of each.
+// Open returns the Source. Source.Attributes names the attributes that must be
+// loaded with the conversations, and Source.Of then gives the outcome of each.
 package outcomes
 
 import (

@@ -127,7 +127,7 @@ func toolsOf(prompt *digest.Prompt) *digest.ToolList {
 
 // wholePrompt returns the call's prompt, or nil if some of it was not recorded or stayed on the provider's server.
 func wholePrompt(call Call) *digest.Prompt {
-	if call.Call.Signs&digest.HistoryOnServer != 0 {
+	if call.Call.Flags&digest.HistoryOnServer != 0 {
 		return nil
 	}
 	return call.Call.Prompt

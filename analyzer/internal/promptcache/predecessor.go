@@ -202,7 +202,7 @@ func couldBeSameAgent(other, call Call) bool {
 		// A much smaller prompt to another model is a side job, such as naming the conversation.
 		return model(other) == model(call) || 2*input(call) >= input(other)
 	}
-	resumed := carriesHistory(call) || call.Call.Signs&digest.Compacted != 0
+	resumed := carriesHistory(call) || call.Call.Flags&digest.Compacted != 0
 	sameTools := toolsOf(p).Block == toolsOf(c).Block
 	switch {
 	case !resumed && other.Trace == call.Trace && other.Parent != call.Parent:
@@ -229,7 +229,7 @@ func lastMessage(call Call) *digest.Link {
 
 func overlaps(earlier, call Call) bool { return earlier.End > call.Start }
 
-func carriesHistory(call Call) bool { return call.Call.Signs&digest.CarriesHistory != 0 }
+func carriesHistory(call Call) bool { return call.Call.Flags&digest.CarriesHistory != 0 }
 
 func input(call Call) int64 { return call.Call.Usage.Input.Value() }
 

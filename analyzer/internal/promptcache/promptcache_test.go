@@ -64,10 +64,10 @@ func digests(steps ...step) []Call {
 			Call:   &digest.Call{Prompt: s.prompt(), Usage: genai.Usage{Input: count.Of(s.input)}}}
 		d.Parent[0] = s.parent
 		if s.messages != strings.ToLower(s.messages) {
-			d.Call.Signs = digest.CarriesHistory
+			d.Call.Flags = digest.CarriesHistory
 		}
 		if s.onServer {
-			d.Call.Signs = digest.CarriesHistory | digest.HistoryOnServer
+			d.Call.Flags = digest.CarriesHistory | digest.HistoryOnServer
 		}
 		calls = append(calls, Call{d, s.agent})
 	}
@@ -251,7 +251,7 @@ func BenchmarkPredecessors(b *testing.B) {
 		var link *digest.Link
 		for i, call := range calls {
 			link = &digest.Link{Previous: link, Block: digest.Block{Hash: uint64(i + 1)}, Index: int32(i)}
-			call.Call.Prompt, call.Call.Signs = &digest.Prompt{Last: link}, digest.CarriesHistory
+			call.Call.Prompt, call.Call.Flags = &digest.Prompt{Last: link}, digest.CarriesHistory
 		}
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for b.Loop() {

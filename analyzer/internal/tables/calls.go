@@ -44,7 +44,7 @@ type Call struct {
 	// ReplyLoss says why the reply could not be read, if it could not.
 	ReplyLoss genai.Loss
 	ToolCalls int
-	Signs     digest.Signs
+	Flags     digest.Flags
 	// Gap is true if steps before this call were not seen.
 	Gap bool
 	// RequestHash, SystemHash and ToolsHash are 0 where that content was not recorded.
@@ -177,16 +177,16 @@ var callFields = withPlace(func(c *Call) *Place { return &c.Place },
 )
 
 // bindFlag makes the field of one of a call's flags.
-func bindFlag(c Column[bool], mask digest.Signs) field[Call] {
+func bindFlag(c Column[bool], mask digest.Flags) field[Call] {
 	// The column is bound to all the flags. It writes only its own, and reading adds that one to the others.
-	f := bind(primitive(c.name, c.fileType, func(flags digest.Signs) (bool, bool) { return flags&mask != 0, true }, nil),
-		func(call *Call) *digest.Signs { return &call.Signs })
+	f := bind(primitive(c.name, c.fileType, func(flags digest.Flags) (bool, bool) { return flags&mask != 0, true }, nil),
+		func(call *Call) *digest.Flags { return &call.Flags })
 	f.reader = func(b Batch, _ func(error)) func(int, []Call) {
 		set := c.In(b)
 		return func(from int, calls []Call) {
 			for i := range calls {
 				if set(from + i) {
-					calls[i].Signs |= mask
+					calls[i].Flags |= mask
 				}
 			}
 		}

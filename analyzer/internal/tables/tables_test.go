@@ -28,7 +28,7 @@ func fill(v reflect.Value, next *int64) {
 	case *Cost:
 		// Costs come from WithCosts, and no import has them.
 		return
-	case *digest.Signs:
+	case *digest.Flags:
 		*target = digest.HasRecorded<<1 - 1
 		return
 	}

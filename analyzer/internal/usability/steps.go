@@ -63,7 +63,7 @@ func (s *stepCounts) add(c *tables.Conversation) {
 func (s *Step) add(call *tables.Call, replay layers.Verdict) {
 	s.Calls++
 	tokens := call.Usage.Reasoning
-	if call.Signs&digest.Reasoned != 0 || tokens.Value() > 0 {
+	if call.Flags&digest.Reasoned != 0 || tokens.Value() > 0 {
 		s.Reasoned++
 	}
 	if tokens.Known() {

@@ -39,7 +39,7 @@ const (
 	attributeMaxTokens  = "repair.call.max_tokens"
 	attributeReplyLoss  = "repair.call.reply_loss"
 	attributeToolCalls  = "repair.call.tool_calls"
-	attributeSigns      = "repair.call.signs"
+	attributeFlags      = "repair.call.signs"
 
 	attributeInput        = "repair.usage.input_tokens"
 	attributeInputAtLeast = "repair.usage.input_tokens_at_least"
@@ -91,7 +91,7 @@ var kindNames = [...]string{
 
 // flagNames leaves out HasRecorded, so that judging a span twice changes nothing.
 var flagNames = [...]struct {
-	flag digest.Signs
+	flag digest.Flags
 	name string
 }{
 	{digest.EmptyReply, "empty_reply"}, {digest.AnnouncedStep, "announced_step"}, {digest.Reasoned, "reasoned"},

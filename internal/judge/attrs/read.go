@@ -79,7 +79,7 @@ func (r *Reader) Read(s *span.Span, interner *digest.Interner, judgeAfresh func(
 			interner.AddFinding(d, &digest.Finding{LayerInfo: finding.LayerInfo, Result: digest.Unchecked(cmp.Or(a.Get(attributeReason).Str, reasonNoVerdict))})
 		}
 	} else if d.Call != nil {
-		d.Call.Signs |= digest.HasRecorded
+		d.Call.Flags |= digest.HasRecorded
 	}
 	return d
 }
@@ -124,10 +124,10 @@ func (r *Reader) call() *digest.Call {
 	for _, field := range usageFields {
 		*field.in(&call.Usage) = countOf(a.Get(field.key))
 	}
-	names := listOf(a.Get(attributeSigns))
+	names := listOf(a.Get(attributeFlags))
 	for _, known := range flagNames {
 		if slices.Contains(names, known.name) {
-			call.Signs |= known.flag
+			call.Flags |= known.flag
 		}
 	}
 	if call.Prompt != nil {

@@ -102,11 +102,11 @@ func (a *attributeList) call(c *digest.Call) {
 	}
 	flags := make([]string, 0, len(flagNames))
 	for _, known := range flagNames {
-		if c.Signs&known.flag != 0 {
+		if c.Flags&known.flag != 0 {
 			flags = append(flags, known.name)
 		}
 	}
-	a.list(attributeSigns, flags)
+	a.list(attributeFlags, flags)
 	for _, field := range usageFields {
 		a.count(field.key, *field.in(&c.Usage))
 	}

@@ -19,7 +19,7 @@ type Call struct {
 	Offered *ToolList
 	// ToolCalls is the number of calls that the reply asks for, recovered ones included.
 	ToolCalls int32
-	Signs     Signs
+	Flags     Flags
 	Position  Position
 }
 
@@ -31,13 +31,13 @@ func Counters(u *genai.Usage) [7]*count.Count {
 	return [...]*count.Count{&u.Input, &u.InputAtLeast, &u.Output, &u.CacheRead, &u.CacheWrite, &u.CacheWrite1h, &u.Reasoning}
 }
 
-// Signs are yes-or-no facts about a call.
-type Signs uint16
+// Flags are yes-or-no facts about a call.
+type Flags uint16
 
 // The flags.
 const (
 	// EmptyReply: the reply was recorded whole and has neither text nor a call.
-	EmptyReply Signs = 1 << iota
+	EmptyReply Flags = 1 << iota
 	// AnnouncedStep: tools were on offer, and the reply ends by announcing a next step but calls nothing.
 	AnnouncedStep
 	// Reasoned: the reply has reasoning.

@@ -135,9 +135,9 @@ func mergeCalls(main, other *Call) *Call {
 	merged.ResponseID, merged.Finish = cmp.Or(main.ResponseID, other.ResponseID), cmp.Or(main.Finish, other.Finish)
 	merged.Prompt, merged.Offered = cmp.Or(main.Prompt, other.Prompt), cmp.Or(main.Offered, other.Offered)
 	merged.MaxTokens, merged.ToolCalls = main.MaxTokens.Larger(other.MaxTokens), max(main.ToolCalls, other.ToolCalls)
-	merged.Signs |= other.Signs &^ (EmptyReply | AnnouncedStep)
+	merged.Flags |= other.Flags &^ (EmptyReply | AnnouncedStep)
 	if merged.ToolCalls > 0 {
-		merged.Signs &^= EmptyReply | AnnouncedStep
+		merged.Flags &^= EmptyReply | AnnouncedStep
 	}
 	theirs := Counters(&other.Usage)
 	for i, counter := range Counters(&merged.Usage) {

@@ -18,12 +18,12 @@ const (
 )
 
 // Flags returns the flags of a model call. Call it once the layers have run, since they may recover tool calls.
-func (s *Span) Flags() (flags digest.Signs) {
+func (s *Span) Flags() (flags digest.Flags) {
 	call, request, parts := s.Digest.Call, &s.Record.Request, s.Record.Reply.Parts
 	has := func(kind genai.PartType) bool {
 		return slices.ContainsFunc(parts, func(part genai.Part) bool { return part.Type == kind })
 	}
-	set := func(flag digest.Signs, yes bool) {
+	set := func(flag digest.Flags, yes bool) {
 		if yes {
 			flags |= flag
 		}

@@ -81,7 +81,7 @@ func (c *codec) call(call *digest.Call) {
 	sharedText(c, &call.Finish)
 	sharedText(c, &call.ReplyLoss)
 	number(c, &call.ToolCalls)
-	number(c, &call.Signs)
+	number(c, &call.Flags)
 	c.pools.lists.code(c, &call.Offered)
 	for _, hash := range call.Position.Hashes() {
 		word(c, hash)

@@ -43,7 +43,7 @@ func (t *Thread) relationOf(d *digest.Digest, score int) Relation {
 		return Retries
 	case score&sameReply != 0:
 		return Follows
-	case recorded && d.Call.Signs&digest.CarriesHistory == 0 && t.HasCall:
+	case recorded && d.Call.Flags&digest.CarriesHistory == 0 && t.HasCall:
 	case afterwards && t.isSibling(d) && (!recorded || !t.Has(digest.HistoryRecorded) || p.Replies == 0):
 		return Sibling
 	case digest.Agree(p.Opening, t.Opening) && !digest.Differ(t.agent, d.Agent):
@@ -70,7 +70,7 @@ func (tl *Timeline) placeCall(e *Event) {
 	}
 	if e.Thread == nil {
 		e.Thread = &Thread{Delegated: slices.ContainsFunc(e.Threads, func(other *Thread) bool { return other.isBusyAt(d) })}
-		if p.Has(digest.HasSteps) || recorded && e.Sampled && d.Call.Signs&digest.CarriesHistory != 0 {
+		if p.Has(digest.HasSteps) || recorded && e.Sampled && d.Call.Flags&digest.CarriesHistory != 0 {
 			e.Relation, d.Gap = Orphan, true
 		} else if !recorded && e.mayLackPredecessors() {
 			e.Relation = Orphan

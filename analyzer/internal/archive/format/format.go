@@ -1,9 +1,9 @@
 // Package format is what an input format implements, and what it hands back.
 //
-// A format declares one Format, which package archive lists in its table. By the time
-// that a format sees a file, the file is decompressed, in UTF-8, and cut into Records if it is JSON.
+// A format declares one Format, which package archive lists in its table, and recognises its own files by
+// their content. It is given a decompressed file: as Records, one JSON value each, or whole as a File.
 // The format reads each span with the Parse functions into a span.Span, adds it to a Batch, and
-// reports what it cannot read as damage. Every command works from those batches, annotate included.
+// reports what it cannot read as damage. It needs no writer: annotate writes any Batch as OTLP (topdata.go).
 package format
 
 import (

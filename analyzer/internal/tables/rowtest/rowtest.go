@@ -74,7 +74,7 @@ func (s *Script) Call(input, read, write int64, edits ...func(*tables.Call)) *Sc
 	}
 	call.RequestHash = xxhash.Sum64String(s.ID) + s.spans
 	if s.previous.Known() {
-		call.Prefix.Change, call.Prefix.SharedBytes, call.Signs = tables.Extends, count.Of(40790), digest.CarriesHistory
+		call.Prefix.Change, call.Prefix.SharedBytes, call.Flags = tables.Extends, count.Of(40790), digest.CarriesHistory
 	}
 	for _, edit := range edits {
 		edit(&call)

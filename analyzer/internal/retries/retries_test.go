@@ -1,4 +1,4 @@
-package replay
+package retries
 
 import (
 	"fmt"
@@ -26,7 +26,7 @@ func TestFind(t *testing.T) {
 	outcome := func(o tables.Outcome) func(*tables.Call) {
 		return func(c *tables.Call) { c.Outcome, c.Finish = o, genai.FinishLength }
 	}
-	onServer := func(c *tables.Call) { c.Signs = digest.HistoryOnServer }
+	onServer := func(c *tables.Call) { c.Flags = digest.HistoryOnServer }
 	for name, c := range map[string]struct {
 		scripts scripts
 		want    string

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
-	"github.com/spanmend/spanmend/analyzer/internal/replay"
+	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/span"
@@ -43,7 +43,7 @@ func timeline(c *tables.Conversation, misses []*ledger.Miss) []*Step {
 	var steps []*Step
 	bySpan := map[span.Key]*Step{}
 	add := func(s *Step) {
-		steps, bySpan[replay.Key(s.place)] = append(steps, s), s
+		steps, bySpan[retries.Key(s.place)] = append(steps, s), s
 	}
 	for i := range c.Calls {
 		if call := &c.Calls[i]; !call.Aggregate {
@@ -59,10 +59,10 @@ func timeline(c *tables.Conversation, misses []*ledger.Miss) []*Step {
 	}
 	for i := range c.Verdicts {
 		v := &c.Verdicts[i]
-		if bySpan[replay.Key(&v.Place)] == nil {
+		if bySpan[retries.Key(&v.Place)] == nil {
 			add(&Step{Type: string(v.Layer), Name: v.Tool, Result: string(v.Verdict), place: &v.Place})
 		}
-		s := bySpan[replay.Key(&v.Place)]
+		s := bySpan[retries.Key(&v.Place)]
 		s.verdicts = append(s.verdicts, v)
 	}
 	slices.SortStableFunc(steps, func(a, b *Step) int {

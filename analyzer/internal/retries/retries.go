@@ -1,10 +1,10 @@
-// Package replay finds requests that were sent again after a failure and failed
+// Package retries finds requests that were sent again after a failure and failed
 // in the same way. It looks across the traces and conversations of a service,
 // since a background job retries in a new trace each time.
 //
-// Find returns every such Series in a set, and Replays.Of the one that a call is
-// part of. ReplyFaults says what was wrong with each reply of a conversation.
-package replay
+// Find returns every such Series in a tables.Set, and Replays.Of the one that a call is
+// part of. A reply that a layer found faulty is a failure too: see ReplyFaults.
+package retries
 
 import (
 	"bytes"
@@ -90,7 +90,7 @@ func attemptsIn(set *tables.Set) (attempts []attempt) {
 		faults := ReplyFaults(c)
 		for i := range c.Calls {
 			call := &c.Calls[i]
-			if call.RequestHash == 0 || call.Signs&digest.HistoryOnServer != 0 || call.Outcome == tables.Cancelled {
+			if call.RequestHash == 0 || call.Flags&digest.HistoryOnServer != 0 || call.Outcome == tables.Cancelled {
 				continue
 			}
 			a := attempt{
