@@ -2,9 +2,6 @@ package digest
 
 import "sync"
 
-// shortStep is the most messages that are added to the previous chain without looking for a longer one.
-const shortStep = 8
-
 // A Chainer turns the blocks of a history into a chain of links. It is for one goroutine at a time.
 type Chainer struct {
 	// Shared makes histories that begin alike share their links, so that a conversation costs
@@ -12,10 +9,6 @@ type Chainer struct {
 	Shared *LinkTable
 
 	keys []uint64
-	// The latest chain, which the next call most likely extends.
-	last       *Link
-	lastKey    uint64
-	lastLength int
 }
 
 // Chain returns the last link of a chain whose first block is that of message number first.
@@ -37,10 +30,7 @@ func (c *Chainer) Chain(blocks []Block, first int32) *Link {
 		c.keys = append(c.keys, key)
 	}
 	known := len(blocks)
-	if n := c.lastLength; n > 0 && n <= known && known-n <= shortStep && c.keys[n-1] == c.lastKey {
-		known, last = n, c.last
-	}
-	for ; last == nil && known > 0; known-- {
+	for ; known > 0; known-- {
 		if last = c.Shared.get(c.keys[known-1]); last != nil {
 			break
 		}
@@ -48,7 +38,6 @@ func (c *Chainer) Chain(blocks []Block, first int32) *Link {
 	for i := known; i < len(blocks); i++ {
 		last = c.Shared.share(c.keys[i], &Link{last, blocks[i], first + int32(i)})
 	}
-	c.last, c.lastKey, c.lastLength = last, key, len(blocks)
 	return last
 }
 

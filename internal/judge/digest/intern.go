@@ -108,7 +108,8 @@ func (in *Interner) Origin(o Origin) *Origin {
 	kept := in.origins[o]
 	if kept == nil {
 		kept = new(o)
-		for _, field := range kept.fields() {
+		kept.Service, kept.Version = in.Text(o.Service), in.Text(o.Version)
+		for _, field := range kept.Fields() {
 			*field = in.Text(*field)
 		}
 		in.origins[*kept] = kept

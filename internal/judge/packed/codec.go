@@ -111,15 +111,11 @@ func items[T any](c *codec, field *[]T, from *slab[T]) int {
 
 // optional codes whether a pointer is set and returns that. The caller codes what it points to.
 func optional[T any](c *codec, field **T, from *slab[T]) bool {
-	if !c.reading {
-		c.out = append(c.out, 0)
-		if *field != nil {
-			c.out[len(c.out)-1] = 1
-		}
-	} else if c.readNumber() != 0 {
+	set := *field != nil
+	if c.flags(&set); c.reading && set {
 		*field = &from.take(1)[0]
 	}
-	return *field != nil
+	return set
 }
 
 // recentValues is how many of its latest values a pool can find again.

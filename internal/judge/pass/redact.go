@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/attrs"
 	"github.com/spanmend/spanmend/layers"
 )
@@ -25,7 +26,7 @@ func (s *Span) redact(evidence []layers.Fact) []layers.Fact {
 		}
 		if fact.Content {
 			if hide == nil {
-				hide = hider(s.signatures())
+				hide = hider(append(slices.Clip(s.Record.Request.Messages), &s.Record.Reply))
 			}
 			fact.Text, fact.List = hide(fact.Text), slices.DeleteFunc(slices.Clone(fact.List), func(item string) bool { return len(item) > attrs.LimitFactBytes })
 			for i, item := range fact.List {
@@ -37,32 +38,24 @@ func (s *Span) redact(evidence []layers.Fact) []layers.Fact {
 	return kept
 }
 
-// signatures returns each signature on the span.
-func (s *Span) signatures() (signatures []string) {
-	for _, message := range append(slices.Clip(s.Record.Request.Messages), &s.Record.Reply) {
-		for i := range message.Parts {
-			if signature := message.Parts[i].Signature; signature != "" {
-				signatures = append(signatures, signature)
-			}
-		}
-	}
-	return signatures
-}
-
 var (
 	// signatureField finds a long value under the names by which providers send signatures, at any depth of quoting.
 	signatureField = regexp.MustCompile(`(?i)((?:signature|encrypted_?content|redacted_thinking[\\"']*,\s*[\\"']*data)[\\"']*\s*[:=]\s*[\\"']*)[\w+/=\\-]{15,}[\w+/=-]`)
 	opaqueRun      = regexp.MustCompile(`[\w+/=-]+`)
 )
 
-// hider returns a function that hides the given signatures, pieces of them, and any other that is named as one.
-func hider(signatures []string) func(string) string {
+// hider returns a function that hides the messages' signatures, pieces of them, and any other that is named as one.
+func hider(messages []*genai.Message) func(string) string {
 	var pairs []string
 	pieces := map[string]bool{}
-	for _, signature := range signatures {
-		pairs = append(pairs, signature, hiddenSignature)
-		for at := 0; at+pieceBytes <= len(signature); at += pieceBytes {
-			pieces[signature[at:at+pieceBytes]] = true
+	for _, message := range messages {
+		for _, part := range message.Parts {
+			if part.Signature != "" {
+				pairs = append(pairs, part.Signature, hiddenSignature)
+			}
+			for at := 0; at+pieceBytes <= len(part.Signature); at += pieceBytes {
+				pieces[part.Signature[at:at+pieceBytes]] = true
+			}
 		}
 	}
 	whole := strings.NewReplacer(pairs...)

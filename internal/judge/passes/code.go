@@ -25,10 +25,7 @@ const limitWorkspace = 64 << 20
 type codePass struct{ config code.Config }
 
 func newCodePass(c *Config) (pass.Pass, error) {
-	if err := c.Code.Settings.Validate(); err != nil || !c.Code.On() {
-		return nil, err
-	}
-	return &codePass{c.Code.Settings}, nil
+	return ifOn(c.Code, &codePass{c.Code.Settings})
 }
 
 func (c *codePass) Check(s *pass.Span) digest.Finding {

@@ -59,16 +59,13 @@ type requestSize struct{ digest.IsNote }
 
 func newContextPass(c *Config) (pass.Pass, error) {
 	settings := c.Context.Settings
-	if err := settings.Validate(); err != nil || !c.Context.On() {
-		return nil, err
-	}
 	built := &contextPass{settings, map[string]int{}}
 	for i, tools := range [][]string{c.Memory.Settings.Tools, c.Retrieval.Settings.Tools, settings.ReferenceTools} {
 		for _, name := range tools {
 			built.segments[name] = inFacts + i
 		}
 	}
-	return built, nil
+	return ifOn(c.Context, built)
 }
 
 func (c *contextPass) Check(s *pass.Span) digest.Finding {

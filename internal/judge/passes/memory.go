@@ -28,12 +28,9 @@ type memoryPass struct {
 
 func newMemoryPass(c *Config) (pass.Pass, error) {
 	settings := c.Memory.Settings
-	if err := settings.Validate(); err != nil || !c.Memory.On() {
-		return nil, err
-	}
 	built := &memoryPass{config: settings}
 	built.toolUsePass = toolUsePass{Memory, settings.Tools, built.use}
-	return built, nil
+	return ifOn(c.Memory, built)
 }
 
 func (c *memoryPass) Check(s *pass.Span) digest.Finding {

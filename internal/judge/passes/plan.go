@@ -52,10 +52,7 @@ func (p *planState) Size() int {
 func (p *planState) Gap(timeline.Gap) { *p = planState{afterGap: true} }
 
 func newPlanPass(c *Config) (pass.Pass, error) {
-	if err := c.Plan.Settings.Validate(); err != nil || !c.Plan.On() {
-		return nil, err
-	}
-	return &planPass{c.Plan.Settings.WithDefaults()}, nil
+	return ifOn(c.Plan, &planPass{c.Plan.Settings.WithDefaults()})
 }
 
 func (*planPass) Check(*pass.Span) digest.Finding { return digest.Finding{} }

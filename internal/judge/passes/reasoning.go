@@ -49,10 +49,7 @@ func (*reasoningState) Size() int { return 1 }
 func (*reasoningState) Gap(timeline.Gap) {}
 
 func newReasoningPass(c *Config) (pass.Pass, error) {
-	if err := c.Reasoning.Settings.Validate(); err != nil || !c.Reasoning.On() {
-		return nil, err
-	}
-	return &reasoningPass{c.Reasoning.Settings}, nil
+	return ifOn(c.Reasoning, &reasoningPass{c.Reasoning.Settings})
 }
 
 func (c *reasoningPass) Check(s *pass.Span) digest.Finding {

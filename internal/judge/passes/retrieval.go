@@ -29,12 +29,9 @@ type retrievalPass struct {
 
 func newRetrievalPass(c *Config) (pass.Pass, error) {
 	settings := c.Retrieval.Settings
-	if err := settings.Validate(); err != nil || !c.Retrieval.On() {
-		return nil, err
-	}
 	built := &retrievalPass{checker: retrieval.New(settings)}
 	built.toolUsePass = toolUsePass{Retrieval, settings.Tools, built.search}
-	return built, nil
+	return ifOn(c.Retrieval, built)
 }
 
 func (c *retrievalPass) Check(s *pass.Span) digest.Finding {

@@ -112,6 +112,14 @@ func (c LayerConfig[T]) MarshalJSON() ([]byte, error) {
 	return json.Marshal(c.Settings)
 }
 
+// ifOn returns what Layer.New should for a layer that has these settings and this pass.
+func ifOn[T interface{ Validate() error }](config LayerConfig[T], p pass.Pass) (pass.Pass, error) {
+	if err := config.Settings.Validate(); err != nil || !config.On() {
+		return nil, err
+	}
+	return p, nil
+}
+
 // ConversationConfig tells a human's words from the harness's.
 type ConversationConfig struct {
 	// Filler has regular expressions. Text under the user role that matches one is not a human's.

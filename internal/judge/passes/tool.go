@@ -24,10 +24,7 @@ var toolLayer = Layer{
 type toolPass struct{ config tool.Config }
 
 func newToolPass(c *Config) (pass.Pass, error) {
-	if err := c.Tool.Settings.Validate(); err != nil || !c.Tool.On() {
-		return nil, err
-	}
-	return &toolPass{c.Tool.Settings}, nil
+	return ifOn(c.Tool, &toolPass{c.Tool.Settings})
 }
 
 func (c *toolPass) Check(s *pass.Span) digest.Finding {

@@ -1,6 +1,7 @@
 package passes
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -90,11 +91,7 @@ func define(offered *genai.ToolSet, supplied []tool.Definition, called []string)
 		return append(definitions, supplied...)
 	}
 	for _, t := range offered.Tools {
-		definition := tool.Definition{Name: t.Name, Schema: t.Schema}
-		if t.Schema == "" {
-			definition.Schema = schemaOf(t.Name)
-		}
-		definitions = append(definitions, definition)
+		definitions = append(definitions, tool.Definition{Name: t.Name, Schema: cmp.Or(t.Schema, schemaOf(t.Name))})
 	}
 	return definitions
 }
