@@ -86,12 +86,8 @@ func loadSpans(t testing.TB, path string) (spans []*span.Span) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, resource := range traces.ResourceSpans().All() {
-			for _, scope := range resource.ScopeSpans().All() {
-				for _, s := range scope.Spans().All() {
-					spans = append(spans, new(pspan.Filler).Fill(s, resource.Resource(), scope.Scope()))
-				}
-			}
+		for s := range pspan.All(traces) {
+			spans = append(spans, new(pspan.Filler).Fill(s))
 		}
 	}
 	return spans

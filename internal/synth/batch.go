@@ -7,6 +7,8 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/spanmend/spanmend/internal/span/pspan"
 )
 
 // A Span is one recorded span and where it comes from.
@@ -47,17 +49,13 @@ func Batch(spans ...Span) ptrace.Traces {
 func All(batches ...ptrace.Traces) iter.Seq[Span] {
 	return func(yield func(Span) bool) {
 		for _, batch := range batches {
-			for _, resource := range batch.ResourceSpans().All() {
-				service := ""
-				if name, ok := resource.Resource().Attributes().Get("service.name"); ok {
-					service = name.Str()
+			for s := range pspan.All(batch) {
+				origin := Origin{Scope: s.Scope.Name(), ScopeVersion: s.Scope.Version()}
+				if name, ok := s.Resource.Attributes().Get("service.name"); ok {
+					origin.Service = name.Str()
 				}
-				for _, scope := range resource.ScopeSpans().All() {
-					for _, s := range scope.Spans().All() {
-						if !yield(Span{s, Origin{Service: service, Scope: scope.Scope().Name(), ScopeVersion: scope.Scope().Version()}}) {
-							return
-						}
-					}
+				if !yield(Span{s.Span, origin}) {
+					return
 				}
 			}
 		}

@@ -3,11 +3,9 @@ package synth
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/zstd"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
@@ -22,23 +20,11 @@ const (
 // Workload returns OTLP requests in protobuf for a benchmark, and how many spans they hold.
 // Traces are interleaved, as those of a busy service are.
 //
-// SPANMEND_BENCH_ARCHIVE may list, as PATH does, patterns for files of OTLP/JSON
-// lines, plain or named *.zst. Without it the spans are scripted.
+// SPANMEND_BENCH_ARCHIVE may name a file of plain OTLP/JSON lines. Without it the spans are scripted.
 func Workload() (requests [][]byte, total int, err error) {
-	var spans []Span
-	for _, pattern := range filepath.SplitList(os.Getenv("SPANMEND_BENCH_ARCHIVE")) {
-		paths, _ := filepath.Glob(pattern) // A bad pattern matches nothing.
-		if len(paths) == 0 {
-			return nil, 0, fmt.Errorf("SPANMEND_BENCH_ARCHIVE: no file matches %s", pattern)
-		}
-		for _, path := range paths {
-			if spans, err = appendArchive(spans, path); err != nil {
-				return nil, 0, fmt.Errorf("%s: %w", path, err)
-			}
-		}
-	}
-	if spans == nil {
-		spans = supportDesk()
+	spans, err := workloadSpans(os.Getenv("SPANMEND_BENCH_ARCHIVE"))
+	if err != nil {
+		return nil, 0, fmt.Errorf("SPANMEND_BENCH_ARCHIVE: %w", err)
 	}
 	for chunk := range slices.Chunk(interleave(spans), workloadBatch) {
 		request, err := new(ptrace.ProtoMarshaler).MarshalTraces(Batch(chunk...))
@@ -50,16 +36,16 @@ func Workload() (requests [][]byte, total int, err error) {
 	return requests, len(spans), nil
 }
 
-func appendArchive(spans []Span, path string) ([]Span, error) {
-	text, err := os.ReadFile(path)
-	if err == nil && strings.HasSuffix(path, ".zst") {
-		text, err = zstd.DecodeTo(nil, text)
+func workloadSpans(path string) ([]Span, error) {
+	if path == "" {
+		return supportDesk(), nil
 	}
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
 	batches, err := Read(text)
-	return slices.AppendSeq(spans, All(batches...)), err
+	return slices.Collect(All(batches...)), err
 }
 
 // interleave takes one span in turn from each of workloadTraces traces, keeping each trace's in end order.

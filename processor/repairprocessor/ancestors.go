@@ -4,6 +4,7 @@ import (
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
+	"github.com/spanmend/spanmend/internal/span/pspan"
 )
 
 // limitAncestors is how far up a span's ancestors are searched. Parents may also form a cycle.
@@ -28,7 +29,7 @@ func (b *batch) applyParentDefaults() {
 	for i := 0; anyDefaults && i < len(b.items); i++ {
 		if it := &b.items[i]; it.digest.Kind == genai.ModelCall {
 			if parent, found := b.nearest(it.digest, func(r ancestor) bool { return r.ownsCalls }); found && parent.defaults != (digest.ParentDefaults{}) {
-				b.digest(it, b.fill(it.scopedSpan), parent.defaults)
+				b.digest(it, b.filler.Fill(it.raw), parent.defaults)
 			}
 		}
 	}
@@ -52,7 +53,7 @@ func (b *batch) nearest(d *digest.Digest, wanted func(ancestor) bool) (ancestor,
 
 func (b *batch) indexSpans() {
 	b.ancestors = make(map[span.Key]ancestor, b.input.SpanCount())
-	for s := range spansOf(b.input) {
+	for s := range pspan.All(b.input) {
 		key := span.Key{Trace: span.TraceID(s.TraceID()), Span: span.ID(s.SpanID())}
 		b.ancestors[key] = ancestor{parent: span.ID(s.ParentSpanID()), id: b.idOf(s.Span)}
 	}

@@ -6,12 +6,10 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
-	"iter"
 	"runtime"
 	"slices"
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.uber.org/zap"
 
@@ -38,16 +36,9 @@ type batch struct {
 	ancestors map[span.Key]ancestor
 }
 
-// A scopedSpan is a span with its resource and scope.
-type scopedSpan struct {
-	ptrace.Span
-	resource pcommon.Resource
-	scope    pcommon.InstrumentationScope
-}
-
 // An item is a GenAI span of the batch.
 type item struct {
-	scopedSpan
+	raw     pspan.Span
 	arrival int
 	// digest has only ids, times and names if the span was not read.
 	digest *digest.Digest
@@ -58,26 +49,12 @@ type item struct {
 	idFromTrace bool
 }
 
-func spansOf(traces ptrace.Traces) iter.Seq[scopedSpan] {
-	return func(yield func(scopedSpan) bool) {
-		for _, resource := range traces.ResourceSpans().All() {
-			for _, scope := range resource.ScopeSpans().All() {
-				for _, s := range scope.Spans().All() {
-					if !yield(scopedSpan{s, resource.Resource(), scope.Scope()}) {
-						return
-					}
-				}
-			}
-		}
-	}
-}
-
 func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 	// Folding has a quarter of the time to itself, or all that was digested would be shed too.
 	quarter := b.config.BatchDeadline / 4
 	b.input, b.began = traces, b.now()
 	b.deadline = b.began.Add(3 * quarter)
-	for s := range spansOf(traces) {
+	for s := range pspan.All(traces) {
 		b.pick(s)
 	}
 	b.read()
@@ -102,14 +79,12 @@ func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 	b.filler.Reset()
 }
 
-func (b *batch) fill(s scopedSpan) *span.Span { return b.filler.Fill(s.Span, s.resource, s.scope) }
-
 // pick adds an item for a span that may be GenAI. Of any other, it notes the conversation id.
-func (b *batch) pick(s scopedSpan) {
+func (b *batch) pick(s pspan.Span) {
 	named := false
 	for key := range s.Attributes().All() {
 		if genai.Marks(key) {
-			b.items = append(b.items, item{scopedSpan: s, arrival: len(b.items)})
+			b.items = append(b.items, item{raw: s, arrival: len(b.items)})
 			return
 		}
 		named = named || genai.NamesConversation(key)
@@ -123,15 +98,15 @@ func (b *batch) pick(s scopedSpan) {
 // so that a deadline costs some conversations their state, not all that are in the batch.
 func (b *batch) read() {
 	slices.SortFunc(b.items, func(x, y item) int {
-		first, second := x.TraceID(), y.TraceID()
+		first, second := x.raw.TraceID(), y.raw.TraceID()
 		return cmp.Or(bytes.Compare(first[:], second[:]), x.arrival-y.arrival)
 	})
 	for i := range b.items {
 		it := &b.items[i]
-		if b.digest(it, b.fill(it.scopedSpan), digest.ParentDefaults{}); it.digest != nil {
-			b.noteConversation(it.Span, b.hashID(it.digest.Conversation))
+		if b.digest(it, b.filler.Fill(it.raw), digest.ParentDefaults{}); it.digest != nil {
+			b.noteConversation(it.raw.Span, b.hashID(it.digest.Conversation))
 		} else {
-			b.noteConversation(it.Span, b.idOf(it.Span))
+			b.noteConversation(it.raw.Span, b.idOf(it.raw.Span))
 		}
 	}
 	b.items = slices.DeleteFunc(b.items, func(it item) bool { return it.digest == nil })
@@ -216,11 +191,11 @@ func (b *batch) write(ctx context.Context, it *item) {
 		it.unjudged = digest.ReasonInternalError
 	}
 	if it.unjudged == "" {
-		pspan.ReplaceRepair(it.Span, b.attributes)
+		pspan.ReplaceRepair(it.raw.Span, b.attributes)
 		b.metrics.count(ctx, it.digest)
 		return
 	}
-	pspan.ReplaceRepair(it.Span, b.judge.Unchecked(it.unjudged))
+	pspan.ReplaceRepair(it.raw.Span, b.judge.Unchecked(it.unjudged))
 	b.metrics.countUnjudged(ctx, it.digest, it.unjudged, maphash.Comparable(b.seed, it.digest.Key))
 }
 

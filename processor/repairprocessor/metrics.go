@@ -58,7 +58,8 @@ type metrics struct {
 	counted          *recent[counted]
 }
 
-func newMetrics(telemetry component.TelemetrySettings, config MetricsConfig, table *recent[counted]) (*metrics, error) {
+// newMetrics also reports the state: the conversations, and the bytes that the fixed tables take beside them.
+func newMetrics(telemetry component.TelemetrySettings, config MetricsConfig, table *recent[counted], conversations *store, tables int) (*metrics, error) {
 	builder, err := metadata.NewTelemetryBuilder(telemetry)
 	if err != nil {
 		return nil, err
@@ -70,12 +71,7 @@ func newMetrics(telemetry component.TelemetrySettings, config MetricsConfig, tab
 	}
 	return m, errors.Join(
 		m.RegisterProcessorRepairVerdictsCallback(m.verdicts.observe),
-		m.RegisterProcessorRepairTokensCallback(m.tokens.observe))
-}
-
-// watch reports the state: the conversations, and the bytes that the fixed tables take beside them.
-func (m *metrics) watch(conversations *store, tables int) error {
-	return errors.Join(
+		m.RegisterProcessorRepairTokensCallback(m.tokens.observe),
 		m.RegisterProcessorRepairConversationsCallback(func(_ context.Context, o metric.Int64Observer) error {
 			held, _ := conversations.held()
 			o.Observe(int64(held))

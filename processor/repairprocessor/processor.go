@@ -71,10 +71,7 @@ func newProcessor(config Config, telemetry component.TelemetrySettings) (*repair
 		stopSweeping:  func() {},
 	}
 	p.batches.New = func() any { return &batch{repairProcessor: p} }
-	p.metrics, err = newMetrics(telemetry, config.Metrics, newRecent[counted](limit/countedShare))
-	if err == nil {
-		err = p.metrics.watch(p.conversations, tables)
-	}
+	p.metrics, err = newMetrics(telemetry, config.Metrics, newRecent[counted](limit/countedShare), p.conversations, tables)
 	return p, err
 }
 

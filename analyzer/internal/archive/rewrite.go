@@ -25,13 +25,9 @@ func (a *Archive) Rewrite(ctx context.Context, w io.Writer, annotate func(*span.
 			return err
 		}
 		next := 0
-		for _, resource := range traces.ResourceSpans().All() {
-			for _, scope := range resource.ScopeSpans().All() {
-				for _, s := range scope.Spans().All() {
-					pspan.ReplaceRepair(s, annotate(&batch.Spans[next]))
-					next++
-				}
-			}
+		for s := range pspan.All(traces) {
+			pspan.ReplaceRepair(s.Span, annotate(&batch.Spans[next]))
+			next++
 		}
 		line, err := (&ptrace.JSONMarshaler{}).MarshalTraces(traces)
 		if err == nil {

@@ -23,9 +23,9 @@ func TestEachCallCountsOnce(t *testing.T) {
 		t.Run(c.Name, func(t *testing.T) {
 			var s source
 			for _, batch := range c.Batches() {
-				resource := batch.ResourceSpans().At(0)
-				scope := resource.ScopeSpans().At(0)
-				s.spans = append(s.spans, *new(pspan.Filler).Fill(scope.Spans().At(0), resource.Resource(), scope.Scope()))
+				for recorded := range pspan.All(batch) {
+					s.spans = append(s.spans, *new(pspan.Filler).Fill(recorded))
+				}
 			}
 			conversations, read := load(t, s, Options{})
 			var got duplicatecases.Totals

@@ -1,8 +1,9 @@
-// Package pspan converts between pdata and package span: a Filler presents a pdata span
+// Package pspan converts between pdata and package span: All yields pdata's spans, a Filler presents one
 // as a span.Span, and ReplaceRepair writes verdicts back to it.
 package pspan
 
 import (
+	"iter"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -13,6 +14,28 @@ import (
 
 const repairPrefix = "repair."
 
+// A Span is a span with its resource and scope.
+type Span struct {
+	ptrace.Span
+	Resource pcommon.Resource
+	Scope    pcommon.InstrumentationScope
+}
+
+// All yields the spans of traces themselves, not copies.
+func All(traces ptrace.Traces) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for _, resource := range traces.ResourceSpans().All() {
+			for _, scope := range resource.ScopeSpans().All() {
+				for _, s := range scope.Spans().All() {
+					if !yield(Span{s, resource.Resource(), scope.Scope()}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
 // A Filler fills one span.Span again and again, reusing its slices.
 // The zero Filler is ready for use by one goroutine at a time.
 type Filler struct {
@@ -20,8 +43,8 @@ type Filler struct {
 	items span.Attributes
 }
 
-// Fill returns s with its resource and scope. The result is valid until the next Fill.
-func (f *Filler) Fill(s ptrace.Span, resource pcommon.Resource, scope pcommon.InstrumentationScope) *span.Span {
+// Fill returns s as a span.Span. The result is valid until the next Fill.
+func (f *Filler) Fill(s Span) *span.Span {
 	f.Reset()
 	events := f.span.Events
 	for _, event := range s.Events().All() {
@@ -44,9 +67,9 @@ func (f *Filler) Fill(s ptrace.Span, resource pcommon.Resource, scope pcommon.In
 		DroppedAttributes: s.DroppedAttributesCount(),
 		Events:            events,
 		DroppedEvents:     s.DroppedEventsCount(),
-		Resource:          f.attributes(resource.Attributes()),
-		ScopeName:         scope.Name(),
-		ScopeVersion:      scope.Version(),
+		Resource:          f.attributes(s.Resource.Attributes()),
+		ScopeName:         s.Scope.Name(),
+		ScopeVersion:      s.Scope.Version(),
 	}
 	return &f.span
 }

@@ -55,7 +55,7 @@ func TestFillCopiesEveryField(t *testing.T) {
 	}
 	var filler Filler
 	for range 3 {
-		if got := filler.Fill(s, resource, scope); !reflect.DeepEqual(got, want) {
+		if got := filler.Fill(Span{s, resource, scope}); !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %+v, want %+v", got, want)
 		}
 	}
@@ -66,7 +66,7 @@ func TestFillReusesItsSlices(t *testing.T) {
 	ReplaceRepair(s, everyType[5:])
 	s.Events().AppendEmpty().Attributes().PutStr("k", "v")
 	var filler Filler
-	if n := testing.AllocsPerRun(20, func() { filler.Fill(s, resource, scope) }); n != 0 {
+	if n := testing.AllocsPerRun(20, func() { filler.Fill(Span{s, resource, scope}) }); n != 0 {
 		t.Errorf("Fill allocates %v times", n)
 	}
 }

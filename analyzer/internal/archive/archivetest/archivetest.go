@@ -185,12 +185,8 @@ func Describe(s *span.Span) string {
 func DescribeAll(traces ptrace.Traces) []string {
 	var filler pspan.Filler
 	var all []string
-	for _, resource := range traces.ResourceSpans().All() {
-		for _, scope := range resource.ScopeSpans().All() {
-			for _, s := range scope.Spans().All() {
-				all = append(all, Describe(filler.Fill(s, resource.Resource(), scope.Scope())))
-			}
-		}
+	for s := range pspan.All(traces) {
+		all = append(all, Describe(filler.Fill(s)))
 	}
 	return all
 }

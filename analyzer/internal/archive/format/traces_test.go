@@ -15,7 +15,7 @@ func TestTracesKeepsAllOfASpan(t *testing.T) {
 	scope := resource.ScopeSpans().At(0)
 	var batch Batch
 	for _, s := range scope.Spans().All() {
-		if err := batch.Add(*new(pspan.Filler).Fill(s, resource.Resource(), scope.Scope()), Details{}); err != nil {
+		if err := batch.Add(*new(pspan.Filler).Fill(pspan.Span{Span: s, Resource: resource.Resource(), Scope: scope.Scope()}), Details{}); err != nil {
 			t.Fatal(err)
 		}
 	}
