@@ -56,7 +56,7 @@ type Ledger struct {
 	Unjoined int64 `json:"resumed_traces_without_conversation_id"`
 
 	// Open works a conversation out again from these.
-	lookup *tables.Lookup
+	lookup func(position int) *tables.Conversation
 	rules  *CacheRules
 	waste  *wasteMeter
 }
@@ -68,7 +68,7 @@ func Build(set *tables.Set, options Options) *Ledger {
 		tables.ToolRuns: {tables.TurnColumn, tables.StartColumn, tables.EndColumn, tables.FailedColumn}, tables.Verdicts: retries.FaultColumns[tables.Verdicts],
 	}
 	l := &Ledger{
-		Totals: totals.Of(wanted), Growth: Growth{Turns: []*TurnMean{}}, lookup: wanted.Select(columns).NewLookup(), rules: NewCacheRules(options.Config), waste: newWasteMeter(set),
+		Totals: totals.Of(wanted), Growth: Growth{Turns: []*TurnMean{}}, lookup: wanted.Select(columns).Lookup(), rules: NewCacheRules(options.Config), waste: newWasteMeter(set),
 		Fallbacks: []Fallback{}, Compactions: []Compaction{}, Mismatches: []Mismatch{}, Impossible: []Impossible{}, Conversations: []*Conversation{},
 	}
 	routes, misses := routeSums{}, missCauses{}
@@ -105,5 +105,5 @@ func (l *Ledger) countMissingEvidence(c *conversation) {
 
 // Open returns one of the Conversations with its turns and their calls.
 func (l *Ledger) Open(summary *Conversation) *ConversationDetail {
-	return detailOf(summary, newConversation(l.lookup.Conversation(summary.position), l.rules), l.waste)
+	return detailOf(summary, newConversation(l.lookup(summary.position), l.rules), l.waste)
 }

@@ -13,22 +13,9 @@ import (
 var tableText string
 
 // A builtInTable is the embedded table. Nothing is decoded or compiled before a look-up needs it.
-type builtInTable struct {
-	source, date string
-	providers    []*vendor
-}
+type builtInTable struct{ catalog.Catalog }
 
-// A vendor is a provider in the embedded table.
-type vendor struct{ catalog.Provider }
-
-var embedded = sync.OnceValue(func() *builtInTable {
-	table := catalog.Read(tableText)
-	l := &builtInTable{source: table.Source, date: table.Date}
-	for _, provider := range table.Providers {
-		l.providers = append(l.providers, &vendor{provider})
-	}
-	return l
-})
+var embedded = sync.OnceValue(func() *builtInTable { return &builtInTable{catalog.Read(tableText)} })
 
 // providerAliases maps names that instrumentations use, and the table's own rules miss, to its ids.
 var providerAliases = map[string]string{
@@ -41,7 +28,7 @@ var providerAliases = map[string]string{
 var frameworks = map[string]bool{"": true, "litellm": true, "langchain": true, "strands-agents": true, "gcp.vertex.agent": true}
 
 // find returns the provider and model that price a call, or nil. Names are in lower case.
-func (l *builtInTable) find(provider, model, server string) (*vendor, *catalog.Model) {
+func (l *builtInTable) find(provider, model, server string) (*catalog.Provider, *catalog.Model) {
 	// A known API's address outranks the provider's name, which is often only that of the client library.
 	if host := l.byServer(server); host != nil {
 		return host, l.modelOf(host, model)
@@ -62,22 +49,22 @@ func (l *builtInTable) find(provider, model, server string) (*vendor, *catalog.M
 			return named, found
 		}
 	}
-	maker := l.first(func(s *vendor) bool { return s.Makes.Holds(model) })
+	maker := l.first(func(s *catalog.Provider) bool { return s.Makes.Holds(model) })
 	prefix, rest, hasPrefix := strings.Cut(model, "/")
 	switch named := l.byName(prefix); {
 	case hasPrefix && named != nil && provider != "" && frameworks[provider]:
 		return named, l.modelOf(named, rest)
 	case hasPrefix && named != nil:
 		// Only a framework routes by the prefix. Elsewhere "google/gemma-3" is a name under which any host may serve the model.
-		return maker, maker.match(model)
+		return maker, maker.Model(model)
 	case maker == nil:
 		return nil, nil
 	}
 	return maker, l.modelOf(maker, model)
 }
 
-func (l *builtInTable) first(holds func(*vendor) bool) *vendor {
-	for _, s := range l.providers {
+func (l *builtInTable) first(holds func(*catalog.Provider) bool) *catalog.Provider {
+	for _, s := range l.Providers {
 		if holds(s) {
 			return s
 		}
@@ -85,18 +72,18 @@ func (l *builtInTable) first(holds func(*vendor) bool) *vendor {
 	return nil
 }
 
-func (l *builtInTable) byID(id string) *vendor {
-	return l.first(func(s *vendor) bool { return s.ID == id })
+func (l *builtInTable) byID(id string) *catalog.Provider {
+	return l.first(func(s *catalog.Provider) bool { return s.ID == id })
 }
 
-func (l *builtInTable) byName(name string) *vendor {
+func (l *builtInTable) byName(name string) *catalog.Provider {
 	if id, ok := providerAliases[name]; ok {
 		name = id
 	}
 	if s := l.byID(name); s != nil {
 		return s
 	}
-	if s := l.first(func(s *vendor) bool { return s.Names.Holds(name) }); s != nil {
+	if s := l.first(func(s *catalog.Provider) bool { return s.Names.Holds(name) }); s != nil {
 		return s
 	}
 	// The Vercel AI SDK writes "groq.chat".
@@ -106,14 +93,14 @@ func (l *builtInTable) byName(name string) *vendor {
 	return nil
 }
 
-func (l *builtInTable) byServer(server string) *vendor {
+func (l *builtInTable) byServer(server string) *catalog.Provider {
 	if server == "" {
 		return nil
 	}
 	if !strings.Contains(server, "://") {
 		server = "https://" + strings.TrimSuffix(server, ":443")
 	}
-	return l.first(func(s *vendor) bool { return s.URLs.Holds(server) })
+	return l.first(func(s *catalog.Provider) bool { return s.URLs.Holds(server) })
 }
 
 var compactDate = sync.OnceValue(func() *regexp.Regexp {
@@ -121,7 +108,7 @@ var compactDate = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // modelOf returns a provider's entry for a model, under the name as given or else without its prefixes and with a dashed date.
-func (l *builtInTable) modelOf(s *vendor, model string) *catalog.Model {
+func (l *builtInTable) modelOf(s *catalog.Provider, model string) *catalog.Model {
 	plain := model
 	if prefix, rest, ok := strings.Cut(model, "/"); ok && l.byName(prefix) == s {
 		plain = rest
@@ -134,23 +121,9 @@ func (l *builtInTable) modelOf(s *vendor, model string) *catalog.Model {
 	}
 	for _, name := range []string{model, plain, compactDate().ReplaceAllString(plain, "-$1-$2-$3")} {
 		for _, id := range append([]string{s.ID}, s.Resells...) {
-			if found := l.byID(id).match(name); found != nil {
+			if found := l.byID(id).Model(name); found != nil {
 				return found
 			}
-		}
-	}
-	return nil
-}
-
-// match returns the first of the vendor's models that goes by that name, or nil.
-func (s *vendor) match(name string) *catalog.Model {
-	if s == nil {
-		return nil
-	}
-	models := s.Models()
-	for i := range models {
-		if models[i].Match.Holds(name) {
-			return &models[i]
 		}
 	}
 	return nil

@@ -53,7 +53,7 @@ func (t *Table) At(at time.Time) *Table {
 }
 
 // Date returns the day of the embedded prices, as YYYY-MM-DD.
-func (t *Table) Date() string { return embedded().date }
+func (t *Table) Date() string { return embedded().Date }
 
 // Window returns a model's context window in tokens, or 0 if it is not known.
 func (t *Table) Window(provider, model string) int64 {
@@ -114,7 +114,7 @@ func (t *Table) resolve(key routeNames) *entry {
 
 // Price returns the set with every call's cost under this table, in place of any that it had.
 func (t *Table) Price(set *tables.Set) *tables.Set {
-	return set.WithCosts(tables.PriceList{Source: embedded().source, Date: t.Date(), At: t.fixed}, func(b tables.Batch) func(int) tables.Cost {
+	return set.WithCosts(tables.PriceList{Source: embedded().Source, Date: t.Date(), At: t.fixed}, func(b tables.Batch) func(int) tables.Cost {
 		provider, server := tables.ProviderColumn.In(b), tables.ServerColumn.In(b)
 		model, requested := tables.ModelColumn.In(b), tables.RequestModelColumn.In(b)
 		start, usage, outcome, aggregate := tables.StartColumn.In(b), tables.UsageIn(b), tables.OutcomeColumn.In(b), tables.AggregateColumn.In(b)

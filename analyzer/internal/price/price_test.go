@@ -80,7 +80,7 @@ func TestEveryRuleLoads(t *testing.T) {
 		}
 	}
 	models := 0
-	for _, s := range embedded().providers {
+	for _, s := range embedded().Providers {
 		for _, m := range []*catalog.Match{s.Names, s.URLs, s.Makes} {
 			check(s.ID, m)
 		}

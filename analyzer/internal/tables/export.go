@@ -2,7 +2,6 @@ package tables
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -103,10 +102,7 @@ func (s *Set) writeFolder(dir string, encoding Encoding) error {
 	return os.WriteFile(filepath.Join(dir, manifestName), append(encoded, '\n'), 0o666)
 }
 
-func checksum(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
+func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 // IsExport reports whether path is a folder that Export wrote.
 func IsExport(path string) bool {
@@ -151,7 +147,7 @@ func readFolder(dir string) (*Set, error) {
 		if checksum(data) != m.SHA256[table.String()] {
 			return nil, fmt.Errorf("%s was changed or damaged after it was written; restore it or export again", name)
 		}
-		records, err := encodings[m.Encoding].read(data)
+		records, err := m.Encoding.read(data)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}

@@ -32,17 +32,9 @@ type recordWriter interface {
 	io.Closer
 }
 
-var encodings = map[Encoding]struct {
-	writer func(*os.File, *arrow.Schema) (recordWriter, error)
-	read   func([]byte) ([]arrow.Record, error)
-}{
-	Parquet:  {parquetWriter, readParquet},
-	ArrowIPC: {ipcWriter, readIPC},
-}
-
 // Validate returns an error unless e is one of the encodings.
 func (e Encoding) Validate() error {
-	if _, known := encodings[e]; !known {
+	if e != Parquet && e != ArrowIPC {
 		return fmt.Errorf("tables are written as %s or %s, not %q", Parquet, ArrowIPC, string(e))
 	}
 	return nil
@@ -54,7 +46,7 @@ func (e Encoding) writeFile(path string, schema *arrow.Schema, records iter.Seq[
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Sync(), file.Close()) }()
-	writer, err := encodings[e].writer(file, schema)
+	writer, err := e.newWriter(file, schema)
 	if err != nil {
 		return err
 	}
@@ -66,13 +58,19 @@ func (e Encoding) writeFile(path string, schema *arrow.Schema, records iter.Seq[
 	return writer.Close()
 }
 
-func parquetWriter(file *os.File, schema *arrow.Schema) (recordWriter, error) {
+func (e Encoding) newWriter(file *os.File, schema *arrow.Schema) (recordWriter, error) {
+	if e == ArrowIPC {
+		return ipc.NewFileWriter(file, ipc.WithSchema(schema))
+	}
 	// The wrapper hides Close, which the Parquet writer would call before the file is synced.
 	return pqarrow.NewFileWriter(schema, struct{ io.Writer }{file},
 		parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Zstd)), pqarrow.DefaultWriterProps())
 }
 
-func readParquet(data []byte) ([]arrow.Record, error) {
+func (e Encoding) read(data []byte) ([]arrow.Record, error) {
+	if e == ArrowIPC {
+		return readIPC(data)
+	}
 	table, err := pqarrow.ReadTable(context.Background(), bytes.NewReader(data), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
 	if err != nil {
 		return nil, err
@@ -83,10 +81,6 @@ func readParquet(data []byte) ([]arrow.Record, error) {
 		records = append(records, reader.Record())
 	}
 	return records, nil
-}
-
-func ipcWriter(file *os.File, schema *arrow.Schema) (recordWriter, error) {
-	return ipc.NewFileWriter(file, ipc.WithSchema(schema))
 }
 
 func readIPC(data []byte) ([]arrow.Record, error) {

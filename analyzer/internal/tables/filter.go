@@ -83,9 +83,7 @@ func (f Filter) in(b Batch) func(row int) bool {
 func (s *Set) Narrow(filter Filter) (narrowed *Set, matched bool) {
 	conversations := 0
 	for _, b := range s.batches[Conversations] {
-		for range b.Rows {
-			conversations++
-		}
+		conversations += b.Size() // Masked ones add numbers that no row has.
 	}
 	hasRows, lostCalls := make([]bool, conversations), make([]bool, conversations)
 	narrowed = s

@@ -143,32 +143,20 @@ func (c *cursor[R]) close() error {
 	return c.err
 }
 
-// A Lookup reads single conversations of a Set, in any order. It is safe for concurrent use.
-type Lookup struct {
-	mutex         sync.Mutex
-	conversations seeker[Conversation]
-	calls         seeker[Call]
-	toolRuns      seeker[ToolRun]
-	verdicts      seeker[Verdict]
-	mismatches    seeker[Mismatch]
-}
-
-// NewLookup returns a Lookup of the Set.
-func (s *Set) NewLookup() *Lookup {
-	return &Lookup{
-		conversations: newSeeker(s, Conversations, conversationFields), calls: newSeeker(s, Calls, callFields),
-		toolRuns: newSeeker(s, ToolRuns, toolRunFields), verdicts: newSeeker(s, Verdicts, verdictFields), mismatches: newSeeker(s, Mismatches, mismatchFields),
+// Lookup returns the function that reads the conversation with a number, which must exist.
+// That function is safe for concurrent use, and its caller may keep the result.
+func (s *Set) Lookup() func(n int) *Conversation {
+	conversations, calls := newSeeker(s, Conversations, conversationFields), newSeeker(s, Calls, callFields)
+	toolRuns, verdicts, mismatches := newSeeker(s, ToolRuns, toolRunFields), newSeeker(s, Verdicts, verdictFields), newSeeker(s, Mismatches, mismatchFields)
+	var mutex sync.Mutex
+	return func(n int) *Conversation {
+		mutex.Lock()
+		defer mutex.Unlock()
+		key := int64(n)
+		c := &conversations.take(key)[0]
+		c.Calls, c.ToolRuns, c.Verdicts, c.Mismatches = calls.take(key), toolRuns.take(key), verdicts.take(key), mismatches.take(key)
+		return c
 	}
-}
-
-// Conversation returns the one with that number, which must exist. The caller may keep it.
-func (l *Lookup) Conversation(n int) *Conversation {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	key := int64(n)
-	c := &l.conversations.take(key)[0]
-	c.Calls, c.ToolRuns, c.Verdicts, c.Mismatches = l.calls.take(key), l.toolRuns.take(key), l.verdicts.take(key), l.mismatches.take(key)
-	return c
 }
 
 // A seeker has a cursor in each batch of a table.

@@ -88,12 +88,12 @@ func wantConversations(t *testing.T, set *Set, want []*Conversation) {
 	if len(got) != len(want) {
 		t.Fatalf("%d conversations, want %d", len(got), len(want))
 	}
-	lookup := set.NewLookup()
+	lookup := set.Lookup()
 	for i := range slices.Backward(want) {
 		if !reflect.DeepEqual(got[i], want[i]) {
 			t.Fatalf("conversation %d is\n%+v, want\n%+v", i, got[i], want[i])
 		}
-		if found := lookup.Conversation(i); !reflect.DeepEqual(found, want[i]) {
+		if found := lookup(i); !reflect.DeepEqual(found, want[i]) {
 			t.Fatalf("conversation %d is looked up as\n%+v, want\n%+v", i, found, want[i])
 		}
 	}
@@ -278,7 +278,7 @@ func TestCostsAreExportedButNeverImported(t *testing.T) {
 	}
 	unpriced, set := sample(1)
 	set = set.WithCosts(PriceList{}, func(Batch) func(int) Cost { return func(row int) Cost { return costs[row] } })
-	for row, call := range set.NewLookup().Conversation(0).Calls {
+	for row, call := range set.Lookup()(0).Calls {
 		if inColumns := CostIn(set.Batches(Calls)[0])(row); !reflect.DeepEqual(call.Cost, costs[row]) || !reflect.DeepEqual(inColumns, costs[row]) {
 			t.Errorf("call %d costs %+v as a row and %+v in the columns, want %+v", row, call.Cost, inColumns, costs[row])
 		}

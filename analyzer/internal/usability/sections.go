@@ -40,12 +40,12 @@ func toned(n int64, tone report.Tone) report.Cell {
 }
 
 // exercised lists the layers that gave any verdict, and those that gave none.
-func (s Summary) exercised() (some, none []digest.Layer) {
+func (s Summary) exercised() (some []digest.Layer, none []string) {
 	for _, name := range passes.Names() {
 		if tally := s.Layers[name].Tally; tally.Judged()+tally.Unchecked > 0 {
 			some = append(some, name)
 		} else {
-			none = append(none, name)
+			none = append(none, string(name))
 		}
 	}
 	return some, none
@@ -200,11 +200,7 @@ func (s Summary) Caveats() []string {
 		}
 	}
 	if len(idle) > 0 {
-		names := make([]string, len(idle))
-		for i, name := range idle {
-			names[i] = string(name)
-		}
-		caveats = append(caveats, "Layers that nothing exercised: "+strings.Join(names, ", ")+".")
+		caveats = append(caveats, "Layers that nothing exercised: "+strings.Join(idle, ", ")+".")
 	}
 	return caveats
 }

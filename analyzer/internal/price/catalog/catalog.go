@@ -8,8 +8,8 @@ import "time"
 type Catalog struct {
 	Source string `json:"source"`
 	// Date is the day on which the source was published.
-	Date      string     `json:"date"`
-	Providers []Provider `json:"-"`
+	Date      string      `json:"date"`
+	Providers []*Provider `json:"-"`
 }
 
 // A Provider sells models.
@@ -68,6 +68,20 @@ type Price struct {
 type Tier struct {
 	Start int64   `json:"start"`
 	Price float64 `json:"price"`
+}
+
+// Model returns the first of the provider's models that goes by that name, or nil. A nil Provider has none.
+func (p *Provider) Model(name string) *Model {
+	if p == nil {
+		return nil
+	}
+	models := p.Models()
+	for i := range models {
+		if models[i].Match.Holds(name) {
+			return &models[i]
+		}
+	}
+	return nil
 }
 
 // At returns the period that holds at a time, or nil.

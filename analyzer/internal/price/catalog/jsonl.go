@@ -3,6 +3,7 @@ package catalog
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -13,21 +14,15 @@ import (
 func (c *Catalog) Text() ([]byte, error) {
 	var out bytes.Buffer
 	lines := json.NewEncoder(&out)
-	if err := lines.Encode(c); err != nil {
-		return nil, err
-	}
+	err := lines.Encode(c)
 	for _, provider := range c.Providers {
 		out.WriteByte('\n')
-		if err := lines.Encode(provider); err != nil {
-			return nil, err
-		}
+		err = errors.Join(err, lines.Encode(provider))
 		for _, model := range provider.Models() {
-			if err := lines.Encode(model); err != nil {
-				return nil, err
-			}
+			err = errors.Join(err, lines.Encode(model))
 		}
 	}
-	return out.Bytes(), nil
+	return out.Bytes(), err
 }
 
 // Read returns the table that Text wrote. It panics on any other text.
@@ -43,7 +38,7 @@ func Read(text string) Catalog {
 			}
 			return models
 		})
-		c.Providers = append(c.Providers, provider)
+		c.Providers = append(c.Providers, &provider)
 	}
 	return c
 }

@@ -59,14 +59,14 @@ var weekdayWindows = map[string]time.Time{
 	"deepseek 06:00:00Z": time.Date(2026, 8, 23, 0, 0, 0, 0, time.UTC),
 }
 
-func convert(data []byte) ([]catalog.Provider, error) {
+func convert(data []byte) ([]*catalog.Provider, error) {
 	var source []sourceProvider
 	if err := json.Unmarshal(data, &source); err != nil {
 		return nil, err
 	}
-	providers := make([]catalog.Provider, len(source))
+	providers := make([]*catalog.Provider, len(source))
 	for i, from := range source {
-		to := catalog.Provider{ID: from.ID, Names: from.Names, Makes: from.Makes, Resells: from.Fallback}
+		to := &catalog.Provider{ID: from.ID, Names: from.Names, Makes: from.Makes, Resells: from.Fallback}
 		if from.API != "" {
 			to.URLs = &catalog.Match{Regex: "^(?:" + from.API + ")"}
 		}

@@ -19,13 +19,6 @@ import (
 // Epoch is when every script starts.
 var Epoch = time.Date(2026, 11, 3, 12, 0, 0, 0, time.UTC)
 
-// Prices returns the embedded table. For a million tokens, a script's model costs $3 as input,
-// $0.30 read, $3.75 written ($6 for an hour) and $15 as output.
-func Prices() *price.Table {
-	prices, _ := price.New(price.Config{}) // The zero Config is valid.
-	return prices
-}
-
 // A Script adds rows to a conversation, ten seconds apart and two seconds long.
 type Script struct {
 	*tables.Conversation
@@ -140,14 +133,16 @@ func SetOf(conversations ...*tables.Conversation) *tables.Set {
 	return tables.Join(tables.Input{}, builder.Cut())
 }
 
-// Set returns the scripts' tables, priced by Prices.
+// Set returns the scripts' tables at the embedded prices. For a million tokens, a script's model
+// costs $3 as input, $0.30 read, $3.75 written ($6 for an hour) and $15 as output.
 func Set(scripts ...*Script) *tables.Set {
 	var conversations []*tables.Conversation
 	for _, s := range scripts {
 		conversations = append(conversations, s.Conversation)
 	}
-	return Prices().Price(SetOf(conversations...))
+	prices, _ := price.New(price.Config{}) // The zero Config is valid.
+	return prices.Price(SetOf(conversations...))
 }
 
-// Priced returns a script's rows, priced by Prices.
-func Priced(s *Script) *tables.Conversation { return Set(s).NewLookup().Conversation(0) }
+// Priced returns a script's rows, priced as by Set.
+func Priced(s *Script) *tables.Conversation { return Set(s).Lookup()(0) }
