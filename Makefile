@@ -15,7 +15,7 @@ RACE_PACKAGES ?= $(sort ./analyzer/ ./cmd/spanmend/ $(dir $(shell \
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/spanmend ./cmd/spanmend
 
-# Vet is left to lint, so that it reads the dependencies once. RACE=-race puts every test under the race detector.
+# Vet is left to lint. RACE=-race puts every test under the race detector.
 test:
 	go test -vet=off $(RACE) ./...
 
@@ -26,8 +26,8 @@ race:
 race-compile:
 	go list -export -test -race $(RACE_PACKAGES) >/dev/null
 
-# Its govet runs every analyzer of `go vet`.
 lint:
+	go vet -tags e2e ./...
 	golangci-lint run
 
 clean:

@@ -30,9 +30,22 @@ var quotes = [...]quote{
 	{`<|"|>`, `<|"|>`, true}, {"<escape>", "<escape>", true},
 }
 
+// firstQuote has, for each byte, the first of the quotes that starts with it, or else their number.
+var firstQuote = func() (first [256]uint8) {
+	for c := range first {
+		for int(first[c]) < len(quotes) && quotes[first[c]].open[0] != byte(c) {
+			first[c]++
+		}
+	}
+	return first
+}()
+
 func (p *parser) quote() *quote {
 	rest := p.rest()
-	for i := 0; i < len(quotes) && rest != ""; i++ {
+	if rest == "" {
+		return nil
+	}
+	for i := int(firstQuote[rest[0]]); i < len(quotes); i++ {
 		open := quotes[i].open
 		if last := len(open) - 1; open[0] == rest[0] && (last == 0 || last < len(rest) && open[last] == rest[last] && strings.HasPrefix(rest, open)) {
 			return &quotes[i]

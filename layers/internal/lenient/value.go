@@ -205,7 +205,8 @@ func (v *Value) MergeRepeatedKeys() bool {
 		places = make(map[string]int, len(v.Items))
 	}
 	kept := Value{Kind: Object, Items: v.Items[:0]}
-	for _, member := range v.Items {
+	for i := range v.Items {
+		member := &v.Items[i]
 		var earlier *Value
 		if places == nil {
 			earlier = kept.Member(member.Key)
@@ -214,9 +215,11 @@ func (v *Value) MergeRepeatedKeys() bool {
 		} else {
 			places[member.Key] = len(kept.Items)
 		}
-		if earlier == nil {
-			kept.Items = append(kept.Items, member)
-		} else if !earlier.Equal(&member) {
+		if earlier == nil && len(kept.Items) == i {
+			kept.Items = v.Items[:i+1] // It is in its place already.
+		} else if earlier == nil {
+			kept.Items = append(kept.Items, *member)
+		} else if !earlier.Equal(member) {
 			v.Items = kept.Items
 			return false
 		}
