@@ -2,19 +2,10 @@ package digest
 
 import "sync"
 
-// A Chainer turns the blocks of a history into a chain of links. It is for one goroutine at a time.
-type Chainer struct {
-	// Shared makes histories that begin alike share their links, so that a conversation costs
-	// one link a message. If it is nil, each chain has its own, which go when its digest goes.
-	Shared *LinkTable
-
-	keys []uint64
-}
-
-// Chain returns the last link of a chain whose first block is that of message number first.
-func (c *Chainer) Chain(blocks []Block, first int32) *Link {
+// Chain links the blocks of a history, of which the first is that of message number first, and returns the last link.
+func (in *Interner) Chain(blocks []Block, first int32) *Link {
 	var last *Link
-	if c.Shared == nil {
+	if in.links == nil {
 		links := make([]Link, len(blocks))
 		for i, block := range blocks {
 			links[i] = Link{last, block, first + int32(i)}
@@ -24,19 +15,19 @@ func (c *Chainer) Chain(blocks []Block, first int32) *Link {
 	}
 	// A key covers the whole chain up to its link, so a forged chain cannot get into another's.
 	key := uint64(first)
-	c.keys = c.keys[:0]
+	in.chainKeys = in.chainKeys[:0]
 	for _, block := range blocks {
 		key = Mix(key, Mix(block.Hash, uint64(block.Size)))
-		c.keys = append(c.keys, key)
+		in.chainKeys = append(in.chainKeys, key)
 	}
 	known := len(blocks)
 	for ; known > 0; known-- {
-		if last = c.Shared.get(c.keys[known-1]); last != nil {
+		if last = in.links.get(in.chainKeys[known-1]); last != nil {
 			break
 		}
 	}
 	for i := known; i < len(blocks); i++ {
-		last = c.Shared.share(c.keys[i], &Link{last, blocks[i], first + int32(i)})
+		last = in.links.share(in.chainKeys[i], &Link{last, blocks[i], first + int32(i)})
 	}
 	return last
 }
