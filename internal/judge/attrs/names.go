@@ -6,6 +6,7 @@
 package attrs
 
 import (
+	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 )
@@ -54,15 +55,33 @@ const (
 	attributePromptMessages = "repair.prompt.messages"
 )
 
-// usageKeys is in the order of digest.Counters.
-var usageKeys = [...]string{
-	attributeInput, attributeInputAtLeast, attributeOutput, attributeCacheRead, attributeCacheWrite, attributeCacheWrite1h, attributeReasoning,
+// A field ties an attribute's key to the part of a T that it holds.
+type field[T, V any] struct {
+	key string
+	in  func(*T) *V
 }
 
-// originKeys is in the order of Origin.Fields.
-var originKeys = [...]string{
-	attributeDialect, attributeOperation, attributeAgent, attributeProvider,
-	attributeServer, attributeRequestModel, attributeResponseModel, attributeTool, attributeRules,
+var usageFields = [...]field[genai.Usage, count.Count]{
+	{attributeInput, func(u *genai.Usage) *count.Count { return &u.Input }},
+	{attributeInputAtLeast, func(u *genai.Usage) *count.Count { return &u.InputAtLeast }},
+	{attributeOutput, func(u *genai.Usage) *count.Count { return &u.Output }},
+	{attributeCacheRead, func(u *genai.Usage) *count.Count { return &u.CacheRead }},
+	{attributeCacheWrite, func(u *genai.Usage) *count.Count { return &u.CacheWrite }},
+	{attributeCacheWrite1h, func(u *genai.Usage) *count.Count { return &u.CacheWrite1h }},
+	{attributeReasoning, func(u *genai.Usage) *count.Count { return &u.Reasoning }},
+}
+
+// originFields leaves out the service and its version, which are on the resource.
+var originFields = [...]field[digest.Origin, string]{
+	{attributeDialect, func(o *digest.Origin) *string { return &o.Dialect }},
+	{attributeOperation, func(o *digest.Origin) *string { return &o.Operation }},
+	{attributeAgent, func(o *digest.Origin) *string { return &o.Agent }},
+	{attributeProvider, func(o *digest.Origin) *string { return &o.Provider }},
+	{attributeServer, func(o *digest.Origin) *string { return &o.Server }},
+	{attributeRequestModel, func(o *digest.Origin) *string { return &o.RequestModel }},
+	{attributeResponseModel, func(o *digest.Origin) *string { return &o.ResponseModel }},
+	{attributeTool, func(o *digest.Origin) *string { return &o.Tool }},
+	{attributeRules, func(o *digest.Origin) *string { return &o.Rules }},
 }
 
 var kindNames = [...]string{

@@ -87,8 +87,8 @@ func (r *Reader) Read(s *span.Span, interner *digest.Interner, judgeAfresh func(
 func (r *Reader) facts(s *span.Span, kind genai.Kind) *digest.Digest {
 	a := r.found
 	var origin digest.Origin
-	for i, field := range origin.Fields() {
-		*field = a.Get(originKeys[i]).Text()
+	for _, field := range originFields {
+		*field.in(&origin) = a.Get(field.key).Text()
 	}
 	d := r.interner.NewDigest(s, origin)
 	d.Kind, d.Conversation = kind, r.interner.Text(a.Get(attributeConversation).Text())
@@ -121,8 +121,8 @@ func (r *Reader) call() *digest.Call {
 		Prompt:     r.prompt(),
 	}
 	call.Usage.Basis = genai.Basis(r.interner.Text(a.Get(attributeBasis).Str))
-	for i, counter := range digest.Counters(&call.Usage) {
-		*counter = countOf(a.Get(usageKeys[i]))
+	for _, field := range usageFields {
+		*field.in(&call.Usage) = countOf(a.Get(field.key))
 	}
 	names := listOf(a.Get(attributeFlags))
 	for _, known := range flagNames {

@@ -51,8 +51,8 @@ func (c *Codec) Append(to span.Attributes, d *digest.Digest) span.Attributes {
 		a.finding(&c.layers[finding.Order], finding)
 	}
 	a.text(attributeKind, kindNames[d.Kind])
-	for i, field := range d.Fields() {
-		a.text(originKeys[i], *field)
+	for _, field := range originFields {
+		a.text(field.key, *field.in(d.Origin))
 	}
 	a.text(attributeConversation, d.Conversation)
 	if d.Failed {
@@ -107,8 +107,8 @@ func (a *attributeList) call(c *digest.Call) {
 		}
 	}
 	a.list(attributeFlags, flags)
-	for i, counter := range digest.Counters(&c.Usage) {
-		a.count(usageKeys[i], *counter)
+	for _, field := range usageFields {
+		a.count(field.key, *field.in(&c.Usage))
 	}
 	a.text(attributeBasis, string(c.Usage.Basis))
 	if p := c.Prompt; p != nil {

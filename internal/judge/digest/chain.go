@@ -2,10 +2,26 @@ package digest
 
 import "sync"
 
-// Chain links the blocks of a history, of which the first is that of message number first, and returns the last link.
-func (in *Interner) Chain(blocks []Block, first int32) *Link {
+// shortStep is the most messages that are added to the previous chain without looking for a longer one.
+const shortStep = 8
+
+// A Chainer turns the blocks of a history into a chain of links. It is for one goroutine at a time.
+type Chainer struct {
+	// Shared makes histories that begin alike share their links, so that a conversation costs
+	// one link a message. If it is nil, each chain has its own, which go when its digest goes.
+	Shared *LinkTable
+
+	keys []uint64
+	// The latest chain, which the next call most likely extends.
+	last       *Link
+	lastKey    uint64
+	lastLength int
+}
+
+// Chain returns the last link of a chain whose first block is that of message number first.
+func (c *Chainer) Chain(blocks []Block, first int32) *Link {
 	var last *Link
-	if in.links == nil {
+	if c.Shared == nil {
 		links := make([]Link, len(blocks))
 		for i, block := range blocks {
 			links[i] = Link{last, block, first + int32(i)}
@@ -15,20 +31,24 @@ func (in *Interner) Chain(blocks []Block, first int32) *Link {
 	}
 	// A key covers the whole chain up to its link, so a forged chain cannot get into another's.
 	key := uint64(first)
-	in.chainKeys = in.chainKeys[:0]
+	c.keys = c.keys[:0]
 	for _, block := range blocks {
 		key = Mix(key, Mix(block.Hash, uint64(block.Size)))
-		in.chainKeys = append(in.chainKeys, key)
+		c.keys = append(c.keys, key)
 	}
 	known := len(blocks)
-	for ; known > 0; known-- {
-		if last = in.links.get(in.chainKeys[known-1]); last != nil {
+	if n := c.lastLength; n > 0 && n <= known && known-n <= shortStep && c.keys[n-1] == c.lastKey {
+		known, last = n, c.last
+	}
+	for ; last == nil && known > 0; known-- {
+		if last = c.Shared.get(c.keys[known-1]); last != nil {
 			break
 		}
 	}
 	for i := known; i < len(blocks); i++ {
-		last = in.links.share(in.chainKeys[i], &Link{last, blocks[i], first + int32(i)})
+		last = c.Shared.share(c.keys[i], &Link{last, blocks[i], first + int32(i)})
 	}
+	c.last, c.lastKey, c.lastLength = last, key, len(blocks)
 	return last
 }
 

@@ -73,9 +73,11 @@ type Origin struct {
 // Model returns the model that answered, or else the one that was asked for.
 func (o *Origin) Model() string { return cmp.Or(o.ResponseModel, o.RequestModel) }
 
-// Fields lists the names that come from the span itself, which leaves out the service and its version.
-func (o *Origin) Fields() [9]*string {
-	return [...]*string{&o.Dialect, &o.Operation, &o.Agent, &o.Provider, &o.Server, &o.RequestModel, &o.ResponseModel, &o.Tool, &o.Rules}
+func (o *Origin) fields() [11]*string {
+	return [...]*string{
+		&o.Service, &o.Version, &o.Dialect, &o.Operation, &o.Agent, &o.Provider,
+		&o.Server, &o.RequestModel, &o.ResponseModel, &o.Tool, &o.Rules,
+	}
 }
 
 // ParentDefaults is what an agent's or a workflow's span says about the model calls below it.

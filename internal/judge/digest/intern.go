@@ -17,7 +17,7 @@ const limitName = 256
 // An Interner holds one copy of each value that many digests have in common. What
 // it returns never points into a span. It is for one goroutine at a time.
 type Interner struct {
-	links    *LinkTable
+	Chainer
 	bytes    int
 	names    map[string]*string
 	origins  map[Origin]*Origin
@@ -25,8 +25,6 @@ type Interner struct {
 	lists    map[uint64]*ToolList
 	// origin is the latest that names no tool, which the next call most likely has too.
 	origin *Origin
-	// chainKeys is reused from chain to chain.
-	chainKeys []uint64
 }
 
 // A findingKey identifies a finding that has no evidence.
@@ -37,11 +35,11 @@ type findingKey struct {
 	rest    uint64
 }
 
-// NewInterner returns an empty Interner. With links, histories that begin alike share their links, so that a
-// conversation costs one link a message. If links is nil, each chain has its own, which go when its digest goes.
+// NewInterner returns an empty Interner. For links, which may be nil, see Chainer.Shared.
 func NewInterner(links *LinkTable) *Interner {
 	return &Interner{
-		links: links, names: map[string]*string{}, origins: map[Origin]*Origin{}, findings: map[findingKey][]*Finding{}, lists: map[uint64]*ToolList{},
+		Chainer: Chainer{Shared: links},
+		names:   map[string]*string{}, origins: map[Origin]*Origin{}, findings: map[findingKey][]*Finding{}, lists: map[uint64]*ToolList{},
 	}
 }
 
@@ -110,8 +108,7 @@ func (in *Interner) Origin(o Origin) *Origin {
 	kept := in.origins[o]
 	if kept == nil {
 		kept = new(o)
-		kept.Service, kept.Version = in.Text(o.Service), in.Text(o.Version)
-		for _, field := range kept.Fields() {
+		for _, field := range kept.fields() {
 			*field = in.Text(*field)
 		}
 		in.origins[*kept] = kept

@@ -117,9 +117,8 @@ func mergeOrigins(main, other *Origin) *Origin {
 		return cmp.Or(main, other)
 	}
 	merged := *main
-	merged.Service, merged.Version = cmp.Or(main.Service, other.Service), cmp.Or(main.Version, other.Version)
-	theirs := other.Fields()
-	for i, field := range merged.Fields() {
+	theirs := other.fields()
+	for i, field := range merged.fields() {
 		*field = cmp.Or(*field, *theirs[i])
 	}
 	if merged == *main {
