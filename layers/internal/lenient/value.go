@@ -215,11 +215,12 @@ func (v *Value) MergeRepeatedKeys() bool {
 		} else {
 			places[member.Key] = len(kept.Items)
 		}
-		if earlier == nil && len(kept.Items) == i {
+		switch {
+		case earlier == nil && len(kept.Items) == i:
 			kept.Items = v.Items[:i+1] // It is in its place already.
-		} else if earlier == nil {
+		case earlier == nil:
 			kept.Items = append(kept.Items, *member)
-		} else if !earlier.Equal(member) {
+		case !earlier.Equal(member):
 			v.Items = kept.Items
 			return false
 		}
