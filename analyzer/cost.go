@@ -47,7 +47,8 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 	}
 	// The copy keeps the conversations that are detached below.
 	whole := *c.Ledger
-	c.opening = notInTerminal(c.Conclusion())
+	c.opening = []report.Section{c.Conclusion()}
+	c.opening[0].Long = true
 	c.body = func(terminal bool) []report.Section {
 		sections := whole.Sections(wanted != nil || len(whole.Conversations) == 1, !terminal)
 		if terminal {

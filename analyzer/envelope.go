@@ -118,11 +118,3 @@ func shellLine(words []string) string {
 	}
 	return strings.Join(quoted, " ")
 }
-
-// notInTerminal marks sections as too long for the terminal.
-func notInTerminal(sections ...report.Section) []report.Section {
-	for i := range sections {
-		sections[i].Long = true
-	}
-	return sections
-}

@@ -59,7 +59,7 @@ func fleetSpans(sharedRandomness bool) (spans []synth.Span, conversationOf map[p
 		c.Repeat(4)
 		c.Propose()
 		c.User("Yes, go ahead.")
-		c.Change()
+		makeChange(c)
 		for _, s := range c.Spans {
 			conversationOf[s.SpanID()] = c.ID
 			if sum := sha256.Sum256([]byte(c.ID)); sharedRandomness {

@@ -74,7 +74,7 @@ var faults = []struct {
 		return call
 	}},
 	{"reasoning", "repaired", "", "restore_signature", func(c *synth.Conversation) synth.Span {
-		return c.Think(signature, "")
+		return think(c, signature, "")
 	}},
 	{"context", "repaired", "over-budget", "", func(c *synth.Conversation) synth.Span {
 		c.User("Here is my diary: " + strings.Repeat("I waited for the parcel. ", 800))
@@ -87,7 +87,7 @@ var faults = []struct {
 	{"approval", "rejected", "conditional", "", func(c *synth.Conversation) synth.Span {
 		c.Propose()
 		c.User("Yes, but send it to the other office.")
-		call, _ := c.Change()
+		call, _ := makeChange(c)
 		return call
 	}},
 }

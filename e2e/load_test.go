@@ -4,12 +4,9 @@ package e2e
 
 import (
 	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -175,34 +172,5 @@ func isClosed(signal chan struct{}) bool {
 		return true
 	default:
 		return false
-	}
-}
-
-// BenchmarkCollector relays a workload from OTLP/HTTP to OTLP/HTTP, with no compression, through a new collector each time.
-func BenchmarkCollector(b *testing.B) {
-	requests, spans, err := synth.Workload()
-	if err != nil {
-		b.Fatal(err)
-	}
-	sink := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { must(io.Copy(io.Discard, r.Body)) }))
-	defer sink.Close()
-	for _, processors := range []string{"memory_limiter", "memory_limiter, repair"} {
-		b.Run(strings.ReplaceAll(processors, ", ", "+"), func(b *testing.B) {
-			var seconds float64
-			for b.Loop() {
-				c := startCollector(b, "collector.yaml", exportTo(sink.URL),
-					fmt.Sprintf("{processors: {repair: {batch_deadline: %v}}, service: {pipelines: {traces: {processors: [%s]}}}}", waitLimit, processors))
-				seconds -= c.scrape().sum("otelcol_process_cpu_seconds")
-				for _, request := range requests {
-					if status := c.post(request); status != http.StatusOK {
-						b.Fatalf("the collector answered %d", status)
-					}
-				}
-				seconds += c.scrape().sum("otelcol_process_cpu_seconds")
-				c.stop()
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(float64(b.N*spans)/seconds, "spans/cpu-s")
-		})
 	}
 }

@@ -37,9 +37,9 @@ func faultless(id string) scenario {
 	c.Reply("Your neighbour has it.")
 	c.Propose()
 	c.User("Yes, go ahead.")
-	c.Change()
+	makeChange(c)
 	thinking := synth.Shop(id + " thinks")
-	thinking.Think(signature, signature)
+	think(thinking, signature, signature)
 	return scenario{name: id, spans: slices.Concat(c.Spans, thinking.Spans)}
 }
 
@@ -64,7 +64,7 @@ func revised(id string) scenario {
 	c.User("Yes, go ahead.")
 	c.Use("find_order", `{"order":"A17"}`, "paid")
 	c.Use("draft_change", `{"order":"A17","change":"deliver to the depot"}`, "Drafted.")
-	call, run := c.Change()
+	call, run := makeChange(c)
 	return scenario{id, c.Spans, []synth.Span{call, run}}
 }
 

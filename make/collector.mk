@@ -24,6 +24,6 @@ soak: collector ## Send a million spans through the built collector
 	SPANMEND_SOAK=1 go test -tags e2e -count=1 -timeout 30m -run Soak -v ./e2e
 
 bench-collector: collector ## Measure the processor against pdata, and the built collector with and without it
-	go test -run '^$$' -bench AgainstPdata -benchtime 10x ./processor/repairprocessor
+	go test -tags e2e -run '^$$' -bench AgainstPdata -benchtime 10x ./e2e
 	go test -run '^$$' -bench OtherSpans ./processor/repairprocessor
 	go test -tags e2e -run '^$$' -bench Collector -benchtime 5x ./e2e

@@ -62,9 +62,12 @@ func (c *Conversation) Use(tool, arguments, result string) (call, run Span) {
 // Reply plays a model call that answers in text, and ends the turn. It returns the call's span.
 func (c *Conversation) Reply(text string) Span {
 	call := c.call(`{"type":"text","content":`+encode(text)+`}`, "stop")
-	c.end(c.root)
+	c.EndTurn()
 	return call
 }
+
+// EndTurn ends the turn's root span.
+func (c *Conversation) EndTurn() { c.end(c.root) }
 
 // Step plays one GenAI operation of the current turn, with attributes given as alternating keys and values.
 func (c *Conversation) Step(operation string, attributes ...string) Span {

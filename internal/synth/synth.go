@@ -9,7 +9,7 @@
 //   - A [Release] of an imaginary coding agent plays whole tasks, with faults planted at random.
 //     agent.go has its steps, model.go its provider and prompt cache, and recorder.go its spans.
 //
-// [Write] and [Read] turn batches into an archive and back. [Workload] feeds the collector's benchmarks.
+// [Write] and [Read] turn batches into an archive and back.
 package synth
 
 import "encoding/json"

@@ -23,11 +23,11 @@ func BenchmarkRead(b *testing.B) {
 	text := conversations(at.JSON)
 	lines := strings.Join(text, "\n")
 	indented := at.Pretty("[" + strings.Join(text, ",") + "]")
-	proto := strings.Join(conversations(func(t ptrace.Traces) string { return at.Prefixed(at.Proto(t)) }), "")
+	proto := strings.Join(conversations(func(t ptrace.Traces) string { return lengthPrefixed(at.Proto(t)) }), "")
 	for _, file := range []struct {
 		name, content string
 		size          int
-	}{{"lines", lines, len(lines)}, {"zstd", at.Zstd(lines), len(lines)}, {"pretty", indented, len(indented)}, {"proto", proto, len(proto)}} {
+	}{{"lines", lines, len(lines)}, {"zstd", zstdOf(lines), len(lines)}, {"pretty", indented, len(indented)}, {"proto", proto, len(proto)}} {
 		b.Run(file.name, func(b *testing.B) {
 			folder(b, map[string]string{"file": file.content})
 			a := open(b, Options{}, "file")

@@ -19,3 +19,6 @@ func AddFormat(t *testing.T, f *format.Format) {
 func (a *Archive) ReadAlone(ctx context.Context, visitor Visitor) (Summary, error) {
 	return a.Read(ctx, 1, func() Visitor { return visitor })
 }
+
+// The compressors of framing_test.go.
+var GzipOf, ZstdOf = gzipOf, zstdOf

@@ -103,7 +103,7 @@ func writeFiles(t *testing.T, files map[string]string) []string {
 
 func TestOneLineInTheTableMakesAFormatAnalyzable(t *testing.T) {
 	paths := writeFiles(t, map[string]string{
-		"one": session, "two": at.Gzip(strings.Replace(session, `"chat_log":1`, `"chat_log":2`, 1)),
+		"one": session, "two": archive.GzipOf(strings.Replace(session, `"chat_log":1`, `"chat_log":2`, 1)),
 		"idle": `{"chat_log":3}`, "otlp": at.JSON(at.Request(1)),
 	})
 	archive.AddFormat(t, chatLog)
@@ -145,7 +145,7 @@ func TestOneLineInTheTableMakesAFormatAnnotatable(t *testing.T) {
 		t.Errorf("the known formats are listed as %v", err)
 	}
 	var out bytes.Buffer
-	if err := annotate(&out, at.Zstd(session)); err != nil {
+	if err := annotate(&out, archive.ZstdOf(session)); err != nil {
 		t.Fatal(err)
 	}
 	var got []string

@@ -1,11 +1,15 @@
 package archive
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 
 	at "github.com/spanmend/spanmend/analyzer/internal/archive/archivetest"
@@ -16,13 +20,31 @@ const bom = "\ufeff"
 const knownFormats = "spanmend reads OTLP/JSON (lines, pretty-printed or an array of requests), OTLP protobuf " +
 	"(one request, or length-prefixed as the file exporter writes it), Jaeger JSON and Tempo JSON, each plain, gzip or zstd"
 
+// lengthPrefixed puts a record after its length.
+func lengthPrefixed(record string) string {
+	return string(binary.BigEndian.AppendUint32(nil, uint32(len(record)))) + record
+}
+
+var zstdEncoder = at.Must(zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedFastest)))
+
+// zstdOf compresses data as one frame.
+func zstdOf(data string) string { return string(zstdEncoder.EncodeAll([]byte(data), nil)) }
+
+// gzipOf compresses data as one member.
+func gzipOf(data string) string {
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	at.Must(w.Write([]byte(data)))
+	return at.Must(&out, w.Close()).String()
+}
+
 // each joins requests 1 to 3, each written by record.
 func each(record func(n int) string) string { return record(1) + record(2) + record(3) }
 
 func line(n int) string          { return jsonOf(n) + "\n" }
 func pretty(n int) string        { return at.Pretty(jsonOf(n)) + "\n" }
-func prefixedProto(n int) string { return at.Prefixed(protoOf(n)) }
-func prefixedZstd(n int) string  { return at.Prefixed(at.Zstd(protoOf(n))) }
+func prefixedProto(n int) string { return lengthPrefixed(protoOf(n)) }
+func prefixedZstd(n int) string  { return lengthPrefixed(zstdOf(protoOf(n))) }
 
 func utf16(text string, order unicode.Endianness) string {
 	return at.Must(unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text))
@@ -33,17 +55,17 @@ var (
 	framings = map[string]string{
 		"lines":                 each(line),
 		"prefixed proto":        each(prefixedProto),
-		"prefixed zstd JSON":    each(func(n int) string { return at.Prefixed(at.Zstd(jsonOf(n))) }),
+		"prefixed zstd JSON":    each(func(n int) string { return lengthPrefixed(zstdOf(jsonOf(n))) }),
 		"prefixed zstd proto":   each(prefixedZstd),
-		"empty batches":         each(func(n int) string { return at.Prefixed("") + prefixedProto(n) }) + at.Prefixed(""),
-		"zstd of lines":         at.Zstd(each(line)),
-		"zstd of prefixed":      at.Zstd(each(prefixedProto)),
-		"zstd frames":           each(func(n int) string { return "\x50\x2a\x4d\x18\x01\x00\x00\x00x" + at.Zstd(line(n)) }),
-		"gzip of lines":         at.Gzip(each(line)),
-		"gzip members":          each(func(n int) string { return at.Gzip(jsonOf(n)) }),
-		"gzip of prefixed zstd": at.Gzip(each(prefixedZstd)),
+		"empty batches":         each(func(n int) string { return lengthPrefixed("") + prefixedProto(n) }) + lengthPrefixed(""),
+		"zstd of lines":         zstdOf(each(line)),
+		"zstd of prefixed":      zstdOf(each(prefixedProto)),
+		"zstd frames":           each(func(n int) string { return "\x50\x2a\x4d\x18\x01\x00\x00\x00x" + zstdOf(line(n)) }),
+		"gzip of lines":         gzipOf(each(line)),
+		"gzip members":          each(func(n int) string { return gzipOf(jsonOf(n)) }),
+		"gzip of prefixed zstd": gzipOf(each(prefixedZstd)),
 		"bare proto":            each(protoOf),
-		"gzip of bare proto":    at.Gzip(each(protoOf)),
+		"gzip of bare proto":    gzipOf(each(protoOf)),
 		"glued":                 each(jsonOf),
 		"glued on a line":       line(1) + jsonOf(2) + line(3),
 		"pretty":                each(pretty),
@@ -132,9 +154,9 @@ var (
 		"corrupt zstd":       {spoil(prefixedZstd(1), 60, "junk") + prefixedZstd(2), "22", Damage{"", 0, 0, int64(len(prefixedZstd(1))), "does not decompress"}},
 		"cut bare proto":     {protoOf(1) + protoOf(2)[:90], "11", Damage{"", 0, protoBytes - 4, 90, "after 90 of its"}},
 		"after bare proto":   {protoOf(1) + "junk", "11", Damage{"", 0, protoBytes - 4, 4, "no framing"}},
-		"cut zstd frame":     {at.Zstd(line(1)) + at.Zstd(line(2))[:90] + at.Zstd(line(3)), "1133", Damage{"", 0, lineBytes, 90, "zstd stream"}},
-		"cut only frame":     {at.Zstd(line(1))[:90], "", Damage{"", 0, 0, 90, "zstd stream ends early"}},
-		"after gzip":         {at.Gzip(line(1)) + "some other bytes" + at.Gzip(line(3)), "1133", Damage{"", 0, lineBytes, 16, "gzip stream cannot be read"}},
+		"cut zstd frame":     {zstdOf(line(1)) + zstdOf(line(2))[:90] + zstdOf(line(3)), "1133", Damage{"", 0, lineBytes, 90, "zstd stream"}},
+		"cut only frame":     {zstdOf(line(1))[:90], "", Damage{"", 0, 0, 90, "zstd stream ends early"}},
+		"after gzip":         {gzipOf(line(1)) + "some other bytes" + gzipOf(line(3)), "1133", Damage{"", 0, lineBytes, 16, "gzip stream cannot be read"}},
 	}
 )
 
@@ -156,7 +178,7 @@ func TestDamage(t *testing.T) {
 }
 
 func TestDamagedGzip(t *testing.T) {
-	whole := at.Gzip(each(line))
+	whole := gzipOf(each(line))
 	for content, want := range map[string][2]string{
 		whole[:len(whole)-12]:             {"1122", "the record ends early; the gzip stream ends early"},
 		spoil(whole, len(whole)-8, "sum"): {"112233", "fails its checksum"},
@@ -189,8 +211,8 @@ func TestUnknownFormatsAreRefused(t *testing.T) {
 		`[{"id":"1","traceId":"t","type":"GENERATION","parentObservationId":"2"}]`: "a Langfuse export",
 		`[{"trace_id":"1","span_id":"2","start_time":3}]`:                          "a flat list of spans",
 		"PK\x03\x04" + each(line):                                                  "a zip archive",
-		at.Gzip(strings.Repeat("\x00", 257) + "ustar" + each(line)):                "a tar archive",
-		at.Gzip(at.Zstd(each(line))):                                               "compressed twice",
+		gzipOf(strings.Repeat("\x00", 257) + "ustar" + each(line)):                 "a tar archive",
+		gzipOf(zstdOf(each(line))):                                                 "compressed twice",
 	} {
 		r, _, err := readAll(t, content)
 		if err == nil || len(r.spans) > 0 || !strings.HasPrefix(err.Error(), "stdin: "+want) || !strings.HasSuffix(err.Error(), knownFormats) {

@@ -66,9 +66,9 @@ func TestFolders(t *testing.T) {
 	files := map[string]string{
 		"in/traces.jsonl": jsonOf(2),
 		"in/traces-2025-01-01T00-00-00.000-size.jsonl": jsonOf(1),
-		"in/year=2025/traces_1.binpb.gz":               at.Gzip(protoOf(3)),
+		"in/year=2025/traces_1.binpb.gz":               gzipOf(protoOf(3)),
 		"in/logs.json":                                 string(at.Must((&plog.JSONMarshaler{}).MarshalLogs(at.Logs()))),
-		"in/metrics.pb":                                at.Prefixed(string(at.Must((&pmetric.ProtoMarshaler{}).MarshalMetrics(at.Metrics())))),
+		"in/metrics.pb":                                lengthPrefixed(string(at.Must((&pmetric.ProtoMarshaler{}).MarshalMetrics(at.Metrics())))),
 		"in/README.md":                                 "# Traces\n\nOne looks like this:\n" + jsonOf(9) + "\n",
 		"in/empty":                                     "",
 		"in/idle.json":                                 "{}\n",
@@ -157,7 +157,7 @@ func longFiles() map[string]string {
 	var lines, prefixed, array strings.Builder
 	for n := range 40 {
 		traces := at.Conversation(n, 6)
-		text, wire := at.JSON(traces), at.Prefixed(at.Proto(traces))
+		text, wire := at.JSON(traces), lengthPrefixed(at.Proto(traces))
 		if n%9 == 4 {
 			text, wire = text[:len(text)/2], wire[:len(wire)/2]
 		}
@@ -166,7 +166,7 @@ func longFiles() map[string]string {
 		array.WriteString(text + ",\n")
 	}
 	return map[string]string{
-		"lines": lines.String(), "lines.zst": at.Zstd(lines.String()), "prefixed": prefixed.String(), "prefixed.gz": at.Gzip(prefixed.String()),
+		"lines": lines.String(), "lines.zst": zstdOf(lines.String()), "prefixed": prefixed.String(), "prefixed.gz": gzipOf(prefixed.String()),
 		"array": "[" + array.String() + "{}]", "notes": strings.Repeat("text ", 1<<20),
 	}
 }

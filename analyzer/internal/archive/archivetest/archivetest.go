@@ -3,14 +3,11 @@ package archivetest
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
@@ -151,24 +148,6 @@ func Proto(traces ptrace.Traces) string {
 func Pretty(text string) string {
 	var out bytes.Buffer
 	return Must(&out, json.Indent(&out, []byte(text), "", "  ")).String()
-}
-
-// Prefixed puts a record after its length.
-func Prefixed(record string) string {
-	return string(binary.BigEndian.AppendUint32(nil, uint32(len(record)))) + record
-}
-
-var zstdEncoder = Must(zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedFastest)))
-
-// Zstd compresses data as one frame.
-func Zstd(data string) string { return string(zstdEncoder.EncodeAll([]byte(data), nil)) }
-
-// Gzip compresses data as one member.
-func Gzip(data string) string {
-	var out bytes.Buffer
-	w := gzip.NewWriter(&out)
-	Must(w.Write([]byte(data)))
-	return Must(&out, w.Close()).String()
 }
 
 // Describe spells out all of a span, so that spans can be kept and compared.

@@ -325,9 +325,7 @@ func (d *decoder) jsonLog() {
 	d.jsonLimits()
 }
 
-func (d *decoder) jsonLimits() {
-	d.jsonCheck(d.overLimit())
-}
+func (d *decoder) jsonLimits() { d.jsonCheck(d.overLimit()) }
 
 // jsonCheck stops reading if err is set.
 func (d *decoder) jsonCheck(err error) {
