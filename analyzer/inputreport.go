@@ -3,8 +3,6 @@ package analyzer
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
@@ -62,10 +60,8 @@ func inputWarnings(input tables.Input) []string {
 		warnings = append(warnings, fmt.Sprintf("%s never passed the processor, so no verdicts are recorded there. Judge the content instead: with --rejudge for ClickHouse, else without --verdicts recorded.", report.Plural(never, "GenAI span")))
 	}
 	var mixed []string
-	for _, rules := range slices.Sorted(maps.Keys(input.Rules)) {
-		if rules != "" {
-			mixed = append(mixed, fmt.Sprintf("%s (%s)", rules, report.Plural(input.Rules[rules], "span")))
-		}
+	for _, rules := range input.RulesNames() {
+		mixed = append(mixed, fmt.Sprintf("%s (%s)", rules, report.Plural(input.Rules[rules], "span")))
 	}
 	if len(mixed) > 1 {
 		warnings = append(warnings, "The recorded verdicts were made under different rules: "+strings.Join(mixed, ", ")+".")

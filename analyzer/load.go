@@ -98,7 +98,7 @@ func (r *command) importExport(_ context.Context, paths []string, need loadOptio
 			return nil, fmt.Errorf("export %s did not keep the attribute %s; export again with --attribute %[2]s", paths[0], key)
 		}
 	}
-	if rules := slices.Sorted(maps.Keys(set.Input.Rules)); !set.Input.Recorded && len(rules) > 0 && !slices.Contains(rules, r.judge.Rules()) {
+	if rules := set.Input.RulesNames(); !set.Input.Recorded && len(rules) > 0 && !slices.Contains(rules, r.judge.Rules()) {
 		r.warn("export %s keeps the verdicts of rules %s; the present rules and settings (%s) cannot be applied to it",
 			paths[0], strings.Join(rules, ", "), r.judge.Rules())
 	}

@@ -74,9 +74,9 @@ func TestWhatTheFirstReleaseStoredOpensWhole(t *testing.T) {
 	}
 }
 
-// compare refuses recorded verdicts whose rules differ, so a changed hash would cut users off from their baselines.
+// Within a version of the rules, compare refuses verdicts whose hashes differ, so a hash changes only with the settings.
 func TestTheFirstReleasesConfigsKeepTheirHashes(t *testing.T) {
-	for config, want := range map[string]string{"": "1-d802d74fb350", releasedConfig: releasedRules} {
+	for config, want := range map[string]string{"": "2-d802d74fb350", releasedConfig: "2-d7bf4bacceb9"} {
 		got := analyzeReleased(t, "annotated.jsonl.zst", analyzer.Options{ConfigFile: config}).Input.Rules
 		if got[want] != 183 {
 			t.Errorf("the config %q judges by the rules %v, want %s", config, got, want)

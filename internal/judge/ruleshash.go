@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -12,8 +13,15 @@ import (
 	"github.com/spanmend/spanmend/internal/judge/passes"
 )
 
-// rulesVersion rises whenever a span and a configuration can give other verdicts than before.
-const rulesVersion = "1"
+// rulesVersion rises whenever a span and a configuration can give other verdicts or counts than before.
+const rulesVersion = 2
+
+// RulesVersion returns the version in a repair.rules name, or 0 if it has none.
+func RulesVersion(rules string) int {
+	prefix, _, _ := strings.Cut(rules, "-")
+	version, _ := strconv.Atoi(prefix)
+	return version
+}
 
 // spelledOut returns the default settings as someone would write them out.
 func spelledOut() (c Config) {
@@ -37,7 +45,7 @@ func rules(config Config, schemas []pass.Schemas) (string, error) {
 	var settings [2]any
 	_ = json.Unmarshal(text, &settings) // It was encoded just now.
 	text, _ = json.Marshal([]any{changed(settings[0], settings[1]), schemas})
-	return fmt.Sprintf("%s-%012x", rulesVersion, xxhash.Sum64(text)>>16), nil
+	return fmt.Sprintf("%d-%012x", rulesVersion, xxhash.Sum64(text)>>16), nil
 }
 
 // byKey returns settings as a JSON value. Its members are named by the configuration's own keys, which

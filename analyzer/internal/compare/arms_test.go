@@ -135,21 +135,12 @@ func TestWarnings(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	under := func(all runs, rules ...string) Archive {
-		archive := all.archive()
-		archive.Input.Rules = map[string]int64{}
-		for _, name := range rules {
-			archive.Input.Rules[name]++
-		}
-		return archive
-	}
 	for want, test := range map[string]struct {
 		before, after Archive
 		options       Options
 	}{
 		"":                                       {under(release(1, 3), "1-a", ""), under(release(2, 3), "1-a"), plain()},
 		"different repair.rules (1-a, 1-b)":      {under(release(1, 3), "1-a"), under(release(2, 3), "1-b"), plain()},
-		"different repair.rules (1-a, 2-a)":      {under(release(1, 3), "1-a", "2-a"), under(release(2, 3), "1-a", "2-a"), plain()},
 		"the baseline (traces) has no":           {under(nil), under(release(2, 3)), plain()},
 		"--pair-by task: no whole conversation":  {under(release(1, 3).with(3, set("task"))), under(release(2, 3).with(3, set("task"))), paired()},
 		"none of its 4 values is in both arms":   {under(release(1, 3)), under(release(2, 3).with(3, set("task", "x"))), paired()},

@@ -22,6 +22,9 @@ func (r *Result) Caveats(inputs [2][]string) []string {
 		sentences = append(sentences, "Small differences: with "+report.Plural(n, "conversation")+" in the smaller arm, only large ones can show.")
 	}
 	sentences = append(sentences, r.metricCaveats()...)
+	if unlike := r.withFindings(NotComparable); len(unlike) > 0 {
+		sentences = append(sentences, "Not comparable: "+titles(unlike)+" (judged by different versions of the rules).")
+	}
 	if unknown := slices.Concat(r.facetTitles(NotRecorded), r.facetTitles(Varies)); len(unknown) > 0 {
 		sentences = append(sentences, "The traces cannot show whether the arms differ in "+report.Join(unknown)+".")
 	}
@@ -55,7 +58,7 @@ func (r *Result) metricCaveats() []string {
 			c.what = "Not compared"
 		}
 		// Skip what is said elsewhere: by the arms' own caveats for a layer, and under cost, tokens or success for a metric per success.
-		if m.SimilarTo != "" || c.why == "" || m.OfLayer && (unexercised || d.Finding != NotMeasured) || m.PerSuccess && missing > 0 {
+		if d.Finding == NotComparable || m.SimilarTo != "" || c.why == "" || m.OfLayer && (unexercised || d.Finding != NotMeasured) || m.PerSuccess && missing > 0 {
 			continue
 		}
 		if metrics[c] == nil {

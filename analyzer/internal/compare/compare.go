@@ -4,8 +4,8 @@
 // takes each arm from its own input, and Split takes both from one input by an
 // attribute. Both then go through the same steps:
 //
-//  1. selection.go leaves out the runs that would mislead, such as unfinished
-//     ones, and pairs the runs of each task.
+//  1. rules.go checks that the arms were judged alike. selection.go leaves out
+//     the runs that would mislead, such as unfinished ones, and pairs the runs of each task.
 //  2. arm.go sums each arm, at the same prices.
 //  3. facets.go says whether the arms differ in version, model, prompt or tools.
 //  4. differences.go tests every metric, with the run or the paired task as the
@@ -20,9 +20,7 @@ package compare
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/gate"
@@ -82,6 +80,8 @@ type Method struct {
 	// Tasks is the number of matched tasks, and RepeatedTrials is true if some ran more than once in an arm.
 	Tasks          int  `json:"tasks,omitempty"`
 	RepeatedTrials bool `json:"repeated_trials,omitempty"`
+	// DifferingRules lists the arms' repair.rules if they are of different versions. Metrics that depend on them are then NotComparable.
+	DifferingRules []string `json:"differing_rules,omitempty"`
 	// Tests is the number of p-values that were adjusted together.
 	Tests     int       `json:"tests"`
 	Alpha     float64   `json:"alpha"`
@@ -119,7 +119,8 @@ func Archives(before, after Archive, options Options) (*Result, error) {
 
 // compare takes, for each archive, one entry for each of its conversations.
 func compare(archives []Archive, entries [][]*entry, names [2]string, options Options) (*Result, error) {
-	if err := checkRules(archives); err != nil {
+	rules, err := differingRules(archives)
+	if err != nil {
 		return nil, err
 	}
 	all := slices.Concat(entries...)
@@ -128,7 +129,7 @@ func compare(archives []Archive, entries [][]*entry, names [2]string, options Op
 		return nil, err
 	}
 	r := &Result{LeftOut: countLeftOut(all), Warnings: []string{}, Method: Method{
-		PairBy: options.PairBy, Tasks: len(tasks), Alpha: stats.Alpha, Seed: stats.Seed, Resamples: cmp.Or(options.Resamples, stats.Resamples),
+		DifferingRules: rules, PairBy: options.PairBy, Tasks: len(tasks), Alpha: stats.Alpha, Seed: stats.Seed, Resamples: cmp.Or(options.Resamples, stats.Resamples),
 		RepeatedTrials: slices.ContainsFunc(tasks, func(t task) bool { return len(t[baseline])+len(t[candidate]) > 2 }),
 	}}
 	if err := r.fillArms(archives, entries, names, options); err != nil {
@@ -166,28 +167,14 @@ func (r *Result) fillArms(archives []Archive, entries [][]*entry, names [2]strin
 	return nil
 }
 
-// checkRules refuses verdicts that were recorded under different rules, since a change of rules would pass for a change of release.
-func checkRules(archives []Archive) error {
-	rules := map[string]int64{}
-	for _, archive := range archives {
-		maps.Copy(rules, archive.Input.Rules)
-	}
-	delete(rules, "")
-	if len(rules) > 1 {
-		return fmt.Errorf("the verdicts were recorded under different repair.rules (%s), so they cannot be compared; judge both arms afresh from their content, with one config",
-			strings.Join(slices.Sorted(maps.Keys(rules)), ", "))
-	}
-	return nil
-}
-
 func (r *Result) gateEvidence() gate.Evidence {
 	var arms [2]gate.Arm
 	for side, arm := range r.arms() {
-		arms[side] = gate.Arm{Runs: arm.runs, LeftOut: arm.LeftOut, Damaged: len(arm.Input.Damaged) > 0}
+		arms[side] = gate.Arm{Runs: arm.runs, LeftOut: arm.LeftOut, Damaged: len(arm.Input.Damaged) > 0, MixedRules: arm.Input.MixesRulesVersions()}
 	}
 	changes := map[string]gate.Change{}
 	for name, d := range r.Metrics {
-		changes[name] = gate.Change{Interval: d.change(), Detected: d.detected(), Units: d.N}
+		changes[name] = gate.Change{Interval: d.change(), Detected: d.detected(), Units: d.N, NotComparable: d.Finding == NotComparable}
 	}
 	return gate.Evidence{Baseline: &arms[baseline], Candidate: arms[candidate], Changes: changes}
 }

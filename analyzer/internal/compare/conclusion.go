@@ -125,7 +125,7 @@ func (r *Result) cards() (cards report.Cards) {
 	const most = 4
 	for _, name := range keyMetrics {
 		d := r.Metrics[name]
-		if d.Finding == NotMeasured || len(cards) == most {
+		if d.P == nil || len(cards) == most {
 			continue
 		}
 		note := d.findingText()

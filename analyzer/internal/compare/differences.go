@@ -19,6 +19,8 @@ const (
 	Changed                Finding = "changed"
 	NoDetectableDifference Finding = "no_detectable_difference"
 	NotMeasured            Finding = "not_measured"
+	// NotComparable is for a metric that depends on the rules, where the arms were judged by different versions of them.
+	NotComparable Finding = "not_comparable"
 )
 
 // A Difference is one metric in both arms.
@@ -76,6 +78,8 @@ func (r *Result) testMetrics(tasks []task) {
 		r.Metrics[m.Name] = d
 		switch like := r.Metrics[m.SimilarTo]; {
 		case d.Baseline.Value == nil || d.Candidate.Value == nil || d.N == 0:
+		case m.DependsOnRules() && len(r.Method.DifferingRules) > 0:
+			d.Finding = NotComparable
 		case like != nil && reflect.DeepEqual(d.sample, like.sample):
 			d.SameAs = cmp.Or(like.SameAs, m.SimilarTo)
 		default:

@@ -143,7 +143,15 @@ func (r *Result) layerSection() report.Section {
 			table.Rows = append(table.Rows, append([]report.Cell{report.Text(string(layer)), report.Text(name)}, tallies[side].Cells()...))
 		}
 	}
-	return longSection("Usability by layer", table)
+	return longSection("Usability by layer", r.withRulesNote(table)...)
+}
+
+// withRulesNote says below a table of both arms' verdicts if they were made by different versions of the rules.
+func (r *Result) withRulesNote(table report.Table) []report.Block {
+	if len(r.Method.DifferingRules) == 0 || len(table.Rows) == 0 {
+		return []report.Block{table}
+	}
+	return []report.Block{table, report.Note("Different versions of the rules decided what is usable, so the arms are not comparable in that.")}
 }
 
 func longSection(title string, blocks ...report.Block) report.Section {
@@ -159,7 +167,7 @@ func (r *Result) outcomeSection() report.Section {
 			report.Int(l.Unusable), report.Int(l.Empty), report.Int(l.Errored), report.Int(l.Cancelled), report.Int(l.Unchecked),
 		})
 	}
-	return longSection("Calls that succeeded, and calls that were usable", table)
+	return longSection("Calls that succeeded, and calls that were usable", r.withRulesNote(table)...)
 }
 
 func (r *Result) totalSection() report.Section {

@@ -27,6 +27,7 @@ func (r *Result) warn(entries []*entry, options Options) {
 	if copies := len(slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !e.inBothArms || !e.kept() || e.side != candidate })); copies > 0 {
 		r.addWarning("The arms share the span ids of %s, so they are not independent runs.", report.Plural(copies, "conversation"))
 	}
+	r.warnOfRules()
 	r.warnOfMixedArms()
 	r.warnOfCoverage()
 	r.warnOfTime()

@@ -34,6 +34,8 @@ type Arm struct {
 	LeftOut int
 	// Damaged is true if part of its input could not be read.
 	Damaged bool
+	// MixedRules is true if its verdicts come from more than one version of the rules.
+	MixedRules bool
 }
 
 // A Change is how a metric differs between the arms.
@@ -44,6 +46,8 @@ type Change struct {
 	Detected bool
 	// Units is the number of independent units in the smaller arm.
 	Units int
+	// NotComparable is true if the arms measure it by different versions of the rules.
+	NotComparable bool
 }
 
 // Evidence is what rules are tested against. Absolute rules look at the candidate alone.
@@ -85,7 +89,7 @@ func CheckArchive(config Config, set *tables.Set, source *outcomes.Source) *Resu
 	if len(config.Rules) == 0 {
 		return nil
 	}
-	arm := Arm{Damaged: len(set.Input.Damaged) > 0}
+	arm := Arm{Damaged: len(set.Input.Damaged) > 0, MixedRules: set.Input.MixesRulesVersions()}
 	for c := range metric.Scan(set) {
 		arm.Runs = append(arm.Runs, metric.Measure(c, source.Of(c)))
 	}

@@ -19,7 +19,13 @@ const (
 	reasonDamagedInput    = "damaged-input"
 	reasonBiasedSampling  = "biased-sampling"
 	reasonIntervalTooWide = "interval-too-wide"
+	reasonDifferentRules  = "different-rules"
 )
+
+// JudgeAfresh says how to get verdicts and counts of the present rules in place of stored ones.
+const JudgeAfresh = "read the original archives with this version (without --verdicts recorded, or with --rejudge for ClickHouse), or record a new baseline"
+
+var differentRules = problem{reasonDifferentRules, "the verdicts come from different versions of the rules; " + JudgeAfresh}
 
 // A problem keeps the evidence from deciding a rule.
 type problem struct{ reason, detail string }
@@ -32,6 +38,9 @@ func (c Config) problems(rule Rule, m metric.Metric, evidence Evidence) []proble
 	}
 	if evidence.Baseline == nil {
 		return []problem{{reasonNoBaseline, "a relative rule needs a baseline; run spanmend compare"}}
+	}
+	if evidence.Changes[m.Name].NotComparable {
+		return []problem{differentRules}
 	}
 	baseline := c.armProblems(m, *evidence.Baseline)
 	var problems []problem
@@ -78,6 +87,9 @@ func (c Config) armProblems(m metric.Metric, arm Arm) (problems []problem) {
 	}
 	if all := arm.LeftOut + len(arm.Runs); float64(arm.LeftOut) > c.maxMissing()*float64(all) {
 		problems = append(problems, problem{reasonRunsLeftOut, fmt.Sprintf("%s of %s left out", report.Int(arm.LeftOut).Text, report.Plural(all, "conversation"))})
+	}
+	if arm.MixedRules && m.DependsOnRules() {
+		problems = append(problems, differentRules)
 	}
 	if arm.Damaged {
 		problems = append(problems, problem{reasonDamagedInput, "part of the input could not be read"})

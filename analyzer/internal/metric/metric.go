@@ -42,14 +42,18 @@ const (
 	orOutcome      = " or no outcome"
 	missingVerdict = "results are unchecked"
 	replay         = "reasoning_replay"
+	earlyStops     = "early_stops"
 )
+
+// DependsOnRules reports whether the metric rests on how replies were judged, which differs between versions of the rules.
+func (m Metric) DependsOnRules() bool { return m.OfLayer || m.Name == earlyStops }
 
 // All lists the metrics in the order in which reports show them.
 func All() []Metric { return slices.Concat(outcomeMetrics, layerMetrics(), usageMetrics) }
 
 var outcomeMetrics = []Metric{
 	{Name: Success, Title: "task success", Unit: Runs, HigherIsBetter: true, Read: (*Run).success, missingText: "conversations have no outcome"},
-	{Name: "early_stops", Title: "early stops", Unit: Runs, Read: func(r *Run) Reading { return r.earlyStop }, missingText: "conversations have a final reply that was not recorded whole"},
+	{Name: earlyStops, Title: "early stops", Unit: Runs, Read: func(r *Run) Reading { return r.earlyStop }, missingText: "conversations have a final reply that was not recorded whole"},
 	{Name: "failed_calls", Title: "failed calls", Unit: Share, Read: (*Run).failedCalls},
 	{Name: replay, Title: "reasoning replay", Unit: Share, HigherIsBetter: true, OfLayer: true, Read: (*Run).intactReplays, missingText: missingVerdict},
 }

@@ -1,6 +1,12 @@
 package tables
 
-import "github.com/spanmend/spanmend/analyzer/internal/archive"
+import (
+	"maps"
+	"slices"
+
+	"github.com/spanmend/spanmend/analyzer/internal/archive"
+	"github.com/spanmend/spanmend/internal/judge"
+)
 
 // Input says what was read to fill the tables, and what was left out.
 type Input struct {
@@ -26,6 +32,17 @@ type Input struct {
 	Rules map[string]int64 `json:"rules"`
 	// Attributes lists the attributes that the rows keep.
 	Attributes []string `json:"kept_attributes"`
+}
+
+// RulesNames lists, sorted, the repair.rules under which verdicts were made.
+func (in Input) RulesNames() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(in.Rules)), func(name string) bool { return name == "" })
+}
+
+// MixesRulesVersions reports whether the verdicts come from more than one version of the rules.
+func (in Input) MixesRulesVersions() bool {
+	names := in.RulesNames()
+	return slices.ContainsFunc(names, func(name string) bool { return judge.RulesVersion(name) != judge.RulesVersion(names[0]) })
 }
 
 // LeftOut counts what would have been counted twice, and what was not asked for.
