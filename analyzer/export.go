@@ -3,7 +3,6 @@ package analyzer
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
@@ -19,10 +18,10 @@ type ExportOptions struct {
 }
 
 // Export writes the tables, which hold no message bodies, to the folder dir: all of them or none.
-// The folder must be new or empty, or hold an earlier export, which is replaced.
+// An earlier export there is replaced. The folder itself and its other files stay as they are.
 func Export(ctx context.Context, dir string, paths []string, options ExportOptions) error {
 	encoding := cmp.Or(tables.Encoding(options.Encoding), tables.Parquet)
-	if err := errors.Join(encoding.Validate(), tables.CheckDestination(dir)); err != nil {
+	if err := tables.CheckDestination(dir, encoding); err != nil {
 		return err
 	}
 	r, err := newCommand(ctx, options.Options)
@@ -37,5 +36,5 @@ func Export(ctx context.Context, dir string, paths []string, options ExportOptio
 	if err != nil {
 		return err
 	}
-	return set.Export(dir, encoding)
+	return set.Export(ctx, dir, encoding)
 }

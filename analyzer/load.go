@@ -85,13 +85,18 @@ func (r *command) query(ctx context.Context, paths []string, need loadOptions) (
 	return set, err
 }
 
-func (r *command) importExport(_ context.Context, paths []string, need loadOptions) (*tables.Set, error) {
+func (r *command) importExport(ctx context.Context, paths []string, need loadOptions) (*tables.Set, error) {
 	if r.Rejudge {
 		return nil, errors.New("an export holds no content to judge again; name the archive that it was made from")
 	}
 	set, err := tables.Import(paths[0])
 	if err != nil {
 		return nil, err
+	}
+	if beside, err := r.open(paths); err == nil {
+		if name := beside.FirstTelemetry(ctx); name != "" {
+			r.warn("%s is read as an export, so archives in it, such as %s, are not read; name them to read them", paths[0], name)
+		}
 	}
 	for _, key := range need.attributes {
 		if !slices.Contains(set.Input.Attributes, key) {

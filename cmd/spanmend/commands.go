@@ -1,6 +1,9 @@
 package main
 
 import (
+	"os/signal"
+	"syscall"
+
 	"github.com/spf13/cobra"
 
 	"github.com/spanmend/spanmend/analyzer"
@@ -107,11 +110,16 @@ func exportCommand() *cobra.Command {
 		Args:    somePaths,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			defer attach(cmd, &options.Options).clear()
-			return analyzer.Export(cmd.Context(), dir, paths, options)
+			ctx, stop := cmd.Context(), func() {}
+			if !signal.Ignored(syscall.SIGHUP) { // It is ignored under nohup. Only export has files to clear away after it.
+				ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+			}
+			defer stop()
+			return analyzer.Export(ctx, dir, paths, options)
 		},
 	}
 	tableFlags(cmd, &options.Options)
-	cmd.Flags().StringVar(&dir, "out", "", "the `folder` to write: new, empty, or an earlier export")
+	cmd.Flags().StringVar(&dir, "out", "", "the `folder` to write into; an earlier export there is replaced")
 	cmd.Flags().StringVar(&options.Encoding, "format", "parquet", "parquet or arrow")
 	cmd.Flags().StringSliceVar(&options.Attributes, "attribute", nil, "keep these `attributes`, to split, filter or pair by them later")
 	complete(cmd, "format", "parquet", "arrow")

@@ -19,6 +19,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/spanmend/spanmend/analyzer/internal/archive/frame"
+	"github.com/spanmend/spanmend/analyzer/internal/tempfile"
 )
 
 // limitDefaultWorkers keeps memory flat on machines with many cores.
@@ -51,13 +54,13 @@ type Archive struct {
 // A file is one input. Bytes that are appended to it after Open are not read.
 type file struct {
 	name string
-	// path is, for standard input or a pipe, that of the temporary copy, and empty until spool has made it.
-	path string
 	// named is true for a path that the user gave, and false for one found in a folder.
 	named bool
 	info  fs.FileInfo
 	// pipe opens an input that can be read only once, and is nil for a regular file.
 	pipe func() (io.ReadCloser, error)
+	// spooled is the temporary copy of such an input, once spool has made it.
+	spooled *os.File
 }
 
 // Open resolves files, folders and "-". Folders are searched recursively, in
@@ -82,12 +85,27 @@ func Open(paths []string, options Options) (*Archive, error) {
 func (a *Archive) Close() error {
 	var errs []error
 	for _, f := range a.files {
-		if f.pipe != nil && f.path != "" {
-			errs = append(errs, os.Remove(f.path))
-			f.path = ""
+		if f.spooled != nil {
+			errs = append(errs, f.spooled.Close())
+			f.spooled = nil
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// FirstTelemetry returns the name of the first regular file that starts like telemetry, or "".
+func (a *Archive) FirstTelemetry(ctx context.Context) string {
+	for _, f := range a.files {
+		if f.pipe != nil {
+			continue
+		}
+		j := job{file: f}
+		err := j.start(ctx, frame.NewLimiter(), func(int64) {})
+		if j.close(); err == nil {
+			return f.name
+		}
+	}
+	return ""
 }
 
 // A resolver collects the files of an Archive.
@@ -111,7 +129,7 @@ func (r *resolver) add(path string, named bool) error {
 	case info.IsDir():
 		return r.addFolder(path)
 	case info.Mode().IsRegular():
-		r.keep(realPath(path), &file{name: path, path: path, named: named, info: info})
+		r.keep(realPath(path), &file{name: path, named: named, info: info})
 	case named:
 		r.keep(realPath(path), &file{name: path, named: true, pipe: func() (io.ReadCloser, error) { return os.Open(path) }})
 	default:
@@ -171,15 +189,14 @@ func (f *file) spool(ctx context.Context) error {
 	if f.info != nil {
 		return nil
 	}
-	if f.path != "" {
+	if f.spooled != nil {
 		return fmt.Errorf("%s: an earlier read stopped part of the way through", f.name)
 	}
-	temporary, err := os.CreateTemp("", "spanmend-input-")
+	temporary, err := tempfile.New("spanmend-input-")
 	if err != nil {
 		return fmt.Errorf("%s: cannot keep a copy: %w", f.name, err)
 	}
-	defer temporary.Close()
-	f.path = temporary.Name()
+	f.spooled = temporary
 
 	// A read from a terminal or a pipe cannot be interrupted, so cancellation leaves this goroutine running.
 	copied := make(chan error, 1)
@@ -203,9 +220,22 @@ func (f *file) spool(ctx context.Context) error {
 	return err
 }
 
+type readerAtCloser interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// keptOpen lends a temporary copy, which has no name to open it by, to one pass.
+type keptOpen struct{ io.ReaderAt }
+
+func (keptOpen) Close() error { return nil }
+
 // open opens the file that Open found, and no other that has since taken its name.
-func (f *file) open() (*os.File, error) {
-	handle, err := os.Open(f.path)
+func (f *file) open() (readerAtCloser, error) {
+	if f.pipe != nil {
+		return keptOpen{f.spooled}, nil
+	}
+	handle, err := os.Open(f.name)
 	if err != nil {
 		return nil, err
 	}

@@ -1,8 +1,8 @@
 package archive
 
 import (
+	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -18,7 +18,7 @@ type job struct {
 
 	// mutex guards the fields below.
 	mutex    sync.Mutex
-	handle   *os.File
+	handle   readerAtCloser
 	stream   *frame.Stream
 	finished bool
 	// owner is the format that reads the whole file itself, if any. Only its worker then uses the stream.
@@ -30,6 +30,14 @@ type job struct {
 	// unknown is set if the start of the file showed that it holds no telemetry.
 	unknown *frame.UnknownError
 	err     error
+}
+
+// start opens the file and tells its framing.
+func (j *job) start(ctx context.Context, limiter *frame.Limiter, progress func(int64)) (err error) {
+	if j.handle, err = j.open(); err == nil {
+		j.stream, err = frame.Open(ctx, j.handle, j.info.Size(), frame.Options{Formats: formats, Named: j.named, Limiter: limiter, Progress: progress})
+	}
+	return err
 }
 
 func (j *job) close() {

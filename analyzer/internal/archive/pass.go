@@ -98,13 +98,7 @@ func (p *pass) start(j *job) *format.Format {
 	if j.finished || j.stream != nil {
 		return nil
 	}
-	var err error
-	if j.handle, err = j.open(); err == nil {
-		j.stream, err = frame.Open(p.ctx, j.handle, j.info.Size(), frame.Options{
-			Formats: formats, Named: j.named, Limiter: p.limiter, Progress: func(n int64) { p.advance(j, n) },
-		})
-	}
-	if err != nil {
+	if err := j.start(p.ctx, p.limiter, func(n int64) { p.advance(j, n) }); err != nil {
 		p.finish(j, err)
 		return nil
 	}

@@ -3,10 +3,11 @@ package ingest
 import (
 	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"sync"
+
+	"github.com/spanmend/spanmend/analyzer/internal/tempfile"
 )
 
 // A spool is a temporary file in which content waits, so that memory does not follow content.
@@ -29,7 +30,7 @@ type extent struct {
 
 // create makes the file, and has writeAll fill it. The spool's own errors start with its purpose.
 func (s *spool) create(pattern, purpose string, writeAll func() error) (err error) {
-	if s.file, err = os.CreateTemp("", pattern); err == nil {
+	if s.file, err = tempfile.New(pattern); err == nil {
 		s.writer = bufio.NewWriter(s.file)
 		if err := writeAll(); err != nil {
 			return err
@@ -59,5 +60,5 @@ func (s *spool) close() error {
 	if s.file == nil {
 		return nil
 	}
-	return errors.Join(s.file.Close(), os.Remove(s.file.Name()))
+	return s.file.Close()
 }

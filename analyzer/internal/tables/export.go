@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -27,79 +28,92 @@ type manifest struct {
 
 func (e Encoding) fileName(table Table) string { return table.String() + "." + string(e) }
 
-// Export writes the tables to the folder dir, all or none. The folder must be
-// new, empty, or hold an earlier export and nothing else; that one is replaced.
-func (s *Set) Export(dir string, encoding Encoding) error {
-	dir, err := filepath.Abs(dir)
+// Export writes the tables into the folder dir, which it creates if need be, in place of any
+// earlier export. Other files stay. If it fails or ctx ends, the folder is left as it was.
+func (s *Set) Export(ctx context.Context, dir string, encoding Encoding) (err error) {
+	earlier, err := replacedTables(dir, encoding)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(encoding.Validate(), CheckDestination(dir)); err != nil {
-		return err
+	isNew := !exists(dir)
+	stage, err := newStaging(dir)
+	if err == nil {
+		if err = s.stage(ctx, stage, encoding); err == nil {
+			err = stage.commit(stage.moves(earlier))
+		}
+		stage.discard()
 	}
-	if err := os.MkdirAll(filepath.Dir(dir), 0o777); err != nil {
-		return err
+	if err == nil {
+		return nil
 	}
-	work, err := os.MkdirTemp(filepath.Dir(dir), ".spanmend-export-")
-	if err != nil {
-		return err
+	if isNew {
+		_ = os.Remove(dir) // It stays if something else has been put in it.
 	}
-	defer os.RemoveAll(work)
-	fresh, earlier := filepath.Join(work, "new"), filepath.Join(work, "old")
-	if err := s.writeFolder(fresh, encoding); err != nil {
-		return err
-	}
-	if err := os.Rename(dir, earlier); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := os.Rename(fresh, dir); err != nil {
-		return errors.Join(err, os.Rename(earlier, dir))
-	}
-	return nil
+	return fmt.Errorf("nothing was exported to %s: %w", dir, err)
 }
 
 // CheckDestination returns an error if an export to dir would replace anything but an earlier export.
-func CheckDestination(dir string) error {
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	own := map[string]bool{}
-	if IsExport(dir) {
-		own[manifestName] = true
-		for table := range tableCount {
-			own[Parquet.fileName(table)], own[ArrowIPC.fileName(table)] = true, true
-		}
-	}
-	for _, entry := range entries {
-		if !own[entry.Name()] {
-			return fmt.Errorf("%s holds %s, which is no part of an export; name a new or empty folder", dir, entry.Name())
-		}
-	}
-	return nil
+func CheckDestination(dir string, encoding Encoding) error {
+	_, err := replacedTables(dir, encoding)
+	return err
 }
 
-func (s *Set) writeFolder(dir string, encoding Encoding) error {
-	if err := os.Mkdir(dir, 0o777); err != nil {
-		return err
+// replacedTables lists the files of an earlier export in dir, or of one that was killed between its renames.
+func replacedTables(dir string, encoding Encoding) (names []string, err error) {
+	if err := encoding.Validate(); err != nil {
+		return nil, err
 	}
+	if dir == "" {
+		return nil, errors.New("the export's folder has an empty name")
+	}
+	if _, err := os.ReadDir(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot export to %s: %w", dir, withoutPath(err))
+	}
+	own := map[Encoding]bool{}
+	for _, folder := range append(stagingsIn(dir), dir) {
+		if m, err := readManifest(folder); err == nil {
+			own[m.Encoding] = true
+		} else if folder == dir && IsExport(dir) {
+			own[encoding] = true // A damaged export can be made again.
+		}
+	}
+	for _, e := range []Encoding{Parquet, ArrowIPC} {
+		for table := range tableCount {
+			name := e.fileName(table)
+			switch info, err := os.Lstat(filepath.Join(dir, name)); {
+			case err != nil:
+			case own[e] && !info.IsDir():
+				names = append(names, name)
+			case e == encoding:
+				return nil, fmt.Errorf("%s holds %s, which is no part of an export; move it or name another folder", dir, name)
+			}
+		}
+	}
+	return names, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// stage writes the tables, and then the manifest.
+func (s *Set) stage(ctx context.Context, stage *staging, encoding Encoding) (err error) {
 	m := manifest{SchemaVersion: formatVersion, Encoding: encoding, SHA256: map[string]string{}, Input: s.Input}
 	for table := range tableCount {
-		path := filepath.Join(dir, encoding.fileName(table))
-		if err := encoding.writeFile(path, table.fileSchema(), s.records(table)); err != nil {
-			return fmt.Errorf("writing table %s: %w", table, err)
-		}
-		data, err := os.ReadFile(path)
+		m.SHA256[table.String()], err = stage.write(ctx, encoding.fileName(table), func(file *stagedFile) error {
+			return encoding.write(file, table.fileSchema(), s.records(table))
+		})
 		if err != nil {
 			return err
 		}
-		m.SHA256[table.String()] = checksum(data)
 	}
-	encoded, err := json.MarshalIndent(m, "", "  ")
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, manifestName), append(encoded, '\n'), 0o666)
+	_, err = stage.write(ctx, manifestName, func(file *stagedFile) error {
+		encoder := json.NewEncoder(file)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(m)
+	})
+	return err
 }
 
 func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
@@ -122,14 +136,21 @@ func Import(dir string) (*Set, error) {
 	return set, nil
 }
 
-func readFolder(dir string) (*Set, error) {
+func readManifest(dir string) (m manifest, err error) {
 	encoded, err := os.ReadFile(filepath.Join(dir, manifestName))
 	if err != nil {
-		return nil, err
+		return m, err
 	}
-	var m manifest
 	if err := json.Unmarshal(encoded, &m); err != nil {
-		return nil, fmt.Errorf("%s: %w", manifestName, err)
+		return m, fmt.Errorf("%s: %w", manifestName, err)
+	}
+	return m, nil
+}
+
+func readFolder(dir string) (*Set, error) {
+	m, err := readManifest(dir)
+	if err != nil {
+		return nil, err
 	}
 	if m.SchemaVersion < 1 || m.SchemaVersion > formatVersion {
 		return nil, fmt.Errorf("it has schema version %d, and this release reads up to %d; use a newer spanmend", m.SchemaVersion, formatVersion)
@@ -142,7 +163,7 @@ func readFolder(dir string) (*Set, error) {
 		name := m.Encoding.fileName(table)
 		data, err := os.ReadFile(filepath.Join(dir, name))
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%s: %w; restore it or export again", name, withoutPath(err))
 		}
 		if checksum(data) != m.SHA256[table.String()] {
 			return nil, fmt.Errorf("%s was changed or damaged after it was written; restore it or export again", name)

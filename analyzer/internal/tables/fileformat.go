@@ -2,12 +2,11 @@ package tables
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
-	"os"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -40,30 +39,24 @@ func (e Encoding) Validate() error {
 	return nil
 }
 
-func (e Encoding) writeFile(path string, schema *arrow.Schema, records iter.Seq[arrow.Record]) (err error) {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, file.Sync(), file.Close()) }()
+func (e Encoding) write(file *stagedFile, schema *arrow.Schema, records iter.Seq[arrow.Record]) error {
 	writer, err := e.newWriter(file, schema)
 	if err != nil {
 		return err
 	}
 	for record := range records {
-		if err := writer.Write(record); err != nil {
+		if err := cmp.Or(writer.Write(record), file.Err()); err != nil {
 			return err
 		}
 	}
 	return writer.Close()
 }
 
-func (e Encoding) newWriter(file *os.File, schema *arrow.Schema) (recordWriter, error) {
+func (e Encoding) newWriter(file *stagedFile, schema *arrow.Schema) (recordWriter, error) {
 	if e == ArrowIPC {
 		return ipc.NewFileWriter(file, ipc.WithSchema(schema))
 	}
-	// The wrapper hides Close, which the Parquet writer would call before the file is synced.
-	return pqarrow.NewFileWriter(schema, struct{ io.Writer }{file},
+	return pqarrow.NewFileWriter(schema, file,
 		parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Zstd)), pqarrow.DefaultWriterProps())
 }
 
