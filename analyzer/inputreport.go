@@ -59,6 +59,10 @@ func inputWarnings(input tables.Input) []string {
 	if never := input.Rules[""]; input.Recorded && never > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s never passed the processor, so no verdicts are recorded there. Judge the content instead: with --rejudge for ClickHouse, else without --verdicts recorded.", report.Plural(never, "GenAI span")))
 	}
+	if untimed := input.Untimed; untimed.Conversations > 0 {
+		warnings = append(warnings, fmt.Sprintf("Impossible times in %s, such as %.80q: a span's start or end is missing or not in Unix nanoseconds, or it ends before it starts or months later. What needs those times is left unknown.",
+			report.Plural(untimed.Conversations, "conversation"), untimed.Example))
+	}
 	var mixed []string
 	for _, rules := range input.RulesNames() {
 		mixed = append(mixed, fmt.Sprintf("%s (%s)", rules, report.Plural(input.Rules[rules], "span")))

@@ -39,6 +39,7 @@ func (r *command) load(ctx context.Context, paths []string, need loadOptions) (*
 	if err != nil {
 		return nil, err
 	}
+	set.Input.Untimed = set.Untimed()
 	if err := r.checkInput(set.Input); err != nil {
 		return nil, err
 	}

@@ -15,8 +15,8 @@ import (
 // An Arm is one side of a comparison. Its figures cover the conversations that were compared.
 type Arm struct {
 	Name    string    `json:"name"`
-	Start   time.Time `json:"start"`
-	End     time.Time `json:"end"`
+	Start   time.Time `json:"start,omitzero"`
+	End     time.Time `json:"end,omitzero"`
 	LeftOut int       `json:"left_out"`
 	// Outcomes counts the conversations by outcome.
 	Outcomes map[outcomes.Outcome]int `json:"outcomes"`
@@ -63,11 +63,11 @@ func newArm(name string, side int, prices *price.Table, set *tables.Set, entries
 
 func (a *Arm) add(e *entry, c *tables.Conversation, options Options) {
 	e.run = metric.Measure(c, options.Outcomes.Of(c))
-	if len(a.runs) == 0 || c.Start.Before(a.Start) {
+	if tables.Earlier(c.Start, a.Start) {
 		a.Start = c.Start.UTC()
 	}
-	if c.End.After(a.End) {
-		a.End = c.End.UTC()
+	if e.end.After(a.End) {
+		a.End = e.end.UTC()
 	}
 	a.runs = append(a.runs, e.run)
 	a.Outcomes[e.run.Outcome]++

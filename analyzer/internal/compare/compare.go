@@ -87,7 +87,7 @@ type Method struct {
 	Alpha     float64   `json:"alpha"`
 	Resamples int       `json:"resamples"`
 	Seed      int       `json:"seed"`
-	PricedAt  time.Time `json:"priced_at"`
+	PricedAt  time.Time `json:"priced_at,omitzero"`
 }
 
 // A side is an index into any array that has a value for each arm.

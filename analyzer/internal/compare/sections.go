@@ -37,10 +37,10 @@ func (r *Result) armSection() report.Section {
 		}
 	}
 	const minute = "2006-01-02 15:04"
-	add("from (UTC)", "", func(side int) string { return r.arms()[side].Start.Format(minute) })
-	add("to (UTC)", "", func(side int) string { return r.arms()[side].End.Format(minute) })
+	add("from (UTC)", "", func(side int) string { return report.Time(r.arms()[side].Start, minute).Text })
+	add("to (UTC)", "", func(side int) string { return report.Time(r.arms()[side].End, minute).Text })
 	if r.Baseline.Totals.Cost.Known() || r.Candidate.Totals.Cost.Known() {
-		add("priced as of", "", func(int) string { return r.Method.PricedAt.Format(time.DateOnly) })
+		add("priced as of", "", func(int) string { return report.Time(r.Method.PricedAt, time.DateOnly).Text })
 	}
 	return report.Section{Title: "What differs between the arms", Blocks: []report.Block{table}}
 }

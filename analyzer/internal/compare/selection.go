@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -45,7 +46,7 @@ var entryColumns = tables.Selection{
 }
 
 func newEntry(c *tables.Conversation, side int, options Options) *entry {
-	e := &entry{service: c.Service, id: c.ID, side: side, start: c.Start, end: c.End, tasks: c.Attributes[options.PairBy], rows: options.Outcomes.RowsOf(c)}
+	e := &entry{service: c.Service, id: c.ID, side: side, start: c.Start, end: cmp.Or(tables.Date(c.End), tables.Date(c.Start)), tasks: c.Attributes[options.PairBy], rows: options.Outcomes.RowsOf(c)}
 	if len(c.Traces) > 0 {
 		e.trace = c.Traces[0]
 	}

@@ -51,8 +51,8 @@ func Split(archive Archive, splitter Splitter, options Options) (*Result, error)
 			if len(splitter.values(c)) > 1 {
 				at = c.End
 			}
-			if first, ok := firstSeen[value]; !ok || at.Before(first) {
-				firstSeen[value] = at
+			if first, ok := firstSeen[value]; !ok || tables.Earlier(at, first) {
+				firstSeen[value] = tables.Date(at)
 			}
 		}
 	}
@@ -108,6 +108,8 @@ func (s Splitter) choose(firstSeen map[string]time.Time) ([2]string, error) {
 		return arms, fmt.Errorf("it has the values %s; choose with --baseline and --candidate", quoteSome(values))
 	case s.Baseline == values[0], s.Candidate == values[1]:
 		return [2]string(values), nil
+	case s.Baseline+s.Candidate == "" && (firstSeen[values[0]].IsZero() || firstSeen[values[1]].IsZero()):
+		return arms, fmt.Errorf("the times do not show which of %s came first; choose with --baseline", quoteSome(values))
 	case s.Baseline == values[1], s.Candidate == values[0], firstSeen[values[1]].Before(firstSeen[values[0]]):
 		return [2]string{values[1], values[0]}, nil
 	case firstSeen[values[0]].Equal(firstSeen[values[1]]):

@@ -102,6 +102,9 @@ func percent(share float64) string { return report.Percent(&share).Text }
 // warnOfTime warns unless the arms share half of the time that they cover, or all ran within an hour.
 func (r *Result) warnOfTime() {
 	before, after := r.Baseline, r.Candidate
+	if before.Start.IsZero() || after.Start.IsZero() {
+		return
+	}
 	times := []time.Time{before.Start, before.End, after.Start, after.End}
 	slices.SortFunc(times, time.Time.Compare)
 	whole, shared := times[3].Sub(times[0]), times[2].Sub(times[1])

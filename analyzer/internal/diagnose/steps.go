@@ -18,8 +18,8 @@ type Step struct {
 	Turn    int    `json:"turn"`
 	TraceID string `json:"trace_id"`
 	SpanID  string `json:"span_id"`
-	// After is the seconds since the conversation began.
-	After float64 `json:"after_seconds"`
+	// After is the seconds since the conversation began, if the times show that.
+	After *float64 `json:"after_seconds"`
 	// Type is "call", "tool" or a layer's name, and Name the model or the tool.
 	Type  string `json:"type"`
 	Name  string `json:"name"`
@@ -74,7 +74,7 @@ func timeline(c *tables.Conversation, misses []*ledger.Miss) []*Step {
 			lastCall = s
 		}
 		s.Number, s.Turn, s.Agent, s.lastCall, s.Findings = i+1, s.place.Turn, s.place.Agent, lastCall, []*Finding{}
-		s.TraceID, s.SpanID, s.After = s.place.Trace.String(), s.place.Span.String(), s.place.Start.Sub(c.Start).Seconds()
+		s.TraceID, s.SpanID, s.After = s.place.Trace.String(), s.place.Span.String(), tables.Seconds(c.Start, s.place.Start)
 	}
 	return steps
 }

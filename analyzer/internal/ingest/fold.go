@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/packed"
 	"github.com/spanmend/spanmend/internal/judge/timeline"
+	"github.com/spanmend/spanmend/internal/span"
 )
 
 // A foldWorker folds one conversation after another.
@@ -18,7 +20,9 @@ type foldWorker struct {
 // fold returns a conversation's spans in time order, with every verdict in place. They are valid until the next fold.
 func (f *foldWorker) fold(c *conversation) ([]countedSpan, error) {
 	spans := f.buffer.unpack(c)
-	history := f.options.Judge.NewHistory(timeline.Options{Window: f.options.Window, Sampled: sampleRate(spans, f.options.SampleRate) > 0})
+	history := f.options.Judge.NewHistory(timeline.Options{
+		Window: f.options.Window, Sampled: sampleRate(spans, f.options.SampleRate) > 0, Unordered: unordered(spans),
+	})
 	for i := range spans {
 		switch run, err := f.runs.get(spans[i].Key); {
 		case err != nil:
@@ -61,4 +65,19 @@ func sampleRate(spans []countedSpan, configured float64) float64 {
 		return 0
 	}
 	return rate
+}
+
+// unordered reports whether the times leave the order of a conversation's steps open: one has
+// no time at all, or only some have a possible one. Times that are all in another unit keep their order.
+func unordered(spans []countedSpan) bool {
+	steps, placed, timeless := 0, 0, false
+	for i := range spans {
+		if s := &spans[i]; s.Kind != genai.Container {
+			steps, timeless = steps+1, timeless || s.Start == 0
+			if span.PossibleTime(s.Start) {
+				placed++
+			}
+		}
+	}
+	return steps > 1 && (timeless || 0 < placed && placed < steps)
 }

@@ -99,12 +99,13 @@ func (w *rowWriter) write(c *conversation, spans []countedSpan) *tables.Conversa
 // describe fills in what the conversation's own row says of its spans.
 func (w *rowWriter) describe(row *tables.Conversation, spans []countedSpan) {
 	first, last := &spans[0], &spans[0]
-	seen, called := map[span.TraceID]bool{}, false
+	seen, called, untimed := map[span.TraceID]bool{}, false, false
 	for i := range spans {
 		s := &spans[i]
-		if s.Start < first.Start {
+		if span.PossibleTime(s.Start) && (s.Start < first.Start || !span.PossibleTime(first.Start)) {
 			first = s
 		}
+		untimed = untimed || s.Untimed
 		if s.End >= last.End {
 			last = s
 		}
@@ -131,6 +132,9 @@ func (w *rowWriter) describe(row *tables.Conversation, spans []countedSpan) {
 		called = called || s.role == request
 	}
 	row.Start, row.End, row.SampleRate = instant(first.Start), instant(last.End), sampleRate(spans, w.options.SampleRate)
+	if untimed {
+		row.End = notSet
+	}
 	// A missing root span says that the conversation is still running only where most traces have theirs.
 	roots := w.roots[row.Service]
 	row.Unfinished = !last.hasRoot && roots.withRoot*2 > roots.all
@@ -144,12 +148,18 @@ func withValue(set []string, value string) []string {
 	return set
 }
 
+// notSet is the end of a row whose times are impossible. It is 0, as in OTLP.
+var notSet = instant(0)
+
 func instant(unixNano int64) time.Time { return time.Unix(0, unixNano).UTC() }
 
 func (w *rowWriter) place(s *countedSpan) tables.Place {
 	place := tables.Place{
 		Trace: s.Trace, Span: s.Span, Start: instant(s.Start), End: instant(s.End),
 		Turn: max(int(s.Turn), 1), Version: s.Version, Agent: s.agent,
+	}
+	if s.Untimed {
+		place.End = notSet
 	}
 	for at, value := range s.attributes {
 		if value != "" {

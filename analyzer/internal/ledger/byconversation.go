@@ -16,7 +16,7 @@ import (
 type Conversation struct {
 	ID      string    `json:"id"`
 	Service string    `json:"service"`
-	Start   time.Time `json:"start"`
+	Start   time.Time `json:"start,omitzero"`
 	Sampled bool      `json:"sampled"`
 	// Route is the one that had most of its calls.
 	Route Route `json:"route"`
@@ -30,7 +30,7 @@ type Conversation struct {
 
 func summarize(c *conversation, position int) *Conversation {
 	summary := &Conversation{
-		ID: c.ID, Service: c.Service, Start: c.Start, Sampled: totals.Sampled(c.Conversation), Route: mainRoute(c.byTurn), position: position, turns: len(c.turns),
+		ID: c.ID, Service: c.Service, Start: tables.Date(c.Start), Sampled: totals.Sampled(c.Conversation), Route: mainRoute(c.byTurn), position: position, turns: len(c.turns),
 	}
 	if len(c.turns) > 0 {
 		summary.Sum = c.turns[len(c.turns)-1].running
@@ -67,8 +67,8 @@ type TurnDetail struct {
 type Call struct {
 	SpanID  string    `json:"span_id"`
 	TraceID string    `json:"trace_id"`
-	Start   time.Time `json:"start"`
-	Seconds float64   `json:"duration_seconds"`
+	Start   time.Time `json:"start,omitzero"`
+	Seconds *float64  `json:"duration_seconds"`
 	Agent   string    `json:"agent,omitempty"`
 	Thread  int       `json:"thread,omitempty"`
 	Route
@@ -95,7 +95,7 @@ func detailOf(summary *Conversation, c *conversation, waste *wasteMeter) *Conver
 			key, _ := waste.classify(c.Conversation, s, faults)
 			u, call := &s.Usage, &detail.Turns[i].Rows[j]
 			*call = Call{
-				SpanID: s.Span.String(), TraceID: s.Trace.String(), Start: s.Start, Seconds: s.End.Sub(s.Start).Seconds(),
+				SpanID: s.Span.String(), TraceID: s.Trace.String(), Start: tables.Date(s.Start), Seconds: tables.Seconds(s.Start, s.End),
 				Agent: s.Agent, Thread: s.Prefix.Thread, Route: routeOf(s.Call), Aggregate: s.Aggregate,
 				Input: u.Input, InputAtLeast: u.InputAtLeast, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output, Reasoning: u.Reasoning,
 				Cost: s.Cost.USD, NotPriced: s.Cost.Unpriced, Miss: s.miss, Waste: key.heading,

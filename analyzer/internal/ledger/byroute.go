@@ -95,7 +95,7 @@ func resumeBlocks(routes []*RouteSum, rows int, long bool) []report.Block {
 		row := func(route, context string, m *Means) []report.Cell {
 			return []report.Cell{
 				report.Text(route), report.Text(context), report.Int(m.Turns), report.Text(fmt.Sprintf("%.1f", m.Calls.Value())), m.NewInput.tokens(), m.CacheRead.tokens(), m.CacheWrite.tokens(),
-				report.Seconds(m.Seconds.Value()), m.Cost.dollars().Cell(),
+				m.Seconds.seconds(), m.Cost.dollars().Cell(),
 			}
 		}
 		fresh, name := r.Resume.fresh()

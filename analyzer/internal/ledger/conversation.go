@@ -72,8 +72,8 @@ type Turn struct {
 	Context  Context `json:"context"`
 	FellBack bool    `json:"fell_back"`
 	totals.Sum
-	// Seconds runs from the start of its first call to the end of its last call or tool run.
-	Seconds          float64     `json:"duration_seconds"`
+	// Seconds runs from the start of its first call to the end of its last call or tool run. It is nil if one of them has impossible times.
+	Seconds          *float64    `json:"duration_seconds"`
 	CumulativeInput  count.Count `json:"cumulative_input_tokens"`
 	CumulativeOutput count.Count `json:"cumulative_output_tokens"`
 	CumulativeCost   usd.Amount  `json:"cumulative_cost_usd"`
@@ -82,8 +82,16 @@ type Turn struct {
 	running totals.Sum
 	steps   []*step
 	// rerun is true if an agent that had worked before started afresh.
-	rerun bool
-	end   time.Time
+	rerun   bool
+	end     time.Time
+	untimed bool
+}
+
+// cover extends the turn to the end of one of its spans.
+func (t *Turn) cover(p *tables.Place) {
+	if t.untimed = t.untimed || !p.Timed(); p.End.After(t.end) {
+		t.end = p.End
+	}
 }
 
 // A conversation is the input of every analysis: the rows, with the calls linked into steps and grouped into turns.
@@ -117,20 +125,20 @@ func turnsOf(c *tables.Conversation, steps []step) []*Turn {
 		}
 		turn.Add(s.Call)
 		turn.steps = append(turn.steps, s)
-		if s.End.After(turn.end) {
-			turn.end = s.End
-		}
+		turn.cover(&s.Place)
 	}
 	for i := range c.ToolRuns {
-		if turn := byNumber[c.ToolRuns[i].Turn]; turn != nil && c.ToolRuns[i].End.After(turn.end) {
-			turn.end = c.ToolRuns[i].End
+		if turn := byNumber[c.ToolRuns[i].Turn]; turn != nil {
+			turn.cover(&c.ToolRuns[i].Place)
 		}
 	}
 	turns := sortedValues(byNumber, func(a, b *Turn) int { return cmp.Compare(a.Number, b.Number) })
 	var running totals.Sum
 	for _, turn := range turns {
 		running.Merge(&turn.Sum)
-		turn.running, turn.Seconds = running, turn.end.Sub(turn.steps[0].Start).Seconds()
+		if turn.running = running; !turn.untimed {
+			turn.Seconds = tables.Seconds(turn.steps[0].Start, turn.end)
+		}
 		turn.CumulativeInput, turn.CumulativeOutput, turn.CumulativeCost = running.Input, running.Output, running.Cost
 	}
 	return turns

@@ -41,7 +41,7 @@ func GrowthOf(set *tables.Set) Growth {
 	g := Growth{Turns: []*TurnMean{}}
 	for c := range set.Scan(totals.SumColumns, totals.SampledColumns, tables.Selection{
 		tables.Calls:    {tables.TurnColumn, tables.StartColumn, tables.EndColumn},
-		tables.ToolRuns: {tables.TurnColumn, tables.EndColumn},
+		tables.ToolRuns: {tables.TurnColumn, tables.StartColumn, tables.EndColumn},
 	}) {
 		steps := make([]step, len(c.Calls))
 		for i := range steps {

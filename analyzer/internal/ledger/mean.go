@@ -48,6 +48,13 @@ func (m Mean) tokens() report.Cell {
 	return report.Int(int64(math.Round(m.Value())))
 }
 
+func (m Mean) seconds() report.Cell {
+	if !m.Known() {
+		return report.Unknown
+	}
+	return report.Seconds(new(m.Value()))
+}
+
 // Means describes the average of some turns.
 type Means struct {
 	Turns      int64 `json:"turns"`
@@ -74,6 +81,8 @@ func (m *Means) add(turn *Turn) {
 	tokens(&m.CacheWrite, turn.CacheWrite)
 	tokens(&m.Output, turn.Output)
 	tokens(&m.uncached, turn.NewInput.Plus(turn.CacheWrite))
-	m.Seconds.add(turn.Seconds, true)
+	if turn.Seconds != nil {
+		m.Seconds.add(*turn.Seconds, true)
+	}
 	m.Cost.add(turn.Cost.Value(), turn.Cost.Known() && turn.Unpriced == 0)
 }

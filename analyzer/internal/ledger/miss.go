@@ -90,6 +90,8 @@ func (s *callPair) findMiss() *Miss {
 	miss := &Miss{PreviousSpanID: p.Span.String()}
 	miss.Tokens, miss.Cost = s.unread()
 	switch {
+	case !s.Timed() || !p.Timed():
+		miss.Cause, miss.Detail = NotObservable, "its times or the previous call's are impossible"
 	case s.Gap:
 		miss.Cause, miss.Detail = NotObservable, "steps before it were not seen"
 	case s.modelChanged():

@@ -90,7 +90,7 @@ func newWasteMeter(all *tables.Set) *wasteMeter {
 			if read := call.Usage.CacheRead.Value(); read > 0 && !call.Prefix.Previous.Known() {
 				shared := w.shared[preambleOf(call)]
 				shared.tokens = max(shared.tokens, read)
-				if call.Start.After(shared.last) {
+				if tables.Dated(call.Start) && call.Start.After(shared.last) {
 					shared.last = call.Start
 				}
 				w.shared[preambleOf(call)] = shared
@@ -173,7 +173,7 @@ func isRetry(c *tables.Conversation, s *step, fault *tables.Verdict) bool {
 func (w *wasteMeter) unreadWrite(c *tables.Conversation, s *step) Loss {
 	written := s.Usage.CacheWrite.Value()
 	readerMayBeMissing := totals.Sampled(c) || s.next == nil && (c.Unfinished || c.Continued) || s.next != nil && !s.laterRead.Known()
-	if written == 0 || s.Aggregate || readerMayBeMissing {
+	if written == 0 || s.Aggregate || !tables.Dated(s.Start) || readerMayBeMissing {
 		return Loss{}
 	}
 	furthest := s.laterRead.Value()
@@ -204,7 +204,7 @@ func wasteBlocks(waste []*Waste, replays []*retries.Series, rows int) []report.B
 	columns := report.Columns("Replayed after", "Model", ">Replays", ">Traces", ">Over", "First trace")
 	return append(blocks, report.Listed(replays, rows, columns, func(s *retries.Series) []report.Cell {
 		return []report.Cell{
-			report.Text(s.Failure), report.Text(s.Model), report.Int(s.Replays), report.Int(s.Traces), report.Seconds(s.Last.Sub(s.First).Seconds()), report.ID(s.TraceID),
+			report.Text(s.Failure), report.Text(s.Model), report.Int(s.Replays), report.Int(s.Traces), report.Seconds(tables.Seconds(s.First, s.Last)), report.ID(s.TraceID),
 		}
 	})...)
 }

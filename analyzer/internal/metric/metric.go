@@ -67,7 +67,7 @@ var usageMetrics = []Metric{
 	{Name: "cache_read_share", Title: "cache read share", Unit: Share, HigherIsBetter: true, Read: func(r *Run) Reading { return r.cacheRead }, missingText: "calls do not report cache reads"},
 	{Name: "cache_write_share", Title: "cache write share", Unit: Share, Neutral: true, Read: func(r *Run) Reading { return r.cacheWrite }, missingText: "calls do not report cache writes"},
 	{Name: "calls_per_conversation", Title: "calls per conversation", Unit: Calls, Read: (*Run).calls, missingText: "conversations do not show their calls one by one"},
-	{Name: "duration", Title: "duration", Unit: Seconds, Read: (*Run).seconds, missingText: "conversations have no times"},
+	{Name: "duration", Title: "duration", Unit: Seconds, Read: (*Run).seconds, missingText: "conversations have missing or impossible times"},
 }
 
 func layerMetrics() (metrics []Metric) {

@@ -46,7 +46,7 @@ func measure(t *testing.T, outcome outcomes.Outcome, calls ...tables.Call) *Run 
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := &tables.Conversation{Calls: calls, End: time.Time{}.Add(time.Duration(len(calls)) * time.Second)}
+	c := &tables.Conversation{Calls: calls, Start: rowtest.Epoch, End: rowtest.Epoch.Add(time.Duration(len(calls)) * time.Second)}
 	for _, result := range []layers.Result{
 		{Verdict: layers.OK, Skipped: []string{"schema"}}, {Verdict: layers.Repaired, Kind: layers.Exact}, {Verdict: layers.Repaired, Kind: layers.Advice},
 		{Verdict: layers.Rejected}, {Verdict: layers.Unchecked},

@@ -3,7 +3,6 @@ package metric
 import (
 	"iter"
 	"slices"
-	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/stats"
@@ -25,7 +24,7 @@ type Run struct {
 
 	sum                   totals.Sum
 	errored               int64
-	duration              time.Duration
+	duration              *float64
 	layers                []usability.Tally
 	replays               usability.Tally
 	cacheRead, cacheWrite Reading
@@ -48,7 +47,7 @@ func Scan(set *tables.Set, others ...tables.Selection) iter.Seq[*tables.Conversa
 func Measure(c *tables.Conversation, outcome outcomes.Outcome) *Run {
 	run := &Run{
 		Outcome: outcome, SampleRate: c.SampleRate, Gap: c.Gap,
-		duration: c.End.Sub(c.Start), layers: make([]usability.Tally, len(passes.Table)),
+		duration: tables.Seconds(c.Start, c.End), layers: make([]usability.Tally, len(passes.Table)),
 		growth: growth(c), earlyStop: earlyStop(c),
 	}
 	failed := map[span.ID]bool{}
@@ -234,10 +233,10 @@ func shareOfJudged(good int64, tally usability.Tally) Reading {
 }
 
 func (r *Run) seconds() Reading {
-	if r.duration <= 0 {
+	if r.duration == nil || *r.duration == 0 {
 		return missing
 	}
-	return measured(r.duration.Seconds(), 1)
+	return measured(*r.duration, 1)
 }
 
 // Unpriced reports whether the conversation has a call without a cost.

@@ -136,6 +136,9 @@ func (t *Table) Cost(call *tables.Call) tables.Cost {
 	if call.Outcome == tables.Errored && !prompt.Known() && !u.Output.Known() {
 		return tables.Cost{Unpriced: tables.Unbilled}
 	}
+	if t.lacksDate(call) {
+		return tables.Cost{Unpriced: tables.NoDate}
+	}
 	period, entryName := t.period(call)
 	if period == nil || period.Input == nil {
 		return tables.Cost{Unpriced: tables.UnknownModel}

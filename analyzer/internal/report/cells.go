@@ -150,9 +150,20 @@ func Listed[T any](items []T, limit int, columns []Column, row func(T) []Cell) [
 	return []Block{table, Note(Number(len(items)-limit) + " more in --format json.")}
 }
 
-// Seconds returns a length of time.
-func Seconds(s float64) Cell {
-	return Cell{Text: Duration(time.Duration(s * float64(time.Second))), Raw: strconv.FormatFloat(s, 'f', 3, 64)}
+// Seconds returns a length of time, which may be unknown.
+func Seconds(s *float64) Cell {
+	if s == nil {
+		return Unknown
+	}
+	return Cell{Text: Duration(time.Duration(*s * float64(time.Second))), Raw: strconv.FormatFloat(*s, 'f', 3, 64)}
+}
+
+// Time returns a moment in a layout. The zero time is unknown.
+func Time(at time.Time, layout string) Cell {
+	if at.IsZero() {
+		return Unknown
+	}
+	return ID(at.Format(layout))
 }
 
 // Duration writes a time in at most two units: 1.5s, 5m, 2h1m.

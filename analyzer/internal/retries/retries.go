@@ -83,14 +83,14 @@ var attemptColumns = tables.Selection{
 	},
 }
 
-// attemptsIn returns every attempt at the requests that failed at least once. A call whose request was not recorded in full is skipped.
+// attemptsIn returns every attempt at the requests that failed at least once. A call whose request was not recorded in full, or whose times are impossible, is skipped.
 func attemptsIn(set *tables.Set) (attempts []attempt) {
 	failing := map[request]bool{}
 	for c := range set.Scan(attemptColumns, FaultColumns) {
 		faults := ReplyFaults(c)
 		for i := range c.Calls {
 			call := &c.Calls[i]
-			if call.RequestHash == 0 || call.Flags&digest.HistoryOnServer != 0 || call.Outcome == tables.Cancelled {
+			if call.RequestHash == 0 || call.Flags&digest.HistoryOnServer != 0 || call.Outcome == tables.Cancelled || !call.Timed() {
 				continue
 			}
 			a := attempt{

@@ -47,7 +47,12 @@ func service(b tables.Batch, services []string) func(int) string {
 func startAs(layout string) keyColumn {
 	return func(b tables.Batch, _ []string) func(int) string {
 		start := tables.StartColumn.In(b)
-		return func(row int) string { return start(row).Format(layout) }
+		return func(row int) string {
+			if !tables.Dated(start(row)) {
+				return ""
+			}
+			return start(row).Format(layout)
+		}
 	}
 }
 

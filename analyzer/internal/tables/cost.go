@@ -42,6 +42,8 @@ const (
 	NoUsage Unpriced = "usage-not-reported"
 	// PromptUnknown: only a lower bound of the prompt's size was reported.
 	PromptUnknown Unpriced = "prompt-size-unknown"
+	// NoDate: the price depends on when the call ran, and its times are impossible.
+	NoDate Unpriced = "impossible-times"
 	// ImpossibleCounts: the cache counts add up to more than the input.
 	ImpossibleCounts Unpriced = "impossible-counts"
 	// Unbilled: the call failed and reported no usage, so it is neither priced nor missing from a total.

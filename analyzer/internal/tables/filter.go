@@ -57,15 +57,16 @@ func (b Batch) mask(wanted func(row int) bool) Batch {
 
 // A Filter keeps the rows whose spans start in a period and have some attribute values.
 type Filter struct {
-	// Until is excluded, and a zero time sets no bound.
+	// Until is excluded, and a zero time sets no bound. A row that is not Dated is in no period.
 	Since, Until time.Time
 	Attributes   map[string]string
 }
 
 func (f Filter) in(b Batch) func(row int) bool {
 	start, attributes := StartColumn.In(b), AttributesColumn.In(b)
+	bounded := !f.Since.IsZero() || !f.Until.IsZero()
 	return func(row int) bool {
-		if at := start(row); at.Before(f.Since) || !f.Until.IsZero() && !at.Before(f.Until) {
+		if at := start(row); bounded && !Dated(at) || at.Before(f.Since) || !f.Until.IsZero() && !at.Before(f.Until) {
 			return false
 		}
 		for key, value := range f.Attributes {

@@ -24,6 +24,8 @@ type Input struct {
 	LogRecords       int64   `json:"log_records"`
 	JoinedLogRecords int64   `json:"joined_log_records"`
 	LeftOut          LeftOut `json:"left_out"`
+	// Untimed is set on loading.
+	Untimed Untimed `json:"impossible_times,omitzero"`
 	// Recorded is true if verdicts were taken from repair.* attributes as they stood.
 	Recorded bool `json:"verdicts_recorded"`
 	// RedactedAfterJudging counts spans that carry verdicts but have lost the content to judge again.

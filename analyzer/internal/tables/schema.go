@@ -16,7 +16,7 @@ type Conversation struct {
 	// ID is the conversation or session id, or else the trace id.
 	ID      string
 	Service string
-	// Start and End cover all its GenAI spans.
+	// Start and End cover all its GenAI spans. End is not Dated if any of them has impossible times.
 	Start, End time.Time
 	// Traces lists its traces in time order.
 	Traces []span.TraceID
@@ -96,10 +96,11 @@ var (
 	ToolColumn       = label[string]("tool")
 	GapColumn        = flag("gap")
 
-	ServiceColumn    = label[string]("service")
-	SampleRateColumn = float("sample_rate")
-	ContinuedColumn  = flag("continued")
-	unfinishedColumn = flag("unfinished")
+	conversationIDColumn = distinct(label[string]("conversation_id"))
+	ServiceColumn        = label[string]("service")
+	SampleRateColumn     = float("sample_rate")
+	ContinuedColumn      = flag("continued")
+	unfinishedColumn     = flag("unfinished")
 
 	FailedColumn = flag("failed")
 
@@ -112,7 +113,7 @@ var (
 )
 
 var conversationFields = []field[Conversation]{
-	bind(distinct(label[string]("conversation_id")), func(c *Conversation) *string { return &c.ID }),
+	bind(conversationIDColumn, func(c *Conversation) *string { return &c.ID }),
 	bind(ServiceColumn, func(c *Conversation) *string { return &c.Service }),
 	bind(StartColumn, func(c *Conversation) *time.Time { return &c.Start }),
 	bind(EndColumn, func(c *Conversation) *time.Time { return &c.End }),

@@ -15,12 +15,15 @@ import (
 	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
+// noon is a possible time, in Unix seconds.
+const noon = 1_793_707_200
+
 // fill sets every field below v to a value of its own, so that a field without a column shows.
 func fill(v reflect.Value, next *int64) {
 	*next++
 	switch target := v.Addr().Interface().(type) {
 	case *time.Time:
-		*target = time.Unix(1_793_707_200, *next).UTC()
+		*target = time.Unix(noon, *next).UTC()
 		return
 	case *count.Count:
 		*target = count.Of(*next)
@@ -147,12 +150,12 @@ func TestImportRefusesChangedAndUnknownFiles(t *testing.T) {
 
 func TestNarrowKeepsThreadsPointingAtTheRightCall(t *testing.T) {
 	call := func(id byte, previous count.Count) Call {
-		return Call{Place: Place{Start: time.Unix(int64(id), 0)}, Prefix: Prefix{Thread: 1, Previous: previous, Change: Extends}}
+		return Call{Place: Place{Start: time.Unix(noon+int64(id), 0)}, Prefix: Prefix{Thread: 1, Previous: previous, Change: Extends}}
 	}
 	builder := NewBuilder()
 	builder.Add(&Conversation{Calls: []Call{call(1, count.Count{}), call(2, count.Of(0)), call(3, count.Of(1))}})
-	builder.Add(&Conversation{ToolRuns: []ToolRun{{Place: Place{Start: time.Unix(1, 0)}}}})
-	set, _ := Join(Input{}, builder.Cut()).Narrow(Filter{Since: time.Unix(2, 0)})
+	builder.Add(&Conversation{ToolRuns: []ToolRun{{Place: Place{Start: time.Unix(noon+1, 0)}}}})
+	set, _ := Join(Input{}, builder.Cut()).Narrow(Filter{Since: time.Unix(noon+2, 0)})
 
 	got := slices.Collect(set.Conversations)
 	if len(got) != 1 || !got[0].Unfinished || set.Input.LeftOut.Filtered != 2 {
@@ -170,7 +173,7 @@ func timedRows() (all []*Conversation, set *Set) {
 	for n, calls := range []int{2, 0, batchRows, 1, 7, 1} {
 		c := &Conversation{ID: strconv.Itoa(n), Start: time.Unix(0, 0).UTC(), End: time.Unix(0, 0).UTC()}
 		for range calls {
-			at := time.Unix(int64(second), 0).UTC()
+			at := time.Unix(noon+int64(second), 0).UTC()
 			place := Place{Start: at, End: at, Attributes: map[string]string{"tenant": strconv.Itoa(second % 3)}}
 			c.Calls, c.Verdicts, second = append(c.Calls, Call{Place: place}), append(c.Verdicts, Verdict{Place: place}), second+1
 		}
@@ -186,13 +189,13 @@ func TestMasksHoldInEveryWayOfReading(t *testing.T) {
 	if !matched {
 		t.Error("nothing matched")
 	}
-	set, _ = set.Narrow(Filter{Until: time.Unix(batchRows+9, 0)})
+	set, _ = set.Narrow(Filter{Until: time.Unix(noon+batchRows+9, 0)})
 	set = set.Where(func(c *Conversation) bool { return c.ID != "0" })
 
 	var want []*Conversation
 	calls := 0
 	for _, c := range all[1:] {
-		unwanted := func(p Place) bool { return p.Attributes["tenant"] != "1" || p.Start.Unix() >= batchRows+9 }
+		unwanted := func(p Place) bool { return p.Attributes["tenant"] != "1" || p.Start.Unix() >= noon+batchRows+9 }
 		before := len(c.Calls)
 		c.Calls = slices.DeleteFunc(c.Calls, func(call Call) bool { return unwanted(call.Place) })
 		c.Verdicts = slices.DeleteFunc(c.Verdicts, func(v Verdict) bool { return unwanted(v.Place) })

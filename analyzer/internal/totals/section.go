@@ -96,6 +96,7 @@ func (t Totals) Caveats() []string {
 	caveats.AddIfAny(t.NotPriced[tables.NoUsage], "call", "No cost for %s whose input or output was not reported.")
 	caveats.AddIfAny(t.NotPriced[tables.PromptUnknown], "call", "Only a lower bound for %s: the instrumentation leaves cached tokens out and records them nowhere.")
 	caveats.AddIfAny(t.NotPriced[tables.ImpossibleCounts], "call", "No cost for %s whose cache counts are impossible.")
+	caveats.AddIfAny(t.NotPriced[tables.NoDate], "call", "No cost for %s whose times are impossible, since the model's price depends on the date.")
 	caveats.AddIfAny(t.NotPriced[tables.Unbilled], "failed call", "Taken as not billed: %s with no usage.")
 	caveats.AddIfAny(t.Aggregates, "agent span", "Tokens and dollars include the usage of %s with no calls to account for it.")
 	caveats.AddIfAny(t.Assumed.BaseTier, "agent span", "Base prices were used for %s that may hide calls in a dearer long-context tier.")

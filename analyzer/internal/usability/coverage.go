@@ -88,6 +88,7 @@ var remedies = map[string]string{
 	"schema":               "record the schema, or supply it under schemas in the configuration",
 	"gap":                  wholeConversations,
 	"history-incomplete":   wholeConversations,
+	"impossible-times":     "record each span's start and end in Unix nanoseconds",
 	"out-of-order":         "send each conversation to one collector, or judge the archive afresh",
 	"revisable-elsewhere":  "judge the archive afresh, where every agent's revisions are seen",
 	"overload":             "raise batch_deadline, add collectors, or judge the archive afresh",

@@ -78,7 +78,7 @@ func (s Summary) CauseSection() report.Section {
 			}
 			table.Rows = append(table.Rows, []report.Cell{
 				report.Text(string(name)), verdict, report.Text(cause.Name), report.Int(cause.Count),
-				report.ID(cause.FirstSeen.Format("2006-01-02 15:04")), report.ID(cause.Trace.String()),
+				report.Time(cause.FirstSeen, "2006-01-02 15:04"), report.ID(cause.Trace.String()),
 			})
 		}
 	}

@@ -52,7 +52,7 @@ type Cause struct {
 	Name      string         `json:"name"`
 	Verdict   layers.Verdict `json:"verdict"`
 	Count     int64          `json:"count"`
-	FirstSeen time.Time      `json:"first_seen"`
+	FirstSeen time.Time      `json:"first_seen,omitzero"`
 	Trace     span.TraceID   `json:"trace_id"`
 	Span      span.ID        `json:"span_id"`
 }
@@ -105,8 +105,8 @@ func (c causeCounts) count(b tables.Batch) {
 			cause = &Cause{Name: name, Verdict: key.verdict}
 			c[key] = cause
 		}
-		if cause.Count++; cause.Count == 1 || start(row).Before(cause.FirstSeen) {
-			cause.FirstSeen, cause.Trace, cause.Span = start(row), trace(row), id(row)
+		if cause.Count++; cause.Count == 1 || tables.Earlier(start(row), cause.FirstSeen) {
+			cause.FirstSeen, cause.Trace, cause.Span = tables.Date(start(row)), trace(row), id(row)
 		}
 	}
 	for row := range b.Rows {

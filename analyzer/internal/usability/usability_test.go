@@ -18,7 +18,7 @@ import (
 )
 
 func at(id byte) tables.Place {
-	return tables.Place{Trace: span.TraceID{id}, Span: span.ID{id}, Start: time.Unix(int64(id), 0).UTC()}
+	return tables.Place{Trace: span.TraceID{id}, Span: span.ID{id}, Start: rowtest.Epoch.Add(time.Duration(id) * time.Second)}
 }
 
 func summarize(conversations ...*tables.Conversation) Summary {

@@ -19,7 +19,8 @@ import (
 // the configuration asks for content in evidence.
 type Digest struct {
 	span.Key
-	Parent     span.ID
+	Parent span.ID
+	// Start and End place the span among others. If it is Untimed they serve for nothing else.
 	Start, End int64
 	*Origin
 	// Conversation is the id on the span itself, or "".
@@ -27,6 +28,8 @@ type Digest struct {
 	Kind         genai.Kind
 	Failed       bool
 	Cancelled    bool
+	// Untimed is true if the span's times are impossible.
+	Untimed bool
 	// Recorded is true if the findings were read from the span's repair.* attributes. No layer judges it again.
 	Recorded bool
 	// SampleRate is the share of traces kept, as the trace state gives it, or 0 if it gives none.

@@ -49,10 +49,19 @@ func (in *Interner) Bytes() int { return in.bytes }
 // NewDigest returns a digest with what any span has, whatever its attributes.
 func (in *Interner) NewDigest(s *span.Span, origin Origin) *Digest {
 	origin.Service, origin.Version = s.Resource.Get("service.name").Text(), s.Resource.Get("service.version").Text()
-	return &Digest{
-		Key: s.Key, Parent: s.Parent, Start: s.Start, End: max(s.Start, s.End),
+	d := &Digest{
+		Key: s.Key, Parent: s.Parent, Start: s.Start, End: max(s.Start, s.End), Untimed: !span.PossibleTimes(s.Start, s.End),
 		Origin: in.Origin(origin), SampleRate: float32(genai.SampleRate(s.TraceState)),
 	}
+	// One possible time still gives the span its place.
+	switch {
+	case !d.Untimed:
+	case span.PossibleTime(s.Start):
+		d.End = s.Start
+	case span.PossibleTime(s.End):
+		d.Start, d.End = s.End, s.End
+	}
+	return d
 }
 
 // clip returns text as it is or, past limitName, its beginning and a hash, so that long names stay apart.

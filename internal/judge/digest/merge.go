@@ -26,7 +26,11 @@ func (d *Digest) Merge(duplicate *Digest) {
 	if main.Parent == other.Span || main.Parent == (span.ID{}) && other.Parent != main.Span {
 		d.Parent = other.Parent
 	}
-	d.Start, d.End = min(main.Start, other.Start), max(main.End, other.End)
+	if main.Untimed == other.Untimed {
+		d.Start, d.End = min(main.Start, other.Start), max(main.End, other.End)
+	} else if main.Untimed {
+		d.Start, d.End, d.Untimed = other.Start, other.End, false
+	}
 	d.Origin = mergeOrigins(main.Origin, other.Origin)
 	d.Conversation, d.SampleRate = cmp.Or(main.Conversation, other.Conversation), cmp.Or(main.SampleRate, other.SampleRate)
 	d.Scopes = MergeScopes(main.Scopes, other.Scopes)

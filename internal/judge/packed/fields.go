@@ -22,7 +22,7 @@ func (c *codec) digest(d *digest.Digest) {
 	c.pools.origins.code(c, &d.Origin)
 	sharedText(c, &d.Conversation)
 	number(c, &d.Kind)
-	c.flags(&d.Failed, &d.Cancelled, &d.Recorded, &d.Gap, &d.Repeat)
+	c.flags(&d.Failed, &d.Cancelled, &d.Untimed, &d.Recorded, &d.Gap, &d.Repeat)
 	number(c, &d.Turn)
 	rate := math.Float32bits(d.SampleRate)
 	number(c, &rate)

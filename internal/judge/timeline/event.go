@@ -11,6 +11,8 @@ type Options struct {
 	Inline bool
 	// Sampled says that some of the conversation's spans are known to have been left out.
 	Sampled bool
+	// Unordered says that the spans' times do not show in which order they ran.
+	Unordered bool
 	// Forgotten says that earlier state of this conversation may have been let go.
 	Forgotten bool
 	// Window returns a model's context window in tokens, or 0 if it is unknown. It may be nil.
