@@ -44,8 +44,12 @@ func (r *command) configure(ctx context.Context) (err error) {
 			return err
 		}
 		r.configFile = &archive.File{Name: r.ConfigFile, Bytes: int64(len(data)), Hash: fmt.Sprintf("sha256:%x", sha256.Sum256(data))}
-		if r.config, err = readConfig(ctx, r.ConfigFile); err != nil {
+		var warning string
+		if r.config, warning, err = readConfig(ctx, data); err != nil {
 			return err
+		}
+		if warning != "" {
+			r.warn("config %s %s", r.ConfigFile, warning)
 		}
 	}
 	if r.judge, err = judge.New(r.config.Judge); err != nil {

@@ -9,9 +9,8 @@ import (
 	"strings"
 
 	"go.opentelemetry.io/collector/confmap"
-	"go.opentelemetry.io/collector/confmap/provider/envprovider"
-	"go.opentelemetry.io/collector/confmap/provider/fileprovider"
 
+	"github.com/spanmend/spanmend/analyzer/internal/configfile"
 	"github.com/spanmend/spanmend/analyzer/internal/gate"
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
@@ -54,54 +53,80 @@ func inBlock(block string, err error) error {
 	return fmt.Errorf("%s.%w", block, err)
 }
 
-// readConfig resolves the file as a collector would, ${env:NAME} included.
-func readConfig(ctx context.Context, path string) (config, error) {
-	var c config
-	resolver, err := confmap.NewResolver(confmap.ResolverSettings{
-		URIs:              []string{"file:" + path},
-		ProviderFactories: []confmap.ProviderFactory{fileprovider.NewFactory(), envprovider.NewFactory()},
-		DefaultScheme:     "env",
-	})
+// analyzerOnly lists the blocks that a collector does not take.
+var analyzerOnly = []string{"prices", "cache", "outcomes", "gate", "sampling"}
+
+// readConfig reads the bytes of a --config file. The warning is empty unless the file does less than it seems to.
+func readConfig(ctx context.Context, data []byte) (c config, warning string, err error) {
+	file, err := configfile.Parse(data)
 	if err != nil {
-		return c, err
+		return c, "", err
 	}
-	settings, err := resolver.Resolve(ctx)
-	if err == nil {
-		settings, err = repairBlock(settings)
+	settings, err := file.Settings(ctx)
+	if err != nil {
+		return c, "", err
+	}
+	block, err := repairBlock(settings)
+	if err == nil && block != nil {
+		settings, err = settings.Sub(strings.Join(block, confmap.KeyDelimiter))
 	}
 	if err != nil {
-		return c, err
+		return c, "", file.Locate("", err)
 	}
 	for _, key := range processorOnly {
 		settings.Delete(key)
 	}
-	if err := settings.Unmarshal(&c); err != nil {
+	if err = settings.Unmarshal(&c); err != nil {
 		// The decoder calls the file's top level by its Go type.
-		return c, errors.New(strings.ReplaceAll(err.Error(), fmt.Sprintf("'%T'", c), "the top level"))
+		err = errors.New(strings.ReplaceAll(err.Error(), fmt.Sprintf("'%T'", c), configfile.TopLevel))
+	} else {
+		err = c.validate()
 	}
-	return c, c.validate()
+	switch {
+	case err != nil:
+		err = file.Locate(strings.Join(block, "."), err)
+	case settings.IsSet("gate") && len(c.Gate.Rules) == 0:
+		warning = "has a gate without rules, so nothing is gated"
+	case setsNothing(settings.ToStringMap()):
+		warning = "sets nothing that the analyzer reads, so the defaults apply and there is no gate"
+	}
+	return c, warning, err
 }
 
-// repairBlock finds the settings in a collector's configuration, or under a copied `repair:` heading.
-func repairBlock(file *confmap.Conf) (*confmap.Conf, error) {
+// setsNothing reports whether a YAML value holds only empty blocks.
+func setsNothing(value any) bool {
+	block, isBlock := value.(map[string]any)
+	for _, inner := range block {
+		if !setsNothing(inner) {
+			return false
+		}
+	}
+	return isBlock || value == nil
+}
+
+// repairBlock returns the keys that lead to the settings in a collector's configuration,
+// or under a copied `repair:` heading. It returns nil if they are at the top level.
+func repairBlock(file *confmap.Conf) (path []string, err error) {
 	parent := file
 	if file.IsSet("processors") {
-		var err error
+		path = []string{"processors"}
 		if parent, err = file.Sub("processors"); err != nil {
 			return nil, err
 		}
 	}
 	keys := slices.Sorted(maps.Keys(parent.ToStringMap()))
 	blocks := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key != "repair" && !strings.HasPrefix(key, "repair/") })
-	switch {
+	switch stray := slices.IndexFunc(analyzerOnly, file.IsSet); {
 	case len(blocks) == 0 && parent == file:
-		return file, nil
+		return nil, nil
 	case len(blocks) == 0:
-		return nil, errors.New("its processors include no repair")
+		return nil, errors.New("processors include no repair")
 	case len(blocks) > 1:
 		return nil, fmt.Errorf("it has several repair processors (%s); copy one's settings to a file of their own", strings.Join(blocks, ", "))
 	case parent == file && len(keys) > 1:
 		return nil, fmt.Errorf("it has settings both under and beside %s; put them all at the top level", blocks[0])
+	case stray >= 0:
+		return nil, fmt.Errorf("%s stands beside processors, of which only %s is read; copy both to the top level of a file of their own", analyzerOnly[stray], blocks[0])
 	}
-	return parent.Sub(blocks[0])
+	return append(path, blocks[0]), nil
 }
