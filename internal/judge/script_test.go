@@ -251,7 +251,7 @@ func brief(f *digest.Finding) string {
 		out += ":" + f.Reason
 	}
 	for _, skipped := range f.Skipped {
-		if skipped != "schema" {
+		if skipped != "schema" && skipped != "syntax" {
 			out += "-" + skipped
 		}
 	}

@@ -3,8 +3,9 @@
 //
 // Edits come from ParseText, for the blocks, diffs and patches in a reply (parse.go, applypatch.go), and from
 // Config.Edits, for a call to an edit tool (tools.go). Check applies one Edit to one file's text: each hunk as
-// written or else ignoring the space around its lines (match.go, indent.go, lines.go). The file must then still
-// parse (syntax.go).
+// written or else ignoring the space around its lines (match.go, indent.go, lines.go). A match that begins inside a
+// line's indentation must not leave later lines too shallow (midindent.go, nesting.go). The file must then still
+// parse, if its language has a parser here (syntax.go).
 //
 // Where the file's text is not at hand, a Workspace (workspace.go) follows a conversation to know what each file
 // last held: from read results and pasted blocks (filetext.go), until a tool or a command (shell.go) may have changed it.
@@ -31,6 +32,10 @@ const (
 	reasonPartlyShown    = "file-partly-shown"
 	reasonOutdated       = "file-may-have-changed"
 	reasonTooLarge       = "too-large"
+
+	skippedSyntax    = "syntax"
+	skippedWholeFile = "whole-file"
+	skippedFiles     = "files"
 
 	factHunk         = "hunk"
 	factLines        = "lines"
@@ -76,10 +81,16 @@ type Result struct {
 	File string
 }
 
-// Check applies the edit to a file's whole text.
+// Check applies the edit to a file's whole text. Where the result's syntax cannot be checked, Skipped has "syntax".
 func Check(file string, edit Edit) Result {
 	result := apply(file, edit.Hunks)
-	if language := brokenLanguage(edit.Path, file, result); language != "" {
+	if !result.applied() {
+		return result
+	}
+	switch language, parses := checkSyntax(edit.Path, file, result.File); {
+	case language == "":
+		result.Skipped = []string{skippedSyntax}
+	case !parses:
 		return notApplied(layers.Rejected, reasonBreaksSyntax, layers.Fact{Name: factLanguage, Text: language})
 	}
 	return result

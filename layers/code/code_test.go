@@ -2,6 +2,7 @@ package code
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,7 +11,7 @@ import (
 
 const python = "def area(r):\n    if r < 0:\n        raise ValueError(r)\n    return 3 * r * r\n\ndef twice(r):\n    return r + r\n"
 
-// summary is a result's verdict, reason, operators and evidence.
+// summary is a result's verdict, reason, operators, evidence and skipped checks. TestSkippedSyntax covers the one that it leaves out.
 func summary(r Result) string {
 	parts := append([]string{string(r.Verdict), r.Reason}, r.Operators...)
 	for _, fact := range r.Evidence {
@@ -20,7 +21,8 @@ func summary(r Result) string {
 		}
 		parts = append(parts, fact.Name+"="+value)
 	}
-	return strings.Join(strings.Fields(strings.Join(append(parts, r.Skipped...), " ")), " ")
+	skipped := slices.DeleteFunc(slices.Clone(r.Skipped), func(check string) bool { return check == skippedSyntax })
+	return strings.Join(strings.Fields(strings.Join(append(parts, skipped...), " ")), " ")
 }
 
 var replacements = []struct{ name, file, search, replace, want, after string }{
@@ -107,6 +109,27 @@ func TestCheckEdits(t *testing.T) {
 		if got := summary(Check(test.file, test.edit)); got != test.want {
 			t.Errorf("%s: got %q, want %q", test.name, got, test.want)
 		}
+	}
+}
+
+func TestSkippedSyntax(t *testing.T) {
+	for _, test := range []struct {
+		path, file string
+		skipped    bool
+	}{
+		{"a.py", "x = 1\n", true}, {"", "def f():\n  return 1\n", true}, {"", "    return 1\n", true}, {"a.txt", "[1]", true}, {"a.json", "[1", true},
+		{"a.json", "[1]", false}, {"", "[1]", false}, {"a.go", "package a\n\nvar x = 1\n", false}, {"", "# a\nb:\n  - 1\n", false},
+	} {
+		got := Check(test.file, Edit{test.path, []Hunk{{Search: "1", Replace: "2"}}})
+		if got.Verdict != layers.OK || slices.Contains(got.Skipped, skippedSyntax) != test.skipped {
+			t.Errorf("%s %q: got %+v", test.path, test.file, got.Result)
+		}
+	}
+	w := NewWorkspace(Config{})
+	w.Hear("a.json\n```\n[1]\n```\nb.py\n```\nx = 1\n```\n")
+	hunks := []Hunk{{Search: "1", Replace: "2"}}
+	if got := w.Check([]Edit{{"a.json", hunks}, {"c.py", hunks}, {"b.py", hunks}}); !slices.Equal(got.Skipped, []string{skippedFiles, skippedSyntax}) {
+		t.Errorf("several files: got %+v", got.Result)
 	}
 }
 

@@ -15,12 +15,24 @@ type line struct {
 func splitLines(text string) []line {
 	lines := make([]line, 0, lineCount(text))
 	for whole := range strings.Lines(text) {
-		body := strings.TrimRight(whole, "\r\n")
-		left := strings.TrimRight(body, " \t")
-		core := strings.TrimLeft(left, " \t")
-		lines = append(lines, line{left[:len(left)-len(core)], core, body[len(left):], whole[len(body):]})
+		lines = append(lines, splitLine(whole))
 	}
 	return lines
+}
+
+func splitLine(whole string) line {
+	body := strings.TrimRight(whole, "\r\n")
+	left := strings.TrimRight(body, " \t")
+	core := strings.TrimLeft(left, " \t")
+	return line{left[:len(left)-len(core)], core, body[len(left):], whole[len(body):]}
+}
+
+// leadingLine returns the text up to and including its first line end.
+func leadingLine(text string) string {
+	if at := strings.IndexByte(text, '\n'); at >= 0 {
+		return text[:at+1]
+	}
+	return text
 }
 
 func joinLines(lines []line) string {

@@ -84,16 +84,52 @@ func (h Hunk) applyExact(file string) (Result, bool) {
 	switch {
 	case h.Search == h.Replace:
 		return notApplied(layers.Rejected, reasonAlreadyApplied), true
-	case h.All && len(file)+strings.Count(file, h.Search)*(len(h.Replace)-len(h.Search)) > limitFile:
-		return notApplied(layers.Unchecked, reasonTooLarge), true
 	case h.All:
-		return edited(strings.ReplaceAll(file, h.Search, h.Replace)), true
+		return h.applyAll(file), true
 	case len(matches) > 1:
 		return ambiguous(file, matches), true
-	case h.alreadyAdded(file, at):
+	}
+	end := at + len(h.Search)
+	from, text, fit := h.replaceAt(file, at)
+	switch {
+	case fit.Verdict == layers.Rejected:
+		return fit, true
+	case Hunk{Search: file[from:end], Replace: text}.alreadyAdded(file, from):
 		return notApplied(layers.Rejected, reasonAlreadyApplied), true
 	}
-	return edited(file[:at]+h.Replace+file[at+len(h.Search):], operators...), true
+	return edited(file[:from]+text+file[end:], append(fit.Operators, operators...)...), true
+}
+
+// applyAll replaces every match.
+func (h Hunk) applyAll(file string) Result {
+	matches := strings.Count(file, h.Search)
+	switch {
+	case len(file)+matches*(len(h.Replace)-len(h.Search)) > limitFile:
+		return notApplied(layers.Unchecked, reasonTooLarge)
+	case !strings.Contains(h.Search+h.Replace, "\n"):
+		return edited(strings.ReplaceAll(file, h.Search, h.Replace))
+	case matches*len(file) > limitWork:
+		return notApplied(layers.Unchecked, reasonTooLarge)
+	}
+	var after strings.Builder
+	var operators []string
+	done := 0
+	for range matches {
+		at := done + strings.Index(file[done:], h.Search)
+		from, text, fit := h.replaceAt(file, at)
+		if fit.Verdict == layers.Rejected {
+			return fit
+		}
+		if from < done {
+			// The match before this one took the space.
+			from, text, fit = at, h.Replace, Result{}
+		}
+		after.WriteString(file[done:from] + text)
+		if done, operators = at+len(h.Search), append(operators, fit.Operators...); after.Len() > limitFile {
+			break
+		}
+	}
+	return edited(after.String()+file[done:], operators...)
 }
 
 // alreadyAdded reports whether the hunk only adds text around its match, and that text is there already.

@@ -23,26 +23,24 @@ var languages = []struct {
 }{
 	{"go", []string{".go"}, regexp.MustCompile(`(?m)^package \w+\s*(?://.*)?$`), parsesAsGo},
 	{"json", []string{".json"}, regexp.MustCompile(`^\s*[{\[]`), func(text string) bool { return json.Valid([]byte(text)) }},
-	{"yaml", []string{".yaml", ".yml"}, regexp.MustCompile(`^(?:(?:[\w.-]+:(?: [^=\n]*|\r?)|[ #-].*|\r?)(?:\n|$))+$`), parsesAsYAML},
+	{"yaml", []string{".yaml", ".yml"}, regexp.MustCompile(`^(?:(?:#.*|\r?)\n)*(?:(?:[\w.-]+:(?: [^=\n]*|\r?)|-.*)(?:\n|$)(?:(?:[ #].*|\r?)(?:\n|$))*)+$`), parsesAsYAML},
 }
 
-// brokenLanguage names the language of a file that parsed before the edit and does not after it.
-func brokenLanguage(name, before string, after Result) string {
-	if !after.applied() || before == "" {
-		return ""
-	}
+// checkSyntax names a file's language and reports whether it parses after the edit. The language is "" where
+// that shows nothing: there is no parser for the file, or it did not parse before the edit either.
+func checkSyntax(name, before, after string) (language string, parses bool) {
 	const bom = "\ufeff"
-	before = strings.TrimPrefix(before, bom)
+	before, after = strings.TrimPrefix(before, bom), strings.TrimPrefix(after, bom)
 	extension := strings.ToLower(path.Ext(name))
-	for _, language := range languages {
-		if !slices.Contains(language.extensions, extension) && (name != "" || !language.looksLike.MatchString(before)) {
+	for _, l := range languages {
+		if !slices.Contains(l.extensions, extension) && (name != "" || !l.looksLike.MatchString(before)) {
 			continue
 		}
-		if !language.parses(strings.TrimPrefix(after.File, bom)) && language.parses(before) {
-			return language.name
+		if parses = l.parses(after); parses || before != "" && l.parses(before) {
+			return l.name, parses
 		}
 	}
-	return ""
+	return "", false
 }
 
 func parsesAsGo(text string) bool {

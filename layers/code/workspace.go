@@ -93,7 +93,7 @@ func (w *Workspace) observe(run Run, coming []Edit) Result {
 var editorCommands = map[string]role{"view": readTool, "create": writeTool, "str_replace": editTool}
 
 // observeEdit judges an edit that was run, and keeps its effect only where the tool's outcome agrees with the verdict.
-func (w *Workspace) observeEdit(args arguments, run Run, checkSyntax bool) Result {
+func (w *Workspace) observeEdit(args arguments, run Run, withSyntax bool) Result {
 	all, failed := args.edits(), run.Failed
 	if len(all) == 0 {
 		w.markOutdated(args.path())
@@ -101,7 +101,7 @@ func (w *Workspace) observeEdit(args arguments, run Run, checkSyntax bool) Resul
 	}
 	var worst Result
 	for _, edit := range all {
-		result, known := w.check(edit, checkSyntax)
+		result, known := w.check(edit, withSyntax)
 		absent := result.Reason == reasonNoMatch || result.Reason == reasonAlreadyApplied && !strings.Contains(known.text, edit.Hunks[0].Search)
 		if absent && !failed && !run.NoResult {
 			// The tool found the text, so it saw another file than the one that was shown.
@@ -163,23 +163,28 @@ func (w *Workspace) Check(all []Edit) Result {
 	return worst
 }
 
-// worse keeps the worse verdict, and notes if either could not be checked.
+// worse keeps the worse verdict, and notes what could not be checked of either.
 func worse(a, b Result) Result {
 	if b.Verdict.Worse(a.Verdict) {
 		a, b = b, a
 	}
-	if b.Verdict == layers.Unchecked && a.Verdict.Judged() && len(a.Skipped) == 0 {
-		a.Skipped = []string{"files"}
+	if b.Verdict == layers.Unchecked {
+		b.Skipped = []string{skippedFiles}
+	}
+	for _, skipped := range b.Skipped {
+		if a.Verdict.Judged() && !slices.Contains(a.Skipped, skipped) {
+			a.Skipped = append(a.Skipped, skipped)
+		}
 	}
 	return a
 }
 
-func (w *Workspace) check(edit Edit, checkSyntax bool) (Result, *file) {
+func (w *Workspace) check(edit Edit, withSyntax bool) (Result, *file) {
 	known, reason := w.find(edit.Path)
 	switch {
 	case known == nil:
 		return notApplied(layers.Unchecked, reasonNotShown), nil
-	case reason == "" && checkSyntax:
+	case reason == "" && withSyntax:
 		return Check(known.text, edit), known
 	case reason == "":
 		return apply(known.text, edit.Hunks), known
@@ -193,7 +198,7 @@ func (w *Workspace) check(edit Edit, checkSyntax bool) (Result, *file) {
 	if result.Verdict != layers.OK {
 		return notApplied(layers.Unchecked, reason), known
 	}
-	result.Skipped = []string{"whole-file"}
+	result.Skipped = []string{skippedWholeFile, skippedSyntax}
 	return result, known
 }
 

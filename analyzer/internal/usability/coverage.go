@@ -86,6 +86,7 @@ const wholeConversations = "record a conversation id and input messages, and kee
 // remedies says what to change for the reasons and skipped checks that do not depend on the dialect.
 var remedies = map[string]string{
 	"schema":               "record the schema, or supply it under schemas in the configuration",
+	"syntax":               "have the edit tool parse its result: spanmend parses only whole Go, JSON and YAML files",
 	"gap":                  wholeConversations,
 	"history-incomplete":   wholeConversations,
 	"impossible-times":     "record each span's start and end in Unix nanoseconds",
