@@ -43,7 +43,7 @@ func (r *Reader) readClaudeCode() {
 	case ModelCall:
 		rec.Provider, rec.RequestModel = cmp.Or(rec.Provider, ProviderAnthropic), cmp.Or(rec.RequestModel, a.text("model"))
 		r.setResponseID(a.text("request_id"))
-		rec.Finish = cmp.Or(rec.Finish, FinishOf(a.text("stop_reason")))
+		r.noteFinish(FinishOf(a.text("stop_reason")))
 		if a.has("input_tokens", "output_tokens") {
 			r.counters = counters{
 				input: a.count("input_tokens"), output: a.count("output_tokens"),

@@ -63,7 +63,7 @@ func (r *Reader) readVercelLegacy() {
 		rec.ResponseID = "" // The SDK made it up, so a duplicate span of this call would not share it.
 	}
 	rec.MaxTokens = rec.MaxTokens.Or(a.count("ai.settings.maxOutputTokens", "ai.settings.maxTokens"))
-	rec.Finish = cmp.Or(rec.Finish, FinishOf(a.text("ai.response.finishReason")))
+	r.noteFinish(FinishOf(a.text("ai.response.finishReason")))
 	rec.Request.WantsJSON = rec.Request.WantsJSON || strings.Contains(id, "Object")
 	if output := a.text("ai.settings.output"); output == "array" || output == "enum" {
 		rec.Request.OutputSchema = "" // The model is asked for a wrapper around what ai.schema may describe.

@@ -28,12 +28,14 @@ type parsedMessage struct {
 type partSummary struct {
 	calls, results          int
 	hasSignature, compacted bool
+	foundTools              []*ToolSet
 }
 
 func (s *partSummary) include(other *partSummary) {
 	s.calls, s.results = s.calls+other.calls, s.results+other.results
 	s.hasSignature = s.hasSignature || other.hasSignature
 	s.compacted = s.compacted || other.compacted
+	s.foundTools = append(s.foundTools, other.foundTools...)
 }
 
 func parseMessage(r *Reader, v rawjson.Value) parsedMessage {
@@ -41,7 +43,9 @@ func parseMessage(r *Reader, v rawjson.Value) parsedMessage {
 	if d.addMessage(v); v.Kind() < rawjson.String {
 		d.noteLoss(Unreadable)
 	}
-	return r.finishMessage(&d)
+	p := r.finishMessage(&d)
+	p.foundTools = foundTools(r, v)
+	return p
 }
 
 // finishMessage checks a draft for redaction, splits off its tool results and hashes it.
@@ -217,7 +221,7 @@ func (r *Reader) setHistory(h *history) {
 		leading++
 	}
 	request.Messages, request.MessagesLoss = slices.Clip(h.messages[leading:]), h.loss
-	request.Compacted = request.Compacted || h.compacted
+	request.Compacted, request.FoundTools = request.Compacted || h.compacted, h.foundTools
 	if h.loss != "" {
 		request.Messages = nil
 	}

@@ -170,9 +170,7 @@ func (r *Reader) anyRedacted(parts []Part) bool {
 // setReply takes d as the reply, unless a copy at least as good was read.
 func (r *Reader) setReply(d *draft) {
 	rec := &r.record
-	if rec.Finish == "" {
-		rec.Finish = FinishOf(d.finish)
-	}
+	r.noteFinish(FinishOf(d.finish))
 	if r.anyRedacted(d.parts) || slices.ContainsFunc(d.parts, r.isRedactedJSON) {
 		d.noteLoss(Redacted)
 	}
@@ -258,6 +256,9 @@ func (d *draft) addChoice(v rawjson.Value) {
 		return
 	}
 	d.finish = v.Any("finish_reason", "finishReason").Str()
+	if native := unwrap(v, "provider_specific_fields").Get("native_finish_reason").Str(); FinishOf(native) == FinishMalformedCall {
+		d.finish = native // OpenRouter and LiteLLM keep the provider's own word here.
+	}
 	message := unwrap(v, "message")
 	if content := v.Get("content"); content.Get("parts").Set() {
 		message = content // A Gemini candidate.

@@ -1,10 +1,6 @@
 package genai
 
-import (
-	"strings"
-
-	"github.com/spanmend/spanmend/internal/span"
-)
+import "strings"
 
 // ProviderAnthropic is a Record's Provider for Anthropic's own API.
 const ProviderAnthropic = "anthropic"
@@ -45,45 +41,4 @@ func providerName(recorded string) string {
 		}
 	}
 	return lower
-}
-
-var finishes = map[string]Finish{
-	"": "", "unknown": "", "null": "", "none": "", "finish_reason_unspecified": "",
-
-	"stop": FinishStop, "end_turn": FinishStop, "stop_sequence": FinishStop, "completed": FinishStop,
-	"complete": FinishStop, "eos": FinishStop, "eos_token": FinishStop,
-
-	"tool_calls": FinishToolCalls, "tool_call": FinishToolCalls, "tool_use": FinishToolCalls, "function_call": FinishToolCalls,
-
-	"length": FinishLength, "max_tokens": FinishLength, "max_output_tokens": FinishLength, "model_length": FinishLength,
-	"model_context_window_exceeded": FinishLength,
-
-	"content_filter": FinishFiltered, "content_filtered": FinishFiltered, "refusal": FinishFiltered, "safety": FinishFiltered,
-	"recitation": FinishFiltered, "blocklist": FinishFiltered, "prohibited_content": FinishFiltered, "spii": FinishFiltered,
-	"guardrail_intervened": FinishFiltered,
-
-	"cancelled": FinishCancelled, "canceled": FinishCancelled, "abort": FinishCancelled, "aborted": FinishCancelled,
-
-	"error": FinishError, "failed": FinishError, "malformed_function_call": FinishError,
-}
-
-// FinishOf normalises a finish reason in any provider's words.
-func FinishOf(recorded string) Finish {
-	finish, ok := finishes[recorded]
-	if !ok {
-		name := strings.ReplaceAll(strings.ToLower(recorded), "-", "_")
-		if finish, ok = finishes[strings.TrimPrefix(name, "finishreason.")]; !ok {
-			return FinishOther
-		}
-	}
-	return finish
-}
-
-// firstFinish reads the first of a list of finish reasons, which some instrumentations record as JSON text or as one word.
-func firstFinish(v *span.Value) Finish {
-	if len(v.Items) > 0 {
-		return FinishOf(v.Items[0].Value.Str)
-	}
-	first, _, _ := strings.Cut(v.Str, ",")
-	return FinishOf(strings.Trim(first, `[]()"' `))
 }

@@ -167,7 +167,7 @@ func (d *draft) addCall(v rawjson.Value) {
 	d.continuesReply = d.continuesReply || len(d.parts) == 0 && v.Get("call_id").Set()
 	d.parts = append(d.parts, Part{
 		Type: PartToolCall, Name: function.Any("name", "toolName").Str(), ID: v.Any(callIDKeys...).Text(),
-		Text: text, Signature: signatureOf(v),
+		Text: text, Signature: signatureOf(v), Group: v.Any("namespace", "toolset_name").Str(),
 	})
 }
 

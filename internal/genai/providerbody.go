@@ -207,10 +207,8 @@ func (r *Reader) readResponseMetadata(v rawjson.Value) {
 	r.setResponseID(v.Any("id", "responseId", "response_id").Str())
 	rec.ResponseModel = cmp.Or(v.Any("model", "model_name", "modelVersion", "model_version").Str(), rec.ResponseModel)
 	r.readResponseUsage(v.Any("usage", "token_usage", "usageMetadata", "usage_metadata"))
-	if rec.Finish == "" {
-		reason := v.Get("incomplete_details").Get("reason").Str()
-		rec.Finish = FinishOf(cmp.Or(reason, v.Any("finish_reason", "stop_reason", "stopReason", "status").Str()))
-	}
+	reason := v.Get("incomplete_details").Get("reason").Str()
+	r.noteFinish(FinishOf(cmp.Or(reason, v.Any("finish_reason", "finishReason", "stop_reason", "stopReason", "status", "error_code").Str())))
 }
 
 // readGeneration reads LangChain's result, which holds the provider's id, model and usage in its message's metadata.

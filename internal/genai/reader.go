@@ -163,6 +163,9 @@ func (r *Reader) readFailure() {
 			break
 		}
 	}
+	if rec.Kind == ModelCall && (malformedCall.MatchString(rec.ErrorType) || malformedCall.MatchString(rec.ErrorText)) {
+		rec.Finish = FinishMalformedCall
+	}
 	errorType := rec.ErrorType[strings.LastIndexByte(rec.ErrorType, '.')+1:]
 	rec.Cancelled = rec.Finish == FinishCancelled || cancellations[strings.ToLower(errorType)] ||
 		rec.Kind == ModelCall && cancellations[strings.ToLower(strings.TrimSuffix(rec.ErrorText, "."))]

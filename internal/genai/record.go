@@ -33,6 +33,8 @@ const (
 	FinishCancelled Finish = "cancelled"
 	FinishError     Finish = "error"
 	FinishOther     Finish = "other"
+	// FinishMalformedCall says that the model attempted a tool call which the provider found invalid.
+	FinishMalformedCall Finish = "malformed_tool_call"
 )
 
 // A Loss says why a piece of content cannot be trusted. The zero Loss means
@@ -119,8 +121,10 @@ type Request struct {
 	System     Text
 	SystemLoss Loss
 	// Tools is nil when no tool list was recorded whole.
-	Tools        *ToolSet
-	ToolsLoss    Loss
+	Tools     *ToolSet
+	ToolsLoss Loss
+	// FoundTools has the tools that the history adds to Tools, as the result of a search for tools does.
+	FoundTools   []*ToolSet
 	Messages     []*Message
 	MessagesLoss Loss
 	// WantsJSON is true if structured output was asked for. OutputSchema is its JSON Schema, if recorded.
@@ -150,11 +154,15 @@ type Text struct {
 type ToolSet struct {
 	Tools []Tool
 	Hash  uint64
+	// Partial is true if the model may have had tools that the list does not name.
+	Partial bool
 }
 
 // A Tool is one tool's definition.
 type Tool struct {
 	Name string
+	// Group is the namespace that holds the tool, if one does.
+	Group string
 	// Schema is the JSON Schema of its arguments, or "" if that was not recorded.
 	Schema string
 	// Definition is the whole definition as recorded.
@@ -202,6 +210,8 @@ type Part struct {
 	Text string
 	// Name is the tool's name, and ID the id that joins a call to its result. Either may be missing.
 	Name, ID string
+	// Group is the namespace or toolset that a call names.
+	Group string
 	// Signature signs reasoning, or on Gemini a call. It must never reach any output.
 	Signature string
 	// Failed marks a tool result that is flagged as an error.

@@ -19,49 +19,61 @@ func ParseTools(text string) *ToolSet {
 // parseTools returns nil if v is not a list of tool definitions.
 func parseTools(r *Reader, v rawjson.Value) *ToolSet {
 	set := &ToolSet{}
-	if v.Kind() != rawjson.Array || !set.add(r, v) {
+	if v.Kind() != rawjson.Array || !set.add(r, v, "") {
 		return nil
 	}
 	return set
 }
 
-// add adds a definition, a list of them or the JSON text of one, and reports whether it could.
-func (s *ToolSet) add(r *Reader, v rawjson.Value) bool {
-	if group := v.Any("functionDeclarations", "function_declarations"); group.Set() {
-		v = group
+// declarationKeys hold the functions of one of Gemini's entries.
+var declarationKeys = []string{"functionDeclarations", "function_declarations"}
+
+// add adds a definition, a group or list of them or the JSON text of one, and reports whether it could.
+func (s *ToolSet) add(r *Reader, v rawjson.Value, group string) bool {
+	if functions := v.Any(declarationKeys...); functions.Set() {
+		s.Partial, v = s.Partial || hasUnknownKey(v), functions
 	}
 	switch v.Kind() {
 	case rawjson.Array:
 		for element := range v.Elements() {
-			if !s.add(r, element) {
+			if !s.add(r, element, group) {
 				return false
 			}
 		}
 		return true
 	case rawjson.String:
 		inner, err := r.json.Parse(v.Str())
-		return err == nil && inner.Kind() == rawjson.Object && s.add(r, inner)
+		return err == nil && inner.Kind() == rawjson.Object && s.add(r, inner, group)
 	case rawjson.Object:
-		function := unwrap(v, "function", "toolSpec", "custom")
-		schema := function.Any("parameters", "input_schema", "inputSchema", "parameters_json_schema", "parametersJsonSchema")
-		// A provider's own tool has only a type, or only a key.
-		name := cmp.Or(function.Get("name").Str(), v.Get("type").Str())
-		text := r.schemaText(unwrap(schema, "json", "jsonSchema"))
-		if !schema.Set() && v.Get("type").Str() == "custom" {
-			text = `{"type":"string"}` // OpenAI's custom tools take free text.
+		if members := v.Get("tools"); members.Head().Kind() == rawjson.Object {
+			// Only a namespace is known to list all of its members.
+			s.Partial = s.Partial || v.Get("type").Str() != "namespace" || v.Get("defer_loading").True()
+			s.mix(textOf(withoutCacheMarker(v)))
+			return s.add(r, members, v.Get("name").Str())
 		}
-		if !v.Get("cachePoint").Set() {
-			s.append(name, text, withoutCacheMarker(v))
-		}
-		return !r.masks.isPlaceholder(name) && name != "function"
+		return v.Get("cachePoint").Set() || s.addTool(r, v, group)
 	}
 	return false
 }
 
-func (s *ToolSet) append(name, schema, definition string) {
-	tool := Tool{Name: name, Schema: schema, Definition: textOf(definition)}
-	s.Tools = append(s.Tools, tool)
-	s.Hash = (bits.RotateLeft64(s.Hash, 27) ^ tool.Definition.Hash) * 0x9e3779b97f4a7c15
+func (s *ToolSet) addTool(r *Reader, v rawjson.Value, group string) bool {
+	function := unwrap(v, "function", "toolSpec", "custom")
+	schema := function.Any("parameters", "input_schema", "inputSchema", "parameters_json_schema", "parametersJsonSchema")
+	tool := Tool{
+		// A provider's own tool has only a type, or only a key.
+		Name: cmp.Or(function.Get("name").Str(), v.Get("type").Str()), Group: group,
+		Schema: r.schemaText(unwrap(schema, "json", "jsonSchema")), Definition: textOf(withoutCacheMarker(v)),
+	}
+	if !schema.Set() && v.Get("type").Str() == "custom" {
+		tool.Schema = `{"type":"string"}` // OpenAI's custom tools take free text.
+	}
+	s.Tools, s.Partial = append(s.Tools, tool), s.Partial || hidesTools(v, function, schema.Set())
+	s.mix(tool.Definition)
+	return !r.masks.isPlaceholder(tool.Name) && tool.Name != "function"
+}
+
+func (s *ToolSet) mix(definition Text) {
+	s.Hash = (bits.RotateLeft64(s.Hash, 27) ^ definition.Hash) * 0x9e3779b97f4a7c15
 }
 
 // geminiTypes turns the type names of Gemini's schemas into JSON Schema's.

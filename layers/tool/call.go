@@ -114,19 +114,18 @@ func judgeLeaked(call *leak.Call, tools *Set, config Config) judgement {
 
 // resolveTool finds the tool that name stands for, or refuses the call.
 func (j *judgement) resolveTool(name string, tools *Set) bool {
-	if tools == nil && strings.TrimSpace(name) != "" {
-		j.call.Name = strings.Clone(name)
-		if identifier.MatchString(name) {
-			j.tool = j.call.Name
-		}
-		return true
-	}
 	var tool Definition
 	var matches int
 	if tools != nil {
 		tool, matches = tools.resolve(name)
 	}
 	switch {
+	case matches == 0 && (tools == nil || tools.partial) && strings.TrimSpace(name) != "":
+		j.call.Name = strings.Clone(name)
+		if identifier.MatchString(name) {
+			j.tool = j.call.Name
+		}
+		return true
 	case matches == 0:
 		j.Refuse(layers.Rejected, reasonUnknownTool)
 		return false

@@ -19,6 +19,8 @@ type Definition struct {
 // A Set is the tools on offer. It is safe for concurrent use. A nil *Set means that no tool list is known.
 type Set struct {
 	byName map[string]Definition
+	// partial is true if the model may have had other tools too.
+	partial bool
 	// index is built when a name first fails to match.
 	index func() nameIndex
 }
@@ -52,6 +54,14 @@ func NewSet(tools []Definition) *Set {
 	return set
 }
 
+// NewPartialSet is NewSet for a list that may be incomplete, as where tools are loaded by a search. A call of a
+// tool that is not in it is judged as if no list were known: its syntax is checked, and its schema is skipped.
+func NewPartialSet(tools []Definition) *Set {
+	set := NewSet(tools)
+	set.partial = true
+	return set
+}
+
 // limitName is the length in bytes past which a name must match exactly.
 const limitName = 256
 
@@ -60,6 +70,8 @@ var (
 	// straySuffix is what servers leave on a name: Kimi's call number, a Harmony token, or brackets.
 	straySuffix = regexp.MustCompile(`(:\d+|<\|.*|\(\))$`)
 	identifier  = regexp.MustCompile(`^[\w.:/-]{1,64}$`)
+	// validName is what providers accept as a tool's name.
+	validName = regexp.MustCompile(`^[\w-]+$`)
 )
 
 func foldName(name string) string { return schema.FoldName(namespaceEnd.ReplaceAllString(name, "_")) }
@@ -78,7 +90,8 @@ func (s *Set) resolve(name string) (tool Definition, matches int) {
 	if tool, ok := s.byName[name]; ok {
 		return tool, 1
 	}
-	if len(name) > limitName {
+	// In a partial set, a valid name that resembles a listed one may be that of another tool.
+	if len(name) > limitName || s.partial && validName.MatchString(name) {
 		return tool, 0
 	}
 	name = straySuffix.ReplaceAllString(strings.TrimSpace(name), "")

@@ -23,6 +23,8 @@ const (
 	operatorMatchName      = "match_name"
 	operatorEmptyArguments = "empty_arguments"
 
+	// ReasonMalformed is the reason of a Reply that is Malformed.
+	ReasonMalformed   = "malformed-call"
 	reasonUnknownTool = "unknown-tool"
 
 	factCalls       = "calls"
@@ -38,6 +40,9 @@ type Reply struct {
 	Text, Reasoning string
 	// Cut is true if the reply ended at the token limit.
 	Cut bool
+	// Malformed is true if the provider reports that the model attempted an invalid call, as with Gemini's
+	// MALFORMED_FUNCTION_CALL. Such a reply is rejected whatever it holds, since that call is withheld or in doubt.
+	Malformed bool
 }
 
 // A RawCall is a call with its arguments as the model wrote them.
@@ -67,6 +72,9 @@ type Result struct {
 
 // Check judges the calls in reply against the tools on offer.
 func Check(reply Reply, tools *Set, config Config) Result {
+	if reply.Malformed {
+		return Result{Result: layers.Result{Verdict: layers.Rejected, Reason: ReasonMalformed}, Asked: len(reply.Calls)}
+	}
 	var all summary
 	if len(reply.Calls) > leak.LimitCalls {
 		all.add(refused(lenient.TooLarge))

@@ -29,6 +29,11 @@ var lines = []struct{ members, want string }{
 	{`"layer":"tool","tools":[{"name":"f","parameters":` + schema + `}],"call":{"name":"f","arguments":"{\"n\":12345678901234567890}"}`, "ok  " + called},
 	{`"layer":"tool","tools":[{"name":"f","input_schema":` + schema + `}],"call":{"name":"f","input":{"n":12345678901234567890}}`, "ok  " + called},
 	{`"layer":"tool","tools":[{"type":"function","function":{"name":"f","parameters":` + schema + `}}],"calls":[{"function":{"name":"f","arguments":{}}}]`, "rejected schema null"},
+	{`"layer":"tool","finish_reason":"MALFORMED_FUNCTION_CALL"`, "rejected malformed-call null"},
+	{`"layer":"tool","finish_reason":"malformed_tool_use","call":{"name":"f","input":{}}`, "rejected malformed-call null"},
+	{`"layer":"tool","tools":[{"type":"namespace","name":"a","tools":[{"name":"f","parameters":` + schema + `}]},{"name":"f","parameters":{}}],` +
+		`"call":{"name":"f","namespace":"a","arguments":{}}`, "rejected schema null"},
+	{`"layer":"tool","tools":[{"type":"mcp_toolset"}],"call":{"name":"g","input":{}}`, `ok  [{"name":"g","arguments":{}}]`},
 	{`"layer":"tool","tools":[],"text":"Hello."`, "ok  []"},
 	{`"layer":"output","schema":` + schema + `,"text":"{\"n\":\"7\"}"`, `repaired  {"n":7}`},
 	{`"layer":"output","text":"{\"n\":7","finish_reason":"MAX_TOKENS"`, "rejected truncated null"},

@@ -42,11 +42,15 @@ type finish struct {
 
 func (f finish) cut() bool { return genai.FinishOf(f.FinishReason) == genai.FinishLength }
 
+func (f finish) malformed() bool { return genai.FinishOf(f.FinishReason) == genai.FinishMalformedCall }
+
 // A call is a tool call in the plain shape, or in OpenAI's or Anthropic's.
 type call struct {
 	Name             string
 	Arguments, Input jsonText
 	Function         *call
+	Namespace        string
+	Toolset          string `json:"toolset_name"`
 }
 
 type toolInput struct {
@@ -58,8 +62,17 @@ type toolInput struct {
 }
 
 func (c *checker) checkTool(in *toolInput) (layers.Result, any, error) {
-	if in.Call == nil && in.Calls == nil && in.Text == nil && in.Reasoning == nil {
+	reply := tool.Reply{Text: textOf(in.Text), Reasoning: textOf(in.Reasoning), Cut: in.cut(), Malformed: in.malformed()}
+	if in.Call == nil && in.Calls == nil && in.Text == nil && in.Reasoning == nil && !reply.Malformed {
 		return badInput(errors.New("give call, or text and reasoning"))
+	}
+	var groups []string
+	for _, asked := range append([]*call{in.Call}, in.Calls...) {
+		if asked != nil {
+			groups = append(groups, cmp.Or(asked.Namespace, asked.Toolset))
+			asked = cmp.Or(asked.Function, asked)
+			reply.Calls = append(reply.Calls, tool.RawCall{Name: asked.Name, Arguments: string(cmp.Or(asked.Arguments, asked.Input))})
+		}
 	}
 	var offered *tool.Set
 	if in.Tools != "" {
@@ -67,18 +80,7 @@ func (c *checker) checkTool(in *toolInput) (layers.Result, any, error) {
 		if set == nil {
 			return badInput(errors.New("tools must be a list of tool definitions"))
 		}
-		var definitions []tool.Definition
-		for _, t := range set.Tools {
-			definitions = append(definitions, tool.Definition{Name: t.Name, Schema: t.Schema})
-		}
-		offered = tool.NewSet(definitions)
-	}
-	reply := tool.Reply{Text: textOf(in.Text), Reasoning: textOf(in.Reasoning), Cut: in.cut()}
-	for _, asked := range append([]*call{in.Call}, in.Calls...) {
-		if asked != nil {
-			asked = cmp.Or(asked.Function, asked)
-			reply.Calls = append(reply.Calls, tool.RawCall{Name: asked.Name, Arguments: string(cmp.Or(asked.Arguments, asked.Input))})
-		}
+		offered = passes.NewToolSet(genai.Callable(set, nil, groups))
 	}
 	result := tool.Check(reply, offered, c.config.Tool.Settings)
 	result.Verdict = cmp.Or(result.Verdict, layers.OK)

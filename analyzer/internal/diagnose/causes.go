@@ -22,6 +22,7 @@ const (
 	reasonEnumNotOffered Cause = "enum-not-in-prompt"
 	reasonReplayed       Cause = "replayed-request"
 	reasonLeakedCall     Cause = "call-in-text"
+	reasonMalformedCall  Cause = "malformed-call"
 	reasonCut            Cause = "cut-at-max-tokens"
 	reasonUnstablePrefix Cause = "unstable-cache-prefix"
 	reasonSignature      Cause = "dropped-signature"
@@ -47,6 +48,7 @@ var suggestions = map[Cause]string{
 	reasonEnumNotOffered: "The model has to guess the labels. Build the prompt's list of values from the schema, so that it names them all.",
 	reasonReplayed:       "The same request keeps failing in the same way. Cap the retries, and change the request or give up on a failure that repeats.",
 	reasonLeakedCall:     "The server returns calls as text. Switch on its tool parser for this model's format, or recover them with layers/tool.",
+	reasonMalformedCall:  "The provider could not use the model's call. Retry on this finish reason, simplify the tools' schemas, and check that the prompt names only tools on offer.",
 	reasonCut:            "Raise max_tokens, allowing for reasoning, or ask for less at a time. Check the finish reason before using a reply.",
 	reasonUnstablePrefix: "Keep tools and the system prompt byte-identical and only append to the history. Put clocks and ids in the last message.",
 	reasonSignature:      "Store the model's reasoning blocks as they came, signatures included, and send them back unchanged and in order.",
@@ -101,6 +103,8 @@ func kindOfVerdict(v *tables.Verdict, call *tables.Call) Kind {
 	switch {
 	case v.Reason == tool.ReasonStorm:
 		kind.Cause, kind.Detail = reasonStorm, v.Tool
+	case v.Reason == tool.ReasonMalformed:
+		kind.Cause, kind.Detail = reasonMalformedCall, v.Model
 	case call != nil && call.Finish == genai.FinishLength && v.Verdict == layers.Rejected && passes.JudgesReply(v.Layer):
 		kind.Cause, kind.Detail = reasonCut, ""
 	case slices.Contains(v.Operators, tool.OperatorScavenge):

@@ -11,7 +11,7 @@ import (
 // outcome says what became of a call, and whether an unusable reply has a repair that can be used.
 func outcome(d *digest.Digest) (result tables.Outcome, repairable bool) {
 	worst, repairable := replyVerdict(d)
-	cutShort := d.Call.Finish == genai.FinishLength || d.Call.Finish == genai.FinishFiltered
+	cutShort := d.Call.Finish == genai.FinishLength || d.Call.Finish == genai.FinishFiltered || d.Call.Finish == genai.FinishError
 	switch {
 	case d.Cancelled:
 		return tables.Cancelled, false

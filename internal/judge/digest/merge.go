@@ -137,10 +137,13 @@ func mergeCalls(main, other *Call) *Call {
 	}
 	merged := *main
 	merged.ResponseID, merged.Finish = cmp.Or(main.ResponseID, other.ResponseID), cmp.Or(main.Finish, other.Finish)
+	if other.Finish == genai.FinishMalformedCall {
+		merged.Finish = other.Finish
+	}
 	merged.Prompt, merged.Offered = cmp.Or(main.Prompt, other.Prompt), cmp.Or(main.Offered, other.Offered)
 	merged.MaxTokens, merged.ToolCalls = main.MaxTokens.Larger(other.MaxTokens), max(main.ToolCalls, other.ToolCalls)
 	merged.Flags |= other.Flags &^ (EmptyReply | AnnouncedStep)
-	if merged.ToolCalls > 0 {
+	if merged.ToolCalls > 0 || merged.Finish == genai.FinishMalformedCall {
 		merged.Flags &^= EmptyReply | AnnouncedStep
 	}
 	theirs := Counters(&other.Usage)

@@ -28,7 +28,7 @@ func (s *Span) Flags() (flags digest.Flags) {
 			flags |= flag
 		}
 	}
-	callsNothing := s.ReplyLoss == "" && call.ToolCalls == 0
+	callsNothing := s.ReplyLoss == "" && call.ToolCalls == 0 && call.Finish != genai.FinishMalformedCall
 	set(digest.EmptyReply, callsNothing && strings.TrimSpace(s.Reply.Text) == "" && !has(genai.PartOther))
 	set(digest.AnnouncedStep, callsNothing && !s.Reply.Cut && !s.Digest.Cancelled && s.OffersTools() && announces(s.Reply.Text))
 	set(digest.Reasoned, has(genai.PartReasoning) || call.Usage.Reasoning.Value() > 0)

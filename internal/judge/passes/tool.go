@@ -31,6 +31,10 @@ func (c *toolPass) Check(s *pass.Span) digest.Finding {
 	if s.Record.Kind != genai.ModelCall {
 		return digest.Finding{}
 	}
+	if s.Record.Finish == genai.FinishMalformedCall {
+		// The finish reason is evidence enough, so this needs no content.
+		return digest.Finding{Result: tool.Check(tool.Reply{Calls: s.Reply.Calls, Malformed: true}, nil, c.config).Result}
+	}
 	if s.ReplyLoss != "" {
 		if mayCallTools(s) {
 			return digest.Finding{Result: digest.Unchecked(s.ReplyLoss)}

@@ -22,76 +22,79 @@ func (t *toolSets) Size() int { return t.bytes }
 
 // toolSet returns the tools on offer, with the schemas that the configuration supplies. It is nil if neither names any.
 func toolSet(s *pass.Span) *tool.Set {
-	offered := s.Record.Request.Tools
+	request := &s.Record.Request
 	schemas := s.Supplied(func(schemas *pass.Schemas) bool { return len(schemas.Tools) > 0 })
-	if offered == nil && schemas == nil {
+	if request.Tools == nil && request.FoundTools == nil && schemas == nil {
 		return nil
 	}
-	var key uint64
-	var supplied []tool.Definition
-	if schemas != nil {
-		key, supplied = uint64(schemas.Index+1), schemas.Tools
-	}
-	var called []string
-	if offered != nil {
-		key = digest.Mix(key, offered.Hash)
-	} else if !schemas.AllTools {
-		// The configuration may name only some tools, so any other that is called is taken as known.
-		called = calledNames(s)
-		for _, name := range called {
-			key = digest.Mix(key, digest.Hash(name))
-		}
-	}
+	groups := calledGroups(&s.Record.Reply)
+	key := toolSetKey(request, schemas, groups)
 	cache := timeline.Keep(s.Caches, func() *toolSets { return &toolSets{byKey: map[uint64]*tool.Set{}} })
 	if set := cache.byKey[key]; set != nil {
 		return set
 	}
-	definitions := define(offered, supplied, called)
-	for i, d := range definitions {
-		definitions[i] = tool.Definition{Name: strings.Clone(d.Name), Schema: strings.Clone(d.Schema)}
-		cache.bytes += digest.EntryBytes + len(d.Name) + len(d.Schema)
+	tools, partial := genai.Callable(request.Tools, request.FoundTools, groups)
+	if schemas != nil {
+		tools = withSupplied(tools, schemas.Tools, partial)
+		partial = partial && (request.Tools != nil || !schemas.AllTools)
 	}
-	cache.byKey[key] = tool.NewSet(definitions)
+	for _, t := range tools {
+		cache.bytes += digest.EntryBytes + len(t.Name) + len(t.Schema)
+	}
+	cache.byKey[key] = NewToolSet(tools, partial)
 	return cache.byKey[key]
 }
 
-// calledNames returns the names of the reply's calls, those that were left in its text included.
-func calledNames(s *pass.Span) (names []string) {
-	for _, call := range s.Calls {
-		names = append(names, call.Name)
+// NewToolSet returns the tool layer's set for what genai.Callable returned. It shares no memory with the tools.
+func NewToolSet(tools []genai.Tool, partial bool) *tool.Set {
+	definitions := make([]tool.Definition, len(tools))
+	for i, t := range tools {
+		definitions[i] = tool.Definition{Name: strings.Clone(t.Name), Schema: strings.Clone(t.Schema)}
 	}
-	if len(names) > 0 {
-		return names
+	if partial {
+		return tool.NewPartialSet(definitions)
 	}
-	leaked := tool.Check(s.Reply, nil, tool.Config{})
-	for _, call := range leaked.Calls {
-		names = append(names, call.Name)
-	}
-	if leaked.Tool != "" {
-		names = append(names, leaked.Tool)
-	}
-	return names
+	return tool.NewSet(definitions)
 }
 
-// define lists the tools that were offered or, if that is unknown, those that are supplied or called.
-func define(offered *genai.ToolSet, supplied []tool.Definition, called []string) (definitions []tool.Definition) {
-	schemaOf := func(name string) string {
-		if at := slices.IndexFunc(supplied, func(d tool.Definition) bool { return d.Name == name }); at >= 0 {
-			return supplied[at].Schema
+// calledGroups returns the distinct groups that a reply's calls name, or nil if none names one.
+func calledGroups(reply *genai.Message) (groups []string) {
+	if !slices.ContainsFunc(reply.Parts, func(p genai.Part) bool { return p.Group != "" }) {
+		return nil
+	}
+	for i := range reply.Parts {
+		if part := &reply.Parts[i]; part.Type == genai.PartToolCall {
+			groups = append(groups, part.Group)
 		}
-		return ""
 	}
-	if offered == nil {
-		slices.Sort(called)
-		for _, name := range slices.Compact(called) {
-			if schemaOf(name) == "" {
-				definitions = append(definitions, tool.Definition{Name: name})
-			}
+	slices.Sort(groups)
+	return slices.Compact(groups)
+}
+
+func toolSetKey(request *genai.Request, schemas *pass.Schemas, groups []string) (key uint64) {
+	if schemas != nil {
+		key = uint64(schemas.Index + 1)
+	}
+	if request.Tools != nil {
+		key = digest.Mix(key, request.Tools.Hash+1)
+	}
+	for _, found := range request.FoundTools {
+		key = digest.Mix(key, found.Hash+2)
+	}
+	for _, group := range groups {
+		key = digest.Mix(key, digest.Hash(group))
+	}
+	return key
+}
+
+// withSupplied gives a supplied schema to each tool that has none. A partial list also gains the supplied tools that it lacks.
+func withSupplied(tools []genai.Tool, supplied []tool.Definition, partial bool) []genai.Tool {
+	for _, d := range supplied {
+		if at := slices.IndexFunc(tools, func(t genai.Tool) bool { return t.Name == d.Name }); at >= 0 {
+			tools[at].Schema = cmp.Or(tools[at].Schema, d.Schema)
+		} else if partial {
+			tools = append(tools, genai.Tool{Name: d.Name, Schema: d.Schema})
 		}
-		return append(definitions, supplied...)
 	}
-	for _, t := range offered.Tools {
-		definitions = append(definitions, tool.Definition{Name: t.Name, Schema: cmp.Or(t.Schema, schemaOf(t.Name))})
-	}
-	return definitions
+	return tools
 }
