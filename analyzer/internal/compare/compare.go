@@ -9,7 +9,8 @@
 //  2. arm.go sums each arm, at the same prices.
 //  3. facets.go says whether the arms differ in version, model, prompt or tools.
 //  4. differences.go tests every metric, with the run or the paired task as the
-//     unit, and failedruns.go lists the candidate's failures.
+//     unit, dominant.go finds a unit that alone carries a result, and
+//     failedruns.go lists the candidate's failures.
 //  5. warnings.go notes what else differs, such as the mix of tasks or the time.
 //  6. Package gate applies the user's rules to the differences.
 //
@@ -174,7 +175,7 @@ func (r *Result) gateEvidence() gate.Evidence {
 	}
 	changes := map[string]gate.Change{}
 	for name, d := range r.Metrics {
-		changes[name] = gate.Change{Interval: d.change(), Detected: d.detected(), Units: d.N, NotComparable: d.Finding == NotComparable}
+		changes[name] = gate.Change{Interval: d.change(), Detected: d.detected(), Units: d.N, NotComparable: d.Finding == NotComparable, Dominant: d.Dominant.forGate()}
 	}
 	return gate.Evidence{Baseline: &arms[baseline], Candidate: arms[candidate], Changes: changes}
 }

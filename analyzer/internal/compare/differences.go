@@ -41,9 +41,13 @@ type Difference struct {
 	Detectable *float64 `json:"smallest_detectable_effect"`
 	// SameAs names a metric with the same value in every run. The two count as one test.
 	SameAs string `json:"same_as,omitempty"`
+	// Dominant is set if one run or task carries the effect.
+	Dominant *Dominant `json:"carried_by,omitempty"`
 
 	metric metric.Metric
 	sample stats.Sample
+	// names has the conversation or the task of each unit of the sample.
+	names  [2][]string
 	result stats.Result
 }
 
@@ -84,6 +88,7 @@ func (r *Result) testMetrics(tasks []task) {
 			d.SameAs = cmp.Or(like.SameAs, m.SimilarTo)
 		default:
 			d.result = stats.Compare(d.sample, r.Method.Resamples)
+			d.findDominant(r.Method.Resamples)
 			tested, ps = append(tested, d), append(ps, d.result.P)
 		}
 	}
@@ -93,7 +98,7 @@ func (r *Result) testMetrics(tasks []task) {
 	}
 	for _, d := range r.Metrics {
 		if d.SameAs != "" {
-			d.result = r.Metrics[d.SameAs].result
+			d.result, d.Dominant = r.Metrics[d.SameAs].result, r.Metrics[d.SameAs].Dominant
 			d.setFinding(*r.Metrics[d.SameAs].PAdjusted, len(tested))
 		}
 	}
@@ -124,11 +129,7 @@ func (r *Result) sample(m metric.Metric, tasks []task) *Difference {
 	}
 	var units [2][]stats.Ratio
 	for side, arm := range r.arms() {
-		for _, run := range arm.runs {
-			if reading := m.Read(run); reading.Seen > 0 {
-				units[side] = append(units[side], reading.Ratio)
-			}
-		}
+		units[side], d.names[side] = m.Units(arm.runs)
 	}
 	d.N = min(len(units[baseline]), len(units[candidate]))
 	d.sample = stats.Sample{Kind: m.Unit.Kind(), Baseline: units[baseline], Candidate: units[candidate]}
@@ -150,6 +151,7 @@ func (d *Difference) samplePaired(tasks []task) {
 			d.sample.Kind = stats.Share
 		}
 		d.sample.Baseline, d.sample.Candidate = append(d.sample.Baseline, before.Ratio), append(d.sample.Candidate, after.Ratio)
+		d.names[candidate] = append(d.names[candidate], task[candidate][0].tasks[0])
 		for side, mean := range [2]average{before, after} {
 			units[side] += min(mean.seen, 1)
 			runs[side] += mean.seen

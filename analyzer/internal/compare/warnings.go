@@ -28,6 +28,7 @@ func (r *Result) warn(entries []*entry, options Options) {
 		r.addWarning("The arms share the span ids of %s, so they are not independent runs.", report.Plural(copies, "conversation"))
 	}
 	r.warnOfRules()
+	r.warnOfDominant()
 	r.warnOfMixedArms()
 	r.warnOfCoverage()
 	r.warnOfTime()

@@ -2,6 +2,7 @@
 // Config against the Evidence of a comparison, and CheckArchive against one
 // archive. A rule passes only on enough complete evidence. Otherwise it is
 // inconclusive (inconclusive.go says when), and the gate does not pass.
+// Nor does it pass on the strength of one run (dominant.go).
 // section.go shows the Result.
 package gate
 
@@ -48,6 +49,8 @@ type Change struct {
 	Units int
 	// NotComparable is true if the arms measure it by different versions of the rules.
 	NotComparable bool
+	// Dominant is nil unless one unit carries the change.
+	Dominant *Dominant
 }
 
 // Evidence is what rules are tested against. Absolute rules look at the candidate alone.
@@ -133,8 +136,10 @@ func (c Config) check(rule Rule, evidence Evidence) Finding {
 		finding.Detail = strings.Join(details, "; ")
 	case rule.NoWorseThan != nil:
 		finding.decideRelative(evidence.Changes[m.Name])
+		finding.retestRelative(evidence.Changes[m.Name].Dominant)
 	default:
 		finding.decideAbsolute()
+		finding.retestAbsolute(evidence.Candidate.Runs)
 	}
 	if finding.Status == Pass && figure.Partial > 0 {
 		finding.Detail += ", but a check was skipped on " + report.Plural(figure.Partial, "result")

@@ -19,6 +19,7 @@ const (
 	reasonDamagedInput    = "damaged-input"
 	reasonBiasedSampling  = "biased-sampling"
 	reasonIntervalTooWide = "interval-too-wide"
+	reasonSingleRun       = "single-run"
 	reasonDifferentRules  = "different-rules"
 )
 

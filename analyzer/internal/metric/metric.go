@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/stats"
 	"github.com/spanmend/spanmend/internal/judge/passes"
 )
 
@@ -129,6 +130,16 @@ func (m Metric) Summarize(runs []*Run) Figure {
 		figure.Value = new(total.Value())
 	}
 	return figure
+}
+
+// Units returns the readings of the runs that have one, and the ids of those runs.
+func (m Metric) Units(runs []*Run) (units []stats.Ratio, ids []string) {
+	for _, run := range runs {
+		if reading := m.Read(run); reading.Seen > 0 {
+			units, ids = append(units, reading.Ratio), append(ids, run.ID)
+		}
+	}
+	return units, ids
 }
 
 // MissingShare is the share of what applies that could not be measured.

@@ -17,6 +17,8 @@ import (
 
 // A Run is what the metrics need of one conversation.
 type Run struct {
+	// ID is the conversation's.
+	ID      string
 	Outcome outcomes.Outcome
 	// SampleRate and Gap are those of the conversation.
 	SampleRate float64
@@ -46,7 +48,7 @@ func Scan(set *tables.Set, others ...tables.Selection) iter.Seq[*tables.Conversa
 // Measure reduces a conversation to a Run.
 func Measure(c *tables.Conversation, outcome outcomes.Outcome) *Run {
 	run := &Run{
-		Outcome: outcome, SampleRate: c.SampleRate, Gap: c.Gap,
+		ID: c.ID, Outcome: outcome, SampleRate: c.SampleRate, Gap: c.Gap,
 		duration: tables.Seconds(c.Start, c.End), layers: make([]usability.Tally, len(passes.Table)),
 		growth: growth(c), earlyStop: earlyStop(c),
 	}
@@ -190,10 +192,18 @@ func (r *Run) ifComplete(amount float64, callsLeftOut int64) Reading {
 }
 
 func (r *Run) tokens() Reading {
-	return r.ifComplete(float64(r.sum.Input.Value()+r.sum.Output.Value()), r.sum.Uncounted)
+	return r.ifCounted(float64(r.sum.Input.Value()+r.sum.Output.Value()), r.sum.Uncounted)
 }
 
-func (r *Run) cost() Reading { return r.ifComplete(r.sum.Cost.Value(), r.sum.Unpriced) }
+func (r *Run) cost() Reading { return r.ifCounted(r.sum.Cost.Value(), r.sum.Unpriced) }
+
+// ifCounted is ifComplete for tokens and dollars. No prompt is empty, so answered calls that all report 0 have not reported.
+func (r *Run) ifCounted(amount float64, callsLeftOut int64) Reading {
+	if r.sum.Input.Value() == 0 && r.errored < r.sum.Calls {
+		return missing
+	}
+	return r.ifComplete(amount, callsLeftOut)
+}
 
 func (r *Run) calls() Reading { return r.ifComplete(float64(r.sum.Calls), r.sum.Aggregates) }
 
