@@ -42,7 +42,7 @@ func TestAGateIsNeverDroppedInSilence(t *testing.T) {
 func TestConfigErrorsOpenWithTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"a: b: c\n":                                               "line 1: mapping values are not allowed",
-		"evidence: codes\ngate:\n\trules: []\n":                   "line 3: found character that cannot start any token",
+		"evidence: codes\ngate:\n\trules: []\n":                   "line 3: found character that cannot start any token; indent with spaces",
 		gateBlock + "\n# More\n max_missing: 0.1\n":               "line 6: did not find expected key",
 		"evidence: codes\ngate: {rules: [\ntool:\n":               "line 3: did not find expected",
 		"evidence: codes\n\ngate: *rules\ntool:\n":                "line 3: unknown anchor",

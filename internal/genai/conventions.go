@@ -6,7 +6,10 @@ import (
 )
 
 // conventions is the OpenTelemetry GenAI conventions, under their current and their older names.
-var conventions = dialect{name: "otel", read: (*Reader).readConventions}
+var conventions = dialect{name: "otel", read: (*Reader).readConventions, remedies: map[Loss]string{
+	NotRecorded: "turn on content capture, which in OpenTelemetry's own instrumentations is OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT (true, or span_only where it takes a mode); " +
+		"if content goes to logs, analyze those too; if the spans do hold content, it is under keys that spanmend does not read",
+}}
 
 // The operations that dialects are translated to.
 const (

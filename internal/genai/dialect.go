@@ -16,6 +16,8 @@ type dialect struct {
 	read func(*Reader)
 	// remedies replaces the general remedies where the instrumentation has its own setting.
 	remedies map[Loss]string
+	// faultFinish is the finish reason of the calls for which its remedy for InstrumentationFault holds.
+	faultFinish Finish
 }
 
 // dialects is searched in order. A span that matches none is read by the conventions.
@@ -69,27 +71,6 @@ func Marks(key string) bool {
 
 func hasMarker(list span.Attributes) bool {
 	return slices.ContainsFunc(list, func(a span.Attribute) bool { return Marks(a.Key) })
-}
-
-// remedies holds, for each Loss, the advice that suits any dialect.
-var remedies = map[Loss]string{
-	NotRecorded:          "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT (true, or span_only where it takes a mode); if content goes to logs, analyze those too",
-	CutBySDK:             "raise or unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT",
-	AttributesDropped:    "raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT from its default of 128, to 4096 for example",
-	Redacted:             "run the repair processor before redaction, and analyze with --verdicts recorded",
-	InstrumentationFault: "upgrade the instrumentation, or use one that records the provider's response",
-	Unreadable:           "record messages as the JSON that the OpenTelemetry GenAI conventions describe",
-	TooLarge:             "record less deeply nested or smaller values",
-}
-
-// Remedy says in one line which setting would prevent a loss in a dialect. It is "" for what is no Loss.
-func Remedy(dialect string, loss Loss) string {
-	for _, d := range dialects {
-		if d.name == dialect && d.remedies[loss] != "" {
-			return d.remedies[loss]
-		}
-	}
-	return remedies[loss]
 }
 
 // A version is an instrumentation's major, minor and patch number.

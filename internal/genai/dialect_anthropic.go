@@ -12,10 +12,12 @@ var anthropicSDK = dialect{
 	matches: func(r *Reader) bool { return strings.HasPrefix(r.span.ScopeName, "com.anthropic.sdk") },
 	read:    (*Reader).readAnthropicSDK,
 	remedies: map[Loss]string{
-		NotRecorded:          "set ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE=content, and stream through messages.stream(), since a raw stream's reply is never recorded",
+		NotRecorded:          "set ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE=content",
+		partlyRecorded:       "stream through messages.stream(), since a raw stream's reply is never recorded",
 		CutBySDK:             "raise ANTHROPIC_OPEN_TELEMETRY_TRACES_MAX_CONTENT_BYTES, and any OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT",
 		InstrumentationFault: "messages.stream() closes arguments that the token limit cut off: raise max_tokens",
 	},
+	faultFinish: FinishLength,
 }
 
 func (r *Reader) readAnthropicSDK() {

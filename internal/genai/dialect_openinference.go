@@ -19,8 +19,9 @@ var openInference = dialect{
 	},
 	read: (*Reader).readOpenInference,
 	remedies: map[Loss]string{
-		NotRecorded: "unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other OPENINFERENCE_HIDE_* variables",
-		Redacted:    "unset the OPENINFERENCE_HIDE_* variables and redact after the repair processor; then analyze with --verdicts recorded",
+		NotRecorded:    "unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other OPENINFERENCE_HIDE_* variables",
+		partlyRecorded: "content is being recorded, but not this part of it: unset any variable that hides it from OpenInference, or else upgrade the instrumentation",
+		Redacted:       "unset the OPENINFERENCE_HIDE_* variables and redact after the repair processor; then analyze with --verdicts recorded",
 	},
 }
 

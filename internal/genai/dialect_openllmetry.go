@@ -10,7 +10,7 @@ import (
 )
 
 var openLLMetryRemedies = map[Loss]string{
-	NotRecorded:          "unset TRACELOOP_TRACE_CONTENT, or set it to true",
+	NotRecorded:          "turn on content capture; in OpenLLMetry, whose keys other libraries write too, unset TRACELOOP_TRACE_CONTENT or set it to true",
 	InstrumentationFault: "OpenLLMetry for JavaScript loses the tool calls of Anthropic streams and of the Responses API: do not stream, or use another instrumentation",
 }
 

@@ -7,7 +7,10 @@ import (
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
-var vercelRemedies = map[Loss]string{NotRecorded: "leave recordInputs and recordOutputs on in the AI SDK's telemetry settings; streamObject never records a reply that fails its schema"}
+var vercelRemedies = map[Loss]string{
+	NotRecorded:    "leave recordInputs and recordOutputs on in the AI SDK's telemetry settings",
+	partlyRecorded: "content is being recorded, but not this part of it: the AI SDK has one setting for inputs and one for outputs, and streamObject never records a reply that fails its schema",
+}
 
 // vercel is the AI SDK from version 7, which follows the conventions.
 var vercel = dialect{

@@ -68,13 +68,32 @@ func TestRemediesAndDialectsAreDocumented(t *testing.T) {
 	}
 	for _, d := range append(slices.Clip(dialects), &conventions) {
 		for _, loss := range []Loss{NotRecorded, CutBySDK, AttributesDropped, Redacted, InstrumentationFault, Unreadable, TooLarge} {
-			if Remedy(d.name, loss) == "" || !strings.Contains(string(page), "`"+d.name+"`") || !strings.Contains(string(page), "`"+string(loss)+"`") {
+			if Remedy(loss, Clues{Dialect: d.name}) == "" || !strings.Contains(string(page), "`"+d.name+"`") || !strings.Contains(string(page), "`"+string(loss)+"`") {
 				t.Errorf("%s, %s: no remedy, or not in the docs", d.name, loss)
 			}
 		}
 	}
-	if own := Remedy("google-adk", NotRecorded); !strings.Contains(own, "ADK_") || Remedy("otel", "storm") != "" {
-		t.Errorf("got %q and %q", own, Remedy("otel", "storm"))
+}
+
+func TestARemedyFitsItsClues(t *testing.T) {
+	for _, test := range []struct {
+		loss  Loss
+		clues Clues
+		want  string
+	}{
+		{NotRecorded, Clues{Dialect: "google-adk"}, "set ADK_"},
+		{NotRecorded, Clues{Dialect: "google-adk", ContentOn: true}, "content is being recorded"},
+		{NotRecorded, Clues{Dialect: "anthropic-sdk", ContentOn: true}, "stream through"},
+		{NotRecorded, Clues{}, "these spans lack"},
+		{InstrumentationFault, Clues{Dialect: "anthropic-sdk", Finish: FinishLength}, "messages.stream() closes"},
+		{InstrumentationFault, Clues{Dialect: "anthropic-sdk", Finish: FinishToolCalls}, "upgrade"},
+		{InstrumentationFault, Clues{Dialect: "openllmetry"}, "OpenLLMetry for JavaScript"},
+		{InstrumentationFault, Clues{Dialect: "openllmetry", Finish: FinishToolCalls}, "upgrade"},
+		{"storm", Clues{Dialect: "otel"}, ""},
+	} {
+		if got := Remedy(test.loss, test.clues); !strings.HasPrefix(got, test.want) || test.want == "" && got != "" {
+			t.Errorf("%s with %+v: got %q, want %q", test.loss, test.clues, got, test.want)
+		}
 	}
 }
 

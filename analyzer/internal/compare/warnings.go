@@ -73,6 +73,7 @@ var coverages = []struct {
 		return int64(a.Outcomes[outcomes.Success] + a.Outcomes[outcomes.Failure]), a.Totals.Conversations
 	}},
 	{"sampled conversations", func(a *Arm) (int64, int64) { return a.Totals.SampledConversations, a.Totals.Conversations }},
+	{"conversations with gaps", func(a *Arm) (int64, int64) { return a.Totals.ConversationsWithGaps, a.Totals.Conversations }},
 	{"conversations left out", func(a *Arm) (int64, int64) { return int64(a.LeftOut), int64(a.LeftOut) + a.Totals.Conversations }},
 }
 

@@ -38,7 +38,7 @@ func Parse(data []byte) (*File, error) {
 	f := &File{lines: map[string]int{}}
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("line %d: %s", lineOf(data, err), yamlPreamble.ReplaceAllString(err.Error(), ""))
+		return nil, locateSyntax(data, err)
 	case len(documents) == 0:
 		return f, nil
 	case len(documents) > 1:
@@ -73,14 +73,19 @@ func documentsOf(data []byte) (documents []*yaml.Node, err error) {
 
 var yamlPreamble = regexp.MustCompile(`^yaml: (unmarshal errors:\s*)?(line \d+: )?`)
 
-// lineOf returns the line by the end of which the text gives a syntax error. The parser's
+// locateSyntax starts a syntax error with the line by the end of which the text gives it. The parser's
 // own line is often that of the enclosing block, and some of its errors have none.
-func lineOf(data []byte, problem error) int {
+func locateSyntax(data []byte, problem error) error {
 	lines := bytes.SplitAfter(data, []byte("\n"))
-	return 1 + sort.Search(len(lines)-1, func(last int) bool {
+	at := sort.Search(len(lines)-1, func(last int) bool {
 		_, err := documentsOf(bytes.Join(lines[:last+1], nil))
 		return err != nil && err.Error() == problem.Error()
 	})
+	text := yamlPreamble.ReplaceAllString(problem.Error(), "")
+	if bytes.HasPrefix(bytes.TrimLeft(lines[at], " "), []byte("\t")) {
+		text += "; indent with spaces, not tabs"
+	}
+	return fmt.Errorf("line %d: %s", at+1, text)
 }
 
 func (f *File) addLines(path string, node *yaml.Node) {

@@ -47,7 +47,7 @@ const defaultSuggestion = "Open the example span. Its repair.* attributes give t
 var suggestions = map[Cause]string{
 	reasonEnumNotOffered: "The model has to guess the labels. Build the prompt's list of values from the schema, so that it names them all.",
 	reasonReplayed:       "The same request keeps failing in the same way. Cap the retries, and change the request or give up on a failure that repeats.",
-	reasonLeakedCall:     "The server returns calls as text. Switch on its tool parser for this model's format, or recover them with layers/tool.",
+	reasonLeakedCall:     "Calls come back as text. If you serve the model, switch on the server's tool parser for its format; otherwise recover them with layers/tool.",
 	reasonMalformedCall:  "The provider could not use the model's call. Retry on this finish reason, simplify the tools' schemas, and check that the prompt names only tools on offer.",
 	reasonCut:            "Raise max_tokens, allowing for reasoning, or ask for less at a time. Check the finish reason before using a reply.",
 	reasonUnstablePrefix: "Keep tools and the system prompt byte-identical and only append to the history. Put clocks and ids in the last message.",

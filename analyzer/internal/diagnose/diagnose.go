@@ -137,7 +137,7 @@ func Build(set *tables.Set, options Options) *Diagnosis {
 }
 
 func (b *builder) add(c *tables.Conversation) {
-	run := &Run{ID: c.ID, Service: c.Service, Outcome: b.Outcomes.Of(c), Summary: noCause, Incomplete: c.Unfinished || c.Continued || totals.Sampled(c)}
+	run := &Run{ID: c.ID, Service: c.Service, Outcome: b.Outcomes.Of(c), Summary: noCause, Incomplete: c.Unfinished || c.Continued || c.Gap || c.Sampled()}
 	for i := range c.Calls {
 		run.sum.Add(&c.Calls[i])
 	}

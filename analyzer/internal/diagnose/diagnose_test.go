@@ -173,7 +173,7 @@ func TestArchive(t *testing.T) {
 	text := strings.Join(strings.Fields(out.String()), " ")
 	for _, part := range []string{
 		"Failed: 3 of 5 runs", "A cause is named for 2; for 1, no mechanical cause found.", "66.7% failed, against 60.0%", `Invented labels: "misc" (2)`,
-		"silent failure no mechanical cause found", "No clear outcome for 1 run.", "Sampled or unfinished: 1 run", `"first_fault":null,"diagnosis":"no mechanical cause found"`,
+		"silent failure no mechanical cause found", "No clear outcome for 1 run.", "Incomplete: 1 run", `"first_fault":null,"diagnosis":"no mechanical cause found"`,
 	} {
 		if !strings.Contains(text, part) {
 			t.Errorf("%q is missing from\n%s", part, &out)

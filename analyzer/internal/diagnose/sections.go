@@ -158,7 +158,7 @@ func (d *Diagnosis) Caveats() []string {
 		caveats = append(caveats, "A first fault is a mechanical sign, not proof of why a run failed.")
 	}
 	caveats.AddIfAny(c.Unchecked, "run", "Some steps of %s could not be judged; spanmend analyze says why.")
-	caveats.AddIfAny(c.Incomplete, "run", "Sampled or unfinished: %s, in which an earlier fault or a recovery may not have been seen.")
+	caveats.AddIfAny(c.Incomplete, "run", "Incomplete: %s, in which an earlier fault or a recovery may not have been seen.")
 	if slices.ContainsFunc(d.Groups, func(g *Group) bool { return g.Cause == reasonEnumNotOffered && len(g.Labels) == 0 }) {
 		caveats = append(caveats, "The invented labels were not kept. Set evidence: content in the config to count them.")
 	}

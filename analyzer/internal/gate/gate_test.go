@@ -111,7 +111,7 @@ func TestAbsoluteRules(t *testing.T) {
 		"sampled by chance":        {Config{UniformSampling: true}, usable, arm(40, 40, sampled), "pass"},
 		"sampled unevenly":         {Config{UniformSampling: true}, usable, arm(40, 30, sampled), reasonBiasedSampling},
 		"a few gaps":               {rule: usable, arm: arm(40, 2, gap), want: "pass"},
-		"many gaps":                {rule: usable, arm: arm(40, 3, gap), want: reasonBiasedSampling},
+		"many gaps":                {rule: usable, arm: arm(40, 3, gap), want: reasonMissingEvidence},
 		"relative, with one arm":   {rule: asUsable, arm: clean, want: reasonNoBaseline},
 	} {
 		if got := answer(t, test.config, test.rule, Evidence{Candidate: test.arm}); got != test.want {

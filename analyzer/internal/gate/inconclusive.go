@@ -118,7 +118,7 @@ func (c Config) samplingProblems(runs []*metric.Run) []problem {
 	case len(rates) == 1 && !rates[1] && !c.UniformSampling:
 		return []problem{{reasonBiasedSampling, "traces were sampled; set uniform_sampling if chance alone chose them"}}
 	case float64(gaps) > c.maxMissing()*float64(len(runs)):
-		return []problem{{reasonBiasedSampling, fmt.Sprintf("steps were not seen in %s of %s", report.Int(gaps).Text, report.Plural(len(runs), "conversation"))}}
+		return []problem{{reasonMissingEvidence, fmt.Sprintf("steps were not seen in %s of %s", report.Int(gaps).Text, report.Plural(len(runs), "conversation"))}}
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ type Conversation struct {
 
 func summarize(c *conversation, position int) *Conversation {
 	summary := &Conversation{
-		ID: c.ID, Service: c.Service, Start: tables.Date(c.Start), Sampled: totals.Sampled(c.Conversation), Route: mainRoute(c.byTurn), position: position, turns: len(c.turns),
+		ID: c.ID, Service: c.Service, Start: tables.Date(c.Start), Sampled: c.Sampled(), Route: mainRoute(c.byTurn), position: position, turns: len(c.turns),
 	}
 	if len(c.turns) > 0 {
 		summary.Sum = c.turns[len(c.turns)-1].running

@@ -47,7 +47,7 @@ func (sums routeSums) add(c *conversation) {
 	}
 	for route, evidence := range own {
 		route.Conversations++
-		route.Sampled = route.Sampled || totals.Sampled(c.Conversation)
+		route.Sampled = route.Sampled || c.Sampled()
 		route.States[evidence.conclude().State]++
 	}
 	for i, turn := range c.turns {

@@ -155,7 +155,7 @@ func (e *CacheEvidence) whyUndetermined() string {
 	}
 	consider(e.Fair, "missed on an identical prefix, though the route reports cache use")
 	consider(e.short, "followed a prompt that may be too short to cache")
-	consider(e.notObservable, "missed without content or across a gap")
+	consider(e.notObservable, "missed without content, without times or across a gap")
 	consider(e.expired, "came after the entry may have expired")
 	consider(e.otherModel, "went to another model")
 	return sentence

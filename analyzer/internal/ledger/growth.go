@@ -39,9 +39,10 @@ type Growth struct {
 // GrowthOf returns the Growth of a set whose calls are priced. It does none of the ledger's other work.
 func GrowthOf(set *tables.Set) Growth {
 	g := Growth{Turns: []*TurnMean{}}
-	for c := range set.Scan(totals.SumColumns, totals.SampledColumns, tables.Selection{
-		tables.Calls:    {tables.TurnColumn, tables.StartColumn, tables.EndColumn},
-		tables.ToolRuns: {tables.TurnColumn, tables.StartColumn, tables.EndColumn},
+	for c := range set.Scan(totals.SumColumns, tables.Selection{
+		tables.Conversations: {tables.SampleRateColumn},
+		tables.Calls:         {tables.TurnColumn, tables.StartColumn, tables.EndColumn},
+		tables.ToolRuns:      {tables.TurnColumn, tables.StartColumn, tables.EndColumn},
 	}) {
 		steps := make([]step, len(c.Calls))
 		for i := range steps {
@@ -54,7 +55,7 @@ func GrowthOf(set *tables.Set) Growth {
 }
 
 func (g *Growth) add(c *tables.Conversation, turns []*Turn) {
-	g.Sampled = g.Sampled || totals.Sampled(c)
+	g.Sampled = g.Sampled || c.Sampled()
 	if len(turns) == 0 {
 		return
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/judge/digest"
@@ -172,7 +171,7 @@ func isRetry(c *tables.Conversation, s *step, fault *tables.Verdict) bool {
 // unreadWrite returns what a call wrote beyond the furthest point that a later call read.
 func (w *wasteMeter) unreadWrite(c *tables.Conversation, s *step) Loss {
 	written := s.Usage.CacheWrite.Value()
-	readerMayBeMissing := totals.Sampled(c) || s.next == nil && (c.Unfinished || c.Continued) || s.next != nil && !s.laterRead.Known()
+	readerMayBeMissing := c.Sampled() || c.Gap || s.next == nil && (c.Unfinished || c.Continued) || s.next != nil && !s.laterRead.Known()
 	if written == 0 || s.Aggregate || !tables.Dated(s.Start) || readerMayBeMissing {
 		return Loss{}
 	}

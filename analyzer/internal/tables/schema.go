@@ -41,6 +41,9 @@ type Conversation struct {
 	Mismatches []Mismatch
 }
 
+// Sampled reports whether the trace state or the configuration shows that only some traces were kept. A Gap does not show that.
+func (c *Conversation) Sampled() bool { return c.SampleRate > 0 && c.SampleRate < 1 }
+
 // A Place is the columns that every row of a span has: its ids, its times and where in the conversation it ran.
 type Place struct {
 	Trace      span.TraceID

@@ -29,9 +29,11 @@ type Totals struct {
 	NotPriced   map[tables.Unpriced]int64 `json:"not_priced"`
 	NotReported NotReported               `json:"not_reported"`
 	Assumed     Assumed                   `json:"assumed"`
-	// SampledConversations counts those known to be sampled or to have gaps. If any is, Sampled labels every figure.
+	// SampledConversations counts those known to be sampled. If any is, Sampled labels every figure.
 	SampledConversations int64 `json:"sampled_conversations"`
 	Sampled              bool  `json:"sampled"`
+	// ConversationsWithGaps counts those whose history shows steps that have no span.
+	ConversationsWithGaps int64 `json:"conversations_with_gaps"`
 	// ContinuedConversations counts the traces that count as conversations although they continue earlier ones.
 	ContinuedConversations int64  `json:"continued_conversations"`
 	Prices                 Prices `json:"prices"`
@@ -89,7 +91,8 @@ func Of(set *tables.Set) Totals {
 		gap, rate, continued := tables.GapColumn.In(b), tables.SampleRateColumn.In(b), tables.ContinuedColumn.In(b)
 		for row := range b.Rows {
 			a.Conversations++
-			a.SampledConversations += one(sampled(gap(row), rate(row)))
+			a.SampledConversations += one((&tables.Conversation{SampleRate: rate(row)}).Sampled())
+			a.ConversationsWithGaps += one(gap(row))
 			a.ContinuedConversations += one(continued(row))
 		}
 	}
@@ -107,14 +110,6 @@ func Of(set *tables.Set) Totals {
 	}
 	return a.finish()
 }
-
-// SampledColumns are those that Sampled reads.
-var SampledColumns = tables.Selection{tables.Conversations: {tables.GapColumn, tables.SampleRateColumn}}
-
-// Sampled reports whether figures that include c must be labelled as sampled.
-func Sampled(c *tables.Conversation) bool { return sampled(c.Gap, c.SampleRate) }
-
-func sampled(gap bool, rate float64) bool { return gap || rate > 0 && rate < 1 }
 
 // addCaveats counts what the sums leave out of one call, or assume about it.
 func (a *accumulator) addCaveats(u *genai.Usage, cost tables.Cost) {

@@ -50,7 +50,7 @@ func TestTotals(t *testing.T) {
 		"unknown lifetime": {script().Call(1e5, 0, 1e5), []string{"they would cost $0.2250 more"}},
 		"known lifetime":   {script().Call(1e5, 0, 1e5, func(c *tables.Call) { c.Usage.CacheWrite1h = count.Of(0) }), []string{"!would cost"}},
 		"sampled":          {sampled, []string{`"sampled":true`, "Tokens and cost (sampled)", "not scaled up"}},
-		"gap":              {gapped, []string{`"sampled":true`}},
+		"gap":              {gapped, []string{`"sampled":false`, `"conversations_with_gaps":1`, "steps that have no span", "!(sampled)"}},
 	} {
 		totals := Of(rowtest.Set(c.script))
 		var out strings.Builder

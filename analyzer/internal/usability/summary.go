@@ -85,7 +85,7 @@ func Summarize(set *tables.Set) Summary {
 	// These two match verdicts with calls, and calls with earlier ones, so they take a conversation at a time.
 	blindSpots, steps := coverage{}, new(stepCounts)
 	for c := range set.Scan(coverageColumns, stepColumns) {
-		blindSpots.add(c)
+		blindSpots.add(c, set.Input.Recorded)
 		steps.add(c)
 	}
 	summary.Coverage, summary.ReasoningByStep = blindSpots.ranked(), steps.list()

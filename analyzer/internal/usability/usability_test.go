@@ -98,7 +98,7 @@ func TestCoverageNamesEachBlindSpotOnce(t *testing.T) {
 			{Place: at(4), Layer: passes.Tool, Result: layers.Result{Verdict: layers.OK, Skipped: []string{"schema"}}},
 		},
 	})
-	unhide := genai.Remedy("openinference", genai.Redacted)
+	unhide := genai.Remedy(genai.Redacted, genai.Clues{Dialect: "openinference"})
 	want := []BlindSpot{
 		{Layer: wholeReply, Reason: "redacted", Count: 2, Remedy: unhide},
 		{Layer: passes.Tool, Skipped: "schema", Count: 1, Remedy: remedies["schema"]},
