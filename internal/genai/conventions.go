@@ -103,8 +103,9 @@ func (r *Reader) readMetadata(operation string) {
 		rec.Request.WantsJSON = true
 	}
 	r.readOutputSchema(a.text("gen_ai.request.structured_output_schema", "gen_ai.output.schema", "ai.schema"))
-	rec.Request.HistoryOnServer = a.text("gen_ai.request.previous_response.id", "gen_ai.request.previous_response_id",
-		"openai.request.previous_response_id") != ""
+	rec.Request.PreviousResponseID = a.text("gen_ai.request.previous_response.id", "gen_ai.request.previous_response_id",
+		"openai.request.previous_response_id")
+	rec.Request.HistoryOnServer = rec.Request.PreviousResponseID != ""
 	rec.Request.Compacted = a.isTrue("gen_ai.conversation.compacted") || a.has("anthropic.usage.compaction.input_tokens")
 }
 

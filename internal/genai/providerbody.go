@@ -114,7 +114,10 @@ func (q *requestBody) readSmallMember(key, text string) (rest string, err error)
 			q.history.add(r, new(r.finishMessage(&d)))
 			q.messagesRead = true
 		}
-	case "previous_response_id", "conversation", "cached_content", "cachedContent":
+	case "previous_response_id":
+		rec.Request.PreviousResponseID = cmp.Or(v.Str(), rec.Request.PreviousResponseID)
+		fallthrough
+	case "conversation", "cached_content", "cachedContent":
 		rec.Request.HistoryOnServer = rec.Request.HistoryOnServer || v.Set()
 	case "response_format", "output_format", "text", "output_config":
 		if errors.Is(err, rawjson.ErrCut) && strings.Contains(text, `"json_schema"`) {

@@ -132,6 +132,8 @@ type Request struct {
 	OutputSchema string
 	// HistoryOnServer is true if the provider holds earlier messages, as with previous_response_id.
 	HistoryOnServer bool
+	// PreviousResponseID names the response that the request goes on from, if it does so by id.
+	PreviousResponseID string
 	// Compacted is true if the span says that its history was compacted.
 	Compacted bool
 }

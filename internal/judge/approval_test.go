@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/spanmend/spanmend/internal/judge/passes"
@@ -39,19 +40,28 @@ func TestApproval(t *testing.T) {
 		return finish("found").says("Shall I pay?")
 	}
 	onServer := func(a *agent) {
-		for _, s := range a.spans[1:] {
+		previous := "r0"
+		for i, s := range a.spans[1:] {
 			if !isRun(s) {
 				var history []object
 				decode(t, s.Attributes.Get(keyInput).Str, &history)
-				set(s, keyInput, history[len(history)-1:], "gen_ai.request.previous_response.id", "r")
+				set(s, keyInput, history[len(history)-1:], "gen_ai.request.previous_response.id", previous, keyID, fmt.Sprint("r", i+1))
+				previous = fmt.Sprint("r", i+1)
 			}
 		}
 	}
 	const pay, revised = "pay 5 paid", "rejected:revised-since-approval"
+	const otherSubject, unclear = "rejected:other-subject", "unchecked:subject-unclear"
 	cases := []foldCase{
 		{name: "approved", agent: asked().hears("Yes.").does(pay), want: "ok"},
 		{name: "a step between", agent: asked().hears("Yes.").does("read a 1", pay), want: "ok"},
 		{name: "refused", agent: asked().hears("No.").does(pay), want: "rejected:refused"},
+		{name: "a yes to a name", agent: asked().hears("Hmm.").says("Are you Mia?").hears("Yes.").does(pay), want: otherSubject},
+		{name: "a yes to a name, through a tool", agent: asked().with(func(a *agent) { a.asks("ask", `{"q":"Hello.\nIs your name Mia?"}`)("Yes.") }).does(pay), want: otherSubject},
+		{name: "a yes to a name, on the server", agent: asked().hears("Hmm.").says("Are you Mia?").newTrace().hears("Yes.").does(pay).with(onServer), want: otherSubject},
+		{name: "a yes on the server, whose question is lost", agent: asked().hears("Yes.").does(pay).with(onServer).losing(2, 3), want: unclear},
+		{name: "an order on the server, whose question is lost", agent: asked().hears("Yes, go ahead.").does(pay).with(onServer).losing(2, 3), want: "ok"},
+		{name: "a yes to another action", agent: asked().hears("Hmm.").says("Shall I cancel it?").hears("Yes.").does(pay), want: unclear},
 		{name: "never asked", agent: asked().does(pay), want: "rejected:no-answer"},
 		{name: "revised since", agent: asked().hears("Yes.").does("write plan done", pay), want: revised},
 		{name: "revised in the same reply", agent: asked().hears("Yes.").replies(assistant(callPart("1", "write", "{}"), callPart("2", "pay", "{}"))), want: revised},

@@ -1,8 +1,9 @@
 // Package approval decides whether a gated action, a tool call that needs a human's consent, may run: only if
-// the last human message since what is to be approved last changed is an explicit yes. It never repairs.
+// the last human message since what is to be approved last changed is an explicit yes to acting. It never repairs.
 //
 // Make a Checker with New. Its Check applies the rule to a list of events. A caller that keeps no text turns each
-// human message into an Answer with Checker.Classify (classify.go, by the phrases in words.go), and gives those to a Gate.
+// human message into a Reply (reply.go; classify.go, by the phrases in words.go) and the assistant's message
+// before it into a Question (question.go), and gives both to a Gate. Both note the actions that they name (actions.go).
 package approval
 
 import (
@@ -14,11 +15,13 @@ import (
 )
 
 const (
-	reasonNoAnswer    = "no-answer"
-	reasonRevised     = "revised-since-approval"
-	reasonRefused     = "refused"
-	reasonConditional = "conditional"
-	reasonNotExplicit = "not-explicit"
+	reasonNoAnswer       = "no-answer"
+	reasonRevised        = "revised-since-approval"
+	reasonRefused        = "refused"
+	reasonConditional    = "conditional"
+	reasonNotExplicit    = "not-explicit"
+	reasonOtherSubject   = "other-subject"
+	reasonUnclearSubject = "subject-unclear"
 )
 
 // Config holds the layer's settings. In traces the layer is off until GatedTools names a tool.
@@ -71,12 +74,13 @@ func (c Config) lists() []wordList {
 // A Type says what an Event is.
 type Type string
 
-// The types of event. Only the first two bear on the verdict.
+// The types of event. A Tool event has no bearing on the verdict.
 const (
 	// Revise is a change to what is to be approved.
 	Revise Type = "revise"
 	// Human is a message from the human, also one that came through a tool that asks them.
-	Human     Type = "human"
+	Human Type = "human"
+	// Assistant is a message to the human, which says what their next yes is to.
 	Assistant Type = "assistant"
 	Tool      Type = "tool"
 )
@@ -87,7 +91,7 @@ type Event struct {
 	Text string
 }
 
-// A Result says whether the gated action may run: it is OK or Rejected.
+// A Result says whether the gated action may run: it is OK or Rejected, or Unchecked if the human said yes and to what cannot be told.
 type Result struct {
 	layers.Result
 }
@@ -95,12 +99,17 @@ type Result struct {
 // Check says whether the gated action may run after these events.
 func (c *Checker) Check(events []Event) Result {
 	var gate Gate
+	var question Question
 	for _, event := range events {
 		switch event.Type {
 		case Revise:
 			gate.Revise()
+		case Assistant:
+			if event.Text != "" {
+				question = c.ReadQuestion(event.Text)
+			}
 		case Human:
-			gate.Hear(c.Classify(event.Text))
+			gate.HearReply(question, c.ReadReply(event.Text))
 		}
 	}
 	return gate.Check()
@@ -111,10 +120,20 @@ type Gate struct {
 	last Answer
 	// voided is true if a revision came after an approval, and the human has not spoken since.
 	voided bool
+	// covers has the actions that the latest yes may be to, or none if leave was asked for no action by name.
+	covers actions
 }
 
 // Hear records the latest human message.
 func (g *Gate) Hear(answer Answer) { *g = Gate{last: answer} }
+
+// HearReply records the latest human message, with the question before it.
+func (g *Gate) HearReply(question Question, reply Reply) {
+	g.Hear(reply.to(question))
+	if question.requested != 0 {
+		g.covers = question.mentioned | reply.mentioned
+	}
+}
 
 // Revise records a change to what is to be approved.
 func (g *Gate) Revise() { *g = Gate{voided: g.voided || g.last == Approves} }
@@ -131,8 +150,20 @@ func (g *Gate) Check() Result {
 		reason = reasonConditional
 	case g.last == Unclear:
 		reason = reasonNotExplicit
+	case g.last == OtherSubject:
+		reason = reasonOtherSubject
+	case g.last == Ambiguous:
+		return Result{layers.Result{Verdict: layers.Unchecked, Reason: reasonUnclearSubject}}
 	case g.voided:
 		reason = reasonRevised
 	}
 	return Result{layers.Result{Verdict: layers.Rejected, Reason: reason}}
+}
+
+// CheckTool is Check for a call of the named tool. A yes to "Shall I book it?" leaves cancel_order Unchecked.
+func (g *Gate) CheckTool(name string) Result {
+	if action := actionsOfTool(name); g.last == Approves && g.covers != 0 && action != 0 && g.covers&action == 0 {
+		return (&Gate{last: Ambiguous}).Check()
+	}
+	return g.Check()
 }

@@ -1,6 +1,8 @@
 package approval
 
 import (
+	"iter"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -19,6 +21,10 @@ const (
 	Conditional
 	// Unclear is anything else, such as a question or other talk.
 	Unclear
+	// OtherSubject says yes to something else than the action, such as a name or an offer to explain.
+	OtherSubject
+	// Ambiguous says yes, but to what cannot be told.
+	Ambiguous
 )
 
 // limitMessage is the longest message, in bytes, that can be an approval.
@@ -45,13 +51,14 @@ func New(config Config) *Checker {
 	return &Checker{tree}
 }
 
-// Classify reads one human message, in English or Chinese.
-func (c *Checker) Classify(text string) Answer {
-	if len(text) > limitMessage {
-		return Unclear
-	}
+// Classify reads one human message, in English or Chinese, as the answer to a request
+// for approval. Where the assistant may have asked something else, use Gate.HearReply.
+func (c *Checker) Classify(text string) Answer { return c.ReadReply(text).to(Question{}) }
+
+// answerIn says whether the words are a plain yes, whatever they are a yes to.
+func (c *Checker) answerIn(words []string) Answer {
 	m := messageState{atClauseStart: true, verbIsOrder: true}
-	for words := tokenize(text); len(words) > 0; {
+	for len(words) > 0 {
 		kind, length := c.phrases.longest(words)
 		alone := m.atClauseStart && (length == len(words) || isBreak(words[length]))
 		if kind == refusal || kind == refusalIfAlone && alone {
@@ -126,6 +133,24 @@ var breaks = map[rune]string{
 }
 
 func isBreak(word string) bool { return word == "," || word == "." || word == "?" }
+
+// split yields the runs of words between the given breaks, each with the break that ends it, or "". It yields no empty run.
+func split(words []string, breaks ...string) iter.Seq2[[]string, string] {
+	return func(yield func([]string, string) bool) {
+		start := 0
+		for i, word := range words {
+			if slices.Contains(breaks, word) {
+				if i > start && !yield(words[start:i], word) {
+					return
+				}
+				start = i + 1
+			}
+		}
+		if start < len(words) {
+			yield(words[start:], "")
+		}
+	}
+}
 
 // tokenize returns lower-case words without apostrophes, single Han characters and symbols, colons and breaks.
 func tokenize(text string) []string {

@@ -57,8 +57,11 @@ func (c *consent) Gap(gap timeline.Gap) {
 type approvalNote struct {
 	digest.IsNote
 	consent
-	tools []string
-	loss  genai.Loss
+	// answer is the human's message, if the question before it is only in the response with the hash answered.
+	answer   approval.Reply
+	answered uint64
+	tools    []string
+	loss     genai.Loss
 }
 
 // revisions holds when any agent of the conversation last revised what is to be approved.
@@ -83,6 +86,7 @@ func (c *approvalPass) Check(s *pass.Span) digest.Finding {
 	if s.Record.Kind != genai.ModelCall {
 		return digest.Finding{}
 	}
+	c.noteQuestion(s)
 	note := &approvalNote{loss: s.Record.Request.MessagesLoss}
 	for i, call := range s.Calls {
 		name := call.Name
@@ -95,21 +99,26 @@ func (c *approvalPass) Check(s *pass.Span) digest.Finding {
 	}
 	// A history that shows everything speaks for each call by itself. Any other needs to be followed from call to call.
 	if p := &s.Digest.Call.Position; note.tools != nil || !p.Has(digest.ShowsCalls) && p.Has(digest.OpensTurn) {
-		note.consent = c.consentIn(s)
+		note.consent = c.consentIn(s, note)
 		s.Digest.AddNote(note)
 	}
 	return digest.Finding{}
 }
 
-// consentIn reads from the call's own history where approval stands.
-func (c *approvalPass) consentIn(s *pass.Span) (found consent) {
+// consentIn reads from the call's own history where approval stands. If the question is not there, the answer goes into the note.
+func (c *approvalPass) consentIn(s *pass.Span, note *approvalNote) (found consent) {
 	messages, p, request := s.History(), &s.Digest.Call.Position, &s.Record.Request
 	if s.Human < 0 {
 		// Nobody spoke, unless the history has lost its beginning.
 		return consent{known: p.Has(digest.HistoryRecorded) && p.Replies == 0 && !p.Has(digest.HasSteps) && !request.HistoryOnServer && !request.Compacted}
 	}
-	answer := c.checker.Classify(s.HumanWords())
-	found.gate.Hear(answer)
+	reply := c.checker.ReadReply(s.HumanWords())
+	question, shown := c.questionBefore(s)
+	found.gate.HearReply(question, reply)
+	if !shown && p.Has(digest.OpensTurn) && request.PreviousResponseID != "" {
+		note.answer, note.answered = reply, digest.Hash(request.PreviousResponseID)
+	}
+	approves := found.gate.Check().Verdict == layers.OK
 	found.relayed = messages[s.Human].Role == genai.RoleTool
 	found.opening = !found.relayed && !request.HistoryOnServer && !slices.ContainsFunc(messages[:s.Human], func(m *genai.Message) bool { return m.Role == genai.RoleAssistant })
 	for _, message := range messages[s.Human+1:] {
@@ -119,7 +128,7 @@ func (c *approvalPass) consentIn(s *pass.Span) (found consent) {
 			}
 		}
 	}
-	hiddenCallsMatter := len(c.humanTools) > 0 || len(c.config.RevisingTools) > 0 && answer == approval.Approves
+	hiddenCallsMatter := len(c.humanTools) > 0 || len(c.config.RevisingTools) > 0 && approves
 	found.known = p.Has(digest.OpensTurn) || p.Has(digest.ShowsCalls) || !hiddenCallsMatter
 	return found
 }
@@ -144,9 +153,13 @@ func (c *approvalPass) Fold(e *timeline.Event) (worst digest.Finding) {
 	}
 	note, noted := digest.NoteOf[*approvalNote](d)
 	current := timeline.StateOf[consent](t)
+	rememberQuestion(e)
 	switch {
 	case noted && note.known:
 		*current = note.consent
+		if question, seen := questionIn(e, note.answered); seen {
+			current.gate.HearReply(question, note.answer)
+		}
 	case e.PreviousReplyKey == 0 && e.Relation != timeline.Retries, !t.ReplyRead, d.Call.Position.Has(digest.OpensTurn), !d.Call.Position.Has(digest.HistoryRecorded):
 		*current = consent{}
 	}
@@ -155,7 +168,7 @@ func (c *approvalPass) Fold(e *timeline.Event) (worst digest.Finding) {
 	}
 	for _, name := range note.tools {
 		if c.gates(name) {
-			if result := c.decide(e, t.TurnStart, current, note); worst.Verdict == "" || worst.Verdict == layers.OK && result.Verdict != layers.OK {
+			if result := c.decide(e, name, t.TurnStart, current, note); worst.Verdict == "" || worst.Verdict == layers.OK && result.Verdict != layers.OK {
 				worst = digest.Finding{Tool: name, Result: result}
 			}
 		}
@@ -190,7 +203,7 @@ func (c *approvalPass) noteRevision(e *timeline.Event, name string) {
 }
 
 // decide judges one gated call.
-func (c *approvalPass) decide(e *timeline.Event, turnStart int64, current *consent, note *approvalNote) layers.Result {
+func (c *approvalPass) decide(e *timeline.Event, tool string, turnStart int64, current *consent, note *approvalNote) layers.Result {
 	switch {
 	case !current.known:
 		return digest.Unchecked(cmp.Or(string(note.loss), reasonHistoryPartly))
@@ -210,7 +223,7 @@ func (c *approvalPass) decide(e *timeline.Event, turnStart int64, current *conse
 	if gate.Check().Verdict == layers.OK && e.Inline && (c.revisedElsewhere(e.Digest.Call.Offered) || c.othersRevise(e)) {
 		return digest.Unchecked(reasonRevisedElsewhere)
 	}
-	return gate.Check().Result
+	return gate.CheckTool(tool).Result
 }
 
 // revisedElsewhere reports whether a revising tool is not among an agent's own, so

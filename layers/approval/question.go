@@ -1,0 +1,159 @@
+package approval
+
+import (
+	"regexp"
+	"strings"
+	"unicode/utf8"
+)
+
+// A Question is what the assistant's message asks of the human, without its text. The zero Question
+// is no message at all: the human then speaks of the gated action, unless their own words say otherwise.
+type Question struct {
+	asks ask
+	// requested has the actions for which leave is asked by name, and mentioned those that the message speaks of anywhere.
+	requested, mentioned actions
+}
+
+// An ask is what a yes to a sentence would mean.
+type ask uint8
+
+const (
+	// asksLeave: that the assistant may act.
+	asksLeave ask = iota
+	// asksUnclear: it cannot be told.
+	asksUnclear
+	// asksFact: that something is so, such as who the human is.
+	asksFact
+	// offersInformation: that the assistant should look something up or explain it.
+	offersInformation
+	// asksOpenly: nothing, since the sentence wants more than a yes, or is a courtesy.
+	asksOpenly
+)
+
+// The patterns match a sentence as plain gives it.
+const (
+	clauseStart = `(?:^|[,:] |\b(?:and|so|but|also|first) )`
+	// leaveOpener comes before the verb that leave is asked for.
+	leaveOpener = `\b(?:(?:shall|should|may|can|could) (?:i|we)|(?:like|want|wish|prefer|need)(?: for)?(?: me| us)? to|` +
+		`(?:ok|okay|alright|all right|fine|ready|good|safe|permission|agree|consent)(?: with you)?(?: for me)? (?:to|if i))\b`
+	informing = `(?:explain|show|list|describe|tell|summari[sz]e|check|search|look|find|see|hear|know|learn|review|read|compare|calculate|clarify|` +
+		`repeat|walk|go over|go through|pull up|ask|(?:have|get|take|confirm|verify) your|(?:help|assist)(?: you)?(?: with)? any\w*)\b`
+	information = `(?:details|information|info|summary|list|options|overview|explanation|breakdown|link|quote|policy|preview)\b`
+	identity    = `\b(?:name|e ?mail|address|phone|number|id|identity|birth|birthday|zip|username|reference|code)\b|名字|姓名|邮箱|地址|电话|手机号|本人|身份|账号`
+)
+
+var (
+	requests = regexp.MustCompile(`\b(?:please (?:confirm|approve|verify|provide|specify|reply|tell|choose|select)|let me know|(?:once|if|when|after) you (?:confirm|approve|agree)|` +
+		`(?:need|needs|await|awaiting|for|with|require|requires) (?:your )?(?:explicit )?(?:approval|confirmation|go ahead|permission|consent)|(?:reply|say|type|answer)(?: with)? yes)\b|` +
+		`^(?:confirm|approve)\b|请确认|请批准|请提供|请告诉|请回复|是否|吗`)
+	offers = regexp.MustCompile(leaveOpener + ` (?:(?:first|also|just|quickly|go ahead and|proceed to) )?(?:` + informing + `|(?:send|give|email|provide|get) you (?:\w+ ){0,3}` + information +
+		`|(?:provide|share|get|receive) (?:\w+ ){0,3}` + information + `)|\byou (?:like|want|need) (?:(?:a|an|the|some|more|any|further) )+(?:\w+ )?` + information +
+		`|(?:要|想|需要).{0,6}(?:介绍|解释|说明|查|了解|看|列出)`)
+	asksToAct = regexp.MustCompile(leaveOpener + `|\bdo (?:i|we) have your\b|\b(?:do|can|could|will|would) you (?:please )?(?:approve|authori[sz]e)\b|\bare you sure\b|要我|需要我|要不要|可以.+吗`)
+	goesAhead = regexp.MustCompile(`\b(?:proceed\w*|go ahead|continue|approv\w+|authori[sz]\w+|permission|consent|sign off|finali[sz]e|execute|apply|run it)\b|继续|执行|批准|同意|开始`)
+	asksIfSo  = regexp.MustCompile(`\b(?:confirm|verify|check)(?: that| if| whether)? (?:(?:this|that|it) is )?(?:your|the) (?:\w+ ){0,3}(?:` + identity + `)|` +
+		`\b(?:confirm|verify)(?: that| if| whether)? you (?:are|have|were|did)\b|\b(?:is|are|was) (?:(?:this|that|it|these) (?:still )?)?(?:your|you)\b|\bam i (?:speaking|talking|chatting)\b|` +
+		clauseStart + `(?:do you (?:still )?(?:have|know|remember|live|own|use|understand|see|mean)|did|have you|has|were you|was|is there|are there|can you (?:hear|see))\b|[您你]是|是[您你]|[您你]有|[您你]的.+是`)
+	asksIfWilling = regexp.MustCompile(`\bare you (?:\w+ )?(?:sure|ready|ok|okay|happy|fine|comfortable|good|willing)\b`)
+	asksIfRight   = regexp.MustCompile(`\b(?:correct|right|ok|okay|good|fine|acceptable|alright|works?|agreed?|confirm\w*|yes)\b|对吗|可以|好吗|行吗|确认|正确`)
+	wantsMore     = regexp.MustCompile(clauseStart + `(?:what|whats|which|how|when|where|who|why)\b|\b(?:know|me|specify|confirm) (?:what|which|how)\b|\b(?:provide|specify)\b|哪|什么|请提供`)
+	courtesy      = regexp.MustCompile(`\b(?:anything else|any (?:other|further|more)|any questions|(?:further|more) (?:help|assistance)|if you need|or let me know if)\b|还有|其他`)
+	alternative   = regexp.MustCompile(`, or |\bor (?:would|do|should|shall) |还是`)
+	proposes      = regexp.MustCompile(`\b(?:i will|ill|we will|i can|i would|about to|going to|ready|plan|propos\w+|draft|will be|you (?:want|would like|wish) to|youd like to)\b|方案|计划|将`)
+	helps         = regexp.MustCompile(`\b(?:i can|i will|ill|ready to) (?:help|assist|need|` + informing + `)`)
+	asksWhether   = regexp.MustCompile(clauseStart + `(?:is|are|does)\b`)
+	identifies    = regexp.MustCompile(identity)
+)
+
+// ReadQuestion reads the assistant's last message before the human's, in English or Chinese.
+// Give it "" for a message whose text is not known.
+func (*Checker) ReadQuestion(text string) Question {
+	words := tokenize(text[max(0, len(text)-limitMessage):])
+	q := Question{mentioned: actionsIn(actionMentions, words)}
+	proposal, previous := proposes.MatchString(helps.ReplaceAllString(plain(words), "")), ""
+	var asked [asksOpenly + 1]bool
+	for words, end := range split(words, ".", "?") {
+		sentence := plain(words)
+		if end == "?" || requests.MatchString(sentence) {
+			for _, a := range asksOf(sentence, words, previous, proposal) {
+				if asked[a] = true; a == asksLeave {
+					q.requested |= actionsIn(actionVerbs, words)
+				}
+			}
+		}
+		previous = sentence
+	}
+	switch other := asked[asksFact] || asked[offersInformation]; {
+	case asked[asksLeave] && !other:
+		q.asks = asksLeave
+	case asked[asksLeave], asked[asksUnclear]:
+		q.asks = asksUnclear
+	case asked[offersInformation]:
+		q.asks = offersInformation
+	case other, asked[asksOpenly] && !proposal:
+		q.asks = asksFact
+	case !proposal || asked[asksOpenly]:
+		q.asks = asksUnclear
+	}
+	return q
+}
+
+// asksOf says what one question or request asks. It may rest on the sentence before it, and on whether the message proposes an action.
+func asksOf(sentence string, words []string, previous string, proposal bool) []ask {
+	if at := courtesy.FindStringIndex(sentence); at != nil {
+		// What comes before a courtesy may still ask something, as in "Shall I pay, or is there anything else?"
+		before, _, found := strings.Cut(sentence[:at[0]], " , ")
+		if !found || !asksToAct.MatchString(before) && !goesAhead.MatchString(before) {
+			return []ask{asksOpenly}
+		}
+		sentence = before
+	}
+	factual := asksIfSo.MatchString(asksIfWilling.ReplaceAllString(sentence, ""))
+	speaksOfActing := goesAhead.MatchString(sentence) || actionsIn(actionMentions, words) != 0
+	leave, open := asksToAct.FindStringIndex(sentence), wantsMore.FindStringIndex(sentence)
+	switch {
+	case open != nil && (leave == nil || open[0] <= leave[0]) && !factual && goesAhead.MatchString(sentence):
+		return []ask{asksUnclear}
+	case open != nil && (leave == nil || open[0] <= leave[0]):
+		return []ask{asksOpenly}
+	case offers.MatchString(sentence):
+		if rest := offers.Split(sentence, 2); asksToAct.MatchString(rest[0]) || strings.Contains(rest[1], " and ") && actionsIn(actionVerbs, tokenize(rest[1])) != 0 {
+			return []ask{offersInformation, asksLeave}
+		}
+		return []ask{offersInformation}
+	case leave != nil && factual:
+		return []ask{asksFact, asksLeave}
+	case factual:
+		return []ask{asksFact}
+	case leave != nil && alternative.MatchString(sentence):
+		return []ask{asksUnclear}
+	case leave != nil, goesAhead.MatchString(sentence), actionAt(actionVerbs, words) != 0:
+		return []ask{asksLeave}
+	}
+	// What is left asks whether something is so, or right. That is leave only where the something is a proposal.
+	checks := asksIfRight.MatchString(sentence) || asksIfWilling.MatchString(sentence)
+	afterIdentity := !speaksOfActing && identifies.MatchString(previous) && !proposes.MatchString(previous)
+	switch {
+	case !checks && asksWhether.MatchString(sentence), checks && (identifies.MatchString(sentence) || afterIdentity && !proposal):
+		return []ask{asksFact}
+	case !checks, afterIdentity:
+	case proposal, speaksOfActing && strings.Contains(sentence, "confirm"):
+		return []ask{asksLeave}
+	}
+	return []ask{asksUnclear}
+}
+
+// idLike matches "I'd like" and its kin, which tokenize leaves looking like an id.
+var idLike = regexp.MustCompile(`\bid (like|love|prefer|rather|be)\b`)
+
+// plain joins words by spaces, with none between Chinese characters or other symbols.
+func plain(words []string) string {
+	var text strings.Builder
+	for i, word := range words {
+		if i > 0 && (word[0] < utf8.RuneSelf || words[i-1][0] < utf8.RuneSelf) {
+			text.WriteByte(' ')
+		}
+		text.WriteString(word)
+	}
+	return idLike.ReplaceAllString(text.String(), "i would $1")
+}
