@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/spanmend/spanmend/internal/synth"
@@ -70,5 +72,37 @@ func TestCompareRefusesWrongUsage(t *testing.T) {
 	} {
 		_, err := Compare(t.Context(), test.paths, test.options)
 		wantError(t, err, want)
+	}
+}
+
+func TestAnOldExportIsStillABaseline(t *testing.T) {
+	const rules = "gate: {min_conversations: 1, uniform_sampling: true, rules: [{metric: tokens_per_conversation, at_most: 1e6}, {metric: cost_per_conversation, at_most: 9}, {metric: duration, at_most: 900}]}"
+	for export, doubted := range map[string]bool{"../testdata/released/parquet": false, "../testdata/released/openinference": true} {
+		var warnings string
+		options := Options{ConfigFile: saved(t, "gate.yaml", rules), Warn: func(warning string) { warnings += warning }}
+		report, err := Compare(t.Context(), []string{saved(t, "a.jsonl", scripted(t, synth.After, 3)), export}, CompareOptions{Options: options})
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := report.result.(*comparison)
+		if r.Metrics["cost_per_conversation"].P == nil || r.Metrics["usability.tool"].Finding != "not_comparable" || strings.Contains(warnings, "stored these counts") != doubted {
+			t.Errorf("%s: cost is %+v, tool usability %+v, and the warnings %q", export, r.Metrics["cost_per_conversation"], r.Metrics["usability.tool"], warnings)
+		}
+		for i, rule := range r.Gate.Rules {
+			if old := doubted && i < 2; slices.Contains(rule.Reasons, "old-counts") != old || (rule.Status == "pass") == old {
+				t.Errorf("%s: %s is %s: %s", export, rule.Statement, rule.Status, rule.Detail)
+			}
+		}
+	}
+}
+
+func TestTotalsNameAConversationThatCarriesThem(t *testing.T) {
+	runs := fortyRuns(1, 1, "100")
+	for input, want := range map[string]bool{"4000": false, "900000000": true} {
+		runs[6].attributes = chatOf("gpt-4o", input)
+		fields, _ := analyzed(t, AnalyzeOptions{}, archiveOf(t, runs...))
+		if strings.Contains(fields["not_verified"], "0007 has ") != want || strings.Contains(fields["totals"], "carried_by") != want {
+			t.Errorf("with %s tokens the caveats are %s", input, fields["not_verified"])
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
+	"github.com/spanmend/spanmend/analyzer/internal/gate"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
@@ -62,6 +63,10 @@ func inputWarnings(input tables.Input) []string {
 	if untimed := input.Untimed; untimed.Conversations > 0 {
 		warnings = append(warnings, fmt.Sprintf("Impossible times in %s, such as %.80q: a span's start or end is missing or not in Unix nanoseconds, or it ends before it starts or months later. What needs those times is left unknown.",
 			report.Plural(untimed.Conversations, "conversation"), untimed.Example))
+	}
+	if old := input.OldCounts; len(old) > 0 {
+		warnings = append(warnings, fmt.Sprintf("An earlier version stored these counts, so tokens or dollars may be wrong for %s, which it read differently. To be sure of them, %s.",
+			report.JoinFirst(old, len(old), func(c tables.Correction) string { return c.Of }), gate.JudgeAfresh))
 	}
 	var mixed []string
 	for _, rules := range input.RulesNames() {

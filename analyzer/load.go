@@ -12,6 +12,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/clickhouse"
 	"github.com/spanmend/spanmend/analyzer/internal/ingest"
+	"github.com/spanmend/spanmend/analyzer/internal/oldcounts"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
 
@@ -39,7 +40,7 @@ func (r *command) load(ctx context.Context, paths []string, need loadOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	set.Input.Untimed = set.Untimed()
+	set.Input.Untimed, set.Input.OldCounts = set.Untimed(), oldcounts.Corrections(set)
 	if err := r.checkInput(set.Input); err != nil {
 		return nil, err
 	}

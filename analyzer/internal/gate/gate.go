@@ -37,6 +37,8 @@ type Arm struct {
 	Damaged bool
 	// MixedRules is true if its verdicts come from more than one version of the rules.
 	MixedRules bool
+	// OldCounts lists the corrections that its counts, which an earlier version stored, may lack.
+	OldCounts []tables.Correction
 }
 
 // A Change is how a metric differs between the arms.
@@ -92,7 +94,7 @@ func CheckArchive(config Config, set *tables.Set, source *outcomes.Source) *Resu
 	if len(config.Rules) == 0 {
 		return nil
 	}
-	arm := Arm{Damaged: len(set.Input.Damaged) > 0, MixedRules: set.Input.MixesRulesVersions()}
+	arm := Arm{Damaged: len(set.Input.Damaged) > 0, MixedRules: set.Input.MixesRulesVersions(), OldCounts: set.Input.OldCounts}
 	for c := range metric.Scan(set) {
 		arm.Runs = append(arm.Runs, metric.Measure(c, source.Of(c)))
 	}

@@ -20,6 +20,7 @@ const (
 	reasonBiasedSampling  = "biased-sampling"
 	reasonIntervalTooWide = "interval-too-wide"
 	reasonSingleRun       = "single-run"
+	reasonOldCounts       = "old-counts"
 	reasonDifferentRules  = "different-rules"
 )
 
@@ -91,6 +92,9 @@ func (c Config) armProblems(m metric.Metric, arm Arm) (problems []problem) {
 	}
 	if arm.MixedRules && m.DependsOnRules() {
 		problems = append(problems, differentRules)
+	}
+	if slices.ContainsFunc(arm.OldCounts, m.ChangedBy) {
+		problems = append(problems, problem{reasonOldCounts, "an earlier version stored the counts, and may have got them wrong; " + JudgeAfresh})
 	}
 	if arm.Damaged {
 		problems = append(problems, problem{reasonDamagedInput, "part of the input could not be read"})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/stats"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/judge/passes"
 )
 
@@ -48,6 +49,12 @@ const (
 
 // DependsOnRules reports whether the metric rests on how replies were judged, which differs between versions of the rules.
 func (m Metric) DependsOnRules() bool { return m.OfLayer || m.Name == earlyStops }
+
+// ChangedBy reports whether a correction to how usage is counted bears on the metric.
+func (m Metric) ChangedBy(c tables.Correction) bool {
+	counted := m.Unit == Tokens || m.Unit == Calls || strings.HasPrefix(m.Name, "cache_")
+	return m.Unit == Dollars || counted && !c.DollarsOnly
+}
 
 // All lists the metrics in the order in which reports show them.
 func All() []Metric { return slices.Concat(outcomeMetrics, layerMetrics(), usageMetrics) }

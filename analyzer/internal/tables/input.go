@@ -24,8 +24,9 @@ type Input struct {
 	LogRecords       int64   `json:"log_records"`
 	JoinedLogRecords int64   `json:"joined_log_records"`
 	LeftOut          LeftOut `json:"left_out"`
-	// Untimed is set on loading.
-	Untimed Untimed `json:"impossible_times,omitzero"`
+	// Untimed and OldCounts are set on loading. OldCounts lists the corrections that stored counts may lack.
+	Untimed   Untimed      `json:"impossible_times,omitzero"`
+	OldCounts []Correction `json:"old_counts,omitempty"`
 	// Recorded is true if verdicts were taken from repair.* attributes as they stood.
 	Recorded bool `json:"verdicts_recorded"`
 	// RedactedAfterJudging counts spans that carry verdicts but have lost the content to judge again.
@@ -34,6 +35,13 @@ type Input struct {
 	Rules map[string]int64 `json:"rules"`
 	// Attributes lists the attributes that the rows keep.
 	Attributes []string `json:"kept_attributes"`
+}
+
+// A Correction is a change in how usage is counted.
+type Correction struct {
+	Of string `json:"correction"`
+	// DollarsOnly is true if it leaves the numbers of tokens and calls alone.
+	DollarsOnly bool `json:"dollars_only"`
 }
 
 // RulesNames lists, sorted, the repair.rules under which verdicts were made.

@@ -90,7 +90,7 @@ func (t Totals) partialSums() string {
 
 // Caveats returns a sentence for each thing that the totals leave out or assume.
 func (t Totals) Caveats() []string {
-	var caveats report.List
+	caveats := report.List(t.Largest.caveats())
 	caveats.AddIfAny(t.SampledConversations, "conversation", "Sampled: %s. Figures cover the spans that were kept and are not scaled up.")
 	caveats.AddIfAny(t.ConversationsWithGaps, "conversation", "The history of %s shows steps that have no span. Figures cover only the spans that were read.")
 	caveats.AddIfAny(t.ContinuedConversations, "trace", "Each trace with no conversation id counts as a conversation, though %s went on from earlier messages. Record gen_ai.conversation.id or session.id to join them.")

@@ -34,6 +34,8 @@ type Totals struct {
 	Sampled              bool  `json:"sampled"`
 	// ConversationsWithGaps counts those whose history shows steps that have no span.
 	ConversationsWithGaps int64 `json:"conversations_with_gaps"`
+	// Largest is set if one conversation of many has most of the tokens.
+	Largest *Largest `json:"carried_by,omitempty"`
 	// ContinuedConversations counts the traces that count as conversations although they continue earlier ones.
 	ContinuedConversations int64  `json:"continued_conversations"`
 	Prices                 Prices `json:"prices"`
@@ -108,6 +110,7 @@ func Of(set *tables.Set) Totals {
 			}
 		}
 	}
+	a.Largest = largestOf(set)
 	return a.finish()
 }
 
