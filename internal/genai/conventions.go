@@ -11,12 +11,14 @@ var conventions = dialect{name: "otel", read: (*Reader).readConventions, remedie
 		"if content goes to logs, analyze those too; if the spans do hold content, it is under keys that spanmend does not read",
 }}
 
-// The operations that dialects are translated to.
+// OperationAgent is the operation of an agent's span.
+const OperationAgent = "invoke_agent"
+
+// The other operations that dialects are translated to.
 const (
 	operationChat      = "chat"
 	operationComplete  = "text_completion"
 	operationTool      = "execute_tool"
-	operationAgent     = "invoke_agent"
 	operationWorkflow  = "invoke_workflow"
 	operationRetrieval = "retrieval"
 	operationEmbed     = "embeddings"
@@ -25,7 +27,7 @@ const (
 var operationKinds = map[string]Kind{
 	operationChat: ModelCall, operationComplete: ModelCall, "generate_content": ModelCall,
 	operationTool:  ToolRun,
-	operationAgent: Container, operationWorkflow: Container, "agent_step": Container, "plan": Container,
+	OperationAgent: Container, operationWorkflow: Container, "agent_step": Container, "plan": Container,
 	operationRetrieval: Retrieval,
 	"search_memory":    Memory, "create_memory": Memory, "update_memory": Memory, "upsert_memory": Memory, "delete_memory": Memory,
 }
@@ -35,7 +37,7 @@ var operationAliases = map[string]string{
 	"llm_call": operationChat, "call_llm": operationChat, "llm": operationChat, "responses": operationChat,
 	"completion": operationComplete, "acompletion": operationChat, "aresponses": operationChat, "chat.completions": operationChat,
 	"tool_call": operationTool, "tool": operationTool,
-	"agent_call": operationAgent, "agent": operationAgent,
+	"agent_call": OperationAgent, "agent": OperationAgent,
 	"workflow": operationWorkflow, "task": operationWorkflow, "chain": operationWorkflow,
 	"execute_event_loop_cycle": "agent_step", "invoke_graph": operationWorkflow, "invoke_swarm": operationWorkflow,
 	"retriever": operationRetrieval, "retrieve": operationRetrieval,
@@ -65,7 +67,7 @@ func (r *Reader) impliedOperation() string {
 	case a.has("gen_ai.request.model", "gen_ai.response.model", "gen_ai.output.messages"):
 		return operationChat
 	case a.has("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens") && a.has("gen_ai.agent.name"):
-		return operationAgent
+		return OperationAgent
 	case a.has("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"):
 		return operationChat
 	}
@@ -84,12 +86,16 @@ func (r *Reader) readMetadata(operation string) {
 	if operation = cmp.Or(operation, a.text("gen_ai.operation.name")); operation == "" {
 		operation = r.impliedOperation()
 	}
-	r.setOperation(operation)
+	if r.setOperation(operation); r.isMislabelledCall() {
+		r.setOperation(operationChat)
+	}
 	rec.Agent = a.text("gen_ai.agent.name")
 	if rec.Kind == ToolRun {
 		rec.Run.Name = cmp.Or(a.text("gen_ai.tool.name"), strings.TrimPrefix(r.span.Name, operationTool+" "))
 		rec.Run.CallID = a.text("gen_ai.tool.call.id", "gen_ai.tool.call_id")
-		return
+		if !a.has("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens") {
+			return
+		}
 	}
 	rec.Provider, rec.Server = a.text("gen_ai.provider.name", "gen_ai.system"), a.text("server.address")
 	rec.RequestModel, rec.ResponseModel = a.text("gen_ai.request.model"), a.text("gen_ai.response.model")

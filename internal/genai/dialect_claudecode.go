@@ -21,7 +21,7 @@ var claudeCode = dialect{
 const OperationExecution = "claude_code.tool.execution"
 
 var claudeCodeOperations = map[string]string{
-	"claude_code.interaction": operationAgent, "claude_code.llm_request": operationChat, "claude_code.tool": operationTool,
+	"claude_code.interaction": OperationAgent, "claude_code.llm_request": operationChat, "claude_code.tool": operationTool,
 }
 
 func (r *Reader) readClaudeCode() {

@@ -37,10 +37,8 @@ func (r *Reader) readOpenInference() {
 	case ToolRun:
 		rec.Run.Name, rec.Run.CallID = cmp.Or(a.text("tool.name"), rec.Run.Name), cmp.Or(a.text("tool.id", "tool_call.id"), rec.Run.CallID)
 		r.readRun(a.get("input.value", "gen_ai.tool.call.arguments"), a.get("output.value", "gen_ai.tool.call.result"))
-		return
 	case Retrieval:
 		r.readOpenInferenceSearch()
-		return
 	case ModelCall:
 		r.readOpenInferenceCall()
 	}
@@ -217,14 +215,18 @@ func (r *Reader) openInferenceMessage(keys span.Attributes) draft {
 	} else if name := keys.Get("message.function_call_name").Str; name != "" {
 		r.addFlatCall(&d, Part{Name: name}, keys, "message.function_call_arguments_json")
 	}
-	if len(d.parts) == 0 && content.Type == span.Empty {
-		d.noteLoss(r.lossIfAbsent())
-	}
+	r.checkFlatKeys(&d, keys, "message.content")
 	return d
 }
 
 func (r *Reader) addOpenInferenceBlock(d *draft, keys span.Attributes) {
 	text, name := keys.Get("message_content.text").Text(), keys.Get("message_content.type").Str
+	if text == "" && partTypes[name] != 0 && slices.ContainsFunc(keys, func(key span.Attribute) bool {
+		member, ofContent := strings.CutPrefix(key.Key, "message_content.")
+		return ofContent && !knownKeys[member] && key.Value.Str != ""
+	}) {
+		d.noteLoss(Unreadable)
+	}
 	switch call := keys.Get("tool_call.function.name"); {
 	case call.Type != span.Empty:
 		part := Part{Name: call.Str, ID: keys.Get("tool_call.id").Text(), Signature: keys.Get("tool_call.reasoning_signature").Str}
@@ -235,6 +237,9 @@ func (r *Reader) addOpenInferenceBlock(d *draft, keys span.Attributes) {
 	case partTypes[name] == PartText || text != "":
 		r.addPlainContent(d, text, "")
 	default:
+		if !isOtherBlock(name) {
+			d.noteUnknown()
+		}
 		d.parts = append(d.parts, Part{Type: PartOther, Text: span.Value{Type: span.Map, Items: keys}.Text()})
 	}
 }

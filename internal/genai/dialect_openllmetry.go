@@ -63,7 +63,7 @@ func (r *Reader) readOpenLLMetry() {
 		rec.Run.Name = cmp.Or(a.text("gen_ai.tool.name"), name)
 		r.readRun(a.get("traceloop.entity.input"), a.get("traceloop.entity.output"))
 		r.unwrapTraceloopInput()
-	case rec.Operation == operationAgent:
+	case rec.Operation == OperationAgent:
 		rec.Agent = cmp.Or(rec.Agent, name)
 	case rec.Kind == ModelCall && r.isOpenLLMetryJS():
 		r.correctAnthropicStream()
@@ -183,7 +183,11 @@ func (r *Reader) readFlatReply(eachCall bool) {
 	reply := draft{loss: loss}
 	for _, keys := range groups {
 		// Elsewhere a reply that looks like content blocks is the model's own JSON.
-		next := r.flatMessage(keys, RoleAssistant, inputExcludesCache(r.record.Provider) && r.isOpenLLMetryJS())
+		inBlocks := inputExcludesCache(r.record.Provider) && r.isOpenLLMetryJS()
+		next := r.flatMessage(keys, RoleAssistant, inBlocks)
+		if inBlocks && slices.ContainsFunc(next.parts, func(p Part) bool { return strings.HasPrefix(p.Text, "[{") && p.Text == keys.Get("content").Str }) {
+			next.noteUnknown()
+		}
 		if next.continuesReply = eachCall && hasPart(next.parts, PartToolCall); !reply.extend(&next) {
 			break
 		}
@@ -212,13 +216,14 @@ func (r *Reader) flatMessage(keys span.Attributes, role Role, blocks bool) draft
 	}
 	for _, call := range calls {
 		part := Part{ID: call.Get("id").Text(), Name: cmp.Or(call.Get("name").Str, call.Get("function.name").Str)}
+		if call.Get("name").Type == span.Empty && call.Get("function.name").Type == span.Empty {
+			d.noteLoss(r.lossIfAbsent())
+		}
 		r.addFlatCall(&d, part, call, "arguments", "function.arguments")
 	}
 	if call := keys.Get("function_call.name").Str; call != "" && len(calls) == 0 {
 		r.addFlatCall(&d, Part{Name: call}, keys, "function_call.arguments")
 	}
-	if len(d.parts) == 0 && content.Type == span.Empty {
-		d.noteLoss(r.lossIfAbsent())
-	}
+	r.checkFlatKeys(&d, keys, "content")
 	return d
 }

@@ -21,7 +21,7 @@ func (r *Reader) readPydantic() {
 	a, rec, c := &r.attributes, &r.record, &r.counters
 	operation := ""
 	if a.has("agent_name") && !a.has("gen_ai.operation.name") {
-		operation = operationAgent
+		operation = OperationAgent
 	}
 	r.readMetadata(operation)
 	rec.Agent = cmp.Or(rec.Agent, a.text("agent_name"))

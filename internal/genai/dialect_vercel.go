@@ -45,7 +45,7 @@ func vercelOperation(id string) string {
 	case last == "doGenerate" || last == "doStream":
 		return operationChat
 	}
-	return operationAgent
+	return OperationAgent
 }
 
 func (r *Reader) readVercelLegacy() {

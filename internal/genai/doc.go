@@ -12,7 +12,7 @@
 //  3. It gives token counts (usage.go), providers and finish reasons (names.go) one meaning.
 //
 // Content that cannot be trusted has a Loss that says why, such as truncation by the SDK (truncation.go) or
-// redaction (redaction.go). Where a span holds two copies of some content, the one without a Loss is kept.
+// redaction (redaction.go), or a shape that is not known (unknown.go). Where a span holds two copies of some content, the one without a Loss is kept.
 // JSON that earlier spans held too is not parsed again (parsecache.go, jsonwalk.go).
 //
 // ConversationID and SampleRate (anyspan.go) apply to any span, GenAI or not. A new dialect

@@ -104,12 +104,12 @@ func startsBlocks(text string) bool {
 	return slices.ContainsFunc(blockOpenings, func(opening string) bool { return strings.HasPrefix(head, opening) })
 }
 
-// parseBlocks reads a list of content blocks. A list of anything else, such as a model's own JSON answer, is Unreadable.
+// parseBlocks reads a list of content blocks. A list with no known block, such as a model's own JSON answer, is Unreadable and has no parts.
 func parseBlocks(_ *Reader, v rawjson.Value) draft {
 	var d draft
 	d.addContent(v)
 	known := len(d.parts) == 0 || slices.ContainsFunc(d.parts, func(p Part) bool { return p.Type != PartOther })
-	if !known || d.loss != "" {
+	if !known {
 		return draft{loss: Unreadable}
 	}
 	return d
@@ -124,7 +124,8 @@ func (r *Reader) addFlatContent(d *draft, text, callID string) {
 		case err != nil && (d.role != RoleTool && r.lossOfJSON(text, err) != Unreadable):
 			d.noteLoss(r.lossOfJSON(text, err))
 			return
-		case err == nil && blocks.loss == "" && (d.role != RoleTool || hasPart(blocks.parts, PartToolResult)):
+		case err == nil && (blocks.loss == "" || blocks.parts != nil) && (d.role != RoleTool || hasPart(blocks.parts, PartToolResult)):
+			d.noteLoss(blocks.loss)
 			d.parts, d.compacted = append(d.parts, blocks.parts...), d.compacted || blocks.compacted
 			return
 		}

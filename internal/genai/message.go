@@ -35,7 +35,10 @@ func (d *draft) addMessage(v rawjson.Value) {
 	role := roleOf(v.Get("role").Str())
 	if parts := v.Get("parts"); parts.Set() {
 		d.role, d.finish = cmp.Or(role, d.role), cmp.Or(d.finish, v.Get("finish_reason").Str())
+		start := len(d.parts)
 		d.addContent(parts)
+		d.addSeparateCalls(v, v, start)
+		d.checkMembers(v, start)
 		return
 	}
 	if role == "" {
@@ -54,7 +57,7 @@ func (d *draft) addChatMessage(v rawjson.Value) {
 	content := v.Get("content")
 	if d.role == RoleTool && !holdsResults(content) {
 		if content.Kind() == rawjson.Missing {
-			d.noteLoss(NotRecorded)
+			d.noteLoss(lossOfAbsent(v))
 		}
 		d.addResult(v, content)
 		return
@@ -66,7 +69,11 @@ func (d *draft) addChatMessage(v rawjson.Value) {
 	if refusal := v.Get("refusal").Str(); refusal != "" {
 		d.parts = append(d.parts, Part{Type: PartOther, Text: refusal})
 	}
+	if media := v.Any("audio", "images"); mayHoldText(media) {
+		d.parts = append(d.parts, Part{Type: PartOther, Text: media.Raw()})
+	}
 	d.addSeparateCalls(v, extra, start)
+	d.checkMembers(v, start)
 	if len(d.parts) == start && content.Kind() == rawjson.Missing && !v.Get("role").Set() {
 		d.noteLoss(NotRecorded)
 	}
@@ -74,7 +81,7 @@ func (d *draft) addChatMessage(v rawjson.Value) {
 
 func holdsResults(content rawjson.Value) bool {
 	first := content.Head()
-	return partTypes[first.Get("type").Str()] == PartToolResult || first.Get("toolResult").Set()
+	return partTypes[first.Get("type").Str()] == PartToolResult || first.Any("toolResult", "toolCallId").Set()
 }
 
 // addSeparateReasoning adds reasoning that chat APIs put beside the content.
@@ -174,6 +181,7 @@ func (r *Reader) setReply(d *draft) {
 	if r.anyRedacted(d.parts) || slices.ContainsFunc(d.parts, r.isRedactedJSON) {
 		d.noteLoss(Redacted)
 	}
+	r.unknownInReply = r.unknownInReply || d.hasUnknownPart
 	if isBetterCopy(rec.ReplyLoss, d.loss) {
 		rec.Reply, rec.ReplyLoss = r.newMessage(RoleAssistant, d.parts), d.loss
 		rec.Request.Compacted = rec.Request.Compacted || d.compacted
@@ -246,6 +254,7 @@ func (d *draft) extend(next *draft) bool {
 		return false
 	}
 	d.finish, d.compacted = cmp.Or(next.finish, d.finish), d.compacted || next.compacted
+	d.hasUnknownPart = d.hasUnknownPart || next.hasUnknownPart
 	d.noteLoss(next.loss)
 	return true
 }

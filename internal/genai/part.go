@@ -20,6 +20,8 @@ type draft struct {
 	// continuesReply marks an item, such as a tool call, that the Responses API lists apart from the rest of its reply.
 	continuesReply bool
 	compacted      bool
+	// hasUnknownPart is true if a block or a list was not understood, which another copy of the message may simply lack.
+	hasUnknownPart bool
 }
 
 // noteLoss keeps the first Loss.
@@ -52,7 +54,7 @@ var partTypes = map[string]PartType{
 
 	"reasoning": PartReasoning, "thinking": PartReasoning, "redacted_thinking": PartReasoning,
 	"redacted-reasoning": PartReasoning, "reasoning.text": PartReasoning, "reasoning.summary": PartReasoning,
-	"reasoning.encrypted": PartReasoning,
+	"reasoning.encrypted": PartReasoning, "reasoning_content": PartReasoning,
 
 	"tool_call": PartToolCall, "tool_use": PartToolCall, "tool-call": PartToolCall, "function_call": PartToolCall,
 	"function": PartToolCall, "invalid_tool_call": PartToolCall,
@@ -67,21 +69,34 @@ func (d *draft) addBlock(v rawjson.Value) {
 	case PartText:
 		text := v.Any("content", "text")
 		if !text.Set() && v.Get("content").Kind() == rawjson.Missing {
-			d.noteLoss(NotRecorded)
+			d.noteLoss(lossOfAbsent(v))
 		}
 		d.addText(text.Text())
 	case PartReasoning:
-		d.addReasoning(v)
+		d.addReasoning(unwrap(v, "reasoning_content"))
 	case PartToolCall:
 		d.addCall(v)
 	case PartToolResult:
 		d.addResult(v, v.Any("response", "result", "content", "output"))
 	default:
 		if name != "" || !d.addKeyedBlock(v) {
-			d.compacted = d.compacted || name == "compaction"
-			d.parts = append(d.parts, Part{Type: PartOther, Text: withoutCacheMarker(v)})
+			d.addOther(v, name)
 		}
 	}
+}
+
+// addOther adds a block that is neither text, reasoning nor a function's call or result. name is its type, if it has one.
+func (d *draft) addOther(v rawjson.Value, name string) {
+	signatureOnly := v.Any("thoughtSignature", "thought_signature").Set() && !hasUnknownMember(v, mayHoldText)
+	known := isOtherBlock(name) || name == "" && (signatureOnly || !mayHoldText(v))
+	for key, member := range v.Members() {
+		known = known || name == "" && member.Set() && isOtherBlock(key)
+	}
+	if !known {
+		d.noteUnknown()
+	}
+	d.compacted = d.compacted || name == "compaction"
+	d.parts = append(d.parts, Part{Type: PartOther, Text: withoutCacheMarker(v)})
 }
 
 // addKeyedBlock adds a block of Gemini or Bedrock, which has no "type" and is known by its keys. It reports whether v was one.
@@ -91,6 +106,9 @@ func (d *draft) addKeyedBlock(v rawjson.Value) bool {
 		signature = ""
 	}
 	if call := v.Any("functionCall", "function_call"); call.Set() {
+		if call.Get("name").Kind() == rawjson.Missing || !call.Any("args", "arguments").Set() && hasUnknownMember(call, rawjson.Value.Set) {
+			d.noteLoss(Unreadable)
+		}
 		d.parts = append(d.parts, Part{
 			Type: PartToolCall, Name: call.Get("name").Str(), ID: call.Get("id").Str(),
 			Text: cmp.Or(call.Any("args", "arguments").Text(), "{}"), Signature: signature,
@@ -125,6 +143,9 @@ func (d *draft) addReasoning(v rawjson.Value) {
 		if text, _ = blocksText(v.Get(key)); text != "" {
 			break
 		}
+	}
+	if text == "" && (hasUnknownMember(v, mayHoldText) || hasUnknownMember(v.Any("summary", "content").Head(), mayHoldText)) {
+		d.noteLoss(Unreadable)
 	}
 	d.parts = append(d.parts, Part{Type: PartReasoning, Text: text, Signature: signatureOf(v)})
 }
@@ -161,8 +182,11 @@ func (d *draft) addCall(v rawjson.Value) {
 		if slices.ContainsFunc(argumentKeys, func(key string) bool { return function.Get(key).Kind() == rawjson.Null }) {
 			text = "{}"
 		} else {
-			d.noteLoss(NotRecorded)
+			d.noteLoss(lossOfAbsent(function))
 		}
+	}
+	if function.Get("name").Kind() == rawjson.Missing && function.Get("toolName").Kind() == rawjson.Missing {
+		d.noteLoss(Unreadable) // A name that is empty or null is the model's fault, but every API writes the key.
 	}
 	d.continuesReply = d.continuesReply || len(d.parts) == 0 && v.Get("call_id").Set()
 	d.parts = append(d.parts, Part{

@@ -193,7 +193,7 @@ func (r *Reader) readResponse(text string) {
 	case v.Get("content").Get("parts").Set() && !v.Get("partial").True():
 		d.addChoice(v)
 	default:
-		d.noteLoss(cmp.Or(loss, NotRecorded))
+		d.noteLoss(cmp.Or(loss, lossOfAbsent(v)))
 	}
 	r.readResponseMetadata(v)
 	r.setReply(&d)
@@ -220,7 +220,7 @@ func (r *Reader) readGeneration(d *draft, result rawjson.Value) {
 	d.finish = generation.Any("generationInfo", "generation_info").Get("finish_reason").Str()
 	if !generation.Get("message").Set() {
 		if !generation.Get("text").Set() {
-			d.noteLoss(NotRecorded)
+			d.noteLoss(lossOfAbsent(generation))
 		}
 		d.addText(generation.Get("text").Str())
 		return

@@ -32,6 +32,8 @@ type Reader struct {
 	// responseCounters is the usage in the provider's own response body, where the span has that.
 	responseCounters counters
 	longest          longestValues
+	// unknownInReply is true if any copy of the reply had a part that was not understood.
+	unknownInReply bool
 }
 
 // NewReader returns a Reader. The config must be valid.
@@ -47,6 +49,7 @@ func (r *Reader) Read(s *span.Span) *Record {
 		return nil
 	}
 	r.span, r.counters, r.responseCounters, r.longest = s, counters{}, counters{}, longestValues{}
+	r.unknownInReply = false
 	r.attributes.load(s)
 	defer r.release()
 
@@ -102,9 +105,18 @@ func (r *Reader) normaliseReply() {
 	if rec.ReplyLoss == "" && isBlank(&rec.Reply) && r.requestBlanked() {
 		rec.ReplyLoss = Redacted
 	}
+	if rec.ReplyLoss == "" && !r.replyUnderstood() {
+		rec.ReplyLoss = Unreadable
+	}
 	calls := hasPart(rec.Reply.Parts, PartToolCall)
 	if rec.ReplyLoss == "" && rec.Finish == FinishToolCalls && !calls && !hasAnswer(rec.Reply.Parts) {
 		rec.ReplyLoss = InstrumentationFault // The finish reason says that there was a call, but none was recorded.
+	}
+	// An empty reply takes a few tokens at most. With no finish reason to explain more, they were a call or text that was left out.
+	const emptyReplyTokens = 8
+	if u := &rec.Usage; rec.ReplyLoss == "" && rec.Finish == "" && len(rec.Reply.Parts) == 0 && u.Output != rec.MaxTokens &&
+		u.Output.Value()-u.Reasoning.Value() > emptyReplyTokens {
+		rec.ReplyLoss = InstrumentationFault
 	}
 	if tools := rec.Request.Tools; calls && tools != nil && len(tools.Tools) == 0 {
 		rec.Request.Tools, rec.Request.ToolsLoss = nil, NotRecorded // A tool was called, so the empty list is not what was offered.

@@ -17,6 +17,9 @@ func (id TraceID) String() string { return hex.EncodeToString(id[:]) }
 // MarshalText returns the id in lower-case hex.
 func (id TraceID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
 
+// UnmarshalText reads what MarshalText wrote.
+func (id *TraceID) UnmarshalText(text []byte) error { return decodeID(id[:], text) }
+
 // An ID identifies a span within its trace. The zero ID means none.
 type ID [8]byte
 
@@ -25,6 +28,17 @@ func (id ID) String() string { return hex.EncodeToString(id[:]) }
 
 // MarshalText returns the id in lower-case hex.
 func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText reads what MarshalText wrote.
+func (id *ID) UnmarshalText(text []byte) error { return decodeID(id[:], text) }
+
+func decodeID(id, text []byte) error {
+	if len(text) != 2*len(id) {
+		return hex.ErrLength
+	}
+	_, err := hex.Decode(id, text)
+	return err
+}
 
 // A Key identifies a span among all traces.
 type Key struct {

@@ -96,6 +96,7 @@ var flagNames = [...]struct {
 }{
 	{digest.EmptyReply, "empty_reply"}, {digest.AnnouncedStep, "announced_step"}, {digest.Reasoned, "reasoned"},
 	{digest.CarriesHistory, "carries_history"}, {digest.Compacted, "compacted"}, {digest.HistoryOnServer, "history_on_server"},
+	{digest.HistoryUnreadable, "history_unreadable"},
 }
 
 // How a layer's evidence attribute gives each fact's type, after its name.

@@ -50,6 +50,8 @@ const (
 	HistoryOnServer
 	// HasRecorded: the span already carried repair.* verdicts.
 	HasRecorded
+	// HistoryUnreadable: the request's messages were recorded in a shape that is not known.
+	HistoryUnreadable
 )
 
 // A Position says, in hashes of its messages, where a call stands in its

@@ -143,6 +143,9 @@ func mergeCalls(main, other *Call) *Call {
 	merged.Prompt, merged.Offered = cmp.Or(main.Prompt, other.Prompt), cmp.Or(main.Offered, other.Offered)
 	merged.MaxTokens, merged.ToolCalls = main.MaxTokens.Larger(other.MaxTokens), max(main.ToolCalls, other.ToolCalls)
 	merged.Flags |= other.Flags &^ (EmptyReply | AnnouncedStep)
+	if merged.Position.Has(HistoryRecorded) {
+		merged.Flags &^= HistoryUnreadable
+	}
 	if merged.ToolCalls > 0 || merged.Finish == genai.FinishMalformedCall {
 		merged.Flags &^= EmptyReply | AnnouncedStep
 	}

@@ -35,6 +35,7 @@ func (s *Span) Flags() (flags digest.Flags) {
 	set(digest.CarriesHistory, request.HistoryOnServer || carriesReply(s.History()))
 	set(digest.Compacted, request.Compacted)
 	set(digest.HistoryOnServer, request.HistoryOnServer)
+	set(digest.HistoryUnreadable, request.MessagesLoss == genai.Unreadable)
 	return flags
 }
 
