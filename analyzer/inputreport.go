@@ -47,11 +47,39 @@ func describeDamage(d archive.Damage) string {
 	return fmt.Sprintf("%s: %s; %s lost", place, d.Problem, report.Plural(d.BytesLost, "byte"))
 }
 
+// unaccountedTexts completes "N spans of scope S", for each reason.
+var unaccountedTexts = map[tables.UnaccountedReason]string{
+	tables.TokensWithoutCall: "with token counts that no counted call accounts for",
+	tables.ModelWithoutCall:  "with a model's name but no counted call",
+	tables.UnreadTokens:      "counted as calls, but with a token count under an unknown key",
+}
+
+func describeUnaccounted(group tables.Unaccounted) string {
+	scope, example := "no scope", group.Example
+	if group.Scope != "" {
+		scope = fmt.Sprintf("scope %q", group.Scope)
+	}
+	return fmt.Sprintf("The figures may be incomplete: %s of %s %s, such as %q (span %s in trace %s, attribute %q). docs/dialects.md says which keys are read.",
+		report.Plural(group.Spans, "span"), scope, unaccountedTexts[group.Reason], example.Name, example.Span, example.Trace, example.Attribute)
+}
+
 // inputWarnings returns the warnings that concern the input as a whole.
 func inputWarnings(input tables.Input) []string {
 	var warnings []string
 	if input.GenAISpans == 0 && input.RedactedAfterJudging == 0 {
 		warnings = append(warnings, fmt.Sprintf("None of the %s is a GenAI span in a known dialect; docs/dialects.md lists them.", report.Plural(input.Spans, "span")))
+	}
+	for _, group := range input.Unaccounted[:min(len(input.Unaccounted), shownProblems)] {
+		warnings = append(warnings, describeUnaccounted(group))
+	}
+	if more := len(input.Unaccounted) - shownProblems; more > 0 {
+		warnings = append(warnings, fmt.Sprintf("More such spans are in %s, which --format json lists under input.unaccounted.", report.Plural(more, "further group")))
+	}
+	if calls := input.Unreadable.Replies; calls > 0 {
+		warnings = append(warnings, fmt.Sprintf("The reply of %s is in an unknown shape, and is unchecked.", report.Plural(calls, "call")))
+	}
+	if calls := input.Unreadable.Histories; calls > 0 {
+		warnings = append(warnings, fmt.Sprintf("The input messages of %s are in an unknown shape, so loops, repeated calls and cache misses may go unseen there.", report.Plural(calls, "call")))
 	}
 	if input.RedactedAfterJudging > 0 {
 		warnings = append(warnings, fmt.Sprintf("The content of %s was removed after the processor judged it. Use --verdicts recorded to count those verdicts.",

@@ -171,7 +171,8 @@ func (r *Result) fillArms(archives []Archive, entries [][]*entry, names [2]strin
 func (r *Result) gateEvidence() gate.Evidence {
 	var arms [2]gate.Arm
 	for side, arm := range r.arms() {
-		arms[side] = gate.Arm{Runs: arm.runs, LeftOut: arm.LeftOut, Damaged: len(arm.Input.Damaged) > 0, MixedRules: arm.Input.MixesRulesVersions(), OldCounts: arm.Input.OldCounts}
+		arms[side] = gate.NewArm(&arm.Input)
+		arms[side].Runs, arms[side].LeftOut = arm.runs, arm.LeftOut
 	}
 	changes := map[string]gate.Change{}
 	for name, d := range r.Metrics {

@@ -35,10 +35,19 @@ type Arm struct {
 	LeftOut int
 	// Damaged is true if part of its input could not be read.
 	Damaged bool
+	// Unaccounted counts the spans of its input that may be model calls which no figure includes.
+	Unaccounted int64
 	// MixedRules is true if its verdicts come from more than one version of the rules.
 	MixedRules bool
 	// OldCounts lists the corrections that its counts, which an earlier version stored, may lack.
 	OldCounts []tables.Correction
+}
+
+// NewArm returns an arm with no runs yet, and with what its input says against their evidence.
+func NewArm(input *tables.Input) Arm {
+	return Arm{
+		Damaged: len(input.Damaged) > 0, Unaccounted: input.UnaccountedSpans(), MixedRules: input.MixesRulesVersions(), OldCounts: input.OldCounts,
+	}
 }
 
 // A Change is how a metric differs between the arms.
@@ -94,7 +103,7 @@ func CheckArchive(config Config, set *tables.Set, source *outcomes.Source) *Resu
 	if len(config.Rules) == 0 {
 		return nil
 	}
-	arm := Arm{Damaged: len(set.Input.Damaged) > 0, MixedRules: set.Input.MixesRulesVersions(), OldCounts: set.Input.OldCounts}
+	arm := NewArm(&set.Input)
 	for c := range metric.Scan(set) {
 		arm.Runs = append(arm.Runs, metric.Measure(c, source.Of(c)))
 	}

@@ -96,6 +96,9 @@ func (c Config) armProblems(m metric.Metric, arm Arm) (problems []problem) {
 	if slices.ContainsFunc(arm.OldCounts, m.ChangedBy) {
 		problems = append(problems, problem{reasonOldCounts, "an earlier version stored the counts, and may have got them wrong; " + JudgeAfresh})
 	}
+	if calls := metric.CountCalls(arm.Runs); arm.Unaccounted > 0 && m.Unit == metric.Dollars || float64(arm.Unaccounted) > c.maxMissing()*float64(calls+arm.Unaccounted) {
+		problems = append(problems, problem{reasonMissingEvidence, fmt.Sprintf("the figures may lack the usage of %s, beside %s counted", report.Plural(arm.Unaccounted, "span"), report.Plural(calls, "call"))})
+	}
 	if arm.Damaged {
 		problems = append(problems, problem{reasonDamagedInput, "part of the input could not be read"})
 	}

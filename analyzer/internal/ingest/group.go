@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/packed"
 	"github.com/spanmend/spanmend/internal/span"
@@ -15,6 +16,8 @@ import (
 type grouping struct {
 	conversations map[conversationKey]*conversation
 	leftOut       tables.LeftOut
+	unaccounted   unaccountedSpans
+	unreadable    tables.Unreadable
 	// rules counts the spans by their repair.rules, and roots by their service.
 	rules map[string]int64
 	roots map[string]rootTally
@@ -27,7 +30,7 @@ type rootTally struct{ all, withRoot int }
 
 func newGrouping() *grouping {
 	return &grouping{
-		conversations: map[conversationKey]*conversation{}, rules: map[string]int64{},
+		conversations: map[conversationKey]*conversation{}, rules: map[string]int64{}, unaccounted: unaccountedSpans{},
 		roots: map[string]rootTally{}, replacedBy: map[*storedSpan]*storedSpan{},
 	}
 }
@@ -70,6 +73,11 @@ func (g *grouping) add(other *grouping) {
 		}
 	}
 	addLeftOut(&g.leftOut, other.leftOut)
+	g.unreadable.Replies += other.unreadable.Replies
+	g.unreadable.Histories += other.unreadable.Histories
+	for _, group := range other.unaccounted {
+		g.unaccounted.add(group)
+	}
 	for rules, spans := range other.rules {
 		g.rules[rules] += spans
 	}
@@ -81,6 +89,12 @@ func (g *grouping) add(other *grouping) {
 
 func (g *grouping) count(s *countedSpan) {
 	g.rules[s.Rules]++
+	if s.Call != nil && s.Call.Flags&digest.HistoryUnreadable != 0 {
+		g.unreadable.Histories++
+	}
+	if s.Call != nil && s.Call.ReplyLoss == genai.Unreadable {
+		g.unreadable.Replies++
+	}
 	tally := g.roots[s.Service]
 	if tally.all++; s.hasRoot {
 		tally.withRoot++
@@ -90,7 +104,7 @@ func (g *grouping) count(s *countedSpan) {
 
 func (g *grouping) addCountsTo(input *tables.Input) {
 	addLeftOut(&input.LeftOut, g.leftOut)
-	input.Rules = g.rules
+	input.Rules, input.Unaccounted, input.Unreadable = g.rules, g.unaccounted.sorted(), g.unreadable
 	for _, spans := range g.rules {
 		input.GenAISpans += spans
 	}
@@ -148,6 +162,7 @@ func (g *grouper) group(to *grouping, ids ...span.TraceID) {
 			}
 		}
 		countUsage(t, spans, &g.merger, &to.leftOut)
+		findUnaccounted(t, spans, &g.merger, to.unaccounted)
 	}
 	g.addToConversations(to.conversations)
 	if g.trackReplaced && len(g.merger.changed) > 0 {

@@ -36,6 +36,8 @@ type labels struct {
 	conversation string
 	// own and resource have the values of Options.Attributes, in their order; or are nil if there is none.
 	own, resource []string
+	// clues is set if the span shows more use of a model than its digest has.
+	clues *clues
 }
 
 // A bareSpan is what is kept of any other span: its place in the tree.

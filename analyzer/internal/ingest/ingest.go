@@ -9,7 +9,8 @@
 //     records (logs.go) or on a parent. Later stages that need content reread too.
 //  3. Group (group.go) unpacks each trace as a tree (trace.go), along with any that share a
 //     response id with it (linked.go). It merges duplicate records of a call (duplicates.go),
-//     leaves out the token counts that a parent only repeats (usage.go), and gives each span its conversation, agent
+//     leaves out the token counts that a parent only repeats (usage.go), reports the spans whose
+//     keys show a use of a model (clues.go) that nothing accounts for (unaccounted.go), and gives each span its conversation, agent
 //     and attributes (ancestors.go). The result is conversations, packed again (conversation.go).
 //  4. Fold (fold.go) unpacks one conversation at a time and runs the rules that need
 //     history, with the content of the tool runs that the code layer asks for (toolruns.go).

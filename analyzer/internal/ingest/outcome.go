@@ -17,6 +17,8 @@ func outcome(d *digest.Digest) (result tables.Outcome, repairable bool) {
 		return tables.Cancelled, false
 	case d.Failed:
 		return tables.Errored, false
+	case d.Kind != genai.ModelCall: // It counts as a call for its usage alone.
+		return tables.Unchecked, false
 	case d.Call.Flags&digest.EmptyReply != 0:
 		return tables.Empty, false
 	case worst.Faulty():

@@ -86,6 +86,7 @@ type digestVisitor struct {
 	options  Options
 	digester *judge.Digester
 	packer   packed.Packer
+	finder   clueFinder
 	// lastLabels is shared by neighbouring spans whose labels are equal.
 	lastLabels *labels
 
@@ -113,7 +114,7 @@ func (v *digestVisitor) addSpan(s *span.Span) {
 
 // store adds a span to the index. Its digest is nil if it is not GenAI.
 func (v *digestVisitor) store(s *span.Span, d *digest.Digest) {
-	found := labels{own: v.values(s.Attributes), resource: v.values(s.Resource)}
+	found := labels{own: v.values(s.Attributes), resource: v.values(s.Resource), clues: v.finder.find(s, d)}
 	entry := packed.Packed{Key: s.Key, Parent: s.Parent}
 	if d == nil {
 		found.conversation = genai.ConversationID(s)
@@ -165,12 +166,12 @@ func (v *digestVisitor) values(attributes span.Attributes) []string {
 
 // intern returns nil for no labels, and the previous span's if they are equal.
 func (v *digestVisitor) intern(found labels) *labels {
-	if found.conversation == "" && found.own == nil && found.resource == nil {
+	if found.conversation == "" && found.own == nil && found.resource == nil && found.clues == nil {
 		return nil
 	}
-	if v.lastLabels == nil || v.lastLabels.conversation != found.conversation ||
+	if v.lastLabels == nil || v.lastLabels.conversation != found.conversation || v.lastLabels.clues != found.clues ||
 		!slices.Equal(v.lastLabels.own, found.own) || !slices.Equal(v.lastLabels.resource, found.resource) {
-		v.lastLabels = &labels{strings.Clone(found.conversation), found.own, found.resource}
+		v.lastLabels = &labels{strings.Clone(found.conversation), found.own, found.resource, found.clues}
 	}
 	return v.lastLabels
 }

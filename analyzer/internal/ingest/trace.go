@@ -56,13 +56,13 @@ type trace struct {
 	downward []int
 }
 
-// traces yields each trace that has a GenAI span, from nodes sorted by
+// traces yields each trace that has a GenAI span or a clue to one, from nodes sorted by
 // trace and span id. The trace is reused from one to the next.
 func traces(nodes []node) iter.Seq[*trace] {
 	return func(yield func(*trace) bool) {
 		var t trace
 		for _, t.nodes = range stretches(nodes, func(n *node) span.TraceID { return n.Trace }) {
-			if !slices.ContainsFunc(t.nodes, func(n node) bool { return n.digest != nil }) {
+			if !slices.ContainsFunc(t.nodes, func(n node) bool { return n.digest != nil || n.clues() != nil }) {
 				continue
 			}
 			t.findParents()

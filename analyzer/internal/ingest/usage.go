@@ -76,7 +76,7 @@ func countUsage(t *trace, spans []countedSpan, merged *merger, leftOut *tables.L
 				own[owners[i]].addCall(original)
 			}
 		case !reportsUsage(n) || spans[i].Digest == nil:
-		case n.digest.Kind != genai.Container:
+		case n.digest.Call.Usage.Output.Value() == 0 && (n.digest.Kind != genai.Container || genai.GeneratesNothing(n.digest.Model())):
 			leftOut.OtherOperations++
 		case sum.known() || sum.partial:
 			leftOut.RepeatingParents++
@@ -84,7 +84,10 @@ func countUsage(t *trace, spans []countedSpan, merged *merger, leftOut *tables.L
 				spans[i].mismatch = mismatch(n.digest, &sum)
 			}
 		default:
-			spans[i].role = aggregate
+			// With nothing below it, only an agent's span is taken for a total of calls that were not seen.
+			if spans[i].role = aggregate; n.digest.Model() != "" && n.digest.Operation != genai.OperationAgent {
+				spans[i].role = request
+			}
 			sum.addCall(n.digest)
 		}
 		if above[i] >= 0 {

@@ -27,6 +27,9 @@ type Input struct {
 	// Untimed and OldCounts are set on loading. OldCounts lists the corrections that stored counts may lack.
 	Untimed   Untimed      `json:"impossible_times,omitzero"`
 	OldCounts []Correction `json:"old_counts,omitempty"`
+	// Unaccounted lists the spans that may be model calls which no figure includes. It is nil in an export that did not look for them.
+	Unaccounted []Unaccounted `json:"unaccounted"`
+	Unreadable  Unreadable    `json:"unreadable"`
 	// Recorded is true if verdicts were taken from repair.* attributes as they stood.
 	Recorded bool `json:"verdicts_recorded"`
 	// RedactedAfterJudging counts spans that carry verdicts but have lost the content to judge again.
@@ -53,6 +56,12 @@ func (in Input) RulesNames() []string {
 func (in Input) MixesRulesVersions() bool {
 	names := in.RulesNames()
 	return slices.ContainsFunc(names, func(name string) bool { return judge.RulesVersion(name) != judge.RulesVersion(names[0]) })
+}
+
+// Unreadable counts the calls whose content was recorded in a shape that is not known.
+type Unreadable struct {
+	Replies   int64 `json:"replies"`
+	Histories int64 `json:"histories"`
 }
 
 // LeftOut counts what would have been counted twice, and what was not asked for.

@@ -1,0 +1,223 @@
+package ingest
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// A counter is what a token count is of, as far as its key tells.
+type counter uint8
+
+const (
+	notTokens counter = iota
+	inputTokens
+	outputTokens
+	cacheReadTokens
+	cacheWriteTokens
+	otherTokens
+	counters
+)
+
+// clues are the signs of a model's use that a span's keys give, whatever its dialect.
+type clues struct {
+	scope, name string
+	// tokens has the largest count of each kind, and keys the attribute that held it.
+	tokens [counters]int64
+	keys   [counters]string
+	// modelKey is an attribute that names a language model, or "".
+	modelKey string
+}
+
+// limitClueText is the most bytes of a name that are kept, and limitUsageText of a value that is searched for counts.
+const limitClueText, limitUsageText = 200, 4096
+
+// A clueFinder finds clues in spans. It is for one goroutine at a time.
+type clueFinder struct {
+	// meanings saves reading a key again. It is emptied when it reaches limitMeanings.
+	meanings map[string]meaning
+}
+
+const limitMeanings = 1 << 14
+
+// A meaning is what a key says about its value.
+type meaning struct {
+	counter counter
+	// holdsUsage is true if the value may be an object of counts.
+	holdsUsage bool
+	// namesModel is true if the value is a model's name, and ofGenAI if that is surely a generative one.
+	namesModel, ofGenAI bool
+}
+
+// find returns the clues on a span that its digest, which may be nil, does not account for; or nil.
+func (f *clueFinder) find(s *span.Span, d *digest.Digest) *clues {
+	var c clues
+	f.search(&c, s.Attributes)
+	for i := range s.Events {
+		f.search(&c, s.Events[i].Attributes)
+	}
+	switch {
+	case c == clues{}:
+		return nil
+	case d != nil && d.Call != nil && (d.Kind != genai.Other || d.Call.Usage.Output.Value() > 0):
+		if c.unreadKey(&d.Call.Usage) == "" {
+			return nil
+		}
+	case c.tokens[outputTokens] == 0 && (genai.GeneratesNothing(s.Name) || d != nil && genai.GeneratesNothing(d.Operation+" "+d.Model())):
+		return nil
+	case d != nil && (d.Failed && d.Kind == genai.Container || d.Kind == genai.ToolRun || d.Kind == genai.Retrieval || d.Kind == genai.Memory):
+		// An agent may fail before its first call, and a tool or a search may inherit its agent's model.
+		if c.modelKey = ""; c.tokenKey() == "" {
+			return nil
+		}
+	}
+	c.scope, c.name = s.ScopeName, s.Name
+	for _, text := range []*string{&c.scope, &c.name} {
+		*text = strings.Clone(strings.ToValidUTF8((*text)[:min(len(*text), limitClueText)], ""))
+	}
+	return new(c)
+}
+
+func (f *clueFinder) search(c *clues, attributes span.Attributes) {
+	for i := range attributes {
+		key, value := attributes[i].Key, &attributes[i].Value
+		if !mayBeClue(key) {
+			continue
+		}
+		m := f.meaningOf(key)
+		n, isNumber := value.Integer()
+		switch {
+		case isNumber:
+			c.add(m.counter, n, key)
+		case m.namesModel && value.Type == span.String && c.modelKey == "" && isLanguageModel(value.Str, m.ofGenAI):
+			c.modelKey = key
+		case m.holdsUsage && len(value.Str) <= limitUsageText:
+			for name, n := range numberedMembers(value.Text()) {
+				c.add(f.meaningOf("usage."+name).counter, n, key)
+			}
+		}
+	}
+}
+
+func (c *clues) add(kind counter, n int64, key string) {
+	if kind != notTokens && n > c.tokens[kind] {
+		c.tokens[kind], c.keys[kind] = n, key
+	}
+}
+
+// tokenKey returns an attribute with a token count, or "".
+func (c *clues) tokenKey() string {
+	for _, key := range c.keys {
+		if key != "" {
+			return key
+		}
+	}
+	return ""
+}
+
+// unreadKey returns an attribute with a kind of token of which the usage has none, or "".
+func (c *clues) unreadKey(u *genai.Usage) string {
+	input := u.Input.Or(u.InputAtLeast).Value()
+	for kind, read := range [...]int64{
+		inputTokens: input, outputTokens: u.Output.Value(), cacheReadTokens: u.CacheRead.Value(), cacheWriteTokens: u.CacheWrite.Value(),
+		otherTokens: input + u.Output.Value(),
+	} {
+		if read == 0 && c.tokens[kind] > 0 {
+			return c.keys[kind]
+		}
+	}
+	return ""
+}
+
+// mayBeClue is a quick test that rules out most keys. The processor's own attributes only repeat others.
+func mayBeClue(key string) bool {
+	for i := range len(key) - 4 {
+		switch rest := key[i:]; rest[0] | 0x20 {
+		case 't', 'u', 'm':
+			if rest[4]|0x20 == 'n' || rest[4]|0x20 == 'e' || rest[4]|0x20 == 'l' {
+				if word := rest[:5]; strings.EqualFold(word, "token") || strings.EqualFold(word, "usage") || strings.EqualFold(word, "model") {
+					return len(key) <= limitClueText && !strings.HasPrefix(key, "repair.")
+				}
+			}
+		}
+	}
+	return false
+}
+
+func (f *clueFinder) meaningOf(key string) meaning {
+	m, known := f.meanings[key]
+	if !known {
+		if f.meanings == nil || len(f.meanings) >= limitMeanings {
+			f.meanings = map[string]meaning{}
+		}
+		m = readKey(key)
+		f.meanings[key] = m
+	}
+	return m
+}
+
+var keyWord = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+
+// readKey tells a key's meaning from its words, in any spelling.
+func readKey(key string) (m meaning) {
+	words := keyWord.FindAllString(key, -1)
+	for i := range words {
+		words[i] = strings.ToLower(words[i])
+	}
+	has := func(list string) bool {
+		return slices.ContainsFunc(strings.Fields(list), func(word string) bool { return slices.Contains(words, word) })
+	}
+	joined := strings.Join(words, " ")
+	m.namesModel = slices.ContainsFunc([]string{"model", "model name", "model id"}, func(end string) bool { return strings.HasSuffix(" "+joined, " "+end) }) &&
+		!has("embedding embed reranker default fallback")
+	m.ofGenAI = has("llm genai") || strings.HasPrefix(joined, "gen ai ")
+	// These count no tokens that a model was billed for.
+	if has("max min limit limits ratelimit budget quota remaining estimate estimated threshold window per time latency ms seconds ttl " +
+		"cost price usd id expires auth bytes memory cpu disk") {
+		return m
+	}
+	m.holdsUsage = has("usage") || has("token") && has("count counts") || strings.HasSuffix(joined, "tokens")
+	ofTokens, cached := has("token tokens"), has("cache cached") && !has("no non miss")
+	switch {
+	case !ofTokens && !has("usage"):
+	case cached && has("write writes creation creations created"):
+		m.counter = cacheWriteTokens
+	case cached && (ofTokens || has("read")):
+		m.counter = cacheReadTokens
+	case has("output completion completions candidates generated") || ofTokens && has("out"):
+		m.counter = outputTokens
+	case has("input prompt") || ofTokens && has("in"):
+		m.counter = inputTokens
+	case ofTokens && (has("usage total used reasoning thinking thoughts") || m.ofGenAI):
+		m.counter = otherTokens
+	}
+	return m
+}
+
+var languageModel = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:gpt|claude|gemini|gemma|llama|mistral|mixtral|deepseek|qwen|grok|kimi|glm|command-[ra]|nova-(?:micro|lite|pro|premier)|o[134](?:-mini|-pro|-20|$))`)
+
+// isLanguageModel reports whether a model's name is that of one that writes replies. Under
+// a key that any software may use, as for a device's model, only the known families count.
+func isLanguageModel(name string, ofGenAI bool) bool {
+	return name != "" && len(name) <= limitClueText && !genai.GeneratesNothing(name) && (ofGenAI || languageModel.MatchString(name))
+}
+
+// numberedMembers yields the members with a whole number in an object of any depth, in JSON or as Python prints it.
+func numberedMembers(text string) func(yield func(string, int64) bool) {
+	return func(yield func(string, int64) bool) {
+		for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(",{}()[]", r) }) {
+			if at := strings.IndexAny(field, ":="); at > 0 {
+				n, err := strconv.ParseInt(strings.TrimSpace(field[at+1:]), 10, 64)
+				if err == nil && n > 0 && !yield(strings.TrimFunc(field[:at], func(r rune) bool { return !unicode.IsLetter(r) }), n) {
+					return
+				}
+			}
+		}
+	}
+}
