@@ -84,7 +84,6 @@ func judgeLeaked(call *leak.Call, tools *Set, config Config) judgement {
 	if parsed.Fault == lenient.TooLarge {
 		return refused(parsed.Fault)
 	}
-	j.AddOperator(OperatorScavenge, layers.Exact)
 	place := "text"
 	if call.InReasoning {
 		place = "reasoning"
@@ -93,6 +92,12 @@ func judgeLeaked(call *leak.Call, tools *Set, config Config) judgement {
 	if call.Format != "" {
 		j.Evidence = append(j.Evidence, layers.Fact{Name: factFormat, Text: call.Format})
 	}
+	if call.Format == leak.FormatUnknown {
+		j.tool = strings.Clone(call.Name)
+		j.Refuse(layers.Rejected, ReasonUnknownFormat)
+		return j
+	}
+	j.AddOperator(OperatorScavenge, layers.Exact)
 	// A name that matches nothing in a call that was cut may have been cut itself.
 	nameCut := parsed.Fault == lenient.Cut && tools != nil && !tools.has(call.Name)
 	if call.Name == "" && !parsed.Whole() || nameCut {
@@ -144,6 +149,10 @@ func (j *judgement) judgeArguments(parsed *lenient.Parsed, config Config) {
 		parsed.Value = object
 		j.AddOperator(jsonverdict.OperatorFlatten, layers.Exact)
 	}
+	if parsed.Whole() && j.swallowedParameter(&parsed.Value) {
+		j.Refuse(layers.Rejected, ReasonSwallowed)
+		return
+	}
 	j.Judge(parsed, j.schema, jsonverdict.Options{Tool: j.call.Name, CloseCut: config.CloseCutValues})
 	if j.Usable() && j.Value.Kind != lenient.Object {
 		j.RefuseFault(lenient.Syntax)
@@ -157,6 +166,20 @@ func (j *judgement) judgeArguments(parsed *lenient.Parsed, config Config) {
 	case layers.Repaired:
 		j.call.Arguments = j.Value.JSON()
 	}
+}
+
+// swallowedParameter reports whether a string among the arguments ends in the markup of its own call.
+func (j *judgement) swallowedParameter(arguments *lenient.Value) bool {
+	if len(arguments.Items) == 1 && arguments.Items[0].Kind == lenient.Object {
+		arguments = &arguments.Items[0] // It may be an envelope.
+	}
+	lacks := func(key string) (lost, known bool) {
+		declared, known := j.schema.Declares(key)
+		return declared && arguments.Member(key) == nil, known
+	}
+	return slices.ContainsFunc(arguments.Items, func(member lenient.Value) bool {
+		return member.Kind == lenient.String && leak.Swallowed(member.Key, member.Text, lacks)
+	})
 }
 
 // flatten turns nested arguments into dotted keys, for Config.FlattenWithoutSchema.

@@ -89,34 +89,43 @@ func leaks(arguments string, members []field) map[string]string {
 	dsml := each(members, "\n", func(f field) string {
 		return fmt.Sprintf(`<｜DSML｜parameter name="%s" string="%t">%s</｜DSML｜parameter>`, f.key, f.isString, f.plain)
 	})
+	k3 := each(members, "", func(f field) string {
+		kind := map[bool]string{true: "string", false: "object"}[f.isString]
+		return fmt.Sprintf(xtml(`(argument key="%s" type="%s")%s(/argument)`), f.key, kind, f.plain)
+	})
 	call, parameters := `{"name": "act", "arguments": `+arguments+"}", tagged("<parameter name=\"%s\">%s</parameter>\n")
 	python := "act(" + each(members, ", ", func(f field) string { return f.key + "=" + f.value }) + ")"
 	return map[string]string{
-		"bare":          call,
-		"fenced":        "```json\n" + call + "\n```",
-		"hermes":        "<tool_call>\n" + call + "\n</tool_call>",
-		"qwen":          "<tool_call>\n<function=act>\n" + tagged("<parameter=%s>\n%s\n</parameter>\n") + "</function>\n</tool_call>",
-		"deepseek v3":   "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>act\n```json\n" + arguments + "\n```<｜tool▁call▁end｜><｜tool▁calls▁end｜>",
-		"deepseek v3.1": "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>act<｜tool▁sep｜>" + arguments + "<｜tool▁call▁end｜><｜tool▁calls▁end｜>",
-		"dsml":          "<｜DSML｜function_calls>\n<｜DSML｜invoke name=\"act\">\n" + dsml + "\n</｜DSML｜invoke>\n</｜DSML｜function_calls>",
-		"kimi":          "<|tool_calls_section_begin|><|tool_call_begin|>functions.act:0<|tool_call_argument_begin|>" + arguments + "<|tool_call_end|><|tool_calls_section_end|>",
-		"glm":           "<tool_call>act\n" + tagged("<arg_key>%s</arg_key>\n<arg_value>%s</arg_value>\n") + "</tool_call>",
-		"older mistral": "[TOOL_CALLS] [" + call + "]",
-		"mistral":       "[TOOL_CALLS]act[ARGS]" + arguments,
-		"llama":         `<|python_tag|>{"name": "act", "parameters": ` + arguments + "}<|eom_id|>",
-		"llama custom":  "<function=act>" + arguments + "</function>",
-		"pythonic":      "[" + python + "]",
-		"lfm2":          "<|tool_call_start|>[" + python + "]<|tool_call_end|>",
-		"olmo":          "<function_calls>" + python + "</function_calls>",
-		"gemini":        "```tool_code\nprint(default_api." + python + ")\n```",
-		"harmony":       "<|start|>assistant<|channel|>commentary to=functions.act <|constrain|>json<|message|>" + arguments + "<|call|>",
-		"gemma":         "<|tool_call>" + gemma(`<|"|>`) + "<tool_call|>",
-		"functiongemma": "<start_function_call>" + gemma("<escape>") + "<end_function_call>",
-		"minimax m2":    "<minimax:tool_call>\n<invoke name=\"act\">\n" + parameters + "</invoke>\n</minimax:tool_call>",
-		"minimax m3":    m3 + "<tool_call>\n" + m3 + `<invoke name="act">` + tagged(m3+"<%[1]s>%[2]s"+m3+"</%[1]s>") + m3 + "</invoke>\n" + m3 + "</tool_call>",
-		"anthropic":     "<function_calls>\n<invoke name=\"act\">\n" + parameters + "</invoke>\n</function_calls>",
-		"cohere":        `<|START_ACTION|>[{"tool_call_id": "0", "tool_name": "act", "parameters": ` + arguments + "}]<|END_ACTION|>",
-		"react":         "Action: act\nAction Input: " + arguments,
+		"bare":           call,
+		"fenced":         "```json\n" + call + "\n```",
+		"hermes":         "<tool_call>\n" + call + "\n</tool_call>",
+		"qwen":           "<tool_call>\n<function=act>\n" + tagged("<parameter=%s>\n%s\n</parameter>\n") + "</function>\n</tool_call>",
+		"deepseek v3":    "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>act\n```json\n" + arguments + "\n```<｜tool▁call▁end｜><｜tool▁calls▁end｜>",
+		"deepseek v3.1":  "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>act<｜tool▁sep｜>" + arguments + "<｜tool▁call▁end｜><｜tool▁calls▁end｜>",
+		"dsml":           "<｜DSML｜function_calls>\n<｜DSML｜invoke name=\"act\">\n" + dsml + "\n</｜DSML｜invoke>\n</｜DSML｜function_calls>",
+		"kimi":           "<|tool_calls_section_begin|><|tool_call_begin|>functions.act:0<|tool_call_argument_begin|>" + arguments + "<|tool_call_end|><|tool_calls_section_end|>",
+		"glm":            "<tool_call>act\n" + tagged("<arg_key>%s</arg_key>\n<arg_value>%s</arg_value>\n") + "</tool_call>",
+		"older mistral":  "[TOOL_CALLS] [" + call + "]",
+		"mistral":        "[TOOL_CALLS]act[ARGS]" + arguments,
+		"llama":          `<|python_tag|>{"name": "act", "parameters": ` + arguments + "}<|eom_id|>",
+		"llama custom":   "<function=act>" + arguments + "</function>",
+		"pythonic":       "[" + python + "]",
+		"lfm2":           "<|tool_call_start|>[" + python + "]<|tool_call_end|>",
+		"olmo":           "<function_calls>" + python + "</function_calls>",
+		"gemini":         "```tool_code\nprint(default_api." + python + ")\n```",
+		"harmony":        "<|start|>assistant<|channel|>commentary to=functions.act <|constrain|>json<|message|>" + arguments + "<|call|>",
+		"gemma":          "<|tool_call>" + gemma(`<|"|>`) + "<tool_call|>",
+		"functiongemma":  "<start_function_call>" + gemma("<escape>") + "<end_function_call>",
+		"minimax m2":     "<minimax:tool_call>\n<invoke name=\"act\">\n" + parameters + "</invoke>\n</minimax:tool_call>",
+		"minimax m3":     m3 + "<tool_call>\n" + m3 + `<invoke name="act">` + tagged(m3+"<%[1]s>%[2]s"+m3+"</%[1]s>") + m3 + "</invoke>\n" + m3 + "</tool_call>",
+		"anthropic":      "<function_calls>\n<invoke name=\"act\">\n" + parameters + "</invoke>\n</function_calls>",
+		"cohere":         `<|START_ACTION|>[{"tool_call_id": "0", "tool_name": "act", "parameters": ` + arguments + "}]<|END_ACTION|>",
+		"kimi k3":        xtml(`(tools)(call tool="act" index="1")`) + k3 + xtml("(/call)(/tools)"),
+		"name element":   "<function>\n<name>act</name>\n" + parameters + "</function>",
+		"tool_name":      "<tool_call>\n<tool_name>act</tool_name>\n<parameters>" + arguments + "</parameters>\n</tool_call>",
+		"name attribute": `<tool_call name="act">` + arguments + "</tool_call>",
+		"cline":          "<act>\n" + tagged("<%[1]s>\n%[2]s\n</%[1]s>\n") + "</act>",
+		"react":          "Action: act\nAction Input: " + arguments,
 	}
 }
 
@@ -231,6 +240,7 @@ func BenchmarkHostileText(b *testing.B) {
 		"<", "[", "{", "{“", `{"a":`, "[1,", "`", "``` ", "<think>", "a <think>", "<|python_tag|>", "```tool_code\n", "</think>", "<tool_call>", "[f(a=“", "tide(a=“\n", "{/*", "a{", " ",
 		"<function=tide><parameter=port>", "</parameter> ", "x</function><function=a> ", "<|start|>", "<tool_call> a\n", `{"a":1}`, m3 + "<a>",
 		"to=functions.a b{", "<function=a><parameter=b></b>\n", `{"a":"\d\n"} `,
+		"<|a|>", "<|a|>tide ", "<a1>tide\n", "<tide><port>", "<tide><port>a</port></tide>", "<tool_call name=\"tide\">", "<|open|>a<|sep|>", "<name>tide</name>",
 	} {
 		for _, size := range []int{100_000, 1_000_000} {
 			reply := tool.Reply{Text: "x\n" + strings.Repeat(unit, size/len(unit))}

@@ -115,3 +115,18 @@ func (s *Set) has(name string) bool {
 	_, matches := s.resolve(name)
 	return matches > 0
 }
+
+// onOffer is a Set as package leak asks about it.
+type onOffer struct{ *Set }
+
+func (o onOffer) Lists(name string) bool {
+	_, listed := o.byName[name]
+	return listed && name != ""
+}
+
+func (o onOffer) Matches(name string) bool { return o.has(name) }
+
+func (o onOffer) Takes(name, parameter string) (declared, known bool) {
+	tool, _ := o.resolve(name)
+	return schema.Compile(tool.Schema).Declares(parameter)
+}

@@ -24,7 +24,11 @@ const (
 	operatorEmptyArguments = "empty_arguments"
 
 	// ReasonMalformed is the reason of a Reply that is Malformed.
-	ReasonMalformed   = "malformed-call"
+	ReasonMalformed = "malformed-call"
+	// ReasonUnknownFormat is the reason of a call in the text that is in no known format.
+	ReasonUnknownFormat = "unknown-format"
+	// ReasonSwallowed is the reason of a call with a string argument that ends in the markup of the next one.
+	ReasonSwallowed   = "swallowed-parameter"
 	reasonUnknownTool = "unknown-tool"
 
 	factCalls       = "calls"
@@ -104,7 +108,7 @@ func scavenge(reply Reply, tools *Set) []leak.Call {
 	if tools == nil {
 		return leak.Find(reply.Text, reply.Reasoning, nil)
 	}
-	return leak.Find(reply.Text, reply.Reasoning, tools.has)
+	return leak.Find(reply.Text, reply.Reasoning, onOffer{tools})
 }
 
 func (c Call) same(other Call) bool {

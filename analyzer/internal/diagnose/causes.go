@@ -22,6 +22,8 @@ const (
 	reasonEnumNotOffered Cause = "enum-not-in-prompt"
 	reasonReplayed       Cause = "replayed-request"
 	reasonLeakedCall     Cause = "call-in-text"
+	reasonUnknownFormat  Cause = "call-in-unknown-format"
+	reasonSwallowed      Cause = "swallowed-parameter"
 	reasonMalformedCall  Cause = "malformed-call"
 	reasonCut            Cause = "cut-at-max-tokens"
 	reasonUnstablePrefix Cause = "unstable-cache-prefix"
@@ -48,6 +50,8 @@ var suggestions = map[Cause]string{
 	reasonEnumNotOffered: "The model has to guess the labels. Build the prompt's list of values from the schema, so that it names them all.",
 	reasonReplayed:       "The same request keeps failing in the same way. Cap the retries, and change the request or give up on a failure that repeats.",
 	reasonLeakedCall:     "Calls come back as text. If you serve the model, switch on the server's tool parser for its format; otherwise recover them with layers/tool.",
+	reasonUnknownFormat:  "The model writes calls that nothing parses. Check that the server's chat template and tool parser are this model's, and that the prompt shows no other format.",
+	reasonSwallowed:      "A value was closed wrongly and took in what followed. Refuse such a call and have the model repeat it. Make the lost parameter required, and put long text last.",
 	reasonMalformedCall:  "The provider could not use the model's call. Retry on this finish reason, simplify the tools' schemas, and check that the prompt names only tools on offer.",
 	reasonCut:            "Raise max_tokens, allowing for reasoning, or ask for less at a time. Check the finish reason before using a reply.",
 	reasonUnstablePrefix: "Keep tools and the system prompt byte-identical and only append to the history. Put clocks and ids in the last message.",
@@ -107,6 +111,10 @@ func kindOfVerdict(v *tables.Verdict, call *tables.Call) Kind {
 		kind.Cause, kind.Detail = reasonMalformedCall, v.Model
 	case call != nil && call.Finish == genai.FinishLength && v.Verdict == layers.Rejected && passes.JudgesReply(v.Layer):
 		kind.Cause, kind.Detail = reasonCut, ""
+	case v.Reason == tool.ReasonUnknownFormat:
+		kind.Cause, kind.Detail = reasonUnknownFormat, v.Model
+	case v.Reason == tool.ReasonSwallowed:
+		kind.Cause, kind.Detail = reasonSwallowed, v.Tool
 	case slices.Contains(v.Operators, tool.OperatorScavenge):
 		kind.Cause, kind.Detail = reasonLeakedCall, v.Model
 	case isEnum && promptRead && named.Count < accepted.Count && !schemaShown:

@@ -78,6 +78,8 @@ func TestFindings(t *testing.T) {
 		"over budget, refused":        {s().call(refused).judge(passes.Context, "", rowtest.Repaired("cut_history")), "1 context-over-budget: cut_history"},
 		"leak":                        {s().call().judge(passes.Tool, "t", leak).turn().call().judge(passes.Tool, "u", ok), "1 call-in-text: claude-sonnet-4-5"},
 		"refused by the provider":     {s().call().judge(passes.Tool, "", rowtest.Rejected("malformed-call")), "1 malformed-call: claude-sonnet-4-5"},
+		"unknown format":              {s().call().judge(passes.Tool, "t", rowtest.Rejected("unknown-format")), "1 call-in-unknown-format: claude-sonnet-4-5"},
+		"swallowed parameter":         {s().call().judge(passes.Tool, "t", rowtest.Rejected("swallowed-parameter")), "1 swallowed-parameter: t"},
 		"leak that ran":               {s().call().judge(passes.Tool, "t", leak).run("t", false), "1 call-in-text: claude-sonnet-4-5+"},
 		"leak, called later":          {s().call().judge(passes.Tool, "t", leak).turn().call().judge(passes.Tool, "t", ok), "1 call-in-text: claude-sonnet-4-5+"},
 		"unknown tool, put right":     {s().call().judge(passes.Tool, "x", rowtest.Rejected("unknown-tool")).call().judge(passes.Tool, "t", ok), "1 bad-tool-call: unknown-tool+"},

@@ -17,9 +17,9 @@ const (
 // A cursor is the place in a text at which a format is being read, and the calls read so far in the current group.
 type cursor struct {
 	lenient.Finder
-	at     int
-	isTool func(string) bool
-	calls  []Call
+	at    int
+	tools Tools
+	calls []Call
 	// afterOpener is true after a token that opens calls, such as <tool_call>.
 	afterOpener bool
 	// marked is set by a format that has read tokens which exist only for calls. It becomes Call.Marked.
@@ -79,7 +79,20 @@ func (c *cursor) quotedName(quote string) string {
 func hasLetter(text string) bool { return strings.ContainsFunc(text, unicode.IsLetter) }
 
 // offered reports whether name is known to be that of a tool on offer.
-func (c *cursor) offered(name string) bool { return c.isTool != nil && c.isTool(name) }
+func (c *cursor) offered(name string) bool { return c.tools != nil && c.tools.Matches(name) }
+
+// namesTool is offered for a tag's name. A single word must match exactly, since other markup has such tags too.
+func (c *cursor) namesTool(name string) bool {
+	compound := strings.ContainsAny(name, "_-.") || name[1:] != strings.ToLower(name[1:])
+	return c.tools != nil && (c.tools.Lists(name) || compound && c.tools.Matches(name))
+}
+
+func (c *cursor) takes(tool, parameter string) (declared, known bool) {
+	if c.tools == nil || parameter == "" {
+		return false, false
+	}
+	return c.tools.Takes(tool, parameter)
+}
 
 // atCutEnd reports whether the text ends here, or in the middle of one name or tag.
 func (c *cursor) atCutEnd() bool {
@@ -87,7 +100,9 @@ func (c *cursor) atCutEnd() bool {
 	if len(rest) > limitTag {
 		return false
 	}
-	rest = strings.TrimSpace(rest)
+	if rest = strings.TrimSpace(rest); cutXTMLTag.MatchString(rest) {
+		return true
+	}
 	if open := strings.IndexByte(rest, '<'); open >= 0 && !strings.Contains(rest, ">") {
 		rest = strings.TrimSpace(rest[:open])
 	}

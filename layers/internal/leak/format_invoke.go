@@ -17,19 +17,7 @@ func readInvoke(c *cursor) bool {
 		// The call has lost its opener, and with it its name.
 		return c.addTaggedCall("", &invokeMarkup)
 	}
-	if !ok || t.nameArgument() == "" {
-		return false
-	}
-	if strings.HasSuffix(t.rest, "/") {
-		c.marked = true
-		return c.add(t.nameArgument(), noArguments())
-	}
-	if c.skipSpace(); c.peek() == '{' {
-		c.addJSONCall(t.nameArgument())
-		c.takeCloser(invokeMarkup.call)
-		return true
-	}
-	return c.addTaggedCall(t.nameArgument(), &invokeMarkup)
+	return ok && t.nameArgument() != "" && c.addElementCall(t.nameArgument(), t, &invokeMarkup)
 }
 
 func invokeParameter(c *cursor, m *markup, t tag, call *Call) lenient.Value {
@@ -43,14 +31,8 @@ func invokeParameter(c *cursor, m *markup, t tag, call *Call) lenient.Value {
 		text = strings.TrimSuffix(strings.TrimRight(text, " \t"), "\n")
 	}
 	value := untyped(t.nameArgument(), text)
-	switch t.attribute("string") {
-	case "true":
-		value.Untyped = false
-	case "false":
-		if parsed := lenient.Parse(text); parsed.Whole() && parsed.Changes&lenient.Comments == 0 {
-			value, call.Arguments.Changes = parsed.Value, call.Arguments.Changes|parsed.Changes
-			value.Key = t.nameArgument()
-		}
+	if isString := t.attribute("string"); isString == "true" || isString == "false" {
+		value = typed(value, isString == "true", call)
 	}
 	return value
 }
@@ -61,6 +43,10 @@ func (c *cursor) readElement(t tag, arguments *lenient.Parsed, depth int) lenien
 	c.at = t.end
 	if depth == lenient.LimitNesting {
 		arguments.Fault = lenient.TooDeep
+		return lenient.Value{}
+	}
+	if t.nameArgument() != "" {
+		arguments.Fault = lenient.Syntax // This is a parameter in some other markup, and its tag is not its key.
 		return lenient.Value{}
 	}
 	v := lenient.Value{Kind: lenient.Object, Key: t.name}

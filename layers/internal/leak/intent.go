@@ -13,8 +13,8 @@ import (
 // proseWindow is how many bytes of prose on each side of a group are read to tell whether it is meant.
 const proseWindow = 300
 
-// dataLanguages are the fences in which a call may be meant. Any other holds a program.
-var dataLanguages = []string{"", "json", "jsonc", "json5", "xml", "text", "plaintext", "tool", "tool_use", "function", "function_call"}
+// dataLanguages are the fences in which a call may be meant, with those named after calls. Any other holds a program.
+var dataLanguages = []string{"", "json", "jsonc", "json5", "xml", "text", "plaintext"}
 
 // surroundings holds the prose around a group.
 type surroundings struct {
@@ -96,6 +96,11 @@ func (g *group) onlyMentioned(around *surroundings) bool {
 		matches(presentsExample, around.sentenceBefore) && !matches(promisesCall, around.sentenceBefore) {
 		return true
 	}
+	if g.fenced && g.calls[0].Format == FormatUnknown {
+		// Neither its format nor its place shows that it is a call, so only the prose can.
+		_, intended := around.intent()
+		return !intended && (around.sentenceBefore != "" || around.sentenceAfter != "")
+	}
 	markedUnfenced := g.marked && !g.fenced
 	if markedUnfenced && around.sentenceEnded {
 		return false
@@ -141,8 +146,11 @@ func matches(phrases func() *regexp.Regexp, text string) bool {
 // program, in a quotation, or as part of a sentence.
 func (g *group) isQuoted(around *surroundings) bool {
 	markedPython := g.marked && g.calls[0].Format == "pythonic"
-	if g.fenced && !slices.Contains(dataLanguages, g.language) && !markedPython {
+	if g.fenced && !slices.Contains(dataLanguages, g.language) && !callWords.MatchString(g.language) && !markedPython {
 		return true
+	}
+	if g.fenced && !g.marked && g.calls[0].Format == formatElement {
+		return true // XML about some function that is not on offer.
 	}
 	if strings.HasPrefix(around.lineBefore, ">") || around.lineAfter != "" && endsWithAny(around.lineBefore, "\"'“‘«「`") {
 		return true

@@ -4,8 +4,11 @@
 // Find takes two steps. The scanner (scan.go) looks for groups of calls wherever one could start. It tries each
 // reader in the formats table (format_*.go), all of which move one cursor (cursor.go) over tags and delimiters
 // (tag.go) and XML-like parameters (parameters.go), and it notices a last call that was cut off (truncated.go).
+// Tokens and tags of no known format (marker.go) beside a tool's name make a group too, which cannot be read (unknown.go).
 // Then the prose around each group decides whether the model makes the calls or only talks about them
 // (intent.go, phrases.go).
+//
+// Swallowed (swallowed.go) finds the opposite fault: a call's markup that a parser left inside one of its values.
 //
 // A new format is one file and one line in the formats table, with its tokens in the delimiters table of tag.go.
 package leak
@@ -27,6 +30,9 @@ var formats = [...]struct {
 	{"json", readJSON},
 	{"function_tag", readFunctionTag},
 	{"invoke", readInvoke},
+	{formatElement, readElementCall},
+	{formatToolTag, readToolTag},
+	{"xtml", readXTML},
 	{"harmony", readHarmony},
 	{"deepseek", readDeepSeek},
 	{"kimi", readKimi},
@@ -54,14 +60,23 @@ type Call struct {
 	InReasoning bool
 }
 
+// Tools is the tools on offer.
+type Tools interface {
+	// Lists reports whether a tool has this very name, and Matches whether one has it in any spelling.
+	Lists(name string) bool
+	Matches(name string) bool
+	// Takes reports whether a tool declares the parameter, and whether its schema is known and declares any.
+	Takes(tool, parameter string) (declared, known bool)
+}
+
 // Find returns the calls that a reply makes in its text or, if the text has no answer, those that its
-// reasoning ends with. isTool reports whether a name is that of a tool on offer, and is nil if no tool
-// list is known. Past a limit, the result is one nameless call whose Fault is TooLarge.
-func Find(text, reasoning string, isTool func(string) bool) []Call {
+// reasoning ends with. tools is nil if no tool list is known.
+// Past a limit, the result is one nameless call whose Fault is TooLarge.
+func Find(text, reasoning string, tools Tools) []Call {
 	if text == "" && reasoning == "" {
 		return nil
 	}
-	s := scanner{cursor: cursor{Finder: lenient.Finder{Text: text}, isTool: isTool}}
+	s := scanner{cursor: cursor{Finder: lenient.Finder{Text: text}, tools: tools}}
 	s.scan()
 	if s.count > 0 || s.answered || strings.TrimSpace(text[s.answerAt:]) != "" {
 		return s.madeCalls()
@@ -69,7 +84,7 @@ func Find(text, reasoning string, isTool func(string) bool) []Call {
 	if strings.TrimSpace(s.thought) != "" {
 		reasoning = s.thought
 	}
-	s = scanner{cursor: cursor{Finder: lenient.Finder{Text: reasoning}, isTool: isTool}, inReasoning: true}
+	s = scanner{cursor: cursor{Finder: lenient.Finder{Text: reasoning}, tools: tools}, inReasoning: true}
 	s.scan()
 	return s.madeCalls()
 }

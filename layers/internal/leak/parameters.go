@@ -1,6 +1,7 @@
 package leak
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spanmend/spanmend/layers/internal/lenient"
@@ -15,7 +16,28 @@ type markup struct {
 	readMember func(c *cursor, m *markup, t tag, call *Call) lenient.Value
 }
 
-func endsValue(name string) bool { return name == "parameter" || name == "arg_value" }
+func endsValue(name string) bool {
+	return name == "parameter" || name == "arg_value" || name == "xtml_argument"
+}
+
+// endsCall reports whether t closes a call. Models mix the closers of different formats.
+func (m *markup) endsCall(t tag) bool { return t.closesCall() || t.closes(m.call) }
+
+// endCall moves past the closer of the call whose arguments were just read whole. Another element before it may be one more argument.
+func (c *cursor) endCall(m *markup) bool {
+	ahead := *c
+	ahead.skipSpace()
+	t, isTag := ahead.tag()
+	_, startsCall := callTags[t.name]
+	switch arguments := &c.calls[len(c.calls)-1].Arguments; {
+	case !isTag:
+	case m.endsCall(t) && t.delimiter() == 0:
+		c.at = t.end
+	case arguments.Whole() && !t.closing && t.delimiter() == 0 && !startsCall && t.name != m.call && !slices.Contains(nameTags, t.name):
+		arguments.Fault = lenient.Syntax
+	}
+	return true
+}
 
 // addTaggedCall adds a marked call whose parameters come next as tags.
 func (c *cursor) addTaggedCall(name string, m *markup) bool {
@@ -24,7 +46,7 @@ func (c *cursor) addTaggedCall(name string, m *markup) bool {
 	arguments, start := &call.Arguments, c.at
 	for c.skipSpace(); arguments.Whole(); c.skipSpace() {
 		t, ok := c.tag()
-		if ok && t.closesCall() {
+		if ok && m.endsCall(t) {
 			if t.delimiter() == 0 {
 				c.at = t.end
 			}
@@ -102,9 +124,9 @@ func (c *cursor) readValue(key string, m *markup, call *Call) string {
 			return infer(at)
 		case t.opens(m.opener):
 			scan.nextOpener = at
-		case t.closesCall() && scan.callEnd < 0:
+		case m.endsCall(t) && scan.callEnd < 0:
 			scan.callEnd = at
-		case t.closesCall():
+		case m.endsCall(t):
 			scan.groupClosed = scan.groupClosed || at-scan.callEnd < limitTag && onlyTags(c.Text[scan.callEnd:at])
 		case t.opens(m.call) || t.delimiter() == opensCalls:
 			if scan.ended(c.Text[:at]) {
@@ -124,6 +146,9 @@ func (c *cursor) readValue(key string, m *markup, call *Call) string {
 // named after its key. Any other closer at its end that pairs with nothing may be
 // misspelt or may be data, and it then reports false.
 func withoutWrongCloser(text, key string) (string, bool) {
+	if m, ok := markerAtEnd(text); ok && (m.control || text[m.start] == '[' && m.closing) {
+		return text, false
+	}
 	at := strings.LastIndex(text, "</")
 	if at < 0 {
 		return text, true
@@ -146,7 +171,7 @@ func (c *cursor) continuesCall(at int, m *markup) bool {
 	if !ok {
 		return ahead.at == len(c.Text) || (ahead.peek() == '<' || ahead.peek() == ']') && ahead.atCutEnd()
 	}
-	return t.opens(m.opener) || t.opens(m.call) || t.closesCall() || t.delimiter() != 0
+	return t.opens(m.opener) || t.opens(m.call) || m.endsCall(t) || t.delimiter() != 0
 }
 
 // tags yields the tags of text from an offset on, each with its own offset.
@@ -179,6 +204,17 @@ func onlyTags(text string) bool {
 
 func untyped(key, text string) lenient.Value {
 	return lenient.Value{Kind: lenient.String, Untyped: true, Key: key, Text: text}
+}
+
+// typed returns an untyped value as its tag declares it: as a string, or else as the JSON that it holds.
+func typed(value lenient.Value, isString bool, call *Call) lenient.Value {
+	if isString {
+		value.Untyped = false
+	} else if parsed := lenient.Parse(value.Text); parsed.Whole() && parsed.Changes&lenient.Comments == 0 {
+		parsed.Value.Key = value.Key
+		value, call.Arguments.Changes = parsed.Value, call.Arguments.Changes|parsed.Changes
+	}
+	return value
 }
 
 // unwrapLines drops the one line end after an opening tag and the one before the next tag.

@@ -27,6 +27,7 @@ type scanner struct {
 	inReasoning bool
 	groups      []group
 	count       int
+	suspects    []suspect
 	// proseStart is the offset after the last group or think block.
 	proseStart int
 	fenced     bool
@@ -52,6 +53,12 @@ func nextSyntaxByte(text string, at int) int {
 }
 
 func (s *scanner) scan() {
+	s.findGroups()
+	s.addSuspects()
+	s.widenGroups()
+}
+
+func (s *scanner) findGroups() {
 	text := s.Text
 	if len(text) > lenient.LimitPayload {
 		s.count = LimitCalls + 1
@@ -80,7 +87,9 @@ func (s *scanner) scanLine(at int) int {
 	for at < len(s.Text) && (s.Text[at] == ' ' || s.Text[at] == '\t') {
 		at++
 	}
-	s.at = at
+	if s.at = at; mayStartLabel(s.peek()) {
+		s.noteSuspect(at, s.proseStart)
+	}
 	if word := s.name(); word == "" && !s.take("**Action") || s.peek() == ' ' && !harmonyWords[word] && word != "Action" || proseOnlyBytes[s.peek()] {
 		return at
 	}
@@ -102,7 +111,7 @@ func (s *scanner) skipThought(at int) (end int, ok bool) {
 		s.thinkTagMentioned = true
 		return 0, false
 	case block.Orphan:
-		s.groups, s.count, s.answered = nil, 0, false
+		s.groups, s.suspects, s.count, s.answered = nil, nil, 0, false
 	default:
 		s.answered = s.answered || hasLetter(strings.TrimPrefix(s.Text[s.answerAt:at], harmonyStart))
 	}
@@ -115,10 +124,12 @@ func (s *scanner) scanBracket(at int) int {
 	if end, ok := s.skipThought(at); ok {
 		return s.scanLine(end)
 	}
-	if t, ok := readTag(s.Text, at); ok && t.closing && endsValue(t.name) && len(s.groups) > 0 {
-		// The closer that was taken for the end of a value was part of it.
+	if t, ok := readTag(s.Text, at); ok && t.closing && len(s.groups) > 0 {
 		calls := s.groups[len(s.groups)-1].calls
-		calls[len(calls)-1].Arguments.Fault = lenient.Ambiguous
+		if last := &calls[len(calls)-1]; last.Format != "" && (endsValue(t.name) || last.Format == formatToolTag && t.name == last.Name) {
+			// The closer that was taken for the end of a value was part of it.
+			last.Arguments.Fault = lenient.Ambiguous
+		}
 	}
 	// A call that lost its opener starts at the name before the bracket.
 	start := at
@@ -133,7 +144,11 @@ func (s *scanner) scanBracket(at int) int {
 			return max(next, at+1)
 		}
 	}
-	next, _ := s.tryGroup(at)
+	proseStart := s.proseStart
+	next, ok := s.tryGroup(at)
+	if !ok || s.groups[len(s.groups)-1].onlyDelimiters() {
+		s.noteSuspect(at, proseStart)
+	}
 	return max(next, at+1)
 }
 

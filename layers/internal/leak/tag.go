@@ -1,6 +1,10 @@
 package leak
 
-import "strings"
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
 
 // minimaxPrefix stands before every tag of MiniMax M3.
 const minimaxPrefix = "]<]minimax[>["
@@ -12,6 +16,8 @@ type tag struct {
 	// rest is what follows the name, such as ` name="x"` or `=x`.
 	rest    string
 	closing bool
+	// empty is true for a tag that closes itself.
+	empty bool
 	// end is the offset after the tag.
 	end int
 }
@@ -27,12 +33,16 @@ func readTag(text string, at int) (tag, bool) {
 	if len(rest) < 3 || rest[0] != '<' {
 		return tag{}, false
 	}
+	if t, ok := readXTMLTag(text, at); ok {
+		return t, true
+	}
 	size := 1 + strings.IndexAny(rest[1:min(len(rest), limitTag)], "<>\n")
 	if rest[size] != '>' {
 		return tag{}, false
 	}
 	t := tag{end: len(text) - len(rest) + size + 1}
 	inner, slashed := strings.CutPrefix(rest[1:size], "/")
+	inner, t.empty = strings.CutSuffix(inner, "/")
 	// Gemma closes <|x> with <x|>.
 	t.closing = slashed || strings.HasSuffix(inner, "|") && !strings.HasPrefix(inner, "|")
 	inner = strings.TrimLeft(strings.TrimPrefix(strings.Trim(inner, bars), "DSML"), bars)
@@ -60,13 +70,15 @@ func (c *cursor) takeTag(name string) (tag, bool) {
 }
 
 // takeCloser moves past space and the closing tag with the given name, if they come next.
-func (c *cursor) takeCloser(name string) {
+func (c *cursor) takeCloser(name string) bool {
 	end := c.at
 	c.skipSpace()
-	if t, ok := c.tag(); ok && t.closes(name) {
+	t, ok := c.tag()
+	if ok = ok && t.closes(name); ok {
 		end = t.end
 	}
 	c.at = end
+	return ok
 }
 
 func (t tag) opens(name string) bool  { return t.name == name && !t.closing }
@@ -92,6 +104,16 @@ func (t tag) attribute(name string) string {
 	return value
 }
 
+// attributeNames finds the names of a tag's attributes.
+var attributeNames = regexp.MustCompile(`\s([\w-]+)\s*=`)
+
+// hasOtherAttributes reports whether a call's tag has more than the tool's name and the call's id.
+func (t tag) hasOtherAttributes() bool {
+	return slices.ContainsFunc(attributeNames.FindAllStringSubmatch(t.rest, -1), func(match []string) bool {
+		return match[1] != "name" && !slices.Contains(ignoredKeys, match[1])
+	})
+}
+
 // A delimiter is a token that opens or closes a group of calls, and holds neither a name nor arguments.
 type delimiter uint8
 
@@ -112,6 +134,7 @@ var delimiters = map[string]delimiter{
 	"START_ACTION": opensCalls, "END_ACTION": closesCalls, "action_start": mayOpenCalls, "action_end": closesCalls,
 	"python_tag": mayOpenCalls, "python_start": mayOpenCalls, "python_end": closesCalls, "eom_id": closesCalls, "eot_id": closesCalls,
 	"call": closesCalls, "im_end": closesCalls, "end_of_sentence": closesCalls, "end_of_turn": closesCalls,
+	"xtml_tools": opensCalls, "end_of_msg": closesCalls,
 }
 
 // textDelimiters holds the delimiters that are matched as plain text.
@@ -129,12 +152,13 @@ func (t tag) delimiter() delimiter {
 }
 
 func (t tag) closesCall() bool {
-	return t.delimiter() == closesCalls || t.closes("function") || t.closes("invoke")
+	return t.delimiter() == closesCalls || t.closes("function") || t.closes("invoke") || t.closes("xtml_call")
 }
 
-// takeDelimiter moves past the delimiter at the cursor, if there is one. A fence closes only what a fence opened.
+// takeDelimiter moves past the delimiter at the cursor, if there is one. A fence closes only what a fence opened,
+// and a tag that names a tool is left to the formats.
 func (c *cursor) takeDelimiter(fenced bool) delimiter {
-	if t, ok := c.tag(); ok && t.delimiter() != 0 {
+	if t, ok := c.tag(); ok && t.delimiter() != 0 && (!callTags[t.name] || t.nameArgument() == "") {
 		c.at = t.end
 		return t.delimiter()
 	}

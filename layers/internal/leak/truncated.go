@@ -2,13 +2,15 @@ package leak
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/spanmend/spanmend/layers/internal/lenient"
 )
 
 var (
 	// cutOpener is the start of a tag that only a call has.
-	cutOpener = regexp.MustCompile(`^(\]<\]minimax\[>\[)?<(function=|[^<>\n]*invoke name=)[^<>\n]*$`)
+	cutOpener  = regexp.MustCompile(`^(\]<\]minimax\[>\[)?<(function=|[^<>\n]*invoke name=)[^<>\n]*$`)
+	cutXTMLTag = regexp.MustCompile(`^<\|(open|close)\|>[^<>\n]*(<[|sep]*)?$`)
 	// nextCallStart is what may start one more call: a piece of a tag or token, a header with no message, or a ReAct label.
 	nextCallStart = regexp.MustCompile(`^((\]<\]minimax\[>\[)?<([^/<>\n][^<>\n]*)?|\]<[]minax[>]*|\[[A-Z_]+|` +
 		`<\|(start|channel)\|>[^\n]*to=[^\n<]*|(\*\*)?Action[:*][^\n]*(\n[*\w ]*)?)$`)
@@ -25,7 +27,7 @@ func (c *cursor) addCutCall() bool {
 	if len(c.calls) > 0 {
 		// Python calls have no opener each, so between their delimiters a bare name starts one.
 		named := c.afterOpener && c.calls[len(c.calls)-1].Format == "pythonic" && c.name() == rest
-		cut = cut || named || nextCallStart.MatchString(rest)
+		cut = cut || named || strings.HasPrefix(rest, xtmlOpen) && cutXTMLTag.MatchString(rest) || nextCallStart.MatchString(rest)
 	}
 	if !cut {
 		return false

@@ -165,6 +165,17 @@ func (r *Run) Declared(v *lenient.Value) (count int, named bool) {
 	return count, s.hasProperties()
 }
 
+// Declares reports whether the schema, which may be nil, names the property, and whether it names any.
+func (s *Schema) Declares(key string) (declared, named bool) {
+	if s == nil || s.problem != 0 {
+		return false, false
+	}
+	object := lenient.Value{Kind: lenient.Object, Items: []lenient.Value{{Kind: lenient.Null, Key: key}}}
+	run := s.Start(&object)
+	count, named := run.Declared(&object)
+	return count > 0, named
+}
+
 // Closable reports whether every object in v that was left open already has
 // every property that the schema declares, so that closing it loses nothing.
 // An object whose keys the schema does not list could always have gone on.

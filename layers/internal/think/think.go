@@ -18,6 +18,7 @@ var tags = [...]struct {
 	{"<mm:think>", "</mm:think>", true},
 	{"[THINK]", "[/THINK]", true},
 	{"<|START_THINKING|>", "<|END_THINKING|>", true},
+	{"<|open|>think<|sep|>", "<|close|>think<|sep|>", true},
 	{"<|channel>thought", "<channel|>", true},
 	{"<|channel|>analysis<|message|>", "<|end|>", false},
 }
