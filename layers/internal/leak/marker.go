@@ -21,9 +21,10 @@ var (
 	// callWords are in the name of a marker for calls, unless aboutCalls shows that it holds results or definitions.
 	callWords  = regexp.MustCompile(`(?i)tool|func|call|invo[ck]|(^|[^a-z])(fn|action)`)
 	aboutCalls = regexp.MustCompile(`(?i)result|response|output|used|descri|list|available|recall|callout|^(tools|functions)$`)
+	resultTags = regexp.MustCompile(`(?i)^(tool|function)[_ ]?(result|response|output)`)
 	// proseTags lay out prose, or show that what they hold is quoted.
 	proseTags = regexp.MustCompile(`(?i)^([abipqsu]|h\d|[bh]r|[oud]l|li|d[td]|t[rdht]|table|thead|tbody|div|span|em|strong|code|pre|kbd|samp|var|su[bp]|` +
-		`mark|del|ins|img|nav|form|label|input|button|select|option|title|details|summary|blockquote|quote|examples?|sample)$`)
+		`mark|del|ins|img|nav|form|label|input|button|select|option|title|details|summary|link|meta|script|style|html|head|body|blockquote|quote|examples?|sample)$`)
 )
 
 // readMarker reads the marker at the given offset.
@@ -51,6 +52,9 @@ func mayStartLabel(b byte) bool { return b >= 0xC2 || strings.IndexByte("@%$=~^"
 func (m *marker) forCalls() bool {
 	return callWords.MatchString(m.name) && !aboutCalls.MatchString(m.name)
 }
+
+// holdsResult reports whether the marker is for what a tool returned, as is <tool_response>.
+func (m *marker) holdsResult() bool { return resultTags.MatchString(m.name) }
 
 // markerAtEnd returns the marker with which text ends, but for space.
 func markerAtEnd(text string) (marker, bool) {

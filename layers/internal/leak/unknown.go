@@ -29,7 +29,7 @@ func (s *scanner) noteSuspect(at, proseStart int) {
 		return
 	}
 	m, ok := readMarker(s.Text, at)
-	if !ok {
+	if !ok || m.holdsResult() {
 		return
 	}
 	name, nameAt := s.nameBefore(&m, proseStart)
@@ -181,7 +181,7 @@ func endOfUnknown(text string, end int, fenced bool) int {
 	if length := strings.Index(text[end:], "\n"+fence); fenced && length >= 0 {
 		return end + length
 	}
-	finder, closed := lenient.Finder{Text: text}, false
+	finder, start, closed := lenient.Finder{Text: text}, end, false
 	if strings.HasPrefix(text[end:], "(") {
 		end += lenient.Keywords(text[end:]).End
 	}
@@ -197,9 +197,10 @@ func endOfUnknown(text string, end int, fenced bool) int {
 			end, closed = next, true
 		}
 	}
-	// Text right after an opener is a value, and no prose.
+	// Text after an opener is a value if it touches the opener, or if the call has several lines.
 	line, _, _ := strings.Cut(text[end:], "\n")
-	if first, _ := utf8.DecodeRuneInString(line); !closed && !strings.ContainsRune(" .,;\"'`”’。，", first) {
+	first, _ := utf8.DecodeRuneInString(line)
+	if !closed && (!strings.ContainsRune(" .,;\"'`”’。，", first) || strings.Contains(text[start:end], "\n")) {
 		end += len(line)
 	}
 	return end
