@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/ingest"
+	"github.com/spanmend/spanmend/internal/safetext"
 )
 
 // Annotate writes every span again as OTLP/JSON lines, in input order, with
@@ -34,6 +35,6 @@ func Annotate(ctx context.Context, w io.Writer, paths []string, options Options)
 	if err := r.checkInput(verdicts.Input); err != nil {
 		return err
 	}
-	_, err = source.Rewrite(ctx, w, verdicts.Attributes)
+	_, err = source.Rewrite(ctx, safetext.JSONLines(w), verdicts.Attributes)
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/spanmend/spanmend/analyzer/internal/check"
+	"github.com/spanmend/spanmend/internal/safetext"
 )
 
 // Check judges the payloads in a file of JSON lines, or "-", and writes one answer
@@ -26,7 +27,7 @@ func Check(ctx context.Context, w io.Writer, path string, options Options) error
 		defer file.Close()
 		in, name = file, path
 	}
-	if err := check.Run(ctx, in, w, r.config.Judge); err != nil {
+	if err := check.Run(ctx, in, safetext.JSONLines(w), r.config.Judge); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil

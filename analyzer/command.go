@@ -62,6 +62,6 @@ func (r *command) configure(ctx context.Context) (err error) {
 // warn passes on a warning, in which text from traces has been made safe for a terminal.
 func (r *command) warn(format string, args ...any) {
 	if r.Warn != nil {
-		r.Warn(report.Safe(fmt.Sprintf(format, args...)))
+		r.Warn(report.Safe(report.Shorten(fmt.Sprintf(format, args...))))
 	}
 }

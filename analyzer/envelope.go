@@ -94,15 +94,11 @@ func (r *command) reproduction(f *envelope) report.Section {
 	if r.configFile != nil {
 		files, settings = append([]archive.File{*r.configFile}, files...), "the settings in "+r.configFile.Name
 	}
-	table := report.Table{Columns: report.Columns("File", ">Bytes", "Hash")}
-	for _, file := range files[:min(len(files), shownFiles)] {
-		table.Rows = append(table.Rows, []report.Cell{report.Text(file.Name), report.Int(file.Bytes), report.ID(file.Hash)})
-	}
+	table := report.Listed(files, shownFiles, report.Columns("File", ">Bytes", "Hash"), func(file archive.File) []report.Cell {
+		return []report.Cell{report.Text(file.Name), report.Int(file.Bytes), report.ID(file.Hash)}
+	})
 	text := "Made by spanmend " + f.Version + " with " + settings + " (rules " + r.judge.Rules() + ") and the prices of " + r.prices.Date() + "."
-	if more := len(files) - shownFiles; more > 0 {
-		text += " --format json lists " + report.Plural(more, "more file") + "."
-	}
-	section.Blocks = append(section.Blocks, report.Paragraph{Text: text}, table)
+	section.Blocks = slices.Concat(section.Blocks, []report.Block{report.Paragraph{Text: text}}, table)
 	return section
 }
 

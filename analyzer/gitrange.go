@@ -42,12 +42,9 @@ func commitSection(gitRange string, commits []commit) report.Section {
 		return report.Section{}
 	}
 	text := report.Plural(len(commits), "commit") + " in " + gitRange + "."
-	if len(commits) > shownCommits {
-		text += fmt.Sprintf(" These are the newest %d.", shownCommits)
-	}
-	table := report.Table{Columns: report.Columns("Commit", "Subject")}
-	for _, c := range commits[:min(len(commits), shownCommits)] {
-		table.Rows = append(table.Rows, []report.Cell{report.ID(fmt.Sprintf("%.10s", c.Hash)), report.Text(c.Subject)})
-	}
+	table := report.Excerpt(commits, commits[:min(len(commits), shownCommits)], report.Columns("Commit", "Subject"), func(c commit) []report.Cell {
+		return []report.Cell{report.ID(fmt.Sprintf("%.10s", c.Hash)), report.Text(c.Subject)}
+	})
+	table.Kept = "the newest"
 	return report.Section{Title: "What changed", Blocks: []report.Block{report.Paragraph{Text: text}, table}}
 }

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+
+	"github.com/spanmend/spanmend/internal/safetext"
 )
 
 const indent = "  "
@@ -41,6 +43,7 @@ func writeIndented(out *bufio.Writer, margin string, value any, list *streamedLi
 	if err != nil {
 		return err
 	}
+	encoded = safetext.JSON(encoded)
 	if list != nil && list.size > 0 {
 		// No JSON string holds a line break, so this is the key itself.
 		separator := "\n" + margin + indent + `"` + list.key + `": [`

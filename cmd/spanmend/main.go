@@ -13,12 +13,12 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	_ "github.com/spanmend/spanmend/cmd/spanmend/internal/heap" // It tunes the garbage collector.
 	"github.com/spanmend/spanmend/internal/release"
+	"github.com/spanmend/spanmend/internal/safetext"
 )
 
 // The exit statuses.
@@ -67,19 +67,14 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		fmt.Fprintln(stderr, "spanmend: interrupted")
 		return exitInterrupted
 	}
-	fmt.Fprintln(stderr, "spanmend:", printable(err.Error()))
+	// An error may quote the input, so each of its lines is escaped and starts with the program's name.
+	for line := range strings.Lines(err.Error()) {
+		if line = strings.TrimSpace(line); line != "" {
+			fmt.Fprintln(stderr, "spanmend:", safetext.Line(line))
+		}
+	}
 	if errors.Is(err, errGate) {
 		return exitGate
 	}
 	return exitUnusable
-}
-
-// printable replaces control characters, so that an error that quotes the input sends no escape sequence to the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, text)
 }

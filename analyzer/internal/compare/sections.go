@@ -199,11 +199,7 @@ func (r *Result) failedRunSection() report.Section {
 		}
 		return []report.Cell{report.Text(run.Conversation), report.ID(run.Trace.String())}
 	})
-	note := "spanmend diagnose looks for a mechanical cause in each."
-	if len(r.FailedRuns) > shownFailedRuns {
-		note = fmt.Sprintf("These are %d of %s; --format json lists all. %s", shownFailedRuns, report.Int(len(r.FailedRuns)).Text, note)
-	}
-	return longSection(title, table, report.Note(note))
+	return longSection(title, table, report.Note("spanmend diagnose looks for a mechanical cause in each."))
 }
 
 func (r *Result) leftOutSection() report.Section {

@@ -16,6 +16,8 @@ const (
 	longRows     = 50
 	shownLabels  = 10
 	shownDetails = 3
+	// stepsAroundFault is how many steps before and after the first fault stay in a timeline that is too long.
+	stepsAroundFault = 10
 )
 
 // Conclusion says how many failed runs have a cause, and how many of the flagged runs really failed.
@@ -49,8 +51,8 @@ func (d *Diagnosis) Sections(long bool) []report.Section {
 	if !slices.ContainsFunc(d.Runs, func(r *Run) bool { return r.Timeline != nil }) {
 		return append(sections, report.Section{Title: "Runs: open one with --conversation", Blocks: d.runs(rows)})
 	}
-	for _, run := range d.Runs {
-		sections = append(sections, run.section())
+	for i, run := range d.Runs {
+		sections = append(sections, run.section(i+1))
 	}
 	return sections
 }
@@ -107,15 +109,16 @@ func (d *Diagnosis) runs(rows int) []report.Block {
 	})
 }
 
-func (r *Run) section() report.Section {
+func (r *Run) section(repeat int) report.Section {
 	verdict := report.Paragraph{Text: fmt.Sprintf("Outcome: %s; %s.", r.Outcome, noCause)}
 	if f := r.First; f != nil {
 		verdict = report.Paragraph{Tone: report.Bad, Text: fmt.Sprintf("Outcome: %s. The first fault that stands is at step %d, layer %s, in trace %s: %s.",
 			r.Outcome, f.Step, f.Layer, f.TraceID, f.text())}
 	}
 	table := report.Table{Columns: report.Columns(">Step", ">Turn", ">At", "Span", "Type", "Name", "Result", ">Cost", "Findings")}
+	table.Kept = "those around the first fault, at both ends and with findings"
 	seen := map[Kind]bool{}
-	for _, s := range r.Timeline {
+	for i, s := range r.Timeline {
 		var findings []string
 		tone, cost := report.Plain, report.Text("")
 		for _, f := range s.Findings {
@@ -137,12 +140,16 @@ func (r *Run) section() report.Section {
 		if s.call != nil {
 			cost = s.Cost.Cell()
 		}
-		table.Rows = append(table.Rows, []report.Cell{
+		rank := report.Rank{report.AtAnEnd(i, len(r.Timeline)), float64(len(findings))}
+		if r.First != nil && max(s.Number-r.First.Step, r.First.Step-s.Number) <= stepsAroundFault {
+			rank[0] = 1
+		}
+		table.Add(rank,
 			report.Int(s.Number), report.Int(s.Turn), report.Seconds(s.After), report.ID(s.SpanID), report.Text(s.Type), report.Text(s.Name),
-			report.Text(s.Result), cost, {Text: strings.Join(findings, "; "), Tone: tone},
-		})
+			report.Text(s.Result), cost, report.Cell{Text: strings.Join(findings, "; "), Tone: tone},
+		)
 	}
-	return report.Section{Title: "Timeline of " + r.ID, Blocks: []report.Block{verdict, table}}
+	return report.Section{Title: "Timeline of " + r.ID, Repeat: repeat, Blocks: []report.Block{verdict, table}}
 }
 
 // Caveats returns a sentence for each thing that the diagnosis could not check.

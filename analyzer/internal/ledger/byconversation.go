@@ -109,11 +109,12 @@ func detailOf(summary *Conversation, c *conversation, waste *wasteMeter) *Conver
 }
 
 // sections shows the conversation turn by turn, under the given charts, and then its cache misses.
-func (c *ConversationDetail) sections(charts []report.Block) []report.Section {
+func (c *ConversationDetail) sections(repeat int, charts []report.Block) []report.Section {
 	table := report.Table{Columns: report.Columns(
 		">Turn", "Context", ">Calls", ">New input", ">Cache read", ">Cache write", ">Output", ">Reasoning", ">Time", ">Cost", ">Cost so far", ">Input so far")}
 	misses := report.Table{Columns: report.Columns(">Turn", "Span", "Cause", ">Tokens", ">Extra cost", "Where")}
-	for _, t := range c.Turns {
+	table.Kept, misses.Kept = "the first, the last and the costliest", "the costliest"
+	for i, t := range c.Turns {
 		context, soFar := report.ID(string(t.Context)), report.Count(t.CumulativeInput)
 		if t.FellBack {
 			context = report.Cell{Text: "fell back", Tone: report.Warn, ID: true}
@@ -121,15 +122,16 @@ func (c *ConversationDetail) sections(charts []report.Block) []report.Section {
 		if soFar.Bar = float64(t.CumulativeInput.Value()) / float64(max(c.Input.Value(), 1)); t.running.Uncounted > 0 && t.CumulativeInput.Known() {
 			soFar.Text += "+"
 		}
-		table.Rows = append(table.Rows, []report.Cell{
+		rank := report.Rank{report.AtAnEnd(i, len(c.Turns)), t.Cost.Value(), float64(t.NewInput.Value())}
+		table.Add(rank,
 			report.Int(t.Number), context, report.Int(t.Calls), report.Count(t.NewInput), report.Count(t.CacheRead), report.Count(t.CacheWrite),
 			report.Count(t.Output), report.Count(t.Reasoning), report.Seconds(t.Seconds), t.CostCell(), t.running.CostCell(), soFar,
-		})
+		)
 		for _, call := range t.Rows {
 			if miss := call.Miss; miss != nil {
-				misses.Rows = append(misses.Rows, []report.Cell{
+				misses.Add(report.Rank{miss.Cost.Value(), float64(miss.Tokens)},
 					report.Int(t.Number), report.ID(call.SpanID), report.ID(string(miss.Cause)), report.Int(miss.Tokens), miss.Cost.Cell(), report.Text(miss.Detail),
-				})
+				)
 			}
 		}
 	}
@@ -139,7 +141,7 @@ func (c *ConversationDetail) sections(charts []report.Block) []report.Section {
 	}
 	blocks := []report.Block{table, report.Paragraph{Text: fmt.Sprintf("Cache is %s: %s.", c.State, c.Sentence), Tone: stateTones[c.State]}}
 	return []report.Section{
-		{Title: totals.Label(title, c.Sampled), Blocks: append(charts, blocks...)},
-		{Title: totals.Label("Calls that missed the cache", c.Sampled), Blocks: []report.Block{misses}},
+		{Title: totals.Label(title, c.Sampled), Repeat: repeat, Blocks: append(charts, blocks...)},
+		{Title: totals.Label("Calls that missed the cache", c.Sampled), Repeat: repeat, Blocks: []report.Block{misses}},
 	}
 }

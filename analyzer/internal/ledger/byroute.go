@@ -89,18 +89,25 @@ func resumeBlocks(routes []*RouteSum, rows int, long bool) []report.Block {
 		fresh, _ := r.Resume.fresh()
 		return r.Resume.Resumed.Turns == 0 || fresh.Turns == 0 || !long && r.Resume.Rerun.Turns == 0 && !r.CacheRead.Known()
 	})
-	table := report.Table{Columns: report.Columns("Route", "Context", ">Turns", ">Calls", ">New input", ">Cache read", ">Cache write", ">Time", ">Cost")}
-	var conclusions report.List
-	for _, r := range routes[:min(len(routes), rows)] {
-		row := func(route, context string, m *Means) []report.Cell {
-			return []report.Cell{
-				report.Text(route), report.Text(context), report.Int(m.Turns), report.Text(fmt.Sprintf("%.1f", m.Calls.Value())), m.NewInput.tokens(), m.CacheRead.tokens(), m.CacheWrite.tokens(),
-				m.Seconds.seconds(), m.Cost.dollars().Cell(),
-			}
-		}
-		fresh, name := r.Resume.fresh()
-		table.Rows = append(table.Rows, row(r.String(), string(Resumed), &r.Resume.Resumed), row(r.String(), name, fresh))
-		conclusions = append(conclusions, fmt.Sprintf("%s: %s.", r.Route, r.Resume.Sentence))
+	type side struct {
+		route   *RouteSum
+		context string
+		*Means
 	}
-	return []report.Block{table, conclusions}
+	var sides []side
+	var conclusions report.List
+	for i, r := range routes {
+		fresh, name := r.Resume.fresh()
+		sides = append(sides, side{r, string(Resumed), &r.Resume.Resumed}, side{r, name, fresh})
+		if i < rows {
+			conclusions = append(conclusions, fmt.Sprintf("%s: %s.", r.Route, r.Resume.Sentence))
+		}
+	}
+	columns := report.Columns("Route", "Context", ">Turns", ">Calls", ">New input", ">Cache read", ">Cache write", ">Time", ">Cost")
+	return append(report.Listed(sides, 2*rows, columns, func(s side) []report.Cell {
+		return []report.Cell{
+			report.Text(s.route.String()), report.Text(s.context), report.Int(s.Turns), report.Text(fmt.Sprintf("%.1f", s.Calls.Value())),
+			s.NewInput.tokens(), s.CacheRead.tokens(), s.CacheWrite.tokens(), s.Seconds.seconds(), s.Cost.dollars().Cell(),
+		}
+	}), conclusions)
 }

@@ -134,6 +134,7 @@ func (curves Curves) section(rows int) report.Section {
 	}
 	columns := report.Columns(">Turn", ">Reached", ">New input", ">Cache read", ">Cache write", ">Output", ">Cost", ">Input so far")
 	table := report.Excerpt(numbers, sampleTurns(numbers, rows), columns, curves.row)
+	table.Kept = "from the first turn to the last"
 	section.Blocks = append(curves.charts(), table, report.Note(curves.note()))
 	return section
 }

@@ -29,10 +29,10 @@ func (l *Ledger) Sections(opened, long bool) []report.Section {
 	case !opened:
 		sections = append(sections, growth.section(turns), section("Costliest conversations: open one with --conversation", conversationBlocks(l.Conversations, rows)))
 	case len(l.Conversations) == 1:
-		sections = append(sections, l.Open(l.Conversations[0]).sections(growth.charts())...)
+		sections = append(sections, l.Open(l.Conversations[0]).sections(1, growth.charts())...)
 	default:
-		for _, c := range l.Conversations {
-			sections = append(sections, l.Open(c).sections(nil)...)
+		for i, c := range l.Conversations {
+			sections = append(sections, l.Open(c).sections(i+1, nil)...)
 		}
 	}
 	var notFound []string

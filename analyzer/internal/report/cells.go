@@ -126,9 +126,9 @@ func (l *List) AddIfAny(n int64, noun, format string) {
 	}
 }
 
-// Excerpt makes a table that has only the shown items, except in CSV, which has all.
+// Excerpt makes a table that has only the shown items, except in CSV, which has all. Write adds a note if there are more.
 func Excerpt[T any](all, shown []T, columns []Column, row func(T) []Cell) Table {
-	table := Table{Columns: columns, Whole: func(yield func([]Cell) bool) {
+	table := Table{Columns: columns, omitted: len(all) - len(shown), Whole: func(yield func([]Cell) bool) {
 		for _, item := range all {
 			if !yield(row(item)) {
 				return
@@ -141,13 +141,9 @@ func Excerpt[T any](all, shown []T, columns []Column, row func(T) []Cell) Table 
 	return table
 }
 
-// Listed makes a table of the first items, with a note if there are more.
+// Listed is an Excerpt of the first items.
 func Listed[T any](items []T, limit int, columns []Column, row func(T) []Cell) []Block {
-	table := Excerpt(items, items[:min(len(items), limit)], columns, row)
-	if len(items) <= limit {
-		return []Block{table}
-	}
-	return []Block{table, Note(Number(len(items)-limit) + " more in --format json.")}
+	return []Block{Excerpt(items, first(items, limit), columns, row)}
 }
 
 // Seconds returns a length of time, which may be unknown.

@@ -3,7 +3,8 @@
 //
 // Build a Document from Sections and Blocks, with the functions of cells.go to
 // format numbers and make tables, then call Write. Each format has a file of its
-// own, and charts.go lays out the charts that only HTML draws.
+// own, and charts.go lays out the charts that only HTML draws. limits.go bounds
+// the size of every format but CSV, and adds the notes that say what was left out.
 //
 // A Document holds plain text only. Every writer escapes it for its format, so
 // text from traces cannot act as markup or as a terminal's control codes. The
@@ -31,6 +32,8 @@ type Section struct {
 	Long bool
 	// Caveats marks a section whose lists qualify the figures, so CSV has them among its warnings.
 	Caveats bool
+	// Repeat, from 1, numbers the conversation that the section is about, where each of several has its own.
+	Repeat int
 }
 
 // NewSection returns a section that every format shows.
@@ -98,8 +101,22 @@ type Table struct {
 	Rows    [][]Cell
 	// Whole, if set, yields every row of a table of which Rows is an excerpt. CSV writes these.
 	Whole iter.Seq[[]Cell] `json:"-"`
+	// omitted counts the rows that only Whole has.
+	omitted int
+	// Ranks, if set, has a Rank for each row. A table that is too long keeps its highest rows, and else its first.
+	Ranks []Rank
+	// Kept says which rows an excerpt or the Ranks keep, as in "those with the most faults".
+	Kept string
 	// SideBySide marks two tables set next to each other. The cells of a row are unrelated, so narrow HTML does not stack it row by row.
 	SideBySide bool
+}
+
+// A Rank says how much a row matters. A later figure decides only where the earlier ones are equal.
+type Rank []float64
+
+// Add appends a row with its Rank. Use it for all of a table's rows or for none.
+func (t *Table) Add(rank Rank, row ...Cell) {
+	t.Rows, t.Ranks = append(t.Rows, row), append(t.Ranks, rank)
 }
 
 // cell returns a cell of the table, which is empty where the row is short.
@@ -134,7 +151,7 @@ type Cell struct {
 	Tone Tone
 	// Bar, from 0 to 1, draws a bar of that length beside the text.
 	Bar float64
-	// ID marks text that is copied, such as a trace id: it is never shortened, nor wrapped in a terminal.
+	// ID marks text that is copied, such as a trace id: it is not wrapped in a terminal.
 	ID bool
 }
 

@@ -11,7 +11,7 @@ import (
 func writeMarkdown(out *bytes.Buffer, doc Document) error {
 	fmt.Fprintf(out, "# %s\n", markdownText(doc.Title))
 	if doc.Subject != "" {
-		fmt.Fprintf(out, "\n%s\n", markdownLine(doc.Subject))
+		fmt.Fprintf(out, "\n%s\n", markdownParagraph(doc.Subject))
 	}
 	for _, section := range doc.Sections {
 		var body strings.Builder
@@ -38,7 +38,7 @@ func markdownBlock(block Block) string {
 		if block.Tone == Warn || block.Tone == Bad {
 			return "> " + markdownLine(block.Text)
 		}
-		return markdownLine(block.Text)
+		return markdownParagraph(block.Text)
 	case List:
 		items := make([]string, len(block))
 		for i, item := range block {
@@ -117,4 +117,12 @@ func markdownText(text string) string {
 // markdownLine returns text that renders as itself at the start of a line.
 func markdownLine(text string) string {
 	return markdownBlockStart.ReplaceAllString(markdownText(strings.TrimSpace(text)), `${1}\${2}`)
+}
+
+// markdownParagraph is markdownLine for text that has no mark before it, and so starts a line of the output too.
+func markdownParagraph(text string) string {
+	if !opensPlainly(Safe(text)) {
+		text = proseGuard + text
+	}
+	return markdownLine(text)
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/olekukonko/tablewriter/pkg/twwidth"
 	"github.com/olekukonko/tablewriter/renderer"
 	"github.com/olekukonko/tablewriter/tw"
+
+	"github.com/spanmend/spanmend/internal/safetext"
 )
 
 // The widths are fixed, so that a report is the same in every terminal and in a CI log.
@@ -19,6 +21,9 @@ const (
 	// minTextWidth is the width below which a column of text is not squeezed.
 	minTextWidth = 24
 	columnGap    = "  "
+	// These come first on a line that could otherwise be taken for a CI command, a compiler's message or a part of the report's own outline.
+	tableGuard = "│ "
+	proseGuard = "… "
 )
 
 func writeTerminal(out *bytes.Buffer, doc Document) error {
@@ -68,6 +73,11 @@ func writeTerminalBlocks(out *bytes.Buffer, blocks []Block) error {
 
 func writeWrapped(out *bytes.Buffer, bullet, text string) {
 	lines := wrap(Safe(text), proseWidth-len(bullet))
+	for i, line := range lines {
+		if i > 0 && !safetext.StartsPlainly(line) || i == 0 && bullet == "" && !opensPlainly(line) {
+			lines[i] = proseGuard + line
+		}
+	}
 	fmt.Fprintf(out, "%s%s\n", bullet, strings.Join(lines, "\n"+strings.Repeat(" ", len(bullet))))
 }
 
@@ -95,8 +105,15 @@ func writeTerminalTable(out *bytes.Buffer, table Table) error {
 	if err := writer.Render(); err != nil {
 		return err
 	}
+	guard := ""
 	for line := range strings.Lines(drawn.String()) {
-		fmt.Fprintln(out, strings.TrimRight(line, " \n"))
+		// The rule under the header and a bar are drawn with characters that mean nothing to any reader of logs.
+		if !safetext.StartsPlainly(strings.TrimLeft(line, " ─█▏▎▍▌▋▊▉")) {
+			guard = tableGuard
+		}
+	}
+	for line := range strings.Lines(drawn.String()) {
+		fmt.Fprintln(out, strings.TrimRight(guard+line, " \n"))
 	}
 	return nil
 }

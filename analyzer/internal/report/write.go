@@ -37,6 +37,9 @@ func Write(w io.Writer, doc Document, format Format) error {
 			filled.Sections = append(filled.Sections, section)
 		}
 	}
+	if format != CSV {
+		filled = limited(filled)
+	}
 	var out bytes.Buffer
 	if err := write(&out, filled); err != nil {
 		return fmt.Errorf("writing the report as %s: %w", format, err)

@@ -18,30 +18,31 @@ func (s *Split) Sections() []report.Section {
 	by := " by " + strings.Join(s.keys, " and ")
 	var sections []report.Section
 	for _, layer := range passes.Names() {
-		table := s.table(groups, usability.TallyColumns, func(g *Group) []report.Cell {
-			if g.Layers[layer] == nil {
-				return nil
+		table := s.table(groups, usability.TallyColumns, "those with the most faults", func(g *Group) ([]report.Cell, report.Rank) {
+			t := g.Layers[layer]
+			if t == nil {
+				return nil, nil
 			}
-			return g.Layers[layer].Cells()
+			return t.Cells(), report.Rank{float64(t.Rejected + t.Repaired), float64(t.OK + t.Unchecked)}
 		})
 		sections = append(sections, report.NewSection("The "+string(layer)+" layer"+by, table))
 	}
 	if slices.Contains(s.keys, byTool) {
-		return append(sections, report.NewSection("Tool runs"+by, s.table(groups, report.Columns(">Runs", ">Failed"), toolRunCells)))
+		return append(sections, report.NewSection("Tool runs"+by, s.table(groups, report.Columns(">Runs", ">Failed"), "those with the most failures", toolRunCells)))
 	}
 	columns := report.Columns(">Calls", ">Succeeded", ">Usable", ">With repair", ">Unchecked", ">Input", ">Output", ">Cost")
-	return append(sections, report.NewSection("Calls and tokens"+by, s.table(groups, columns, callCells)))
+	return append(sections, report.NewSection("Calls and tokens"+by, s.table(groups, columns, "the costliest", callCells)))
 }
 
 // table has a row for each group to which cells gives any.
-func (s *Split) table(groups []*Group, columns []report.Column, cells func(*Group) []report.Cell) report.Table {
-	var table report.Table
+func (s *Split) table(groups []*Group, columns []report.Column, kept string, cells func(*Group) ([]report.Cell, report.Rank)) report.Table {
+	table := report.Table{Kept: kept}
 	for _, key := range s.keys {
 		table.Columns = append(table.Columns, report.Column{Title: key})
 	}
 	table.Columns = append(table.Columns, columns...)
 	for _, group := range groups {
-		figures := cells(group)
+		figures, rank := cells(group)
 		if figures == nil {
 			continue
 		}
@@ -53,25 +54,25 @@ func (s *Split) table(groups []*Group, columns []report.Column, cells func(*Grou
 			}
 			names = append(names, name)
 		}
-		table.Rows = append(table.Rows, append(names, figures...))
+		table.Add(rank, append(names, figures...)...)
 	}
 	return table
 }
 
-func toolRunCells(g *Group) []report.Cell {
+func toolRunCells(g *Group) ([]report.Cell, report.Rank) {
 	if g.ToolRuns == 0 {
-		return nil
+		return nil, nil
 	}
-	return []report.Cell{report.Int(g.ToolRuns), report.Int(g.FailedToolRuns)}
+	return []report.Cell{report.Int(g.ToolRuns), report.Int(g.FailedToolRuns)}, report.Rank{float64(g.FailedToolRuns), float64(g.ToolRuns)}
 }
 
-func callCells(g *Group) []report.Cell {
+func callCells(g *Group) ([]report.Cell, report.Rank) {
 	o := g.CallOutcomes
 	if o.Calls+g.Totals.Aggregates == 0 {
-		return nil
+		return nil, nil
 	}
 	return []report.Cell{
 		report.Int(o.Calls), o.Share(o.Succeeded()), o.Share(o.Usable), o.Share(o.Usable + o.Repairable), report.Int(o.Unchecked),
 		report.Count(g.Totals.Input), report.Count(g.Totals.Output), g.Totals.CostCell(),
-	}
+	}, report.Rank{g.Totals.Cost.Value(), float64(g.Totals.Input.Value()), float64(o.Calls)}
 }

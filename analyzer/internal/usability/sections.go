@@ -3,6 +3,7 @@ package usability
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,34 +70,45 @@ func (s Summary) LayerSection() report.Section {
 
 // CauseSection shows each layer's most frequent rejections and repairs. It is empty if there are none.
 func (s Summary) CauseSection() report.Section {
-	table := report.Table{Columns: report.Columns("Layer", "Verdict", "Reason or operator", ">Count", "First seen (UTC)", "Trace")}
-	for _, name := range passes.Names() {
-		for _, cause := range s.Layers[name].topCauses() {
-			verdict := report.Cell{Text: string(cause.Verdict), Tone: report.Warn}
-			if cause.Verdict == layers.Rejected {
-				verdict.Tone = report.Bad
-			}
-			table.Rows = append(table.Rows, []report.Cell{
-				report.Text(string(name)), verdict, report.Text(cause.Name), report.Int(cause.Count),
-				report.Time(cause.FirstSeen, "2006-01-02 15:04"), report.ID(cause.Trace.String()),
-			})
-		}
+	type finding struct {
+		layer string
+		Cause
 	}
+	findings := func(limit int) (list []finding) {
+		for _, name := range passes.Names() {
+			for _, cause := range s.Layers[name].topCauses(limit) {
+				list = append(list, finding{string(name), cause})
+			}
+		}
+		return list
+	}
+	columns := report.Columns("Layer", "Verdict", "Reason or operator", ">Count", "First seen (UTC)", "Trace")
+	table := report.Excerpt(findings(math.MaxInt), findings(shownCauses), columns, func(f finding) []report.Cell {
+		verdict := report.Cell{Text: string(f.Verdict), Tone: report.Warn}
+		if f.Verdict == layers.Rejected {
+			verdict.Tone = report.Bad
+		}
+		return []report.Cell{
+			report.Text(f.layer), verdict, report.Text(f.Name), report.Int(f.Count),
+			report.Time(f.FirstSeen, "2006-01-02 15:04"), report.ID(f.Trace.String()),
+		}
+	})
+	table.Kept = "the most frequent of each layer"
 	return report.NewSection("Top findings", table)
 }
 
 // topCauses lists the most frequent faults, rejections first. A reason and an
 // operator that are as frequent and begin on one span share a row.
-func (l *Layer) topCauses() []Cause {
+func (l *Layer) topCauses(limit int) []Cause {
 	reasons := slices.DeleteFunc(slices.Clone(l.Reasons), func(c Cause) bool { return !c.Verdict.Faulty() })
 	slices.SortStableFunc(reasons, func(a, b Cause) int { return cmp.Compare(a.Verdict, b.Verdict) })
-	reasons = reasons[:min(len(reasons), shownCauses)]
+	reasons = reasons[:min(len(reasons), limit)]
 	var operators []Cause
 	for _, operator := range l.Operators {
 		at := slices.IndexFunc(reasons, func(reason Cause) bool { reason.Name = operator.Name; return reason == operator })
 		if at >= 0 && reasons[at].Name != operator.Name {
 			reasons[at].Name += ": " + operator.Name
-		} else if at < 0 && operator.Verdict == layers.Repaired && len(operators) < shownCauses {
+		} else if at < 0 && operator.Verdict == layers.Repaired && len(operators) < limit {
 			operators = append(operators, operator)
 		}
 	}
@@ -150,17 +162,12 @@ func (s Summary) ReasoningSection() report.Section {
 
 // CoverageSection shows what could not be judged and what would fix it. It is empty if all was judged.
 func (s Summary) CoverageSection() report.Section {
-	table := report.Table{Columns: report.Columns("Layer", "Not judged", ">Spans", "What would fix it")}
-	for _, spot := range s.Coverage[:min(len(s.Coverage), shownBlindSpots)] {
-		table.Rows = append(table.Rows, []report.Cell{
+	columns := report.Columns("Layer", "Not judged", ">Spans", "What would fix it")
+	return report.NewSection("Coverage", report.Listed(s.Coverage, shownBlindSpots, columns, func(spot BlindSpot) []report.Cell {
+		return []report.Cell{
 			report.Text(string(spot.Layer)), report.Text(cmp.Or(spot.Reason, spot.Skipped+" skipped")), report.Int(spot.Count), report.Text(spot.Remedy),
-		})
-	}
-	section := report.NewSection("Coverage", table)
-	if more := len(s.Coverage) - shownBlindSpots; more > 0 {
-		section.Blocks = append(section.Blocks, report.Paragraph{Tone: report.Quiet, Text: fmt.Sprintf("--format json lists %d more.", more)})
-	}
-	return section
+		}
+	})...)
 }
 
 // Conclusion says in a sentence or two how many calls did their job.
