@@ -44,7 +44,23 @@ func describeDamage(d archive.Damage) string {
 	if d.Line > 0 {
 		place = fmt.Sprintf("%s:%d", d.File, d.Line)
 	}
-	return fmt.Sprintf("%s: %s; %s lost", place, d.Problem, report.Plural(d.BytesLost, "byte"))
+	text := fmt.Sprintf("%s: %s; %s lost", place, d.Problem, report.Plural(d.BytesLost, "byte"))
+	if d.Spans > 0 {
+		text += "; kept " + describeKept(d.Kept)
+	}
+	return text
+}
+
+// describeKept names the spans of cut records, with what they lack.
+func describeKept(k archive.Kept) string {
+	text := report.Plural(k.Spans, "complete span")
+	if k.NoResource > 0 {
+		text += fmt.Sprintf(", %s with no resource (so no service or version)", report.Number(k.NoResource))
+	}
+	if k.NoScope > 0 {
+		text += fmt.Sprintf(", %s with no scope (so the dialect may be misread)", report.Number(k.NoScope))
+	}
+	return text
 }
 
 // unaccountedTexts completes "N spans of scope S", for each reason.
@@ -111,11 +127,16 @@ func inputCaveats(input tables.Input) []string {
 	caveats := inputWarnings(input)
 	if len(input.Damaged) > 0 {
 		var lost int64
+		var kept archive.Kept
 		for _, damage := range input.Damaged {
 			lost += damage.BytesLost
+			kept.Add(damage.Kept)
 		}
 		caveats = append(caveats, fmt.Sprintf("The input is damaged in %s, the first in %s. The %s lost there are in no figure.",
 			report.Plural(len(input.Damaged), "place"), input.Damaged[0].File, report.Plural(lost, "byte")))
+		if kept.Spans > 0 {
+			caveats = append(caveats, "From records that end early, the figures count "+describeKept(kept)+".")
+		}
 	}
 	if len(input.Skipped) > 0 {
 		caveats = append(caveats, fmt.Sprintf("%s held no telemetry and went unread, such as %s.", report.Plural(len(input.Skipped), "file"), input.Skipped[0].File))

@@ -108,10 +108,11 @@ func TestCutRecordLosesOnlyItself(t *testing.T) {
 		for n := 1; n < len(second); n += 1 + min(n, len(second)-n)/6 {
 			for after, want := range map[string]string{"": "11", record(3) + record(4): "113344"} {
 				r, summary, err := readAll(t, first+second[:n]+after)
-				if err != nil || requests(r) != want || len(summary.Damaged) != 1 {
+				if err != nil || strings.ReplaceAll(requests(r), "2", "") != want || len(summary.Damaged) != 1 {
 					t.Fatalf("%s cut after %d: got %v, %+v, %v", name, n, r.names, summary.Damaged, err)
 				}
-				if d := summary.Damaged[0]; d.Offset != int64(len(first)) || d.BytesLost != int64(n) && name != "pretty" {
+				if d := summary.Damaged[0]; d.Spans != strings.Count(requests(r), "2") || d.Spans == 0 && d.Offset != int64(len(first)) ||
+					d.Offset+d.BytesLost != int64(len(first)+n) && name != "pretty" {
 					t.Fatalf("%s cut after %d: got %+v", name, n, d)
 				}
 			}
@@ -129,34 +130,34 @@ var (
 		content, requests string
 		want              Damage
 	}{
-		"text line":          {line(1) + "[INFO] stopping\n" + line(3), "1133", Damage{"", 2, lineBytes, 15, "not a JSON object"}},
-		"text first":         {"# exported\n# today\n" + line(1), "11", Damage{"", 1, 0, 18, "not a JSON object"}},
-		"other JSON":         {line(1) + "\n{\"level\":1}\n" + line(3), "1133", Damage{"", 3, lineBytes + 1, 11, "no telemetry"}},
-		"cut line":           {line(1) + line(2)[:90] + "\n" + line(3), "1133", Damage{"", 2, lineBytes, 90, "ends early"}},
-		"cut only line":      {line(1)[:90], "", Damage{"", 1, 0, 90, "ends early"}},
-		"cut Jaeger":         {jaegerTrace[:80], "", Damage{"", 1, 9, 71, "ends early"}},
-		"cut second trace":   {jaegerTrace[:len(jaegerTrace)-2] + `,{"spans":[`, "chat", Damage{"", 1, int64(len(jaegerTrace) - 1), 10, "ends early"}},
-		"text before Jaeger": {"// saved\n" + jaegerTrace, "chat", Damage{"", 1, 0, 8, "not a JSON object"}},
-		"bad Jaeger value":   {strings.Replace(jaegerTrace, `"a"`, `"z"`, 1), "", Damage{"", 1, 0, int64(len(jaegerTrace)), "not an id"}},
-		"zeros in a line":    {line(1) + spoil(line(2), 40, "\x00\x00") + line(3), "1133", Damage{"", 2, lineBytes, lineBytes - 1, "at byte 40 of the record"}},
-		"bad last span":      {line(1) + strings.Replace(line(2), `"2.b"`, `12345`, 1) + line(3), "1133", Damage{"", 2, lineBytes, lineBytes - 1, "expected a string"}},
-		"text after":         {jsonOf(1) + " and more\n" + line(3), "1133", Damage{"", 1, lineBytes, 8, "not a JSON object"}},
-		"cut array":          {array[:len(array)-10], "1122", Damage{"", 1, 2*lineBytes + 1, lineBytes - 10, "ends early"}},
-		"unclosed array":     {array[:len(array)-1], "112233", Damage{"", 1, 3 * lineBytes, 0, "not closed"}},
-		"corrupt in array":   {spoil(array, len(line(1))+19, "?"), "1133", Damage{"", 1, lineBytes + 1, lineBytes, "expected a value"}},
-		"corrupt last":       {spoil(array, 2*len(line(1))+19, "?"), "1122", Damage{"", 1, 2*lineBytes + 1, lineBytes, "expected a value"}},
-		"corrupt pretty":     {line(1) + strings.Replace(pretty(2), `"resource"`, `'resource'`, 1) + pretty(3), "1133", Damage{"", 2, lineBytes, int64(len(pretty(2)) - 1), "on line 5"}},
-		"corrupt proto":      {prefixedProto(1) + spoil(prefixedProto(2), 100, strings.Repeat("\xff", 40)) + prefixedProto(3), "1133", Damage{"", 0, protoBytes, protoBytes, "protobuf"}},
-		"length too long":    {prefixedProto(1) + spoil(prefixedProto(2), 1, "\x01") + prefixedProto(3), "1133", Damage{"", 0, protoBytes, protoBytes, "ends early"}},
-		"length too short":   {prefixedProto(1) + spoil(prefixedProto(2), 2, "\x00") + prefixedProto(3), "1133", Damage{"", 0, protoBytes, protoBytes, "no record starts"}},
-		"first length":       {spoil(prefixedProto(1), 0, "junk") + prefixedProto(2), "22", Damage{"", 0, 0, protoBytes, "no record starts"}},
-		"zeros between":      {prefixedProto(1) + strings.Repeat("\x00", 300<<10) + prefixedProto(3), "1133", Damage{"", 0, protoBytes, 300 << 10, "no record starts"}},
-		"corrupt zstd":       {spoil(prefixedZstd(1), 60, "junk") + prefixedZstd(2), "22", Damage{"", 0, 0, int64(len(prefixedZstd(1))), "does not decompress"}},
-		"cut bare proto":     {protoOf(1) + protoOf(2)[:90], "11", Damage{"", 0, protoBytes - 4, 90, "after 90 of its"}},
-		"after bare proto":   {protoOf(1) + "junk", "11", Damage{"", 0, protoBytes - 4, 4, "no framing"}},
-		"cut zstd frame":     {zstdOf(line(1)) + zstdOf(line(2))[:90] + zstdOf(line(3)), "1133", Damage{"", 0, lineBytes, 90, "zstd stream"}},
-		"cut only frame":     {zstdOf(line(1))[:90], "", Damage{"", 0, 0, 90, "zstd stream ends early"}},
-		"after gzip":         {gzipOf(line(1)) + "some other bytes" + gzipOf(line(3)), "1133", Damage{"", 0, lineBytes, 16, "gzip stream cannot be read"}},
+		"text line":          {line(1) + "[INFO] stopping\n" + line(3), "1133", damageAt("", 2, lineBytes, 15, "not a JSON object")},
+		"text first":         {"# exported\n# today\n" + line(1), "11", damageAt("", 1, 0, 18, "not a JSON object")},
+		"other JSON":         {line(1) + "\n{\"level\":1}\n" + line(3), "1133", damageAt("", 3, lineBytes+1, 11, "no telemetry")},
+		"cut line":           {line(1) + line(2)[:90] + "\n" + line(3), "1133", damageAt("", 2, lineBytes, 90, "ends early")},
+		"cut only line":      {line(1)[:90], "", damageAt("", 1, 0, 90, "ends early")},
+		"cut Jaeger":         {jaegerTrace[:80], "", damageAt("", 1, 9, 71, "ends early")},
+		"cut second trace":   {jaegerTrace[:len(jaegerTrace)-2] + `,{"spans":[`, "chat", damageAt("", 1, int64(len(jaegerTrace)-1), 10, "ends early")},
+		"text before Jaeger": {"// saved\n" + jaegerTrace, "chat", damageAt("", 1, 0, 8, "not a JSON object")},
+		"bad Jaeger value":   {strings.Replace(jaegerTrace, `"a"`, `"z"`, 1), "", damageAt("", 1, 0, int64(len(jaegerTrace)), "not an id")},
+		"zeros in a line":    {line(1) + spoil(line(2), 40, "\x00\x00") + line(3), "1133", damageAt("", 2, lineBytes, lineBytes-1, "at byte 40 of the record")},
+		"bad last span":      {line(1) + strings.Replace(line(2), `"2.b"`, `12345`, 1) + line(3), "1133", damageAt("", 2, lineBytes, lineBytes-1, "expected a string")},
+		"text after":         {jsonOf(1) + " and more\n" + line(3), "1133", damageAt("", 1, lineBytes, 8, "not a JSON object")},
+		"cut array":          {array[:2*lineBytes+91], "1122", damageAt("", 1, 2*lineBytes+1, 90, "ends early")},
+		"unclosed array":     {array[:len(array)-1], "112233", damageAt("", 1, 3*lineBytes, 0, "not closed")},
+		"corrupt in array":   {spoil(array, len(line(1))+19, "?"), "1133", damageAt("", 1, lineBytes+1, lineBytes, "expected a value")},
+		"corrupt last":       {spoil(array, 2*len(line(1))+19, "?"), "1122", damageAt("", 1, 2*lineBytes+1, lineBytes, "expected a value")},
+		"corrupt pretty":     {line(1) + strings.Replace(pretty(2), `"resource"`, `'resource'`, 1) + pretty(3), "1133", damageAt("", 2, lineBytes, int64(len(pretty(2))-1), "on line 5")},
+		"corrupt proto":      {prefixedProto(1) + spoil(prefixedProto(2), 100, strings.Repeat("\xff", 40)) + prefixedProto(3), "1133", damageAt("", 0, protoBytes, protoBytes, "protobuf")},
+		"length too long":    {prefixedProto(1) + spoil(prefixedProto(2), 1, "\x01") + prefixedProto(3), "112233", Damage{Offset: 2 * protoBytes, Problem: "ends early", Kept: Kept{Spans: 2}}},
+		"length too short":   {prefixedProto(1) + spoil(prefixedProto(2), 2, "\x00") + prefixedProto(3), "1133", damageAt("", 0, protoBytes, protoBytes, "no record starts")},
+		"first length":       {spoil(prefixedProto(1), 0, "junk") + prefixedProto(2), "22", damageAt("", 0, 0, protoBytes, "no record starts")},
+		"zeros between":      {prefixedProto(1) + strings.Repeat("\x00", 300<<10) + prefixedProto(3), "1133", damageAt("", 0, protoBytes, 300<<10, "no record starts")},
+		"corrupt zstd":       {spoil(prefixedZstd(1), 60, "junk") + prefixedZstd(2), "22", damageAt("", 0, 0, int64(len(prefixedZstd(1))), "does not decompress")},
+		"cut bare proto":     {protoOf(1) + protoOf(2)[:90], "11", damageAt("", 0, protoBytes-4, 90, "after 90 of its")},
+		"after bare proto":   {protoOf(1) + "junk", "11", damageAt("", 0, protoBytes-4, 4, "no framing")},
+		"cut zstd frame":     {zstdOf(line(1)) + zstdOf(line(2))[:90] + zstdOf(line(3)), "1133", damageAt("", 0, lineBytes, 90, "zstd stream")},
+		"cut only frame":     {zstdOf(line(1))[:90], "", damageAt("", 0, 0, 90, "zstd stream ends early")},
+		"after gzip":         {gzipOf(line(1)) + "some other bytes" + gzipOf(line(3)), "1133", damageAt("", 0, lineBytes, 16, "gzip stream cannot be read")},
 	}
 )
 
@@ -180,7 +181,7 @@ func TestDamage(t *testing.T) {
 func TestDamagedGzip(t *testing.T) {
 	whole := gzipOf(each(line))
 	for content, want := range map[string][2]string{
-		whole[:len(whole)-12]:             {"1122", "the record ends early; the gzip stream ends early"},
+		whole[:len(whole)-12]:             {"11223", "the record ends early; the gzip stream ends early"},
 		spoil(whole, len(whole)-8, "sum"): {"112233", "fails its checksum"},
 	} {
 		r, summary, err := readAll(t, content)
@@ -193,7 +194,7 @@ func TestDamagedGzip(t *testing.T) {
 func TestDamagePastTheLimitIsSummedUp(t *testing.T) {
 	const bad, extra = "{\"a\":1}\n", 2500
 	_, summary, err := readAll(t, line(1)+strings.Repeat(bad, limitDamageListed+extra))
-	want := Damage{"stdin", 2 + limitDamageListed, lineBytes + int64(limitDamageListed*len(bad)), int64(extra * (len(bad) - 1)), fmt.Sprint(extra, " more damaged places from here on")}
+	want := damageAt("stdin", 2+limitDamageListed, lineBytes+int64(limitDamageListed*len(bad)), int64(extra*(len(bad)-1)), fmt.Sprint(extra, " more damaged places from here on"))
 	if err != nil || len(summary.Damaged) != limitDamageListed+1 || summary.Damaged[limitDamageListed] != want {
 		t.Errorf("got %d entries, the last %+v, %v", len(summary.Damaged), summary.Damaged[len(summary.Damaged)-1], err)
 	}
@@ -247,4 +248,8 @@ func FuzzFramings(f *testing.F) {
 			t.Fatalf("%q: %d spans read back as %d, %v", content, len(r.spans), len(again.spans), err)
 		}
 	})
+}
+
+func damageAt(file string, line, offset, lost int64, problem string) Damage {
+	return Damage{File: file, Line: line, Offset: offset, BytesLost: lost, Problem: problem}
 }

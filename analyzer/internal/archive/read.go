@@ -21,7 +21,7 @@ type Visitor struct {
 // Read hands every span to a Visitor. It calls newVisitor once for each worker, before any starts.
 // A single worker gets the records in input order. Of several, which gets which varies from run to run.
 //
-// A record is delivered whole or not at all, and damage is no error: the Summary
+// A record is delivered whole or not at all, except that one that ends early gives its complete spans. Damage is no error: the Summary
 // lists it. It is an error if a file cannot be opened, if one that the user named
 // is in no known format, or if ctx ends.
 func (a *Archive) Read(ctx context.Context, workers int, newVisitor func() Visitor) (Summary, error) {

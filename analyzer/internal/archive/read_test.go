@@ -83,7 +83,7 @@ func TestFolders(t *testing.T) {
 	got, err := open(t, Options{}, "in", "./in/traces.jsonl", "in/empty", "in/").ReadAlone(t.Context(), r.visitor())
 	want := Summary{
 		Spans: 8, LogRecords: 2, MetricRecords: 1,
-		Damaged: []Damage{{"in/z-tail.jsonl", 1, 0, int64(len(jsonOf(9)) - 50), "not a JSON object"}},
+		Damaged: []Damage{damageAt("in/z-tail.jsonl", 1, 0, int64(len(jsonOf(9))-50), "not a JSON object")},
 		Skipped: []Skipped{
 			{"in/README.md", "not in a known format"}, {"in/dangling", "a link to nothing"}, {"in/empty", "empty"},
 			{"in/golden.json", "not in a known format"}, {"in/idle.json", "holds only empty requests"},
@@ -197,7 +197,7 @@ func TestWorkersChangeNothing(t *testing.T) {
 		if workers == 1 {
 			want, wantSum = got, sum
 		}
-		if err != nil || len(sums) != workers || got.Spans != 5*36*6 || sum != wantSum || !reflect.DeepEqual(got, want) {
+		if err != nil || len(sums) != workers || got.Spans != 5*(36*6+4*3) || sum != wantSum || !reflect.DeepEqual(got, want) {
 			t.Errorf("%d workers: %d spans, %d damaged, %v", workers, got.Spans, len(got.Damaged), err)
 		}
 		if done != total || total < uint64(len(files["notes"])) {

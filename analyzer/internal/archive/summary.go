@@ -31,6 +31,19 @@ type Damage struct {
 	Offset    int64  `json:"offset"`
 	BytesLost int64  `json:"bytes_lost"`
 	Problem   string `json:"problem"`
+	Kept
+}
+
+// Kept counts the complete spans that were read from a record that ends early, and those of them whose resource or scope was cut off.
+type Kept struct {
+	Spans      int `json:"spans_kept,omitempty"`
+	NoResource int `json:"spans_without_resource,omitempty"`
+	NoScope    int `json:"spans_without_scope,omitempty"`
+}
+
+// Add adds other's counts.
+func (k *Kept) Add(other Kept) {
+	k.Spans, k.NoResource, k.NoScope = k.Spans+other.Spans, k.NoResource+other.NoResource, k.NoScope+other.NoScope
 }
 
 // Skipped is a file that was not read.

@@ -40,7 +40,7 @@ func (t *tally) addBatch(b *format.Batch) {
 	}
 }
 
-func (t *tally) addDamage(r format.Record, cause error) {
+func (t *tally) addDamage(r format.Record, cause error, kept Kept) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	foreign := errors.Is(cause, format.ErrForeign)
@@ -48,7 +48,7 @@ func (t *tally) addDamage(r format.Record, cause error) {
 	if foreign && (t.description == "" || r.Offset < t.describedAt) {
 		t.description, t.describedAt = frame.Describe(r.Data), r.Offset
 	}
-	t.damage = append(t.damage, Damage{Line: r.Line, Offset: r.Offset, BytesLost: r.Size, Problem: cause.Error()})
+	t.damage = append(t.damage, Damage{Line: r.Line, Offset: r.Offset, BytesLost: r.Size, Problem: cause.Error(), Kept: kept})
 	if len(t.damage) >= 2*limitDamageListed {
 		t.trim()
 	}
@@ -63,6 +63,7 @@ func (t *tally) trim() {
 			t.unlisted.Line, t.unlisted.Offset = d.Line, d.Offset
 		}
 		t.unlisted.BytesLost += d.BytesLost
+		t.unlisted.Add(d.Kept)
 		t.unlistedCount++
 	}
 	t.damage = t.damage[:listed]

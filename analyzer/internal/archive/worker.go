@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"iter"
@@ -51,6 +52,8 @@ func (w *worker) decodeAll(records iter.Seq[format.Record], to sink) error {
 			err = to.Deliver(batch)
 		case r.Form == format.Line:
 			err = w.decodeAll(frame.SplitLine(r, formats), to)
+		case r.Cut != format.Damaged:
+			err = w.salvage(r, to)
 		default:
 			to.Damage(r, err)
 			continue
@@ -75,6 +78,38 @@ func (w *worker) decode(r format.Record) (*format.Batch, error) {
 	return nil, format.ErrForeign
 }
 
+// salvage delivers the complete spans of a record that ends early, and lists the rest of it as damage.
+func (w *worker) salvage(r format.Record, to sink) error {
+	compressed := r.Cut == format.Zstd
+	if compressed {
+		r = w.chunk.Decompress(r)
+	}
+	for _, decoder := range w.decoders {
+		salvager, ok := decoder.(format.Salvager)
+		if !ok {
+			continue
+		}
+		batch, salvaged := salvager.Salvage(r)
+		if batch == nil {
+			continue
+		}
+		read := int64(salvaged.Bytes)
+		switch {
+		case compressed:
+			read = 0 // No place in the file stands for a place in the content.
+		case r.Cut == format.Proto:
+			read += r.Size - int64(len(r.Data)) // The length prefix.
+		default:
+			r.Line += int64(bytes.Count(r.Data[:read], []byte("\n")))
+		}
+		r.Offset, r.Size = r.Offset+read, r.Size-read
+		to.tally.addDamage(r, r.Err, Kept{len(batch.Spans), salvaged.NoResource, salvaged.NoScope})
+		return to.Deliver(batch)
+	}
+	to.Damage(r, r.Err)
+	return nil
+}
+
 // A sink is the format.Sink of one worker and one file.
 type sink struct {
 	ctx     context.Context
@@ -90,4 +125,4 @@ func (s sink) Deliver(batch *format.Batch) error {
 	return s.deliver(batch)
 }
 
-func (s sink) Damage(r format.Record, cause error) { s.tally.addDamage(r, cause) }
+func (s sink) Damage(r format.Record, cause error) { s.tally.addDamage(r, cause, Kept{}) }

@@ -25,7 +25,7 @@ type Format struct {
 	List string
 
 	// NewDecoder is for a format in which each JSON object stands alone. Several workers decode
-	// such a file at once, each with its own Decoder, and one file may mix such formats.
+	// such a file at once, each with its own Decoder, and one file may mix such formats. A Decoder may also be a Salvager.
 	NewDecoder func(Options) Decoder
 	// Read is for a format in which a line depends on earlier ones, or which is not JSON. It is called once for
 	// each file that the format claims, and for several files at once. Its only errors are those of Sink.Deliver.

@@ -7,7 +7,7 @@ type Form uint8
 
 // The forms of a record.
 const (
-	// Damaged is a stretch of a file that holds no record, and has no Data.
+	// Damaged is a stretch of a file that holds no record. It has no Data, unless its Cut is set.
 	Damaged Form = iota
 	// JSON is one valid JSON object.
 	JSON
@@ -33,6 +33,8 @@ type Record struct {
 	Line int64
 	// Offset and Size place the record, with its length prefix, in the decompressed file.
 	Offset, Size int64
+	// Cut is, for a Damaged record that only ends early, the form of the part that Data holds.
+	Cut Form
 	// Err says why the record is Damaged.
 	Err error
 	// Recognized is true if the record, even a damaged one, shows that its file is in a known format.

@@ -3,10 +3,10 @@ package frame
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
@@ -245,14 +245,17 @@ func (f *zstdFrame) Read(p []byte) (int, error) {
 var recordDecoder = sync.OnceValue(func() *zstd.Decoder { return newZstdDecoder(0) })
 
 // Decompress returns the record that a Zstd record holds, which is valid until the next Decompress.
+// Of one that is cut, it returns a cut record with the content of its complete blocks.
 func (c *Chunk) Decompress(r format.Record) format.Record {
-	var header zstd.Header
-	if header.Decode(r.Data) == nil {
-		const usualRatio = 32 // For a frame that does not say how large it is.
-		c.admit(int(min(limitRecordBytes, cmp.Or(header.FrameContentSize, uint64(len(r.Data))*usualRatio))))
+	size := contentSize(r.Data)
+	data, err := c.decompressed[:0], zstd.ErrDecoderSizeExceeded
+	if size <= limitRecordBytes {
+		c.admit(int(size))
+		data, err = recordDecoder().DecodeAll(r.Data, slices.Grow(data, int(size)))
 	}
-	data, err := recordDecoder().DecodeAll(r.Data, c.decompressed[:0])
 	switch {
+	case r.Cut == format.Zstd:
+		r.Cut, r.Data = formOf(data), data
 	case errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		r.Form, r.Data, r.Err = format.Damaged, nil, errTooLarge
 	case err != nil:
@@ -263,4 +266,19 @@ func (c *Chunk) Decompress(r format.Record) format.Record {
 		r.Form, r.Data, c.decompressed = formOf(data), data, data
 	}
 	return r
+}
+
+// contentSize returns the size that a frame states. If it states none, it counts the content, to just past the limit, without keeping it.
+func contentSize(frame []byte) uint64 {
+	var header zstd.Header
+	if header.Decode(frame) != nil || header.HasFCS {
+		return header.FrameContentSize
+	}
+	reader := zstdCodec.readers.Get().(partReader)
+	defer zstdCodec.readers.Put(reader)
+	if reader.start(bufio.NewReader(bytes.NewReader(frame))) != nil {
+		return 0
+	}
+	size, _ := io.Copy(io.Discard, io.LimitReader(reader, limitRecordBytes+1)) // Decompress meets the same error.
+	return uint64(size)
 }

@@ -202,7 +202,8 @@ func (j *jsonSplitter) line() int {
 // out of data. It returns how far read came, whether or not that ended in an error.
 func (j *jsonSplitter) scan(limit int, read func(*jsonscan.Scanner)) (int, error) {
 	defer j.scanner.Reset(nil)
-	for want := j.lastSize + min(j.lastSize/2, minBufferBytes); ; {
+	measured := j.w.ahead == nil
+	for want := min(j.lastSize+min(j.lastSize/2, minBufferBytes), j.whole+1); ; {
 		data := j.w.need(min(want, limit+1))
 		data = data[:min(len(data), limit+1)]
 		ended := j.w.ended && len(data) == len(j.w.rest())
@@ -218,6 +219,13 @@ func (j *jsonSplitter) scan(limit int, read func(*jsonscan.Scanner)) (int, error
 			return len(data), errTooLarge
 		}
 		want = len(data) + max(len(data)/2, readBytes)
+		if want > j.whole && limit > j.whole && !measured {
+			size := j.w.ahead.measure(j.w.offset, limit)
+			if size > limit {
+				return len(data), errTooLarge
+			}
+			want, measured = max(want, size+1), true
+		}
 	}
 }
 
@@ -282,7 +290,9 @@ func (j *jsonSplitter) skipDamage(r format.Record, failedAfter int, cause error)
 	w := j.w
 	failedLine := r.Line + int64(bytes.Count(w.rest()[:failedAfter], []byte("\n")))
 	atLineEnd := bytes.HasPrefix(w.rest()[failedAfter:], []byte("\r\n"))
-	r.Recognized = r.Recognized || claimed(j.formats, w.rest()[:failedAfter])
+	// A crash can leave zeros in place of a file's last bytes.
+	scanned, atZero := w.rest()[:failedAfter], bytes.HasPrefix(w.rest()[failedAfter:], []byte{0})
+	r.Recognized = r.Recognized || claimed(j.formats, scanned)
 	// The scan of a cut record may have run through whole records after it, so the search starts inside it.
 	from := 1
 	if j.nested++; r.Offset >= j.failedAt {
@@ -305,6 +315,9 @@ func (j *jsonSplitter) skipDamage(r format.Record, failedAfter int, cause error)
 		r.Err = fmt.Errorf("%w on line %d", cause, failedLine)
 	default:
 		r.Err = fmt.Errorf("%w at byte %d of the record", cause, failedAfter)
+	}
+	if errors.Is(r.Err, jsonscan.ErrCut) || atZero {
+		r.Cut, r.Data = format.JSON, scanned[:min(int64(failedAfter), r.Size)]
 	}
 	return r
 }

@@ -87,6 +87,7 @@ func (b *unframedSplitter) next() (format.Record, bool) {
 		r.Err, r.Recognized = errTooLarge, true
 	case len(w.need(size)) < size:
 		r.Err, r.Recognized = cutShort(len(w.rest()), size), true
+		r.Cut, r.Data = format.Proto, w.rest()
 	default:
 		r.Form, r.Data, r.Size = format.Proto, w.rest()[:size], int64(size)
 		w.skip(size)
@@ -113,13 +114,16 @@ func (p *prefixedSplitter) next() (format.Record, bool) {
 	}
 	r := format.Record{Offset: w.offset, Recognized: true, Err: errNoRecord}
 	size := p.size(0)
-	starts := p.startsRecord(0)
+	// Past its first bytes, a record that was cut and then appended to need not look like one.
+	probe := w.need(prefixBytes + probeBytes)
+	starts := p.startsRecord(0) || min(size, len(probe)) > prefixBytes+probeBytes && startsPayload(probe[prefixBytes:][:probeBytes], size-prefixBytes)
 	if starts && size-prefixBytes <= limitRecordBytes && p.whole(size) {
 		r.Data, r.Size = w.rest()[prefixBytes:size], int64(size)
 		r.Form, r.Err = formOf(r.Data), nil
 		w.skip(size)
 		return r, true
 	}
+	held := w.rest()
 	p.resume()
 	r.Size = w.offset - r.Offset
 	switch {
@@ -127,6 +131,10 @@ func (p *prefixedSplitter) next() (format.Record, bool) {
 		r.Err = errTooLarge
 	case starts:
 		r.Err = cutShort(int(r.Size), size)
+		if prefixBytes < r.Size && r.Size <= int64(min(size, len(held))) {
+			r.Data = held[prefixBytes:r.Size]
+			r.Cut = formOf(r.Data)
+		}
 	}
 	return r, true
 }

@@ -18,17 +18,26 @@ const sniffBytes = 4 << 20
 func sniff(w *window, formats []*format.Format, named bool) (splitter, *format.Format, error) {
 	head := w.need(readBytes)
 	if bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")) {
-		utf16 := unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder()
-		*w = window{ctx: w.ctx, source: transform.NewReader(io.MultiReader(bytes.NewReader(head), w.source), utf16)}
+		fromUTF16 := func(r io.Reader) io.Reader {
+			return transform.NewReader(r, unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder())
+		}
+		open := w.ahead.open
+		*w = window{
+			ctx: w.ctx, source: fromUTF16(io.MultiReader(bytes.NewReader(head), w.source)),
+			ahead: &lookahead{open: func() io.Reader { return fromUTF16(open()) }},
+		}
 		head = w.need(readBytes)
 	}
 	prefixed := &prefixedSplitter{w}
-	switch _, unframed := element(head); {
+	_, unframed := element(head)
+	unframed = unframed && bytes.IndexByte(head, tagScopes) >= 0 // JSON can start with the same byte, but never holds this one.
+	switch {
 	case otlp.OpensRequest(head):
 		return newJSONSplitter(w, formats, true), nil, nil
-	case prefixed.startsRecord(0):
+	// The first four bytes of a request that opens with its resource can pass for a length.
+	case prefixed.startsRecord(0) && (!unframed || prefixed.surelyStarts(0)):
 		return prefixed, nil, nil
-	case unframed && bytes.IndexByte(head, tagScopes) >= 0: // JSON can start with the same byte, but never holds this one.
+	case unframed:
 		return &unframedSplitter{w}, nil, nil
 	}
 	for _, other := range otherFiles {

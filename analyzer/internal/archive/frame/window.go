@@ -15,6 +15,8 @@ type window struct {
 	ctx    context.Context
 	source io.Reader
 	ended  bool
+	// ahead is nil if the source cannot be read twice.
+	ahead *lookahead
 	// admit, if set, is told the size of a buffer before it is made, and may wait.
 	admit func(size int)
 

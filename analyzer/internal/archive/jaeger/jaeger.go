@@ -32,13 +32,24 @@ type decoder struct{}
 
 func (decoder) Release() {}
 
-func (decoder) Decode(r format.Record) (*format.Batch, error) {
+func (decoder) Decode(r format.Record) (*format.Batch, error) { return decode(r.Data, nil) }
+
+// Salvage implements format.Salvager. Jaeger writes a trace's processes after its spans, so those of a cut trace usually lack theirs.
+func (decoder) Salvage(cut format.Record) (*format.Batch, format.Salvaged) {
+	whole, size, _ := format.CloseJSON(cut, func(key string) bool { return key == listKey })
+	salvaged := format.Salvaged{Bytes: size}
+	batch, _ := decode(whole.Data, &salvaged) // The record is listed as damage in any case.
+	return batch, salvaged
+}
+
+// decode reads a record. If that was cut, it counts the spans that lack their process, which is otherwise an error.
+func decode(data []byte, cut *format.Salvaged) (*format.Batch, error) {
 	var s jsonscan.Scanner
-	if s.Reset(r.Data); !holdsSpans(&s, false) {
+	if s.Reset(data); !holdsSpans(&s, false) {
 		return nil, format.ErrForeign
 	}
 	var doc document
-	if err := json.Unmarshal(r.Data, &doc); err != nil {
+	if err := json.Unmarshal(data, &doc); err != nil {
 		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			err = fmt.Errorf("the Jaeger field %s holds a JSON %s", strings.ToLower(mismatch.Field), mismatch.Value)
 		}
@@ -48,8 +59,12 @@ func (decoder) Decode(r format.Record) (*format.Batch, error) {
 	for _, t := range append(doc.Data, doc.trace) {
 		for _, s := range t.Spans {
 			from := cmp.Or(s.Process, t.Processes[s.ProcessID])
-			if s.TraceID == "" || s.SpanID == "" || from == nil && s.ProcessID != "" {
+			lost := from == nil && s.ProcessID != ""
+			if s.TraceID == "" || s.SpanID == "" || lost && cut == nil {
 				return nil, errors.New("a Jaeger span lacks its ids or its process")
+			}
+			if lost {
+				cut.NoResource++
 			}
 			c.add(s, from)
 		}

@@ -2,7 +2,8 @@
 // spans. It checks all of a request but keeps only what a span.Span holds.
 //
 // Format makes a decoder for each worker. json.go and proto.go walk a request in the two
-// encodings. recognize.go has the keys by which package frame finds requests in a file.
+// encodings. recognize.go has the keys by which package frame finds requests in a file,
+// and cut.go closes a request that ends early.
 //
 // Agent traces repeat themselves: most of a call's bytes are the tools, the system prompt and the
 // messages of the call before. A decoder therefore remembers recent strings (strings.go)

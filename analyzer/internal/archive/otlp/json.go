@@ -80,15 +80,15 @@ func (d *decoder) jsonResourceSpans() {
 	var resource span.Attributes
 	var unknownList bool
 	for key := range d.json.Members() {
-		switch string(key) {
-		case "resource":
+		switch name := string(key); {
+		case name == "resource":
 			d.jsonResource(&resource)
-		case "scopeSpans", "scope_spans", "instrumentationLibrarySpans", "instrumentation_library_spans":
+		case isScopeList(name):
 			d.json.Rename("scopeSpans")
 			for range d.json.Elements() {
 				d.jsonScopeSpans()
 			}
-		case "schemaUrl", "schema_url":
+		case name == "schemaUrl", name == "schema_url":
 			d.json.Text()
 		default:
 			unknownList = d.jsonUnknown() || unknownList
@@ -154,17 +154,17 @@ func (d *decoder) jsonScopeSpans() {
 	var from scope
 	var unknownList bool
 	for key := range d.json.Members() {
-		switch string(key) {
-		case "scope", "instrumentationLibrary", "instrumentation_library":
+		switch name := string(key); {
+		case isScope(name):
 			d.json.Rename("scope")
 			d.jsonScope(&from)
-		case "spans":
+		case name == "spans":
 			for range d.json.Elements() {
 				d.batch.Spans = append(d.batch.Spans, span.Span{})
 				d.jsonSpan(&d.batch.Spans[len(d.batch.Spans)-1])
 				d.jsonLimits()
 			}
-		case "schemaUrl", "schema_url":
+		case name == "schemaUrl", name == "schema_url":
 			d.json.Text()
 		default:
 			unknownList = d.jsonUnknown() || unknownList

@@ -31,6 +31,14 @@ func IsList(key string) bool { return signalOf[key] != noSignal }
 // Wraps tells whether a query API puts a request under key, as Tempo's API v2 and Jaeger's API v3 do.
 func Wraps(key string) bool { return key == "trace" || key == "result" }
 
+func isScopeList(key string) bool {
+	return key == "scopeSpans" || key == "scope_spans" || key == "instrumentationLibrarySpans" || key == "instrumentation_library_spans"
+}
+
+func isScope(key string) bool {
+	return key == "scope" || key == "instrumentationLibrary" || key == "instrumentation_library"
+}
+
 // firstKey returns the first key of the object that data starts with, and the byte that its value starts with.
 func firstKey(data []byte) (key []byte, value byte) {
 	rest, object := bytes.CutPrefix(data[:min(len(data), OpeningBytes)], []byte("{"))
