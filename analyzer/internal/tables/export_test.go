@@ -119,19 +119,21 @@ func TestAFullDiskIsAnErrorWhereverItFills(t *testing.T) {
 func TestStoppingBetweenRenamesNeverGivesAMix(t *testing.T) {
 	_, first := sample(0)
 	_, second := sample(2)
-	want := contents(t, exported(t, second, Parquet))
+	want := contents(t, exported(t, second, ArrowIPC))
 	for _, earlier := range []Encoding{"", Parquet, ArrowIPC} {
+		original := t.TempDir()
+		if earlier != "" {
+			original = exported(t, first, earlier)
+		}
 		for made, all := 1, 2; made < all; made++ {
 			dir := t.TempDir()
-			if earlier != "" {
-				dir = exported(t, first, earlier)
-			}
+			require.NoError(t, os.CopyFS(dir, os.DirFS(original)))
 			before := contents(t, dir)
-			names, err := replacedTables(dir, Parquet)
+			names, err := replacedTables(dir, ArrowIPC)
 			require.NoError(t, err)
 			stage, err := newStaging(dir)
 			require.NoError(t, err)
-			require.NoError(t, second.stage(t.Context(), stage, Parquet))
+			require.NoError(t, second.stage(t.Context(), stage, ArrowIPC))
 			moves := stage.moves(names)
 			moves, all = moves[:made:made], len(moves)
 
@@ -146,7 +148,7 @@ func TestStoppingBetweenRenamesNeverGivesAMix(t *testing.T) {
 			}
 			_, err = Import(dir)
 			require.Error(t, err, "%d renames over %q", made, earlier)
-			require.NoError(t, second.Export(t.Context(), dir, Parquet))
+			require.NoError(t, second.Export(t.Context(), dir, ArrowIPC))
 			require.Equal(t, want, contents(t, dir))
 		}
 	}
