@@ -65,3 +65,11 @@ func (r *command) warn(format string, args ...any) {
 		r.Warn(report.Safe(report.Shorten(fmt.Sprintf(format, args...))))
 	}
 }
+
+// warnAll passes on warnings and returns them, for the report to repeat.
+func (r *command) warnAll(warnings []string) []string {
+	for _, warning := range warnings {
+		r.warn("%s", warning)
+	}
+	return warnings
+}

@@ -163,6 +163,7 @@ func leftOutSection(input tables.Input) report.Section {
 		{input.LeftOut.Copies, "spans that were sent again"},
 		{input.LeftOut.Duplicates, "second records of one request, merged into the first"},
 		{input.LeftOut.RepeatingParents, "parent spans whose usage repeats that of their calls"},
+		{input.LeftOut.Passes, "spans of passes within a request, whose tokens count with that request"},
 		{input.LeftOut.OtherOperations, "spans with usage that are no model call, such as embeddings"},
 		{input.LeftOut.Filtered, "calls and tool runs outside --since, --until or --where"},
 		{input.MetricRecords, "batches of metrics"},

@@ -2,7 +2,10 @@
 // so sums keep the difference and JSON shows it as null.
 package count
 
-import "strconv"
+import (
+	"encoding/json"
+	"strconv"
+)
 
 // A Count is a number that is not negative, or unknown. The zero Count is unknown.
 type Count struct{ plusOne int64 }
@@ -49,4 +52,12 @@ func (c Count) MarshalJSON() ([]byte, error) {
 		return []byte("null"), nil
 	}
 	return strconv.AppendInt(nil, c.Value(), 10), nil
+}
+
+// UnmarshalJSON reads what MarshalJSON writes. A number that is no Count is unknown.
+func (c *Count) UnmarshalJSON(data []byte) error {
+	n := int64(-1)
+	err := json.Unmarshal(data, &n)
+	*c = Of(n)
+	return err
 }

@@ -3,6 +3,7 @@
 # spans       A model call, unless `operation` names another or is `none` (a span that is not GenAI). `trace`, `id` and `parent`
 #             are small numbers, and an id of 0 is none. `start` and `end` are seconds. `in` and `out` are tokens, where 0 is
 #             not reported. `response` is the response id, and `scope` the instrumentation. `with` and `content` are further attributes.
+#             `name` is the span's name, and `service` replaces the case's name as its service.
 # want        The calls, their tokens, and how many tool verdicts are `ok` and `rejected`: from files and from ClickHouse alike.
 # left_out    As in the report.
 # mismatches  The parents whose usage disagrees with their calls'.
@@ -14,6 +15,11 @@ content:
   - &has_tools {gen_ai.tool.definitions: '[{"name":"weather","parameters":{"type":"object","properties":{"city":{"type":"string"}},"required":["city"]}}]'}
   - &good_call {gen_ai.output.messages: '[{"role":"assistant","parts":[{"type":"tool_call","name":"weather","arguments":{"city":"Oslo"}}]}]'}
   - &bad_call {gen_ai.output.messages: '[{"role":"assistant","parts":[{"type":"tool_call","name":"weather","arguments":{}}]}]'}
+  - &sdk {scope: com.anthropic.sdk.python, with: {gen_ai.provider.name: anthropic}}
+  - &api {scope: com.anthropic.claude-platform, name: anthropic.messages.create, with: {gen_ai.provider.name: anthropic}}
+  - &pass {<<: *api, name: anthropic.model_request, operation: none}
+  - &compaction {<<: *pass, name: anthropic.compaction}
+  - &compacted {gen_ai.provider.name: anthropic, anthropic.usage.compaction.input_tokens: 100, anthropic.usage.compaction.output_tokens: 20}
 
 cases:
   - name: a span sent three times
@@ -373,3 +379,76 @@ cases:
       - {operation: none, id: 2, parent: 1}
       - {id: 3, parent: 3, end: 1, in: 10, out: 3}
     want: {calls: 1, input: 10, output: 3}
+  - name: the Claude API's request, and its passes
+    spans:
+      - {<<: *api, id: 1, end: 9, in: 30, out: 7, response: r}
+      - {<<: *pass, id: 2, parent: 1, end: 3, in: 10, out: 3}
+      - {<<: *pass, id: 3, parent: 1, start: 5, end: 8, in: 20, out: 4}
+    want: {calls: 1, input: 30, output: 7}
+    left_out: {passes: 2}
+  - name: the Claude API's request below the client's, from a service of its own
+    spans:
+      - {<<: *sdk, id: 1, end: 9, in: 30, out: 7, response: r}
+      - {<<: *api, service: claude-platform, id: 2, parent: 1, end: 8, in: 30, out: 7, response: r}
+      - {<<: *pass, service: claude-platform, id: 3, parent: 2, end: 3, in: 10, out: 3}
+      - {<<: *pass, service: claude-platform, id: 4, parent: 2, start: 5, end: 7, in: 20, out: 4}
+    want: {calls: 1, input: 30, output: 7}
+    left_out: {twins: 1, passes: 2}
+  - name: the Claude API's request arrives after the client's, and bills more
+    spans:
+      - {<<: *sdk, id: 1, end: 4, in: 30, out: 1, response: r}
+      - {<<: *api, service: claude-platform, id: 2, parent: 1, end: 5, in: 30, out: 7, response: r}
+    want: {calls: 1, input: 30, output: 7}
+    left_out: {twins: 1}
+  - name: the same, from a client that recorded no response id
+    spans:
+      - {<<: *sdk, id: 1, end: 4, in: 30, out: 1}
+      - {<<: *api, service: claude-platform, id: 2, parent: 1, end: 5, in: 30, out: 7, response: r}
+    want: {calls: 1, input: 30, output: 7}
+    left_out: {twins: 1}
+    in_line:
+      why: Across services only a response id joins two records.
+      want: {calls: 2, input: 60, output: 8}
+  - name: a request of which one pass was lost
+    spans:
+      - {<<: *api, id: 1, end: 9, in: 30, out: 7, response: r}
+      - {<<: *pass, id: 2, parent: 1, end: 3, in: 10, out: 3}
+    want: {calls: 1, input: 30, output: 7}
+    left_out: {passes: 1}
+  - name: a compaction, in the request's attributes and in a span
+    spans:
+      - {<<: *api, id: 1, end: 9, in: 30, out: 7, response: r, with: *compacted}
+      - {<<: *compaction, id: 2, parent: 1, end: 3, in: 100, out: 20}
+      - {<<: *pass, id: 3, parent: 1, start: 5, end: 8, in: 30, out: 7}
+    want: {calls: 1, input: 130, output: 27}
+    left_out: {passes: 2}
+  - name: a compaction whose span was lost
+    spans:
+      - {<<: *api, id: 1, end: 9, in: 30, out: 7, response: r, with: *compacted}
+      - {<<: *pass, id: 3, parent: 1, start: 5, end: 8, in: 30, out: 7}
+    want: {calls: 1, input: 130, output: 27}
+    left_out: {passes: 1}
+  - name: passes below the client's call, whose request was lost
+    spans:
+      - {<<: *sdk, id: 1, end: 9, in: 30, out: 7, response: r}
+      - {<<: *pass, service: claude-platform, id: 3, parent: 2, end: 3, in: 10, out: 3}
+      - {<<: *pass, service: claude-platform, id: 4, parent: 2, start: 5, end: 7, in: 20, out: 4}
+    want: {calls: 1, input: 30, output: 7}
+    left_out: {passes: 2}
+  - name: passes with no record of their request
+    spans:
+      - {<<: *compaction, id: 2, parent: 1, end: 3, in: 100, out: 20}
+      - {<<: *pass, id: 3, parent: 1, start: 5, end: 8, in: 30, out: 7}
+      - {<<: *pass, id: 5, parent: 4, start: 20, end: 22, in: 5, out: 1}
+    want: {calls: 2, input: 135, output: 28}
+    left_out: {passes: 1}
+    in_line:
+      why: A pass is never counted, since its request's span is still to come.
+      want: {calls: 0}
+  - name: a turn of Managed Agents, with its grader
+    spans:
+      - {<<: *api, name: anthropic.session.turn, operation: invoke_agent, id: 1, end: 9}
+      - {<<: *pass, operation: chat, id: 2, parent: 1, end: 3, in: 10, out: 3}
+      - {<<: *pass, operation: chat, id: 3, parent: 1, start: 4, end: 6, in: 20, out: 4}
+      - {<<: *pass, name: anthropic.session.outcome_evaluation, id: 4, parent: 1, start: 7, end: 8, in: 5, out: 1}
+    want: {calls: 3, input: 35, output: 8}

@@ -38,13 +38,14 @@ type Case struct {
 type Totals struct{ Calls, Input, Output, OK, Rejected int64 }
 
 type sketch struct {
+	Name, Service              string
 	Operation, Response, Scope string
 	Trace, ID, Parent          byte
 	Start, End, In, Out        int64
 	With, Content              map[string]string
 }
 
-// All returns the cases. No two share a service, a trace or a response id.
+// All returns the cases. No two share a trace or a response id.
 func All() ([]Case, error) {
 	var file struct {
 		Content yaml.Node
@@ -64,7 +65,7 @@ func (c Case) HasContent() bool {
 	return slices.ContainsFunc(c.Spans, func(s sketch) bool { return s.Content != nil })
 }
 
-// Batches returns one batch for each span, in the order in which they end. The service has the case's name.
+// Batches returns one batch for each span, in the order in which they end. The service has the case's name, unless a span names another.
 func (c Case) Batches() (batches []ptrace.Traces) {
 	at := func(seconds int64) pcommon.Timestamp {
 		return pcommon.NewTimestampFromTime(time.Unix(1.8e9+seconds, 0))
@@ -72,10 +73,11 @@ func (c Case) Batches() (batches []ptrace.Traces) {
 	for _, s := range slices.SortedStableFunc(slices.Values(c.Spans), func(a, b sketch) int { return cmp.Compare(a.End, b.End) }) {
 		batch := ptrace.NewTraces()
 		resource := batch.ResourceSpans().AppendEmpty()
-		resource.Resource().Attributes().PutStr("service.name", c.Name)
+		resource.Resource().Attributes().PutStr("service.name", cmp.Or(s.Service, c.Name))
 		scope := resource.ScopeSpans().AppendEmpty()
 		scope.Scope().SetName(s.Scope)
 		to := scope.Spans().AppendEmpty()
+		to.SetName(s.Name)
 		to.SetTraceID(pcommon.TraceID{14: c.number, 15: s.Trace})
 		to.SetSpanID(pcommon.SpanID{7: s.ID})
 		to.SetParentSpanID(pcommon.SpanID{7: s.Parent})

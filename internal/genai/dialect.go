@@ -27,6 +27,7 @@ var dialects = []*dialect{
 	&vercel,
 	&vercelLegacy,
 	&anthropicSDK,
+	&claudeAPI,
 	&otelJS,
 	&pydantic,
 	&adk,

@@ -25,20 +25,27 @@ func (r *Reader) readAnthropicSDK() {
 	if !a.has("gen_ai.operation.name") {
 		return // The SDK's other requests, such as counting tokens, name a model too.
 	}
-	r.readConventions()
-	if result := a.get("anthropic.tool_result.content"); rec.Kind == ToolRun && result.Type != span.Empty {
-		r.readRun(a.get("gen_ai.tool.call.arguments"), result)
-	}
-	r.counters.cacheIs, r.counters.reasoningIs = included, included
+	r.readAnthropicSpan("")
 	if a.isTrue("gen_ai.request.stream") {
 		r.cancelIfUnfinished()
-	}
-	if a.isTrue("anthropic.content.truncated") {
-		r.markContentBudgetLosses()
 	}
 	if parts := rec.Reply.Parts; rec.ReplyLoss == "" && rec.Finish == FinishLength && a.isTrue("gen_ai.request.stream") &&
 		len(parts) > 0 && parts[len(parts)-1].Type == PartToolCall {
 		rec.ReplyLoss = InstrumentationFault // messages.stream() closed the cut arguments into valid JSON.
+	}
+}
+
+// readAnthropicSpan reads what the SDK's spans and the API's have in common.
+func (r *Reader) readAnthropicSpan(operation string) {
+	a := &r.attributes
+	r.readMetadata(operation)
+	r.readContent()
+	if result := a.get("anthropic.tool_result.content"); r.record.Kind == ToolRun && result.Type != span.Empty {
+		r.readRun(a.get("gen_ai.tool.call.arguments"), result)
+	}
+	r.counters.cacheIs, r.counters.reasoningIs = included, included
+	if a.isTrue("anthropic.content.truncated") {
+		r.markContentBudgetLosses()
 	}
 }
 

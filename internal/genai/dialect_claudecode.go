@@ -48,6 +48,7 @@ func (r *Reader) readClaudeCode() {
 			r.counters = counters{
 				input: a.count("input_tokens"), output: a.count("output_tokens"),
 				cacheRead: a.count("cache_read_tokens"), cacheWrite: a.count("cache_creation_tokens"), cacheIs: excludedMaybeOmitted,
+				dollars: r.counters.dollars,
 			}
 		}
 	}

@@ -10,9 +10,12 @@ import (
 
 // liteLLM follows the conventions, but keeps tool calls in flat keys and cache counts in its metadata.
 var liteLLM = dialect{
-	name:    "litellm",
-	matches: func(r *Reader) bool { return r.span.ScopeName == "litellm" || r.span.Name == "litellm_request" },
-	read:    (*Reader).readLiteLLM,
+	name: "litellm",
+	matches: func(r *Reader) bool {
+		// It may also write its attributes on the application's own span.
+		return r.span.ScopeName == "litellm" || r.span.Name == "litellm_request" || r.attributes.has("metadata.usage_object")
+	},
+	read: (*Reader).readLiteLLM,
 	remedies: map[Loss]string{
 		NotRecorded: "leave turn_off_message_logging unset and the otel callback's message_logging on",
 		Redacted:    "unset turn_off_message_logging and redact after the repair processor; then analyze with --verdicts recorded",
@@ -58,7 +61,22 @@ func (r *Reader) readLiteLLMUsage() {
 	c.cacheWrite = c.cacheWrite.Or(pythonCount(usage, "cache_creation_input_tokens"))
 	c.cacheWrite1h = c.cacheWrite1h.Or(pythonCount(usage, "ephemeral_1h_input_tokens"))
 	c.reasoning = c.reasoning.Or(pythonCount(usage, "reasoning_tokens"))
+	c.audioInput = c.audioInput.Or(pythonCount(pythonObject(usage, "prompt_tokens_details"), "audio_tokens"))
+	c.audioOutput = c.audioOutput.Or(pythonCount(pythonObject(usage, "completion_tokens_details"), "audio_tokens"))
 	c.cacheIs, c.reasoningIs = included, included
+	if hidden := r.attributes.text("hidden_params"); c.dollars == 0 && hidden != "" {
+		v, _ := r.json.Parse(hidden)
+		c.dollars = DollarsOf(v.Get("response_cost").Text())
+	}
+}
+
+// pythonObject finds a dictionary in the text of another, and returns it up to its first closing brace.
+func pythonObject(text, key string) string {
+	_, rest, _ := strings.Cut(text, key)
+	if rest = strings.TrimLeft(rest, `'": `); !strings.HasPrefix(rest, "{") {
+		return ""
+	}
+	return rest[:strings.IndexByte(rest, '}')+1]
 }
 
 // pythonCount finds a counter in the text of a Python dictionary, or of a JSON object.

@@ -54,13 +54,15 @@ func (r *Reader) readOpenInferenceMetadata() {
 		rec.ResponseModel = model
 	}
 	if !a.has("llm.token_count.prompt", "llm.token_count.completion") {
+		c.total = c.total.Or(a.count("llm.token_count.total"))
 		return
 	}
 	*c = counters{
 		input: a.count("llm.token_count.prompt"), output: a.count("llm.token_count.completion"), total: a.count("llm.token_count.total"),
 		cacheRead: a.count("llm.token_count.prompt_details.cache_read"), cacheWrite: a.count("llm.token_count.prompt_details.cache_write"),
-		reasoning: a.count("llm.token_count.completion_details.reasoning"),
-		cacheIs:   included, reasoningIs: included,
+		reasoning:  a.count("llm.token_count.completion_details.reasoning"),
+		audioInput: a.count("llm.token_count.prompt_details.audio"), audioOutput: a.count("llm.token_count.completion_details.audio"),
+		dollars: c.dollars, cacheIs: included, reasoningIs: included,
 	}
 	if strings.HasSuffix(r.span.ScopeName, "anthropic") {
 		r.zeroOmittedCache("llm.token_count.prompt_details.cache_read", "llm.token_count.prompt_details.cache_write")

@@ -7,6 +7,8 @@ var FactKeys = []string{
 	"gen_ai.usage.", "gen_ai.operation.name", "gen_ai.provider.name", "gen_ai.system", "gen_ai.agent.name", "gen_ai.tool.name",
 	"gen_ai.request.model", "gen_ai.request.max_tokens", "gen_ai.request.max_output_tokens", "server.address", "error.type",
 	"gen_ai.response.model", "gen_ai.response.id", "gen_ai.response.finish_reasons", "gen_ai.response.finish_reason",
+	// A call's own cost
+	"gen_ai.cost.total_cost", "llm.cost.total", "operation.cost",
 	// OpenInference
 	"llm.token_count.", "openinference.span.kind", "llm.provider", "llm.system", "llm.finish_reason", "llm.output_messages.0.message.role",
 	"llm.model_name", "llm.request.model_name", "llm.response.model_name", "embedding.model_name", "agent.name", "graph.node.id", "tool.name",
@@ -18,6 +20,8 @@ var FactKeys = []string{
 	// Anthropic's SDK and Claude Code
 	"anthropic.usage.", "anthropic.message.stop_reason", "span.type", "model", "agent_id", "tool_name", "request_id", "stop_reason", "success",
 	"input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens",
+	// LiteLLM
+	"metadata.usage_object",
 	// Pydantic AI and Strands
 	"gen_ai.aggregated_usage.", "agent_name", "model_name", "gen_ai.event.start_time", "gen_ai.tool.status", "tool.status",
 }

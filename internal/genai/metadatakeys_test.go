@@ -14,7 +14,7 @@ import (
 
 // dialectProbes has the least that makes a span one of each dialect, as scope, span name and attributes.
 var dialectProbes = []string{
-	"-", "com.anthropic.sdk", "@opentelemetry/instrumentation-openai", "litellm", "gen_ai", "pydantic-ai", "gcp.vertex.agent",
+	"-", "com.anthropic.sdk", "com.anthropic.claude-platform", "@opentelemetry/instrumentation-openai", "litellm", "gen_ai", "pydantic-ai", "gcp.vertex.agent",
 	"- claude_code.llm_request input_tokens=1", "- claude_code.tool", "- - gen_ai.event.start_time=1",
 	"- - openinference.span.kind=LLM llm.token_count.prompt=1 llm.token_count.completion=1", "- - openinference.span.kind=TOOL",
 	"- - ai.operationId=ai.generateText.doGenerate", "- - ai.operationId=ai.toolCall",

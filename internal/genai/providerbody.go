@@ -209,7 +209,7 @@ func (r *Reader) readResponseMetadata(v rawjson.Value) {
 	rec := &r.record
 	r.setResponseID(v.Any("id", "responseId", "response_id").Str())
 	rec.ResponseModel = cmp.Or(v.Any("model", "model_name", "modelVersion", "model_version").Str(), rec.ResponseModel)
-	r.readResponseUsage(v.Any("usage", "token_usage", "usageMetadata", "usage_metadata"))
+	r.readResponseUsage(v.Any("usage", "token_usage", "usageMetadata", "usage_metadata", "meta"))
 	reason := v.Get("incomplete_details").Get("reason").Str()
 	r.noteFinish(FinishOf(cmp.Or(reason, v.Any("finish_reason", "finishReason", "stop_reason", "stopReason", "status", "error_code").Str())))
 }
@@ -232,9 +232,6 @@ func (r *Reader) readGeneration(d *draft, result rawjson.Value) {
 		r.readResponseUsage(usage) // A streamed reply has its final counts only here.
 	}
 	r.readResponseMetadata(message.Get("response_metadata"))
-	anthropic := message.Get("response_metadata").Get("usage") // It has details that LangChain's own usage lacks.
-	r.responseCounters.cacheWrite1h = countOf(anthropic.Get("cache_creation").Get("ephemeral_1h_input_tokens"))
-	r.responseCounters.reasoning = r.responseCounters.reasoning.Or(countOf(anthropic.Get("output_tokens_details").Get("thinking_tokens")))
 	r.readResponseMetadata(result.Any("llmOutput", "llm_output"))
 	// Where the provider gave no id, LangChain makes one from its run's.
 	if id := message.Get("id").Str(); !strings.HasPrefix(id, "run-") && !strings.HasPrefix(id, "lc_") {

@@ -19,6 +19,8 @@ const (
 	Memory
 	// Other is any other GenAI span, such as embeddings.
 	Other
+	// ModelPass is one Pass of the model call that is its parent, and which repeats its usage.
+	ModelPass
 )
 
 // A Finish says why the model stopped. The zero Finish means that it was not recorded.
@@ -51,32 +53,6 @@ const (
 	Unreadable           Loss = "content-unreadable"
 	TooLarge             Loss = "too-large"
 )
-
-// A Basis names the test that decided whether the recorded input included cached tokens, and the output reasoning tokens.
-type Basis string
-
-// The tests, in the order in which they are tried. The zero Basis means that nothing was in doubt.
-const (
-	BasisPart    Basis = "part-exceeds-whole"
-	BasisTotal   Basis = "total"
-	BasisScope   Basis = "scope"
-	BasisAssumed Basis = "assumed"
-)
-
-// Usage is a call's token counts with one meaning, whatever the dialect.
-type Usage struct {
-	// Input is the whole prompt, cached tokens included.
-	Input count.Count
-	// InputAtLeast is set in place of Input where the dialect leaves cached tokens out of input and records them nowhere.
-	InputAtLeast count.Count
-	// Output includes reasoning.
-	Output                count.Count
-	CacheRead, CacheWrite count.Count
-	// CacheWrite1h is the part of CacheWrite that lives for an hour.
-	CacheWrite1h count.Count
-	Reasoning    count.Count
-	Basis        Basis
-}
 
 // A Record is what one GenAI span says. Fields that do not suit its Kind are zero.
 // Its slices and pointers may be shared with other records and must not be changed.

@@ -46,14 +46,23 @@ func TestUsage(t *testing.T) {
 func TestResponseUsage(t *testing.T) {
 	var cases []readCase
 	for usage, want := range map[string]string{
-		`{"prompt_tokens":9,"completion_tokens":2,"prompt_cache_hit_tokens":4}`:                                                            "in 9 out 2 read 4 write ? reasoning ? scope",
-		`{"prompt_tokens":9,"completion_tokens":2,"prompt_tokens_details":{"cache_write_tokens":4}}`:                                       "in 9 out 2 read ? write 4 reasoning ? scope",
-		`{"input_tokens":9,"output_tokens":2,"input_tokens_details":{"cached_tokens":4}}`:                                                  "in 9 out 2 read 4 write ? reasoning ? scope",
-		`{"input_tokens":9,"output_tokens":2,"cache_read_input_tokens":4}`:                                                                 "in 13 out 2 read 4 write ? reasoning ? scope",
-		`{"inputTokens":9,"outputTokens":2,"cacheWriteInputTokens":4}`:                                                                     "in 13 out 2 read ? write 4 reasoning ? scope",
-		`{"promptTokenCount":9,"candidatesTokenCount":2,"thoughtsTokenCount":1}`:                                                           "in 9 out 3 read ? write ? reasoning 1 scope",
-		`{"input_tokens":9,"output_tokens":2,"iterations":[{"type":"compaction","input_tokens":50,"output_tokens":5},{"input_tokens":9}]}`: "in 59 out 7 read ? write ? reasoning ?",
-		`{"input_tokens":-9,"output_tokens":1e99}`:                                                                                         "in ? out ? read ? write ? reasoning ?",
+		`{"prompt_tokens":9,"completion_tokens":2,"prompt_cache_hit_tokens":4}`:                                                                             "in 9 out 2 read 4 write ? reasoning ? scope",
+		`{"prompt_tokens":9,"completion_tokens":2,"prompt_tokens_details":{"cache_write_tokens":4}}`:                                                        "in 9 out 2 read ? write 4 reasoning ? scope",
+		`{"input_tokens":9,"output_tokens":2,"input_tokens_details":{"cached_tokens":4}}`:                                                                   "in 9 out 2 read 4 write ? reasoning ? scope",
+		`{"input_tokens":9,"output_tokens":2,"cache_read_input_tokens":4}`:                                                                                  "in 13 out 2 read 4 write ? reasoning ? scope",
+		`{"inputTokens":9,"outputTokens":2,"cacheWriteInputTokens":4}`:                                                                                      "in 13 out 2 read ? write 4 reasoning ? scope",
+		`{"promptTokenCount":9,"candidatesTokenCount":2,"thoughtsTokenCount":1}`:                                                                            "in 9 out 3 read ? write ? reasoning 1 scope",
+		`{"input_tokens":9,"output_tokens":2,"iterations":[{"type":"compaction","input_tokens":50,"output_tokens":5},{"input_tokens":9}]}`:                  "in 59 out 7 read ? write ? reasoning ?",
+		`{"prompt_tokens":9,"completion_tokens":2,"num_cached_tokens":4}`:                                                                                   "in 9 out 2 read 4 write ? reasoning ? scope",
+		`{"promptTokens":9,"completionTokens":2,"numCachedTokens":4}`:                                                                                       "in 9 out 2 read 4 write ? reasoning ? scope",
+		`{"prompt_tokens":9,"completion_tokens":2,"prompt_tokens_details":{"cached_tokens":0},"cache_read_input_tokens":4,"cache_creation_input_tokens":3}`: "in 9 out 2 read 4 write 3 reasoning ? scope",
+		`{"billed_units":{"input_tokens":9,"output_tokens":2},"tokens":{"input_tokens":500,"output_tokens":4},"cached_tokens":448}`:                         "in 9 out 2 read ? write ? reasoning ?",
+		`{"billedUnits":{"inputTokens":9,"outputTokens":2},"cachedTokens":4}`:                                                                               "in 9 out 2 read 4 write ? reasoning ? scope",
+		`{"promptTokenCount":9,"candidatesTokenCount":2,"toolUsePromptTokenCount":50,"thoughtsTokenCount":1,"totalTokenCount":62}`:                          "in 59 out 3 read ? write ? reasoning 1 total",
+		`{"promptTokenCount":9,"thoughtsTokenCount":4,"totalTokenCount":13}`:                                                                                "in 9 out 4 read ? write ? reasoning 4 part-exceeds-whole",
+		`{"promptTokenCount":9,"totalTokenCount":9}`:                                                                                                        "in 9 out 0 read ? write ? reasoning ?",
+		`{"promptTokenCount":9,"answerTokenCount":4,"totalTokenCount":13}`:                                                                                  "in 9 out ? read ? write ? reasoning ?",
+		`{"input_tokens":-9,"output_tokens":1e99}`:                                                                                                          "in ? out ? read ? write ? reasoning ?",
 	} {
 		cases = append(cases, readCase{usage, spanOf("", llm.with("output.value", `{"usage":`+usage+`}`)), description{"usage": want}})
 	}

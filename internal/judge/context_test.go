@@ -36,6 +36,11 @@ func TestContext(t *testing.T) {
 			Retrieval: passes.LayerConfig[retrieval.Config]{Settings: retrieval.Config{Tools: searches}},
 		}
 	}
+	with := func(s *span.Span, key string, value span.Value) *agent {
+		s.Attributes = append(s.Attributes, span.Attribute{Key: key, Value: value})
+		return alone(s)
+	}
+	searched := span.StringValue(`[{"role":"assistant","parts":[{"type":"tool_call_response","id":"s","response":"found"},{"type":"text","content":"Done."}]}]`)
 	const tooLong = "prompt is too long: 10000 tokens > 8000 maximum"
 	runFoldCases(t, contextFindings, []foldCase{
 		{name: "no budget", agent: alone(longCall(10000))},
@@ -43,6 +48,9 @@ func TestContext(t *testing.T) {
 		{name: "over", config: budget(9999), agent: alone(longCall(10000)), want: "repaired:over-budget cut_history config estimate"},
 		{name: "search results go first", config: budget(7100, "read"), agent: alone(longCall(10000)), want: "repaired:over-budget drop_retrieved config estimate"},
 		{name: "the request itself is too long", config: budget(900), agent: alone(longCall(10000)), want: "rejected:cannot-fit config estimate"},
+		{name: "a sum over passes within the budget", config: budget(10000), agent: with(longCall(10000), "gen_ai.output.messages", searched), want: "ok"},
+		{name: "a sum over passes above it", config: budget(900), agent: with(longCall(10000), "gen_ai.output.messages", searched), want: "unchecked:tokens-summed-over-passes"},
+		{name: "a compaction read the prompt", config: budget(10000), agent: with(longCall(4000), "anthropic.usage.compaction.input_tokens", span.IntValue(9000)), want: "ok"},
 		{name: "no usage", config: budget(900), agent: alone(longCall(nil)), want: "unchecked:tokens-not-reported"},
 		{name: "no content", config: budget(900), agent: alone(longCall(10000)).without(keyInput), want: "unchecked:content-not-recorded"},
 		{name: "an overflow", agent: alone(failing(longCall(nil), tooLong)), want: "repaired:over-budget cut_history error estimate"},
@@ -58,8 +66,11 @@ func TestContextAgainstTheWindow(t *testing.T) {
 	j := mustJudge(t, Config{}).Offline()
 	for window, want := range map[int64]string{0: "", 10000: "", 9999: "repaired:over-budget cut_history window estimate"} {
 		options := timeline.Options{Window: func(_, _ string) int64 { return window }}
-		if got := contextFindings(foldAll(j, options, []*span.Span{longCall(10000)})); got != want {
+		if got := contextFindings(foldAll(j, options, []*span.Span{failing(longCall(10000), "bad request")})); got != want {
 			t.Errorf("window %d: got %q, want %q", window, got, want)
+		}
+		if got := contextFindings(foldAll(j, options, []*span.Span{longCall(10000)})); got != "" {
+			t.Errorf("window %d: a call that was answered is %q", window, got)
 		}
 	}
 }

@@ -52,6 +52,15 @@ func (c counted) with(d *digest.Digest) counted {
 	return c
 }
 
+// or returns what c and other hold together.
+func (c counted) or(other counted) counted {
+	for i, tokens := range other.tokens {
+		c.tokens[i] = max(c.tokens[i], tokens)
+	}
+	c.checked, c.judged = c.checked|other.checked, c.judged|other.judged
+	return c
+}
+
 type metrics struct {
 	*metadata.TelemetryBuilder
 	verdicts, tokens *counter
@@ -101,6 +110,9 @@ func sourceOf(d *digest.Digest) source {
 // count adds what a folded digest says and no earlier record of its call has said.
 func (m *metrics) count(ctx context.Context, d *digest.Digest) {
 	before, known := m.counted.update(d.First, func(c counted) counted { return c.with(d) })
+	if twin, found := m.twinOf(d); found {
+		before, known = before.or(twin), true
+	}
 	after := before.with(d)
 	if known || d.Repeat {
 		m.ProcessorRepairRepeatedSpans.Add(ctx, 1)
@@ -123,6 +135,22 @@ func (m *metrics) count(ctx context.Context, d *digest.Digest) {
 			m.tokens.add(labels{source: from, kind: tokenKinds[i]}, int64(after.tokens[i]-before.tokens[i]))
 		}
 	}
+}
+
+// twinOf notes a call to Anthropic, and returns what was counted of it on the other side. The Claude API's
+// record of a request and the application's come from different services, so no conversation holds both.
+func (m *metrics) twinOf(d *digest.Digest) (twin counted, found bool) {
+	if d.Kind != genai.ModelCall || d.Provider != genai.ProviderAnthropic || d.Call.ResponseID == "" {
+		return twin, false
+	}
+	const client, api = 1, 2
+	own, other := uint64(client), uint64(api)
+	if d.Dialect == genai.DialectClaudeAPI {
+		own, other = api, client
+	}
+	request := digest.Mix(digest.Hash(string(d.Trace[:])), digest.Hash(d.Call.ResponseID))
+	m.counted.update(digest.Mix(request, own), func(c counted) counted { return c.with(d) })
+	return m.counted.get(digest.Mix(request, other))
 }
 
 // countUnjudged counts a span that no layer has a verdict on. hash is that of the span's ids.

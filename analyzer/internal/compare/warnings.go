@@ -31,6 +31,11 @@ func (r *Result) warn(entries []*entry, options Options) {
 	r.warnOfDominant()
 	r.warnOfMixedArms()
 	r.warnOfCoverage()
+	for side, arm := range r.arms() {
+		for _, warning := range arm.Totals.Stated.Warnings() {
+			r.addWarning("In the %s: %s", sideNames[side], warning)
+		}
+	}
 	r.warnOfTime()
 	for _, key := range slices.Concat([]string{"service", "agent"}, options.MixBy) {
 		r.warnOfTraffic(key)

@@ -114,6 +114,7 @@ func addLeftOut(sum *tables.LeftOut, part tables.LeftOut) {
 	sum.Copies += part.Copies
 	sum.Duplicates += part.Duplicates
 	sum.RepeatingParents += part.RepeatingParents
+	sum.Passes += part.Passes
 	sum.OtherOperations += part.OtherOperations
 }
 
@@ -148,11 +149,13 @@ func (g *grouper) group(to *grouping, ids ...span.TraceID) {
 	}
 	g.merger.mergeCopies(g.nodes)
 	for t := range traces(g.nodes) {
+		adoptProviderSpans(t, g.merger.changed)
 		demoteWrappers(t, g.merger.changed)
 	}
 	g.merger.mergeByResponse(g.nodes)
 	for t := range traces(g.nodes) {
 		g.merger.mergeCalls(t)
+		g.merger.attachPasses(t)
 		g.merger.mergeToolRuns(t)
 		spans := spansOf(t, &g.merger)
 		for i, id := range t.conversationIDs() {

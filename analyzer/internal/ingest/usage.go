@@ -40,7 +40,7 @@ func (s *subtotal) known() bool { return s.input.Known() || s.output.Known() }
 func inputOf(d *digest.Digest) count.Count { return d.Call.Usage.Input.Or(d.Call.Usage.InputAtLeast) }
 
 func reportsUsage(n *node) bool {
-	return n.digest != nil && n.digest.Call != nil && (inputOf(n.digest).Known() || n.digest.Call.Usage.Output.Known())
+	return n.digest != nil && n.digest.Call != nil && !isPass(n) && (inputOf(n.digest).Known() || n.digest.Call.Usage.Output.Known())
 }
 
 // countUsage gives each of a trace's spans its role, so that no token counts twice: a span

@@ -67,8 +67,8 @@ func CacheOf(c *tables.Conversation, rules *CacheRules) (CacheState, []*Miss) {
 }
 
 func (e *CacheEvidence) add(s *step) {
-	read := s.Usage.CacheRead
-	if e.writes = e.writes.Plus(s.Usage.CacheWrite); read.Known() {
+	read := s.Sent().CacheRead
+	if e.writes = e.writes.Plus(s.Usage.CacheWrite); s.Usage.CacheRead.Known() {
 		e.Reporting++
 	}
 	if !s.comparable() {

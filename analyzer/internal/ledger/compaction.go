@@ -28,12 +28,13 @@ type Compaction struct {
 
 // compacts reports whether the span says so, or a history that is carried on was rewritten and lost at least a tenth of its tokens.
 func (s *step) compacts() bool {
-	if s.previous == nil || s.Gap || s.input() == 0 || s.input() >= s.previousInput() || s.modelChanged() {
+	after := s.Context().Input.Value()
+	if s.previous == nil || s.Gap || after == 0 || after >= s.previousInput() || s.modelChanged() {
 		return false
 	}
 	rewritten := s.Prefix.Change == tables.MessagesChanged ||
 		s.Prefix.Change == tables.SystemChanged && s.Prefix.Messages.Value() < s.previous.Prefix.Messages.Value()
-	return s.Flags&digest.Compacted != 0 || rewritten && s.Flags&digest.CarriesHistory != 0 && 10*s.input() <= 9*s.previousInput()
+	return s.Flags&digest.Compacted != 0 || rewritten && s.Flags&digest.CarriesHistory != 0 && 10*after <= 9*s.previousInput()
 }
 
 func compactionsIn(c *conversation) (found []Compaction) {
@@ -46,11 +47,12 @@ func compactionsIn(c *conversation) (found []Compaction) {
 }
 
 func compactionOf(c *tables.Conversation, s *step) Compaction {
-	result := Compaction{Example: ExampleOf(c, &s.Place), Saved: s.previousInput() - s.input()}
-	if !s.Usage.CacheRead.Known() {
+	after := s.Context()
+	result := Compaction{Example: ExampleOf(c, &s.Place), Saved: s.previousInput() - after.Input.Value()}
+	if !after.CacheRead.Known() {
 		return result
 	}
-	rewritten, cost := s.unread()
+	rewritten, cost := s.unread(after)
 	caching := s.previousCached()
 	if !caching && cost.Known() {
 		cost = usd.Of(0)

@@ -11,6 +11,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/genai"
 )
 
 // A Cause says why a call missed the cache.
@@ -58,11 +59,12 @@ type callPair struct {
 
 // comparable reports whether the counts can show a hit or a miss.
 func (s *callPair) comparable() bool {
-	return s.previous != nil && s.previousInput() > 0 && s.input() > 0 && s.Usage.CacheRead.Known()
+	return s.previous != nil && s.previousInput() > 0 && s.input() > 0 && s.Sent().CacheRead.Known()
 }
 
-func (s *callPair) input() int64         { return s.Usage.Input.Value() }
-func (s *callPair) previousInput() int64 { return s.previous.Usage.Input.Value() }
+// input is the size of the prompt as it was sent, and previousInput that of the context that the previous call left. Each is 0 if unknown.
+func (s *callPair) input() int64         { return s.Sent().Input.Value() }
+func (s *callPair) previousInput() int64 { return s.previous.Context().Input.Value() }
 
 // idle is the time since the previous call began, which is when it last used the cache.
 func (s *callPair) idle() time.Duration { return s.Start.Sub(s.previous.Start) }
@@ -84,11 +86,11 @@ func differ(a, b string) bool { return a != "" && b != "" && !strings.EqualFold(
 // findMiss returns nil for a hit, and where the counts cannot tell.
 func (s *callPair) findMiss() *Miss {
 	p := s.previous
-	if !s.comparable() || !promptcache.Missed(&p.Usage, &s.Usage) {
+	if !s.comparable() || !promptcache.Missed(p, s.Call) {
 		return nil
 	}
 	miss := &Miss{PreviousSpanID: p.Span.String()}
-	miss.Tokens, miss.Cost = s.unread()
+	miss.Tokens, miss.Cost = s.unread(s.Sent())
 	switch {
 	case !s.Timed() || !p.Timed():
 		miss.Cause, miss.Detail = NotObservable, "its times or the previous call's are impossible"
@@ -155,15 +157,15 @@ func (s *callPair) tooShort() bool {
 	return s.previousInput() < s.rule.minimum.low && !s.previousCached()
 }
 
-// unread returns the further tokens that a full hit would have read, and what they cost above the price of a read.
-func (s *callPair) unread() (tokens int64, extra usd.Amount) {
+// unread returns the further tokens that one of the call's passes would have read on a full hit, and what they cost above the price of a read.
+func (s *callPair) unread(pass genai.Pass) (tokens int64, extra usd.Amount) {
 	if !s.tooShort() {
-		tokens = max(min(s.previousInput(), s.input())-s.Usage.CacheRead.Value(), 0)
+		tokens = max(min(s.previousInput(), pass.Input.Value())-pass.CacheRead.Value(), 0)
 	}
 	if !s.Cost.Priced() {
 		return tokens, usd.Amount{}
 	}
-	written, rates := min(tokens, s.Usage.CacheWrite.Value()), s.Cost.Tariff.Rates
+	written, rates := min(tokens, pass.CacheWrite.Value()), s.Cost.Tariff.Rates
 	paid := float64(written)*s.writeRate() + float64(tokens-written)*rates.Input
 	return tokens, usd.Of(paid - float64(tokens)*rates.CacheRead)
 }

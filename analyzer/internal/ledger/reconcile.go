@@ -74,7 +74,7 @@ func impossibleCountsIn(c *conversation) (found []Impossible) {
 		}
 		u := &s.Usage
 		if s.MaxTokens.Value() > 0 {
-			check(reasonOutputAboveMax, u.Output, s.MaxTokens)
+			check(reasonOutputAboveMax, s.Context().Output, s.MaxTokens)
 		}
 		check(reasonCacheAboveInput, u.CacheRead.Plus(u.CacheWrite), u.Input)
 		check(reasonLongAboveWrite, u.CacheWrite1h, u.CacheWrite)

@@ -105,8 +105,9 @@ var modelRules = []struct {
 	{"gpt-oss", unknownRule},
 	{"gpt-5-6 gpt-6", cacheRule{bound[int64]{1024, 1024}, bound[time.Duration]{30 * time.Minute, 24 * time.Hour}}},
 	{"gpt- o1- o3 o4-", cacheRule{bound[int64]{1024, 1024}, upToADay}},
-	{"gemini-2-5-flash gemini-3-flash", cacheRule{bound[int64]{1024, 1024}, fiveMinutesOrHour}},
-	{"gemini-2-5-pro gemini-3-pro", cacheRule{bound[int64]{4096, 4096}, fiveMinutesOrHour}},
+	// Gemini's minimums have changed over time, and a span does not say which applied. Its later Flash models have the unknownRule.
+	{"gemini-2-5-flash", cacheRule{bound[int64]{1024, 2048}, fiveMinutesOrHour}},
+	{"gemini-2-5-pro gemini-3-pro gemini-3-1-pro", cacheRule{bound[int64]{2048, 4096}, fiveMinutesOrHour}},
 	{"deepseek", cacheRule{bound[int64]{64, 1024}, bound[time.Duration]{time.Hour, 72 * time.Hour}}},
 }
 

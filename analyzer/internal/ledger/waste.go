@@ -170,7 +170,8 @@ func isRetry(c *tables.Conversation, s *step, fault *tables.Verdict) bool {
 
 // unreadWrite returns what a call wrote beyond the furthest point that a later call read.
 func (w *wasteMeter) unreadWrite(c *tables.Conversation, s *step) Loss {
-	written := s.Usage.CacheWrite.Value()
+	last := s.Context() // What an earlier pass wrote, the next one read.
+	written := last.CacheWrite.Value()
 	readerMayBeMissing := c.Sampled() || c.Gap || s.next == nil && (c.Unfinished || c.Continued) || s.next != nil && !s.laterRead.Known()
 	if written == 0 || s.Aggregate || !tables.Dated(s.Start) || readerMayBeMissing {
 		return Loss{}
@@ -179,7 +180,7 @@ func (w *wasteMeter) unreadWrite(c *tables.Conversation, s *step) Loss {
 	if shared := w.shared[preambleOf(s.Call)]; shared.last.After(s.Start) {
 		furthest = max(furthest, shared.tokens)
 	}
-	unread := min(max(s.Usage.CacheRead.Value()+written-furthest, 0), written)
+	unread := min(max(last.CacheRead.Value()+written-furthest, 0), written)
 	var premium usd.Amount
 	if s.Cost.Priced() {
 		premium = usd.Of(float64(unread) * max(s.writeRate()-s.Cost.Tariff.Input, 0))

@@ -35,7 +35,7 @@ type Run struct {
 
 // Scan ranges over a set's conversations with the columns that Measure and outcomes.Source.Of read, and those of any other selections.
 func Scan(set *tables.Set, others ...tables.Selection) iter.Seq[*tables.Conversation] {
-	return set.Scan(append(others, totals.SumColumns, tables.Selection{
+	return set.Scan(append(others, totals.SumColumns, tables.PromptColumns, tables.Selection{
 		tables.Conversations: tables.Conversations.AllColumns(),
 		tables.Calls: {
 			tables.SpanColumn, tables.TurnColumn, tables.ThreadColumn, tables.OutcomeColumn,
@@ -135,12 +135,12 @@ func growth(c *tables.Conversation) Reading {
 			threads[call.Prefix.Thread] = s
 		}
 		if call.Turn == s.first {
-			s.from = s.from.Larger(call.Usage.Input)
+			s.from = s.from.Larger(call.Context().Input)
 		}
 		if call.Turn != s.last {
 			s.last, s.to = call.Turn, count.Count{}
 		}
-		s.to = s.to.Larger(call.Usage.Input)
+		s.to = s.to.Larger(call.Context().Input)
 		if s.last-s.first > longest.last-longest.first {
 			longest = s
 		}

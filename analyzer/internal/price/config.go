@@ -37,13 +37,16 @@ type Model struct {
 }
 
 // Prices are dollars for a million tokens. A missing cache price is the input
-// price, and a missing one-hour price is the write price.
+// price, a missing one-hour price is the write price, and a missing audio price is that of text.
 type Prices struct {
-	Input        *float64 `mapstructure:"input"`
-	Output       *float64 `mapstructure:"output"`
-	CacheRead    *float64 `mapstructure:"cache_read"`
-	CacheWrite   *float64 `mapstructure:"cache_write"`
-	CacheWrite1h *float64 `mapstructure:"cache_write_1h"`
+	Input          *float64 `mapstructure:"input"`
+	Output         *float64 `mapstructure:"output"`
+	CacheRead      *float64 `mapstructure:"cache_read"`
+	CacheWrite     *float64 `mapstructure:"cache_write"`
+	CacheWrite1h   *float64 `mapstructure:"cache_write_1h"`
+	AudioInput     *float64 `mapstructure:"audio_input"`
+	AudioCacheRead *float64 `mapstructure:"audio_cache_read"`
+	AudioOutput    *float64 `mapstructure:"audio_output"`
 }
 
 // A Tier replaces the prices that it names for calls with more than Above input tokens.
@@ -59,11 +62,11 @@ type Alias struct {
 	AsModel    string `mapstructure:"as_model"`
 }
 
-var priceKeys = [...]string{"input", "output", "cache_read", "cache_write", "cache_write_1h"}
+var priceKeys = [...]string{"input", "output", "cache_read", "cache_write", "cache_write_1h", "audio_input", "audio_cache_read", "audio_output"}
 
 // list returns the prices in the order of priceKeys.
 func (p Prices) list() [len(priceKeys)]*float64 {
-	return [...]*float64{p.Input, p.Output, p.CacheRead, p.CacheWrite, p.CacheWrite1h}
+	return [...]*float64{p.Input, p.Output, p.CacheRead, p.CacheWrite, p.CacheWrite1h, p.AudioInput, p.AudioCacheRead, p.AudioOutput}
 }
 
 // Validate names the first field that is wrong.
@@ -158,7 +161,10 @@ func (m Model) period() catalog.Period {
 		}
 	}
 	from, _ := m.from()
-	return catalog.Period{From: from, Input: prices[0], Output: prices[1], CacheRead: prices[2], CacheWrite: prices[3], CacheWrite1h: prices[4]}
+	return catalog.Period{
+		From: from, Input: prices[0], Output: prices[1], CacheRead: prices[2], CacheWrite: prices[3], CacheWrite1h: prices[4],
+		AudioInput: prices[5], AudioCacheRead: prices[6], AudioOutput: prices[7],
+	}
 }
 
 // Selects reports whether r selects a call with these names.

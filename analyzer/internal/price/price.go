@@ -1,7 +1,7 @@
 // Package price says what each call cost. Make a Table with New, from the
 // user's Config, then let Price fill the cost columns of the loaded tables.
 // Every answer reads those columns. Calls are priced one by one, since a price can
-// depend on the size of the prompt and on the day. lookup.go finds a model's prices.
+// depend on the size of the prompt and on the day. lookup.go finds a model's prices, and cost.go applies them.
 //
 // The embedded table.jsonl holds the numbers and matching rules of genai-prices,
 // under table.LICENSE. "make prices" writes it.
@@ -16,7 +16,6 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/price/catalog"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/analyzer/internal/usd"
 )
 
 // A Table prices calls. It is safe for concurrent use.
@@ -57,7 +56,10 @@ func (t *Table) Date() string { return embedded().Date }
 
 // Window returns a model's context window in tokens, or 0 if it is not known.
 func (t *Table) Window(provider, model string) int64 {
-	e := t.entry(routeNames{provider: provider, model: model})
+	return t.entry(routeNames{provider: provider, model: model}).window()
+}
+
+func (e *entry) window() int64 {
 	for _, period := range e.builtIn.Periods {
 		// A model with a price for longer prompts is also sold with a longer window.
 		if period.Input != nil && slices.ContainsFunc(period.Input.Tiers, func(tier catalog.Tier) bool { return tier.Start >= e.builtIn.Window }) {
@@ -125,67 +127,4 @@ func (t *Table) Price(set *tables.Set) *tables.Set {
 			return t.Cost(&call)
 		}
 	})
-}
-
-// Cost prices a call, real or imagined. Cache counts that were not reported count as none, and
-// writes last five minutes unless the call says that they last an hour.
-func (t *Table) Cost(call *tables.Call) tables.Cost {
-	u := &call.Usage
-	prompt := u.Input.Or(u.InputAtLeast)
-	input, read, write := prompt.Value(), u.CacheRead.Value(), u.CacheWrite.Value()
-	if call.Outcome == tables.Errored && !prompt.Known() && !u.Output.Known() {
-		return tables.Cost{Unpriced: tables.Unbilled}
-	}
-	if t.lacksDate(call) {
-		return tables.Cost{Unpriced: tables.NoDate}
-	}
-	period, entryName := t.period(call)
-	if period == nil || period.Input == nil {
-		return tables.Cost{Unpriced: tables.UnknownModel}
-	}
-	tariff := &tables.Tariff{Entry: entryName, Rates: rates(period, input)}
-	if call.Aggregate {
-		base := rates(period, 0)
-		tariff.Rates, tariff.TierUnknown = base, base != tariff.Rates
-	}
-	long := u.CacheWrite1h.Value()
-	if long > write || u.Input.Known() && read+write > input {
-		return tables.Cost{Unpriced: tables.ImpossibleCounts, Tariff: tariff}
-	}
-	reasoning := min(u.Reasoning.Value(), u.Output.Value())
-	newInput, reads := float64(max(input-read-write, 0))*tariff.Input, float64(read)*tariff.CacheRead
-	writes := float64(write-long)*tariff.CacheWrite + float64(long)*tariff.CacheWrite1h
-	output := float64(u.Output.Value()-reasoning)*tariff.Output + float64(reasoning)*tariff.Reasoning + tariff.Request
-	cost := tables.Cost{CacheWrite: writes, Tariff: tariff}
-	switch dollars := newInput + reads + writes + output; {
-	case u.InputAtLeast.Known() && !u.Input.Known():
-		cost.Unpriced, cost.AtLeast = tables.PromptUnknown, dollars
-	case !prompt.Known(), !u.Output.Known() && period.Output != nil:
-		cost.Unpriced, cost.AtLeast = tables.NoUsage, dollars
-	default:
-		cost.USD = usd.Of(dollars)
-	}
-	return cost
-}
-
-func (t *Table) period(call *tables.Call) (period *catalog.Period, entryName string) {
-	e, at := t.entry(routeNames{call.Provider, call.Model, call.RequestModel, call.Server}), t.fixed
-	if at.IsZero() {
-		at = call.Start
-	}
-	if own := e.configured.At(at); own != nil {
-		return own, tables.FromConfig
-	}
-	return e.builtIn.At(at), e.builtInName
-}
-
-func rates(p *catalog.Period, prompt int64) tables.Rates {
-	const million = 1e6
-	input, output := p.Input.For(prompt, 0), p.Output.For(prompt, 0)
-	write := p.CacheWrite.For(prompt, input)
-	return tables.Rates{
-		Input: input / million, Output: output / million, Reasoning: p.Reasoning.For(prompt, output) / million,
-		CacheRead: p.CacheRead.For(prompt, input) / million, CacheWrite: write / million,
-		CacheWrite1h: p.CacheWrite1h.For(prompt, write) / million, Request: p.Requests / 1000,
-	}
 }

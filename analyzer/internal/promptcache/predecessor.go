@@ -25,10 +25,16 @@ import (
 // maxRecent is how many of an agent's latest histories are tried for a call that shares no message with any.
 const maxRecent = 32
 
-// Missed reports whether a call read less than half of the previous call's input from the cache.
+// Missed reports whether a call read less than half of the previous call's context from the cache.
 // It is false if either count is unknown.
-func Missed(previous, current *genai.Usage) bool {
-	return current.CacheRead.Known() && 2*current.CacheRead.Value() < previous.Input.Value()
+func Missed(previous, current *tables.Call) bool {
+	sent, cached := current.Sent(), previous.Context().Input.Value()
+	read := sent.CacheRead.Value()
+	// A prompt that holds the previous one is no smaller. If its count is, the previous count sums several passes.
+	if change := current.Prefix.Change; sent.Input.Known() && (change == tables.Extends || change == tables.NotObservable && 10*read >= 9*sent.Input.Value()) {
+		cached = min(cached, sent.Input.Value())
+	}
+	return sent.CacheRead.Known() && 2*read < cached
 }
 
 // Predecessors returns a Prefix for each of one conversation's calls, which must be in
@@ -165,7 +171,7 @@ func (s *search) bySimilarity(a *agentIndex, call Call) (previous int, sameHisto
 			continue
 		}
 		rank := similarity(other, call)
-		closer := min(rank, best) == couldExtend && input(other) > input(s.calls[previous])
+		closer := min(rank, best) == couldExtend && context(other) > context(s.calls[previous])
 		if rank > best || closer {
 			previous, best = recent, rank
 		}
@@ -189,7 +195,7 @@ func similarity(other, call Call) int {
 		return sameSystemAndTools
 	case model(other) != model(call):
 		return anyCall
-	case (p == nil || c == nil) && input(other) <= input(call):
+	case (p == nil || c == nil) && context(other) <= input(call):
 		return couldExtend
 	}
 	return sameModel
@@ -200,7 +206,7 @@ func couldBeSameAgent(other, call Call) bool {
 	p, c := wholePrompt(other), wholePrompt(call)
 	if p == nil || c == nil {
 		// A much smaller prompt to another model is a side job, such as naming the conversation.
-		return model(other) == model(call) || 2*input(call) >= input(other)
+		return model(other) == model(call) || 2*input(call) >= context(other)
 	}
 	resumed := carriesHistory(call) || call.Call.Flags&digest.Compacted != 0
 	sameTools := toolsOf(p).Block == toolsOf(c).Block
@@ -231,6 +237,10 @@ func overlaps(earlier, call Call) bool { return earlier.End > call.Start }
 
 func carriesHistory(call Call) bool { return call.Call.Flags&digest.CarriesHistory != 0 }
 
-func input(call Call) int64 { return call.Call.Usage.Input.Value() }
+// input is the most that a call's prompt can have held.
+func input(call Call) int64 { return call.Call.Usage.Sent().Input.Or(call.Call.Usage.Input).Value() }
+
+// context is the size of the prompt that a call ended with, or 0 if that is unknown.
+func context(call Call) int64 { return call.Call.Usage.Context().Input.Value() }
 
 func model(call Call) string { return cmp.Or(call.RequestModel, call.ResponseModel) }

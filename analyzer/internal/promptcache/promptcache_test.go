@@ -173,10 +173,18 @@ func TestFirstDifference(t *testing.T) {
 
 func TestMissed(t *testing.T) {
 	for _, c := range []struct {
-		input, read int64
-		want        bool
-	}{{100, 49, true}, {100, 50, false}, {101, 50, true}, {100, -1, false}, {-1, 0, false}} {
-		if got := Missed(&genai.Usage{Input: count.Of(c.input)}, &genai.Usage{CacheRead: count.Of(c.read)}); got != c.want {
+		previous, input, read int64
+		change                tables.Change
+		want                  bool
+	}{
+		{100, 120, 49, tables.Extends, true}, {100, 120, 50, tables.Extends, false}, {101, 120, 50, tables.Extends, true},
+		{100, 120, -1, tables.Extends, false}, {-1, 120, 0, tables.Extends, false}, {100, -1, 49, tables.Extends, true},
+		{300, 100, 50, tables.Extends, false}, {300, 100, 49, tables.Extends, true},
+		{300, 100, 90, tables.NotObservable, false}, {300, 100, 89, tables.NotObservable, true},
+		{300, 100, 95, tables.MessagesChanged, true},
+	} {
+		current := &tables.Call{Usage: genai.Usage{Input: count.Of(c.input), CacheRead: count.Of(c.read)}, Prefix: tables.Prefix{Change: c.change}}
+		if got := Missed(&tables.Call{Usage: genai.Usage{Input: count.Of(c.previous)}}, current); got != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}

@@ -98,6 +98,14 @@ var (
 	CacheWriteColumn      = counter("cache_write_tokens")
 	cacheWrite1hColumn    = counter("cache_write_1h_tokens")
 	ReasoningColumn       = counter("reasoning_tokens")
+	audioInputColumn      = counter("audio_input_tokens")
+	audioCacheReadColumn  = counter("audio_cache_read_tokens")
+	audioOutputColumn     = counter("audio_output_tokens")
+	promptColumn          = counter("prompt_tokens")
+	passesColumn          = document("passes", func(p *genai.Passes) bool { return p == nil })
+	statedTotalColumn     = counter("stated_total_tokens")
+	statedUSDColumn       = float("stated_cost_usd")
+	unexplainedColumn     = counter("unexplained_tokens")
 	basisColumn           = label[genai.Basis]("usage_basis")
 	FinishColumn          = label[genai.Finish]("finish")
 	OutcomeColumn         = label[Outcome]("outcome")
@@ -169,6 +177,14 @@ var callFields = withPlace(func(c *Call) *Place { return &c.Place },
 	bind(sharedBytesColumn, func(c *Call) *count.Count { return &c.Prefix.SharedBytes }),
 	bind(counter("prompt_bytes"), func(c *Call) *count.Count { return &c.Prefix.PromptBytes }),
 	bind(MessagesColumn, func(c *Call) *count.Count { return &c.Prefix.Messages }),
+	bind(audioInputColumn, func(c *Call) *count.Count { return &c.Usage.AudioInput }),
+	bind(audioCacheReadColumn, func(c *Call) *count.Count { return &c.Usage.AudioCacheRead }),
+	bind(audioOutputColumn, func(c *Call) *count.Count { return &c.Usage.AudioOutput }),
+	bind(promptColumn, func(c *Call) *count.Count { return &c.Usage.Prompt }),
+	bind(passesColumn, func(c *Call) **genai.Passes { return &c.Usage.Passes }),
+	bind(statedTotalColumn, func(c *Call) *count.Count { return &c.Usage.StatedTotal }),
+	bind(statedUSDColumn, func(c *Call) *float64 { return &c.Usage.StatedUSD }),
+	bind(unexplainedColumn, func(c *Call) *count.Count { return &c.Usage.Unexplained }),
 	bind(CostColumn, func(c *Call) *usd.Amount { return &c.Cost.USD }),
 	bind(UnpricedColumn, func(c *Call) *Unpriced { return &c.Cost.Unpriced }),
 	bind(costAtLeastColumn, func(c *Call) *float64 { return &c.Cost.AtLeast }),
@@ -194,14 +210,38 @@ func bindFlag(c Column[bool], mask digest.Flags) field[Call] {
 	return f
 }
 
+// PromptColumns are those that Sent and Context read.
+var PromptColumns = Selection{Calls: {
+	InputColumn, OutputColumn, CacheReadColumn, CacheWriteColumn, promptColumn, passesColumn, OutcomeColumn, tariffColumn,
+}}
+
+// Sent is the Usage's Sent, with unknown counts also where the call is seen to sum several passes.
+func (c *Call) Sent() genai.Pass { return c.ifOnePass(c.Usage.Sent()) }
+
+// Context is the Usage's Context, with unknown counts also where the call is seen to sum several passes.
+func (c *Call) Context() genai.Pass { return c.ifOnePass(c.Usage.Context()) }
+
+// ifOnePass takes an answered pass that is larger than the model's window as a sum.
+func (c *Call) ifOnePass(p genai.Pass) genai.Pass {
+	if t := c.Cost.Tariff; t != nil && t.Window > 0 && p.Input.Value() > t.Window && c.Outcome != Errored {
+		return genai.Pass{}
+	}
+	return p
+}
+
 // UsageIn returns the function that gives a call's token counts.
 func UsageIn(b Batch) func(row int) genai.Usage {
 	input, atLeast, output, reasoning := InputColumn.In(b), inputAtLeastColumn.In(b), OutputColumn.In(b), ReasoningColumn.In(b)
 	read, write, write1h, basis := CacheReadColumn.In(b), CacheWriteColumn.In(b), cacheWrite1hColumn.In(b), basisColumn.In(b)
+	audioInput, audioRead, audioOutput := audioInputColumn.In(b), audioCacheReadColumn.In(b), audioOutputColumn.In(b)
+	prompt, passes := promptColumn.In(b), passesColumn.In(b)
+	total, dollars, unexplained := statedTotalColumn.In(b), statedUSDColumn.In(b), unexplainedColumn.In(b)
 	return func(row int) genai.Usage {
 		return genai.Usage{
 			Input: input(row), InputAtLeast: atLeast(row), Output: output(row), Reasoning: reasoning(row),
 			CacheRead: read(row), CacheWrite: write(row), CacheWrite1h: write1h(row), Basis: basis(row),
+			AudioInput: audioInput(row), AudioCacheRead: audioRead(row), AudioOutput: audioOutput(row), Prompt: prompt(row), Passes: passes(row),
+			StatedTotal: total(row), StatedUSD: dollars(row), Unexplained: unexplained(row),
 		}
 	}
 }

@@ -38,13 +38,15 @@ type Unpriced string
 const (
 	// UnknownModel: no price is known for its provider and model.
 	UnknownModel Unpriced = "unknown-model"
+	// UnknownPassModel: no price is known for another model that worked within the call, such as an advisor.
+	UnknownPassModel Unpriced = "unknown-model-of-pass"
 	// NoUsage: the input or the output was not reported.
 	NoUsage Unpriced = "usage-not-reported"
 	// PromptUnknown: only a lower bound of the prompt's size was reported.
 	PromptUnknown Unpriced = "prompt-size-unknown"
 	// NoDate: the price depends on when the call ran, and its times are impossible.
 	NoDate Unpriced = "impossible-times"
-	// ImpossibleCounts: the cache counts add up to more than the input.
+	// ImpossibleCounts: the cache or audio counts add up to more than their whole.
 	ImpossibleCounts Unpriced = "impossible-counts"
 	// Unbilled: the call failed and reported no usage, so it is neither priced nor missing from a total.
 	Unbilled Unpriced = "failed-without-usage"
@@ -55,8 +57,12 @@ type Tariff struct {
 	// Entry names where they come from: the price table's provider and model, or FromConfig.
 	Entry string
 	Rates
-	// TierUnknown marks base rates for an aggregate that is large enough to hide calls in a more expensive tier.
+	// TierUnknown marks base rates for an aggregate, or a sum over passes, that is large enough to hide some in a more expensive tier.
 	TierUnknown bool
+	// AudioAsText marks a call with audio tokens for which there is no audio price.
+	AudioAsText bool
+	// Window is the model's context window in tokens, or 0 if it is not known.
+	Window int64
 }
 
 // FromConfig is the Entry of the user's own prices.

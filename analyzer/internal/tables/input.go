@@ -72,6 +72,8 @@ type LeftOut struct {
 	Duplicates int64 `json:"twins"`
 	// RepeatingParents are spans whose usage repeats that of the calls below them.
 	RepeatingParents int64 `json:"repeating_parents"`
+	// Passes are spans of one pass of a model within a call, whose usage is in that call's.
+	Passes int64 `json:"passes"`
 	// OtherOperations are spans with usage that are neither a model call nor an agent, such as embeddings.
 	OtherOperations int64 `json:"other_operations"`
 	// Filtered are calls and tool runs outside the time or the attribute values asked for.

@@ -11,6 +11,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/span"
 )
 
 // Totals is the "totals" object in the JSON of every report.
@@ -29,6 +30,7 @@ type Totals struct {
 	NotPriced   map[tables.Unpriced]int64 `json:"not_priced"`
 	NotReported NotReported               `json:"not_reported"`
 	Assumed     Assumed                   `json:"assumed"`
+	Stated      Stated                    `json:"stated_differences"`
 	// SampledConversations counts those known to be sampled. If any is, Sampled labels every figure.
 	SampledConversations int64 `json:"sampled_conversations"`
 	Sampled              bool  `json:"sampled"`
@@ -73,8 +75,12 @@ type Assumed struct {
 	// ShortWrites: no lifetime was reported for cache writes. They would cost LongWritesUSD more if they lasted an hour.
 	ShortWrites   int64   `json:"five_minute_writes"`
 	LongWritesUSD float64 `json:"extra_usd_if_one_hour_writes"`
-	// BaseTier: an aggregate may hide calls in a more expensive tier.
+	// BaseTier: an aggregate, or a sum over passes, may hide some in a more expensive tier.
 	BaseTier int64 `json:"base_tier"`
+	// AudioAsText: the model has no audio price, so audio tokens have that of text.
+	AudioAsText int64 `json:"audio_as_text"`
+	// Declined: an attempt that was refused before any output, and then made by a fallback model, was not billed.
+	Declined int64 `json:"declined_attempts_free"`
 }
 
 // An accumulator holds Totals while they are summed.
@@ -101,10 +107,12 @@ func Of(set *tables.Set) Totals {
 	for _, b := range set.Batches(tables.Calls) {
 		aggregate, usageOf, costOf := tables.AggregateColumn.In(b), tables.UsageIn(b), tables.CostIn(b)
 		provider, model := tables.ProviderColumn.In(b), tables.ModelColumn.In(b)
+		trace, id := tables.TraceColumn.In(b), tables.SpanColumn.In(b)
 		for row := range b.Rows {
 			usage, cost := usageOf(row), costOf(row)
 			a.add(aggregate(row), usage, cost.USD, cost.Unpriced)
 			a.addCaveats(&usage, cost)
+			a.Stated.add(&usage, cost, func() span.Key { return span.Key{Trace: trace(row), Span: id(row)} })
 			if cost.Unpriced == tables.UnknownModel {
 				a.unpriced[UnpricedModel{Provider: provider(row), Model: model(row)}]++
 			}
@@ -137,8 +145,11 @@ func (a *accumulator) addCaveats(u *genai.Usage, cost tables.Cost) {
 }
 
 func (s *Assumed) add(u *genai.Usage, tariff *tables.Tariff) {
-	s.Uncached += one(!u.CacheRead.Known() && tariff.CacheRead < tariff.Input)
+	unread := !u.CacheRead.Known() || u.Passes != nil && slices.ContainsFunc(*u.Passes, func(p genai.Pass) bool { return !p.CacheRead.Known() })
+	s.Uncached += one(unread && tariff.CacheRead < tariff.Input)
 	s.BaseTier += one(tariff.TierUnknown)
+	s.AudioAsText += one(tariff.AudioAsText)
+	s.Declined += one(u.Passes != nil && slices.ContainsFunc(*u.Passes, func(p genai.Pass) bool { return p.Kind == genai.PassDeclined }))
 	if extra := float64(u.CacheWrite.Value()) * (tariff.CacheWrite1h - tariff.CacheWrite); extra > 0 && !u.CacheWrite1h.Known() {
 		s.ShortWrites++
 		s.LongWritesUSD += extra

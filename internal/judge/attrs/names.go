@@ -41,14 +41,22 @@ const (
 	attributeToolCalls  = "repair.call.tool_calls"
 	attributeFlags      = "repair.call.signs"
 
-	attributeInput        = "repair.usage.input_tokens"
-	attributeInputAtLeast = "repair.usage.input_tokens_at_least"
-	attributeOutput       = "repair.usage.output_tokens"
-	attributeCacheRead    = "repair.usage.cache_read_tokens"
-	attributeCacheWrite   = "repair.usage.cache_write_tokens"
-	attributeCacheWrite1h = "repair.usage.cache_write_1h_tokens"
-	attributeReasoning    = "repair.usage.reasoning_tokens"
-	attributeBasis        = "repair.usage.basis"
+	attributeInput          = "repair.usage.input_tokens"
+	attributeInputAtLeast   = "repair.usage.input_tokens_at_least"
+	attributeOutput         = "repair.usage.output_tokens"
+	attributeCacheRead      = "repair.usage.cache_read_tokens"
+	attributeCacheWrite     = "repair.usage.cache_write_tokens"
+	attributeCacheWrite1h   = "repair.usage.cache_write_1h_tokens"
+	attributeReasoning      = "repair.usage.reasoning_tokens"
+	attributeAudioInput     = "repair.usage.audio_input_tokens"
+	attributeAudioCacheRead = "repair.usage.audio_cache_read_tokens"
+	attributeAudioOutput    = "repair.usage.audio_output_tokens"
+	attributePrompt         = "repair.usage.prompt_tokens"
+	attributePasses         = "repair.usage.passes"
+	attributeBasis          = "repair.usage.basis"
+	attributeStatedTotal    = "repair.usage.stated_total_tokens"
+	attributeStatedUSD      = "repair.usage.stated_cost_usd"
+	attributeUnexplained    = "repair.usage.unexplained_tokens"
 
 	attributePromptTools    = "repair.prompt.tools"
 	attributePromptSystem   = "repair.prompt.system"
@@ -69,6 +77,12 @@ var usageFields = [...]field[genai.Usage, count.Count]{
 	{attributeCacheWrite, func(u *genai.Usage) *count.Count { return &u.CacheWrite }},
 	{attributeCacheWrite1h, func(u *genai.Usage) *count.Count { return &u.CacheWrite1h }},
 	{attributeReasoning, func(u *genai.Usage) *count.Count { return &u.Reasoning }},
+	{attributeAudioInput, func(u *genai.Usage) *count.Count { return &u.AudioInput }},
+	{attributeAudioCacheRead, func(u *genai.Usage) *count.Count { return &u.AudioCacheRead }},
+	{attributeAudioOutput, func(u *genai.Usage) *count.Count { return &u.AudioOutput }},
+	{attributePrompt, func(u *genai.Usage) *count.Count { return &u.Prompt }},
+	{attributeStatedTotal, func(u *genai.Usage) *count.Count { return &u.StatedTotal }},
+	{attributeUnexplained, func(u *genai.Usage) *count.Count { return &u.Unexplained }},
 }
 
 // originFields leaves out the service and its version, which are on the resource.
@@ -86,7 +100,7 @@ var originFields = [...]field[digest.Origin, string]{
 
 var kindNames = [...]string{
 	genai.ModelCall: "model_call", genai.ToolRun: "tool_run", genai.Container: "container",
-	genai.Retrieval: "retrieval", genai.Memory: "memory", genai.Other: "other",
+	genai.Retrieval: "retrieval", genai.Memory: "memory", genai.Other: "other", genai.ModelPass: "model_pass",
 }
 
 // flagNames leaves out HasRecorded, so that judging a span twice changes nothing.

@@ -124,6 +124,12 @@ func (r *Reader) call() *digest.Call {
 	for _, field := range usageFields {
 		*field.in(&call.Usage) = countOf(a.Get(field.key))
 	}
+	call.Usage.StatedUSD = genai.DollarsOf(a.Get(attributeStatedUSD).Text())
+	if text := a.Get(attributePasses).Str; text != "" {
+		if call.Usage.Passes = new(genai.Passes); json.Unmarshal([]byte(text), call.Usage.Passes) != nil {
+			*call.Usage.Passes = nil // The counts are then a sum of passes that are not known.
+		}
+	}
 	names := listOf(a.Get(attributeFlags))
 	for _, known := range flagNames {
 		if slices.Contains(names, known.name) {

@@ -1,6 +1,7 @@
 package attrs
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"github.com/spanmend/spanmend/internal/count"
@@ -111,6 +112,13 @@ func (a *attributeList) call(c *digest.Call) {
 		a.count(field.key, *field.in(&c.Usage))
 	}
 	a.text(attributeBasis, string(c.Usage.Basis))
+	if c.Usage.StatedUSD > 0 {
+		a.add(attributeStatedUSD, span.DoubleValue(c.Usage.StatedUSD))
+	}
+	if c.Usage.Passes != nil {
+		text, _ := json.Marshal(c.Usage.Passes) // Strings and counts always encode.
+		a.text(attributePasses, string(text))
+	}
 	if p := c.Prompt; p != nil {
 		if p.Tools != nil {
 			a.text(attributePromptTools, p.Tools.Text)

@@ -26,11 +26,6 @@ type Call struct {
 // AsksForTools reports whether the reply holds a tool call, or the provider says that it does.
 func (c *Call) AsksForTools() bool { return c.ToolCalls > 0 || c.Finish == genai.FinishToolCalls }
 
-// Counters lists the token counts of a usage, for work that treats them all alike.
-func Counters(u *genai.Usage) [7]*count.Count {
-	return [...]*count.Count{&u.Input, &u.InputAtLeast, &u.Output, &u.CacheRead, &u.CacheWrite, &u.CacheWrite1h, &u.Reasoning}
-}
-
 // Flags are yes-or-no facts about a call.
 type Flags uint16
 

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -149,15 +148,6 @@ func mergeCalls(main, other *Call) *Call {
 	if merged.ToolCalls > 0 || merged.Finish == genai.FinishMalformedCall {
 		merged.Flags &^= EmptyReply | AnnouncedStep
 	}
-	theirs := Counters(&other.Usage)
-	for i, counter := range Counters(&merged.Usage) {
-		*counter = counter.Larger(*theirs[i])
-	}
-	if merged.Usage.Input.Known() {
-		merged.Usage.InputAtLeast = count.Count{}
-	}
-	if other.Usage.Input.Value() > main.Usage.Input.Value() {
-		merged.Usage.Basis = other.Usage.Basis
-	}
+	merged.Usage = main.Usage.Merged(other.Usage)
 	return &merged
 }

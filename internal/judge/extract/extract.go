@@ -117,7 +117,7 @@ func (s *Span) readReply() {
 	s.Reply = tool.Reply{
 		Text:      TextOf(&record.Reply, genai.PartText),
 		Reasoning: TextOf(&record.Reply, genai.PartReasoning),
-		Cut:       record.Finish == genai.FinishLength || record.MaxTokens.Value() > 0 && record.Usage.Output == record.MaxTokens,
+		Cut:       record.Finish == genai.FinishLength || record.MaxTokens.Value() > 0 && record.Usage.Context().Output == record.MaxTokens,
 	}
 	for _, part := range record.Reply.Parts {
 		if part.Type == genai.PartToolCall {

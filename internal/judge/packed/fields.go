@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
@@ -73,10 +74,7 @@ func (c *codec) note(n *digest.Note) {
 
 func (c *codec) call(call *digest.Call) {
 	c.inline(&call.ResponseID)
-	for _, counter := range digest.Counters(&call.Usage) {
-		c.count(counter)
-	}
-	sharedText(c, &call.Usage.Basis)
+	c.usage(&call.Usage)
 	c.count(&call.MaxTokens)
 	sharedText(c, &call.Finish)
 	sharedText(c, &call.ReplyLoss)
@@ -93,6 +91,28 @@ func (c *codec) call(call *digest.Call) {
 		word(c, &call.Prompt.System.Hash)
 		number(c, &call.Prompt.System.Size)
 		c.pools.links.code(c, &call.Prompt.Last)
+	}
+}
+
+func (c *codec) usage(u *genai.Usage) {
+	for _, counter := range u.Counters() {
+		c.count(counter)
+	}
+	sharedText(c, &u.Basis)
+	dollars := math.Float64bits(u.StatedUSD)
+	number(c, &dollars)
+	u.StatedUSD = math.Float64frombits(dollars)
+	// Few calls have passes, and their rows keep them, so they come from no slab that is used again.
+	if !optional(c, &u.Passes, new(slab[genai.Passes])) {
+		return
+	}
+	for i := range items(c, (*[]genai.Pass)(u.Passes), new(slab[genai.Pass])) {
+		pass := &(*u.Passes)[i]
+		sharedText(c, &pass.Kind)
+		sharedText(c, &pass.Model)
+		for _, counter := range pass.Counters() {
+			c.count(counter)
+		}
 	}
 }
 

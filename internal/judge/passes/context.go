@@ -22,6 +22,7 @@ var contextLayer = Layer{Name: Context, New: newContextPass, SetDefaults: func(c
 const (
 	reasonNoTokens = "tokens-not-reported"
 	reasonNoLimit  = "limit-not-stated"
+	reasonSummed   = "tokens-summed-over-passes"
 
 	factBudgetFrom = "budget_from"
 	factSplit      = "split"
@@ -54,7 +55,7 @@ type contextPass struct {
 	segments map[string]int
 }
 
-// requestSize is the note of a call that may be larger than its model's window. Its numbers are those of measure.
+// requestSize is the note of an unanswered call that may be larger than its model's window. Its numbers are those of measure.
 type requestSize struct{ digest.IsNote }
 
 func newContextPass(c *Config) (pass.Pass, error) {
@@ -78,7 +79,8 @@ func (c *contextPass) Check(s *pass.Span) digest.Finding {
 	if record.Failed {
 		overflow, overflowed = contextbudget.ReadOverflow(record.ErrorType + " " + record.ErrorText)
 	}
-	tokens := cmp.Or(overflow.Input, record.Usage.Input.Value())
+	sent := record.Usage.Sent().Input
+	tokens := cmp.Or(overflow.Input, sent.Or(record.Usage.Input).Value())
 	budget, from := c.config.Budget, "config"
 	if stated := overflow.Limit - overflow.Reserved; overflow.Limit > 0 && (budget == 0 || stated < budget) {
 		budget, from = stated, "error"
@@ -88,7 +90,8 @@ func (c *contextPass) Check(s *pass.Span) digest.Finding {
 	}
 	switch {
 	case budget == 0 && from == "config":
-		if s.Offline && tokens > smallestWindow {
+		// A call that was answered did fit: its input is a sum over passes, or the window is larger than the table says.
+		if s.Offline && tokens > smallestWindow && s.Unanswered() {
 			s.Digest.AddNote(requestSize{}, c.measure(s, tokens)...)
 		}
 		if overflowed {
@@ -103,6 +106,8 @@ func (c *contextPass) Check(s *pass.Span) digest.Finding {
 		return digest.Finding{Result: digest.Unchecked(reasonNoLimit)}
 	case tokens <= budget:
 		return digest.Finding{Result: layers.Result{Verdict: layers.OK}}
+	case overflow.Input == 0 && !sent.Known() && record.Usage.Input.Known():
+		return digest.Finding{Result: digest.Unchecked(reasonSummed)}
 	}
 	return digest.Finding{Result: c.fit(c.measure(s, tokens), budget, from, cmp.Or(record.Request.MessagesLoss, genai.NotRecorded))}
 }
@@ -158,7 +163,7 @@ func (c *contextPass) fit(measured []int64, budget int64, from string, loss gena
 	return result.Result
 }
 
-// Fold judges a call that no budget applies to, if it is larger than its model's window.
+// Fold judges an unanswered call that no budget applies to, if it is larger than its model's window.
 func (c *contextPass) Fold(e *timeline.Event) digest.Finding {
 	d, lookUp := e.Digest, e.Window
 	measured := digest.NumbersOf[requestSize](d)

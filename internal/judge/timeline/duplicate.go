@@ -1,7 +1,6 @@
 package timeline
 
 import (
-	"strings"
 	"time"
 
 	"github.com/spanmend/spanmend/internal/count"
@@ -31,11 +30,12 @@ type callIdentity struct {
 func identityOf(d *digest.Digest) callIdentity {
 	m := callIdentity{Key: d.Key, parent: d.Parent, start: d.Start, end: d.End, scopes: d.Scopes, kind: d.Kind, failed: d.Failed}
 	if d.Origin != nil {
-		m.dialect, m.model = digest.ShortHash(d.Dialect), digest.ShortHash(bareModel(d.RequestModel))
+		m.dialect, m.model = digest.ShortHash(d.Dialect), digest.ShortHash(genai.BareModel(d.RequestModel))
 	}
 	if call := d.Call; call != nil {
 		m.id, m.request, m.reply = digest.Hash(call.ResponseID), call.Position.Request, call.Position.Reply
-		m.input, m.atLeast, m.output = call.Usage.Input, call.Usage.InputAtLeast, call.Usage.Output
+		m.input, m.output = call.Usage.Reported()
+		m.atLeast = call.Usage.InputAtLeast
 		if cached := call.Usage.CacheRead.Plus(call.Usage.CacheWrite).Value(); cached > 0 {
 			m.uncached = count.Of(m.input.Value() - cached)
 		}
@@ -47,15 +47,6 @@ func identityOf(d *digest.Digest) callIdentity {
 		m.id, m.request, m.reply = uint64(d.Steps[0].ID), d.Steps[0].Arguments, digest.Hash(d.Steps[0].Tool())
 	}
 	return m
-}
-
-// bareModel returns a model's name without the route before it and the date after it, which not every instrumentation records.
-func bareModel(name string) string {
-	name = name[strings.LastIndexByte(name, '/')+1:]
-	if at := strings.LastIndex(name, "-20"); at > 0 && strings.Trim(name[at:], "-0123456789") == "" {
-		return name[:at]
-	}
-	return name
 }
 
 // Duplicates reports whether two digests record the same model call or tool run:

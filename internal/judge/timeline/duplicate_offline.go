@@ -3,6 +3,7 @@ package timeline
 import (
 	"time"
 
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
@@ -32,17 +33,19 @@ func SameResponse(first, later *digest.Digest, idReused bool) bool {
 	case first.Trace == later.Trace, digest.Agree(first.Conversation, later.Conversation) && first.Service == later.Service:
 		return Duplicates(first, later)
 	}
-	return later.Start <= first.End+clockSlack && !digest.Differ(first.Call.Usage.Input, later.Call.Usage.Input)
+	a, b := identityOf(first), identityOf(later)
+	return later.Start <= first.End+clockSlack && !digest.Differ(a.input, b.input)
 }
 
-// WrapsDuplicate reports whether a call and the only call nested in it, at any
-// depth, are one request. They are unless their response ids or counts differ.
+// WrapsDuplicate reports whether a call and the only call nested in it, at any depth, are one request. They are unless
+// their response ids or counts differ. The Claude API's counts may differ: it bills what a client that gave up never saw.
 func WrapsDuplicate(outer, inner *digest.Digest) bool {
-	a, b := outer.Call, inner.Call
-	if a.ResponseID != "" && b.ResponseID != "" {
-		return a.ResponseID == b.ResponseID
+	a, b := identityOf(outer), identityOf(inner)
+	if outer.Call.ResponseID != "" && inner.Call.ResponseID != "" {
+		return a.id == b.id
 	}
-	return !digest.Differ(a.Usage.Input, b.Usage.Input) && !digest.Differ(a.Usage.Output, b.Usage.Output)
+	return inner.Dialect == genai.DialectClaudeAPI && inner.Parent == outer.Span ||
+		!digest.Differ(a.input, b.input) && !digest.Differ(a.output, b.output)
 }
 
 // ConcurrentDuplicates reports whether two spans, in the order of Order, overlap in time and record one call or tool run.

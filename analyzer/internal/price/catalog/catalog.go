@@ -39,12 +39,15 @@ type Period struct {
 	From  time.Time `json:"from,omitzero"`
 	Daily *Daily    `json:"daily,omitempty"`
 	// Input, Output and the rest are dollars for a million tokens; nil is a price that is not stated.
-	Input        *Price `json:"input,omitempty"`
-	Output       *Price `json:"output,omitempty"`
-	Reasoning    *Price `json:"reasoning,omitempty"`
-	CacheRead    *Price `json:"cache_read,omitempty"`
-	CacheWrite   *Price `json:"cache_write,omitempty"`
-	CacheWrite1h *Price `json:"cache_write_1h,omitempty"`
+	Input          *Price `json:"input,omitempty"`
+	Output         *Price `json:"output,omitempty"`
+	Reasoning      *Price `json:"reasoning,omitempty"`
+	CacheRead      *Price `json:"cache_read,omitempty"`
+	CacheWrite     *Price `json:"cache_write,omitempty"`
+	CacheWrite1h   *Price `json:"cache_write_1h,omitempty"`
+	AudioInput     *Price `json:"audio_input,omitempty"`
+	AudioCacheRead *Price `json:"audio_cache_read,omitempty"`
+	AudioOutput    *Price `json:"audio_output,omitempty"`
 	// Requests is dollars for a thousand requests.
 	Requests float64 `json:"requests,omitempty"`
 }

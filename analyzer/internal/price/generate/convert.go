@@ -142,6 +142,7 @@ func tokenPrices(prices map[string]sourcePrice) catalog.Period {
 	return catalog.Period{
 		Input: stated("input_mtok"), Output: stated("output_mtok"), Reasoning: stated("output_reasoning_mtok"),
 		CacheRead: stated("cache_read_mtok"), CacheWrite: stated("cache_write_mtok"), CacheWrite1h: stated("cache_write_1h_mtok"),
+		AudioInput: stated("input_audio_mtok"), AudioCacheRead: stated("cache_audio_read_mtok"), AudioOutput: stated("output_audio_mtok"),
 		Requests: prices["requests_kcount"].Base,
 	}
 }
