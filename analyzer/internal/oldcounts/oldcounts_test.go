@@ -29,6 +29,7 @@ func TestOnlyWhatACorrectionCouldTouchIsInDoubt(t *testing.T) {
 		{script: call("openllmetry", gpt)},
 		{script: call("otel", "gemini-2.5-pro")},
 		{script: call("otel", gpt, func(c *tables.Call) { c.ResponseID = "" })},
+		{script: call("otel", sonnet, rowtest.Refused(1), func(c *tables.Call) { c.ResponseID = "" })},
 		{script: call("otel", sonnet, func(c *tables.Call) { c.ResponseID = "" }), want: "Claude API"},
 		{script: call("openinference", sonnet), want: "recorded responses"},
 		{script: call("vercel-legacy", "mistral-large"), want: "recorded responses"},
