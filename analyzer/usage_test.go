@@ -138,6 +138,10 @@ func TestProvidersUsage(t *testing.T) {
 		"a sum over server tools": {
 			spans: []usageSpan{responded("anthropic", sonnet, `{"input_tokens":300000,"output_tokens":100,"server_tool_use":{"web_search_requests":3}}`)},
 			input: 300_000, output: 100, microdollars: 901_500, says: "Base prices were used for 1 span"},
+		"a server tool in the reply": {
+			spans: []usageSpan{counted("anthropic", sonnet, 300_000, 100).with("gen_ai.output.messages",
+				`[{"role":"assistant","parts":[{"type":"server_tool_call","name":"web_search"},{"type":"text","content":"Done."}]}]`)},
+			input: 300_000, output: 100, microdollars: 901_500, says: "Base prices were used for 1 span"},
 		"one long prompt": {
 			spans: []usageSpan{responded("anthropic", sonnet, `{"input_tokens":300000,"output_tokens":100,"server_tool_use":{"web_search_requests":0}}`)},
 			input: 300_000, output: 100, microdollars: 1_802_250},
@@ -190,6 +194,10 @@ func TestProvidersUsage(t *testing.T) {
 			spans: []usageSpan{responded("google", "gemini-2.5-flash", `{"promptTokenCount":1000,"candidatesTokenCount":10,"cachedContentTokenCount":500,
 				"promptTokensDetails":[{"modality":"TEXT","tokenCount":400},{"modality":"AUDIO","tokenCount":600}],"cacheTokensDetails":[{"modality":"AUDIO","tokenCount":400}]}`)},
 			input: 1000, output: 10, microdollars: 90 + 3 + 200 + 40 + 25},
+		"audio that Gemini's tool fetched": {
+			spans: []usageSpan{responded("google", "gemini-2.5-flash",
+				`{"promptTokenCount":100,"candidatesTokenCount":10,"toolUsePromptTokenCount":500,"toolUsePromptTokensDetails":[{"modality":"AUDIO","tokenCount":500}]}`)},
+			input: 600, output: 10, microdollars: 30 + 500 + 25},
 		"audio that must have been cached": {
 			spans: []usageSpan{counted("google", "gemini-2.5-flash", 1000, 10).with("gen_ai.usage.audio.input_tokens", 900, "gen_ai.usage.cache_read.input_tokens", 500)},
 			input: 1000, output: 10, microdollars: 3 + 40 + 500 + 25},
@@ -276,6 +284,22 @@ func TestCacheMissesGoByPass(t *testing.T) {
 		}
 		if got := strings.Join(slices.Compact(lost), " "); got != c.lost {
 			t.Errorf("%s: the misses lost %q, want %q", name, got, c.lost)
+		}
+	}
+}
+
+func TestGrowthGoesByTheLastPass(t *testing.T) {
+	searched := iterated(haiku, 90_000, 0, 0, 20, iteration("message", "", 40_000, 0, 0, 10), iteration("message", "", 50_000, 0, 0, 10))
+	for name, c := range map[string]struct {
+		first usageSpan
+		want  string
+	}{
+		"passes":                 {searched, "prompt growth per turn 10,000 10,000"},
+		"a sum above the window": {iterated(haiku, 246_000, 0, 0, 20), "a call without the size of its prompt"},
+	} {
+		paths := slices.Repeat([]string{usageArchive(t, c.first, iterated(haiku, 60_000, 0, 0, 10))}, 2)
+		if text := strings.Join(strings.Fields(written(t, Table)(Compare(t.Context(), paths, CompareOptions{}))), " "); !strings.Contains(text, c.want) {
+			t.Errorf("%s: %q is missing from:\n%s", name, c.want, text)
 		}
 	}
 }

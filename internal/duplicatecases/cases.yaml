@@ -452,3 +452,12 @@ cases:
       - {<<: *pass, operation: chat, id: 3, parent: 1, start: 4, end: 6, in: 20, out: 4}
       - {<<: *pass, name: anthropic.session.outcome_evaluation, id: 4, parent: 1, start: 7, end: 8, in: 5, out: 1}
     want: {calls: 3, input: 35, output: 8}
+  - name: model requests below a turn that name no operation
+    spans:
+      - {<<: *api, name: anthropic.session.turn, operation: invoke_agent, id: 1, end: 9}
+      - {<<: *pass, id: 2, parent: 1, end: 3, in: 10, out: 3}
+      - {<<: *pass, id: 3, parent: 1, start: 4, end: 6, in: 20, out: 4}
+    want: {calls: 2, input: 30, output: 7}
+    in_line:
+      why: Only the trace's tree shows that no request's span repeats them.
+      want: {calls: 0}

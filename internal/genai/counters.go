@@ -97,6 +97,9 @@ func (c *counters) normalise(cacheExcluded bool) Usage {
 		u.StatedTotal = c.total
 	}
 	cached, reasoned := c.cacheRead.Value()+c.cacheWrite.Value(), c.reasoning.Value()
+	if !c.output.Known() && reasoned > 0 && c.input.Known() && c.total == c.input.Plus(c.reasoning) {
+		c.output = count.Of(0) // The reply is all reasoning, and Gemini then has no output counter to copy.
+	}
 	var input, output shortfall
 	if c.input.Known() && cached > c.input.Value() {
 		input = shortfall{cached, BasisPart}

@@ -42,3 +42,15 @@ func providerName(recorded string) string {
 	}
 	return lower
 }
+
+// SameModel reports whether two names are those of one model, with or without its date, or either is missing.
+func SameModel(a, b string) bool { return a == "" || b == "" || BareModel(a) == BareModel(b) }
+
+// BareModel returns a model's name without the route before it and the date after it, which not every instrumentation records.
+func BareModel(name string) string {
+	name = name[strings.LastIndexByte(name, '/')+1:]
+	if at := strings.LastIndex(name, "-20"); at > 0 && strings.Trim(name[at:], "-0123456789") == "" {
+		return name[:at]
+	}
+	return name
+}

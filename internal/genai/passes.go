@@ -221,18 +221,6 @@ func (u Usage) summed() Usage {
 	return u
 }
 
-// SameModel reports whether two names are those of one model, with or without its date, or either is missing.
-func SameModel(a, b string) bool { return a == "" || b == "" || BareModel(a) == BareModel(b) }
-
-// BareModel returns a model's name without the route before it and the date after it, which not every instrumentation records.
-func BareModel(name string) string {
-	name = name[strings.LastIndexByte(name, '/')+1:]
-	if at := strings.LastIndex(name, "-20"); at > 0 && strings.Trim(name[at:], "-0123456789") == "" {
-		return name[:at]
-	}
-	return name
-}
-
 // serverToolTypes are the types of the blocks by which a reply shows that the provider ran a tool.
 var serverToolTypes = []string{
 	`"server_tool_use"`, `"mcp_tool_use"`, `"server_tool_call"`, `"web_search_call"`, `"file_search_call"`, `"code_interpreter_call"`, `"mcp_call"`,

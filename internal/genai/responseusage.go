@@ -19,6 +19,8 @@ type usageShape struct {
 	reasoning, toolInput, prompt            []string
 	audioInput, audioCacheRead, audioOutput []string
 	cacheIs, reasoningIs                    inclusion
+	// toolAudio is the part of toolInput that is audio.
+	toolAudio []string
 	// omitsZero is true if the API leaves out an output counter that is 0.
 	omitsZero bool
 }
@@ -80,7 +82,7 @@ var usageShapes = []usageShape{
 		reasoning: paths("thoughtsTokenCount"), toolInput: paths("toolUsePromptTokenCount"),
 		audioInput: paths("promptTokensDetails.modality=AUDIO.tokenCount"), audioCacheRead: paths("cacheTokensDetails.modality=AUDIO.tokenCount"),
 		audioOutput: paths("candidatesTokensDetails.modality=AUDIO.tokenCount", "responseTokensDetails.modality=AUDIO.tokenCount"),
-		cacheIs:     included, reasoningIs: excluded, omitsZero: true,
+		cacheIs:     included, reasoningIs: excluded, omitsZero: true, toolAudio: paths("toolUsePromptTokensDetails.modality=AUDIO.tokenCount"),
 	},
 	{ // The same from Python
 		marker: "prompt_token_count", input: paths("prompt_token_count"), output: paths("candidates_token_count", "response_token_count"),
@@ -88,7 +90,7 @@ var usageShapes = []usageShape{
 		reasoning: paths("thoughts_token_count"), toolInput: paths("tool_use_prompt_token_count"),
 		audioInput: paths("prompt_tokens_details.modality=AUDIO.token_count"), audioCacheRead: paths("cache_tokens_details.modality=AUDIO.token_count"),
 		audioOutput: paths("candidates_tokens_details.modality=AUDIO.token_count", "response_tokens_details.modality=AUDIO.token_count"),
-		cacheIs:     included, reasoningIs: excluded, omitsZero: true,
+		cacheIs:     included, reasoningIs: excluded, omitsZero: true, toolAudio: paths("tool_use_prompt_tokens_details.modality=AUDIO.token_count"),
 	},
 	{ // Cohere, which does not bill the tokens that it adds to a prompt
 		marker: "billed_units", input: paths("billed_units.input_tokens"), output: paths("billed_units.output_tokens"),
@@ -135,7 +137,7 @@ func (s *usageShape) read(v rawjson.Value) counters {
 	c := counters{
 		input: at(s.input), output: at(s.output), total: at(s.total), reasoning: at(s.reasoning), toolInput: at(s.toolInput),
 		cacheRead: at(s.cacheRead), cacheWrite: at(s.cacheWrite), cacheWrite1h: at(s.cacheWrite1h),
-		audioInput: at(s.audioInput), audioCacheRead: at(s.audioCacheRead), audioOutput: at(s.audioOutput),
+		audioInput: at(s.audioInput).Plus(at(s.toolAudio)), audioCacheRead: at(s.audioCacheRead), audioOutput: at(s.audioOutput),
 		cacheIs: s.cacheIs, reasoningIs: s.reasoningIs,
 	}
 	// The total shows that the output is 0, and not under a key that is unknown here.

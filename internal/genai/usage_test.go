@@ -29,6 +29,8 @@ func TestUsage(t *testing.T) {
 		usage("total shows hidden cache", "", "in 420 out 30 read ? write ? reasoning ? total", "provider", "aws.bedrock", "in", 20, "out", 30, "total", 450),
 		usage("total fits either, on Gemini", "", "in 40 out 14 read 5 write ? reasoning 5 total", "in", 40, "out", 9, "read", 5, "reasoning", 5, "total", 54),
 		usage("total fits either, on Claude", "", "in 45 out 9 read 5 write ? reasoning 5 total", "provider", "anthropic", "in", 40, "out", 9, "read", 5, "reasoning", 5, "total", 54),
+		usage("a reply of reasoning alone", "", "in 40 out 5 read ? write ? reasoning 5 part-exceeds-whole", "in", 40, "reasoning", 5, "total", 45),
+		usage("a total without its output", "", "in 40 out ? read ? write ? reasoning 5 assumed", "in", 40, "reasoning", 5, "total", 49),
 		usage("total fits nothing", "", "in 40 out 9 read 15 write ? reasoning 5 assumed", "in", 40, "out", 9, "read", 15, "reasoning", 5, "total", 51),
 		usage("total agrees with the part", "", "in 84 out 2 read 80 write ? reasoning ? part-exceeds-whole", "in", 4, "out", 2, "read", 80, "total", 86),
 		usage("a sum proves nothing", traceloop, "in 55 out 2 read 15 write 0 reasoning ? scope", "provider", "anthropic", "in", 40, "out", 2, "read", 15, "write", 0, "total", 42),

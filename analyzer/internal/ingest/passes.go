@@ -28,6 +28,7 @@ func adoptProviderSpans(t *trace, changed map[*digest.Digest]bool) {
 	if !slices.ContainsFunc(t.nodes, func(n node) bool { return fromProvider(n.digest) }) {
 		return
 	}
+	candidates := t.callsForOrphans()
 	for i, at := range t.nearest(func(n *node) bool { return isCall(n) && !fromProvider(n.digest) }) {
 		d := t.nodes[i].digest
 		if !fromProvider(d) {
@@ -37,7 +38,7 @@ func adoptProviderSpans(t *trace, changed map[*digest.Digest]bool) {
 		if at >= 0 {
 			client = t.nodes[at].digest
 		} else if at == missingParent {
-			client = t.callAround(d)
+			client = callAround(candidates, d)
 		}
 		if client != nil {
 			origin := *d.Origin
@@ -47,18 +48,26 @@ func adoptProviderSpans(t *trace, changed map[*digest.Digest]bool) {
 	}
 }
 
-// callAround returns the shortest call to Anthropic that ran around one of the provider's spans, or nil. It looks
-// at the application's calls, and at a pass that an earlier run made the call of its lost parent.
-func (t *trace) callAround(d *digest.Digest) (found *digest.Digest) {
+// callsForOrphans lists the calls to Anthropic, which a provider's span may belong to if its parent is lost.
+func (t *trace) callsForOrphans() (calls []*digest.Digest) {
 	for i := range t.nodes {
-		call := t.nodes[i].digest
+		if n := &t.nodes[i]; isCall(n) && n.digest.Provider == genai.ProviderAnthropic && len(calls) < maxOrphanParents {
+			calls = append(calls, n.digest)
+		}
+	}
+	return calls
+}
+
+// callAround returns the shortest of an application's calls that ran around one of the provider's spans, or nil.
+// For a pass it prefers a sibling that annotate has made the call of their lost parent.
+func callAround(calls []*digest.Digest, d *digest.Digest) (found *digest.Digest) {
+	for _, call := range calls {
 		switch {
-		case !isCall(&t.nodes[i]) || call == d:
 		case fromProvider(call):
 			if call.Parent == d.Parent && d.Kind == genai.ModelPass {
 				return call
 			}
-		case call.Provider != genai.ProviderAnthropic || call.Start-providerClockSlack > d.Start || d.End > call.End+providerClockSlack:
+		case call.Start-providerClockSlack > d.Start || d.End > call.End+providerClockSlack:
 		case found == nil || call.End-call.Start < found.End-found.Start:
 			found = call
 		}
@@ -75,23 +84,26 @@ func (m *merger) attachPasses(t *trace) {
 	byParent, calls := map[span.ID][]*digest.Digest{}, map[span.ID]*digest.Digest{}
 	for i := range t.nodes {
 		if n := &t.nodes[i]; isPass(n) {
-			parent := cmp.Or(n.parent, n.Span)
-			byParent[parent] = append(byParent[parent], n.digest)
-			if at := t.parents[i]; at >= 0 && isCall(&t.nodes[at]) {
+			parent, at := n.parent, t.parents[i]
+			if at >= 0 && isCall(&t.nodes[at]) {
 				calls[parent] = t.nodes[at].digest
+			} else if at != missingParent {
+				parent, calls[n.Span] = n.Span, nil // It is no part of a request, so it is a call of its own.
 			}
+			byParent[parent] = append(byParent[parent], n.digest)
 		}
 	}
-	taken := map[*digest.Digest]bool{}
+	taken, candidates := map[*digest.Digest]bool{}, t.callsForOrphans()
 	for _, call := range calls {
 		taken[m.original(call)] = true
 	}
 	for _, parent := range slices.SortedFunc(maps.Keys(byParent), compareIDs) {
-		passes, call := byParent[parent], calls[parent]
+		passes := byParent[parent]
 		slices.SortFunc(passes, timeline.Order)
 		m.leftOut.Passes += int64(len(passes))
-		if call == nil {
-			if call = t.callAround(passes[0]); taken[m.original(call)] {
+		call, known := calls[parent]
+		if !known {
+			if call = callAround(candidates, passes[0]); taken[m.original(call)] {
 				call = nil
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/genai"
 )
 
 // A Conversation sums one conversation.
@@ -82,9 +83,11 @@ type Call struct {
 	Cost         usd.Amount      `json:"cost_usd"`
 	NotPriced    tables.Unpriced `json:"not_priced,omitempty"`
 	// CacheMiss is nil for a hit, and for a call that cannot be compared with a previous one.
-	CacheMiss *Cause  `json:"cache_miss"`
-	Miss      *Miss   `json:"miss,omitempty"`
-	Waste     Heading `json:"waste,omitempty"`
+	CacheMiss *Cause `json:"cache_miss"`
+	// Passes is set where the provider ran models several times for the call.
+	Passes *genai.Passes `json:"passes,omitempty"`
+	Miss   *Miss         `json:"miss,omitempty"`
+	Waste  Heading       `json:"waste,omitempty"`
 }
 
 func detailOf(summary *Conversation, c *conversation, waste *wasteMeter) *ConversationDetail {
@@ -98,7 +101,7 @@ func detailOf(summary *Conversation, c *conversation, waste *wasteMeter) *Conver
 				SpanID: s.Span.String(), TraceID: s.Trace.String(), Start: tables.Date(s.Start), Seconds: tables.Seconds(s.Start, s.End),
 				Agent: s.Agent, Thread: s.Prefix.Thread, Route: routeOf(s.Call), Aggregate: s.Aggregate,
 				Input: u.Input, InputAtLeast: u.InputAtLeast, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output, Reasoning: u.Reasoning,
-				Cost: s.Cost.USD, NotPriced: s.Cost.Unpriced, Miss: s.miss, Waste: key.heading,
+				Cost: s.Cost.USD, NotPriced: s.Cost.Unpriced, Miss: s.miss, Waste: key.heading, Passes: u.Passes,
 			}
 			if s.miss != nil {
 				call.CacheMiss = &s.miss.Cause

@@ -59,14 +59,17 @@ func TestMisses(t *testing.T) {
 		"short writes":        {script().Call(10_000, 0, 10_000, long(0)).Wait(6*time.Minute).Call(11_000, 0, 0), "expired 10000 $0.0270 idle for 6m10s; entries last 5m"},
 		"long writes earlier": {script().Call(10_000, 0, 10_000, long(10_000)).Call(10_000, 10_000, 0, long(0)).
 			Wait(30*time.Minute).Call(11_000, 0, 11_000, long(11_000)), "unexplained 10000 $0.0570"},
-		"under the minimum":  {pair("claude-sonnet-4-5", 1023, 10*time.Minute), "below_minimum 0 $0.00 1,023 tokens; the minimum is 1,024"},
-		"at the minimum":     {pair("claude-sonnet-4-5", 1024, 0), "unexplained"},
-		"a larger minimum":   {pair("claude-haiku-4.5", 4000, 0), "below_minimum 0"},
-		"a disputed minimum": {pair("claude-sonnet-4-6", 2000, 0), "below_minimum 2000 $0.0054 possibly: 2,000 tokens; the minimum is 1,024 to 2,048"},
-		"short but written":  {script().Call(600, 0, 600).Call(700, 0, 700), "unexplained 600"},
-		"a longer lifetime":  {pair("gpt-5.6-sol", 5000, 20*time.Minute), "unexplained"},
-		"configured minimum": {pair("own", 9000, 0), "below_minimum 0 n/a 9,000 tokens; the minimum is 10,000"},
-		"configured life":    {pair("own", 20_000, time.Minute), "expired 20000 n/a idle for 1m10s; entries last 1m"},
+		"under the minimum":      {pair("claude-sonnet-4-5", 1023, 10*time.Minute), "below_minimum 0 $0.00 1,023 tokens; the minimum is 1,024"},
+		"at the minimum":         {pair("claude-sonnet-4-5", 1024, 0), "unexplained"},
+		"a larger minimum":       {pair("claude-haiku-4.5", 4000, 0), "below_minimum 0"},
+		"a disputed minimum":     {pair("claude-sonnet-4-6", 2000, 0), "below_minimum 2000 $0.0054 possibly: 2,000 tokens; the minimum is 1,024 to 2,048"},
+		"short but written":      {script().Call(600, 0, 600).Call(700, 0, 700), "unexplained 600"},
+		"a longer lifetime":      {pair("gpt-5.6-sol", 5000, 20*time.Minute), "unexplained"},
+		"Gemini Flash's range":   {pair("gemini-2.5-flash", 1500, 0), "below_minimum 1500 $0.0004 possibly: 1,500 tokens; the minimum is 1,024 to 2,048"},
+		"Gemini Pro's range":     {pair("gemini-2.5-pro", 3000, 0), "below_minimum 3000 $0.0034 possibly: 3,000 tokens; the minimum is 2,048 to 4,096"},
+		"a later Gemini's range": {pair("gemini-3-flash-preview", 3000, 0), "below_minimum 3000 $0.0014 possibly: 3,000 tokens; the minimum is 1,024 to 4,096"},
+		"configured minimum":     {pair("own", 9000, 0), "below_minimum 0 n/a 9,000 tokens; the minimum is 10,000"},
+		"configured life":        {pair("own", 20_000, time.Minute), "expired 20000 n/a idle for 1m10s; entries last 1m"},
 	} {
 		config := Config{Routes: []RouteRule{{Route: price.Route{Model: "own"}, MinimumTokens: 10_000, Lifetime: time.Minute}, {Route: price.Route{Model: "own"}, MinimumTokens: 1}}}
 		_, misses := CacheOf(rowtest.Priced(c.script), NewCacheRules(config))

@@ -147,7 +147,7 @@ func (e *CacheEvidence) outOfCompared(n int64) string {
 
 // whyUndetermined names the commonest reason why the misses prove nothing.
 func (e *CacheEvidence) whyUndetermined() string {
-	sentence, most := "no call follows another in its thread with both counts reported", int64(0)
+	sentence, most := "no call follows another in its thread with both counts known", int64(0)
 	consider := func(calls int64, reason string) {
 		if calls > most {
 			sentence, most = e.outOfCompared(calls)+" "+reason, calls

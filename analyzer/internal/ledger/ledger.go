@@ -52,6 +52,8 @@ type Ledger struct {
 	Conversations []*Conversation `json:"conversations"`
 	// Unrecorded counts the calls whose request was not recorded whole.
 	Unrecorded int64 `json:"calls_without_content"`
+	// Summed counts the calls whose input is known only as a sum over several passes.
+	Summed int64 `json:"calls_summed_over_passes"`
 	// Unjoined counts the conversations that are a single trace with no conversation id, yet open with a history.
 	Unjoined int64 `json:"resumed_traces_without_conversation_id"`
 
@@ -96,6 +98,9 @@ func (l *Ledger) countMissingEvidence(c *conversation) {
 	for _, s := range c.byTurn {
 		if !s.Aggregate && (!s.Prefix.Messages.Known() || s.Flags&digest.HistoryOnServer != 0) {
 			l.Unrecorded++
+		}
+		if !s.Aggregate && s.Usage.Input.Known() && !s.Context().Input.Known() {
+			l.Summed++
 		}
 	}
 	if len(c.turns) > 0 && c.turns[0].Context == Resumed && c.ID == c.turns[0].TraceID.String() {

@@ -63,6 +63,7 @@ func (l *Ledger) Sections(opened, long bool) []report.Section {
 func (l *Ledger) Caveats() []string {
 	caveats := report.List(l.Totals.Caveats())
 	caveats.AddIfAny(l.Unrecorded, "call", "The prompts of %s were not recorded whole, so what changed in them, and any replay, cannot be seen.")
+	caveats.AddIfAny(l.Summed, "call", "The input of %s is a sum over several passes, as with server tools, so cache misses there and on the next call cannot be seen.")
 	caveats.AddIfAny(l.Unjoined, "trace",
 		"No conversation id on %s with an earlier history, so each stands alone. Set gen_ai.conversation.id to see growth and misses across turns.")
 	return caveats

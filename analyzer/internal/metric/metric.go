@@ -71,7 +71,7 @@ var usageMetrics = []Metric{
 	{Name: "cost_per_success", Title: "cost per success", Unit: Dollars, PerSuccess: true, Read: perSuccess((*Run).cost), missingText: missingPrice + orOutcome},
 	{Name: "tokens_per_conversation", Title: "tokens per conversation", Unit: Tokens, Read: (*Run).tokens, missingText: missingUsage},
 	{Name: "tokens_per_success", Title: "tokens per success", Unit: Tokens, PerSuccess: true, Read: perSuccess((*Run).tokens), missingText: missingUsage + orOutcome},
-	{Name: "growth_per_turn", Title: "prompt growth per turn", Unit: Tokens, Read: func(r *Run) Reading { return r.growth }, missingText: missingUsage},
+	{Name: "growth_per_turn", Title: "prompt growth per turn", Unit: Tokens, Read: func(r *Run) Reading { return r.growth }, missingText: "conversations have a call without the size of its prompt"},
 	{Name: "cache_read_share", Title: "cache read share", Unit: Share, HigherIsBetter: true, Read: func(r *Run) Reading { return r.cacheRead }, missingText: "calls do not report cache reads"},
 	{Name: "cache_write_share", Title: "cache write share", Unit: Share, Neutral: true, Read: func(r *Run) Reading { return r.cacheWrite }, missingText: "calls do not report cache writes"},
 	{Name: "calls_per_conversation", Title: "calls per conversation", Unit: Calls, Read: (*Run).calls, missingText: "conversations do not show their calls one by one"},

@@ -4,6 +4,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/price/catalog"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
+	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 )
 
@@ -25,43 +26,13 @@ func (t *Table) Cost(call *tables.Call) tables.Cost {
 	if period == nil {
 		return tables.Cost{Unpriced: tables.UnknownModel}
 	}
-	if call.Aggregate {
-		whole.Kind = genai.PassSum
-	}
-	cost := tables.Cost{Tariff: &tables.Tariff{Entry: entryName, Window: e.window()}}
-	if u.CacheWrite1h.Value() > u.CacheWrite.Value() || u.Input.Known() && u.CacheRead.Plus(u.CacheWrite).Value() > u.Input.Value() ||
-		u.Input.Known() && u.AudioInput.Value() > u.Input.Value() || u.Output.Known() && u.AudioOutput.Value() > u.Output.Value() {
+	tariff := &tables.Tariff{Entry: entryName, Window: e.window()}
+	cost := tables.Cost{Tariff: tariff}
+	if impossible(u) {
 		cost.Unpriced = tables.ImpossibleCounts
 		return cost
 	}
-	passes := genai.Passes{whole}
-	if u.Passes != nil {
-		passes = u.AllPasses()
-	}
-	var dollars float64
-	var size int64 // The input of the model's own last pass, which decides the call's Tariff.
-	for i := range passes {
-		pass, prices := &passes[i], period
-		if pass.Kind == genai.PassDeclined {
-			continue
-		}
-		if pass.Model != "" || pass.Kind == genai.PassSide {
-			if prices, _ = t.period(t.entry(routeNames{provider: call.Provider, model: pass.Model, server: call.Server}), call); prices == nil {
-				cost.Unpriced = tables.UnknownPassModel
-				continue
-			}
-		}
-		input := pass.Input.Value()
-		if pass.Kind == genai.PassSum {
-			cost.Tariff.TierUnknown, input = cost.Tariff.TierUnknown || rates(prices, input) != rates(prices, 0), 0
-		}
-		if pass.Kind != genai.PassSide {
-			size = input
-		}
-		all, writes := passDollars(pass, rates(prices, input))
-		dollars, cost.CacheWrite = dollars+all, cost.CacheWrite+writes
-	}
-	tariff := cost.Tariff
+	dollars, size := t.pricePasses(call, period, &cost)
 	tariff.Rates = rates(period, size)
 	tariff.AudioAsText = u.AudioInput.Value() > 0 && period.AudioInput == nil || u.AudioOutput.Value() > 0 && period.AudioOutput == nil
 	dollars += float64(min(u.Reasoning.Value(), u.Output.Value()))*(tariff.Reasoning-tariff.Output) + audioPremium(u, period, size) + tariff.Request
@@ -77,6 +48,44 @@ func (t *Table) Cost(call *tables.Call) tables.Cost {
 		cost.USD = usd.Of(dollars)
 	}
 	return cost
+}
+
+// impossible reports whether a count exceeds the one that it is a part of.
+func impossible(u *genai.Usage) bool {
+	exceeds := func(part, whole count.Count) bool { return whole.Known() && part.Value() > whole.Value() }
+	return u.CacheWrite1h.Value() > u.CacheWrite.Value() || exceeds(u.CacheRead.Plus(u.CacheWrite), u.Input) ||
+		exceeds(u.AudioInput, u.Input) || exceeds(u.AudioOutput, u.Output)
+}
+
+// pricePasses prices each pass as text, by its own model and tier, and notes in cost what it finds.
+// own has the prices of the call's model, and size is the input that decided the tier of that model's last pass.
+func (t *Table) pricePasses(call *tables.Call, own *catalog.Period, cost *tables.Cost) (dollars float64, size int64) {
+	passes := genai.Passes{call.Usage.Whole()}
+	if call.Usage.Passes != nil {
+		passes = call.Usage.AllPasses()
+	}
+	for i := range passes {
+		pass, prices := &passes[i], own
+		if pass.Kind == genai.PassDeclined {
+			continue
+		}
+		if pass.Model != "" || pass.Kind == genai.PassSide {
+			if prices, _ = t.period(t.entry(routeNames{provider: call.Provider, model: pass.Model, server: call.Server}), call); prices == nil {
+				cost.Unpriced = tables.UnknownPassModel
+				continue
+			}
+		}
+		input := pass.Input.Value()
+		if pass.Kind == genai.PassSum || call.Aggregate {
+			cost.Tariff.TierUnknown, input = cost.Tariff.TierUnknown || rates(prices, input) != rates(prices, 0), 0
+		}
+		if pass.Kind != genai.PassSide {
+			size = input
+		}
+		all, writes := passDollars(pass, rates(prices, input))
+		dollars, cost.CacheWrite = dollars+all, cost.CacheWrite+writes
+	}
+	return dollars, size
 }
 
 // passDollars prices all of a pass's tokens as text. writes is the part that pays for cache writes.

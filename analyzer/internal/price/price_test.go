@@ -203,6 +203,18 @@ func TestOtherCharges(t *testing.T) {
 	}
 }
 
+func TestConfiguredAudioPrices(t *testing.T) {
+	prices := table(t, Config{Models: []Model{{Route: Route{Model: "voice"}, Prices: Prices{
+		Input: new(1.0), Output: new(2.0), AudioInput: new(10.0), AudioCacheRead: new(5.0), AudioOutput: new(20.0),
+	}}}})
+	row := call("", "voice", tuesday, 4e6, 2e6)
+	u := &row.Usage
+	u.CacheRead, u.AudioInput, u.AudioCacheRead, u.AudioOutput = count.Of(1e6), count.Of(3e6), count.Of(1e6), count.Of(1e6)
+	if got := prices.Cost(row); !near(got.USD.Value(), 1+2*10+5+2+20) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestConfig(t *testing.T) {
 	flat := func(usd float64) Prices { return Prices{Input: &usd, Output: &usd} }
 	prices := table(t, Config{
