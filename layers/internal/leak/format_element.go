@@ -206,13 +206,18 @@ func (c *cursor) readElementText(opener tag, m *markup, arguments *lenient.Parse
 	return c.Text[opener.end:]
 }
 
-// withoutLayout drops the line ends, and the closer's indentation, around a value that has lines of its own.
+// withoutLayout drops the line ends around a value that has lines of its own. An indented
+// closer shows that the elements are indented too, so a value of one line is then trimmed.
 func withoutLayout(text string) string {
 	if !strings.HasPrefix(text, "\n") && !strings.HasPrefix(text, "\r\n") {
 		return text
 	}
-	if trimmed := strings.TrimRight(text, " \t"); strings.HasSuffix(trimmed, "\n") {
-		text = trimmed
+	unindented := strings.TrimRight(text, " \t")
+	if unindented == text || !strings.HasSuffix(unindented, "\n") {
+		return unwrapLines(text)
 	}
-	return unwrapLines(text)
+	if text = unwrapLines(unindented); !strings.Contains(text, "\n") {
+		return strings.TrimSpace(text)
+	}
+	return text
 }

@@ -24,6 +24,8 @@ type surroundings struct {
 	lineBefore, lineAfter string
 	// sentenceEnded is true if sentenceBefore is complete, and does not run into the call.
 	sentenceEnded bool
+	// spaceBefore is true if a space sets the group off from that sentence, as it would a word.
+	spaceBefore bool
 	// previousMade is true if the group before this one was meant as calls, and hasNext if another group follows.
 	previousMade, hasNext bool
 }
@@ -46,6 +48,7 @@ func (s *scanner) surroundingsOf(i int) surroundings {
 	stops := endsWithAny(sentence, ".!?…。！？>") && !strings.HasSuffix(sentence, "<|message|>")
 	return surroundings{
 		sentenceBefore: sentence,
+		spaceBefore:    strings.HasSuffix(before, " "),
 		sentenceEnded:  sentence == "" || strings.HasPrefix(sentence, "thought:") || stops,
 		sentenceAfter:  firstSentence().FindString(strings.TrimLeft(prose(after), ".,;: \n")),
 		lineBefore:     strings.TrimSpace(wrappers().ReplaceAllString(before[strings.LastIndexByte(before, '\n')+1:], "")),
@@ -96,7 +99,8 @@ func (g *group) onlyMentioned(around *surroundings) bool {
 		matches(presentsExample, around.sentenceBefore) && !matches(promisesCall, around.sentenceBefore) {
 		return true
 	}
-	if g.fenced && g.calls[0].Format == FormatUnknown {
+	endsSentence := around.spaceBefore && around.runsIntoGroup()
+	if (g.fenced || endsSentence) && g.calls[0].Format == FormatUnknown {
 		// Neither its format nor its place shows that it is a call, so only the prose can.
 		_, intended := around.intent()
 		return !intended && (around.sentenceBefore != "" || around.sentenceAfter != "")
@@ -158,8 +162,12 @@ func (g *group) isQuoted(around *surroundings) bool {
 	if next, _ := utf8.DecodeRuneInString(strings.TrimLeft(around.lineAfter, " ,")); unicode.IsLower(next) && !isNameByte(around.lineAfter[0]) && !g.stopsInside() {
 		return true
 	}
-	midSentence := around.lineBefore != "" && !around.sentenceEnded && !endsWithAny(around.lineBefore, ":：")
-	return midSentence && (around.lineAfter != "" || g.calls[0].Format == "")
+	return around.runsIntoGroup() && (around.lineAfter != "" || g.calls[0].Format == "")
+}
+
+// runsIntoGroup reports whether the group starts in the middle of a sentence.
+func (s *surroundings) runsIntoGroup() bool {
+	return s.lineBefore != "" && !s.sentenceEnded && !endsWithAny(s.lineBefore, ":：")
 }
 
 // stopsInside reports whether reading stopped in the middle of a call, so that what follows is no prose.

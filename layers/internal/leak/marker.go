@@ -15,13 +15,14 @@ type marker struct {
 }
 
 var (
-	// bracketToken is as in [TOOL_REQUEST] or "[tool_call:", and labelToken as in ✿FUNCTION✿ or @@call@@.
+	// bracketToken is as in [TOOL_REQUEST] or "[tool_call:", and labelToken as in ✿FUNCTION✿, @@call@@ or >>>NAME.
 	bracketToken = regexp.MustCompile(`^\[(/?[A-Z][A-Z\d_]+\]|(?i:/?[\w ]{0,16}(tool|function|call|invoke)[\w ]{0,16}[\]:]))`)
-	labelToken   = regexp.MustCompile(`(?i)^[\p{S}\p{Ps}\p{Pi}@%§]{1,3}/?[\w▁]{0,16}(tool|function|call|invoke)[\w▁]{0,16}[\p{S}\p{Pe}\p{Pf}@%§]{1,3}`)
+	labelToken   = regexp.MustCompile(`(?i)^[\p{S}\p{Ps}\p{Pi}@%§]{1,3}/?[\w▁]{0,16}(tool|function|call|invoke)[\w▁]{0,16}[\p{S}\p{Pe}\p{Pf}@%§]{1,3}|^>>>\b`)
 	// callWords are in the name of a marker for calls, unless aboutCalls shows that it holds results or definitions.
 	callWords  = regexp.MustCompile(`(?i)tool|func|call|invo[ck]|(^|[^a-z])(fn|action)`)
 	aboutCalls = regexp.MustCompile(`(?i)result|response|output|used|descri|list|available|recall|callout|^(tools|functions)$`)
-	resultTags = regexp.MustCompile(`(?i)^(tool|function)[_ ]?(result|response|output)`)
+	// resultTag starts what a tool returned.
+	resultTag = regexp.MustCompile(`(?i)[<|\[](tool|function)[_ ]?(result|response|output)`)
 	// proseTags lay out prose, or show that what they hold is quoted.
 	proseTags = regexp.MustCompile(`(?i)^([abipqsu]|h\d|[bh]r|[oud]l|li|d[td]|t[rdht]|table|thead|tbody|div|span|em|strong|code|pre|kbd|samp|var|su[bp]|` +
 		`mark|del|ins|img|nav|form|label|input|button|select|option|title|details|summary|link|meta|script|style|html|head|body|blockquote|quote|examples?|sample)$`)
@@ -46,15 +47,12 @@ func readMarker(text string, at int) (marker, bool) {
 }
 
 // mayStartLabel reports whether a line that starts with the byte may start with a labelToken.
-func mayStartLabel(b byte) bool { return b >= 0xC2 || strings.IndexByte("@%$=~^", b) >= 0 }
+func mayStartLabel(b byte) bool { return b >= 0xC2 || strings.IndexByte("@%$=~^>", b) >= 0 }
 
 // forCalls reports whether the marker's own words say that it is for calls.
 func (m *marker) forCalls() bool {
 	return callWords.MatchString(m.name) && !aboutCalls.MatchString(m.name)
 }
-
-// holdsResult reports whether the marker is for what a tool returned, as is <tool_response>.
-func (m *marker) holdsResult() bool { return resultTags.MatchString(m.name) }
 
 // markerAtEnd returns the marker with which text ends, but for space.
 func markerAtEnd(text string) (marker, bool) {

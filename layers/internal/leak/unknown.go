@@ -29,7 +29,7 @@ func (s *scanner) noteSuspect(at, proseStart int) {
 		return
 	}
 	m, ok := readMarker(s.Text, at)
-	if !ok || m.holdsResult() {
+	if !ok {
 		return
 	}
 	name, nameAt := s.nameBefore(&m, proseStart)
@@ -60,17 +60,18 @@ func (s *scanner) nameBefore(m *marker, proseStart int) (name string, at int) {
 	return "", 0
 }
 
-// nameAfter returns the tool that is named in the marker or after it, before any prose. Beside a control token or a
-// marker for calls, a name that is in no sentence is enough. Beside any other marker, arguments must follow it.
+// nameAfter returns the tool that is named in the marker or after it, before any prose. Beside a control token for
+// calls, that is enough. Beside any other control token or marker for calls, the name must be in no sentence. Beside the
+// rest, arguments must follow it.
 func (s *scanner) nameAfter(m *marker) (name string, at int) {
 	for at, word := range words(s.Text[:min(len(s.Text), m.end+limitTag)], m.start) {
 		if name, at = s.listedIn(word, at); name == "" {
 			continue
 		}
-		if at > m.end && isProse(s.Text[m.end:at], 2) {
+		if at > m.end && isProse(s.Text[m.end:at], 2) || resultTag.MatchString(s.Text[m.start:at]) {
 			break
 		}
-		if name == m.name || (m.control || m.forCalls()) && standsAlone(s.Text, at, at+len(name)) || s.argumentsFollow(name, at) {
+		if name == m.name || m.control && m.forCalls() || (m.control || m.forCalls()) && standsAlone(s.Text, at, at+len(name)) || s.argumentsFollow(name, at) {
 			return name, at
 		}
 		if at >= m.end {
