@@ -70,12 +70,12 @@ func markerAtEnd(text string) (marker, bool) {
 }
 
 // takeMarker moves past space and a marker, if they come next.
-func (c *cursor) takeMarker() (marker, bool) {
+func (c *cursor) takeMarker() bool {
 	ahead := *c
 	ahead.skipSpace()
 	m, ok := readMarker(c.Text, ahead.at)
 	if ok {
 		c.at = m.end
 	}
-	return m, ok
+	return ok
 }

@@ -16,56 +16,76 @@ var nextMember = regexp.MustCompile(`^(?:[^{]*?,\s*(\w+):(?:<\|"\|>|<escape>)|[^
 // A value may also hold such markup as data. It then has the openers that its closers pair with, or has the markup
 // in backticks, or goes on after it.
 func Swallowed(key, value string, lacks func(key string) (lost, known bool)) bool {
-	lost := func(key string) bool {
-		if key == "" {
-			return false
-		}
-		lost, _ := lacks(key)
-		return lost
-	}
-	if lost(nextKey(value)) {
+	s := swallowScan{key: key, value: value, lacks: lacks}
+	if s.lost(nextKey(value)) {
 		return true
 	}
-	if strings.IndexByte(value, '<') < 0 {
-		return false
-	}
-	open := map[string]int{}
-	// stray is the latest closer that pairs with nothing.
-	var stray tag
 	for at, t := range tags(value, 0) {
-		afterStray := stray.end > 0 && at >= stray.end && at-stray.end < limitTag && strings.TrimSpace(value[stray.end:at]) == ""
-		ownCloser, valueCloser := afterStray && stray.name == key, afterStray && endsValue(stray.name)
-		next, isParameter := parameterName(value, t)
-		var found bool
 		switch {
-		case t.closing && open[t.name] > 0:
-			if open[t.name]--; open[t.name] == 0 {
-				delete(open, t.name)
+		case t.closing && s.open[t.name] > 0:
+			if s.open[t.name]--; s.open[t.name] == 0 {
+				delete(s.open, t.name)
 			}
-		case t.closesCall():
-			found = (ownCloser || valueCloser) && onlyTags(value[at:])
-		case t.closing:
-			stray = t
-		case t.delimiter() == opensCalls || callTags[t.name] || t.opens(functionMarkup.call) || t.opens(xtmlMarkup.call):
+		case t.delimiter() == opensCalls || !t.closing && (callTags[t.name] || t.name == functionMarkup.call || t.name == xtmlMarkup.call):
 			return false // The value quotes a whole call.
-		case isParameter:
-			inSentence := !afterStray && at > 0 && value[at-1] == ' ' && !strings.HasSuffix(strings.TrimRight(value[:at], " \t"), "\n")
-			isLost, known := lacks(next)
-			// A parser takes the last value's closer for itself. That tells its work from a piece of an XML file.
-			leftOpen := !strings.HasSuffix(strings.TrimSpace(value), ">")
-			found = ownCloser || isLost && !inSentence && (afterStray || leftOpen || len(open) == 0) || !known && valueCloser && leftOpen
-		default:
-			// An element named after a parameter, or an unknown tag that names one.
-			found = (ownCloser || valueCloser) && lost(t.name) || afterStray && t.name == stray.name && lost(t.nameArgument())
-		}
-		if found {
+		case s.belongsToCall(at, t):
 			return !inCode(value[:at]) && !goesOn(value[at:])
-		}
-		if !t.closing && len(open) < LimitCalls {
-			open[t.name]++
+		case t.closing:
+			s.stray = t
+		case s.open == nil:
+			s.open = map[string]int{t.name: 1}
+		case len(s.open) < LimitCalls:
+			s.open[t.name]++
 		}
 	}
 	return false
+}
+
+// A swallowScan follows the tags of a value for Swallowed.
+type swallowScan struct {
+	key, value string
+	lacks      func(key string) (lost, known bool)
+	// open counts the elements that are open, by name.
+	open map[string]int
+	// stray is the latest closer that pairs with nothing.
+	stray tag
+}
+
+func (s *swallowScan) lost(key string) (lost bool) {
+	if key != "" {
+		lost, _ = s.lacks(key)
+	}
+	return lost
+}
+
+// closerBefore returns the name of the stray closer that stands right before the given offset, or "".
+func (s *swallowScan) closerBefore(at int) string {
+	if at < s.stray.end || at-s.stray.end > limitTag || strings.TrimSpace(s.value[s.stray.end:at]) != "" {
+		return ""
+	}
+	return s.stray.name
+}
+
+// belongsToCall reports whether the tag at the given offset starts the call's next parameter, or ends the call.
+func (s *swallowScan) belongsToCall(at int, t tag) bool {
+	closer := s.closerBefore(at)
+	valueEnded := closer != "" && (closer == s.key || endsValue(closer))
+	next, isParameter := parameterName(s.value, t)
+	switch {
+	case t.closing:
+		return t.closesCall() && valueEnded && onlyTags(s.value[at:])
+	case !isParameter:
+		// It may be an element named after a parameter, or an unknown tag that names one.
+		return valueEnded && s.lost(t.name) || t.name == closer && s.lost(t.nameArgument())
+	}
+	// A parser takes the last value's closer for itself. That tells its work from a piece of an XML file.
+	leftOpen := !strings.HasSuffix(strings.TrimSpace(s.value), ">")
+	lost, known := s.lacks(next)
+	if closer != "" {
+		return closer == s.key || lost || !known && valueEnded && leftOpen
+	}
+	inSentence := strings.HasSuffix(s.value[:at], " ") && !strings.HasSuffix(strings.TrimRight(s.value[:at], " \t"), "\n")
+	return lost && !inSentence && (leftOpen || len(s.open) == 0)
 }
 
 // nextKey returns the key that follows the end of a string inside value, in Gemma's format or in JSON, or "".

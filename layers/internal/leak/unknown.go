@@ -125,7 +125,7 @@ func standsAlone(text string, start, end int) bool {
 func (s *scanner) argumentsFollow(name string, at int) bool {
 	from := at + len(name)
 	c := cursor{Finder: lenient.Finder{Text: s.Text[:min(len(s.Text), from+limitTag)]}, at: from}
-	for more := true; more; _, more = c.takeMarker() {
+	for more := true; more; more = c.takeMarker() {
 		c.at = len(c.Text) - len(strings.TrimLeft(c.rest(), "\"'>]:0123456789 \t\r\n"))
 	}
 	if c.take("{") {
@@ -229,7 +229,7 @@ func (s *scanner) widenGroups() {
 			continue // What follows is the rest of that call.
 		}
 		c := cursor{Finder: lenient.Finder{Text: s.Text[:limit]}, at: min(g.end, limit)}
-		for _, ok := c.takeMarker(); ok; _, ok = c.takeMarker() {
+		for c.takeMarker() {
 			g.end = c.at
 		}
 	}
