@@ -117,6 +117,8 @@ func TestEveryCallHasOneOutcome(t *testing.T) {
 		{sketch{with: calling(`{"city":"Os`)}, tables.Unusable, false},
 		{sketch{with: replying("length", prose)}, tables.Unusable, false},
 		{sketch{with: replying("content_filter", prose)}, tables.Unusable, false},
+		{sketch{with: replying("malformed_model_output", prose)}, tables.Unusable, false},
+		{sketch{with: replying("MALFORMED_FUNCTION_CALL", prose)}, tables.Unusable, false},
 		{sketch{with: replying("stop", `{"type":"text","content":""}`)}, tables.Empty, false},
 		{sketch{failed: true}, tables.Errored, false},
 		{sketch{failed: true, with: texts{"error.type": "CancelledError"}}, tables.Cancelled, false},
