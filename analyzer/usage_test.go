@@ -202,6 +202,7 @@ func TestProvidersUsage(t *testing.T) {
 			spans: []usageSpan{counted("google", "gemini-2.5-flash", 1000, 10).with("gen_ai.usage.audio.input_tokens", 900, "gen_ai.usage.cache_read.input_tokens", 500)},
 			input: 1000, output: 10, microdollars: 3 + 40 + 500 + 25},
 		"audio without a price":  {spans: []usageSpan{mini.with("gen_ai.usage.audio.input_tokens", 90)}, input: 10_000, output: 1000, microdollars: 2100, says: "price of text"},
+		"an image model":         {spans: []usageSpan{mini.with("gen_ai.provider.name", "gcp.gemini", "gen_ai.request.model", "gemini-2.5-flash-image")}, input: 10_000, output: 1000, microdollars: 5500, says: "image models"},
 		"more audio than output": {spans: []usageSpan{mini.with("gen_ai.usage.audio.output_tokens", 1001)}, input: 10_000, output: 1000, says: "audio counts are impossible"},
 
 		"a total without the cache": {

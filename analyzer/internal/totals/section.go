@@ -103,6 +103,7 @@ func (t Totals) Caveats() []string {
 	caveats.AddIfAny(t.Aggregates, "agent span", "Tokens and dollars include the usage of %s with no calls to account for it.")
 	caveats.AddIfAny(t.Assumed.BaseTier, "span", "Base prices were used for %s whose counts sum several calls or passes, of which some may be in a dearer long-context tier.")
 	caveats.AddIfAny(t.Assumed.AudioAsText, "call", "The audio tokens of %s have the price of text, since none is known for audio.")
+	caveats.AddIfAny(t.Assumed.ImagesAsText, "call", "The output of %s to image models has the price of text; any images in it cost more.")
 	caveats.AddIfAny(t.Assumed.Declined, "call", "Left out of %s: an attempt that was refused before any output. Some categories of refusal are billed.")
 	caveats.AddIfAny(t.Assumed.Usage, "call", "Assumed for %s: input includes cached tokens and output includes reasoning.")
 	caveats.AddIfAny(t.Assumed.Uncached, "call", "No cache reads were reported on %s, so all their input has the full price; the bill may be lower.")

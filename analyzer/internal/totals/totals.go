@@ -7,6 +7,7 @@ package totals
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
@@ -79,6 +80,8 @@ type Assumed struct {
 	BaseTier int64 `json:"base_tier"`
 	// AudioAsText: the model has no audio price, so audio tokens have that of text.
 	AudioAsText int64 `json:"audio_as_text"`
+	// ImagesAsText: the model makes images, whose tokens are not told from its text and cost more.
+	ImagesAsText int64 `json:"images_as_text"`
 	// Declined: an attempt that was refused before any output, and then made by a fallback model, was not billed.
 	Declined int64 `json:"declined_attempts_free"`
 }
@@ -149,6 +152,7 @@ func (s *Assumed) add(u *genai.Usage, tariff *tables.Tariff) {
 	s.Uncached += one(unread && tariff.CacheRead < tariff.Input)
 	s.BaseTier += one(tariff.TierUnknown)
 	s.AudioAsText += one(tariff.AudioAsText)
+	s.ImagesAsText += one(strings.Contains(tariff.Entry, "-image"))
 	s.Declined += one(u.Passes != nil && slices.ContainsFunc(*u.Passes, func(p genai.Pass) bool { return p.Kind == genai.PassDeclined }))
 	if extra := float64(u.CacheWrite.Value()) * (tariff.CacheWrite1h - tariff.CacheWrite); extra > 0 && !u.CacheWrite1h.Known() {
 		s.ShortWrites++
