@@ -58,7 +58,7 @@ func TestAResultOfAnUnseenStepIsAGap(t *testing.T) {
 	}
 	runFoldCases(t, ofLayer(passes.Tool), []foldCase{
 		{name: "whole", agent: resultsOnly(times(4, "read a 1")...), want: "ok ok ok rejected:storm"},
-		{name: "a new result is lost", agent: resultsOnly("read a 1", "read a 2", "read a 1", "read a 1", "read a 1").losing(2, 4), want: "ok ok ok ok-storm"},
+		{name: "a new result is lost", agent: resultsOnly("read a 1", "read a 2", "read a 1", "read a 1", "read a 1").losing(2, 4), want: "ok ok-storm ok-storm ok-storm"},
 	})
 }
 

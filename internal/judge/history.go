@@ -26,6 +26,9 @@ func (j *Judge) NewHistory(options timeline.Options) *History {
 // Size returns about how many bytes the history holds. It stays within MaxBytes, if that is at least 2 KiB.
 func (h *History) Size() int { return h.timeline.Size() }
 
+// SetHabits tells an in-line history what is known of the application, for the spans to come.
+func (h *History) SetHabits(habits timeline.Habits) { h.timeline.SetHabits(habits) }
+
 // Fold sets the digest's Turn, Gap, Repeat and First, and adds the verdicts that need
 // history. It leaves the findings of a recorded digest as they stand. Offline it
 // may also settle an unchecked verdict of the call before, so read findings after the last Fold.

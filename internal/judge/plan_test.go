@@ -79,10 +79,10 @@ func TestPlan(t *testing.T) {
 		{name: "a lost success, with no content", agent: contentless("read a !x", "read b !y", "read c 1", "read d !z").losing(5, 6), want: "ok ok unchecked:gap"},
 		{name: "nothing lost, with no content", agent: contentless("read a !x", "read b !y", "read d !z"), want: "ok ok repaired:stall"},
 		{name: "a stall with no tool list", agent: stalling().runsOnly(), want: "ok ok ok rejected:stall-alternatives"},
-		{name: "a failure repeats a lost step", agent: start().does("read a 1", "read b 2", "read a !x").losing(0, 2), want: "ok ok-loop"},
+		{name: "a failure repeats a lost step", agent: start().does("read a 1", "read b 2", "read a !x").losing(0, 2), want: "ok unchecked:gap"},
 		{name: "a restart in a loop", agent: looping().losing(0, 4), want: "unchecked:gap"},
 		{name: "a restart, then something new", agent: start().does("read a 1", "read b 2").losing(0, 2), want: "ok"},
-		{name: "a restart, then a stall", agent: start().does("read z 0", "read a 1", "read b !x", "read c !y", "read d !z").losing(0, 2), want: "ok ok-loop ok-loop repaired:stall-loop"},
+		{name: "a restart, then a stall", agent: start().does("read z 0", "read a 1", "read b !x", "read c !y", "read d !z").losing(0, 2), want: "ok unchecked:gap unchecked:gap repaired:stall-loop"},
 		{name: "a run whose call was lost", agent: start().does("read a 1", "read b 2").losing(2, 3), want: "ok ok", inline: "ok unchecked:gap"},
 		{name: "a late run", agent: looping().runsOnly().with(func(a *agent) { a.spans[1], a.spans[2] = a.spans[2], a.spans[1] }), want: loop, inline: "ok ok unchecked:out-of-order"},
 		{name: "a run that outlasts the next call", agent: start().does("read a 1", "read a 1").says("Done.").with(func(a *agent) {

@@ -229,9 +229,18 @@ func digestAll(j *Judge, spans []*span.Span) (digests []*digest.Digest) {
 	return digests
 }
 
+// habitsOf returns the habits of an application that has long been sending such spans.
+func habitsOf(digests []*digest.Digest) (habits timeline.Habits) {
+	for _, d := range slices.Repeat(digests, 1+32/max(1, len(digests))) {
+		habits = habits.With(d)
+	}
+	return habits
+}
+
 // foldAll digests the spans and folds them: in-line in the order given, else in the order of Order.
 func foldAll(j *Judge, options timeline.Options, spans []*span.Span) []*digest.Digest {
 	digests, history := digestAll(j, spans), j.NewHistory(options)
+	history.SetHabits(habitsOf(digests))
 	if !options.Inline {
 		slices.SortFunc(digests, timeline.Order)
 	}

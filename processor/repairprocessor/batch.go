@@ -60,7 +60,9 @@ func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 	b.read()
 	b.applyParentDefaults()
 	for i := range b.items {
+		d := b.items[i].digest
 		b.assign(&b.items[i])
+		b.habits.update(maphash.String(b.seed, d.Service), func(known timeline.Habits) timeline.Habits { return known.With(d) })
 	}
 	slices.SortFunc(b.items, func(x, y item) int {
 		if order := cmp.Compare(x.conversation, y.conversation); order != 0 {
@@ -156,6 +158,7 @@ func (b *batch) foldAll() {
 
 // fold takes one conversation's items through its history, and returns the history's size.
 func (b *batch) fold(c *conversation, items []item) int {
+	habits, _ := b.habits.get(maphash.String(b.seed, items[0].digest.Service))
 	for i := range items {
 		it := &items[i]
 		if it.idFromTrace && (i == 0 || !items[i-1].idFromTrace || items[i-1].digest.Trace != it.digest.Trace) {
@@ -167,6 +170,7 @@ func (b *batch) fold(c *conversation, items []item) int {
 				Inline: true, Forgotten: forgotten, MaxBytes: b.config.State.ConversationLimitKiB<<10 - conversationOverhead,
 			})
 		}
+		c.history.SetHabits(habits)
 		switch {
 		case it.unjudged != "":
 		case b.now().After(b.deadline):

@@ -13,14 +13,16 @@ import (
 
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// Three tables of fixed size take these fractions of state.limit_mib. Conversations have the rest.
+// Four tables of fixed size take these fractions of state.limit_mib. Conversations have the rest.
 const (
 	countedShare = 8
 	tracesShare  = 32
 	begunShare   = 64
+	habitsShare  = 1024
 )
 
 // A digester is a *judge.Digester.
@@ -42,6 +44,8 @@ type repairProcessor struct {
 	traces *recent[traceConversation]
 	// hadHistory has the conversations that have had a history, which may since have been let go.
 	hadHistory *recent[struct{}]
+	// habits has what the spans of each recent service have shown of it.
+	habits *recent[timeline.Habits]
 
 	// latest is the batch that last ended. It is used first, since its caches suit the next spans best. Other idle ones wait in batches.
 	latest  atomic.Pointer[batch]
@@ -60,12 +64,13 @@ func newProcessor(config Config, telemetry component.TelemetrySettings) (*repair
 		return nil, err
 	}
 	limit := config.State.LimitMiB << 20
-	tables := limit/countedShare + limit/tracesShare + limit/begunShare
+	tables := limit/countedShare + limit/tracesShare + limit/begunShare + limit/habitsShare
 	p := &repairProcessor{
 		config: config, judge: j, logger: telemetry.Logger, seed: maphash.MakeSeed(),
 		conversations: newStore(limit-tables, config.State.ConversationLimitKiB<<10, config.State.Timeout),
 		traces:        newRecent[traceConversation](limit / tracesShare),
 		hadHistory:    newRecent[struct{}](limit / begunShare),
+		habits:        newRecent[timeline.Habits](limit / habitsShare),
 		now:           time.Now,
 		newDigester:   func() digester { return j.NewDigester() },
 		stopSweeping:  func() {},

@@ -122,3 +122,25 @@ func TestRecentForgetsWhatWasUsedLongestAgo(t *testing.T) {
 		t.Error("the oldest entry is still there")
 	}
 }
+
+func TestARunWithACallIDWaitsToSeeWhetherItsServiceRecordsCalls(t *testing.T) {
+	r := newRig(t, Config{})
+	play := func(id string) (call, run synth.Span) {
+		c := synth.Shop(id)
+		c.User("Find my order.")
+		c.Use("find_order", `{"order":"A17"}`, "paid")
+		return c.Spans[0], c.Spans[1]
+	}
+	for i := range 20 {
+		_, run := play(fmt.Sprint("c", i))
+		if got := r.send(run).Of(run); i < 15 {
+			wantPlan(t, got, "unchecked", "gap")
+		} else {
+			wantPlan(t, got, "ok", "")
+		}
+	}
+	call, _ := play("with a call")
+	r.send(call)
+	_, run := play("overtakes")
+	wantPlan(t, r.send(run).Of(run), "unchecked", "gap")
+}

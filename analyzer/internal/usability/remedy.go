@@ -53,6 +53,8 @@ func showsContent(call *tables.Call) bool {
 // remedies says what to change for the reasons and skipped checks that have one remedy whatever the clues.
 var remedies = map[string]string{
 	"schema":               "record the schema, or supply it under schemas in the configuration",
+	"syntax":               "have the edit tool parse its result: spanmend parses only whole Go, JSON and YAML files",
+	"subject-unclear":      "have the agent ask for leave in a question of its own that names the action",
 	"impossible-times":     "record each span's start and end in Unix nanoseconds",
 	"revisable-elsewhere":  "judge the archive afresh, where every agent's revisions are seen",
 	"overload":             "raise batch_deadline, add collectors, or judge the archive afresh",

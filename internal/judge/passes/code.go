@@ -93,7 +93,7 @@ func (c *codePass) Fold(e *timeline.Event) digest.Finding {
 	}
 	workspace := timeline.Keep(&e.States, func() files { return files{code.NewWorkspace(c.config)} })
 	judgedOnCall := e.Relation == timeline.Follows && e.Thread.Has(digest.ShowsCalls)
-	if d.Gap || e.Sampled || d.End < e.LatestEnd && e.Inline || judgedOnCall {
+	if d.Gap || e.Sampled || e.Inline && (d.End < e.LatestEnd || e.Relation == timeline.Orphan) || judgedOnCall {
 		workspace.Doubt()
 	}
 	if d.Kind != genai.ToolRun || judgedOnCall {

@@ -38,10 +38,15 @@ type planState struct {
 	afterGap, succeeded bool
 	// awaitsStep is true from a reply that asked for tools, or in-line may have, until a step is seen.
 	awaitsStep bool
+	// aheadOfCalls is true while the tracker has steps whose calls are still expected.
+	aheadOfCalls bool
+	unseen       unseenSteps
+	// prompts counts the user messages of a sub-agent.
+	prompts int32
 }
 
 func (p *planState) Size() int {
-	size := int(unsafe.Sizeof(*p)) + p.nameBytes
+	size := int(unsafe.Sizeof(*p)) + p.nameBytes + digest.SliceBytes(p.unseen.inTurn)
 	if p.tracker != nil {
 		size += p.tracker.Size()
 	}
@@ -49,7 +54,13 @@ func (p *planState) Size() int {
 }
 
 // Gap stops earlier steps from counting toward a loop or a stall.
-func (p *planState) Gap(timeline.Gap) { *p = planState{afterGap: true} }
+func (p *planState) Gap(gap timeline.Gap) {
+	unseen := unseenSteps{certain: gap != timeline.Paused, anyInTurn: gap == timeline.StepsMissing}
+	if gap == timeline.Paused {
+		unseen.certain, unseen.anyInTurn = p.unseen.certain, p.unseen.anyInTurn
+	}
+	*p = planState{afterGap: true, unseen: unseen}
+}
 
 func newPlanPass(c *Config) (pass.Pass, error) {
 	return ifOn(c.Plan, &planPass{c.Plan.Settings.WithDefaults()})
@@ -71,12 +82,16 @@ func (c *planPass) Fold(e *timeline.Event) (worst digest.Finding) {
 	}
 	state := timeline.StateOf[planState](t)
 	state.findLostSteps(e)
+	before, now := state.turnsAt(e)
+	if state.afterGap && state.unseen.turn == 0 {
+		state.unseen.resume(t, now)
+	}
 	for i := range e.Steps {
 		s := &e.Steps[i]
 		mark := plan.Mark{Tool: s.Tool(), Action: s.Arguments, Observation: s.Result, OK: !s.Failed}
-		turn := t.Turn // A call's history reports the steps before it, even if it opens a turn.
+		turn := before // A call's history reports the steps before it, even if it opens a turn.
 		if s.Source == digest.Ran {
-			mark.Span, turn = d.Span, d.Turn
+			mark.Span, turn = d.Span, now
 		}
 		if mark.OK && mark.Observation != 0 {
 			// A failure is the same whenever it comes, but to look again after the human has spoken is no loop.
@@ -87,11 +102,32 @@ func (c *planPass) Fold(e *timeline.Event) (worst digest.Finding) {
 		}
 		state.nameBytes = max(state.nameBytes, len(mark.Tool)*c.config.Window)
 		state.tracker.Add(mark)
-		if result := state.judgeLatest(t, s); result.Verdict.Worse(worst.Verdict) {
+		state.unseen.since++
+		state.aheadOfCalls = e.Inline && e.Habits.ExpectsCalls() && !t.HasCall && s.Source == digest.Ran && s.ID != 0
+		result := state.judgeLatest(t, s, state.afterGap && state.unseen.mayHold(t, s, turn, c.config.Window))
+		// A step that could not be judged is not made up for by another that is ok.
+		if result.Verdict.Worse(worst.Verdict) && (result.Verdict != layers.OK || worst.Verdict == "") || result.Verdict == layers.Unchecked && worst.Verdict == layers.OK {
 			worst = digest.Finding{Tool: s.Tool(), Result: result}
 		}
 	}
 	return worst
+}
+
+// turnsAt returns the thread's turn before a span and with it. A sub-agent's turns are those of its own history, since the
+// conversation's say nothing about it. In-line, a late call that meets a waiting thread is taken for a sub-agent's too.
+func (p *planState) turnsAt(e *timeline.Event) (before, now int32) {
+	d, position := e.Digest, &e.Thread.Position
+	if d.Kind == genai.ModelCall {
+		position = &d.Call.Position
+	}
+	if !e.Thread.Delegated || !position.Has(digest.HistoryRecorded) {
+		return e.Thread.Turn, d.Turn
+	}
+	before = 1 + p.prompts
+	if d.Kind == genai.ModelCall && position.Has(digest.OpensTurn) && e.Relation != timeline.Retries {
+		p.prompts++
+	}
+	return before, 1 + p.prompts
 }
 
 // findLostSteps finds the gaps that no history shows: a reply's tools were not seen to run, or sampling may have taken a trace.
@@ -100,8 +136,14 @@ func (p *planState) findLostSteps(e *timeline.Event) {
 	isCall := d.Kind == genai.ModelCall
 	p.awaitsStep = p.awaitsStep && len(e.Steps) == 0
 	noHistory := isCall && !d.Call.Position.Has(digest.HistoryRecorded) || !t.HasCall
-	if noHistory && p.tracker != nil && (p.awaitsStep || e.Sampled && t.Trace != d.Trace) {
+	switch {
+	case isCall && p.aheadOfCalls:
+		// No gap was found, so this call begins the thread. Later ones will show the steps again in their place.
+		*p = planState{}
+	case noHistory && p.tracker != nil && p.awaitsStep:
 		p.Gap(timeline.StepsMissing)
+	case noHistory && p.tracker != nil && e.Sampled && t.Trace != d.Trace:
+		p.Gap(timeline.CallsMissing)
 	}
 	if isCall {
 		unknown := d.Call.ReplyLoss != "" && d.Call.Finish == "" && !d.Failed
@@ -109,16 +151,19 @@ func (p *planState) findLostSteps(e *timeline.Event) {
 	}
 }
 
-// judgeLatest judges s, the step that was last added to the tracker.
-func (p *planState) judgeLatest(t *timeline.Thread, s *digest.Step) layers.Result {
+// judgeLatest judges s, the step that was last added to the tracker. mayRepeat says that it may repeat some that were not.
+func (p *planState) judgeLatest(t *timeline.Thread, s *digest.Step, mayRepeat bool) layers.Result {
 	var alternatives []string
 	if t.Offered != nil {
 		alternatives = t.Offered.Names
 	}
 	result := p.tracker.Check(alternatives).Result
 	switch {
+	case p.aheadOfCalls && (result.Reason != planLoop || !s.Failed):
+		// Only a failure repeats another whatever came between them.
+		result = digest.Unchecked(pass.ReasonGap)
 	case result.Reason == planLoop, !p.afterGap:
-	case s.Failed && !p.succeeded, !s.Failed && mayRepeatUnseen(t, s):
+	case s.Failed && !p.succeeded, mayRepeat && result.Verdict == layers.OK:
 		result = digest.Unchecked(pass.ReasonGap)
 	case s.Failed:
 		// The run of failures is whole, but neither its place among all steps nor the failures before it are known.
@@ -133,11 +178,4 @@ func (p *planState) judgeLatest(t *timeline.Thread, s *digest.Step) layers.Resul
 		return layers.Result{Verdict: layers.OK}
 	}
 	return result
-}
-
-// mayRepeatUnseen reports whether a step after a gap may repeat some in its turn that the tracker was not given.
-func mayRepeatUnseen(t *timeline.Thread, s *digest.Step) bool {
-	return s.Arguments != 0 && s.Result != 0 && (t.TurnIncomplete || slices.ContainsFunc(t.Steps, func(past digest.Step) bool {
-		return past.BeforeGap && past.Arguments == s.Arguments && past.Tool() == s.Tool()
-	}))
 }

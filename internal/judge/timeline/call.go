@@ -75,6 +75,9 @@ func (tl *Timeline) placeCall(e *Event) {
 		} else if !recorded && e.mayLackPredecessors() {
 			e.Relation = Orphan
 		}
+	} else if t := e.Thread; !t.HasCall && e.Inline {
+		// The tool runs that came ahead of every call may be any of those in this one's history, or later ones.
+		d.Gap = p.Has(digest.HasSteps) || !recorded && e.Habits.ExpectsCalls() && firstID(t.Steps) != 0
 	} else if e.Relation == Skips || e.Relation == Sibling && recorded && e.Thread.Opening != 0 {
 		d.Gap = p.Replies > e.Thread.Replies+1
 	}
@@ -94,9 +97,7 @@ func (t *Thread) isBusyAt(d *digest.Digest) bool {
 
 // mayLackPredecessors reports whether a span that has no history of its own may come after some that are not known.
 func (e *Event) mayLackPredecessors() bool {
-	return e.Forgotten || e.Inline && slices.ContainsFunc(e.Threads, func(t *Thread) bool {
-		return t.isSibling(e.Digest) && t.start >= e.Digest.End
-	})
+	return e.Forgotten || e.Inline && e.latestStart >= e.Digest.End && e.latestStart > e.Digest.Start
 }
 
 // catchUp brings the thread up to the start of a call: it closes the steps that
@@ -135,7 +136,9 @@ func (tl *Timeline) restart(t *Thread, d *digest.Digest) {
 	t.Steps, t.waiting, t.TurnStart, t.TurnIncomplete = nil, nil, 0, !p.Has(digest.ShowsCalls) || !p.Has(digest.ShowsWholeTurn)
 	t.markGap(CallsMissing)
 	if p.Has(digest.ShowsCalls) && !p.Has(digest.OpensTurn) {
-		for _, s := range d.StepsFrom(digest.Earlier, digest.Answered) {
+		shown := d.StepsFrom(digest.Earlier, digest.Answered)
+		t.TurnIncomplete = t.TurnIncomplete || len(shown) > tl.pastSteps
+		for _, s := range shown {
 			s.BeforeGap = true
 			t.Steps = appendLatest(t.Steps, s, tl.pastSteps)
 		}

@@ -26,8 +26,12 @@ type Conversation struct {
 	Threads []*Thread
 	// LatestEnd is the latest end of any span before the present one.
 	LatestEnd int64
+	// latestStart is their latest start. A span that ended by then is late.
+	latestStart int64
 	// States has what the layers keep of the whole conversation. They may be let go at any time, and Forgotten then says so.
 	States States
+	// Habits is what is known, in-line, of the application as a whole.
+	Habits Habits
 }
 
 // Complete reports whether every span before the present one has been seen.

@@ -22,15 +22,15 @@ type timing struct {
 func (e *Event) findGaps() {
 	d, t := e.Digest, e.Thread
 	if e.Relation == Sibling && d.Kind == genai.ModelCall && t.ReplyRead && t.sawNoneOf(answered(d)) {
-		t.markMissingSteps()
+		t.markMissingSteps(StepsMissing)
 	}
 	if !e.Inline {
 		return
 	}
 	if e.Relation == Orphan {
 		for _, other := range e.Threads {
-			if !other.Has(digest.HistoryRecorded) && other.isSibling(d) {
-				other.markMissingSteps()
+			if !other.Has(digest.HistoryRecorded) && other.isSibling(d) || other.missedFailureOf(d) {
+				other.markMissingSteps(StepsMissing)
 			}
 		}
 	}
@@ -43,8 +43,14 @@ func (e *Event) findGaps() {
 		times.quickestStep = min(step, cmp.Or(times.quickestStep, step))
 	}
 	if times.longestPause = max(times.longestPause, d.Start-t.end); times.quickestStep > 0 && times.longestPause >= times.quickestStep {
-		t.markMissingSteps()
+		t.markMissingSteps(Paused)
 	}
+}
+
+// missedFailureOf reports whether a late tool run failed, and the thread takes it from a history, which may not say so.
+func (t *Thread) missedFailureOf(d *digest.Digest) bool {
+	return d.Kind == genai.ToolRun && d.Failed &&
+		slices.ContainsFunc(slices.Concat(t.Steps, t.waiting), func(s digest.Step) bool { return !s.Failed && digest.Agree(s.ID, d.Steps[0].ID) })
 }
 
 // sawNoneOf reports whether a call sends results, and their ids say that none is of a step of the thread.
@@ -55,10 +61,10 @@ func (t *Thread) sawNoneOf(results []digest.Step) bool {
 }
 
 // markMissingSteps stops the thread's steps so far from counting together with those to come.
-func (t *Thread) markMissingSteps() {
-	t.timing.longestPause = 0
+func (t *Thread) markMissingSteps(gap Gap) {
+	t.timing.longestPause, t.TurnIncomplete = 0, t.TurnIncomplete || gap == StepsMissing
 	for i := range t.Steps {
 		t.Steps[i].BeforeGap = true
 	}
-	t.markGap(StepsMissing)
+	t.markGap(gap)
 }

@@ -18,10 +18,12 @@ type ThreadState interface {
 // A Gap says what is missing from a thread.
 type Gap uint8
 
-// The gaps.
+// The gaps, of which a later one is graver.
 const (
+	// Paused: no span came for as long as a step takes, so steps may be late, though nothing else says so.
+	Paused Gap = iota + 1
 	// StepsMissing: tool steps are missing or late, with no history to show them.
-	StepsMissing Gap = iota + 1
+	StepsMissing
 	// CallsMissing: a call goes on from calls that were not seen, and the thread starts again from its history.
 	CallsMissing
 )

@@ -39,7 +39,7 @@ type Thread struct {
 	failed, askedForTools bool
 	// parentEnded is true once its parent span has ended in mid-task, so the next step may have another parent.
 	parentEnded bool
-	// gap is the latest gap, or 0 if there has been none.
+	// gap is the gravest gap so far, or 0 if there has been none.
 	gap Gap
 	// firstCallID is the ID of the first step that the latest reply asked for.
 	firstCallID                uint32
@@ -49,6 +49,8 @@ type Thread struct {
 	system                     uint64
 	// start is that of the latest call, and end that of the latest span.
 	start, end int64
+	// took is how long the latest call lasted.
+	took int64
 	// waiting has the steps that the latest reply asked for and that have no result yet.
 	waiting []digest.Step
 	timing  timing
@@ -74,7 +76,7 @@ func StateOf[T any, P interface {
 
 // markGap tells the layers' states of a gap.
 func (t *Thread) markGap(gap Gap) {
-	t.gap = gap
+	t.gap = max(t.gap, gap)
 	for _, state := range t.states {
 		state.(ThreadState).Gap(gap)
 	}
@@ -115,7 +117,7 @@ func (t *Thread) recordCall(d *digest.Digest, replyKey uint64) {
 	call, p := d.Call, d.Call.Position
 	t.Trace, t.parent, t.agent, t.system, t.start = d.Trace, d.Parent, d.Agent, systemHash(d), d.Start
 	t.LastRequest, t.failed, t.Human, t.Opening = p.Request, d.Failed, cmp.Or(p.Human, t.Human), cmp.Or(p.Opening, t.Opening)
-	t.HasCall, t.parentEnded = true, false
+	t.HasCall, t.parentEnded, t.took = true, false, d.End-d.Start
 	if call.Offered != nil && call.Offered != t.Offered {
 		t.Offered, t.offeredBytes = call.Offered, call.Offered.Bytes()
 	}

@@ -60,6 +60,9 @@ func New(options Options, pastSteps int) *Timeline {
 	return &Timeline{conversation: Conversation{Options: options}, pastSteps: pastSteps}
 }
 
+// SetHabits says what is known of the application, for the spans to come.
+func (tl *Timeline) SetHabits(habits Habits) { tl.conversation.Habits = habits }
+
 // Fold sets the digest's Turn, Gap, Repeat and First, and calls judge, which puts the
 // findings that need history into the digest and appends them to those that it is given.
 // A span that was sent again gets the same findings as before, without a call of judge.
@@ -96,7 +99,7 @@ func (tl *Timeline) Fold(d *digest.Digest, judge func(*Event, []*digest.Finding)
 		}
 	}
 	tl.remember(current.result)
-	c.LatestEnd, *e = max(c.LatestEnd, d.End), Event{}
+	c.LatestEnd, c.latestStart, *e = max(c.LatestEnd, d.End), max(c.latestStart, d.Start), Event{}
 	tl.shrink()
 }
 

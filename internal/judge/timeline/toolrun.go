@@ -2,9 +2,13 @@ package timeline
 
 import (
 	"slices"
+	"time"
 
 	"github.com/spanmend/spanmend/internal/judge/digest"
 )
+
+// quickestCall is about the least time that a model takes to ask for a tool.
+const quickestCall = int64(250 * time.Millisecond)
 
 // matchRun scores how surely a tool run is the waiting step s: 0 means that it is not.
 func (t *Thread) matchRun(s *digest.Step, d *digest.Digest) int {
@@ -28,13 +32,26 @@ func (t *Thread) matchRun(s *digest.Step, d *digest.Digest) int {
 	return score + 1
 }
 
+// mayAnswerLaterCall reports whether, in-line, a tool run that fits the waiting step may as well be from another call
+// that asked for the same. Where ids may not tell such calls apart, as after a gap, only time does: the
+// run must follow closely on its own call, and no later call of the same history may have arrived.
+func (e *Event) mayAnswerLaterCall(t *Thread, waiting *digest.Step) bool {
+	d := e.Digest
+	if !e.Inline || !t.Has(digest.HistoryRecorded) || t.gap == 0 && !e.Habits.reusesIDs && digest.Agree(waiting.ID, d.Steps[0].ID) {
+		return false
+	}
+	return d.Start < t.start && d.End <= t.start || d.Start-t.end > min(t.took/2, quickestCall) || slices.ContainsFunc(e.Threads, func(later *Thread) bool {
+		return later.start > t.start+t.took && later.Replies > t.Replies && later.parent == t.parent && digest.Agree(later.Opening, t.Opening)
+	})
+}
+
 // placeRun finds the thread whose call asked for a tool run.
 func (tl *Timeline) placeRun(e *Event) {
 	d := e.Digest
 	run, best, at := d.Steps[0], 0, 0
 	for _, t := range slices.Backward(e.Threads) {
 		for i := range t.waiting {
-			if score := t.matchRun(&t.waiting[i], d); score > best {
+			if score := t.matchRun(&t.waiting[i], d); score > best && !e.mayAnswerLaterCall(t, &t.waiting[i]) {
 				e.Thread, best, at = t, score, i
 			}
 		}
@@ -59,7 +76,7 @@ func (tl *Timeline) placeRun(e *Event) {
 func (e *Event) placeUnaskedRun() {
 	d, callExpected := e.Digest, false
 	for _, t := range slices.Backward(e.Threads) {
-		callExpected = callExpected || t.ReplyRead && (t.Trace == d.Trace || e.Inline && t.askedForTools)
+		callExpected = callExpected || t.ReplyRead && (t.Trace == d.Trace || e.Inline && (t.askedForTools || d.End < t.start))
 		if e.Thread == nil && t.isSibling(d) && len(t.waiting) == 0 {
 			e.Thread, e.Relation = t, Sibling
 		}

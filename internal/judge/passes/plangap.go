@@ -1,0 +1,42 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
+)
+
+// unseenSteps is what is known of the steps before a gap, which a later step may repeat.
+type unseenSteps struct {
+	// certain is true if steps are known to be missing, and not only feared to be. since counts the steps after them.
+	certain bool
+	since   int
+	// turn is the one in which the thread went on, or 0 until it does. If anyInTurn is false, inTurn has the actions of its earlier steps.
+	turn      int32
+	anyInTurn bool
+	inTurn    []uint64
+}
+
+// resume notes the turn in which a thread goes on after a gap, and what it knows of that turn's earlier steps.
+func (u *unseenSteps) resume(t *timeline.Thread, turn int32) {
+	u.turn = turn
+	for i := range t.Steps {
+		if s := &t.Steps[i]; s.BeforeGap {
+			u.inTurn = append(u.inTurn, actionOf(s))
+		}
+	}
+}
+
+// mayHold reports whether a step of the given turn may repeat unseen ones that are still in the window.
+func (u *unseenSteps) mayHold(t *timeline.Thread, s *digest.Step, turn int32, window int) bool {
+	switch {
+	case s.Arguments == 0 || s.Result == 0 || u.since >= window:
+		return false
+	case s.Failed:
+		return u.certain
+	}
+	return t.TurnIncomplete || turn <= u.turn && (u.anyInTurn || slices.Contains(u.inTurn, actionOf(s)))
+}
+
+func actionOf(s *digest.Step) uint64 { return digest.Mix(digest.Hash(s.Tool()), s.Arguments) }
