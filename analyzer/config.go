@@ -67,6 +67,9 @@ func readConfig(ctx context.Context, data []byte) (c config, warning string, err
 		return c, "", err
 	}
 	block, err := repairBlock(settings)
+	if err == nil {
+		err = misplacedGate(settings, block)
+	}
 	if err == nil && block != nil {
 		settings, err = settings.Sub(strings.Join(block, confmap.KeyDelimiter))
 	}
@@ -91,6 +94,18 @@ func readConfig(ctx context.Context, data []byte) (c config, warning string, err
 		warning = "sets nothing that the analyzer reads, so the defaults apply and there is no gate"
 	}
 	return c, warning, err
+}
+
+// misplacedGate finds gate rules that a slip of indentation has put in a block which is not read.
+func misplacedGate(file *confmap.Conf, block []string) error {
+	own := strings.Join(slices.Concat(block, []string{"gate"}), ".")
+	for _, key := range slices.Sorted(slices.Values(file.AllKeys())) {
+		path, isRules := strings.CutSuffix(strings.ReplaceAll(key, confmap.KeyDelimiter, "."), ".gate.rules")
+		if isRules && path+".gate" != own {
+			return fmt.Errorf("%s.gate is where no gate is read; move it to %s", path, own)
+		}
+	}
+	return nil
 }
 
 // setsNothing reports whether a YAML value holds only empty blocks.

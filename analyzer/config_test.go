@@ -9,20 +9,22 @@ const gateBlock = "gate:\n  rules:\n    - {metric: duration, at_most: 5}\n"
 
 func TestAGateIsNeverDroppedInSilence(t *testing.T) {
 	for text, want := range map[string]string{
-		gateBlock:                                                    "gated",
-		"---\n" + gateBlock + "---\n# The end\n":                     "gated",
-		"# Rules\n---\n---\n" + gateBlock + "...\n":                  "gated",
-		"repair:\n  gate: {rules: [{metric: duration, at_most: 5}]}": "gated",
-		"evidence: codes\n---\n" + gateBlock:                         "line 2: a second YAML document",
-		"evidence: codes\n...\n" + gateBlock:                         "line 3: did not find expected <document start>",
-		gateBlock + gateBlock:                                        `line 4: mapping key "gate" already defined at line 1`,
-		"processors: {repair: }\n" + gateBlock:                       "line 2: gate stands beside processors",
-		"gate:\n":                                                    "has a gate without rules",
-		"gate: {rules: [], max_missing: 0.1}":                        "has a gate without rules",
-		"":                                                           "sets nothing",
-		"---\n# gate:\n":                                             "sets nothing",
-		"tool: {storm: }\nbatch_deadline: 1s":                        "sets nothing",
-		"tool: {enabled: false}":                                     "no warning",
+		gateBlock:                                                        "gated",
+		"---\n" + gateBlock + "---\n# The end\n":                         "gated",
+		"# Rules\n---\n---\n" + gateBlock + "...\n":                      "gated",
+		"repair:\n  gate: {rules: [{metric: duration, at_most: 5}]}":     "gated",
+		"evidence: codes\n---\n" + gateBlock:                             "line 2: a second YAML document",
+		"evidence: codes\n...\n" + gateBlock:                             "line 3: did not find expected <document start>",
+		gateBlock + gateBlock:                                            `line 4: mapping key "gate" already defined at line 1`,
+		"processors: {repair: }\n" + gateBlock:                           "line 2: gate stands beside processors",
+		"evidence: codes\nstate:\n  gate: {rules: [{metric: duration}]}": "line 3: state.gate is where no gate is read; move it to gate",
+		"processors:\n  repair:\n  gate: {rules: [{metric: duration}]}":  "line 3: processors.gate is where no gate is read; move it to processors.repair.gate",
+		"gate:\n":                             "has a gate without rules",
+		"gate: {rules: [], max_missing: 0.1}": "has a gate without rules",
+		"":                                    "sets nothing",
+		"---\n# gate:\n":                      "sets nothing",
+		"tool: {storm: }\nbatch_deadline: 1s": "sets nothing",
+		"tool: {enabled: false}":              "no warning",
 	} {
 		c, got, err := readConfig(t.Context(), []byte(text))
 		switch {
