@@ -73,6 +73,26 @@ func TestOneAbsurdRunPassesNoGate(t *testing.T) {
 	}
 }
 
+func TestAbsurdRunsDoNotHideEachOther(t *testing.T) {
+	const n, huge = 60, 900_000_000
+	for _, absurd := range []int{2, 3, n / 5} {
+		for _, options := range []Options{plain(), paired()} {
+			options.Resamples = 199
+			options.Gate.Rules = []gate.Rule{{Metric: "duration", NoWorseThan: new(0.1)}, {Metric: "cache_read_share", AtLeast: new(0.5)}}
+			r := mustCompare(t, release(1, n).with(absurd, lasting(24*time.Hour)),
+				release(2, n).with(n, lasting(3*time.Second), cached(0, 900)).with(absurd, cached(huge, huge)), options)
+			for _, got := range r.Gate.Rules {
+				if got.Status != gate.Inconclusive || !strings.HasPrefix(got.Detail, "a few runs carry") {
+					t.Errorf("%d absurd runs, paired by %q: %s is %s: %s", absurd, options.PairBy, got.Metric, got.Status, got.Detail)
+				}
+			}
+			if carrier := r.Metrics["duration"].Dominant; carrier == nil || carrier.Others != absurd-1 {
+				t.Errorf("%d absurd runs, paired by %q: carried by %+v", absurd, options.PairBy, carrier)
+			}
+		}
+	}
+}
+
 func TestWhatTheOtherRunsBearOutStands(t *testing.T) {
 	const n = 60
 	options := plain()
@@ -100,7 +120,7 @@ func TestOrdinaryLongTailsSeldomCarryAResult(t *testing.T) {
 			d.sample.Baseline = append(d.sample.Baseline, stats.Ratio{Sum: math.Exp(random.NormFloat64()), Over: 1})
 			d.sample.Candidate = append(d.sample.Candidate, stats.Ratio{Sum: math.Exp(random.NormFloat64()), Over: 1})
 		}
-		if _, found := d.sample.Dominant(); found {
+		if count, _, _ := d.sample.Dominant(); count > 0 {
 			carried++
 		}
 	}

@@ -2,7 +2,7 @@
 // Config against the Evidence of a comparison, and CheckArchive against one
 // archive. A rule passes only on enough complete evidence. Otherwise it is
 // inconclusive (inconclusive.go says when), and the gate does not pass.
-// Nor does it pass on the strength of one run (dominant.go).
+// Nor does it pass on the strength of a few absurd runs (dominant.go).
 // section.go shows the Result.
 package gate
 
@@ -60,7 +60,7 @@ type Change struct {
 	Units int
 	// NotComparable is true if the arms measure it by different versions of the rules.
 	NotComparable bool
-	// Dominant is nil unless one unit carries the change.
+	// Dominant is nil unless a few units carry the change.
 	Dominant *Dominant
 }
 

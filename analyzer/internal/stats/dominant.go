@@ -11,23 +11,43 @@ type Unit struct {
 	Index     int
 }
 
-// Dominant returns the unit that carries the sample's estimate, if one does: leaving it out moves the estimate by over twice
-// the standard error of the others, and by far more than a unit of ordinary size could. The estimate is the difference
+// Dominant returns how many units carry the sample's estimate, the first of them, and the sample without them. Units that are
+// equally absurd hide each other, so as in Rosner's test it leaves out one after another, and counts up to the last that stands out.
+func (s Sample) Dominant() (count int, first Unit, rest Sample) {
+	const limitCount, limitShare = 20, 5
+	for i := range max(min(s.fewestUnits()/limitShare, limitCount), 1) {
+		unit, standsOut := s.mostInfluential()
+		if i == 0 {
+			first = unit
+		}
+		if s = s.without(unit); standsOut {
+			count, rest = i+1, s
+		}
+	}
+	return count, first, rest
+}
+
+// fewestUnits is the size of the smaller arm, or of the only one.
+func (s Sample) fewestUnits() int {
+	if len(s.Baseline) == 0 {
+		return len(s.Candidate)
+	}
+	return min(len(s.Baseline), len(s.Candidate))
+}
+
+// mostInfluential returns the unit whose absence moves the estimate most. It stands out if that move is over twice
+// the standard error of the others, and far more than a unit of ordinary size could cause. The estimate is the difference
 // of shares or the ratio of amounts or, in a Sample without a baseline, the candidate's value.
-func (s Sample) Dominant() (dominant Unit, found bool) {
+func (s Sample) mostInfluential() (dominant Unit, standsOut bool) {
 	whole, most := s.estimate(s.total()), 0.0
 	for unit, estimate := range s.withoutEach {
 		if shift := math.Abs(estimate - whole); shift > most {
 			dominant, most = unit, shift
 		}
 	}
-	rest := s.Without(dominant)
+	rest := s.without(dominant)
 	// This is the jackknife's variance, with room for one more unit at the end of a share's range, or at twice an amount's mean.
-	level, units := rest.estimate(rest.total()), len(rest.Candidate)
-	if len(s.Baseline) > 0 {
-		units = min(units, len(rest.Baseline))
-	}
-	ordinary := 1 / float64(units)
+	level, ordinary := rest.estimate(rest.total()), 1/float64(rest.fewestUnits())
 	if s.Kind == Amount {
 		ordinary *= level
 	}
@@ -35,19 +55,19 @@ func (s Sample) Dominant() (dominant Unit, found bool) {
 	for _, estimate := range rest.withoutEach {
 		variance += (estimate - level) * (estimate - level)
 	}
-	return dominant, most*most > 4*variance
+	return dominant, s.fewestUnits() > 1 && most*most > 4*variance
 }
 
-// Without returns the sample less one unit.
-func (s Sample) Without(unit Unit) Sample {
-	without := func(units []Ratio) []Ratio {
+// without returns the sample less one unit.
+func (s Sample) without(unit Unit) Sample {
+	less := func(units []Ratio) []Ratio {
 		return slices.Concat(units[:unit.Index], units[min(unit.Index+1, len(units)):])
 	}
 	if unit.Candidate || s.Paired {
-		s.Candidate = without(s.Candidate)
+		s.Candidate = less(s.Candidate)
 	}
 	if !unit.Candidate || s.Paired {
-		s.Baseline = without(s.Baseline)
+		s.Baseline = less(s.Baseline)
 	}
 	return s
 }
