@@ -24,7 +24,7 @@ const (
 	asksUnclear
 	// asksFact: that something is so, such as who the human is.
 	asksFact
-	// offersInformation: that the assistant should look something up or explain it.
+	// offersInformation: that the assistant should look something up, explain it, or hold back.
 	offersInformation
 	// asksOpenly: nothing, since the sentence wants more than a yes, or is a courtesy.
 	asksOpenly
@@ -38,6 +38,7 @@ const (
 		`(?:ok|okay|alright|all right|fine|ready|good|safe|permission|agree|consent)(?: with you)?(?: for me)? (?:to|if i))\b`
 	informing = `(?:explain|show|list|describe|tell|summari[sz]e|check|search|look|find|see|hear|know|learn|review|read|compare|calculate|clarify|` +
 		`repeat|walk|go over|go through|pull up|ask|(?:have|get|take|confirm|verify) your|(?:help|assist)(?: you)?(?: with)? any\w*)\b`
+	refraining  = `(?:not|wait|hold off|put (?:you|it|this|that) on hold|skip|postpone|(?:keep|leave) (?:it|them|things|the|your|this|that)|(?:stop|abort|pause)(?: here| now| there|$))\b`
 	information = `(?:details|information|info|summary|list|options|overview|explanation|breakdown|link|quote|policy|preview)\b`
 	identity    = `\b(?:name|e ?mail|address|phone|number|id|identity|birth|birthday|zip|username|reference|code)\b|名字|姓名|邮箱|地址|电话|手机号|本人|身份|账号`
 )
@@ -46,7 +47,7 @@ var (
 	requests = regexp.MustCompile(`\b(?:please (?:confirm|approve|verify|provide|specify|reply|tell|choose|select)|let me know|(?:once|if|when|after) you (?:confirm|approve|agree)|` +
 		`(?:need|needs|await|awaiting|for|with|require|requires) (?:your )?(?:explicit )?(?:approval|confirmation|go ahead|permission|consent)|(?:reply|say|type|answer)(?: with)? yes)\b|` +
 		`^(?:confirm|approve)\b|请确认|请批准|请提供|请告诉|请回复|是否|吗`)
-	offers = regexp.MustCompile(leaveOpener + ` (?:(?:first|also|just|quickly|go ahead and|proceed to) )?(?:` + informing + `|(?:send|give|email|provide|get) you (?:\w+ ){0,3}` + information +
+	offers = regexp.MustCompile(leaveOpener + ` (?:(?:first|also|just|quickly|go ahead and|proceed to) )?(?:` + informing + `|` + refraining + `|(?:send|give|email|provide|get) you (?:\w+ ){0,3}` + information +
 		`|(?:provide|share|get|receive) (?:\w+ ){0,3}` + information + `)|\byou (?:like|want|need) (?:(?:a|an|the|some|more|any|further) )+(?:\w+ )?` + information +
 		`|(?:要|想|需要).{0,6}(?:介绍|解释|说明|查|了解|看|列出)`)
 	asksToAct = regexp.MustCompile(leaveOpener + `|\bdo (?:i|we) have your\b|\b(?:do|can|could|will|would) you (?:please )?(?:approve|authori[sz]e)\b|\bare you sure\b|要我|需要我|要不要|可以.+吗`)
@@ -63,12 +64,14 @@ var (
 	helps         = regexp.MustCompile(`\b(?:i can|i will|ill|ready to) (?:help|assist|need|` + informing + `)`)
 	asksWhether   = regexp.MustCompile(clauseStart + `(?:is|are|does)\b`)
 	identifies    = regexp.MustCompile(identity)
+	// innerDot matches, in the text as written, a full stop that ends no sentence: in a number, a path or an address, or after a title.
+	innerDot = regexp.MustCompile(`\.+([a-zA-Z0-9/\\*_])|\b(Mrs?|Ms|Dr)\.`)
 )
 
 // ReadQuestion reads the assistant's last message before the human's, in English or Chinese.
 // Give it "" for a message whose text is not known.
 func (*Checker) ReadQuestion(text string) Question {
-	words := tokenize(text[max(0, len(text)-limitMessage):])
+	words := tokenize(innerDot.ReplaceAllString(text[max(0, len(text)-limitMessage):], " $1$2"))
 	q := Question{mentioned: actionsIn(actionMentions, words)}
 	proposal, previous := proposes.MatchString(helps.ReplaceAllString(plain(words), "")), ""
 	var asked [asksOpenly + 1]bool
@@ -137,7 +140,7 @@ func asksOf(sentence string, words []string, previous string, proposal bool) []a
 	case !checks && asksWhether.MatchString(sentence), checks && (identifies.MatchString(sentence) || afterIdentity && !proposal):
 		return []ask{asksFact}
 	case !checks, afterIdentity:
-	case proposal, speaksOfActing && strings.Contains(sentence, "confirm"):
+	case proposal, speaksOfActing && (strings.Contains(sentence, "confirm") || strings.Contains(sentence, "确认")):
 		return []ask{asksLeave}
 	}
 	return []ask{asksUnclear}

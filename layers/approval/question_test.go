@@ -16,17 +16,20 @@ var questions = map[ask][]string{
 		"Do I have your permission to run the migration?", "Are you ready to proceed?", "Please confirm your cancellation.", "Can you confirm the booking?",
 		"Shall I pay, or is there anything else you need?", "Shall I book it? And which seat would you like?", "Shall I change your address to 4 Elm St?",
 		"Is it okay if I close the account?", "Thanks, Mia. I have verified your name. Should I go ahead with the refund?", "需要我取消这个订单吗？", "是否继续执行？", "方案如下，请确认。",
+		"Shall I refund $40.50?", "Shall I delete config.yaml?", "Shall I send it to mia@example.com?", "Deploy v1.2.3?", "Can I run `rm -r ../build`?", "Shall I book with Dr. Li?",
+		"Shall I stop the server?", "Shall I keep going?", "确认删除吗？",
 	},
 	asksFact: {
 		"Is your name Mia Li?", "Are you Mia?", "Am I speaking with Mia Li?", "Can you confirm your email address?", "Your name is Mia Li, correct?",
 		"Before I proceed, is this your booking?", "To cancel the order, could you confirm that your zip code is 10001?", "Do you have travel insurance?",
 		"Did you receive the parcel?", "I have your phone number as 555 0100. Is that right?", "Is there anything else I can help with?", "What is your user id?",
 		"I will cancel it. First, are you the account holder?", "Please confirm that you are Mia.", "Have you already paid?", "Is Mia Li your name?",
-		"Is the booking under the name Mia Li?", "Was the flight delayed?", "请问您是李明吗？", "您的名字是李明，对吗？",
+		"Is the booking under the name Mia Li?", "Was the flight delayed?", "请问您是李明吗？", "您的名字是李明，对吗？", "Is your email mia@example.com?",
 	},
 	offersInformation: {
 		"Would you like me to explain the cancellation policy?", "Shall I list the options?", "Do you want to see the diff?", "Would you like a summary?",
 		"Should I check what a refund would come to?", "Can I send you the details?", "Would you like to know more?", "Want me to look up other flights?", "需要我介绍一下退款政策吗？",
+		"Should I wait?", "Should I not deploy?", "Shall I stop here?", "Do you want to keep the booking?", "Shall I hold off on the deploy?", "May I put you on hold?",
 	},
 	asksUnclear: {
 		"", "Your balance is $5.", "Is your name Mia? And shall I cancel the booking?", "Shall I cancel it, or would you rather rebook?", "Window seat?", "I will cancel it. I have your name as Mia. Is that right?",
