@@ -91,7 +91,7 @@ func (m *indentedMatch) tooShallow(found line, written []line, after line) bool 
 	head, later := lines[0], lines[1:]
 	// A block without a body shows nothing if the file had one there, or if the line goes on from a condition above it.
 	blocks := enclosing(m.above, found.indent)
-	nests := !lacksBody(found, m.statementAfter(m.search[1:])) && (len(blocks) == 0 || !continued.MatchString(blocks[0].text))
+	nests := !lacksBody(found, m.statementAfter(m.search[1:])) && (len(blocks) == 0 || !continued.MatchString(blocks[0].text) || m.followsStatement())
 	if len(later) == 0 {
 		return nests && len(written) < len(m.replace) && lacksBody(head, after) || m.commentsLevel(written)
 	}
@@ -123,9 +123,15 @@ func (m *indentedMatch) tooShallow(found line, written []line, after line) bool 
 	case m.fragment:
 		// Its writer knew that it is a piece of a line. Only a statement that falls out of its function or block is at fault.
 		inFunction := len(blocks) > 0 && declares.MatchString(blocks[len(blocks)-1].text)
-		return shallow.indent == "" && (!blockEnds || inFunction && written[1].text != "")
+		return shallow.indent == "" && (!blockEnds || shallow.text == found.text || inFunction && written[1].text != "")
 	}
 	return true
+}
+
+// followsStatement reports whether the line above the match ends a statement, or a header of several lines.
+func (m *indentedMatch) followsStatement() bool {
+	above := strings.TrimRight(m.above, " \t\r\n")
+	return !continued.MatchString(comment.ReplaceAllString(above[strings.LastIndexByte(above, '\n')+1:], ""))
 }
 
 // commentsLevel reports whether a comment or a docstring goes on level with the first line, as if that had no space before it.
