@@ -68,6 +68,8 @@ func (c *parseCache[T]) parsePrefix(r *Reader, text string, after *cacheEntry[T]
 	return e, rest, nil
 }
 
+func (c *parseCache[T]) size() int { return c.bytes + len(c.recent) }
+
 // guess returns the entry with which text begins, if it can be found without knowing where the value ends.
 func (c *parseCache[T]) guess(text string, after *cacheEntry[T]) *cacheEntry[T] {
 	if e := after.next; e != nil && strings.HasPrefix(text, e.raw) {

@@ -70,6 +70,11 @@ func (r *Reader) Read(s *span.Span) *Record {
 	return &r.record
 }
 
+// Bytes returns about how much memory the Reader's caches hold.
+func (r *Reader) Bytes() int {
+	return r.messages.size() + r.blocks.size() + r.systems.size() + r.tools.size() + 2*len(r.lastHistory.open)
+}
+
 // release lets go of the span, which belongs to the caller.
 func (r *Reader) release() {
 	r.span = nil

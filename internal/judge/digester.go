@@ -10,8 +10,9 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// limitCacheBytes caps what one Digester holds to save work and memory. Past it, the Digester starts afresh.
-const limitCacheBytes = 8 << 20
+// MaxDigesterBytes is the most that one Digester holds between spans, to save work and memory. A third
+// of it is for names and the layers' caches, and the rest for parsed content. A part that is full starts afresh.
+const MaxDigesterBytes = 24 << 20
 
 // A Digester turns spans into digests. It is for one goroutine at a time.
 type Digester struct {
@@ -20,6 +21,7 @@ type Digester struct {
 	recorded  attrs.Reader
 	interner  *digest.Interner
 	caches    timeline.States
+	limit     int
 	// span is reused from span to span.
 	span pass.Span
 }
@@ -28,8 +30,11 @@ type Digester struct {
 func (j *Judge) NewReader() *genai.Reader { return genai.NewReader(j.reading.Redaction) }
 
 // NewDigester returns a Digester.
-func (j *Judge) NewDigester() *Digester {
-	return &Digester{judge: j, extractor: extract.New(&j.reading), recorded: attrs.Reader{Codec: j.codec}, interner: digest.NewInterner(j.links)}
+func (j *Judge) NewDigester() *Digester { return j.NewDigesterWithin(MaxDigesterBytes) }
+
+// NewDigesterWithin returns a Digester that holds about the given bytes at most.
+func (j *Judge) NewDigesterWithin(bytes int) *Digester {
+	return &Digester{judge: j, limit: min(bytes, MaxDigesterBytes), extractor: extract.New(&j.reading), recorded: attrs.Reader{Codec: j.codec}, interner: digest.NewInterner(j.links)}
 }
 
 // Digest judges a span by itself. It returns nil if the span is not GenAI.
@@ -66,8 +71,11 @@ func (g *Digester) Recorded(raw *span.Span) *digest.Digest {
 }
 
 func (g *Digester) limitCaches() {
-	if g.interner.Bytes()+g.extractor.Bytes()+g.caches.Size() > limitCacheBytes {
+	if g.interner.Bytes()+g.extractor.Bytes()+g.caches.Size() > g.limit/3 {
 		g.interner, g.caches = digest.NewInterner(g.judge.links), nil
 		g.extractor.Reset()
+	}
+	if g.extractor.ReaderBytes() > g.limit-g.limit/3 {
+		g.extractor.ResetReader()
 	}
 }

@@ -34,7 +34,7 @@ func otherSpans() []synth.Span {
 
 func TestOtherSpansPassUntouchedAndCostNoAllocation(t *testing.T) {
 	r := newRig(t, Config{})
-	traces, b := synth.Batch(otherSpans()...), r.batches.Get().(*batch)
+	traces, b := synth.Batch(otherSpans()...), r.takeBatch()
 	traces.MarkReadOnly() // Any change would panic.
 	if n := testing.AllocsPerRun(10, func() { b.process(t.Context(), traces) }); n != 0 {
 		t.Errorf("a batch allocates %v times", n)
@@ -185,7 +185,7 @@ func TestAFaultOutsideAnySpanDoesNotFailTheBatch(t *testing.T) {
 
 func TestAStuckConversationHoldsUpNoOther(t *testing.T) {
 	r := newRig(t, Config{State: StateConfig{LimitMiB: 1}}) // There is one shard.
-	stuck := r.batches.Get().(*batch)
+	stuck := r.takeBatch()
 	key := stuck.keyOf(&digest.Digest{Origin: &digest.Origin{Service: "shop"}}, stuck.hashID("hot"))
 	r.conversations.use(key, r.clock, func(*conversation) int {
 		runs := fetches(synth.Shop("c1"), 3)
@@ -204,7 +204,7 @@ func TestWaitingForAHotIDShedsNoOtherConversation(t *testing.T) {
 	}
 	var waited atomic.Int64
 	r.now = func() time.Time { return r.clock.Add(time.Duration(waited.Load())) }
-	stuck, done := r.batches.Get().(*batch), make(chan synth.Annotations)
+	stuck, done := r.takeBatch(), make(chan synth.Annotations)
 	key := stuck.keyOf(&digest.Digest{Origin: &digest.Origin{Service: "shop"}}, stuck.hashID("hot"))
 	r.conversations.use(key, r.clock, func(*conversation) int {
 		go func() { done <- r.send(spans...) }()

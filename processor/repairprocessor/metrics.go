@@ -67,8 +67,8 @@ type metrics struct {
 	counted          *recent[counted]
 }
 
-// newMetrics also reports the state: the conversations, and the bytes that the fixed tables take beside them.
-func newMetrics(telemetry component.TelemetrySettings, config MetricsConfig, table *recent[counted], conversations *store, tables int) (*metrics, error) {
+// newMetrics also reports the state: the conversations, and the bytes that are reserved beside them.
+func newMetrics(telemetry component.TelemetrySettings, config MetricsConfig, table *recent[counted], conversations *store, reserved int) (*metrics, error) {
 	builder, err := metadata.NewTelemetryBuilder(telemetry)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func newMetrics(telemetry component.TelemetrySettings, config MetricsConfig, tab
 		}),
 		m.RegisterProcessorRepairStateSizeCallback(func(_ context.Context, o metric.Int64Observer) error {
 			_, size := conversations.held()
-			o.Observe(int64(size + tables))
+			o.Observe(int64(size + reserved))
 			return nil
 		}),
 		m.RegisterProcessorRepairEvictionsCallback(func(_ context.Context, o metric.Int64Observer) error {

@@ -3,8 +3,9 @@ package repairprocessor
 import (
 	"context"
 	"hash/maphash"
+	"runtime"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -14,16 +15,23 @@ import (
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/timeline"
+	"github.com/spanmend/spanmend/internal/schemabudget"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// Four tables of fixed size take these fractions of state.limit_mib. Conversations have the rest.
+// Four tables of fixed size, the compiled schemas and the caches of
+// the batches take these fractions of state.limit_mib. Conversations have the rest.
 const (
 	countedShare = 8
 	tracesShare  = 32
 	begunShare   = 64
 	habitsShare  = 1024
+	schemasShare = 8
+	batchesShare = 8
 )
+
+// leastBatchBytes is what a batch's caches need to be of use on long histories. Fewer batches are kept rather than smaller ones.
+const leastBatchBytes = 8 << 20
 
 // A digester is a *judge.Digester.
 type digester interface {
@@ -47,9 +55,10 @@ type repairProcessor struct {
 	// habits has what the spans of each recent service have shown of it.
 	habits *recent[timeline.Habits]
 
-	// latest is the batch that last ended. It is used first, since its caches suit the next spans best. Other idle ones wait in batches.
-	latest  atomic.Pointer[batch]
-	batches sync.Pool
+	// idle has the batches that have ended, with their caches. The last is used first, since they suit the next spans best.
+	// Its capacity is how many the limit has room for.
+	idle     []*batch
+	idleLock sync.Mutex
 
 	now         func() time.Time
 	newDigester func() digester
@@ -64,27 +73,30 @@ func newProcessor(config Config, telemetry component.TelemetrySettings) (*repair
 		return nil, err
 	}
 	limit := config.State.LimitMiB << 20
-	tables := limit/countedShare + limit/tracesShare + limit/begunShare + limit/habitsShare
+	reserved := limit/countedShare + limit/tracesShare + limit/begunShare + limit/habitsShare + limit/schemasShare + limit/batchesShare
+	batches := min(max(1, limit/batchesShare/leastBatchBytes), 2*runtime.GOMAXPROCS(0))
 	p := &repairProcessor{
 		config: config, judge: j, logger: telemetry.Logger, seed: maphash.MakeSeed(),
-		conversations: newStore(limit-tables, config.State.ConversationLimitKiB<<10, config.State.Timeout),
+		conversations: newStore(limit-reserved, config.State.ConversationLimitKiB<<10, config.State.Timeout),
 		traces:        newRecent[traceConversation](limit / tracesShare),
 		hadHistory:    newRecent[struct{}](limit / begunShare),
 		habits:        newRecent[timeline.Habits](limit / habitsShare),
 		now:           time.Now,
-		newDigester:   func() digester { return j.NewDigester() },
+		newDigester:   func() digester { return j.NewDigesterWithin(limit / batchesShare / batches) },
+		idle:          make([]*batch, 0, batches),
 		stopSweeping:  func() {},
 	}
-	p.batches.New = func() any { return &batch{repairProcessor: p} }
-	p.metrics, err = newMetrics(telemetry, config.Metrics, newRecent[counted](limit/countedShare), p.conversations, tables)
+	p.metrics, err = newMetrics(telemetry, config.Metrics, newRecent[counted](limit/countedShare), p.conversations, reserved)
 	return p, err
 }
 
-// start begins to sweep, so that state is let go even when no spans arrive.
+// start sets the limit of the compiled schemas and begins to sweep, so that state is let go even when no spans arrive.
 func (p *repairProcessor) start(context.Context, component.Host) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	p.stopSweeping = cancel
+	revoke := schemabudget.Grant(p.config.State.LimitMiB << 20 / schemasShare)
 	p.sweeping.Go(func() {
+		defer revoke()
 		for ticks := time.Tick(min(p.config.State.Timeout, time.Minute)); ; {
 			select {
 			case <-ticks:
@@ -107,14 +119,28 @@ func (p *repairProcessor) shutdown(context.Context) error {
 
 // processTraces annotates the spans in place. It never returns an error.
 func (p *repairProcessor) processTraces(ctx context.Context, traces ptrace.Traces) (ptrace.Traces, error) {
-	b := p.latest.Swap(nil)
-	if b == nil {
-		b = p.batches.Get().(*batch)
-	}
+	b := p.takeBatch()
 	if !b.try(func() { b.process(ctx, traces) }) {
 		p.metrics.ProcessorRepairFaults.Add(ctx, 1)
-	} else if idle := p.latest.Swap(b); idle != nil {
-		p.batches.Put(idle)
+		return traces, nil
+	}
+	p.idleLock.Lock()
+	defer p.idleLock.Unlock()
+	if len(p.idle) < cap(p.idle) {
+		p.idle = append(p.idle, b)
 	}
 	return traces, nil
+}
+
+// takeBatch returns an idle batch, or else a new one.
+func (p *repairProcessor) takeBatch() *batch {
+	p.idleLock.Lock()
+	defer p.idleLock.Unlock()
+	last := len(p.idle) - 1
+	if last < 0 {
+		return &batch{repairProcessor: p}
+	}
+	b := p.idle[last]
+	p.idle = slices.Delete(p.idle, last, last+1)
+	return b
 }

@@ -50,6 +50,12 @@ func (e *Extractor) Bytes() int { return len(e.fingerprints) * digest.EntryBytes
 // Reset forgets what was remembered to save work.
 func (e *Extractor) Reset() { e.fingerprints = map[uint64]uint64{} }
 
+// ReaderBytes returns about how much memory ResetReader would free.
+func (e *Extractor) ReaderBytes() int { return e.reader.Bytes() }
+
+// ResetReader forgets the content that was kept to save parsing it again.
+func (e *Extractor) ResetReader() { e.reader = genai.NewReader(e.options.Redaction) }
+
 // Extract fills s, which is valid until the next call, and reports whether raw is a GenAI span.
 func (e *Extractor) Extract(s *Span, raw *span.Span, parent digest.ParentDefaults, interner *digest.Interner) bool {
 	record := e.reader.Read(raw)

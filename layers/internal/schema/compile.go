@@ -17,6 +17,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/spanmend/spanmend/internal/schemabudget"
 	"github.com/spanmend/spanmend/layers/internal/lenient"
 )
 
@@ -24,12 +25,16 @@ const (
 	limitSchemaSize = 256 << 10
 	// limitSchemaParts bounds the objects and booleans of a schema, since compiling takes time in their square.
 	limitSchemaParts = 5000
-	limitCachedSize  = 64 << 20
+	// limitLocations bounds the paths to all of a schema's parts together, since each part keeps its own.
+	limitLocations = 4 << 20
 
 	// A compiled schema's size in memory is estimated from these.
-	bytesPerPart        = 1 << 10
-	bytesPerValue       = 64
-	bytesPerInstruction = 64
+	bytesPerPart         = 1 << 10
+	bytesPerValue        = 64
+	bytesPerInstruction  = 64
+	bytesPerPattern      = 512
+	bytesPerRune         = 12
+	bytesPerLocationByte = 3
 
 	location = "spanmend:///schema.json"
 )
@@ -67,11 +72,11 @@ type Schema struct {
 type cache struct {
 	schemas sync.Map
 	size    atomic.Int64
-	limit   int64
+	limit   func() int64
 }
 
 var (
-	compiled  = cache{limit: limitCachedSize}
+	compiled  = cache{limit: schemabudget.Bytes}
 	oversized = Schema{problem: TooLarge}
 )
 
@@ -93,9 +98,13 @@ func (c *cache) get(text string) *Schema {
 	s.once.Do(func() {
 		// Set first, so that it stands if the library panics: once will not run again.
 		s.problem = Invalid
-		if size := s.compile(strings.Clone(text)); c.size.Add(size) > c.limit {
-			c.schemas.Clear()
+		switch size, limit := s.compile(strings.Clone(text)), c.limit(); {
+		case size > limit:
+			c.schemas.Delete(text)
+		case c.size.Add(size) > limit:
+			// In this order, a schema that is added meanwhile is counted and not held, never the reverse.
 			c.size.Store(0)
+			c.schemas.Clear()
 		}
 	})
 	return s
@@ -105,8 +114,8 @@ func (c *cache) get(text string) *Schema {
 func (s *Schema) compile(text string) int64 {
 	size := 2*len(text) + bytesPerPart
 	parsed := lenient.Parse(text)
-	parts := countParts(&parsed.Value)
-	if parsed.Fault >= lenient.TooDeep || parts > limitSchemaParts {
+	parts, locations := countParts(&parsed.Value, 0)
+	if parsed.Fault >= lenient.TooDeep || parts > limitSchemaParts || locations > limitLocations {
 		s.problem = TooLarge
 		return int64(size)
 	}
@@ -135,15 +144,17 @@ func (s *Schema) compile(text string) int64 {
 		s.problem = 0
 	}
 	s.patterns.sealed = true
-	return int64(size + parts*bytesPerPart + parsed.Value.Count()*bytesPerValue + min(s.patterns.size, limitPatternSize)*bytesPerInstruction)
+	return int64(size + parts*bytesPerPart + locations*bytesPerLocationByte + parsed.Value.Count()*bytesPerValue + s.patterns.bytes)
 }
 
-func countParts(v *lenient.Value) (count int) {
+// countParts returns the objects and booleans in a value whose path has the given length, and the length of all their paths.
+func countParts(v *lenient.Value, path int) (count, locations int) {
 	if v.Kind == lenient.Object || v.Kind == lenient.Bool {
-		count++
+		count, locations = 1, path
 	}
 	for i := range v.Items {
-		count += countParts(&v.Items[i])
+		inner, length := countParts(&v.Items[i], path+1+len(v.Items[i].Key))
+		count, locations = count+inner, locations+length
 	}
-	return count
+	return count, locations
 }

@@ -13,7 +13,8 @@ const limitPatternSize = 100_000
 // patterns compiles one schema's regular expressions.
 type patterns struct {
 	byText map[string]*pattern
-	size   int
+	// size counts their instructions, and bytes estimates their memory.
+	size, bytes int
 	// sealed is set once the schema is compiled, after which nothing here changes.
 	sealed bool
 }
@@ -51,7 +52,10 @@ func (ps *patterns) compile(text string) (jsonschema.Regexp, error) {
 	if tree, err := syntax.Parse(source, syntax.Perl); err == nil {
 		p.size = programSize(tree)
 		if ps.size += p.size; ps.size <= limitPatternSize {
-			p.program, _ = regexp.Compile(source)
+			// The empty group keeps regexp from building a one-pass program, which copies a class for each
+			// repetition: half a megabyte for ^\pL{1,40}$.
+			p.program, _ = regexp.Compile("()" + source)
+			ps.bytes += bytesPerPattern + p.size*bytesPerInstruction + runesIn(tree)*bytesPerRune
 		}
 	}
 	ps.byText[text] = p
@@ -70,4 +74,13 @@ func programSize(tree *syntax.Regexp) int {
 		size *= max(tree.Min, tree.Max, 1)
 	}
 	return size
+}
+
+// runesIn counts the literal characters and the bounds of the classes in a pattern.
+func runesIn(tree *syntax.Regexp) int {
+	runes := len(tree.Rune)
+	for _, sub := range tree.Sub {
+		runes += runesIn(sub)
+	}
+	return runes
 }

@@ -96,15 +96,18 @@ func TestProblems(t *testing.T) {
 }
 
 func TestCacheCompilesOnceAndStaysWithinItsLimit(t *testing.T) {
-	c := cache{limit: 20 << 10}
+	c := cache{limit: func() int64 { return 20 << 10 }}
 	first := c.get(`{"title":"first"}`)
 	if c.get(`{"title":"first"}`) != first {
 		t.Error("one text was compiled twice")
 	}
+	if c.get(`{"title":"` + strings.Repeat("a", 20<<10) + `"}`); c.get(`{"title":"first"}`) != first {
+		t.Error("a schema that is larger than the cache emptied it")
+	}
 	for i := range 20 {
 		c.get(fmt.Sprintf(`{"title":"%d"}`, i))
 	}
-	if c.size.Load() > c.limit || c.get(`{"title":"first"}`) == first {
+	if c.size.Load() > c.limit() || c.get(`{"title":"first"}`) == first {
 		t.Errorf("the cache holds %d bytes and has let nothing go", c.size.Load())
 	}
 	if c.get(" ") != nil || c.get("null") != nil {
