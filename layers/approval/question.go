@@ -37,7 +37,7 @@ const (
 	leaveOpener = `\b(?:(?:shall|should|may|can|could) (?:i|we)|(?:like|want|wish|prefer|need)(?: for)?(?: me| us)? to|` +
 		`(?:ok|okay|alright|all right|fine|ready|good|safe|permission|agree|consent)(?: with you)?(?: for me)? (?:to|if i))\b`
 	informing = `(?:explain|show|list|describe|tell|summari[sz]e|check|search|look|find|see|hear|know|learn|review|read|compare|calculate|clarify|` +
-		`repeat|walk|go over|go through|pull up|ask|(?:have|get|take|confirm|verify) your|(?:help|assist)(?: you)?(?: with)? any\w*)\b`
+		`repeat|walk|go over|go through|pull up|ask|(?:have|get|take|confirm|verify) your|(?:help|assist)(?: you)?(?: with| today| further|$))\b`
 	refraining  = `(?:not|wait|hold off|put (?:you|it|this|that) on hold|skip|postpone|(?:keep|leave) (?:it|them|things|the|your|this|that)|(?:stop|abort|pause)(?: here| now| there|$))\b`
 	information = `(?:details|information|info|summary|list|options|overview|explanation|breakdown|link|quote|policy|preview)\b`
 	identity    = `\b(?:name|e ?mail|address|phone|number|id|identity|birth|birthday|zip|username|reference|code)\b|名字|姓名|邮箱|地址|电话|手机号|本人|身份|账号`
@@ -50,20 +50,22 @@ var (
 	offers = regexp.MustCompile(leaveOpener + ` (?:(?:first|also|just|quickly|go ahead and|proceed to) )?(?:` + informing + `|` + refraining + `|(?:send|give|email|provide|get) you (?:\w+ ){0,3}` + information +
 		`|(?:provide|share|get|receive) (?:\w+ ){0,3}` + information + `)|\byou (?:like|want|need) (?:(?:a|an|the|some|more|any|further) )+(?:\w+ )?` + information +
 		`|(?:要|想|需要).{0,6}(?:介绍|解释|说明|查|了解|看|列出)`)
-	asksToAct = regexp.MustCompile(leaveOpener + `|\bdo (?:i|we) have your\b|\b(?:do|can|could|will|would) you (?:please )?(?:approve|authori[sz]e)\b|\bare you sure\b|要我|需要我|要不要|可以.+吗`)
+	asksToAct = regexp.MustCompile(leaveOpener + `|\bdo (?:i|we) have your\b|\b(?:do|can|could|will|would) you (?:please )?(?:approve|authori[sz]e)\b|\bdo you (?:confirm|agree|accept)$|\bare you sure\b|要我|需要我|要不要|可以.+吗`)
 	goesAhead = regexp.MustCompile(`\b(?:proceed\w*|go ahead|continue|approv\w+|authori[sz]\w+|permission|consent|sign off|finali[sz]e|execute|apply|run it)\b|继续|执行|批准|同意|开始`)
 	asksIfSo  = regexp.MustCompile(`\b(?:confirm|verify|check)(?: that| if| whether)? (?:(?:this|that|it) is )?(?:your|the) (?:\w+ ){0,3}(?:` + identity + `)|` +
-		`\b(?:confirm|verify)(?: that| if| whether)? you (?:are|have|were|did)\b|\b(?:is|are|was) (?:(?:this|that|it|these) (?:still )?)?(?:your|you)\b|\bam i (?:speaking|talking|chatting)\b|` +
+		`\b(?:confirm|verify)(?: that| if| whether)? you (?:are|have|were|did)\b|\b(?:is|are|was) (?:(?:this|that|it|these) (?:still )?)?(?:your|you)\b|\bis (?:this|that|it) the (?:\w+ ){1,3}you\b|\bam i (?:speaking|talking|chatting)\b|` +
 		clauseStart + `(?:do you (?:still )?(?:have|know|remember|live|own|use|understand|see|mean)|did|have you|has|were you|was|is there|are there|can you (?:hear|see))\b|[您你]是|是[您你]|[您你]有|[您你]的.+是`)
-	asksIfWilling = regexp.MustCompile(`\bare you (?:\w+ )?(?:sure|ready|ok|okay|happy|fine|comfortable|good|willing)\b`)
-	asksIfRight   = regexp.MustCompile(`\b(?:correct|right|ok|okay|good|fine|acceptable|alright|works?|agreed?|confirm\w*|yes)\b|对吗|可以|好吗|行吗|确认|正确`)
-	wantsMore     = regexp.MustCompile(clauseStart + `(?:what|whats|which|how|when|where|who|why)\b|\b(?:know|me|specify|confirm) (?:what|which|how)\b|\b(?:provide|specify)\b|哪|什么|请提供`)
-	courtesy      = regexp.MustCompile(`\b(?:anything else|any (?:other|further|more)|any questions|(?:further|more) (?:help|assistance)|if you need|or let me know if)\b|还有|其他`)
-	alternative   = regexp.MustCompile(`, or |\bor (?:would|do|should|shall) |还是`)
-	proposes      = regexp.MustCompile(`\b(?:i will|ill|we will|i can|i would|about to|going to|ready|plan|propos\w+|draft|will be|you (?:want|would like|wish) to|youd like to)\b|方案|计划|将`)
-	helps         = regexp.MustCompile(`\b(?:i can|i will|ill|ready to) (?:help|assist|need|` + informing + `)`)
-	asksWhether   = regexp.MustCompile(clauseStart + `(?:is|are|does)\b`)
-	identifies    = regexp.MustCompile(identity)
+	asksIfWilling  = regexp.MustCompile(`\bare you (?:\w+ )?(?:sure|ready|ok|okay|happy|fine|comfortable|good|willing)\b`)
+	asksIfRight    = regexp.MustCompile(`\b(?:correct|right|ok|okay|good|fine|acceptable|alright|works?|agreed?|confirm\w*|yes)\b|对吗|可以|好吗|行吗|确认|正确`)
+	wantsMore      = regexp.MustCompile(clauseStart + `(?:what|whats|which|how|when|where|who|why)\b|\b(?:know|me|specify|confirm) (?:what|which|how)\b|\b(?:provide|specify)\b|哪|什么|请提供`)
+	courtesy       = regexp.MustCompile(`\b(?:anything else|any (?:other|further|more)|any questions|(?:further|more) (?:help|assistance)|if you need|or let me know if)\b|还有|其他`)
+	alternative    = regexp.MustCompile(`, or |\bor (?:would|do|should|shall) |还是`)
+	proposes       = regexp.MustCompile(`\b(?:i will|ill|we will|i can|i would|about to|going to|ready|plan|propos\w+|draft|will be|you (?:want|would like|wish) to|youd like to)\b|方案|计划|将`)
+	helps          = regexp.MustCompile(`\b(?:i can|i will|ill|ready to) (?:help|assist|need|` + informing + `)`)
+	asksWhether    = regexp.MustCompile(clauseStart + `(?:is|are|does)\b`)
+	describesHuman = regexp.MustCompile(`^(?:so )?(?:youre|you (?:are|were|have|live))\b`)
+	invitesOpinion = regexp.MustCompile(`\bwhat (?:do )?you think$`)
+	identifies     = regexp.MustCompile(identity)
 	// innerDot matches, in the text as written, a full stop that ends no sentence: in a number, a path or an address, or after a title.
 	innerDot = regexp.MustCompile(`\.+([a-zA-Z0-9/\\*_])|\b(Mrs?|Ms|Dr)\.`)
 )
@@ -77,7 +79,7 @@ func (*Checker) ReadQuestion(text string) Question {
 	var asked [asksOpenly + 1]bool
 	for words, end := range split(words, ".", "?") {
 		sentence := plain(words)
-		if end == "?" || requests.MatchString(sentence) {
+		if (end == "?" || requests.MatchString(sentence)) && !invitesOpinion.MatchString(sentence) {
 			for _, a := range asksOf(sentence, words, previous, proposal) {
 				if asked[a] = true; a == asksLeave {
 					q.requested |= actionsIn(actionVerbs, words)
@@ -103,21 +105,15 @@ func (*Checker) ReadQuestion(text string) Question {
 
 // asksOf says what one question or request asks. It may rest on the sentence before it, and on whether the message proposes an action.
 func asksOf(sentence string, words []string, previous string, proposal bool) []ask {
-	if at := courtesy.FindStringIndex(sentence); at != nil {
-		// What comes before a courtesy may still ask something, as in "Shall I pay, or is there anything else?"
-		before, _, found := strings.Cut(sentence[:at[0]], " , ")
-		if !found || !asksToAct.MatchString(before) && !goesAhead.MatchString(before) {
-			return []ask{asksOpenly}
-		}
-		sentence = before
+	if sentence = beforeCourtesy(sentence); sentence == "" {
+		return []ask{asksOpenly}
 	}
 	factual := asksIfSo.MatchString(asksIfWilling.ReplaceAllString(sentence, ""))
-	speaksOfActing := goesAhead.MatchString(sentence) || actionsIn(actionMentions, words) != 0
 	leave, open := asksToAct.FindStringIndex(sentence), wantsMore.FindStringIndex(sentence)
-	switch {
-	case open != nil && (leave == nil || open[0] <= leave[0]) && !factual && goesAhead.MatchString(sentence):
+	switch isOpen := open != nil && (leave == nil || open[0] <= leave[0]); {
+	case isOpen && !factual && goesAhead.MatchString(sentence):
 		return []ask{asksUnclear}
-	case open != nil && (leave == nil || open[0] <= leave[0]):
+	case isOpen:
 		return []ask{asksOpenly}
 	case offers.MatchString(sentence):
 		if rest := offers.Split(sentence, 2); asksToAct.MatchString(rest[0]) || strings.Contains(rest[1], " and ") && actionsIn(actionVerbs, tokenize(rest[1])) != 0 {
@@ -133,17 +129,32 @@ func asksOf(sentence string, words []string, previous string, proposal bool) []a
 	case leave != nil, goesAhead.MatchString(sentence), actionAt(actionVerbs, words) != 0:
 		return []ask{asksLeave}
 	}
-	// What is left asks whether something is so, or right. That is leave only where the something is a proposal.
-	checks := asksIfRight.MatchString(sentence) || asksIfWilling.MatchString(sentence)
-	afterIdentity := !speaksOfActing && identifies.MatchString(previous) && !proposes.MatchString(previous)
-	switch {
-	case !checks && asksWhether.MatchString(sentence), checks && (identifies.MatchString(sentence) || afterIdentity && !proposal):
-		return []ask{asksFact}
-	case !checks, afterIdentity:
-	case proposal, speaksOfActing && (strings.Contains(sentence, "confirm") || strings.Contains(sentence, "确认")):
-		return []ask{asksLeave}
+	return []ask{askOfCheck(sentence, actionsIn(actionMentions, words) != 0, previous, proposal)}
+}
+
+// beforeCourtesy returns a sentence without a closing courtesy, as in "Shall I pay, or is there anything else?", or "" if that is all.
+func beforeCourtesy(sentence string) string {
+	at := courtesy.FindStringIndex(sentence)
+	if at == nil {
+		return sentence
 	}
-	return []ask{asksUnclear}
+	if before, _, found := strings.Cut(sentence[:at[0]], " , "); found && (asksToAct.MatchString(before) || goesAhead.MatchString(before)) {
+		return before
+	}
+	return ""
+}
+
+// askOfCheck is for a sentence that asks whether something is so, or right. That is leave only where the something is a proposal.
+func askOfCheck(sentence string, namesAction bool, previous string, proposal bool) ask {
+	checks := asksIfRight.MatchString(sentence) || asksIfWilling.MatchString(sentence)
+	afterIdentity := !namesAction && identifies.MatchString(previous) && !proposes.MatchString(previous)
+	switch {
+	case !namesAction && !proposal && describesHuman.MatchString(sentence), !checks && asksWhether.MatchString(sentence), checks && (identifies.MatchString(sentence) || afterIdentity && !proposal):
+		return asksFact
+	case checks && !afterIdentity && (proposal || namesAction && (strings.Contains(sentence, "confirm") || strings.Contains(sentence, "确认"))):
+		return asksLeave
+	}
+	return asksUnclear
 }
 
 // idLike matches "I'd like" and its kin, which tokenize leaves looking like an id.

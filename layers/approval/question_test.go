@@ -11,7 +11,7 @@ var questions = map[ask][]string{
 	asksLeave: {
 		"Shall I cancel the booking?", "May I delete these 3 files?", "Do you want me to restart the server?", "OK to deploy?", "Deploy?", "Proceed? (y/n)",
 		"The total is $40. Would you like to go ahead?", "Please confirm that I should send it.", "Reply yes to confirm the transfer.", "Do you approve this plan?",
-		"Here is the plan: build, then push.", "I will refund $40 to your card. Is that OK?", "I'll move you to seat 4A. Does that work for you?", "Are you sure?",
+		"Here is the plan: build, then push.", "I will refund $40 to your card. Is that OK?", "I'll move you to seat 4A. Does that work for you?", "Are you sure?", "It costs $75. Do you confirm?", "Here is the plan. What do you think?",
 		"Say yes to proceed, or let me know if you would like to adjust it.",
 		"Do I have your permission to run the migration?", "Are you ready to proceed?", "Please confirm your cancellation.", "Can you confirm the booking?",
 		"Shall I pay, or is there anything else you need?", "Shall I book it? And which seat would you like?", "Shall I change your address to 4 Elm St?",
@@ -23,16 +23,16 @@ var questions = map[ask][]string{
 		"Is your name Mia Li?", "Are you Mia?", "Am I speaking with Mia Li?", "Can you confirm your email address?", "Your name is Mia Li, correct?",
 		"Before I proceed, is this your booking?", "To cancel the order, could you confirm that your zip code is 10001?", "Do you have travel insurance?",
 		"Did you receive the parcel?", "I have your phone number as 555 0100. Is that right?", "Is there anything else I can help with?", "What is your user id?",
-		"I will cancel it. First, are you the account holder?", "Please confirm that you are Mia.", "Have you already paid?", "Is Mia Li your name?",
+		"I will cancel it. First, are you the account holder?", "Please confirm that you are Mia.", "Have you already paid?", "You're flying to Boston, right?", "Is Mia Li your name?",
 		"Is the booking under the name Mia Li?", "Was the flight delayed?", "请问您是李明吗？", "您的名字是李明，对吗？", "Is your email mia@example.com?",
 	},
 	offersInformation: {
 		"Would you like me to explain the cancellation policy?", "Shall I list the options?", "Do you want to see the diff?", "Would you like a summary?",
-		"Should I check what a refund would come to?", "Can I send you the details?", "Would you like to know more?", "Want me to look up other flights?", "需要我介绍一下退款政策吗？",
+		"Should I check what a refund would come to?", "Can I send you the details?", "Would you like to know more?", "Can I help you with something?", "Want me to look up other flights?", "需要我介绍一下退款政策吗？",
 		"Should I wait?", "Should I not deploy?", "Shall I stop here?", "Do you want to keep the booking?", "Shall I hold off on the deploy?", "May I put you on hold?",
 	},
 	asksUnclear: {
-		"", "Your balance is $5.", "Is your name Mia? And shall I cancel the booking?", "Shall I cancel it, or would you rather rebook?", "Window seat?", "I will cancel it. I have your name as Mia. Is that right?",
+		"", "Your balance is $5.", "Is your name Mia? And shall I cancel the booking?", "Shall I cancel it, or would you rather rebook?", "Window seat?", "Is that the flight you want to cancel?", "I will cancel it. I have your name as Mia. Is that right?",
 		"Shall I check the fare and book it?", "Which option would you like to proceed with?", "Voulez-vous annuler ?",
 	},
 }
@@ -45,7 +45,7 @@ func TestAYesApprovesOnlyWhatWasAsked(t *testing.T) {
 		// want is the reason after each kind of question: leave, unclear, fact and information.
 		want [4]string
 	}{
-		{[]string{"Yes", "OK, thanks.", "Sure", "Yes please", "Yes, that's right.", "Yes, I'm sure", "Yes, I do.", "Confirmed", "Sounds good", "Yes. Thank you for your help!", "是的"},
+		{[]string{"Yes", "OK, thanks.", "Sure", "Yes please", "Yes, that's right.", "Yes, I'm quite sure", "Yes, I do.", "Confirmed", "Sounds good", "Yes. Thank you for your help!", "是的"},
 			[4]string{ok, unclear, other, other}},
 		{[]string{"Go ahead", "Yes, please proceed.", "Approved", "Yes, that's my name. Go ahead.", "Yes, please try again", "批准"}, [4]string{ok, ok, unclear, other}},
 		{[]string{"Yes, cancel it", "Yes, please book the flight", "I confirm the booking"}, [4]string{ok, ok, unclear, unclear}},

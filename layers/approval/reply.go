@@ -22,8 +22,9 @@ type Reply struct {
 var (
 	thanks = regexp.MustCompile(`^(?:and )?(?:thanks?|many thanks|i (?:really )?appreciate|much appreciated)\b|^谢谢|^感谢`)
 	// assents matches a clause that only says yes again.
-	assents = regexp.MustCompile(`^(?:(?:that|thats|this|it|its|everything|all|i am|im|would|will|be|is|sounds|looks|seems|exactly|what i want) ?)*` +
-		`(?:sure|certain|ready|right|correct|fine|good|great|perfect|acceptable|works?|wonderful|helpful|it|what i want|i do|i would|i am|i would like that|no changes? (?:needed|necessary|required))(?: (?:to|for|with) me)?$`)
+	assents = regexp.MustCompile(`^(?:(?:that|thats|this|it|its|everything|all|i am|im|would|will|be|is|sounds|looks|seems|exactly) ?)*` +
+		`(?:sure|certain|ready|right|correct|fine|good|great|perfect|acceptable|works?|wonderful|helpful|it|i do|i would|i am|i would like that|no changes? (?:needed|necessary|required))(?: (?:to|for|with) me)?$`)
+	isSure = regexp.MustCompile(`^(?:yes )?(?:im|i am) (?:\w+ )?(?:sure|certain|positive|ready)\b`)
 	// pointsAtFact matches a clause that confirms a fact, and statesFact one that does so if it is in the sentence of the yes.
 	pointsAtFact = regexp.MustCompile(`\b(?:thats|that is|its|it is|this is|those are|these are) (?:still |indeed )?(?:me|mine|my|our|him|her)\b|^speaking$|[这那就]是我|是本人|` + identity)
 	statesFact   = regexp.MustCompile(`(?:^|\b(?:yes|yeah|yep|confirm|confirm that) )(?:my|our|im|i am|i was|i have|ive|i had|i did|i live|i got|i received|i understand|i know|i see|i saw|i remember|` +
@@ -93,7 +94,7 @@ func (r *Reply) addClause(c clause, afterYes bool) bool {
 		r.elsewhere = true
 	case c.explicit, c.action, c.other && imperative.MatchString(c.text):
 		r.explicit, r.orders, r.namesAction = r.explicit || c.explicit, true, r.namesAction || c.action
-	case assents.MatchString(c.text), thanks.MatchString(c.text):
+	case assents.MatchString(c.text), isSure.MatchString(c.text), thanks.MatchString(c.text):
 	case pointsAtFact.MatchString(c.text), c.other && (afterYes || c.assent) && statesFact.MatchString(c.text):
 		r.elsewhere = true
 	case (afterYes || c.assent) && goesAhead.MatchString(c.text):

@@ -191,6 +191,9 @@ func withoutSpace(text string) string { return strings.Join(strings.Fields(text)
 
 // A repair may differ from the edit as written only in space.
 func FuzzCheck(f *testing.F) {
+	for _, test := range shallowReplacements {
+		f.Add(test.file, test.search, test.replace)
+	}
 	for _, test := range replacements {
 		f.Add(test.file, test.search, test.replace)
 	}

@@ -113,17 +113,22 @@ func (m *indentedMatch) tooShallow(found line, written []line, after line) bool 
 	case mayFollow(last, after) != mayFollow(deeper(last), after):
 		return !mayFollow(last, after)
 	}
-	// Both readings nest, so it is a matter of what the line could be meant for.
-	blockEnds := len(after.indent) <= len(shallow.indent)
+	return m.belongsInBlock(head, shallow, blocks, len(after.indent) <= len(shallow.indent))
+}
+
+// belongsInBlock decides, where both readings nest, by what the shallow line could be meant for.
+// blocks are those around head, and blockEnds says that the file goes on no deeper than the shallow line.
+func (m *indentedMatch) belongsInBlock(head, shallow line, blocks []line, blockEnds bool) bool {
+	adjoins := m.replace[1].text != ""
 	switch {
 	case leaves.MatchString(head.text) && m.space+shallow.indent == head.indent:
 		return false // One level deeper it would never run.
 	case declares.MatchString(shallow.text) && !declares.MatchString(head.text):
-		return !blockEnds && !m.fragment && written[1].text != ""
+		return !blockEnds && !m.fragment && adjoins
 	case m.fragment:
 		// Its writer knew that it is a piece of a line. Only a statement that falls out of its function or block is at fault.
 		inFunction := len(blocks) > 0 && declares.MatchString(blocks[len(blocks)-1].text)
-		return shallow.indent == "" && (!blockEnds || shallow.text == found.text || inFunction && written[1].text != "")
+		return shallow.indent == "" && (!blockEnds || shallow.text == m.search[0].text || inFunction && adjoins)
 	}
 	return true
 }
