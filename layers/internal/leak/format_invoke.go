@@ -24,6 +24,10 @@ func invokeParameter(c *cursor, m *markup, t tag, call *Call) lenient.Value {
 	if !t.opens(m.opener) || t.nameArgument() == "" {
 		return c.readElement(t, &call.Arguments, 1)
 	}
+	if strings.Contains(t.rest, " value=") {
+		call.Arguments.Fault = lenient.Syntax // What follows the tag is not the value.
+		return lenient.Value{}
+	}
 	c.at = t.end
 	text := c.readValue(t.nameArgument(), m, call)
 	if next, _ := readTag(c.Text, t.end+len(text)); !next.closes(m.closer) && !next.closes(t.nameArgument()) {

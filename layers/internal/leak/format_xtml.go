@@ -50,8 +50,12 @@ func xtmlArgument(c *cursor, m *markup, t tag, call *Call) lenient.Value {
 		call.Arguments.Fault = c.faultHere()
 		return lenient.Value{}
 	}
+	spaced := strings.HasPrefix(c.rest(), xtmlOpen+" ") // A server may put a space on each side of every special token.
 	c.at = t.end
 	value := untyped(key, c.readValue(key, m, call))
+	if spaced {
+		value.Text = strings.TrimSuffix(strings.TrimPrefix(value.Text, " "), " ")
+	}
 	if kind != "" {
 		value = typed(value, kind == "string", call)
 	}

@@ -76,7 +76,7 @@ func (s *swallowScan) belongsToCall(at int, t tag) bool {
 		return t.closesCall() && valueEnded && onlyTags(s.value[at:])
 	case !isParameter:
 		// It may be an element named after a parameter, or an unknown tag that names one.
-		return valueEnded && s.lost(t.name) || t.name == closer && s.lost(t.nameArgument())
+		return valueEnded && s.lost(strings.TrimRight(t.name, valueQuotes)) || t.name == closer && s.lost(t.nameArgument())
 	}
 	// A parser takes the last value's closer for itself. That tells its work from a piece of an XML file.
 	leftOpen := !strings.HasSuffix(strings.TrimSpace(s.value), ">")
@@ -84,7 +84,7 @@ func (s *swallowScan) belongsToCall(at int, t tag) bool {
 	if closer != "" {
 		return closer == s.key || lost || !known && valueEnded && leftOpen
 	}
-	inSentence := strings.HasSuffix(s.value[:at], " ") && !strings.HasSuffix(strings.TrimRight(s.value[:at], " \t"), "\n")
+	inSentence := strings.HasSuffix(s.value[:at], " ") && !endsWithAny(strings.TrimRight(s.value[:at], " \t"), "\n.!?")
 	return lost && !inSentence && (leftOpen || len(s.open) == 0)
 }
 

@@ -68,7 +68,7 @@ func (s *scanner) nameAfter(m *marker) (name string, at int) {
 		if name, at = s.listedIn(word, at); name == "" {
 			continue
 		}
-		if at > m.end && isProse(s.Text[m.end:at], 2) || resultTag.MatchString(s.Text[m.start:at]) {
+		if at > m.end && isProse(s.Text[m.end:at], 2) || resultTag.MatchString(s.Text[m.start:at]) || s.isDefinition(name, at) {
 			break
 		}
 		if name == m.name || m.control && m.forCalls() || (m.control || m.forCalls()) && standsAlone(s.Text, at, at+len(name)) || s.argumentsFollow(name, at) {
@@ -79,6 +79,17 @@ func (s *scanner) nameAfter(m *marker) (name string, at int) {
 		}
 	}
 	return "", 0
+}
+
+// isDefinition reports whether the name at the given offset is in an element that the tool's description follows.
+func (s *scanner) isDefinition(name string, at int) bool {
+	c := cursor{Finder: lenient.Finder{Text: s.Text}, at: at + len(name)}
+	if !slices.ContainsFunc(nameTags, c.takeCloser) {
+		return false
+	}
+	_, described := c.takeTag("description")
+	declared, _ := s.tools.Takes(name, "description")
+	return described && !declared
 }
 
 // listedIn returns the tool on offer that the word at the given offset names, as in NAME or functions.NAME, and the name's offset.
