@@ -169,6 +169,9 @@ func TestProvidersUsage(t *testing.T) {
 			spans: []usageSpan{gemini.with("llm.model_name", "gemini-2.5-flash", "output.value",
 				`{"usage_metadata":{"prompt_token_count":100,"candidates_token_count":200,"thoughts_token_count":700,"tool_use_prompt_token_count":2000,"total_token_count":3000}}`)},
 			input: 2100, output: 900, microdollars: 630 + 2250},
+		"Gemini's tool input, recorded as output": {
+			spans: []usageSpan{responded("google", "gemini-2.5-flash", `{"promptTokenCount":100,"candidatesTokenCount":900,"toolUsePromptTokenCount":2000,"totalTokenCount":3000}`).
+				with("llm.token_count.prompt", 100, "llm.token_count.completion", 2900, "llm.token_count.total", 3000)}, input: 2100, output: 900, microdollars: 2880},
 		"Gemini's tool input, only in the total": {
 			spans: []usageSpan{gemini.with("llm.model_name", "gemini-2.5-flash")}, input: 2100, output: 900, microdollars: 2880, warns: "3,000 tokens, but their counts add up to 1,000"},
 		"Bedrock's lifetimes": {
@@ -182,6 +185,9 @@ func TestProvidersUsage(t *testing.T) {
 		"Cohere's billed units": { // 2.5 in, 10 out
 			spans: []usageSpan{responded("cohere", "command-a-03-2025", `{"billed_units":{"input_tokens":20,"output_tokens":5},"tokens":{"input_tokens":520,"output_tokens":7}}`).
 				with("llm.token_count.prompt", 520, "llm.token_count.completion", 7, "llm.token_count.total", 527)}, input: 20, output: 5, microdollars: 100},
+		"Cohere's floats, and cached tokens that it does not bill": {
+			spans: []usageSpan{responded("cohere", "command-a-03-2025", `{"billed_units":{"input_tokens":20.0,"output_tokens":5.0},"tokens":{"input_tokens":520.0},"cached_tokens":448.0}`).
+				with("llm.token_count.prompt", 520, "llm.token_count.prompt_details.cache_read", 448)}, input: 20, output: 5, microdollars: 100},
 
 		"audio in attributes": { // text 2.5 and 10, audio 32 and 64
 			spans: []usageSpan{counted("openai", "gpt-audio", 100, 10).with("gen_ai.usage.audio.input_tokens", 90, "gen_ai.usage.audio.output_tokens", 8)},

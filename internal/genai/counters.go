@@ -61,6 +61,10 @@ func (r *Reader) usage() Usage {
 	if c.output.Known() && c.output == response.Output {
 		c.reasoningIs = included
 	}
+	// Where output was taken as the total less the prompt, it holds the input of Gemini's own tools.
+	if body.toolInput.Value() > 0 && c.input == body.input && c.output == response.Output.Plus(body.toolInput) {
+		c.output, c.toolInput, c.reasoningIs = response.Output, body.toolInput, included
+	}
 	own := c.normalise(cacheExcluded)
 	var u Usage
 	if body.passes != nil {
@@ -230,7 +234,8 @@ func tokenCount(n int64) count.Count {
 
 func countOf(v rawjson.Value) count.Count {
 	if v.Set() {
-		if n, err := strconv.ParseInt(v.Text(), 10, 64); err == nil {
+		// Cohere's Python SDK keeps its counts as floats.
+		if n, err := strconv.ParseInt(strings.TrimSuffix(v.Text(), ".0"), 10, 64); err == nil {
 			return tokenCount(n)
 		}
 	}

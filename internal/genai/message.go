@@ -86,7 +86,7 @@ func holdsResults(content rawjson.Value) bool {
 
 // addSeparateReasoning adds reasoning that chat APIs put beside the content.
 func (d *draft) addSeparateReasoning(v rawjson.Value) {
-	for _, key := range []string{"thinking_blocks", "reasoning_details", "reasoning_content", "reasoning"} {
+	for _, key := range []string{"thinking_blocks", "reasoning_details", "reasoning_content", "reasoning", "thinking"} {
 		if reasoning := v.Get(key); reasoning.Kind() == rawjson.Object || reasoning.Head().Set() {
 			d.addContent(reasoning)
 			return
@@ -269,8 +269,8 @@ func (d *draft) addChoice(v rawjson.Value) {
 		d.finish = native // OpenRouter and LiteLLM keep the provider's own word here.
 	}
 	message := unwrap(v, "message")
-	if content := v.Get("content"); content.Get("parts").Set() {
-		message = content // A Gemini candidate.
+	if content := v.Get("content"); content.Get("parts").Set() || content.Get("role").Str() == "model" {
+		message = content // A Gemini candidate, which has no parts if it is empty.
 	}
 	d.addMessage(message)
 }

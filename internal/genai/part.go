@@ -80,7 +80,7 @@ func (d *draft) addBlock(v rawjson.Value) {
 		d.addResult(v, v.Any("response", "result", "content", "output"))
 	default:
 		if name != "" || !d.addKeyedBlock(v) {
-			d.addOther(v, name)
+			d.addOther(v, strings.TrimPrefix(name, "anthropic_")) // Anthropic's own tracing adds the prefix.
 		}
 	}
 }
@@ -88,7 +88,8 @@ func (d *draft) addBlock(v rawjson.Value) {
 // addOther adds a block that is neither text, reasoning nor a function's call or result. name is its type, if it has one.
 func (d *draft) addOther(v rawjson.Value, name string) {
 	signatureOnly := v.Any("thoughtSignature", "thought_signature").Set() && !hasUnknownMember(v, mayHoldText)
-	known := isOtherBlock(name) || name == "" && (signatureOnly || !mayHoldText(v))
+	geminiTool := v.Any("toolCall", "tool_call", "toolResponse", "tool_response").Any("toolType", "tool_type").Set()
+	known := isOtherBlock(name) || name == "" && (signatureOnly || geminiTool || !mayHoldText(v))
 	for key, member := range v.Members() {
 		known = known || name == "" && member.Set() && isOtherBlock(key)
 	}
@@ -169,8 +170,14 @@ var (
 	argumentKeys = []string{"arguments", "input", "args"}
 )
 
+// providerRan reports whether a call is of one of the provider's own tools, as Vercel, Pydantic AI and Anthropic mark it.
+func providerRan(call rawjson.Value) bool {
+	return call.Any("providerExecuted", "builtin").True() || call.Get("anthropic_mcp_server_name").Set() ||
+		strings.HasPrefix(call.Get("id").Str(), "srvtoolu_")
+}
+
 func (d *draft) addCall(v rawjson.Value) {
-	if v.Get("providerExecuted").True() || v.Get("custom").Set() {
+	if providerRan(v) || v.Get("custom").Set() {
 		// The provider ran it, or it takes free text: either way it is no function call.
 		d.parts = append(d.parts, Part{Type: PartOther, Text: v.Raw()})
 		return
@@ -191,7 +198,7 @@ func (d *draft) addCall(v rawjson.Value) {
 	d.continuesReply = d.continuesReply || len(d.parts) == 0 && v.Get("call_id").Set()
 	d.parts = append(d.parts, Part{
 		Type: PartToolCall, Name: function.Any("name", "toolName").Str(), ID: v.Any(callIDKeys...).Text(),
-		Text: text, Signature: signatureOf(v), Group: v.Any("namespace", "toolset_name").Str(),
+		Text: text, Signature: signatureOf(v), Group: v.Any("namespace", "toolset_name", "anthropic_toolset_name").Str(),
 	})
 }
 

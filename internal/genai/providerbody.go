@@ -188,6 +188,10 @@ func (r *Reader) readResponse(text string) {
 		}
 	case v.Get("type").Str() == "message" && v.Get("content").Kind() == rawjson.Array:
 		d.addMessage(v)
+	case unwrap(v, "output").Get("message").Get("role").Set(): // Bedrock's, Cohere's and Ollama's
+		d.addMessage(unwrap(v, "output").Get("message"))
+	case v.Any("promptFeedback", "prompt_feedback").Any("blockReason", "block_reason").Set():
+		r.noteFinish(FinishFiltered)
 	case v.Get("candidates").Head().Set():
 		d.addChoice(v.Get("candidates").Head())
 	case v.Get("content").Get("parts").Set() && !v.Get("partial").True():
@@ -211,7 +215,7 @@ func (r *Reader) readResponseMetadata(v rawjson.Value) {
 	rec.ResponseModel = cmp.Or(v.Any("model", "model_name", "modelVersion", "model_version").Str(), rec.ResponseModel)
 	r.readResponseUsage(v.Any("usage", "token_usage", "usageMetadata", "usage_metadata", "meta"))
 	reason := v.Get("incomplete_details").Get("reason").Str()
-	r.noteFinish(FinishOf(cmp.Or(reason, v.Any("finish_reason", "finishReason", "stop_reason", "stopReason", "status", "error_code").Str())))
+	r.noteFinish(FinishOf(cmp.Or(reason, v.Any("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason", "status", "error_code").Str())))
 }
 
 // readGeneration reads LangChain's result, which holds the provider's id, model and usage in its message's metadata.

@@ -25,8 +25,8 @@ var otherBlocks = setOf(`
 	image image_url image-url input_image output_image audio audio_url audio-url input_audio output_audio
 	video video_url video-url input_video file input_file document document_url document-url text-plain
 	blob uri binary media inlineData inline_data fileData file_data resource resource_link container_upload
-	refusal source citation citationsContent reference search_result searchResult guardContent guard_content
-	compaction item_reference step-start input_json_delta tool_call_chunk
+	refusal source source-url source-document citation citationsContent reference search_result searchResult guardContent guard_content
+	redacted_thinking compaction fallback program program_output item_reference step-start input_json_delta tool_call_chunk
 	server_tool_use server_tool_call server_tool_call_chunk server_tool_call_response mcp_tool_use tool_reference
 	web_search_call file_search_call code_interpreter_call image_generation_call computer_call local_shell_call
 	shell_call apply_patch_call custom_tool_call tool_search_call tool_search_output additional_tools
@@ -41,13 +41,13 @@ func isOtherBlock(name string) bool {
 var knownKeys = setOf(`
 	role type id name index status phase model object format event.name gen_ai.system gen_ai.message.index
 	call_id tool_call_id toolCallId toolName tool_use_id toolUseId item_id
-	content parts refusal audio images tool_calls toolCalls tool_call_chunks invalid_tool_calls function_call
-	reasoning reasoning_content reasoning_details thinking_blocks summary
+	content parts parsed refusal audio images tool_calls toolCalls tool_call_chunks invalid_tool_calls function_call
+	reasoning reasoning_content reasoning_details thinking thinking_blocks summary
 	signature encrypted_content data redactedContent redactedData thoughtSignature thought_signature
 	finish_reason finishReason native_finish_reason finishMessage finish_message stop_reason stop_sequence stop_details
 	usage usage_metadata metadata response_metadata additional_kwargs generationInfo generation_info
 	providerOptions providerMetadata provider_specific_fields extra_content extras cache_control context_management container
-	annotations citations citationMetadata groundingMetadata logprobs executed_tools
+	annotations context citations citationMetadata groundingMetadata logprobs executed_tools
 	safetyRatings safety_ratings content_filter_results`)
 
 // hasUnknownMember reports whether v has a member under an unknown key for which counts is true.
@@ -124,56 +124,6 @@ func (r *Reader) checkFlatKeys(d *draft, keys span.Attributes, contentKey string
 	}
 	if len(d.parts) == 0 && keys.Get(contentKey).Type == span.Empty {
 		d.noteLoss(r.lossIfAbsent())
-	}
-}
-
-// wrapperMarks are the members by which a provider's or a framework's response object is told from a model's own
-// JSON. Each is a key, with how its value may begin. A call that a model writes as text has none of them.
-var wrapperMarks = []struct {
-	key    string
-	values []string
-}{
-	{"role", []string{"assistant", "model"}},
-	{"type", []string{"output_text", "AIMessage", "ChatGeneration", "constructor"}},
-	{"finish_reason", []string{""}},
-	{"finishReason", []string{""}},
-	{"stop_reason", []string{""}},
-	{"additional_kwargs", []string{""}},
-	{"generations", []string{"[["}},
-}
-
-// isWrapper reports whether text is a whole response or message object, in JSON or as Python prints it, and not what
-// the model wrote. A key that schema names is one that the model was asked for.
-func isWrapper(text, schema string) bool {
-	text = strings.TrimSpace(text)
-	name := strings.IndexAny(text[:min(len(text), 40)], "{[(= ")
-	if name < 0 || text[name] == ' ' || !strings.ContainsAny(text[len(text)-1:], `}])"'`) || strings.ContainsAny(text[:name], "`<\n") {
-		return false
-	}
-	for _, mark := range wrapperMarks {
-		if hasMemberText(text, mark.key, mark.values) && !strings.Contains(schema, `"`+mark.key+`"`) {
-			return true
-		}
-	}
-	return false
-}
-
-// hasMemberText finds a member such as "key": "value" or key='value', at any depth of escaping.
-func hasMemberText(text, key string, values []string) bool {
-	const quoting = `\"' `
-	for {
-		before, after, found := strings.Cut(text, key)
-		if !found {
-			return false
-		}
-		text = strings.TrimLeft(after, quoting)
-		opens := before == "" || strings.ContainsAny(before[len(before)-1:], quoting+"(")
-		if opens && (strings.HasPrefix(text, ":") && text != after || strings.HasPrefix(after, "=")) {
-			value := strings.TrimLeft(text[1:], quoting)
-			if slices.ContainsFunc(values, func(v string) bool { return strings.HasPrefix(value, v) }) {
-				return true
-			}
-		}
 	}
 }
 

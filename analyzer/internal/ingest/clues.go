@@ -128,7 +128,9 @@ func (c *clues) unreadKey(u *genai.Usage) string {
 		inputTokens: input, outputTokens: u.Output.Value(), cacheReadTokens: u.CacheRead.Value(), cacheWriteTokens: u.CacheWrite.Value(),
 		otherTokens: input + u.Output.Value(),
 	} {
-		if read == 0 && c.tokens[kind] > 0 {
+		// Cohere's cached tokens may be of those that it adds to a prompt and does not bill.
+		unbilled := counter(kind) == cacheReadTokens && u.Prompt.Value() > input
+		if read == 0 && c.tokens[kind] > 0 && !unbilled {
 			return c.keys[kind]
 		}
 	}
