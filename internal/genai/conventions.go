@@ -64,6 +64,8 @@ func (r *Reader) impliedOperation() string {
 		return first
 	case a.has("gen_ai.tool.name"):
 		return operationTool
+	case GeneratesNothing(first) && !a.has("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "gen_ai.output.messages"):
+		return first
 	case a.has("gen_ai.request.model", "gen_ai.response.model", "gen_ai.output.messages"):
 		return operationChat
 	case a.has("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens") && a.has("gen_ai.agent.name"):

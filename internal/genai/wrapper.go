@@ -23,8 +23,8 @@ var wrapperMarks = []struct {
 }{
 	{"role", begins(`assistant[\\"']`)},
 	{"parts", begins(`\[\s*\{[\s\\"']*text[\\"']`)},
-	{"type", begins(`output_text|AIMessage|ChatGeneration`)},
-	{"content", begins(`\[\s*\{[\s\\"']*type[\s\\"':]+text[\\"']`)},
+	{"type", begins(`output_text|AIMessage|ChatGeneration|ai[\s\\"',]+(data|content)[\\"']`)},
+	{"content", begins(`\[\s*\{[\s\\"']*type[\s\\"':]+text[\\"']|(null|None)[\s\\"',]+tool_calls`)},
 	{"choices", begins(`\[\s*\{[\s\\"']*(message|delta)[\\"']`)},
 	{"finish_reason", isFinish},
 	{"finishReason", isFinish},
