@@ -186,7 +186,22 @@ func (d *decoder) jsonInteger(least, most int64) int64 {
 	return n
 }
 
-func (d *decoder) jsonTime() int64 { return d.jsonInteger(0, math.MaxInt64) }
+// jsonTime gives the 64 bits that protobuf would carry. Go's zero time, for one, is written as a number
+// past 2^63 or below 0, and that is an impossible time of one span, not a corrupt record.
+func (d *decoder) jsonTime() int64 {
+	text, start := d.jsonScalar()
+	n, err := format.ParseInteger(text, math.MinInt64, math.MaxInt64)
+	if err != nil {
+		if unsigned, problem := strconv.ParseUint(string(text), 10, 64); problem == nil {
+			n, err = int64(unsigned), nil
+		}
+	}
+	d.jsonCheck(err)
+	if d.json.Editing {
+		d.json.Replace(start, `"`+strconv.FormatUint(uint64(n), 10)+`"`)
+	}
+	return n
+}
 
 func (d *decoder) jsonCount() uint32 { return uint32(d.jsonInteger(0, math.MaxUint32)) }
 
