@@ -33,7 +33,7 @@ func exported(t *testing.T, set *Set, encoding Encoding) string {
 func TestExportKeepsTheFolderAndItsOtherFiles(t *testing.T) {
 	_, first := sample(0)
 	_, second := sample(2)
-	want := contents(t, exported(t, second, Parquet))
+	want := contents(t, exported(t, second, ArrowIPC))
 	want["notes.txt"], want["lost+found"] = "mine", ""
 	for _, earlier := range []Encoding{Parquet, ArrowIPC} {
 		dir, link := exported(t, first, earlier), filepath.Join(t.TempDir(), "link")
@@ -46,7 +46,7 @@ func TestExportKeepsTheFolderAndItsOtherFiles(t *testing.T) {
 		before, err := os.Stat(dir)
 		require.NoError(t, err)
 		for _, out := range []string{link, ".", dir} {
-			require.NoError(t, second.Export(t.Context(), out, Parquet))
+			require.NoError(t, second.Export(t.Context(), out, ArrowIPC))
 			require.Equal(t, want, contents(t, dir))
 			after, err := os.Stat(out)
 			require.NoError(t, err)
