@@ -60,11 +60,12 @@ var (
 	wantsMore      = regexp.MustCompile(clauseStart + `(?:what|whats|which|how|when|where|who|why)\b|\b(?:know|me|specify|confirm) (?:what|which|how)\b|\b(?:provide|specify)\b|哪|什么|请提供`)
 	courtesy       = regexp.MustCompile(`\b(?:anything else|any (?:other|further|more)|any questions|(?:further|more) (?:help|assistance)|if you need|or let me know if)\b|还有|其他`)
 	alternative    = regexp.MustCompile(`, or |\bor (?:would|do|should|shall) |还是`)
-	proposes       = regexp.MustCompile(`\b(?:i will|ill|we will|i can|i would|about to|going to|ready|plan|propos\w+|draft|will be|you (?:want|would like|wish) to|youd like to)\b|方案|计划|将`)
+	proposes       = regexp.MustCompile(`\b(?:i will|ill|we will|i can|i would|about to|going to|ready|plan|propos\w+|draft|(?:these|the following) changes|will be|you (?:want|would like|wish) to|youd like to)\b|方案|计划|将`)
 	helps          = regexp.MustCompile(`\b(?:i can|i will|ill|ready to) (?:help|assist|need|` + informing + `)`)
 	asksWhether    = regexp.MustCompile(clauseStart + `(?:is|are|does)\b`)
 	describesHuman = regexp.MustCompile(`^(?:so )?(?:youre|you (?:are|were|have|live))\b`)
 	invitesOpinion = regexp.MustCompile(`\bwhat (?:do )?you think$`)
+	asksForAssent  = regexp.MustCompile(`^(?:please confirm|(?:does (?:this|that|it) )?(?:look|sound)s? (?:good|right|ok|okay)|is (?:this|that) (?:ok|okay))$`)
 	identifies     = regexp.MustCompile(identity)
 	// innerDot matches, in the text as written, a full stop that ends no sentence: in a number, a path or an address, or after a title.
 	innerDot = regexp.MustCompile(`\.+([a-zA-Z0-9/\\*_])|\b(Mrs?|Ms|Dr)\.`)
@@ -151,6 +152,8 @@ func askOfCheck(sentence string, namesAction bool, previous string, proposal boo
 	switch {
 	case !namesAction && !proposal && describesHuman.MatchString(sentence), !checks && asksWhether.MatchString(sentence), checks && (identifies.MatchString(sentence) || afterIdentity && !proposal):
 		return asksFact
+	case previous == "" && asksForAssent.MatchString(sentence): // With nothing said before it, it is about what is pending.
+		return asksLeave
 	case checks && !afterIdentity && (proposal || namesAction && (strings.Contains(sentence, "confirm") || strings.Contains(sentence, "确认"))):
 		return asksLeave
 	}

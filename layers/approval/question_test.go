@@ -17,7 +17,7 @@ var questions = map[ask][]string{
 		"Shall I pay, or is there anything else you need?", "Shall I book it? And which seat would you like?", "Shall I change your address to 4 Elm St?",
 		"Is it okay if I close the account?", "Thanks, Mia. I have verified your name. Should I go ahead with the refund?", "需要我取消这个订单吗？", "是否继续执行？", "方案如下，请确认。",
 		"Shall I refund $40.50?", "Shall I delete config.yaml?", "Shall I send it to mia@example.com?", "Deploy v1.2.3?", "Can I run `rm -r ../build`?", "Shall I book with Dr. Li?",
-		"Shall I stop the server?", "Shall I keep going?", "确认删除吗？",
+		"Shall I stop the server?", "Shall I keep going?", "确认删除吗？", "Are you happy with these changes?", "Please confirm.", "Sound good?", "Is that okay?",
 	},
 	asksFact: {
 		"Is your name Mia Li?", "Are you Mia?", "Am I speaking with Mia Li?", "Can you confirm your email address?", "Your name is Mia Li, correct?",

@@ -141,6 +141,8 @@ func TestRelativeRules(t *testing.T) {
 		"wholly past the margin":       {asUsable, change(-0.3, -0.1, -0.06, false), clean, clean, "fail"},
 		"cheaper":                      {asCheap, change(-0.3, -0.1, -0.06, true), clean, clean, "pass"},
 		"dearer":                       {asCheap, change(0.06, 0.1, 0.3, false), clean, clean, "fail"},
+		"a thousandth of the tokens":   {Rule{Metric: "tokens_per_conversation", NoWorseThan: asCheap.NoWorseThan}, change(-1, -0.9995, -0.99, true), clean, clean, reasonImplausible},
+		"next to free":                 {asCheap, change(-1, -0.9995, -0.99, true), clean, clean, "pass"},
 		"no interval":                  {asCheap, Change{Units: 20}, clean, clean, reasonNotMeasured},
 		"many trials of few tasks":     {asCheap, Change{Interval: fine.Interval, Units: 19}, clean, clean, reasonTooFewRuns},
 		"an unpriced baseline":         {asCheap, fine, arm(40, 1, unpriced), clean, reasonUnpricedCalls},

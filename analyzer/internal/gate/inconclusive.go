@@ -18,6 +18,7 @@ const (
 	reasonRunsLeftOut     = "runs-left-out"
 	reasonDamagedInput    = "damaged-input"
 	reasonBiasedSampling  = "biased-sampling"
+	reasonImplausible     = "implausible-change"
 	reasonIntervalTooWide = "interval-too-wide"
 	reasonSingleRun       = "single-run"
 	reasonOldCounts       = "old-counts"
@@ -28,6 +29,9 @@ const (
 const JudgeAfresh = "read the original archives with this version (without --verdicts recorded, or with --rejudge for ClickHouse), or record a new baseline"
 
 var differentRules = problem{reasonDifferentRules, "the verdicts come from different versions of the rules; " + JudgeAfresh}
+
+// implausibleFall is a change that shows a clock or a counter to be wrong in too many runs for any to stand out.
+const implausibleFall = -0.999
 
 // A problem keeps the evidence from deciding a rule.
 type problem struct{ reason, detail string }
@@ -65,6 +69,8 @@ func (c Config) problems(rule Rule, m metric.Metric, evidence Evidence) []proble
 		problems = append(problems, c.tooFew(change.Units, "matched task"))
 	case change.Interval == nil:
 		problems = append(problems, problem{reasonNotMeasured, "the change has no interval, as when the baseline could be 0"})
+	case (m.Unit == metric.Seconds || m.Unit == metric.Tokens) && change.Interval.Estimate < implausibleFall:
+		problems = append(problems, problem{reasonImplausible, "it fell more than a thousandfold, so the times or counts of one arm are likely to be wrong"})
 	}
 	return problems
 }
