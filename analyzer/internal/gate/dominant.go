@@ -61,3 +61,11 @@ func (f *Finding) reconcile(rest Status, dominant Dominant, measured string) {
 		f.Detail += "; " + lead + " this: " + how
 	}
 }
+
+// doubtImplausibleFall takes back a pass where a clock or a counter is wrong in too many runs for any to stand out.
+func (f *Finding) doubtImplausibleFall() {
+	if unit := f.metric.Unit; f.Status == Pass && (unit == metric.Seconds || unit == metric.Tokens) && f.Change.Estimate < -0.999 {
+		f.Status, f.Reasons = Inconclusive, []string{reasonImplausible}
+		f.Detail = "it fell more than a thousandfold, so the times or counts of one arm are likely to be wrong"
+	}
+}

@@ -148,6 +148,7 @@ func (c Config) check(rule Rule, evidence Evidence) Finding {
 	case rule.NoWorseThan != nil:
 		finding.decideRelative(evidence.Changes[m.Name])
 		finding.retestRelative(evidence.Changes[m.Name].Dominant)
+		finding.doubtImplausibleFall()
 	default:
 		finding.decideAbsolute()
 		finding.retestAbsolute(evidence.Candidate.Runs)

@@ -30,9 +30,6 @@ const JudgeAfresh = "read the original archives with this version (without --ver
 
 var differentRules = problem{reasonDifferentRules, "the verdicts come from different versions of the rules; " + JudgeAfresh}
 
-// implausibleFall is a change that shows a clock or a counter to be wrong in too many runs for any to stand out.
-const implausibleFall = -0.999
-
 // A problem keeps the evidence from deciding a rule.
 type problem struct{ reason, detail string }
 
@@ -69,8 +66,6 @@ func (c Config) problems(rule Rule, m metric.Metric, evidence Evidence) []proble
 		problems = append(problems, c.tooFew(change.Units, "matched task"))
 	case change.Interval == nil:
 		problems = append(problems, problem{reasonNotMeasured, "the change has no interval, as when the baseline could be 0"})
-	case (m.Unit == metric.Seconds || m.Unit == metric.Tokens) && change.Interval.Estimate < implausibleFall:
-		problems = append(problems, problem{reasonImplausible, "it fell more than a thousandfold, so the times or counts of one arm are likely to be wrong"})
 	}
 	return problems
 }
