@@ -64,7 +64,7 @@ func (r *Reader) impliedOperation() string {
 		return first
 	case a.has("gen_ai.tool.name"):
 		return operationTool
-	case GeneratesNothing(first) && !a.has("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "gen_ai.output.messages"):
+	case a.has("gen_ai.request.model") && !a.has("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "gen_ai.output.messages") && GeneratesNothing(first):
 		return first
 	case a.has("gen_ai.request.model", "gen_ai.response.model", "gen_ai.output.messages"):
 		return operationChat

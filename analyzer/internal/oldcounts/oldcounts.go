@@ -46,7 +46,9 @@ var corrections = []struct {
 	couldTouch func(row) bool
 }{
 	// The span of one pass of a request has usage and no response id.
-	{tables.Correction{Of: "the Claude API's own spans"}, func(r row) bool { return r.in("otel") && r.ResponseID == "" && r.Usage.Input.Known() && !r.Aggregate && r.of(claude) }},
+	{tables.Correction{Of: "the Claude API's own spans"}, func(r row) bool {
+		return r.in("otel") && r.ResponseID == "" && r.Usage.Input.Known() && !r.Aggregate && r.of(claude)
+	}},
 	// OpenAI's own responses had nothing that went unread but audio.
 	{tables.Correction{Of: "usage in recorded responses"}, func(r row) bool {
 		return r.in("openinference", "vercel-legacy") && !openAI.MatchString(r.Model) || r.in("google-adk") && r.of(gemini)

@@ -33,11 +33,13 @@ func (t *Thread) matchRun(s *digest.Step, d *digest.Digest) int {
 }
 
 // mayAnswerLaterCall reports whether, in-line, a tool run that fits the waiting step may as well be from another call
-// that asked for the same. Where ids may not tell such calls apart, as after a gap, only time does: the
+// that asked for the same. Where ids may not tell such calls apart, only time does: the
 // run must follow closely on its own call, and no later call of the same history may have arrived.
 func (e *Event) mayAnswerLaterCall(t *Thread, waiting *digest.Step) bool {
 	d := e.Digest
-	if !e.Inline || !t.Has(digest.HistoryRecorded) || t.gap == 0 && !e.Habits.reusesIDs && digest.Agree(waiting.ID, d.Steps[0].ID) {
+	// A call that shows its whole turn would have shown an id that is reused.
+	uniqueIDs := !e.Habits.reusesIDs && (t.gap == 0 || t.Has(digest.ShowsWholeTurn) && t.Has(digest.ShowsCalls))
+	if !e.Inline || !t.Has(digest.HistoryRecorded) || uniqueIDs && digest.Agree(waiting.ID, d.Steps[0].ID) {
 		return false
 	}
 	return d.Start < t.start && d.End <= t.start || d.Start-t.end > min(t.took/2, quickestCall) || slices.ContainsFunc(e.Threads, func(later *Thread) bool {
