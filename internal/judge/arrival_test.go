@@ -195,3 +195,11 @@ func TestALateFailureThatTheHistoryHidesIsAGap(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestFailuresAheadOfEveryCallMayBeFarApart(t *testing.T) {
+	spans := start().does(times(3, "read a !x")...).spans
+	arrival := slices.Concat(spans[1:2], spans[3:4], spans[5:6], spans[:1])
+	if got := briefs(foldAll(mustJudge(t, Config{}), inline, arrival), passes.Plan); got != "unchecked:gap unchecked:gap unchecked:gap" {
+		t.Errorf("got %s", got)
+	}
+}

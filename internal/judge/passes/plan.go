@@ -159,8 +159,7 @@ func (p *planState) judgeLatest(t *timeline.Thread, s *digest.Step, mayRepeat bo
 	}
 	result := p.tracker.Check(alternatives).Result
 	switch {
-	case p.aheadOfCalls && (result.Reason != planLoop || !s.Failed):
-		// Only a failure repeats another whatever came between them.
+	case p.aheadOfCalls:
 		result = digest.Unchecked(pass.ReasonGap)
 	case result.Reason == planLoop, !p.afterGap:
 	case s.Failed && !p.succeeded, mayRepeat && result.Verdict == layers.OK:
