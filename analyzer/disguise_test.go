@@ -223,6 +223,9 @@ func modelCalls(traces ptrace.Traces) (calls []ptrace.Span) {
 }
 
 func TestDisguisedCapturesNeverChangeInSilence(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads many inputs in one way")
+	}
 	for name, capture := range goodCaptures(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -43,6 +43,9 @@ var mishaps = []mishap{
 }
 
 func TestRemediesAndSamplingFollowTheEvidence(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads many inputs in one way")
+	}
 	random, gaps := rand.New(rand.NewPCG(13, 1)), 0
 	config := saved(t, "gate.yaml", "gate: {rules: [{metric: failed_calls, at_most: 1}]}")
 	saysSampled, turnsOn := regexp.MustCompile(`(?i)sampl(ed|ing)`), regexp.MustCompile(`turn on content`)

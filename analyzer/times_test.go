@@ -62,6 +62,9 @@ var slips = map[string]func(*sketch){
 }
 
 func TestImpossibleTimesAreMissingEvidence(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads many inputs in one way")
+	}
 	config, slow := saved(t, "gate.yaml", "gate: {rules: [{metric: duration, no_worse_than: 0.1}]}"), archiveOf(t, fortyRuns(101, 3, "100")...)
 	for name, slip := range slips {
 		for slipped, want := range map[int]string{1: "fail", 3: "inconclusive"} {

@@ -111,6 +111,9 @@ func TestTokensAreCountedOrReported(t *testing.T) {
 }
 
 func TestUnaccountedSpansAreMissingEvidence(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads many inputs in one way")
+	}
 	good := saved(t, "good.jsonl", scripted(t, synth.Before, 8))
 	unknown := func(spans int) string {
 		var list []string

@@ -330,6 +330,9 @@ func TestEveryCommandWarnsOfAStatedDifference(t *testing.T) {
 var totalledCounter = regexp.MustCompile(`((?:(?:usage\.|")(?:input|output|prompt|completion|total)(?:_tokens|Tokens)|token_count\.(?:prompt|completion|total))(?:",\s*"value":\s*\{"intValue":\s*"?|\\":\s*))(\d+)`)
 
 func TestAlteredUsageIsNeverSilent(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads many inputs in one way")
+	}
 	paths, _ := filepath.Glob("../internal/genai/testdata/*.json")
 	random, changes := rand.New(rand.NewPCG(13, 1)), 0
 	for _, path := range paths {

@@ -140,6 +140,9 @@ func readable(r io.Reader, err error) string {
 }
 
 func TestARequestCutAnywhereKeepsItsCompleteSpans(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads many inputs in one way")
+	}
 	same := func(file string) string { return file }
 	gunzip := func(file string) string { return readable(gzip.NewReader(strings.NewReader(file))) }
 	decoder := at.Must(zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)))
