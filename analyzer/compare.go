@@ -56,9 +56,7 @@ func Compare(ctx context.Context, paths []string, options CompareOptions) (*Repo
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range result.Warnings {
-		r.warn("%s", warning)
-	}
+	r.warnAll(result.Warnings)
 	before, after := result.Baseline.Input, result.Candidate.Input
 	c := &comparison{Result: result, envelope: envelope{
 		title: "Release comparison", subject: result.Subject(), opening: result.Opening(), body: inEveryFormat(result.Body()), files: before.Files,

@@ -33,9 +33,7 @@ func (r *command) checkInput(input tables.Input) error {
 	case r.Strict && len(input.Damaged) > 0:
 		return fmt.Errorf("the input is damaged in %s, and --strict is set", report.Plural(len(input.Damaged), "place"))
 	}
-	for _, warning := range inputWarnings(input) {
-		r.warn("%s", warning)
-	}
+	r.warnAll(inputWarnings(input))
 	return nil
 }
 

@@ -109,7 +109,7 @@ func (r *command) importExport(ctx context.Context, paths []string, need loadOpt
 		r.warn("export %s keeps the verdicts of rules %s; the present rules and settings (%s) cannot be applied to it",
 			paths[0], strings.Join(rules, ", "), r.judge.Rules())
 	}
-	if rate := r.config.Sampling.Rate; rate > 0 && rate < 1 {
+	if rate := r.config.Sampling.Rate; tables.ShowsSampling(rate) {
 		set = tables.Replace(set, tables.Conversations, tables.SampleRateColumn, func(b tables.Batch) func(int) float64 {
 			stored := tables.SampleRateColumn.In(b)
 			return func(row int) float64 { return min(rate, cmp.Or(stored(row), 1)) }

@@ -85,9 +85,7 @@ func (r *Reader) zeroOmittedCache(readKey, writeKey string) {
 
 func (r *Reader) readOpenInferenceCall() {
 	a, rec := &r.attributes, &r.record
-	general := rec.Finish
-	rec.Finish = FinishOf(a.text("llm.finish_reason"))
-	r.noteFinish(general)
+	rec.Finish = FinishOf(a.text("llm.finish_reason")).Or(rec.Finish)
 
 	// Under text/plain, input.value and output.value hold the prompt and the reply, not the provider's JSON.
 	input, parameters := a.text("input.value"), a.text("llm.invocation_parameters")

@@ -58,10 +58,13 @@ func firstFinish(v *span.Value) Finish {
 	return FinishOf(strings.Trim(first, `[]()"' `))
 }
 
-// noteFinish keeps the first finish reason that a span records. The report of a malformed call replaces any
-// other, since instrumentations and gateways turn it into "error" or "stop" in some of a span's attributes.
-func (r *Reader) noteFinish(finish Finish) {
-	if r.record.Finish == "" || finish == FinishMalformedCall {
-		r.record.Finish = finish
+// Or chooses between two records of one call's finish reason: f, if it is known. The report of a malformed call
+// replaces any other, since instrumentations and gateways turn it into "error" or "stop" in some of their attributes.
+func (f Finish) Or(other Finish) Finish {
+	if f == "" || other == FinishMalformedCall {
+		return other
 	}
+	return f
 }
+
+func (r *Reader) noteFinish(finish Finish) { r.record.Finish = r.record.Finish.Or(finish) }

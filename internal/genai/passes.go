@@ -97,7 +97,7 @@ func (list *Passes) tellMore(other *Passes) bool {
 // Whole returns the call's counts as those of one pass.
 func (u *Usage) Whole() Pass {
 	return Pass{
-		Kind: PassMessage, Input: u.Input.Or(u.InputAtLeast), Output: u.Output,
+		Kind: PassMessage, Input: u.LeastInput(), Output: u.Output,
 		CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, CacheWrite1h: u.CacheWrite1h,
 	}
 }

@@ -110,10 +110,10 @@ func (r *Reader) normaliseReply() {
 	if rec.ReplyLoss == "" && isBlank(&rec.Reply) && r.requestBlanked() {
 		rec.ReplyLoss = Redacted
 	}
-	if rec.ReplyLoss == "" && !r.replyUnderstood() {
+	calls := hasPart(rec.Reply.Parts, PartToolCall)
+	if rec.ReplyLoss == "" && !calls && !r.replyUnderstood() {
 		rec.ReplyLoss = Unreadable
 	}
-	calls := hasPart(rec.Reply.Parts, PartToolCall)
 	if rec.ReplyLoss == "" && rec.Finish == FinishToolCalls && !calls && !hasAnswer(rec.Reply.Parts) {
 		rec.ReplyLoss = InstrumentationFault // The finish reason says that there was a call, but none was recorded.
 	}

@@ -127,12 +127,9 @@ func (r *Reader) checkFlatKeys(d *draft, keys span.Attributes, contentKey string
 	}
 }
 
-// replyUnderstood reports whether a reply that was read without a Loss can be taken for all that the model said.
+// replyUnderstood reports whether a reply with no Loss and no tool call can be taken for all that the model said.
 func (r *Reader) replyUnderstood() bool {
 	rec := &r.record
-	if hasPart(rec.Reply.Parts, PartToolCall) {
-		return true
-	}
 	// Flat keys leave out the blocks that their instrumentation does not know either.
 	return !r.unknownInReply && !slices.ContainsFunc(rec.Reply.Parts, func(p Part) bool {
 		return p.Type == PartText && isWrapper(p.Text, rec.Request.OutputSchema)

@@ -52,8 +52,11 @@ func (u *Usage) Counters() [13]*count.Count {
 	}
 }
 
+// LeastInput is Input or, where that is unknown, its lower bound.
+func (u *Usage) LeastInput() count.Count { return u.Input.Or(u.InputAtLeast) }
+
 // Total is input and output together, as far as they are known.
-func (u *Usage) Total() int64 { return u.Input.Or(u.InputAtLeast).Value() + u.Output.Value() }
+func (u *Usage) Total() int64 { return u.LeastInput().Value() + u.Output.Value() }
 
 // Merged returns the usage of a call that both u and other record. The larger of each counter wins,
 // since one record may be partial, as a stream's first chunk is.

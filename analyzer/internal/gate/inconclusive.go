@@ -6,6 +6,7 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/metric"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
 
 // The reasons for which a rule is inconclusive.
@@ -111,7 +112,7 @@ func (c Config) armProblems(m metric.Metric, arm Arm) (problems []problem) {
 func (c Config) samplingProblems(runs []*metric.Run) []problem {
 	rates, gaps := map[float64]bool{}, 0
 	for _, run := range runs {
-		if run.SampleRate > 0 && run.SampleRate < 1 {
+		if tables.ShowsSampling(run.SampleRate) {
 			rates[run.SampleRate] = true
 		} else {
 			rates[1] = true

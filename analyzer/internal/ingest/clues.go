@@ -123,7 +123,7 @@ func (c *clues) tokenKey() string {
 
 // unreadKey returns an attribute with a kind of token of which the usage has none, or "".
 func (c *clues) unreadKey(u *genai.Usage) string {
-	input := u.Input.Or(u.InputAtLeast).Value()
+	input := u.LeastInput().Value()
 	for kind, read := range [...]int64{
 		inputTokens: input, outputTokens: u.Output.Value(), cacheReadTokens: u.CacheRead.Value(), cacheWriteTokens: u.CacheWrite.Value(),
 		otherTokens: input + u.Output.Value(),

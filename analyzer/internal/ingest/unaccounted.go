@@ -21,7 +21,7 @@ type unaccountedSpans map[unaccountedKey]tables.Unaccounted
 func (u unaccountedSpans) add(group tables.Unaccounted) {
 	key := unaccountedKey{group.Reason, group.Scope}
 	if kept, found := u[key]; found {
-		if group.Spans += kept.Spans; cmp.Or(compareTraces(kept.Example.Trace, group.Example.Trace), compareIDs(kept.Example.Span, group.Example.Span)) < 0 {
+		if group.Spans += kept.Spans; compareKeys(kept.Example.Key(), group.Example.Key()) < 0 {
 			group.Example = kept.Example
 		}
 	}
@@ -55,7 +55,7 @@ func (s *spend) add(other spend) {
 }
 
 func spendOf(u *genai.Usage) spend {
-	return spend{1, u.Input.Or(u.InputAtLeast).Value(), u.Output.Value()}
+	return spend{1, u.LeastInput().Value(), u.Output.Value()}
 }
 
 func (c *clues) spend() spend { return spend{1, c.tokens[inputTokens], c.tokens[outputTokens]} }

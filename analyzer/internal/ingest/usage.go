@@ -37,7 +37,7 @@ func (s *subtotal) add(other subtotal) {
 
 func (s *subtotal) known() bool { return s.input.Known() || s.output.Known() }
 
-func inputOf(d *digest.Digest) count.Count { return d.Call.Usage.Input.Or(d.Call.Usage.InputAtLeast) }
+func inputOf(d *digest.Digest) count.Count { return d.Call.Usage.LeastInput() }
 
 func reportsUsage(n *node) bool {
 	return n.digest != nil && n.digest.Call != nil && !isPass(n) && (inputOf(n.digest).Known() || n.digest.Call.Usage.Output.Known())

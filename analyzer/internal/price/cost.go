@@ -18,10 +18,10 @@ func (t *Table) Cost(call *tables.Call) tables.Cost {
 	if call.Outcome == tables.Errored && !whole.Input.Known() && !u.Output.Known() {
 		return tables.Cost{Unpriced: tables.Unbilled}
 	}
-	if t.lacksDate(call) {
+	e := t.entry(routeNames{call.Provider, call.Model, call.RequestModel, call.Server})
+	if t.lacksDate(e, call) {
 		return tables.Cost{Unpriced: tables.NoDate}
 	}
-	e := t.entry(routeNames{call.Provider, call.Model, call.RequestModel, call.Server})
 	period, entryName := t.period(e, call)
 	if period == nil {
 		return tables.Cost{Unpriced: tables.UnknownModel}

@@ -8,11 +8,10 @@ import (
 )
 
 // lacksDate reports whether a call's price depends on when it ran, and that is not known.
-func (t *Table) lacksDate(call *tables.Call) bool {
+func (t *Table) lacksDate(e *entry, call *tables.Call) bool {
 	if !t.fixed.IsZero() || tables.Dated(call.Start) {
 		return false
 	}
-	e := t.entry(routeNames{call.Provider, call.Model, call.RequestModel, call.Server})
 	periods := e.configured.Periods
 	if len(periods) == 0 {
 		periods = e.builtIn.Periods

@@ -42,7 +42,10 @@ type Conversation struct {
 }
 
 // Sampled reports whether the trace state or the configuration shows that only some traces were kept. A Gap does not show that.
-func (c *Conversation) Sampled() bool { return c.SampleRate > 0 && c.SampleRate < 1 }
+func (c *Conversation) Sampled() bool { return ShowsSampling(c.SampleRate) }
+
+// ShowsSampling reports whether a sample rate, which is 0 if unknown, says that only some traces were kept.
+func ShowsSampling(rate float64) bool { return rate > 0 && rate < 1 }
 
 // A Place is the columns that every row of a span has: its ids, its times and where in the conversation it ran.
 type Place struct {

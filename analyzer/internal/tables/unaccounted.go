@@ -32,6 +32,9 @@ type SpanExample struct {
 	Attribute string       `json:"attribute"`
 }
 
+// Key identifies the span.
+func (e SpanExample) Key() span.Key { return span.Key{Trace: e.Trace, Span: e.Span} }
+
 // UnaccountedSpans returns the number of spans in Unaccounted.
 func (in *Input) UnaccountedSpans() (spans int64) {
 	for _, group := range in.Unaccounted {

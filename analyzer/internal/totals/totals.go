@@ -102,7 +102,7 @@ func Of(set *tables.Set) Totals {
 		gap, rate, continued := tables.GapColumn.In(b), tables.SampleRateColumn.In(b), tables.ContinuedColumn.In(b)
 		for row := range b.Rows {
 			a.Conversations++
-			a.SampledConversations += one((&tables.Conversation{SampleRate: rate(row)}).Sampled())
+			a.SampledConversations += one(tables.ShowsSampling(rate(row)))
 			a.ConversationsWithGaps += one(gap(row))
 			a.ContinuedConversations += one(continued(row))
 		}

@@ -135,10 +135,7 @@ func mergeCalls(main, other *Call) *Call {
 		return cmp.Or(main, other)
 	}
 	merged := *main
-	merged.ResponseID, merged.Finish = cmp.Or(main.ResponseID, other.ResponseID), cmp.Or(main.Finish, other.Finish)
-	if other.Finish == genai.FinishMalformedCall {
-		merged.Finish = other.Finish
-	}
+	merged.ResponseID, merged.Finish = cmp.Or(main.ResponseID, other.ResponseID), main.Finish.Or(other.Finish)
 	merged.Prompt, merged.Offered = cmp.Or(main.Prompt, other.Prompt), cmp.Or(main.Offered, other.Offered)
 	merged.MaxTokens, merged.ToolCalls = main.MaxTokens.Larger(other.MaxTokens), max(main.ToolCalls, other.ToolCalls)
 	merged.Flags |= other.Flags &^ (EmptyReply | AnnouncedStep)
