@@ -29,7 +29,9 @@ func roleOf(name string) Role {
 // addMessage adds what one message, or one item of the Responses API, holds. A role that it names replaces the draft's.
 func (d *draft) addMessage(v rawjson.Value) {
 	if v.Kind() != rawjson.Object {
-		d.addContent(v)
+		content, role := langChainPair(v)
+		d.role = cmp.Or(role, d.role)
+		d.addContent(content)
 		return
 	}
 	role := roleOf(v.Get("role").Str())
@@ -117,21 +119,8 @@ func (d *draft) addSeparateCalls(v, extra rawjson.Value, start int) {
 	d.parts = d.parts[:start+len(kept)]
 	for _, call := range calls {
 		d.addCall(call)
+		d.restoreCall(call, v)
 	}
-}
-
-// langChainMessage returns the fields and the role of a message in one of LangChain's serialisations, else v and "".
-func langChainMessage(v rawjson.Value) (rawjson.Value, Role) {
-	name := v.Get("type").Str()
-	if name == "constructor" {
-		for element := range v.Get("id").Elements() {
-			name = element.Str()
-		}
-	}
-	if role := roleOf(name); role != "" && partTypes[name] == 0 {
-		return unwrap(v, "kwargs", "data"), role
-	}
-	return v, ""
 }
 
 // newMessage returns the parts as a Message, with its hash and size.

@@ -22,6 +22,8 @@ type draft struct {
 	compacted      bool
 	// hasUnknownPart is true if a block or a list was not understood, which another copy of the message may simply lack.
 	hasUnknownPart bool
+	// lastCallParsed is true if the last call's arguments are known only as LangChain parsed them.
+	lastCallParsed bool
 }
 
 // noteLoss keeps the first Loss.
@@ -65,6 +67,10 @@ var partTypes = map[string]PartType{
 
 func (d *draft) addBlock(v rawjson.Value) {
 	name := v.Get("type").Str()
+	if name == "non_standard" { // LangChain's wrapper for a provider's own block
+		v = unwrap(v, "value")
+		name = v.Get("type").Str()
+	}
 	switch partTypes[name] {
 	case PartText:
 		text := v.Any("content", "text")
@@ -157,7 +163,7 @@ var signatureKeys = []string{
 }
 
 func signatureOf(v rawjson.Value) string {
-	signature := v.Any(signatureKeys...).Str()
+	signature := cmp.Or(v.Any(signatureKeys...).Str(), v.Get("extras").Any(signatureKeys...).Str())
 	for _, options := range v.Any("providerOptions", "providerMetadata", "extra_content").Members() {
 		signature = cmp.Or(signature, options.Any(signatureKeys...).Str())
 	}
@@ -184,7 +190,7 @@ func (d *draft) addCall(v rawjson.Value) {
 	}
 	function := unwrap(v, "function")
 	arguments := function.Any(argumentKeys...)
-	text := arguments.Text()
+	text := cmp.Or(v.Get("partial_json").Str(), arguments.Text()) // LangChain keeps Anthropic's streamed input there.
 	if !arguments.Set() {
 		if slices.ContainsFunc(argumentKeys, func(key string) bool { return function.Get(key).Kind() == rawjson.Null }) {
 			text = "{}"

@@ -77,7 +77,7 @@ func (q *requestBody) readSetting(key, text string) (rest string, err error) {
 }
 
 func (q *requestBody) readMessages(text string) (rest string, err error) {
-	if inner := rawjson.SkipSpace(text[1:]); !strings.HasPrefix(inner, "[") {
+	if inner := rawjson.SkipSpace(text[1:]); !strings.HasPrefix(inner, "[") || strings.HasPrefix(rawjson.SkipSpace(inner[1:]), `"`) {
 		return q.readList(text)
 	}
 	// LangChain records a batch of histories, and a span is about the first.
@@ -161,7 +161,7 @@ func (r *Reader) wholeMembers(text string) rawjson.Value {
 	return v
 }
 
-// readResponse reads a provider's response body, or LangChain's result. Of one that was cut, it uses what came
+// readResponse reads a provider's response body, LangChain's result, or a message from the model. Of one that was cut, it uses what came
 // whole before the cut.
 func (r *Reader) readResponse(text string) {
 	if text == "" {
@@ -172,7 +172,7 @@ func (r *Reader) readResponse(text string) {
 		v = r.wholeMembers(text)
 	}
 	var d draft
-	switch {
+	switch _, langChainRole := langChainMessage(v); {
 	case v.Get("generations").Set():
 		r.readGeneration(&d, v)
 	case v.Get("choices").Head().Set():
@@ -186,7 +186,9 @@ func (r *Reader) readResponse(text string) {
 		for item := range v.Get("output").Elements() {
 			d.addMessage(item)
 		}
-	case v.Get("type").Str() == "message" && v.Get("content").Kind() == rawjson.Array:
+	case langChainRole == RoleAssistant && loss == "": // A cut may have taken its calls.
+		r.readLangChainReply(&d, v)
+	case v.Get("type").Str() == "message" && v.Get("content").Kind() == rawjson.Array, v.Get("role").Str() == "assistant" && loss == "":
 		d.addMessage(v)
 	case unwrap(v, "output").Get("message").Get("role").Set(): // Bedrock's, Cohere's and Ollama's
 		d.addMessage(unwrap(v, "output").Get("message"))
@@ -212,33 +214,8 @@ func (r *Reader) readResponse(text string) {
 func (r *Reader) readResponseMetadata(v rawjson.Value) {
 	rec := &r.record
 	r.setResponseID(v.Any("id", "responseId", "response_id").Str())
-	rec.ResponseModel = cmp.Or(v.Any("model", "model_name", "modelVersion", "model_version").Str(), rec.ResponseModel)
+	rec.ResponseModel = cmp.Or(once(v.Any("model", "model_name", "modelVersion", "model_version").Str()), rec.ResponseModel)
 	r.readResponseUsage(v.Any("usage", "token_usage", "usageMetadata", "usage_metadata", "meta"))
 	reason := v.Get("incomplete_details").Get("reason").Str()
-	r.noteFinish(FinishOf(cmp.Or(reason, v.Any("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason", "status", "error_code").Str())))
-}
-
-// readGeneration reads LangChain's result, which holds the provider's id, model and usage in its message's metadata.
-func (r *Reader) readGeneration(d *draft, result rawjson.Value) {
-	generation := result.Get("generations").Head().Head()
-	d.finish = generation.Any("generationInfo", "generation_info").Get("finish_reason").Str()
-	if !generation.Get("message").Set() {
-		if !generation.Get("text").Set() {
-			d.noteLoss(lossOfAbsent(generation))
-		}
-		d.addText(generation.Get("text").Str())
-		return
-	}
-	d.role = RoleAssistant
-	d.addMessage(generation.Get("message"))
-	message, _ := langChainMessage(generation.Get("message"))
-	if usage := message.Get("usage_metadata"); usage.Get("input_token_details").Set() {
-		r.readResponseUsage(usage) // A streamed reply has its final counts only here.
-	}
-	r.readResponseMetadata(message.Get("response_metadata"))
-	r.readResponseMetadata(result.Any("llmOutput", "llm_output"))
-	// Where the provider gave no id, LangChain makes one from its run's.
-	if id := message.Get("id").Str(); !strings.HasPrefix(id, "run-") && !strings.HasPrefix(id, "lc_") {
-		r.setResponseID(id)
-	}
+	r.noteFinish(FinishOf(cmp.Or(reason, once(v.Any("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason", "status", "error_code").Str()))))
 }

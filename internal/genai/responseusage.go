@@ -21,6 +21,8 @@ type usageShape struct {
 	cacheIs, reasoningIs                    inclusion
 	// toolAudio is the part of toolInput that is audio.
 	toolAudio []string
+	// cacheWrite5m is for a shape that may give cache writes only by lifetime.
+	cacheWrite5m []string
 	// omitsZero is true if the API leaves out an output counter that is 0.
 	omitsZero bool
 }
@@ -61,10 +63,13 @@ var usageShapes = []usageShape{
 		audioInput: paths("input_tokens_details.audio_tokens"), audioOutput: paths("output_tokens_details.audio_tokens"),
 		cacheIs: included, reasoningIs: included,
 	},
-	{ // LangChain, and OpenAI Realtime
+	{ // LangChain, which puts a service tier before some names, and OpenAI Realtime
 		marker: "input_token_details", input: paths("input_tokens"), output: paths("output_tokens"), total: paths("total_tokens"),
-		cacheRead: paths("input_token_details.cache_read", "input_token_details.cached_tokens"), cacheWrite: paths("input_token_details.cache_creation"),
-		cacheWrite1h: paths("input_token_details.ephemeral_1h_input_tokens"), reasoning: paths("output_token_details.reasoning"),
+		cacheRead: paths("input_token_details.cache_read", "input_token_details.cached_tokens",
+			"input_token_details.priority_cache_read", "input_token_details.flex_cache_read"),
+		cacheWrite:   paths("input_token_details.cache_creation"),
+		cacheWrite5m: paths("input_token_details.ephemeral_5m_input_tokens"), cacheWrite1h: paths("input_token_details.ephemeral_1h_input_tokens"),
+		reasoning:      paths("output_token_details.reasoning", "output_token_details.priority_reasoning", "output_token_details.flex_reasoning"),
 		audioInput:     paths("input_token_details.audio", "input_token_details.audio_tokens"),
 		audioCacheRead: paths("input_token_details.cached_tokens_details.audio_tokens"),
 		audioOutput:    paths("output_token_details.audio", "output_token_details.audio_tokens"),
@@ -139,6 +144,9 @@ func (s *usageShape) read(v rawjson.Value) counters {
 		cacheRead: at(s.cacheRead), cacheWrite: at(s.cacheWrite), cacheWrite1h: at(s.cacheWrite1h),
 		audioInput: at(s.audioInput).Plus(at(s.toolAudio)), audioCacheRead: at(s.audioCacheRead), audioOutput: at(s.audioOutput),
 		cacheIs: s.cacheIs, reasoningIs: s.reasoningIs,
+	}
+	if s.cacheWrite5m != nil {
+		c.cacheWrite = c.cacheWrite.Larger(at(s.cacheWrite5m).Plus(c.cacheWrite1h))
 	}
 	// The total shows that the output is 0, and not under a key that is unknown here.
 	if s.omitsZero && !c.output.Known() && c.input.Known() && c.total == c.input.Plus(c.toolInput).Plus(c.reasoning) {
