@@ -15,6 +15,9 @@ var eventRoles = map[string]Role{
 
 const eventChoice = "gen_ai.choice"
 
+// EventContentKey is the attribute in which a span event has what a log record has as its body.
+const EventContentKey = "gen_ai.event.content"
+
 // readEvents reads content that was recorded as one span event or log record for each message.
 func (r *Reader) readEvents() {
 	var h history
@@ -77,7 +80,7 @@ func eventField(event *span.Event, key string) span.Value {
 // eventMessage reads the message in an event's body or, where it has none, in its attributes.
 func (r *Reader) eventMessage(event *span.Event, role Role) draft {
 	d := draft{role: role}
-	if body := cmp.Or(event.Body.Text(), event.Attributes.Get("gen_ai.event.content").Text()); body != "" {
+	if body := cmp.Or(event.Body.Text(), event.Attributes.Get(EventContentKey).Text()); body != "" {
 		v, loss := r.parse(body)
 		if d.noteLoss(loss); loss == "" {
 			d.addChoice(v)

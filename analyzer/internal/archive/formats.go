@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive/flat"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/jaeger"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/otlp"
@@ -14,6 +15,7 @@ import (
 var formats = []*format.Format{
 	otlp.Format,
 	jaeger.Format,
+	flat.Format,
 }
 
 // unknownFormat returns the error for a file that the user named and that cannot be read.

@@ -17,8 +17,7 @@ import (
 
 const bom = "\ufeff"
 
-const knownFormats = "spanmend reads OTLP/JSON (lines, pretty-printed or an array of requests), OTLP protobuf " +
-	"(one request, or length-prefixed as the file exporter writes it), Jaeger JSON and Tempo JSON, each plain, gzip or zstd"
+var knownFormats = strings.TrimPrefix(unknownFormat("").Error(), ". ")
 
 // lengthPrefixed puts a record after its length.
 func lengthPrefixed(record string) string {
@@ -210,7 +209,6 @@ func TestUnknownFormatsAreRefused(t *testing.T) {
 		`{"trace":{"projectId":"p"},"observations":[]}`:                            "a Langfuse export",
 		`{"trace":{"projectId":"p"},"observations":[{"batches":1}]}`:               "a Langfuse export",
 		`[{"id":"1","traceId":"t","type":"GENERATION","parentObservationId":"2"}]`: "a Langfuse export",
-		`[{"trace_id":"1","span_id":"2","start_time":3}]`:                          "a flat list of spans",
 		"PK\x03\x04" + each(line):                                                  "a zip archive",
 		gzipOf(strings.Repeat("\x00", 257) + "ustar" + each(line)):                 "a tar archive",
 		gzipOf(zstdOf(each(line))):                                                 "compressed twice",

@@ -50,6 +50,8 @@ func (w *worker) decodeAll(records iter.Seq[format.Record], to sink) error {
 		switch {
 		case err == nil:
 			err = to.Deliver(batch)
+		case r.Incidental && errors.Is(err, format.ErrForeign):
+			continue
 		case r.Form == format.Line:
 			err = w.decodeAll(frame.SplitLine(r, formats), to)
 		case r.Cut != format.Damaged:

@@ -23,6 +23,9 @@ type Format struct {
 	// List is, for a format that puts many traces in one JSON object, the key of their array. If that
 	// object is very large or cut short, each element of the array becomes a Record of its own.
 	List string
+	// Printed is for a format with a NewDecoder whose records a program prints among its own output. It is
+	// given text from a brace or a quote on, which may end anywhere, and tells what begins there.
+	Printed func(text []byte) Piece
 
 	// NewDecoder is for a format in which each JSON object stands alone. Several workers decode
 	// such a file at once, each with its own Decoder, and one file may mix such formats. A Decoder may also be a Salvager.
@@ -31,6 +34,18 @@ type Format struct {
 	// each file that the format claims, and for several files at once. Its only errors are those of Sink.Deliver.
 	Read func(File, Sink) error
 }
+
+// A Piece is what some text in a program's output is to a format.
+type Piece uint8
+
+const (
+	// NoPiece is the program's own text.
+	NoPiece Piece = iota
+	// Fragment is a part of a record other than its whole start. Outside of valid JSON it is damage.
+	Fragment
+	// Start is the start of a record.
+	Start
+)
 
 // Options is what a Decoder is told when it is made.
 type Options struct {

@@ -39,4 +39,6 @@ type Record struct {
 	Err error
 	// Recognized is true if the record, even a damaged one, shows that its file is in a known format.
 	Recognized bool
+	// Incidental is true for JSON in a program's output that may be the program's own. If no format knows it, it is no damage.
+	Incidental bool
 }

@@ -3,7 +3,7 @@
 //
 // Open stacks three readers: the bytes on disk (disk.go), gzip or zstd (decompress.go), and a sliding
 // window (window.go), so a file is never held whole. sniff.go looks at the start of the file and picks a splitter
-// (json.go, proto.go). Several goroutines may then call Next in turn, each with its own buffer (a Chunk), and the records do not
+// (json.go, proto.go, printed.go). Several goroutines may then call Next in turn, each with its own buffer (a Chunk), and the records do not
 // depend on who takes them. A format whose lines depend on earlier ones reads the whole file on one goroutine instead.
 package frame
 

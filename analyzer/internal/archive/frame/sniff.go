@@ -32,7 +32,8 @@ func sniff(w *window, formats []*format.Format, named bool) (splitter, *format.F
 	_, unframed := element(head)
 	unframed = unframed && bytes.IndexByte(head, tagScopes) >= 0 // JSON can start with the same byte, but never holds this one.
 	switch {
-	case otlp.OpensRequest(head):
+	// Python's console exporter prints its metrics as such a request.
+	case otlp.OpensRequest(head) && !bytes.Contains(head[:min(len(head), otlp.OpeningBytes)], []byte(`"resource_metrics"`)):
 		return newJSONSplitter(w, formats, true), nil, nil
 	// The first four bytes of a request that opens with its resource can pass for a length.
 	case prefixed.startsRecord(0) && (!unframed || prefixed.surelyStarts(0)):
@@ -57,10 +58,17 @@ func sniff(w *window, formats []*format.Format, named bool) (splitter, *format.F
 		return nil, nil, &UnknownError{Reason: "empty", Empty: true}
 	case bytes.IndexByte(head, 0) >= 0 && prefixed.find(1, len(head), true) >= 0:
 		return prefixed, nil, nil
+	case isPrinted(text, formats, named):
+		return newPrintedSplitter(w, formats), nil, nil
 	case len(text) == 0 || holdsJSON(text, formats, named):
 		return newJSONSplitter(w, formats, true), nil, nil
 	}
-	return nil, nil, &UnknownError{Reason: Describe(head)}
+	unknown := &UnknownError{Reason: Describe(head)}
+	// A program may print any amount of text before its first span.
+	if named && !w.ended && bytes.IndexByte(head, 0) < 0 && skipToPrinted(w, formats) {
+		return newPrintedSplitter(w, formats), nil, nil
+	}
+	return nil, nil, unknown
 }
 
 // holdsJSON tells whether text is telemetry in JSON, perhaps with damage before it.

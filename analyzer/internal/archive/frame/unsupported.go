@@ -44,7 +44,8 @@ var otherExports = []struct {
 	{[]string{`"htmlPath"`, `"observations"`}, langfuse},
 	{[]string{`"run_type"`, `"trace_id"`}, "a LangSmith export, which holds runs and not spans; send the traces to an OpenTelemetry Collector too"},
 	{[]string{`"localEndpoint"`, `"traceId"`}, "Zipkin JSON; export the traces as OTLP"},
-	{[]string{`"trace_id"`, `"span_id"`, `"start_time"`}, "a flat list of spans, not OTLP; export them with an OTLP exporter"},
+	{[]string{"context.span_id", "context.trace_id"}, `Phoenix's dataframe, but not as JSON records; save it with to_json(orient="records")`},
+	{[]string{`"kind": "SpanKind.`}, "console output in which no span is whole; if a log collector put a prefix on each line, remove it"},
 }
 
 const langfuse = "a Langfuse export, which holds observations and not spans; send the traces to an OpenTelemetry Collector too"

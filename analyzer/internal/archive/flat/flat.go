@@ -1,0 +1,155 @@
+// Package flat reads spans that are each one JSON object, with no request around them: those of Python's SDK and its
+// console exporter, of Strands evals, of CloudWatch and of Phoenix. They stand alone, or in a list under "spans" or "data".
+//
+// The writers differ mostly in the names of the fields, so record.go reads them all. phoenix.go undoes
+// what Phoenix does to attributes, and console.go tells the console exporter's records from the program's own output.
+package flat
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/jsonscan"
+	"github.com/spanmend/spanmend/internal/rawjson"
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// Format is the entry of flat spans in the table of formats.
+var Format = &format.Format{
+	Name:       "flat lists of spans (Python's console exporter, Phoenix, Strands evals, CloudWatch)",
+	Claims:     claims,
+	List:       "data",
+	Printed:    printed,
+	NewDecoder: func(format.Options) format.Decoder { return &decoder{} },
+}
+
+// claims looks for a span or a log record in the value that text starts with, and in each later one that starts a line.
+func claims(text []byte) bool {
+	var s jsonscan.Scanner
+	for s.Reset(text); !holdsRecord(&s); s.Reset(text) {
+		at := bytes.Index(text, []byte("\n{"))
+		if at < 0 {
+			return false
+		}
+		text = text[at+1:]
+	}
+	return true
+}
+
+// holdsRecord reads a value until it has seen a span id and a time in one object.
+func holdsRecord(s *jsonscan.Scanner) bool {
+	if s.Peek() == '[' {
+		for range s.Elements() {
+			if holdsRecord(s) {
+				return true
+			}
+		}
+		return false
+	}
+	var id, time bool
+	for key := range s.Members() {
+		name := string(key)
+		id = id || name == "context" || slices.Contains(spanIDKeys, name)
+		time = time || s.Peek() != '{' && (slices.Contains(startKeys, name) || slices.Contains(observedKeys, name))
+		if !isList(name, s) {
+			s.Skip()
+		} else if holdsRecord(s) {
+			return true
+		}
+		if id && time {
+			return true
+		}
+	}
+	return false
+}
+
+// isList tells whether the member whose value comes next is a list of spans.
+func isList(key string, s *jsonscan.Scanner) bool {
+	return (key == "spans" || key == "data") && s.Peek() == '['
+}
+
+type decoder struct{ json rawjson.Parser }
+
+func (d *decoder) Release() { d.json.Reset() }
+
+func (d *decoder) Decode(r format.Record) (*format.Batch, error) {
+	items, session, err := itemsOf(r.Data)
+	if err != nil {
+		return nil, err
+	}
+	var batch format.Batch
+	var foreign int
+	for _, item := range items {
+		// Each item has its own copy, so that a string that is kept does not hold the whole list in memory.
+		d.json.Reset()
+		v, err := d.json.Parse(string(item))
+		switch {
+		case err != nil:
+		case isSpan(v):
+			err = addSpan(&batch, v)
+		case isLog(v):
+			err = addLog(&batch, v)
+		default:
+			foreign++
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	switch foreign {
+	case len(items):
+		return nil, format.ErrForeign
+	case 0:
+		setSession(batch.Spans, session)
+		return &batch, nil
+	}
+	return nil, fmt.Errorf("%d of the %d entries in the list of spans lack a span id or a start time", foreign, len(items))
+}
+
+// Salvage implements format.Salvager for a list under "spans". One under "data" is split before it gets here.
+func (d *decoder) Salvage(cut format.Record) (*format.Batch, format.Salvaged) {
+	whole, size, _ := format.CloseJSON(cut, func(string) bool { return false })
+	batch, _ := d.Decode(whole) // The record is listed as damage in any case.
+	return batch, format.Salvaged{Bytes: size}
+}
+
+// itemsOf returns the entries of a record's list with the session that it names, or else the record itself.
+func itemsOf(record []byte) (items [][]byte, session string, err error) {
+	var s jsonscan.Scanner
+	s.Reset(record)
+	single := false
+	for key := range s.Members() {
+		switch name := string(key); {
+		case isList(name, &s):
+			for range s.Elements() {
+				start := s.Pos
+				s.Skip()
+				items = append(items, record[start:s.Pos])
+			}
+		case name == "session_id" && s.Peek() == '"':
+			session = string(s.Text())
+		default:
+			single = single || name == "context" || slices.Contains(spanIDKeys, name)
+			s.Skip()
+		}
+	}
+	s.End()
+	if single {
+		items = [][]byte{record}
+	}
+	_, err = s.Err()
+	return items, session, err
+}
+
+// setSession puts a list's spans in its session, unless any of them names a conversation itself.
+func setSession(spans []span.Span, session string) {
+	if session == "" || slices.ContainsFunc(spans, func(s span.Span) bool { return genai.ConversationID(&s) != "" }) {
+		return
+	}
+	for i := range spans {
+		spans[i].Attributes = append(spans[i].Attributes, span.Attribute{Key: "session.id", Value: span.StringValue(session)})
+	}
+}
