@@ -66,7 +66,7 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 		totals.LabelAll(a.Totals.Sampled, a.CauseSection(), a.ReasoningSection()),
 		[]report.Section{a.CoverageSection(), leftOutSection(set.Input)},
 	))
-	a.NotVerified = slices.Concat(a.NotVerified, r.warnAll(a.Totals.Stated.Warnings()), a.Caveats(), a.Totals.Caveats())
+	a.NotVerified = slices.Concat(a.NotVerified, r.warnAll(a.Totals.Warnings()), a.Caveats(), a.Totals.Caveats())
 	return r.finish(ctx, &a.envelope, a)
 }
 

@@ -61,7 +61,7 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 		}
 		return sections
 	}
-	c.NotVerified = slices.Concat(c.NotVerified, r.warnAll(c.Totals.Stated.Warnings()), c.Caveats())
+	c.NotVerified = slices.Concat(c.NotVerified, r.warnAll(c.Totals.Warnings()), c.Caveats())
 	c.streamed = detach("conversations", &c.Conversations, func(summary *ledger.Conversation) (any, *streamedList) {
 		opened := c.Open(summary)
 		return opened, detach("turns", &opened.Turns, openTurn)

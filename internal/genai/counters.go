@@ -66,6 +66,9 @@ func (r *Reader) usage() Usage {
 		c.output, c.toolInput, c.reasoningIs = response.Output, body.toolInput, included
 	}
 	own := c.normalise(cacheExcluded)
+	if own.Total() > 0 && r.attributes.isTrue(EstimatedKey) {
+		own.Basis = BasisEstimated
+	}
 	var u Usage
 	if body.passes != nil {
 		u = own.Merged(response.WithPasses(*body.passes))

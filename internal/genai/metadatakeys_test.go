@@ -87,7 +87,7 @@ func TestFactKeysAreWhatTheDialectsRead(t *testing.T) {
 		givesFact, givesContent := false, slices.Contains(contentAsJSON, key)
 		for _, s := range probes {
 			without, _ := read(s, "unknown", planted)
-			for _, value := range []string{planted, "false", "error", "https://host"} {
+			for _, value := range []string{planted, "true", "false", "error", "https://host"} {
 				facts, hasContent := read(s, key, value)
 				givesFact, givesContent = givesFact || facts != without, givesContent || hasContent
 			}

@@ -17,6 +17,12 @@ const (
 	BasisAssumed Basis = "assumed"
 )
 
+// BasisEstimated stands in place of a test where the counts are a tracing tool's estimates, and not the provider's.
+const BasisEstimated Basis = "estimated"
+
+// EstimatedKey is the span attribute that, if true, gives the span's counts BasisEstimated. A file format sets it where it can tell.
+const EstimatedKey = "spanmend.usage.estimated"
+
 // Usage is a call's token counts with one meaning, whatever the dialect.
 type Usage struct {
 	// Input is all that is billed as input, cached tokens included. For most calls that is the prompt: see Sent and Context.
@@ -58,9 +64,21 @@ func (u *Usage) LeastInput() count.Count { return u.Input.Or(u.InputAtLeast) }
 // Total is input and output together, as far as they are known.
 func (u *Usage) Total() int64 { return u.LeastInput().Value() + u.Output.Value() }
 
+// Estimated reports whether the counts are a tracing tool's estimates.
+func (u *Usage) Estimated() bool { return u.Basis == BasisEstimated }
+
 // Merged returns the usage of a call that both u and other record. The larger of each counter wins,
-// since one record may be partial, as a stream's first chunk is.
+// since one record may be partial, as a stream's first chunk is. Estimates give way to the provider's counts.
 func (u Usage) Merged(other Usage) Usage {
+	if u.Estimated() {
+		u, other = other, u
+	}
+	if other.Estimated() && !u.Estimated() {
+		if u.Total() > 0 {
+			return u
+		}
+		return other
+	}
 	u.yieldTo(&other)
 	other.yieldTo(&u)
 	if other.Input.Known() && (!u.Input.Known() || other.Input.Value() > u.Input.Value() || u.Basis == "") {

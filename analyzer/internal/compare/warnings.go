@@ -32,7 +32,7 @@ func (r *Result) warn(entries []*entry, options Options) {
 	r.warnOfMixedArms()
 	r.warnOfCoverage()
 	for side, arm := range r.arms() {
-		for _, warning := range arm.Totals.Stated.Warnings() {
+		for _, warning := range arm.Totals.Warnings() {
 			r.addWarning("In the %s: %s", sideNames[side], warning)
 		}
 	}

@@ -169,6 +169,9 @@ func (d *Diagnosis) Caveats() []string {
 	if slices.ContainsFunc(d.Groups, func(g *Group) bool { return g.Cause == reasonEnumNotOffered && len(g.Labels) == 0 }) {
 		caveats = append(caveats, "The invented labels were not kept. Set evidence: content in the config to count them.")
 	}
+	if len(d.Groups) > 0 {
+		caveats.AddIfAny(d.Totals.Estimated, "call", "Dollars rest on estimated token counts for %s.")
+	}
 	if d.Totals.Unpriced > 0 && len(d.Groups) > 0 {
 		caveats = append(caveats, fmt.Sprintf("Dollars, at the prices of %s, leave out %s.", d.Totals.Prices.Date, report.Plural(d.Totals.Unpriced, "unpriced call")))
 	}

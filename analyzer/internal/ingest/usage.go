@@ -21,15 +21,17 @@ type subtotal struct {
 	calls         int
 	// partial is true if the sum lacks calls that count under another agent span, which has their duplicates.
 	partial bool
+	// estimated is true if the sum includes estimates.
+	estimated bool
 }
 
 func (s *subtotal) addCall(d *digest.Digest) {
-	s.add(subtotal{input: inputOf(d), output: d.Call.Usage.Output, last: d, calls: 1})
+	s.add(subtotal{input: inputOf(d), output: d.Call.Usage.Output, last: d, calls: 1, estimated: d.Call.Usage.Estimated()})
 }
 
 func (s *subtotal) add(other subtotal) {
 	s.input, s.output = s.input.Plus(other.input), s.output.Plus(other.output)
-	s.calls, s.partial = s.calls+other.calls, s.partial || other.partial
+	s.calls, s.partial, s.estimated = s.calls+other.calls, s.partial || other.partial, s.estimated || other.estimated
 	if s.last == nil || other.last != nil && timeline.Order(s.last, other.last) < 0 {
 		s.last = other.last
 	}
@@ -118,7 +120,7 @@ func demoteWrappers(t *trace, changed map[*digest.Digest]bool) {
 
 // mismatch compares a parent's usage with its calls'. It returns nil if they agree, or cannot be compared.
 func mismatch(parent *digest.Digest, sum *subtotal) *tables.Mismatch {
-	if sum.partial {
+	if sum.partial || sum.estimated || parent.Call.Usage.Estimated() {
 		return nil
 	}
 	input := inputOf(parent)

@@ -72,7 +72,7 @@ func (e *CacheEvidence) add(s *step) {
 		e.Reporting++
 	}
 	if !s.comparable() {
-		if s.input() > 0 && 2*read.Value() >= s.input() {
+		if s.input() > 0 && !s.Usage.Estimated() && 2*read.Value() >= s.input() {
 			e.warmStarts++
 		}
 		return

@@ -59,7 +59,8 @@ type callPair struct {
 
 // comparable reports whether the counts can show a hit or a miss.
 func (s *callPair) comparable() bool {
-	return s.previous != nil && s.previousInput() > 0 && s.input() > 0 && s.Sent().CacheRead.Known()
+	return s.previous != nil && s.previousInput() > 0 && s.input() > 0 && s.Sent().CacheRead.Known() &&
+		!s.Usage.Estimated() && !s.previous.Usage.Estimated()
 }
 
 // input is the size of the prompt as it was sent, and previousInput that of the context that the previous call left. Each is 0 if unknown.

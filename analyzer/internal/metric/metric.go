@@ -52,8 +52,12 @@ func (m Metric) DependsOnRules() bool { return m.OfLayer || m.Name == earlyStops
 
 // ChangedBy reports whether a correction to how usage is counted bears on the metric.
 func (m Metric) ChangedBy(c tables.Correction) bool {
-	counted := m.Unit == Tokens || m.Unit == Calls || strings.HasPrefix(m.Name, "cache_")
-	return m.Unit == Dollars || counted && !c.DollarsOnly
+	return m.Unit == Dollars || (m.RestsOnTokens() || m.Unit == Calls) && !c.DollarsOnly
+}
+
+// RestsOnTokens reports whether the metric is computed from token counts.
+func (m Metric) RestsOnTokens() bool {
+	return m.Unit == Dollars || m.Unit == Tokens || strings.HasPrefix(m.Name, "cache_")
 }
 
 // All lists the metrics in the order in which reports show them.

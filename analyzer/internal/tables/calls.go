@@ -106,7 +106,7 @@ var (
 	statedTotalColumn     = counter("stated_total_tokens")
 	statedUSDColumn       = float("stated_cost_usd")
 	unexplainedColumn     = counter("unexplained_tokens")
-	basisColumn           = label[genai.Basis]("usage_basis")
+	BasisColumn           = label[genai.Basis]("usage_basis")
 	FinishColumn          = label[genai.Finish]("finish")
 	OutcomeColumn         = label[Outcome]("outcome")
 	RepairableColumn      = flag("repairable")
@@ -150,7 +150,7 @@ var callFields = withPlace(func(c *Call) *Place { return &c.Place },
 	bind(CacheWriteColumn, func(c *Call) *count.Count { return &c.Usage.CacheWrite }),
 	bind(cacheWrite1hColumn, func(c *Call) *count.Count { return &c.Usage.CacheWrite1h }),
 	bind(ReasoningColumn, func(c *Call) *count.Count { return &c.Usage.Reasoning }),
-	bind(basisColumn, func(c *Call) *genai.Basis { return &c.Usage.Basis }),
+	bind(BasisColumn, func(c *Call) *genai.Basis { return &c.Usage.Basis }),
 	bind(counter("max_tokens"), func(c *Call) *count.Count { return &c.MaxTokens }),
 	bind(FinishColumn, func(c *Call) *genai.Finish { return &c.Finish }),
 	bind(OutcomeColumn, func(c *Call) *Outcome { return &c.Outcome }),
@@ -212,7 +212,7 @@ func bindFlag(c Column[bool], mask digest.Flags) field[Call] {
 
 // PromptColumns are those that Sent and Context read.
 var PromptColumns = Selection{Calls: {
-	InputColumn, OutputColumn, CacheReadColumn, CacheWriteColumn, promptColumn, passesColumn, OutcomeColumn, tariffColumn,
+	InputColumn, OutputColumn, CacheReadColumn, CacheWriteColumn, promptColumn, passesColumn, BasisColumn, OutcomeColumn, tariffColumn,
 }}
 
 // Sent is the Usage's Sent, with unknown counts also where the call is seen to sum several passes.
@@ -232,7 +232,7 @@ func (c *Call) ifOnePass(p genai.Pass) genai.Pass {
 // UsageIn returns the function that gives a call's token counts.
 func UsageIn(b Batch) func(row int) genai.Usage {
 	input, atLeast, output, reasoning := InputColumn.In(b), inputAtLeastColumn.In(b), OutputColumn.In(b), ReasoningColumn.In(b)
-	read, write, write1h, basis := CacheReadColumn.In(b), CacheWriteColumn.In(b), cacheWrite1hColumn.In(b), basisColumn.In(b)
+	read, write, write1h, basis := CacheReadColumn.In(b), CacheWriteColumn.In(b), cacheWrite1hColumn.In(b), BasisColumn.In(b)
 	audioInput, audioRead, audioOutput := audioInputColumn.In(b), audioCacheReadColumn.In(b), audioOutputColumn.In(b)
 	prompt, passes := promptColumn.In(b), passesColumn.In(b)
 	total, dollars, unexplained := statedTotalColumn.In(b), statedUSDColumn.In(b), unexplainedColumn.In(b)

@@ -50,6 +50,9 @@ func (t Totals) Section() report.Section {
 	if partial := t.partialSums(); partial != "" {
 		notes = append(notes, partial)
 	}
+	if t.Estimated > 0 {
+		notes = append(notes, fmt.Sprintf("The counts of %s are estimates.", report.Plural(t.Estimated, "call")))
+	}
 	if t.Unpriced > 0 {
 		notes = append(notes, fmt.Sprintf("%s of calls are unpriced.", report.Percent(&t.UnpricedShare).Text))
 	}
@@ -86,6 +89,13 @@ func (t Totals) partialSums() string {
 		return ""
 	}
 	return "Not reported: " + strings.Join(missing, ", ") + "."
+}
+
+// Warnings returns a sentence for each sign that the totals are not what the provider billed.
+func (t Totals) Warnings() []string {
+	warnings := report.List(t.Stated.Warnings())
+	warnings.AddIfAny(t.Estimated, "call", "The token counts of %s are the tracing tool's estimates, not the provider's, and may be far from what was billed. Have the instrumentation record the provider's usage.")
+	return warnings
 }
 
 // Caveats returns a sentence for each thing that the totals leave out or assume.

@@ -26,6 +26,8 @@ type Sum struct {
 	Unpriced int64 `json:"unpriced_calls"`
 	// Uncounted counts those whose input or output is not known, apart from the same failures.
 	Uncounted int64 `json:"calls_without_usage"`
+	// Estimated counts those whose counts are a tracing tool's estimates. Their tokens and dollars are in the sums.
+	Estimated int64 `json:"calls_with_estimated_usage,omitempty"`
 
 	// hitRead and hitInput are summed over the calls that report both.
 	hitRead, hitInput int64
@@ -34,7 +36,7 @@ type Sum struct {
 // SumColumns are those that Add reads.
 var SumColumns = tables.Selection{tables.Calls: {
 	tables.AggregateColumn, tables.InputColumn, tables.CacheReadColumn, tables.CacheWriteColumn,
-	tables.OutputColumn, tables.ReasoningColumn, tables.CostColumn, tables.UnpricedColumn,
+	tables.OutputColumn, tables.ReasoningColumn, tables.BasisColumn, tables.CostColumn, tables.UnpricedColumn,
 }}
 
 // SumBy adds each row of a batch of calls to the Sum of its group.
@@ -54,6 +56,7 @@ func (s *Sum) Add(call *tables.Call) {
 func (s *Sum) add(aggregate bool, u genai.Usage, cost usd.Amount, unpriced tables.Unpriced) {
 	s.Calls += one(!aggregate)
 	s.Aggregates += one(aggregate)
+	s.Estimated += one(u.Estimated())
 	s.Input = s.Input.Plus(u.Input)
 	s.CacheRead = s.CacheRead.Plus(u.CacheRead)
 	s.CacheWrite = s.CacheWrite.Plus(u.CacheWrite)
@@ -86,6 +89,7 @@ func (s *Sum) Merge(other *Sum) {
 	s.Cost = s.Cost.Plus(other.Cost)
 	s.Unpriced += other.Unpriced
 	s.Uncounted += other.Uncounted
+	s.Estimated += other.Estimated
 	s.hitRead += other.hitRead
 	s.hitInput += other.hitInput
 }

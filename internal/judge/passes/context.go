@@ -100,7 +100,7 @@ func (c *contextPass) Check(s *pass.Span) digest.Finding {
 		return digest.Finding{}
 	case tokens == 0 && record.Failed && !overflowed:
 		return digest.Finding{}
-	case tokens == 0:
+	case tokens == 0, overflow.Input == 0 && record.Usage.Estimated():
 		return digest.Finding{Result: digest.Unchecked(reasonNoTokens)}
 	case tokens <= budget && overflowed:
 		return digest.Finding{Result: digest.Unchecked(reasonNoLimit)}

@@ -34,6 +34,9 @@ func identityOf(d *digest.Digest) callIdentity {
 	}
 	if call := d.Call; call != nil {
 		m.id, m.request, m.reply = digest.Hash(call.ResponseID), call.Position.Request, call.Position.Reply
+		if call.Usage.Estimated() {
+			return m // Estimates do not equal the counts on another record of the call.
+		}
 		m.input, m.output = call.Usage.Reported()
 		m.atLeast = call.Usage.InputAtLeast
 		if cached := call.Usage.CacheRead.Plus(call.Usage.CacheWrite).Value(); cached > 0 {
