@@ -5,7 +5,7 @@ package genai
 var FactKeys = []string{
 	// The conventions
 	"gen_ai.usage.", "gen_ai.operation.name", "gen_ai.provider.name", "gen_ai.system", "gen_ai.agent.name", "gen_ai.tool.name",
-	"gen_ai.request.model", "gen_ai.request.max_tokens", "gen_ai.request.max_output_tokens", "server.address", "error.type",
+	"gen_ai.request.model", "gen_ai.request.max_tokens", "gen_ai.request.max_output_tokens", "gen_ai.request.stream", "server.address", "error.type",
 	"gen_ai.response.model", "gen_ai.response.id", "gen_ai.response.finish_reasons", "gen_ai.response.finish_reason",
 	// Set by a file format
 	EstimatedKey,
