@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spanmend/spanmend/analyzer"
+	"github.com/spanmend/spanmend/cmd/spanmend/internal/record"
 )
 
 func analyzeCommand() *cobra.Command {
@@ -123,6 +124,33 @@ func exportCommand() *cobra.Command {
 	cmd.Flags().StringVar(&options.Encoding, "format", "parquet", "parquet or arrow")
 	cmd.Flags().StringSliceVar(&options.Attributes, "attribute", nil, "keep these `attributes`, to split, filter or pair by them later")
 	complete(cmd, "format", "parquet", "arrow")
+	_ = cmd.MarkFlagRequired("out") // Fails only for a flag that does not exist.
+	return cmd
+}
+
+func recordCommand() *cobra.Command {
+	var options record.Options
+	cmd := &cobra.Command{
+		Use:   "record --out FILE [-- COMMAND...]",
+		Short: "Run a program, and keep the traces and logs that it exports",
+		Long: "Run a program with its OpenTelemetry exporters pointed at a receiver on loopback and content turned on,\n" +
+			"keep its traces and logs, and exit with its status. With no program, listen until interrupted.",
+		Example: "  spanmend record --out run.jsonl -- opentelemetry-instrument python agent.py\n" +
+			"  spanmend record --out run.jsonl -- node --require @opentelemetry/auto-instrumentations-node/register agent.js\n" +
+			"  spanmend record --out run.jsonl --listen 127.0.0.1:4318",
+		DisableFlagsInUseLine: true,
+		RunE: func(cmd *cobra.Command, command []string) error {
+			options.Command, options.Stdin, options.Stdout, options.Stderr = command, cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+			status, err := record.Run(cmd.Context(), options)
+			if status == exitDone && err != nil {
+				status = exitUnusable
+			}
+			return exit{status, err}
+		},
+	}
+	cmd.Flags().SetInterspersed(false) // Flags after the program's name are the program's.
+	cmd.Flags().StringVar(&options.File, "out", "", "the `file` to write, as OTLP/JSON lines; an earlier recording there is added to")
+	cmd.Flags().StringVar(&options.Listen, "listen", "", "the `address` to listen on (default a free loopback port, or 127.0.0.1:4318 with no program)")
 	_ = cmd.MarkFlagRequired("out") // Fails only for a flag that does not exist.
 	return cmd
 }

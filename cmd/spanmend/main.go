@@ -1,7 +1,7 @@
 // Command spanmend reports on the GenAI traces that a team exports: what broke
 // and whether it can be repaired, what it cost, and whether a release is better than the last.
 //
-// commands.go turns each command's flags into one call of package analyzer.
+// commands.go turns each command's flags into one call of package analyzer, or of package record.
 package main
 
 import (
@@ -31,6 +31,19 @@ const (
 
 var errGate = errors.New("the gate did not pass")
 
+// An exit is the result of a command that chooses its own status. Its err may be nil.
+type exit struct {
+	status int
+	err    error
+}
+
+func (e exit) Error() string {
+	if e.err == nil {
+		return ""
+	}
+	return e.err.Error()
+}
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// After the first signal a second one ends the program at once, even in a read that blocks.
@@ -46,7 +59,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(analyzeCommand(), costCommand(), diagnoseCommand(), compareCommand(), annotateCommand(), checkCommand(), exportCommand())
+	root.AddCommand(analyzeCommand(), costCommand(), diagnoseCommand(), compareCommand(), annotateCommand(), checkCommand(), exportCommand(), recordCommand())
 	return root
 }
 
@@ -60,12 +73,17 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	err := root.ExecuteContext(ctx)
-	switch {
+	status := exitUnusable
+	switch chosen, chose := errors.AsType[exit](err); {
 	case err == nil:
 		return exitDone
+	case chose:
+		status = chosen.status
 	case ctx.Err() != nil || errors.Is(err, context.Canceled):
 		fmt.Fprintln(stderr, "spanmend: interrupted")
 		return exitInterrupted
+	case errors.Is(err, errGate):
+		status = exitGate
 	}
 	// An error may quote the input, so each of its lines is escaped and starts with the program's name.
 	for line := range strings.Lines(err.Error()) {
@@ -73,8 +91,5 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 			fmt.Fprintln(stderr, "spanmend:", safetext.Line(line))
 		}
 	}
-	if errors.Is(err, errGate) {
-		return exitGate
-	}
-	return exitUnusable
+	return status
 }
