@@ -42,7 +42,10 @@ func describeDamage(d archive.Damage) string {
 	if d.Line > 0 {
 		place = fmt.Sprintf("%s:%d", d.File, d.Line)
 	}
-	text := fmt.Sprintf("%s: %s; %s lost", place, d.Problem, report.Plural(d.BytesLost, "byte"))
+	text := place + ": " + d.Problem
+	if d.BytesLost > 0 {
+		text += "; " + report.Plural(d.BytesLost, "byte") + " lost"
+	}
 	if d.Spans > 0 {
 		text += "; kept " + describeKept(d.Kept)
 	}
@@ -130,8 +133,12 @@ func inputCaveats(input tables.Input) []string {
 			lost += damage.BytesLost
 			kept.Add(damage.Kept)
 		}
-		caveats = append(caveats, fmt.Sprintf("The input is damaged in %s, the first in %s. The %s lost there are in no figure.",
-			report.Plural(len(input.Damaged), "place"), input.Damaged[0].File, report.Plural(lost, "byte")))
+		missing := "Whatever was lost there is"
+		if lost > 0 {
+			missing = "The " + report.Plural(lost, "byte") + " lost there are"
+		}
+		caveats = append(caveats, fmt.Sprintf("The input is damaged in %s, the first in %s. %s in no figure.",
+			report.Plural(len(input.Damaged), "place"), input.Damaged[0].File, missing))
 		if kept.Spans > 0 {
 			caveats = append(caveats, "From records that end early, the figures count "+describeKept(kept)+".")
 		}

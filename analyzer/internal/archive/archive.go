@@ -4,7 +4,8 @@
 // parallel, and Rewrite writes the spans again with new verdicts. Both may be
 // called any number of times before Close, and see the same input each time.
 //
-// Each call is one pass, with a job for each file and several workers. Package frame
+// The members of a zip or tar archive stand in for it as files (members.go). Each call is one pass,
+// with a job for each file and several workers. Package frame
 // decompresses a file and cuts it into records, an entry in the table of formats turns those
 // into spans, and the job's count of spans and of unreadable records (damage) ends up in the Summary.
 // A new format implements package format's Format, and gets a line in formats.go.
@@ -20,6 +21,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive/bundle"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/frame"
 	"github.com/spanmend/spanmend/analyzer/internal/tempfile"
 )
@@ -49,6 +51,9 @@ type Archive struct {
 	files   []*file
 	// skipped lists the entries of folders that cannot be read as files.
 	skipped []Skipped
+	// inputs is nil until the first pass, and members then holds those that came out of zip and tar archives.
+	inputs  *inputs
+	members bundle.Spool
 }
 
 // A file is one input. Bytes that are appended to it after Open are not read.
@@ -61,6 +66,15 @@ type file struct {
 	pipe func() (io.ReadCloser, error)
 	// spooled is the temporary copy of such an input, once spool has made it.
 	spooled *os.File
+	// member is set, in place of info, for a member of a zip or tar archive.
+	member *bundle.Member
+}
+
+func (f *file) size() int64 {
+	if f.member != nil {
+		return f.member.Content.Size()
+	}
+	return f.info.Size()
 }
 
 // Open resolves files, folders and "-". Folders are searched recursively, in
@@ -81,9 +95,9 @@ func Open(paths []string, options Options) (*Archive, error) {
 	return r.Archive, nil
 }
 
-// Close removes the temporary copies of standard input and of pipes.
+// Close removes the temporary copies of standard input, of pipes and of members.
 func (a *Archive) Close() error {
-	var errs []error
+	errs := []error{a.members.Close()}
 	for _, f := range a.files {
 		if f.spooled != nil {
 			errs = append(errs, f.spooled.Close())
@@ -93,7 +107,7 @@ func (a *Archive) Close() error {
 	return errors.Join(errs...)
 }
 
-// FirstTelemetry returns the name of the first regular file that starts like telemetry, or "".
+// FirstTelemetry returns the name of the first regular file that starts like telemetry or is a zip or tar archive, or "".
 func (a *Archive) FirstTelemetry(ctx context.Context) string {
 	for _, f := range a.files {
 		if f.pipe != nil {
@@ -101,7 +115,7 @@ func (a *Archive) FirstTelemetry(ctx context.Context) string {
 		}
 		j := job{file: f}
 		err := j.start(ctx, frame.NewLimiter(), func(int64) {})
-		if j.close(); err == nil {
+		if j.close(); err == nil || f.isBundle(ctx) {
 			return f.name
 		}
 	}
@@ -232,6 +246,9 @@ func (keptOpen) Close() error { return nil }
 
 // open opens the file that Open found, and no other that has since taken its name.
 func (f *file) open() (readerAtCloser, error) {
+	if f.member != nil {
+		return keptOpen{f.member.Content}, nil
+	}
 	if f.pipe != nil {
 		return keptOpen{f.spooled}, nil
 	}

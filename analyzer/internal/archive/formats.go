@@ -25,5 +25,5 @@ func unknownFormat(reason string) error {
 		names = append(names, f.Name)
 	}
 	// Tempo's JSON is OTLP under other keys.
-	return fmt.Errorf("%s. spanmend reads %s and Tempo JSON, each plain, gzip or zstd", reason, strings.Join(names, ", "))
+	return fmt.Errorf("%s. spanmend reads %s and Tempo JSON, each plain, gzip or zstd, and in a zip or tar archive too", reason, strings.Join(names, ", "))
 }

@@ -1,8 +1,10 @@
 package archive
 
 import (
+	"archive/zip"
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	at "github.com/spanmend/spanmend/analyzer/internal/archive/archivetest"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/bundle"
 )
 
 const bom = "\ufeff"
@@ -209,8 +212,7 @@ func TestUnknownFormatsAreRefused(t *testing.T) {
 		`{"trace":{"projectId":"p"},"observations":[]}`:                            "a Langfuse export",
 		`{"trace":{"projectId":"p"},"observations":[{"batches":1}]}`:               "a Langfuse export",
 		`[{"id":"1","traceId":"t","type":"GENERATION","parentObservationId":"2"}]`: "a Langfuse export",
-		"PK\x03\x04" + each(line):                                                  "a zip archive",
-		gzipOf(strings.Repeat("\x00", 257) + "ustar" + each(line)):                 "a tar archive",
+		gzipOf("PK\x03\x04" + each(line)):                                          "a zip archive",
 		gzipOf(zstdOf(each(line))):                                                 "compressed twice",
 	} {
 		r, _, err := readAll(t, content)
@@ -231,10 +233,12 @@ func FuzzFramings(f *testing.F) {
 		}
 	}
 	f.Add(jaegerTrace)
+	f.Add(zipOf(zip.Deflate, "a", line(1)))
+	f.Add(tarOf("a", line(1)))
 	f.Fuzz(func(t *testing.T, content string) {
 		r, summary, err := readAll(t, content)
 		if err != nil {
-			if !strings.HasSuffix(err.Error(), knownFormats) {
+			if _, refused := errors.AsType[bundle.Refusal](err); !refused && !strings.HasSuffix(err.Error(), knownFormats) {
 				t.Fatalf("%q: %v", content, err)
 			}
 			return

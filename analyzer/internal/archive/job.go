@@ -34,8 +34,12 @@ type job struct {
 
 // start opens the file and tells its framing.
 func (j *job) start(ctx context.Context, limiter *frame.Limiter, progress func(int64)) (err error) {
+	options := frame.Options{Formats: formats, Named: j.named, Limiter: limiter, Progress: progress}
+	if j.member != nil {
+		options.MaxContent = j.member.MaxContent
+	}
 	if j.handle, err = j.open(); err == nil {
-		j.stream, err = frame.Open(ctx, j.handle, j.info.Size(), frame.Options{Formats: formats, Named: j.named, Limiter: limiter, Progress: progress})
+		j.stream, err = frame.Open(ctx, j.handle, j.size(), options)
 	}
 	return err
 }
@@ -69,8 +73,8 @@ func (j *job) skipReason() (reason string, unknown bool) {
 }
 
 // summarize adds up the finished jobs of a pass.
-func summarize(jobs []job, skipped []Skipped) (Summary, error) {
-	s := Summary{Skipped: slices.Clone(skipped)}
+func summarize(jobs []job, from *inputs) (Summary, error) {
+	s := Summary{Skipped: slices.Clone(from.skipped), Damaged: slices.Clone(from.damaged)}
 	for i := range jobs {
 		j := &jobs[i]
 		if reason, unknown := j.skipReason(); unknown && j.named {
@@ -82,7 +86,7 @@ func summarize(jobs []job, skipped []Skipped) (Summary, error) {
 		s.Spans += j.tally.spans
 		s.LogRecords += j.tally.logs
 		s.MetricRecords += j.tally.metrics
-		s.Files = append(s.Files, File{Name: j.name, Bytes: j.info.Size(), Hash: fmt.Sprintf("xxh3:%016x", j.hash)})
+		s.Files = append(s.Files, File{Name: j.name, Bytes: j.size(), Hash: fmt.Sprintf("xxh3:%016x", j.hash)})
 		s.Damaged = append(s.Damaged, j.tally.listDamage(j.name, j.corrupt)...)
 	}
 	slices.SortStableFunc(s.Files, func(a, b File) int { return strings.Compare(a.Name, b.Name) })

@@ -26,13 +26,13 @@ type pass struct {
 }
 
 func (a *Archive) run(ctx context.Context, workers []*worker) (Summary, error) {
-	p := &pass{ctx: ctx, limiter: frame.NewLimiter(), jobs: make([]job, len(a.files)), progress: a.options.Progress}
-	for i, f := range a.files {
-		if err := f.spool(ctx); err != nil {
-			return Summary{}, err
-		}
+	if err := a.prepare(ctx); err != nil {
+		return Summary{}, err
+	}
+	p := &pass{ctx: ctx, limiter: frame.NewLimiter(), jobs: make([]job, len(a.inputs.files)), progress: a.options.Progress}
+	for i, f := range a.inputs.files {
 		p.jobs[i].file = f
-		p.total += f.info.Size()
+		p.total += f.size()
 	}
 	var group sync.WaitGroup
 	errs := make([]error, len(workers))
@@ -53,7 +53,7 @@ func (a *Archive) run(ctx context.Context, workers []*worker) (Summary, error) {
 	if err = cmp.Or(err, errors.Join(errs...)); err != nil {
 		return Summary{}, err
 	}
-	return summarize(p.jobs, a.skipped)
+	return summarize(p.jobs, a.inputs)
 }
 
 // work takes on files that no worker has, and then helps with those that are not finished.
@@ -132,7 +132,7 @@ func (p *pass) finish(j *job, err error) {
 		if j.named && !j.unknown.Empty {
 			err = unknownFormat(j.unknown.Reason)
 		}
-		p.advance(j, j.info.Size()-j.reported)
+		p.advance(j, j.size()-j.reported)
 	}
 	if err != nil {
 		j.err = pathError(j.name, err)

@@ -76,6 +76,8 @@ type decompressor struct {
 	in     *bufio.Reader
 	codec  *codec
 	reader partReader
+	// maxContent is Options.MaxContent.
+	maxContent int64
 
 	inPart, ended bool
 	// partStart is where the current part starts on disk, and good is the position up to which it has given output.
@@ -97,7 +99,7 @@ func (d *decompressor) Read(p []byte) (n int, err error) {
 	for n == 0 && !d.ended {
 		n, err = d.readPart(p)
 		d.produced += int64(n)
-		if err == nil && d.produced > max(limitRecordBytes, d.position()*limitExpansion) {
+		if err == nil && (d.produced > MaxContent(d.position()) || d.maxContent > 0 && d.produced > d.maxContent) {
 			err = errExpansion
 		}
 		if err != nil {

@@ -27,6 +27,8 @@ type Options struct {
 	// Named is true for a file that the user named. It may start with more damage than one found in a folder.
 	Named   bool
 	Limiter *Limiter
+	// MaxContent, unless it is 0, is a further limit to how far a compressed file may expand.
+	MaxContent int64
 	// Progress is told of each number of bytes read from disk.
 	Progress func(int64)
 }
@@ -56,6 +58,7 @@ func Open(ctx context.Context, file io.ReaderAt, size int64, options Options) (*
 	}}}
 	if codec != nil {
 		s.decompressor = newDecompressor(s.disk, codec)
+		s.decompressor.maxContent = options.MaxContent
 		s.window.source = s.decompressor
 	}
 	var err error

@@ -32,6 +32,8 @@ func sniff(w *window, formats []*format.Format, named bool) (splitter, *format.F
 	_, unframed := element(head)
 	unframed = unframed && bytes.IndexByte(head, tagScopes) >= 0 // JSON can start with the same byte, but never holds this one.
 	switch {
+	case StartsTar(head):
+		return nil, nil, &UnknownError{Reason: nestedTar}
 	// Python's console exporter prints its metrics as such a request.
 	case otlp.OpensRequest(head) && !bytes.Contains(head[:min(len(head), otlp.OpeningBytes)], []byte(`"resource_metrics"`)):
 		return newJSONSplitter(w, formats, true), nil, nil
@@ -42,7 +44,7 @@ func sniff(w *window, formats []*format.Format, named bool) (splitter, *format.F
 		return &unframedSplitter{w}, nil, nil
 	}
 	for _, other := range otherFiles {
-		if bytes.HasPrefix(head[min(other.offset, len(head)):], []byte(other.magic)) {
+		if bytes.HasPrefix(head, []byte(other.magic)) {
 			return nil, nil, &UnknownError{Reason: other.reason}
 		}
 	}

@@ -16,19 +16,25 @@ type UnknownError struct {
 func (e *UnknownError) Error() string { return e.Reason }
 
 // otherFiles lists, by their magic numbers, files that cannot be read but that users may try.
-var otherFiles = []struct {
-	offset        int
-	magic, reason string
-}{
-	{0, "PK\x03\x04", "a zip archive; unpack it first"},
-	{257, "ustar", "a tar archive; unpack it first"},
-	{0, "\xfd7zXZ", "compressed with xz; decompress it first"},
-	{0, "BZh", "compressed with bzip2; decompress it first"},
-	{0, "\x04\x22\x4d\x18", "compressed with lz4; decompress it first"},
-	{0, gzipMagic, "compressed twice; decompress it once first"},
-	{0, zstdMagic, "compressed twice; decompress it once first"},
-	{0, "PAR1", "a Parquet file"},
-	{0, "ARROW1", "an Arrow file"},
+var otherFiles = []struct{ magic, reason string }{
+	{"PK\x03\x04", "a zip archive inside another archive or compressed again; unpack the outer one first"},
+	{"7z\xbc\xaf\x27\x1c", "a 7z archive; unpack it first"},
+	{"\xfd7zXZ", "compressed with xz; decompress it first"},
+	{"BZh", "compressed with bzip2; decompress it first"},
+	{"\x04\x22\x4d\x18", "compressed with lz4; decompress it first"},
+	{gzipMagic, "compressed twice; decompress it once first"},
+	{zstdMagic, "compressed twice; decompress it once first"},
+	{"PAR1", "a Parquet file"},
+	{"ARROW1", "an Arrow file"},
+}
+
+// nestedTar is the reason for a tar archive, which gets here only as a member of another.
+const nestedTar = "a tar archive inside another archive; unpack the outer one first"
+
+// StartsTar tells whether head starts with a header of POSIX's or GNU's tar.
+func StartsTar(head []byte) bool {
+	magic := head[min(257, len(head)):]
+	return bytes.HasPrefix(magic, []byte("ustar\x0000")) || bytes.HasPrefix(magic, []byte("ustar  \x00"))
 }
 
 // otherExports lists other tools' JSON that no format reads, by keys that all stand near its start.
