@@ -461,3 +461,16 @@ cases:
     in_line:
       why: Only the trace's tree shows that no request's span repeats them.
       want: {calls: 0}
+  - name: MLflow's span of a request, within that of the OpenAI Agents SDK
+    spans:
+      - {operation: none, id: 2, parent: 1, start: 1, end: 2, scope: mlflow.tracing.provider,
+         with: {mlflow.spanType: '"CHAT_MODEL"', mlflow.chat.tokenUsage: '{"input_tokens": 10, "output_tokens": 3}'}}
+      - {operation: none, id: 1, end: 3, scope: mlflow.tracing.provider,
+         with: {mlflow.spanType: '"CHAT_MODEL"', usage: '{"input_tokens": 10, "input_tokens_details": {}, "output_tokens": 3}'}}
+    want: {calls: 1, input: 10, output: 3}
+    left_out: {twins: 1}
+  - name: LangSmith's counts on a chain that only passes a reply on
+    spans:
+      - {id: 2, parent: 1, end: 1, in: 10, out: 3, scope: langsmith, with: {langsmith.span.kind: llm}}
+      - {operation: chain, id: 3, parent: 1, start: 1, end: 2, in: 10, out: 3, scope: langsmith, with: {langsmith.span.kind: chain}}
+    want: {calls: 1, input: 10, output: 3}

@@ -18,7 +18,7 @@ var conversationKeys = map[string]int{
 
 // Applications choose their own keys after these prefixes, and these are the usual choices.
 func init() {
-	for _, prefix := range []string{"traceloop.association.properties.", "ai.telemetry.metadata.", "ai.settings.context."} {
+	for _, prefix := range []string{"traceloop.association.properties.", "ai.telemetry.metadata.", "ai.settings.context.", langSmithMetadata} {
 		for rank, key := range []string{
 			"conversation_id", "conversationId", "session_id", "sessionId", "thread_id", "threadId", "chat_id", "chatId",
 		} {

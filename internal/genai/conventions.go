@@ -22,6 +22,7 @@ const (
 	operationWorkflow  = "invoke_workflow"
 	operationRetrieval = "retrieval"
 	operationEmbed     = "embeddings"
+	operationGuardrail = "guardrail"
 )
 
 var operationKinds = map[string]Kind{

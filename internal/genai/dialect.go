@@ -35,6 +35,8 @@ var dialects = []*dialect{
 	&liteLLM,
 	&openLLMetryFlat,
 	&openLLMetry,
+	&langSmith,
+	&mlflow,
 }
 
 func (r *Reader) dialect() *dialect {
@@ -49,6 +51,7 @@ func (r *Reader) dialect() *dialect {
 // Markers lists the attribute keys of which a GenAI span has at least one. One that ends in a dot is a prefix.
 var Markers = append([]string{
 	"gen_ai.", "llm.", "gcp.vertex.agent.", "openinference.span.kind", "ai.operationId", "traceloop.span.kind",
+	"langsmith.span.kind", "mlflow.spanType",
 }, ambiguousMarkers...)
 
 // ambiguousMarkers are keys that software other than GenAI instrumentation writes too.

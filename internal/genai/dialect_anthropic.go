@@ -21,17 +21,22 @@ var anthropicSDK = dialect{
 }
 
 func (r *Reader) readAnthropicSDK() {
-	a, rec := &r.attributes, &r.record
+	a := &r.attributes
 	if !a.has("gen_ai.operation.name") {
 		return // The SDK's other requests, such as counting tokens, name a model too.
 	}
 	r.readAnthropicSpan("")
 	if a.isTrue("gen_ai.request.stream") {
 		r.cancelIfUnfinished()
+		r.distrustClosedArguments()
 	}
-	if parts := rec.Reply.Parts; rec.ReplyLoss == "" && rec.Finish == FinishLength && a.isTrue("gen_ai.request.stream") &&
-		len(parts) > 0 && parts[len(parts)-1].Type == PartToolCall {
-		rec.ReplyLoss = InstrumentationFault // messages.stream() closed the cut arguments into valid JSON.
+}
+
+// distrustClosedArguments is for a reply that Anthropic's SDK made from a stream. It closes cut arguments into valid JSON.
+func (r *Reader) distrustClosedArguments() {
+	rec := &r.record
+	if parts := rec.Reply.Parts; rec.ReplyLoss == "" && rec.Finish == FinishLength && len(parts) > 0 && parts[len(parts)-1].Type == PartToolCall {
+		rec.ReplyLoss = InstrumentationFault
 	}
 }
 

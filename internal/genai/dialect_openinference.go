@@ -31,7 +31,7 @@ func (r *Reader) readOpenInference() {
 	rec.Agent = cmp.Or(rec.Agent, a.text("agent.name", "graph.node.id"))
 	if metadata := a.text("metadata"); rec.Conversation == "" && strings.Contains(metadata, `_id"`) {
 		v, _ := r.json.Parse(metadata)
-		rec.Conversation = v.Any("conversation_id", "session_id", "thread_id").Text()
+		rec.Conversation = r.conversationIn(v)
 	}
 	switch rec.Kind {
 	case ToolRun:

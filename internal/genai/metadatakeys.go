@@ -16,6 +16,7 @@ var FactKeys = []string{
 	"llm.model_name", "llm.request.model_name", "llm.response.model_name", "embedding.model_name", "agent.name", "graph.node.id", "tool.name",
 	// OpenLLMetry
 	"llm.usage.", "llm.request.type", "traceloop.span.kind", "traceloop.entity.name", "gen_ai.openai.api_base", "gen_ai.completion.0.finish_reason",
+	"gen_ai.prompt.0.role", "gen_ai.completion.0.role",
 	// Vercel
 	"ai.usage.", "ai.operationId", "ai.model.id", "ai.model.provider", "ai.telemetry.functionId", "ai.toolCall.name",
 	"ai.response.id", "ai.response.model", "ai.response.finishReason", "ai.settings.maxOutputTokens", "ai.settings.maxTokens",
@@ -24,6 +25,11 @@ var FactKeys = []string{
 	"input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens",
 	// LiteLLM
 	"metadata.usage_object",
+	// LangSmith
+	"langsmith.span.kind", "langsmith.metadata.ls_provider", "langsmith.metadata.ls_model_name", "langsmith.metadata.ls_max_tokens",
+	"langsmith.metadata.lc_agent_name", "langsmith.metadata.usage_metadata",
+	// MLflow
+	"mlflow.spanType", "mlflow.llm.model", "mlflow.llm.provider", "mlflow.llm.cost", "mlflow.chat.tokenUsage", "mlflow.message.format", "handoffs", "usage",
 	// Pydantic AI and Strands
 	"gen_ai.aggregated_usage.", "agent_name", "model_name", "gen_ai.event.start_time", "gen_ai.tool.status", "tool.status",
 }

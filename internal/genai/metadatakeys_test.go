@@ -18,6 +18,7 @@ var dialectProbes = []string{
 	"- claude_code.llm_request input_tokens=1", "- claude_code.tool", "- - gen_ai.event.start_time=1",
 	"- - openinference.span.kind=LLM llm.token_count.prompt=1 llm.token_count.completion=1", "- - openinference.span.kind=TOOL",
 	"- - ai.operationId=ai.generateText.doGenerate", "- - ai.operationId=ai.toolCall",
+	"- - langsmith.span.kind=llm", "- - mlflow.spanType=LLM", `- - mlflow.spanType=LLM mlflow.chat.tokenUsage={"input_tokens":1}`,
 	"- - llm.request.type=chat", "- - traceloop.span.kind=agent", "- - traceloop.span.kind=tool",
 }
 
@@ -87,7 +88,7 @@ func TestFactKeysAreWhatTheDialectsRead(t *testing.T) {
 		givesFact, givesContent := false, slices.Contains(contentAsJSON, key)
 		for _, s := range probes {
 			without, _ := read(s, "unknown", planted)
-			for _, value := range []string{planted, "true", "false", "error", "https://host"} {
+			for _, value := range []string{planted, "true", "false", "error", "https://host", "openai", `{"input_tokens":5,"total_cost":1}`} {
 				facts, hasContent := read(s, key, value)
 				givesFact, givesContent = givesFact || facts != without, givesContent || hasContent
 			}

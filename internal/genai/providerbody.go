@@ -41,6 +41,9 @@ func (r *Reader) readRequest(text string) (whole bool) {
 
 func (q *requestBody) readMember(key, text string) (rest string, err error) {
 	r := q.r
+	if isOmitted(text) {
+		key = ""
+	}
 	switch key {
 	case "messages", "input", "contents":
 		if strings.HasPrefix(text, "[") && !strings.HasPrefix(text, `["`) { // Strings there are printed objects, such as Python's repr.
@@ -60,7 +63,7 @@ func (q *requestBody) readMember(key, text string) (rest string, err error) {
 			r.setSystem(e.value)
 		}
 		return rest, err
-	case "config", "generationConfig", "generation_config", "toolConfig":
+	case "config", "generationConfig", "generation_config", "toolConfig", "inferenceConfig":
 		if strings.HasPrefix(text, "{") {
 			return r.eachMember(text, q.readSetting)
 		}
@@ -103,11 +106,11 @@ func (q *requestBody) readSmallMember(key, text string) (rest string, err error)
 	switch key {
 	case "model", "model_name":
 		q.hasModel, rec.RequestModel = true, cmp.Or(rec.RequestModel, v.Str())
-	case "max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens":
+	case "max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens":
 		if rest != "" { // A number at the end of a cut text may have lost digits.
 			rec.MaxTokens = rec.MaxTokens.Or(countOf(v))
 		}
-	case "input":
+	case "input", "contents":
 		if v.Kind() == rawjson.String {
 			d := draft{role: RoleUser}
 			d.addText(v.Str())
@@ -171,6 +174,11 @@ func (r *Reader) readResponse(text string) {
 	if loss == CutBySDK {
 		v = r.wholeMembers(text)
 	}
+	r.readResponseValue(v, loss)
+}
+
+// readResponseValue is readResponse for a body that is parsed. With a loss, v is a part of the body or nothing.
+func (r *Reader) readResponseValue(v rawjson.Value, loss Loss) {
 	var d draft
 	switch _, langChainRole := langChainMessage(v); {
 	case v.Get("generations").Set():
@@ -215,7 +223,7 @@ func (r *Reader) readResponseMetadata(v rawjson.Value) {
 	rec := &r.record
 	r.setResponseID(v.Any("id", "responseId", "response_id").Str())
 	rec.ResponseModel = cmp.Or(once(v.Any("model", "model_name", "modelVersion", "model_version").Str()), rec.ResponseModel)
-	r.readResponseUsage(v.Any("usage", "token_usage", "usageMetadata", "usage_metadata", "meta"))
+	r.readResponseUsage(v.Any("usage", "token_usage", "tokenUsage", "usageMetadata", "usage_metadata", "meta"))
 	reason := v.Get("incomplete_details").Get("reason").Str()
 	r.noteFinish(FinishOf(cmp.Or(reason, once(v.Any("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason", "status", "error_code").Str()))))
 }

@@ -44,7 +44,7 @@ func (r *Reader) readRun(arguments, result *span.Value) {
 // wrapperKeys are the keys with which a message that wraps a tool's result begins.
 var wrapperKeys = []string{
 	"output", "lc", "type", "content", "text", "json", "role", "data", "status", "isError", "meta", "_meta",
-	"tool_call_id", "tool_use_id", "toolUseId", "call_id",
+	"additional_kwargs", "tool_call_id", "tool_use_id", "toolUseId", "call_id",
 }
 
 // mayBeWrapped is a quick test that saves parsing the many results that are plain data.

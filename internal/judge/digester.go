@@ -64,6 +64,15 @@ func (g *Digester) DigestUnder(raw *span.Span, parent digest.ParentDefaults) *di
 	return s.Digest
 }
 
+// StrippedReply returns the id under which other spans of the trace may hold the reply that
+// this one lacks, or "". d is the span's digest. See genai.ReplyCopies.
+func StrippedReply(raw *span.Span, d *digest.Digest) string {
+	if d == nil || d.Call == nil || d.Call.ReplyLoss != genai.InstrumentationFault {
+		return ""
+	}
+	return genai.StrippedReply(raw)
+}
+
 // Recorded rebuilds a digest from the span's repair.* attributes, as attrs.Reader.Read says.
 func (g *Digester) Recorded(raw *span.Span) *digest.Digest {
 	g.limitCaches()

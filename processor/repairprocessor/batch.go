@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/timeline"
 	"github.com/spanmend/spanmend/internal/span"
@@ -47,6 +48,8 @@ type item struct {
 	conversation conversationKey
 	// idFromTrace is true if the span has no conversation id, but its trace has.
 	idFromTrace bool
+	// stripped is the id of a reply that the span recorded without its calls, and reply that message as another span has it.
+	stripped, reply string
 }
 
 func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
@@ -58,6 +61,7 @@ func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 		b.pick(s)
 	}
 	b.read()
+	b.restoreReplies()
 	b.applyParentDefaults()
 	for i := range b.items {
 		d := b.items[i].digest
@@ -119,6 +123,9 @@ func (b *batch) digest(it *item, s *span.Span, parent digest.ParentDefaults) {
 	if b.digester == nil {
 		b.digester = b.newDigester()
 	}
+	if it.reply != "" {
+		s = genai.WithReply(s, it.reply)
+	}
 	if b.now().After(b.deadline) && slices.ContainsFunc(s.Attributes, func(a span.Attribute) bool { return genai.MarksSurely(a.Key) }) {
 		it.unjudged = digest.ReasonOverload
 	} else if !b.try(func() { it.digest = b.digester.DigestUnder(s, parent) }) {
@@ -127,6 +134,7 @@ func (b *batch) digest(it *item, s *span.Span, parent digest.ParentDefaults) {
 	if it.unjudged != "" {
 		it.digest = unread(s)
 	}
+	it.stripped = judge.StrippedReply(s, it.digest)
 }
 
 // unread returns what is known of a span without reading its content.

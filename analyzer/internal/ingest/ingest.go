@@ -6,7 +6,7 @@
 //  1. Read (read.go) digests every span of a Source (source.go), and stores the digests
 //     packed in an index (index.go). No content is kept.
 //  2. Reread (reread.go) digests again the spans whose content lies elsewhere: in log
-//     records (logs.go) or on a parent. Later stages that need content reread too.
+//     records (logs.go), on a parent or on later spans (replies.go). Later stages that need content reread too.
 //  3. Group (group.go) unpacks each trace as a tree (trace.go), along with any that share a
 //     response id with it (linked.go). It merges duplicate records of a call (duplicates.go),
 //     leaves out the token counts that a parent only repeats (usage.go), reports the spans whose
@@ -88,6 +88,7 @@ type prepared struct {
 	input      tables.Input
 	index      *index
 	logs       logSpool
+	replies    replySpool
 	rereader   rereader
 	batches    []batch
 	roots      map[string]rootTally
@@ -102,12 +103,15 @@ func (p *prepared) prepare(ctx context.Context, source Source, options Options, 
 		return err
 	}
 	p.input, p.index = read.input, read.index
-	p.rereader = rereader{source, read.input.Spans, &p.logs, options}
+	p.rereader = rereader{source, read.input.Spans, &p.logs, &p.replies, options}
 	if !options.Recorded {
 		if read.hasContentLogs {
 			if p.input.JoinedLogRecords, err = p.logs.fill(ctx, source, p.index); err != nil {
 				return err
 			}
+		}
+		if err := p.replies.fill(ctx, read.stripped, p.rereader); err != nil {
+			return err
 		}
 		if err := digestAgain(ctx, read, p.rereader); err != nil {
 			return err
@@ -125,5 +129,5 @@ func (p *prepared) prepare(ctx context.Context, source Source, options Options, 
 // close removes the temporary files.
 func (p *prepared) close() error {
 	_ = p.runs.close() // The verdicts stand even if the file cannot be removed.
-	return p.logs.close()
+	return errors.Join(p.logs.close(), p.replies.close())
 }

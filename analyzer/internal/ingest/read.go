@@ -31,6 +31,8 @@ type hints struct {
 	responses []responseInTrace
 	// tracesWithDefaults has the traces in which a parent sets defaults for its calls.
 	tracesWithDefaults []span.TraceID
+	// stripped has the calls whose span lacks a part of the reply that other spans hold.
+	stripped []strippedCall
 	// hasContentLogs is true once a log record with GenAI content was seen.
 	hasContentLogs bool
 }
@@ -65,6 +67,7 @@ func (r *readResult) takeFrom(ctx context.Context, visitors []*digestVisitor) er
 	var indexes []*index
 	for _, v := range visitors {
 		r.responses, r.tracesWithDefaults = append(r.responses, v.responses...), append(r.tracesWithDefaults, v.tracesWithDefaults...)
+		r.stripped = append(r.stripped, v.stripped...)
 		r.hasContentLogs = r.hasContentLogs || v.hasContentLogs
 		indexes, v.hints = append(indexes, &v.index), hints{}
 	}
@@ -106,6 +109,9 @@ func (v *digestVisitor) addSpan(s *span.Span) {
 		return
 	}
 	d := v.digester.Digest(s)
+	if id := judge.StrippedReply(s, d); id != "" {
+		v.stripped = append(v.stripped, strippedCall{s.Key, strings.Clone(id)})
+	}
 	if v.lostContentAfterJudging(s, d) {
 		v.redactedAfterJudging = append(v.redactedAfterJudging, s.Key)
 	}

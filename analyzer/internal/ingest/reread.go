@@ -12,12 +12,13 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A rereader reads a source again for the content of some of its spans, with their log records joined.
+// A rereader reads a source again for the content of some of its spans, with their log records joined and their replies restored.
 type rereader struct {
 	source Source
 	// spans is how many the first read had.
 	spans   int64
 	logs    *logSpool
+	replies *replySpool
 	options Options
 }
 
@@ -27,11 +28,11 @@ func (r rereader) read(ctx context.Context, wanted func(span.Key) bool, newVisit
 		visit := newVisit()
 		return archive.Visitor{Span: func(s *span.Span) {
 			if s = withID(s); wanted(s.Key) {
-				visit(r.logs.join(s))
+				visit(r.replies.restore(r.logs.join(s)))
 			}
 		}}
 	})
-	err = errors.Join(err, r.logs.err)
+	err = errors.Join(err, r.logs.err, r.replies.err)
 	if err == nil && summary.Spans < r.spans {
 		return errors.New("the input lost spans while it was read; run this on a copy")
 	}
@@ -50,15 +51,15 @@ func (r rereader) readRecords(ctx context.Context, wanted map[span.Key]bool, vis
 	})
 }
 
-// digestAgain replaces the digests of the spans whose evidence lies elsewhere: in log records, or on an ancestor.
+// digestAgain replaces the digests of the spans whose evidence lies elsewhere: in log records, or on another span.
 func digestAgain(ctx context.Context, read *readResult, again rereader) error {
 	defaults := parentDefaults(read.index, read.tracesWithDefaults)
-	if len(defaults) == 0 && len(again.logs.entries) == 0 {
+	if len(defaults) == 0 && len(again.logs.entries) == 0 && len(again.replies.entries) == 0 {
 		return nil
 	}
 	wanted := func(key span.Key) bool {
 		_, hasDefaults := defaults[key]
-		return hasDefaults || again.logs.has(key)
+		return hasDefaults || again.logs.has(key) || again.replies.has(key)
 	}
 	var visitors []*digestVisitor
 	err := again.read(ctx, wanted, func() func(*span.Span) {
