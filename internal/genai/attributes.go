@@ -51,6 +51,14 @@ func (a *attributes) get(keys ...string) *span.Value {
 	return &noValue
 }
 
+// firstSet returns v, or other if v is empty.
+func firstSet(v, other *span.Value) *span.Value {
+	if v.Type == span.Empty {
+		return other
+	}
+	return v
+}
+
 func (a *attributes) has(keys ...string) bool { return a.get(keys...).Type != span.Empty }
 
 func (a *attributes) text(keys ...string) string { return a.get(keys...).Text() }

@@ -10,7 +10,8 @@ import (
 var adk = dialect{
 	name: "google-adk",
 	matches: func(r *Reader) bool {
-		return r.span.ScopeName == "gcp.vertex.agent" || r.attributes.has("gcp.vertex.agent.llm_request")
+		return r.span.ScopeName == "gcp.vertex.agent" || r.attributes.has("gcp.vertex.agent.llm_request") ||
+			r.span.ScopeName == "" && r.attributes.has("gcp.vertex.agent.event_id")
 	},
 	read:     (*Reader).readADK,
 	remedies: map[Loss]string{NotRecorded: "set ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=true"},
@@ -61,7 +62,8 @@ func (r *Reader) readADKCall() {
 	if thoughts := a.count("gen_ai.usage.experimental.reasoning_tokens"); thoughts.Known() && !c.reasoning.Known() {
 		c.reasoning, c.reasoningIs = thoughts, excluded
 	}
-	if v := versionOf(r.span.ScopeVersion); gemini && v[0] == 1 && !c.reasoning.Known() && !a.has("gcp.vertex.agent.llm_request") {
+	inner := r.span.Name != "call_llm" && !a.has("gcp.vertex.agent.llm_request")
+	if inner && gemini && !c.reasoning.Known() && (versionOf(r.span.ScopeVersion)[0] == 1 || r.span.ScopeName == "") {
 		// The call_llm span around it is the same call, and only that one counts the reasoning tokens.
 		rec.Kind, r.counters = Container, counters{}
 		return

@@ -36,13 +36,23 @@ func (r *Reader) readOpenInference() {
 	switch rec.Kind {
 	case ToolRun:
 		rec.Run.Name, rec.Run.CallID = cmp.Or(a.text("tool.name"), rec.Run.Name), cmp.Or(a.text("tool.id", "tool_call.id"), rec.Run.CallID)
-		r.readRun(a.get("input.value", "gen_ai.tool.call.arguments"), a.get("output.value", "gen_ai.tool.call.result"))
+		arguments, result := a.get("gen_ai.tool.call.arguments"), a.get("gen_ai.tool.call.result")
+		r.readRun(firstSet(r.openInferenceInput(), arguments), firstSet(r.openInferenceOutput(), result))
 	case Retrieval:
 		r.readOpenInferenceSearch()
 	case ModelCall:
 		r.readOpenInferenceCall()
 	}
 	r.readOpenInferenceMetadata()
+	r.adjustForAgentFramework()
+}
+
+func (r *Reader) openInferenceInput() *span.Value {
+	return r.openInferenceValue("input", "input.value", "input.mime_type")
+}
+
+func (r *Reader) openInferenceOutput() *span.Value {
+	return r.openInferenceValue("output", "output.value", "output.mime_type")
 }
 
 func (r *Reader) readOpenInferenceMetadata() {
@@ -88,7 +98,7 @@ func (r *Reader) readOpenInferenceCall() {
 	rec.Finish = FinishOf(a.text("llm.finish_reason")).Or(rec.Finish)
 
 	// Under text/plain, input.value and output.value hold the prompt and the reply, not the provider's JSON.
-	input, parameters := a.text("input.value"), a.text("llm.invocation_parameters")
+	input, parameters := r.openInferenceInput().Text(), a.text("llm.invocation_parameters")
 	if a.text("input.mime_type") == "text/plain" && !r.masks.isPlaceholder(input) {
 		input = ""
 	}
@@ -105,7 +115,7 @@ func (r *Reader) readOpenInferenceCall() {
 	}
 	r.readOpenInferenceHistory()
 
-	if output := a.text("output.value"); a.text("output.mime_type") != "text/plain" || r.masks.isPlaceholder(output) {
+	if output := r.openInferenceOutput().Text(); a.text("output.mime_type") != "text/plain" || r.masks.isPlaceholder(output) {
 		r.readResponse(output)
 	} else if r.recentOpenInference() {
 		r.cancelIfUnfinished()

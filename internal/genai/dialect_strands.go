@@ -22,26 +22,40 @@ func (r *Reader) readStrands() {
 		operation = r.span.Name
 	}
 	r.readMetadata(operation)
+	if a.has("strands.cancellation.type") {
+		rec.Finish = FinishCancelled
+	}
 	if rec.Kind == ToolRun {
 		rec.Failed = a.text("gen_ai.tool.status", "tool.status") == "error"
 		r.readStrandsRun()
 		return
 	}
-	// Strands names itself as the provider but copies the real one's counters, so the provider is told from the model's id.
+	// Strands names itself as the provider, so the real one is told from the model's id. Older versions copy that provider's
+	// input counter. Newer ones add the cache in, and have the conventions' keys for it. Bedrock's total shows which it was.
 	switch model := rec.RequestModel; {
 	case strings.HasPrefix(model, "claude"):
-		rec.Provider, r.counters.cacheIs = ProviderAnthropic, excluded
-	case !strings.Contains(model, "/") && (strings.Contains(model, "anthropic.") || strings.Contains(model, "amazon.")):
-		rec.Provider, r.counters.cacheIs = providerBedrock, excluded
+		rec.Provider = ProviderAnthropic
+	case isBedrockID(model):
+		rec.Provider = providerBedrock
+	}
+	if c := &r.counters; inputExcludesCache(rec.Provider) {
+		c.cacheIs = excluded
+		if a.has("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_creation.input_tokens") || rec.Provider == providerBedrock && c.total.Known() {
+			c.cacheIs = included
+		}
 	}
 	r.readContent()
+	if choice := adotEvent(r.span, "output", "message"); choice != nil && rec.Kind == ModelCall {
+		r.setReply(new(r.eventMessage(&span.Event{Name: eventChoice, Attributes: choice}, RoleAssistant)))
+	}
 	if rec.Request.System.Value == "" {
 		rec.Request.SystemLoss = cmp.Or(rec.Request.SystemLoss, NotRecorded) // It may be only on the agent's span.
 	}
 }
 
 func (r *Reader) readStrandsRun() {
-	arguments, result := *r.attributes.get("gen_ai.tool.call.arguments"), *r.attributes.get("gen_ai.tool.call.result")
+	arguments := *firstSet(r.attributes.get("gen_ai.tool.call.arguments"), new(adotEvent(r.span, "input", "content").Get("content")))
+	result := *firstSet(r.attributes.get("gen_ai.tool.call.result"), new(adotEvent(r.span, "output", "message").Get("message")))
 	for i := range r.span.Events {
 		switch event := &r.span.Events[i]; event.Name {
 		case "gen_ai.tool.message":

@@ -3,6 +3,7 @@ package genai
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -17,6 +18,11 @@ const eventChoice = "gen_ai.choice"
 
 // EventContentKey is the attribute in which a span event has what a log record has as its body.
 const EventContentKey = "gen_ai.event.content"
+
+// HoldsContent reports whether a log record may have content that a dialect reads once the record is among its span's events.
+func HoldsContent(record *span.Event) bool {
+	return strings.HasPrefix(record.Name, "gen_ai.") || len(adotSide(record.Body, "input"))+len(adotSide(record.Body, "output")) > 0
+}
 
 // readEvents reads content that was recorded as one span event or log record for each message.
 func (r *Reader) readEvents() {

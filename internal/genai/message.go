@@ -215,6 +215,7 @@ func (r *Reader) readReply(text string) {
 	default:
 		d.noteLoss(Unreadable)
 	}
+	r.readPrintedItems(&d)
 	r.setReply(&d)
 }
 

@@ -31,5 +31,5 @@ var FactKeys = []string{
 	// MLflow
 	"mlflow.spanType", "mlflow.llm.model", "mlflow.llm.provider", "mlflow.llm.cost", "mlflow.chat.tokenUsage", "mlflow.message.format", "handoffs", "usage",
 	// Pydantic AI and Strands
-	"gen_ai.aggregated_usage.", "agent_name", "model_name", "gen_ai.event.start_time", "gen_ai.tool.status", "tool.status",
+	"gen_ai.aggregated_usage.", "agent_name", "model_name", "gen_ai.event.start_time", "gen_ai.tool.status", "tool.status", "strands.cancellation.type",
 }

@@ -43,6 +43,12 @@ func providerName(recorded string) string {
 	return lower
 }
 
+// isBedrockID reports whether a model is named as only Bedrock names it, as in "us.anthropic.claude-sonnet-4-6".
+func isBedrockID(model string) bool {
+	return strings.HasPrefix(model, "arn:aws:bedrock:") ||
+		!strings.Contains(model, "/") && (strings.Contains(model, "anthropic.") || strings.Contains(model, "amazon."))
+}
+
 // SameModel reports whether two names are those of one model, with or without its date, or either is missing.
 func SameModel(a, b string) bool { return a == "" || b == "" || BareModel(a) == BareModel(b) }
 

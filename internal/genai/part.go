@@ -71,6 +71,13 @@ func (d *draft) addBlock(v rawjson.Value) {
 		v = unwrap(v, "value")
 		name = v.Get("type").Str()
 	}
+	switch name { // Strands gives Bedrock's blocks their key as the type.
+	case "reasoningContent":
+		d.addReasoning(unwrap(v.Get("content"), "reasoningText"))
+		return
+	case "cachePoint":
+		return
+	}
 	switch partTypes[name] {
 	case PartText:
 		text := v.Any("content", "text")

@@ -39,6 +39,7 @@ type masks []*regexp.Regexp
 var placeholders = []string{
 	"__REDACTED__", "<REDACTED>", "[REDACTED]", "REDACTED", "<redacted>", "[redacted]", "redacted-by-litellm",
 	"<elided>", "<not specified>", "[MASKED]", "<MASKED>", "[FILTERED]", "[Filtered]", "[Scrubbed]",
+	"readacted", // So spelled by OpenTelemetry's instrumentation of the OpenAI Agents SDK.
 }
 
 // placeholderFirstBytes rules most texts out before the list is searched.

@@ -30,7 +30,7 @@ var otherBlocks = setOf(`
 	server_tool_use server_tool_call server_tool_call_chunk server_tool_call_response mcp_tool_use tool_reference
 	web_search_call file_search_call code_interpreter_call image_generation_call computer_call local_shell_call
 	shell_call apply_patch_call custom_tool_call tool_search_call tool_search_output additional_tools
-	mcp_call mcp_list_tools mcp_approval_request mcp_approval_response tool-approval-request tool-approval-response
+	mcp_call mcp_list_tools mcp_approval_request mcp_approval_response tool-approval-request tool-approval-response interrupt_response interruptResponse
 	executableCode executable_code codeExecutionResult code_execution_result`)
 
 func isOtherBlock(name string) bool {

@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -26,8 +26,6 @@ type logEntry struct {
 	time int64
 	hash uint64
 }
-
-func hasContent(event *span.Event) bool { return strings.HasPrefix(event.Name, "gen_ai.") }
 
 // fill reads the source again for the log records of the index's GenAI spans, and returns their number.
 func (s *logSpool) fill(ctx context.Context, source Source, spans *index) (records int64, err error) {
@@ -52,7 +50,7 @@ func (s *logSpool) fill(ctx context.Context, source Source, spans *index) (recor
 }
 
 func (s *logSpool) add(key span.Key, event *span.Event) {
-	if entries, wanted := s.entries[key]; wanted && hasContent(event) && s.err == nil {
+	if entries, wanted := s.entries[key]; wanted && genai.HoldsContent(event) && s.err == nil {
 		var encoded []byte
 		encoded, s.err = json.Marshal(event)
 		s.entries[key] = append(entries, logEntry{s.write(encoded), event.Time, xxhash.Sum64(encoded)})

@@ -141,7 +141,7 @@ func (v *digestVisitor) store(s *span.Span, d *digest.Digest) {
 }
 
 func (v *digestVisitor) noteLog(_ span.Key, event *span.Event) {
-	v.hasContentLogs = v.hasContentLogs || hasContent(event)
+	v.hasContentLogs = v.hasContentLogs || genai.HoldsContent(event)
 }
 
 // lostContentAfterJudging reports whether the processor could read a reply that can no longer be read.
