@@ -48,7 +48,12 @@ func sniff(w *window, formats []*format.Format, named bool) (splitter, *format.F
 			return nil, nil, &UnknownError{Reason: other.reason}
 		}
 	}
-	head = w.need(sniffBytes)
+	return sniffText(w, formats, named)
+}
+
+// sniffText is sniff for a file whose first bytes did not settle it.
+func sniffText(w *window, formats []*format.Format, named bool) (splitter, *format.Format, error) {
+	head, prefixed := w.need(sniffBytes), &prefixedSplitter{w}
 	text := bytes.TrimLeft(head, blank+byteOrderMark)
 	for _, f := range formats {
 		if f.Read != nil && len(text) > 0 && f.Claims(text) {
