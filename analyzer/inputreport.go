@@ -9,6 +9,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/gate"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/genai"
 )
 
 // shownProblems is how many damaged places and skipped files get a warning each. JSON lists them all.
@@ -73,6 +74,10 @@ var unaccountedTexts = map[tables.UnaccountedReason]string{
 
 func describeUnaccounted(group tables.Unaccounted) string {
 	scope, example := "no scope", group.Example
+	if group.Reason == tables.OverwrittenCalls {
+		return fmt.Sprintf("The figures may be incomplete: on %s of the application, such as %s in trace %s, LiteLLM wrote each call over the one before, and only the last is known. To record them all, %s.",
+			report.Plural(group.Spans, "span"), example.Span, example.Trace, genai.RemedyForOverwriting)
+	}
 	if group.Scope != "" {
 		scope = fmt.Sprintf("scope %q", group.Scope)
 	}

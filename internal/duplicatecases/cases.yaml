@@ -20,6 +20,11 @@ content:
   - &pass {<<: *api, name: anthropic.model_request, operation: none}
   - &compaction {<<: *pass, name: anthropic.compaction}
   - &compacted {gen_ai.provider.name: anthropic, anthropic.usage.compaction.input_tokens: 100, anthropic.usage.compaction.output_tokens: 20}
+  - &litellm {scope: litellm, name: litellm_request}
+  - &overwritten {scope: app, with: {metadata.usage_object: "{}"}}
+  - &raw {scope: litellm, name: raw_gen_ai_request, operation: none}
+  - &raw_10 {llm.anthropic.id: msg_a, llm.anthropic.type: message, llm.anthropic.content: "[{'type': 'text', 'text': 'a'}]", llm.anthropic.usage: "{'input_tokens': 10, 'output_tokens': 3}"}
+  - &raw_20 {<<: *raw_10, llm.anthropic.id: msg_b, llm.anthropic.usage: "{'input_tokens': 20, 'output_tokens': 4}"}
 
 cases:
   - name: a span sent three times
@@ -474,3 +479,61 @@ cases:
       - {id: 2, parent: 1, end: 1, in: 10, out: 3, scope: langsmith, with: {langsmith.span.kind: llm}}
       - {operation: chain, id: 3, parent: 1, start: 1, end: 2, in: 10, out: 3, scope: langsmith, with: {langsmith.span.kind: chain}}
     want: {calls: 1, input: 10, output: 3}
+  - name: LiteLLM's span and its raw span, which has the provider's id
+    spans:
+      - {<<: *litellm, id: 1, end: 2, in: 10, out: 3, response: r}
+      - {<<: *raw, id: 2, parent: 1, end: 2, content: *raw_10}
+    want: {calls: 1, input: 10, output: 3}
+    left_out: {twins: 1}
+  - name: LiteLLM's span without its counts, after its raw span, and alone in naming the conversation
+    spans:
+      - {<<: *raw, id: 2, parent: 1, end: 2, content: *raw_10}
+      - {<<: *litellm, id: 1, end: 2, with: {session.id: c}}
+    want: {calls: 1, input: 10, output: 3}
+    left_out: {twins: 1}
+  - name: parallel calls through LiteLLM with equal counts
+    spans:
+      - {<<: *raw, id: 2, parent: 1, end: 2, content: *raw_10}
+      - {<<: *litellm, id: 1, end: 2, in: 10, out: 3, response: a}
+      - {<<: *raw, id: 4, parent: 3, end: 3, content: {<<: *raw_10, llm.anthropic.id: msg_c}}
+      - {<<: *litellm, id: 3, end: 3, in: 10, out: 3, response: b}
+    want: {calls: 2, input: 20, output: 6}
+    left_out: {twins: 2}
+  - name: a framework's span around LiteLLM's two
+    spans:
+      - {<<: *raw, id: 3, parent: 2, start: 1, end: 2, content: *raw_10}
+      - {<<: *litellm, id: 2, parent: 1, start: 1, end: 2, in: 10, out: 3, response: r}
+      - {id: 1, end: 3, in: 10, out: 3, response: r, scope: framework}
+    want: {calls: 1, input: 10, output: 3}
+    left_out: {twins: 2}
+  - name: a framework's span of a call, with LiteLLM's raw span below it
+    spans:
+      - {<<: *raw, id: 2, parent: 1, start: 1, end: 2, content: *raw_10}
+      - {id: 1, end: 3, in: 10, out: 3, response: r, scope: framework}
+    want: {calls: 1, input: 10, output: 3}
+    left_out: {twins: 1}
+  - name: an application's span that LiteLLM overwrote, which names the conversation
+    spans:
+      - {<<: *raw, id: 2, parent: 1, start: 1, end: 2, content: *raw_10}
+      - {<<: *raw, id: 3, parent: 1, start: 3, end: 4, content: *raw_20}
+      - {<<: *overwritten, id: 1, end: 9, in: 20, out: 4, response: r, with: {metadata.usage_object: "{}", session.id: c}}
+    want: {calls: 2, input: 30, output: 7}
+    left_out: {twins: 1}
+  - name: the same, which ended before LiteLLM recorded its last call
+    spans:
+      - {<<: *raw, id: 2, parent: 1, start: 1, end: 2, content: *raw_10}
+      - {<<: *overwritten, id: 1, end: 4, in: 10, out: 3, response: r}
+      - {<<: *raw, id: 3, parent: 1, start: 3, end: 4, content: *raw_20}
+    want: {calls: 2, input: 30, output: 7}
+    left_out: {twins: 1}
+  - name: the same, over streams, whose raw spans have no counts
+    spans:
+      - {<<: *raw, id: 2, parent: 1, start: 1, end: 2, content: {llm.openai.messages: "[{'role': 'user', 'content': 'a'}]"}}
+      - {<<: *raw, id: 3, parent: 1, start: 3, end: 4, content: {llm.openai.messages: "[{'role': 'user', 'content': 'b'}]"}}
+      - {<<: *overwritten, id: 1, end: 9, in: 20, out: 4, response: r}
+    want: {calls: 2, input: 20, output: 4}
+    left_out: {twins: 1}
+  - name: the same, with no raw spans
+    spans:
+      - {<<: *overwritten, id: 1, end: 9, in: 20, out: 4, response: r}
+    want: {calls: 1, input: 20, output: 4}

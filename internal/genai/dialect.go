@@ -22,6 +22,8 @@ type dialect struct {
 
 // dialects is searched in order. A span that matches none is read by the conventions.
 var dialects = []*dialect{
+	&liteLLMRaw,
+	&liteLLM,
 	&openInference,
 	&claudeCode,
 	&vercel,
@@ -32,7 +34,7 @@ var dialects = []*dialect{
 	&pydantic,
 	&adk,
 	&strands,
-	&liteLLM,
+	&liteLLMParent,
 	&openLLMetryFlat,
 	&openLLMetry,
 	&langSmith,

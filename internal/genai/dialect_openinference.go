@@ -15,7 +15,7 @@ import (
 var openInference = dialect{
 	name: "openinference",
 	matches: func(r *Reader) bool {
-		return r.attributes.has("openinference.span.kind", "llm.token_count.prompt", "llm.output_messages.0.message.role")
+		return r.attributes.has("openinference.span.kind", "llm.token_count.prompt", "llm.output_messages.0.message.role") && !r.hasLiteLLMCallbackKeys()
 	},
 	read: (*Reader).readOpenInference,
 	remedies: map[Loss]string{

@@ -150,9 +150,7 @@ func (r *Reader) readOpenLLMetryFlat() {
 
 // readFlatRequest reads tools and history from the flat keys that OpenLLMetry introduced.
 func (r *Reader) readFlatRequest() {
-	if r.record.Request.ToolsLoss != "" {
-		r.readFlatTools()
-	}
+	r.readFlatTools("llm.request.functions.")
 	if r.record.Request.MessagesLoss != "" {
 		h := r.flatHistory("gen_ai.prompt.", func(keys span.Attributes) draft { return r.flatMessage(keys, RoleUser, true) })
 		r.setHistory(h)
@@ -160,8 +158,11 @@ func (r *Reader) readFlatRequest() {
 	}
 }
 
-func (r *Reader) readFlatTools() {
-	groups, loss := r.flatList("llm.request.functions.")
+func (r *Reader) readFlatTools(prefix string) {
+	if r.record.Request.ToolsLoss == "" {
+		return
+	}
+	groups, loss := r.flatList(prefix)
 	texts := make([]string, len(groups))
 	for i, keys := range groups {
 		schema := cmp.Or(keys.Get("parameters").Text(), keys.Get("arguments").Text(), keys.Get("input_schema").Text(), "null")

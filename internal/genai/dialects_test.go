@@ -256,23 +256,6 @@ func TestStrands(t *testing.T) {
 	})
 }
 
-func TestLiteLLM(t *testing.T) {
-	with := func(p ...any) *span.Span {
-		return spanOf("litellm", pairs{"llm.request.type", "completion"}.with(p...))
-	}
-	const first, second = "gen_ai.completion.0.function_call.", "gen_ai.completion.1.function_call."
-	checkCases(t, []readCase{
-		{"calls", with(outputKey, replyOf(`"a"`), finishKey, `["tool_calls"]`, first+"name", "f", first+"arguments", "{}", second+"name", "g", second+"arguments", "{",
-			"llm.request.functions.0.name", "f", "llm.request.functions.0.parameters", "{}", inputKey, "["+hello+"]"),
-			description{"dialect": "litellm", "kind": "call chat", "reply": "a + f#({}) + g#({)", "tools": "f{}", "shows": ""}},
-		{"calls left out", with(outputKey, replyOf(`"a"`), finishKey, `["tool_calls"]`), description{"reply": faulty}},
-		{"flat keys alone", with("gen_ai.completion.0.content", "a"), description{"reply": "a"}},
-		{"usage", with("gen_ai.usage.input_tokens", 9, "metadata.usage_object", `{'prompt_tokens_details': {'cached_tokens': 4}, 'cache_creation_input_tokens': 2, 'reasoning_tokens': None}`),
-			description{"usage": "in 9 out ? read 4 write 2 reasoning ? scope"}},
-		{"raw request", named("raw_gen_ai_request", with()), description{"kind": "none"}},
-	})
-}
-
 func TestClaudeCode(t *testing.T) {
 	with := func(name string, p ...any) *span.Span {
 		return named("claude_code."+name, spanOf("", pairs{"span.type", name, "session.id", "s"}.with(p...)))

@@ -44,12 +44,15 @@ func (r *Reader) readEvents() {
 			r.readReply(event.Attributes.Get("gen_ai.completion").Text())
 		}
 	}
-	if len(h.messages) > 0 {
-		if r.span.DroppedEvents > 0 {
-			h.noteLoss(AttributesDropped)
-		}
-		r.setHistory(&h)
+	if len(h.messages) == 0 && !replyRead {
+		return
 	}
+	// Most SDKs drop the oldest events, which are the history, and Java's drops the newest, which is the reply.
+	if r.span.DroppedEvents > 0 {
+		h.noteLoss(AttributesDropped)
+		r.setReply(&draft{loss: AttributesDropped})
+	}
+	r.setHistory(&h)
 }
 
 // readStreamedItems reads a reply that was logged in several records, one for each item as it arrived.

@@ -45,20 +45,10 @@ func (r *Reader) flatList(prefix string) ([]span.Attributes, Loss) {
 	switch {
 	case len(groups) == 0:
 		return nil, r.lossIfAbsent()
-	case r.span.DroppedAttributes == 0:
-		return groups, ""
-	}
-	// An SDK at its limit drops either the newest keys or the oldest, so a list that reaches either end may go on.
-	recorded := slices.DeleteFunc(slices.Clone(r.span.Attributes), addedByCollector)
-	if gap || len(recorded) == 0 || strings.HasPrefix(recorded[0].Key, prefix) || strings.HasPrefix(recorded[len(recorded)-1].Key, prefix) {
+	case r.span.DroppedAttributes > 0 && (gap || r.mayLackKeys(prefix)):
 		return groups, AttributesDropped
 	}
 	return groups, ""
-}
-
-// addedByCollector reports whether a collector wrote the attribute, so that the SDK's limits did not apply to it.
-func addedByCollector(a span.Attribute) bool {
-	return strings.HasPrefix(a.Key, "repair.") || strings.HasPrefix(a.Key, "redaction.")
 }
 
 // flatHistory reads the messages under prefix.

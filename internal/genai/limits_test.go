@@ -86,3 +86,56 @@ func TestSDKLimitsGiveALossOrTheSameContent(t *testing.T) {
 		t.Run(path, func(t *testing.T) { checkLimits(t, path) })
 	}
 }
+
+func inLanguage(language string, s *span.Span) *span.Span {
+	in := *s
+	in.Resource = pairs{"telemetry.sdk.language", language}.attributes()
+	return &in
+}
+
+func TestEachSDKDropsItsOwnEnd(t *testing.T) {
+	const reply, kind = "llm.output_messages.0.message.content", "openinference.span.kind"
+	first, last := pairs{reply, "a", kind, "LLM", "id", ""}, pairs{kind, "LLM", "id", "", reply, "a"}
+	between, sorted := pairs{kind, "LLM", reply, "a", "id", ""}, pairs{"id", "", reply, "a", kind, "LLM"}
+	for language, want := range map[string][4]string{
+		"python": {wasDropped, "a", "a", wasDropped},
+		"nodejs": {"a", wasDropped, "a", wasDropped},
+		"go":     {"a", wasDropped, "a", wasDropped},
+		"java":   {wasDropped, wasDropped, wasDropped, wasDropped},
+		"":       {wasDropped, wasDropped, "a", wasDropped},
+	} {
+		for i, keys := range []pairs{first, last, between, sorted} {
+			if got := describe(NewReader(Config{}).Read(inLanguage(language, dropped(spanOf("", keys)))))["reply"]; got != want[i] {
+				t.Errorf("%q, %v: the reply is %s, want %s", language, keys, got, want[i])
+			}
+		}
+	}
+}
+
+func TestAKnownSDKsLimitGivesALossOrTheSameContent(t *testing.T) {
+	r := NewReader(Config{})
+	for _, path := range captures(t) {
+		for _, s := range loadSpans(t, path) {
+			whole := describe(r.Read(s))
+			for n := 1; n < len(s.Attributes) && strings.HasPrefix(whole["kind"], "call"); n++ {
+				checkSameOrLoss(t, path+" in JavaScript", whole, describe(r.Read(inLanguage("nodejs", withAttributes(s, 0, n)))))
+				if !strings.HasPrefix(s.ScopeName, "@traceloop/") { // Its keys are read in a way that only JavaScript's need.
+					checkSameOrLoss(t, path+" in Python", whole, describe(r.Read(inLanguage("python", withAttributes(s, n, len(s.Attributes))))))
+				}
+			}
+		}
+	}
+}
+
+func TestDroppedEventsAreNamedAtEitherEnd(t *testing.T) {
+	lacking := func(events ...span.Event) *span.Span {
+		s := spanOf("", chat, events...)
+		s.DroppedEvents = 1
+		return s
+	}
+	checkCases(t, []readCase{
+		{"the oldest", lacking(event(eventChoice, "content", "a")), description{"history": wasDropped, "reply": "a"}},
+		{"the newest", lacking(event("gen_ai.user.message", "content", "a")), description{"history": wasDropped, "reply": wasDropped}},
+		{"events of another kind", lacking(event("token")), description{"history": notRecorded, "reply": notRecorded}},
+	})
+}

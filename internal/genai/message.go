@@ -38,6 +38,10 @@ func (d *draft) addMessage(v rawjson.Value) {
 	if parts := v.Get("parts"); parts.Set() {
 		d.role, d.finish = cmp.Or(role, d.role), cmp.Or(d.finish, v.Get("finish_reason").Str())
 		start := len(d.parts)
+		if d.role == RoleTool && v.Get("tool_call_id").Set() && !holdsResults(parts) {
+			d.addResult(v, parts) // LiteLLM keeps the chat API's id beside the parts.
+			return
+		}
 		d.addContent(parts)
 		d.addSeparateCalls(v, v, start)
 		d.checkMembers(v, start)

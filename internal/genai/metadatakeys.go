@@ -24,7 +24,7 @@ var FactKeys = []string{
 	"anthropic.usage.", "anthropic.message.stop_reason", "span.type", "model", "agent_id", "tool_name", "request_id", "stop_reason", "success",
 	"input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens",
 	// LiteLLM
-	"metadata.usage_object",
+	"metadata.usage_object", "llm.response.id", "llm.response.model", "llm.is_streaming",
 	// LangSmith
 	"langsmith.span.kind", "langsmith.metadata.ls_provider", "langsmith.metadata.ls_model_name", "langsmith.metadata.ls_max_tokens",
 	"langsmith.metadata.lc_agent_name", "langsmith.metadata.usage_metadata",

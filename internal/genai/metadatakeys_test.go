@@ -19,6 +19,8 @@ var dialectProbes = []string{
 	"- - openinference.span.kind=LLM llm.token_count.prompt=1 llm.token_count.completion=1", "- - openinference.span.kind=TOOL",
 	"- - ai.operationId=ai.generateText.doGenerate", "- - ai.operationId=ai.toolCall",
 	"- - langsmith.span.kind=llm", "- - mlflow.spanType=LLM", `- - mlflow.spanType=LLM mlflow.chat.tokenUsage={"input_tokens":1}`,
+	"- raw_gen_ai_request llm.openai.choices=[]", "- - metadata.usage_object={}",
+	"- - openinference.span.kind=LLM llm.request.type=completion", "litellm - openinference.span.kind=LLM",
 	"- - llm.request.type=chat", "- - traceloop.span.kind=agent", "- - traceloop.span.kind=tool",
 }
 

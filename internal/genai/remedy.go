@@ -8,7 +8,7 @@ var remedies = map[Loss]string{
 	NotRecorded:          "these spans lack the content that the layer needs, or hold it under keys that spanmend does not read: record it as the OpenTelemetry GenAI conventions describe",
 	partlyRecorded:       "content is being recorded, but not this part of it: upgrade the instrumentation, or use one that records the provider's whole response",
 	CutBySDK:             "raise or unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT, or the instrumentation's own limit",
-	AttributesDropped:    "raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT from its default of 128, to 4096 for example",
+	AttributesDropped:    "raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT from its default of 128, to 4096 for example, and OTEL_SPAN_EVENT_COUNT_LIMIT if messages are events",
 	Redacted:             "run the repair processor before redaction, and analyze with --verdicts recorded",
 	InstrumentationFault: "upgrade the instrumentation, or use one that records the provider's response",
 	Unreadable:           "the content is recorded, in a shape that spanmend does not read: record it as the OpenTelemetry GenAI conventions describe, or report the shape with an example span",

@@ -36,19 +36,22 @@ var anthropicUsage = usageShape{
 	cacheIs: excluded, reasoningIs: included,
 }
 
+// openAIUsage is that of OpenAI's chat, with the cache fields of DeepSeek, Mistral, Moonshot and LiteLLM.
+var openAIUsage = usageShape{
+	marker: "prompt_tokens", input: paths("prompt_tokens"), output: paths("completion_tokens"), total: paths("total_tokens"),
+	cacheRead: paths("prompt_cache_hit_tokens", "prompt_tokens_details.cached_tokens", "cache_read_input_tokens",
+		"num_cached_tokens", "prompt_token_details.cached_tokens", "cached_tokens"),
+	cacheWrite: paths("prompt_tokens_details.cache_write_tokens", "prompt_tokens_details.cache_creation_tokens",
+		"prompt_tokens_details.cache_creation_input_tokens", "cache_creation_input_tokens"),
+	cacheWrite1h: paths("prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens", "cache_creation.ephemeral_1h_input_tokens"),
+	reasoning:    paths("completion_tokens_details.reasoning_tokens"),
+	audioInput:   paths("prompt_tokens_details.audio_tokens"), audioOutput: paths("completion_tokens_details.audio_tokens"),
+	audioCacheRead: paths("prompt_tokens_details.cached_tokens_details.audio_tokens"),
+	cacheIs:        included, reasoningIs: included,
+}
+
 var usageShapes = []usageShape{
-	{ // OpenAI chat, with the cache fields of DeepSeek, Mistral, Moonshot and LiteLLM
-		marker: "prompt_tokens", input: paths("prompt_tokens"), output: paths("completion_tokens"), total: paths("total_tokens"),
-		cacheRead: paths("prompt_cache_hit_tokens", "prompt_tokens_details.cached_tokens", "cache_read_input_tokens",
-			"num_cached_tokens", "prompt_token_details.cached_tokens", "cached_tokens"),
-		cacheWrite: paths("prompt_tokens_details.cache_write_tokens", "prompt_tokens_details.cache_creation_tokens",
-			"prompt_tokens_details.cache_creation_input_tokens", "cache_creation_input_tokens"),
-		cacheWrite1h: paths("prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens", "cache_creation.ephemeral_1h_input_tokens"),
-		reasoning:    paths("completion_tokens_details.reasoning_tokens"),
-		audioInput:   paths("prompt_tokens_details.audio_tokens"), audioOutput: paths("completion_tokens_details.audio_tokens"),
-		audioCacheRead: paths("prompt_tokens_details.cached_tokens_details.audio_tokens"),
-		cacheIs:        included, reasoningIs: included,
-	},
+	openAIUsage,
 	{ // The same from the TypeScript SDKs of Mistral and OpenRouter
 		marker: "promptTokens", input: paths("promptTokens"), output: paths("completionTokens"), total: paths("totalTokens"),
 		cacheRead: paths("promptTokensDetails.cachedTokens", "numCachedTokens", "num_cached_tokens"), cacheWrite: paths("promptTokensDetails.cacheWriteTokens"),

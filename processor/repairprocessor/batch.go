@@ -41,15 +41,17 @@ type batch struct {
 type item struct {
 	raw     pspan.Span
 	arrival int
+	// duplicate is another span whose digest was merged into this one's, or nil. It gets the same attributes.
+	duplicate *pspan.Span
 	// digest has only ids, times and names if the span was not read.
 	digest *digest.Digest
 	// unjudged is the reason why no layer has a verdict on the span, or "".
 	unjudged     string
 	conversation conversationKey
-	// idFromTrace is true if the span has no conversation id, but its trace has.
-	idFromTrace bool
 	// stripped is the id of a reply that the span recorded without its calls, and reply that message as another span has it.
 	stripped, reply string
+	// joinsTrace is true if the span's conversation goes on from what its trace gathered without an id.
+	joinsTrace bool
 }
 
 func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
@@ -63,6 +65,7 @@ func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 	b.read()
 	b.restoreReplies()
 	b.applyParentDefaults()
+	b.mergeRawSpans()
 	for i := range b.items {
 		d := b.items[i].digest
 		b.assign(&b.items[i])
@@ -72,7 +75,7 @@ func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 		if order := cmp.Compare(x.conversation, y.conversation); order != 0 {
 			return order
 		}
-		return timeline.Order(x.digest, y.digest)
+		return timeline.InlineOrder(x.digest, y.digest)
 	})
 	b.deadline = b.began.Add(max(b.now().Sub(b.began), 3*quarter) + quarter)
 	b.foldAll()
@@ -169,7 +172,7 @@ func (b *batch) fold(c *conversation, items []item) int {
 	habits, _ := b.habits.get(maphash.String(b.seed, items[0].digest.Service))
 	for i := range items {
 		it := &items[i]
-		if it.idFromTrace && (i == 0 || !items[i-1].idFromTrace || items[i-1].digest.Trace != it.digest.Trace) {
+		if it.joinsTrace && (i == 0 || !items[i-1].joinsTrace || items[i-1].digest.Trace != it.digest.Trace) {
 			b.takeTraceHistory(c, it.digest)
 		}
 		if c.history == nil {
@@ -203,12 +206,16 @@ func (b *batch) write(ctx context.Context, it *item) {
 		it.unjudged = digest.ReasonInternalError
 	}
 	if it.unjudged == "" {
-		pspan.ReplaceRepair(it.raw.Span, b.attributes)
 		b.metrics.count(ctx, it.digest)
-		return
+	} else {
+		b.attributes = append(b.attributes[:0], b.judge.Unchecked(it.unjudged)...)
+		b.metrics.countUnjudged(ctx, it.digest, it.unjudged, maphash.Comparable(b.seed, it.digest.Key))
 	}
-	pspan.ReplaceRepair(it.raw.Span, b.judge.Unchecked(it.unjudged))
-	b.metrics.countUnjudged(ctx, it.digest, it.unjudged, maphash.Comparable(b.seed, it.digest.Key))
+	pspan.ReplaceRepair(it.raw.Span, b.attributes)
+	if it.duplicate != nil {
+		pspan.ReplaceRepair(it.duplicate.Span, b.attributes)
+		b.metrics.ProcessorRepairRepeatedSpans.Add(ctx, 1)
+	}
 }
 
 // try runs step and reports whether it ended without a panic. Senders retry, so a

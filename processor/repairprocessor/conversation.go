@@ -20,6 +20,8 @@ type traceConversation struct {
 	start int64
 	// ambiguous is true if the trace's spans name more than one conversation.
 	ambiguous bool
+	// hasRaw is true if one of LiteLLM's raw spans came before any id. The parent that repeats its call may bring one.
+	hasRaw bool
 }
 
 func (b *batch) hashID(id string) idHash {
@@ -70,10 +72,13 @@ func (b *batch) noteConversation(s ptrace.Span, id idHash) {
 // assign finds the item's conversation: the one that the span names, else its
 // nearest ancestor in the batch, else the earliest span of its trace so far.
 func (b *batch) assign(it *item) {
-	id := b.hashID(it.digest.Conversation)
-	if id == 0 {
-		known, _ := b.traces.get(maphash.Comparable(b.seed, it.digest.Trace))
-		id, it.idFromTrace = known.id, known.id != 0
+	id, trace := b.hashID(it.digest.Conversation), maphash.Comparable(b.seed, it.digest.Trace)
+	known, _ := b.traces.get(trace)
+	if it.joinsTrace = known.hasRaw; id == 0 {
+		id, it.joinsTrace = known.id, known.id != 0
+		if id == 0 && it.digest.Dialect == genai.DialectLiteLLMRaw {
+			b.traces.update(trace, func(known traceConversation) traceConversation { known.hasRaw = true; return known })
+		}
 		if known.ambiguous {
 			if parent, found := b.nearest(it.digest, func(r ancestor) bool { return r.id != 0 }); found {
 				id = parent.id

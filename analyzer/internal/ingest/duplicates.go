@@ -72,7 +72,7 @@ func (m *merger) mergeCopies(nodes []node) {
 func (m *merger) mergeByResponse(nodes []node) {
 	var calls []*digest.Digest
 	for i := range nodes {
-		if n := &nodes[i]; isCall(n) && n.digest.Call.ResponseID != "" {
+		if n := &nodes[i]; isCall(n) && n.digest.Call.ResponseID != "" && m.mergedInto[n.digest] == nil {
 			calls = append(calls, n.digest)
 		}
 	}

@@ -150,7 +150,8 @@ func (g *grouper) group(to *grouping, ids ...span.TraceID) {
 	g.merger.mergeCopies(g.nodes)
 	for t := range traces(g.nodes) {
 		adoptProviderSpans(t, g.merger.changed)
-		demoteWrappers(t, g.merger.changed)
+		g.merger.mergeRawSpans(t, to.unaccounted)
+		demoteWrappers(t, &g.merger)
 	}
 	g.merger.mergeByResponse(g.nodes)
 	for t := range traces(g.nodes) {

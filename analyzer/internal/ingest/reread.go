@@ -9,6 +9,7 @@ import (
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/packed"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -74,7 +75,8 @@ func digestAgain(ctx context.Context, read *readResult, again rereader) error {
 	return read.takeFrom(ctx, visitors)
 }
 
-// parentDefaults returns what the calls in some traces take from an ancestor, such as the schema of Vercel's generateObject.
+// parentDefaults returns what the calls in some traces take from an ancestor, such as the schema of Vercel's generateObject,
+// or from LiteLLM's raw span.
 func parentDefaults(spans *index, ids []span.TraceID) map[span.Key]digest.ParentDefaults {
 	byCall := map[span.Key]digest.ParentDefaults{}
 	var unpacker packed.Unpacker
@@ -90,6 +92,11 @@ func parentDefaults(spans *index, ids []span.TraceID) map[span.Key]digest.Parent
 				}
 				if defaults, hasDefaults := t.nodes[owner].digest.ParentDefaults(); hasDefaults {
 					byCall[t.nodes[i].Key] = defaults
+				}
+			}
+			for at, children := range t.rawChildren() {
+				if raw := timeline.RawOf(t.nodes[at].digest, children); raw != nil && raw.OwnsCalls() {
+					byCall[t.nodes[at].Key], _ = raw.ParentDefaults()
 				}
 			}
 		}

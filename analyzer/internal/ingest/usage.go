@@ -100,11 +100,11 @@ func countUsage(t *trace, spans []countedSpan, merged *merger, leftOut *tables.L
 
 // demoteWrappers treats as an agent each span that claims to be a call but only
 // sums up others: several calls within it report usage, in turn or in parallel,
-// and it has no response of its own. It adds their digests to changed.
-func demoteWrappers(t *trace, changed map[*digest.Digest]bool) {
+// and it has no response of its own.
+func demoteWrappers(t *trace, merged *merger) {
 	within := map[int][]*digest.Digest{}
 	for i, at := range t.nearest(isCall) {
-		if n := &t.nodes[i]; at >= 0 && isCall(n) && reportsUsage(n) {
+		if n := &t.nodes[i]; at >= 0 && isCall(n) && reportsUsage(n) && merged.mergedInto[n.digest] == nil {
 			within[at] = append(within[at], n.digest)
 		}
 	}
@@ -113,7 +113,7 @@ func demoteWrappers(t *trace, changed map[*digest.Digest]bool) {
 		id := outer.Call.ResponseID
 		noOwnResponse := id == "" || slices.ContainsFunc(calls, func(call *digest.Digest) bool { return call.Call.ResponseID == id })
 		if noOwnResponse && first != last && (first.End <= last.Start || !timeline.Duplicates(first, last)) {
-			outer.Kind, outer.Findings, changed[outer] = genai.Container, nil, true
+			outer.Kind, outer.Findings, merged.changed[outer] = genai.Container, nil, true
 		}
 	}
 }

@@ -22,6 +22,8 @@ const (
 	ModelWithoutCall UnaccountedReason = "model-without-call"
 	// UnreadTokens: the span counts as a call, but one of its counts is under a key that is not known.
 	UnreadTokens UnaccountedReason = "unread-tokens"
+	// OverwrittenCalls: LiteLLM wrote each call over the one before on the span, and no other span records them.
+	OverwrittenCalls UnaccountedReason = "overwritten-calls"
 )
 
 // A SpanExample points to one attribute of one span.

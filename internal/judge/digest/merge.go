@@ -42,9 +42,7 @@ func (d *Digest) Merge(duplicate *Digest) {
 	d.Call = mergeCalls(main.Call, other.Call)
 	for _, finding := range other.Findings {
 		own := main.Finding(finding.Layer)
-		// A record that read the reply and found nothing for the layer knows better than one that could not read it.
-		ruledOut := own == nil && finding.DependsOnReply && !finding.Verdict.Judged() && main.Call != nil && main.Call.ReplyLoss == ""
-		if !ruledOut && (own == nil || finding.checkedMore(own)) {
+		if own == nil && !rulesOut(main.Call, other.Call, finding) || own != nil && finding.checkedMore(own) {
 			d.Put(finding)
 		}
 	}
@@ -53,6 +51,15 @@ func (d *Digest) Merge(duplicate *Digest) {
 			d.Notes = append(slices.Clip(d.Notes), note)
 		}
 	}
+}
+
+// rulesOut reports whether main, which found nothing for a layer, had the reply or the history for lack of which other left it unchecked.
+func rulesOut(main, other *Call, f *Finding) bool {
+	if f.Verdict.Judged() || main == nil || main.ReplyLoss != "" {
+		return false
+	}
+	return f.DependsOnReply ||
+		other != nil && main.Position.Has(HistoryRecorded) && !other.Position.Has(HistoryRecorded) && f.Reason != string(other.ReplyLoss)
 }
 
 // CompareKeys orders spans by their ids.
@@ -66,8 +73,10 @@ func (d *Digest) completeness() (score int) {
 	if call := d.Call; call != nil {
 		// A layer leaves a note only where the span showed it something, such as signed reasoning or a token count.
 		showedALayerMore := len(d.Notes) > 0
+		// LiteLLM's two records of a history hash differently, so every call of a conversation must keep the same one.
+		asSent := d.Origin != nil && d.Dialect == genai.DialectLiteLLMRaw && call.Position.Has(HistoryRecorded)
 		facts = []bool{
-			call.ReplyLoss == "", call.Position.Has(HistoryRecorded), call.Position.Has(ShowsCalls), showedALayerMore,
+			call.ReplyLoss == "", call.Position.Has(HistoryRecorded), call.Position.Has(ShowsCalls), asSent, showedALayerMore,
 			call.Position.Has(ShowsSignatures), call.Offered != nil, call.Prompt != nil,
 		}
 	} else if len(d.Steps) > 0 {

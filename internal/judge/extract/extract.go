@@ -67,6 +67,9 @@ func (e *Extractor) Extract(s *Span, raw *span.Span, parent digest.ParentDefault
 	switch record.Kind {
 	case genai.ModelCall:
 		s.readCall()
+		if record.Dialect == genai.DialectLiteLLMRaw && record.ReplyLoss != "" {
+			s.noteDefaults() // Of a stream, only this span has the output's schema, and only its parent the reply.
+		}
 	case genai.ToolRun:
 		s.readRun()
 	case genai.Container:

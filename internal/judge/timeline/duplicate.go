@@ -25,12 +25,18 @@ type callIdentity struct {
 	dialect, model uint32
 	kind           genai.Kind
 	failed         bool
+	// raw marks LiteLLM's raw span, and liteLLM any of its records.
+	raw, liteLLM bool
+	// depth is one more than the replies in a call's history, or 0 if that was not recorded.
+	depth int32
 }
 
 func identityOf(d *digest.Digest) callIdentity {
 	m := callIdentity{Key: d.Key, parent: d.Parent, start: d.Start, end: d.End, scopes: d.Scopes, kind: d.Kind, failed: d.Failed}
 	if d.Origin != nil {
 		m.dialect, m.model = digest.ShortHash(d.Dialect), digest.ShortHash(genai.BareModel(d.RequestModel))
+		m.raw = d.Dialect == genai.DialectLiteLLMRaw
+		m.liteLLM = m.raw || d.Dialect == genai.DialectLiteLLM || d.Dialect == genai.DialectLiteLLMParent
 	}
 	if call := d.Call; call != nil {
 		m.id, m.request, m.reply = digest.Hash(call.ResponseID), call.Position.Request, call.Position.Reply
@@ -38,6 +44,9 @@ func identityOf(d *digest.Digest) callIdentity {
 			return m // Estimates do not equal the counts on another record of the call.
 		}
 		m.input, m.output = call.Usage.Reported()
+		if call.Position.Has(digest.HistoryRecorded) {
+			m.depth = call.Position.Replies + 1
+		}
 		m.atLeast = call.Usage.InputAtLeast
 		if cached := call.Usage.CacheRead.Plus(call.Usage.CacheWrite).Value(); cached > 0 {
 			m.uncached = count.Of(m.input.Value() - cached)
@@ -65,7 +74,11 @@ func (a *callIdentity) duplicates(b *callIdentity) bool {
 		return false
 	case a.Key == b.Key:
 		return a.start == b.start || a.overlaps(b)
-	case digest.Differ(a.id, b.id):
+	case a.isRawOf(b) || b.isRawOf(a):
+		return true
+	case (a.raw || b.raw) && a.liteLLM && b.liteLLM && !digest.Agree(a.id, b.id):
+		return false
+	case digest.Differ(a.id, b.id) && !a.raw && !b.raw: // A raw span has the provider's id, where others may have one that LiteLLM made.
 		return false
 	case a.kind == genai.ToolRun:
 		sameID, sameArguments := digest.Agree(a.id, b.id), !digest.Differ(a.request, b.request)

@@ -10,9 +10,15 @@ import (
 // Order compares two digests by the order in which to fold them. A model call
 // takes its place when it starts, since a tool may run before its stream ends,
 // and any other span when it ends, as it would arrive.
-func Order(a, b *digest.Digest) int {
+func Order(a, b *digest.Digest) int { return order(a, b, false) }
+
+// InlineOrder is Order for digests of which not all were merged. An application's span that
+// LiteLLM wrote on records its last call, so it comes after the raw spans of them all.
+func InlineOrder(a, b *digest.Digest) int { return order(a, b, true) }
+
+func order(a, b *digest.Digest, inline bool) int {
 	moment := func(d *digest.Digest) int64 {
-		if d.Kind == genai.ModelCall {
+		if d.Kind == genai.ModelCall && (!inline || d.Dialect != genai.DialectLiteLLMParent) {
 			return d.Start
 		}
 		return d.End
