@@ -87,6 +87,7 @@ func TestTokensAreCountedOrReported(t *testing.T) {
 		"a model alone":                      {[]string{`1 0 x "model":"claude-sonnet-4-5"`}, "0 0 1 model-without-call model"},
 		"an agent with no call":              {[]string{"1 0 x " + kind("invoke_agent") + `"gen_ai.request.model":"ours-7b"`}, "0 0 1 model-without-call gen_ai.request.model"},
 		"a model above and below a call":     {[]string{`1 0 x "model":"gpt-4.1"`, "2 1 y " + call, `3 2 z "model":"gpt-4.1"`}, "1 100"},
+		"a chain with a model in its state":  {[]string{`1 0 x "mlflow.spanType":"CHAIN","mlflow.llm.model":"gpt-4.1"`}, "0 0"},
 		"a tool that inherits the model":     {[]string{"1 0 x " + kind("execute_tool") + `"gen_ai.tool.name":"ask",` + model}, "0 0"},
 		"keys that only look alike": {[]string{`1 0 x "device.model.name":"Pixel 9","max_output_tokens":500,"auth.token":"123456","lexer.tokens":40,` +
 			`"http.response.header.x-ratelimit-remaining-input-tokens":9,"memory.usage":12,"time_to_first_token_ms":80,"token.expires_in":3600`}, "0 0"},

@@ -35,8 +35,10 @@ func (r *Reader) readLangSmith() {
 	}
 	r.readMetadata(operation)
 	rec.Agent = cmp.Or(rec.Agent, a.text("langsmith.metadata.lc_agent_name"))
-	if rec.Kind != ModelCall && r.span.ScopeName == "langsmith" {
-		r.counters = counters{} // The exporter copies them from any reply that passes through the run.
+	if operation != "llm" && r.span.ScopeName == "langsmith" {
+		// The exporter copies counts and an id from any reply that passes through a run.
+		r.setOperation(operation)
+		r.counters, rec.ResponseID = counters{}, ""
 	}
 	for i := range r.span.Events {
 		if match := pythonError.FindStringSubmatch(r.span.Events[i].Attributes.Get("exception.message").Str); match != nil && r.span.Failed {
@@ -80,6 +82,11 @@ func (r *Reader) readLangSmithContent(inputs, outputs string) {
 			rec.Request.PreviousResponseID, rec.Request.HistoryOnServer = text, true
 		} else if text != "" {
 			_, _ = settings.readMember(key, text) // A user's own metadata may have the same key, and any value.
+		}
+	}
+	if strings.HasPrefix(inputs, `{"args":`) { // The JavaScript SDK lists the arguments of a function that is given several.
+		if v, _ := r.json.Parse(inputs); v.Get("args").Head().Set() {
+			inputs = v.Get("args").Head().Raw()
 		}
 	}
 	r.readArguments(inputs)

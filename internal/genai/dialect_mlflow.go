@@ -97,14 +97,6 @@ func (r *Reader) readMLflow() {
 	r.readMLflowUsage()
 }
 
-// conversationIn returns the conversation's id in the metadata of a LangChain run.
-func (r *Reader) conversationIn(metadata rawjson.Value) string {
-	if id := metadata.Any("conversation_id", "session_id", "thread_id").Text(); !r.masks.isPlaceholder(id) {
-		return id
-	}
-	return ""
-}
-
 func (r *Reader) readMLflowModel(metadata rawjson.Value) {
 	rec := &r.record
 	rec.RequestModel = cmp.Or(r.mlflowText("mlflow.llm.model"), rec.RequestModel)

@@ -119,3 +119,11 @@ func once(name string) string {
 	}
 	return name
 }
+
+// conversationIn returns the conversation's id in the metadata of a LangChain run.
+func (r *Reader) conversationIn(metadata rawjson.Value) string {
+	if id := metadata.Any("conversation_id", "session_id", "thread_id").Text(); !r.masks.isPlaceholder(id) {
+		return id
+	}
+	return ""
+}

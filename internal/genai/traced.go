@@ -11,6 +11,12 @@ import (
 
 // This file is for tracers that record a function's arguments and its return value as JSON, as LangSmith and MLflow do.
 
+// InheritsModel reports whether a span of this dialect and operation may name a model that it has nothing to do with.
+// MLflow takes the name from any chain's state, and LangSmith hands metadata down to every run.
+func InheritsModel(dialect, operation string) bool {
+	return operation == operationWorkflow && (dialect == mlflow.name || dialect == langSmith.name)
+}
+
 // omissions begin what such a tracer prints for an argument that the caller of a Python SDK left out.
 var omissions = []string{`"<openai.Omit `, `"<anthropic.Omit `, `"NOT_GIVEN"`}
 

@@ -7,6 +7,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/archive/flat"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/jaeger"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/langsmith"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/otlp"
 )
 
@@ -15,6 +16,8 @@ import (
 var formats = []*format.Format{
 	otlp.Format,
 	jaeger.Format,
+	langsmith.Format,
+	flat.MLflow,
 	flat.Format,
 }
 

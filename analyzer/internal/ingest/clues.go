@@ -71,8 +71,9 @@ func (f *clueFinder) find(s *span.Span, d *digest.Digest) *clues {
 		}
 	case c.tokens[outputTokens] == 0 && (genai.GeneratesNothing(s.Name) || d != nil && genai.GeneratesNothing(d.Operation+" "+d.Model())):
 		return nil
-	case d != nil && (d.Failed && d.Kind == genai.Container || d.Kind == genai.ToolRun || d.Kind == genai.Retrieval || d.Kind == genai.Memory):
-		// An agent may fail before its first call, and a tool or a search may inherit its agent's model.
+	case d != nil && (d.Failed && d.Kind == genai.Container || d.Kind == genai.ToolRun || d.Kind == genai.Retrieval || d.Kind == genai.Memory ||
+		genai.InheritsModel(d.Dialect, d.Operation)):
+		// An agent may fail before its first call, and a tool, a search or a chain may inherit its agent's model.
 		if c.modelKey = ""; c.tokenKey() == "" {
 			return nil
 		}

@@ -2,7 +2,7 @@
 // console exporter, of Strands evals, of CloudWatch and of Phoenix. They stand alone, or in a list under "spans" or "data".
 //
 // The writers differ mostly in the names of the fields, so record.go reads them all. phoenix.go undoes
-// what Phoenix does to attributes, and console.go tells the console exporter's records from the program's own output.
+// what Phoenix does to attributes, mlflow.go finds such spans in MLflow's traces, and console.go tells the console exporter's records from the program's own output.
 package flat
 
 import (

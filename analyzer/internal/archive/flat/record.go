@@ -2,9 +2,11 @@ package flat
 
 import (
 	"cmp"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,9 +55,21 @@ func idsOf(v rawjson.Value) rawjson.Value {
 func keyOf(v rawjson.Value) span.Key {
 	ids := idsOf(v)
 	return span.Key{
-		Trace: format.TraceIDOf(ids.Any("trace_id", "traceId", "context.trace_id").Text()),
-		Span:  format.SpanIDOf(ids.Any(spanIDKeys...).Text()),
+		Trace: format.TraceIDOf(plainID(ids.Any("trace_id", "traceId", "context.trace_id"))),
+		Span:  format.SpanIDOf(plainID(ids.Any(spanIDKeys...))),
 	}
+}
+
+// plainID returns an id as hex where MLflow has written it in base64, or after a prefix.
+func plainID(v rawjson.Value) string {
+	text := v.Text()
+	if raw, err := format.ParseBytes([]byte(text)); err == nil && strings.HasSuffix(text, "=") {
+		return hex.EncodeToString(raw)
+	}
+	if strings.HasPrefix(text, "trace:/") {
+		text = path.Base(text)
+	}
+	return strings.TrimPrefix(text, "tr-")
 }
 
 func addSpan(batch *format.Batch, v rawjson.Value) error {
@@ -64,7 +78,7 @@ func addSpan(batch *format.Batch, v rawjson.Value) error {
 	code := f.status(cmp.Or(status.Any("code", "status_code").Text(), v.Get("status_code").Text(), status.Str()))
 	s := span.Span{
 		Key:           keyOf(v),
-		Parent:        format.SpanIDOf(v.Any("parent_span_id", "parentSpanId", "parent_id").Text()),
+		Parent:        format.SpanIDOf(plainID(v.Any("parent_span_id", "parentSpanId", "parent_id"))),
 		Name:          v.Get("name").Text(),
 		Start:         f.time(v.Any(startKeys...)),
 		End:           f.time(v.Any("end_time", "endTimeUnixNano", "end_time_unix_nano")),

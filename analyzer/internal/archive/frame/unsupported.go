@@ -48,7 +48,6 @@ var otherExports = []struct {
 	{[]string{`"parentObservationId"`}, langfuse},
 	{[]string{`"parent_observation_id"`}, langfuse},
 	{[]string{`"htmlPath"`, `"observations"`}, langfuse},
-	{[]string{`"run_type"`, `"trace_id"`}, "a LangSmith export, which holds runs and not spans; send the traces to an OpenTelemetry Collector too"},
 	{[]string{`"localEndpoint"`, `"traceId"`}, "Zipkin JSON; export the traces as OTLP"},
 	{[]string{"context.span_id", "context.trace_id"}, `Phoenix's dataframe, but not as JSON records; save it with to_json(orient="records")`},
 	{[]string{`"kind": "SpanKind.`}, "console output in which no span is whole; if a log collector put a prefix on each line, remove it"},
