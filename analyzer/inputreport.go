@@ -3,6 +3,7 @@ package analyzer
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
@@ -72,7 +73,13 @@ var unaccountedTexts = map[tables.UnaccountedReason]string{
 	tables.UnreadTokens:      "counted as calls, but with a token count under an unknown key",
 }
 
+func lacksSpans(group tables.Unaccounted) bool { return group.Reason == tables.TraceWithoutSpans }
+
 func describeUnaccounted(group tables.Unaccounted) string {
+	if lacksSpans(group) {
+		return fmt.Sprintf("The input lists %s, such as %s, without their observations, which hold the calls. Add those: from Langfuse's /api/public/observations or /api/public/traces/ID, or an export of its observations table.",
+			report.Plural(group.Spans, "trace"), group.Example.Trace)
+	}
 	scope, example := "no scope", group.Example
 	if group.Reason == tables.OverwrittenCalls {
 		return fmt.Sprintf("The figures may be incomplete: on %s of the application, such as %s in trace %s, LiteLLM wrote each call over the one before, and only the last is known. To record them all, %s.",
@@ -88,7 +95,7 @@ func describeUnaccounted(group tables.Unaccounted) string {
 // inputWarnings returns the warnings that concern the input as a whole.
 func inputWarnings(input tables.Input) []string {
 	var warnings []string
-	if input.GenAISpans == 0 && input.RedactedAfterJudging == 0 {
+	if input.GenAISpans == 0 && input.RedactedAfterJudging == 0 && !slices.ContainsFunc(input.Unaccounted, lacksSpans) {
 		warnings = append(warnings, fmt.Sprintf("None of the %s is a GenAI span in a known dialect; docs/dialects.md lists them.", report.Plural(input.Spans, "span")))
 	}
 	for _, group := range input.Unaccounted[:min(len(input.Unaccounted), shownProblems)] {

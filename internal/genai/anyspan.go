@@ -49,14 +49,17 @@ func ConversationValue(attributes span.Attributes) (id span.Value) {
 	for i := 0; i < len(attributes) && best > 1; i++ {
 		a := &attributes[i]
 		if rank := conversationRank(a.Key); rank > 0 && rank < best {
-			// A placeholder would join every user's conversation into one.
-			if v := a.Value; v.Type != span.Empty && (v.Type != span.String || v.Str != "" && !masks(nil).isPlaceholder(v.Str)) {
+			// A placeholder would join every user's conversation into one, and a response's id would make one of each call.
+			if v := a.Value; v.Type != span.Empty && (v.Type != span.String || v.Str != "" && !masks(nil).isPlaceholder(v.Str) && !isResponseID(v.Str)) {
 				id, best = v, rank
 			}
 		}
 	}
 	return id
 }
+
+// isResponseID tells an id of the Responses API. Microsoft's Agent Framework records the previous one as the conversation's.
+func isResponseID(id string) bool { return strings.HasPrefix(id, "resp_") }
 
 // SampleRate returns the share of traces that the sampler kept, from the "ot" entry of a W3C trace state.
 // It is 0 if the state does not say.

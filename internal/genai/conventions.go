@@ -114,6 +114,9 @@ func (r *Reader) readMetadata(operation string) {
 	r.readOutputSchema(a.text("gen_ai.request.structured_output_schema", "gen_ai.output.schema", "ai.schema"))
 	rec.Request.PreviousResponseID = a.text("gen_ai.request.previous_response.id", "gen_ai.request.previous_response_id",
 		"openai.request.previous_response_id")
+	if id := a.text("gen_ai.conversation.id"); isResponseID(id) {
+		rec.Request.PreviousResponseID = cmp.Or(rec.Request.PreviousResponseID, id)
+	}
 	rec.Request.HistoryOnServer = rec.Request.PreviousResponseID != ""
 	rec.Request.Compacted = a.isTrue("gen_ai.conversation.compacted") || a.has("anthropic.usage.compaction.input_tokens")
 }

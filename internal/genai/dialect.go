@@ -39,6 +39,7 @@ var dialects = []*dialect{
 	&openLLMetry,
 	&langSmith,
 	&mlflow,
+	&langfuse,
 }
 
 func (r *Reader) dialect() *dialect {
@@ -53,7 +54,7 @@ func (r *Reader) dialect() *dialect {
 // Markers lists the attribute keys of which a GenAI span has at least one. One that ends in a dot is a prefix.
 var Markers = append([]string{
 	"gen_ai.", "llm.", "gcp.vertex.agent.", "openinference.span.kind", "ai.operationId", "traceloop.span.kind",
-	"langsmith.span.kind", "mlflow.spanType",
+	"langsmith.span.kind", "mlflow.spanType", LangfuseType, LangfuseModel,
 }, ambiguousMarkers...)
 
 // ambiguousMarkers are keys that software other than GenAI instrumentation writes too.

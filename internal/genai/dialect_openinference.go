@@ -42,6 +42,7 @@ func (r *Reader) readOpenInference() {
 		r.readOpenInferenceSearch()
 	case ModelCall:
 		r.readOpenInferenceCall()
+		r.joinBeeAIEvents()
 	}
 	r.readOpenInferenceMetadata()
 	r.adjustForAgentFramework()

@@ -23,6 +23,8 @@ var FactKeys = []string{
 	// Anthropic's SDK and Claude Code
 	"anthropic.usage.", "anthropic.message.stop_reason", "span.type", "model", "agent_id", "tool_name", "request_id", "stop_reason", "success",
 	"input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens",
+	// Langfuse
+	LangfuseType, LangfuseModel, LangfuseUsage, LangfuseCost, "langfuse.observation.metadata.ls_provider", "langfuse.observation.level",
 	// LiteLLM
 	"metadata.usage_object", "llm.response.id", "llm.response.model", "llm.is_streaming",
 	// LangSmith

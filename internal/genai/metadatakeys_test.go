@@ -21,6 +21,7 @@ var dialectProbes = []string{
 	"- - langsmith.span.kind=llm", "- - mlflow.spanType=LLM", `- - mlflow.spanType=LLM mlflow.chat.tokenUsage={"input_tokens":1}`,
 	"- raw_gen_ai_request llm.openai.choices=[]", "- - metadata.usage_object={}",
 	"- - openinference.span.kind=LLM llm.request.type=completion", "litellm - openinference.span.kind=LLM",
+	"- - langfuse.observation.type=generation gen_ai.usage.input_tokens=- gen_ai.usage.output_tokens=-",
 	"- - llm.request.type=chat", "- - traceloop.span.kind=agent", "- - traceloop.span.kind=tool",
 }
 
@@ -90,7 +91,7 @@ func TestFactKeysAreWhatTheDialectsRead(t *testing.T) {
 		givesFact, givesContent := false, slices.Contains(contentAsJSON, key)
 		for _, s := range probes {
 			without, _ := read(s, "unknown", planted)
-			for _, value := range []string{planted, "true", "false", "error", "https://host", "openai", `{"input_tokens":5,"total_cost":1}`} {
+			for _, value := range []string{planted, "true", "false", "error", "https://host", "openai", `{"input_tokens":5,"total_cost":1,"total":1}`} {
 				facts, hasContent := read(s, key, value)
 				givesFact, givesContent = givesFact || facts != without, givesContent || hasContent
 			}

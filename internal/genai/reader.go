@@ -65,6 +65,7 @@ func (r *Reader) Read(s *span.Span) *Record {
 	if r.record.Kind == 0 {
 		return nil
 	}
+	r.readLangfuseFields()
 	r.readFailure()
 	r.normalise()
 	return &r.record

@@ -7,6 +7,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/archive/flat"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/jaeger"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/langfuse"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/langsmith"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/otlp"
 )
@@ -16,6 +17,8 @@ import (
 var formats = []*format.Format{
 	otlp.Format,
 	jaeger.Format,
+	langfuse.Format,
+	langfuse.CSV,
 	langsmith.Format,
 	flat.MLflow,
 	flat.Format,

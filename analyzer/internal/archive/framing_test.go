@@ -204,16 +204,13 @@ func TestDamagePastTheLimitIsSummedUp(t *testing.T) {
 
 func TestUnknownFormatsAreRefused(t *testing.T) {
 	for content, want := range map[string]string{
-		"trace_id,success\n1,true\n":                                               "not in a known format",
-		"\n\n\n\n\n\n\n\n\n\n\n\ntext":                                             "not in a known format",
-		"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR":                                      "not in a known format",
-		`{"data":[{"name":"x"}]}`:                                                  "not in a known format",
-		`{"x":{"batches":`:                                                         "not in a known format (byte 0: the record ends early)",
-		`{"trace":{"projectId":"p"},"observations":[]}`:                            "a Langfuse export",
-		`{"trace":{"projectId":"p"},"observations":[{"batches":1}]}`:               "a Langfuse export",
-		`[{"id":"1","traceId":"t","type":"GENERATION","parentObservationId":"2"}]`: "a Langfuse export",
-		gzipOf("PK\x03\x04" + each(line)):                                          "a zip archive",
-		gzipOf(zstdOf(each(line))):                                                 "compressed twice",
+		"trace_id,success\n1,true\n":          "not in a known format",
+		"\n\n\n\n\n\n\n\n\n\n\n\ntext":        "not in a known format",
+		"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR": "not in a known format",
+		`{"data":[{"name":"x"}]}`:             "not in a known format",
+		`{"x":{"batches":`:                    "not in a known format (byte 0: the record ends early)",
+		gzipOf("PK\x03\x04" + each(line)):     "a zip archive",
+		gzipOf(zstdOf(each(line))):            "compressed twice",
 	} {
 		r, _, err := readAll(t, content)
 		if err == nil || len(r.spans) > 0 || !strings.HasPrefix(err.Error(), "stdin: "+want) || !strings.HasSuffix(err.Error(), knownFormats) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
@@ -33,6 +34,8 @@ type clues struct {
 	keys   [counters]string
 	// modelKey is an attribute that names a language model, or "".
 	modelKey string
+	// summary is true for a span that stands for a whole trace.
+	summary bool
 }
 
 // limitClueText is the most bytes of a name that are kept, and limitUsageText of a value that is searched for counts.
@@ -58,13 +61,19 @@ type meaning struct {
 // find returns the clues on a span that its digest, which may be nil, does not account for; or nil.
 func (f *clueFinder) find(s *span.Span, d *digest.Digest) *clues {
 	var c clues
-	f.search(&c, s.Attributes)
+	if c.summary = d == nil && s.Attributes.Get(format.TraceSummaryKey).Type != span.Empty; !c.summary {
+		f.search(&c, s.Attributes)
+	}
 	for i := range s.Events {
 		f.search(&c, s.Events[i].Attributes)
+	}
+	if c.tokenKey() != "" && s.Attributes.Get(genai.EstimatedKey).Text() == "true" {
+		c = clues{modelKey: c.modelKey}
 	}
 	switch {
 	case c == clues{}:
 		return nil
+	case c.summary:
 	case d != nil && d.Call != nil && (d.Kind != genai.Other || d.Call.Usage.Output.Value() > 0):
 		if c.unreadKey(&d.Call.Usage) == "" {
 			return nil

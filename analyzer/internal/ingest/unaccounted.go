@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
 )
@@ -92,6 +93,9 @@ func findUnaccounted(t *trace, spans []countedSpan, merged *merger, to unaccount
 			Example: tables.SpanExample{Trace: n.Trace, Span: n.Span, Name: n.clues().name, Attribute: key},
 		})
 	}
+	if first := &t.nodes[0]; first.Key == t.nodes[len(t.nodes)-1].Key && first.clues() != nil && first.clues().summary {
+		report(first, tables.TraceWithoutSpans, format.TraceSummaryKey)
+	}
 	for _, i := range suspects {
 		n, c := &t.nodes[i], t.nodes[i].clues()
 		switch at := around[i]; {
@@ -122,7 +126,7 @@ func (t *trace) suspects(usage []*genai.Usage) (found []int) {
 		switch c := n.clues(); {
 		case usage[i] != nil:
 			sum.add(spendOf(usage[i]))
-		case c == nil || isCopy || sum.covers(c.spend()):
+		case c == nil || c.summary || isCopy || sum.covers(c.spend()):
 		default:
 			found, sum = append(found, i), spend{1, max(sum.input, c.spend().input), max(sum.output, c.spend().output)}
 		}

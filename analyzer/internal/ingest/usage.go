@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"math"
-	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/count"
@@ -81,7 +80,9 @@ func countUsage(t *trace, spans []countedSpan, merged *merger, leftOut *tables.L
 		case n.digest.Call.Usage.Output.Value() == 0 && (n.digest.Kind != genai.Container || genai.GeneratesNothing(n.digest.Model())):
 			leftOut.OtherOperations++
 		case sum.known() || sum.partial:
-			leftOut.RepeatingParents++
+			if leftOut.RepeatingParents++; sum.calls == 1 && !sum.partial {
+				takeCacheReads(sum.last, n.digest, merged.changed)
+			}
 			if !own[i].known() || mismatch(n.digest, &own[i]) != nil {
 				spans[i].mismatch = mismatch(n.digest, &sum)
 			}
@@ -94,26 +95,6 @@ func countUsage(t *trace, spans []countedSpan, merged *merger, leftOut *tables.L
 		}
 		if above[i] >= 0 {
 			below[above[i]].add(sum)
-		}
-	}
-}
-
-// demoteWrappers treats as an agent each span that claims to be a call but only
-// sums up others: several calls within it report usage, in turn or in parallel,
-// and it has no response of its own.
-func demoteWrappers(t *trace, merged *merger) {
-	within := map[int][]*digest.Digest{}
-	for i, at := range t.nearest(isCall) {
-		if n := &t.nodes[i]; at >= 0 && isCall(n) && reportsUsage(n) && merged.mergedInto[n.digest] == nil {
-			within[at] = append(within[at], n.digest)
-		}
-	}
-	for at, calls := range within {
-		outer, first, last := t.nodes[at].digest, slices.MinFunc(calls, timeline.Order), slices.MaxFunc(calls, timeline.Order)
-		id := outer.Call.ResponseID
-		noOwnResponse := id == "" || slices.ContainsFunc(calls, func(call *digest.Digest) bool { return call.Call.ResponseID == id })
-		if noOwnResponse && first != last && (first.End <= last.Start || !timeline.Duplicates(first, last)) {
-			outer.Kind, outer.Findings, merged.changed[outer] = genai.Container, nil, true
 		}
 	}
 }

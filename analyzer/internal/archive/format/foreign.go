@@ -101,3 +101,7 @@ func AttributesOf(object rawjson.Value) (list span.Attributes) {
 	}
 	return list
 }
+
+// TraceSummaryKey marks a span that stands for a row about a whole trace, whose own spans may be in another file.
+// The analyzer warns if it finds none of them.
+const TraceSummaryKey = "spanmend.trace_summary"

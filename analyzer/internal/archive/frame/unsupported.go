@@ -42,18 +42,11 @@ var otherExports = []struct {
 	keys   []string
 	reason string
 }{
-	{[]string{`"projectId"`, `"observations"`}, langfuse},
-	{[]string{`"projectId"`, `"traceId"`}, langfuse},
-	{[]string{`"projectId"`, `"bookmarked"`}, langfuse},
-	{[]string{`"parentObservationId"`}, langfuse},
-	{[]string{`"parent_observation_id"`}, langfuse},
-	{[]string{`"htmlPath"`, `"observations"`}, langfuse},
+	{[]string{"observation_id", "data_type", "string_value"}, "Langfuse's scores, which hold no spans"},
 	{[]string{`"localEndpoint"`, `"traceId"`}, "Zipkin JSON; export the traces as OTLP"},
 	{[]string{"context.span_id", "context.trace_id"}, `Phoenix's dataframe, but not as JSON records; save it with to_json(orient="records")`},
 	{[]string{`"kind": "SpanKind.`}, "console output in which no span is whole; if a log collector put a prefix on each line, remove it"},
 }
-
-const langfuse = "a Langfuse export, which holds observations and not spans; send the traces to an OpenTelemetry Collector too"
 
 // Describe says what a file that holds no telemetry is, given its start.
 func Describe(head []byte) string {
