@@ -87,8 +87,6 @@ func TestLangfuseOutput(t *testing.T) {
 		readCase{"text in place of a call", spanOf("", offers), description{"reply": "!content-not-recorded"}},
 		readCase{"text that ended the reply", spanOf("", offers.with("llm.finish_reason", "stop")), description{"reply": "Hi", "dialect": "openinference"}},
 		readCase{"the dialect's own copy", spanOf("", offers.with("llm.output_messages.0.message.content", "Own")), description{"reply": "Own"}},
-		readCase{"arguments that LiteLLM emptied", spanOf("litellm", chat.with(LangfuseOutput, `{"tool_calls":[{"name":"f","arguments":{}}]}`)),
-			description{"reply": "!instrumentation-fault"}},
 	))
 }
 

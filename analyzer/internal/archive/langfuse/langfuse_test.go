@@ -209,6 +209,11 @@ func TestSpansOfOtherInstrumentations(t *testing.T) {
 	}
 }
 
+func TestAnInstrumentationsKnownFaultsStayKnown(t *testing.T) {
+	emptied := `[{"role":"assistant","parts":[{"type":"tool_call","name":"f","arguments":{}}]}]`
+	check(t, "1 calls unchecked 1", "", observation(1, 0, "GENERATION", fromSpan("@traceloop/instrumentation-anthropic", `"gen_ai.operation.name":"chat"`, hi, emptied)))
+}
+
 func TestEachCallCountsOnce(t *testing.T) {
 	const counted = `,"usageDetails":{"input":100,"output":9,"total":109}`
 	inner := func(more string) string {

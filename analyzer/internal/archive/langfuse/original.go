@@ -84,7 +84,10 @@ func (c *converter) setContent(s *span.Span, kind, input, output string) {
 	case strings.HasSuffix(operation, ".doGenerate") || strings.HasSuffix(operation, ".doStream"):
 		set(s, "ai.prompt.messages", input)
 		setVercelReply(s, out, output)
-	case has(s, "gen_ai.event.start_time") && !in.Head().Get("parts").Set() && in.Head().Get("role").Set(), wasEvent(in.Head()), wasEvent(out):
+	case has(s, "gen_ai.operation.name") && (in.Head().Get("parts").Set() || out.Head().Get("parts").Set()):
+		set(s, "gen_ai.input.messages", input)
+		set(s, "gen_ai.output.messages", output)
+	case has(s, "gen_ai.event.start_time") && in.Head().Get("role").Set(), wasEvent(in.Head()), wasEvent(out):
 		addEvents(s, in, out)
 	case has(s, "openinference.span.kind") && (in.Head().Get("message").Set() || out.Head().Get("message").Set()):
 		setFlatKeys(s, "llm.input_messages", in)
@@ -142,7 +145,10 @@ func addEvents(s *span.Span, input, output rawjson.Value) {
 // setFlatKeys restores a list that Langfuse nested from keys such as PREFIX.0.role, unless the span still has those.
 func setFlatKeys(s *span.Span, prefix string, list rawjson.Value) {
 	if list.Head().Set() && !slices.ContainsFunc(s.Attributes, func(a span.Attribute) bool { return strings.HasPrefix(a.Key, prefix+".") }) {
-		flatten(&s.Attributes, prefix, list)
+		// They go first, since on a span that LiteLLM overwrote only the last keys are surely of the last call.
+		var keys span.Attributes
+		flatten(&keys, prefix, list)
+		s.Attributes = append(keys, s.Attributes...)
 	}
 }
 
