@@ -159,3 +159,24 @@ func TestMLflowRepliesWithoutTheirCalls(t *testing.T) {
 		{"calls in the content", stripped(offersF, "tool_use", `"content":[{"type":"tool_use","id":"c","name":"f","input":{}}]`), description{"reply": "f#c({})"}},
 	})
 }
+
+// What a Reader returns must not depend on its caches.
+func FuzzTracedFunctions(f *testing.F) {
+	f.Add(asksHi, `{"output":[`+callItem+`]}`)
+	f.Add(`[[["user","Hi"]]]`, generation("length", serialized("AIMessage", `"content":"","tool_calls":[{"name":"f","id":"c","args":{}}]`)))
+	f.Add(`{"input":"{'a': 1}"}`, `[{"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"name":"f"}}]}}]}]`)
+	used := NewReader(Config{})
+	f.Fuzz(func(t *testing.T, inputs, outputs string) {
+		for _, kind := range []string{"LLM", "TOOL", "RETRIEVER"} {
+			traced := mlflowSpan(kind, inputs, outputs)
+			traced.Events = []span.Event{event("mlflow.chunk.item.0", "mlflow.chunk.value", outputs)}
+			spans := []*span.Span{traced, spanOf("", pairs{"langsmith.span.kind", kind, "gen_ai.prompt", inputs, "gen_ai.completion", outputs})}
+			for found := range ReplyCopies(traced) {
+				spans = append(spans, WithReply(traced, found.JSON))
+			}
+			for _, s := range spans {
+				describe(NewReader(Config{}).Read(s)).check(t, describe(used.Read(s)))
+			}
+		}
+	})
+}

@@ -49,12 +49,16 @@ type run struct {
 const operationPatch = "patch"
 
 // A text is a JSON string's content, or any other value's JSON, since exports through a table turn the one into the other.
-// It is compact, so that a message reads the same at any depth of an indented file.
+// It is on one line, so that a message reads the same at any depth of an indented file.
 type text string
 
 func (t *text) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' || data[0] == 'n' {
 		return json.Unmarshal(data, (*string)(t))
+	}
+	if bytes.IndexByte(data, '\n') < 0 {
+		*t = text(data)
+		return nil
 	}
 	var compact bytes.Buffer
 	err := json.Compact(&compact, data)
