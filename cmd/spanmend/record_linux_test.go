@@ -116,7 +116,8 @@ func TestRecordWithNoCommandListensUntilItIsStopped(t *testing.T) {
 		r := newRecording(t, "--listen", "0")
 		r.Stderr = nil
 		lines := r.start(r.StderrPipe)
-		require.True(t, lines.Scan() && lines.Scan())
+		lines.Scan()
+		require.True(t, lines.Scan()) // The second line has the endpoint.
 		agent := exec.Command(self, "as-agent", "grpc", strings.Fields(lines.Text())[1])
 		agent.Env = r.Env
 		require.NoError(t, agent.Run())

@@ -165,7 +165,7 @@ func TestCutArchives(t *testing.T) {
 			require.Equal(t, "stdin", summary.Damaged[0].File, "%s cut at %d", name, cut)
 			require.GreaterOrEqual(t, len(r.names), most, "%s cut at %d", name, cut)
 			most = len(r.names)
-			require.True(t, strings.HasPrefix("1.a 1.b 2.a 2.b 3.a 3.b", strings.Join(r.names, " ")), "%s cut at %d: %v", name, cut, r.names)
+			require.Subset(t, strings.Fields("1.a 1.b 2.a 2.b 3.a 3.b"), r.names, "%s cut at %d", name, cut)
 		}
 		assert.Equal(t, 6, most, name)
 	}

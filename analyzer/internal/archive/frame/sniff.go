@@ -14,8 +14,8 @@ import (
 // sniffBytes is how far into a file a first record is looked for.
 const sniffBytes = 4 << 20
 
-// sniff picks the splitter for a file and, if a format with a Read claims the file, returns that too.
-func sniff(w *window, formats []*format.Format, named bool) (splitter, *format.Format, error) {
+// readHead returns the start of a file. If that shows UTF-16, it has the window give UTF-8.
+func readHead(w *window) []byte {
 	head := w.need(readBytes)
 	if bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")) {
 		fromUTF16 := func(r io.Reader) io.Reader {
@@ -28,6 +28,12 @@ func sniff(w *window, formats []*format.Format, named bool) (splitter, *format.F
 		}
 		head = w.need(readBytes)
 	}
+	return head
+}
+
+// sniff picks the splitter for a file and, if a format with a Read claims the file, returns that too.
+func sniff(w *window, formats []*format.Format, named bool) (splitter, *format.Format, error) {
+	head := readHead(w)
 	prefixed := &prefixedSplitter{w}
 	_, unframed := element(head)
 	unframed = unframed && bytes.IndexByte(head, tagScopes) >= 0 // JSON can start with the same byte, but never holds this one.
@@ -43,10 +49,8 @@ func sniff(w *window, formats []*format.Format, named bool) (splitter, *format.F
 	case unframed:
 		return &unframedSplitter{w}, nil, nil
 	}
-	for _, other := range otherFiles {
-		if bytes.HasPrefix(head, []byte(other.magic)) {
-			return nil, nil, &UnknownError{Reason: other.reason}
-		}
+	if reason := otherFile(head); reason != "" {
+		return nil, nil, &UnknownError{Reason: reason}
 	}
 	return sniffText(w, formats, named)
 }

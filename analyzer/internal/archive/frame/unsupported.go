@@ -28,6 +28,16 @@ var otherFiles = []struct{ magic, reason string }{
 	{"ARROW1", "an Arrow file"},
 }
 
+// otherFile returns the reason for a file in otherFiles, or "".
+func otherFile(head []byte) string {
+	for _, other := range otherFiles {
+		if bytes.HasPrefix(head, []byte(other.magic)) {
+			return other.reason
+		}
+	}
+	return ""
+}
+
 // nestedTar is the reason for a tar archive, which gets here only as a member of another.
 const nestedTar = "a tar archive inside another archive; unpack the outer one first"
 
