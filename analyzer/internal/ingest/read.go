@@ -111,8 +111,7 @@ func (v *digestVisitor) addSpan(s *span.Span) {
 	d := v.digester.Digest(s)
 	if id := judge.StrippedReply(s, d); id != "" {
 		v.stripped = append(v.stripped, strippedCall{s.Key, strings.Clone(id)})
-	}
-	if v.lostContentAfterJudging(s, d) {
+	} else if v.lostContentAfterJudging(s, d) {
 		v.redactedAfterJudging = append(v.redactedAfterJudging, s.Key)
 	}
 	v.store(s, d)

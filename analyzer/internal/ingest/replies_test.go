@@ -3,14 +3,17 @@ package ingest
 import (
 	"testing"
 
+	"github.com/spanmend/spanmend/internal/judge"
+	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers"
 )
 
+var strippedCallSketch = sketch{id: 3, parent: 2, start: 1, end: 2, with: texts{
+	"mlflow.spanType": `"CHAT_MODEL"`, "mlflow.chat.tools": weatherTool,
+	"mlflow.spanOutputs": `{"generations":[[{"message":{"type":"ai","id":"m","content":"","additional_kwargs":{}}}]]}`,
+}}
+
 func TestAReplyTakesItsCallsFromItsEarliestCopy(t *testing.T) {
-	call := sketch{id: 3, parent: 2, start: 1, end: 2, with: texts{
-		"mlflow.spanType": `"CHAT_MODEL"`, "mlflow.chat.tools": weatherTool,
-		"mlflow.spanOutputs": `{"generations":[[{"message":{"type":"ai","id":"m","content":"","additional_kwargs":{}}}]]}`,
-	}}
 	holding := func(key, id, arguments string) texts {
 		return texts{"mlflow.spanType": `"CHAIN"`, key: `{"messages":[{"type":"ai","id":"` + id + `","content":"","tool_calls":[{"name":"weather","args":` + arguments + `}]}]}`}
 	}
@@ -26,7 +29,7 @@ func TestAReplyTakesItsCallsFromItsEarliestCopy(t *testing.T) {
 		"another reply":    {[]sketch{{id: 2, end: 3, with: holding("mlflow.spanOutputs", "n", good)}}, layers.Unchecked},
 		"in another trace": {[]sketch{{trace: 1, id: 2, start: 5, end: 6, with: edited.with}}, layers.Unchecked},
 	} {
-		conversations, _ := load(t, spans(append(c.others, call)...), Options{})
+		conversations, _ := load(t, spans(append(c.others, strippedCallSketch)...), Options{})
 		var got []layers.Verdict
 		for _, conversation := range conversations {
 			for _, verdict := range conversation.Verdicts {
@@ -38,5 +41,18 @@ func TestAReplyTakesItsCallsFromItsEarliestCopy(t *testing.T) {
 		if len(got) != 1 || got[0] != c.want {
 			t.Errorf("%s: got %v, want %s", name, got, c.want)
 		}
+	}
+}
+
+func TestAReplyWithoutItsCallsWasNotRedactedAfterJudging(t *testing.T) {
+	call := strippedCallSketch.span()
+	judged := sketch{operation: "chat", id: 3, end: 2, with: calling(`{}`)}.span()
+	j, err := judge.New(judge.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	call.Attributes = j.AppendAttributes(call.Attributes, j.NewDigester().Digest(&judged))
+	if _, input := load(t, source{spans: []span.Span{call}}, Options{}); input.RedactedAfterJudging != 0 {
+		t.Errorf("%d spans count as redacted", input.RedactedAfterJudging)
 	}
 }
