@@ -2,6 +2,7 @@ package analyzer
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 )
 
@@ -25,6 +26,13 @@ func TestLiteLLMCaptures(t *testing.T) {
 			got := layerCounts(t, fields)
 			if got["tool"] != (verdictCounts{5, 3, 1, 0}) || got["output"] != (verdictCounts{1, 1, 0, 0}) || got["plan"] != plan {
 				t.Errorf("the verdicts are %v", got)
+			}
+			var annotated strings.Builder
+			if err := Annotate(t.Context(), &annotated, []string{path}, Options{}); err != nil {
+				t.Fatal(err)
+			}
+			if again, warnings := analyzed(t, AnalyzeOptions{}, saved(t, "annotated.jsonl", annotated.String())); again["layers"] != fields["layers"] || warnings != "" {
+				t.Errorf("after annotate, the verdicts are %s with the warnings %q", again["layers"], warnings)
 			}
 			for how, totals := range storedTotals(t, path) {
 				if totals != fields["totals"] {

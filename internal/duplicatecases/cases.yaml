@@ -23,8 +23,8 @@ content:
   - &litellm {scope: litellm, name: litellm_request}
   - &overwritten {scope: app, with: {metadata.usage_object: "{}"}}
   - &raw {scope: litellm, name: raw_gen_ai_request, operation: none}
-  - &raw_10 {llm.anthropic.id: msg_a, llm.anthropic.type: message, llm.anthropic.content: "[{'type': 'text', 'text': 'a'}]", llm.anthropic.usage: "{'input_tokens': 10, 'output_tokens': 3}"}
-  - &raw_20 {<<: *raw_10, llm.anthropic.id: msg_b, llm.anthropic.usage: "{'input_tokens': 20, 'output_tokens': 4}"}
+  - &raw_10 {llm.anthropic.type: message, llm.anthropic.content: "[{'type': 'text', 'text': 'a'}]", llm.anthropic.usage: "{'input_tokens': 10, 'output_tokens': 3}"}
+  - &raw_20 {<<: *raw_10, llm.anthropic.usage: "{'input_tokens': 20, 'output_tokens': 4}"}
 
 cases:
   - name: a span sent three times
@@ -482,7 +482,7 @@ cases:
   - name: LiteLLM's span and its raw span, which has the provider's id
     spans:
       - {<<: *litellm, id: 1, end: 2, in: 10, out: 3, response: r}
-      - {<<: *raw, id: 2, parent: 1, end: 2, content: *raw_10}
+      - {<<: *raw, id: 2, parent: 1, end: 2, content: {<<: *raw_10, llm.anthropic.id: msg_0}}
     want: {calls: 1, input: 10, output: 3}
     left_out: {twins: 1}
   - name: LiteLLM's span without its counts, after its raw span, and alone in naming the conversation
@@ -501,14 +501,14 @@ cases:
     left_out: {twins: 2}
   - name: a framework's span around LiteLLM's two
     spans:
-      - {<<: *raw, id: 3, parent: 2, start: 1, end: 2, content: *raw_10}
+      - {<<: *raw, id: 3, parent: 2, start: 1, end: 2, content: {<<: *raw_10, llm.anthropic.id: msg_1}}
       - {<<: *litellm, id: 2, parent: 1, start: 1, end: 2, in: 10, out: 3, response: r}
       - {id: 1, end: 3, in: 10, out: 3, response: r, scope: framework}
     want: {calls: 1, input: 10, output: 3}
     left_out: {twins: 2}
   - name: a framework's span of a call, with LiteLLM's raw span below it
     spans:
-      - {<<: *raw, id: 2, parent: 1, start: 1, end: 2, content: *raw_10}
+      - {<<: *raw, id: 2, parent: 1, start: 1, end: 2, content: {<<: *raw_10, llm.anthropic.id: msg_2}}
       - {id: 1, end: 3, in: 10, out: 3, response: r, scope: framework}
     want: {calls: 1, input: 10, output: 3}
     left_out: {twins: 1}
@@ -521,7 +521,7 @@ cases:
     left_out: {twins: 1}
   - name: the same, which ended before LiteLLM recorded its last call
     spans:
-      - {<<: *raw, id: 2, parent: 1, start: 1, end: 2, content: *raw_10}
+      - {<<: *raw, id: 2, parent: 1, start: 1, end: 2, content: {<<: *raw_10, llm.anthropic.id: msg_3}}
       - {<<: *overwritten, id: 1, end: 4, in: 10, out: 3, response: r}
       - {<<: *raw, id: 3, parent: 1, start: 3, end: 4, content: *raw_20}
     want: {calls: 2, input: 30, output: 7}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spanmend/spanmend/internal/pyrepr"
 	"github.com/spanmend/spanmend/internal/rawjson"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -23,8 +24,8 @@ var liteLLMRemedies = map[Loss]string{
 	NotRecorded:    "leave turn_off_message_logging unset and the otel callback's message_logging on",
 	partlyRecorded: "LiteLLM records this only on its raw_gen_ai_request spans, and not for streams: export those spans, and do not stream",
 	Redacted:       "unset turn_off_message_logging and redact after the repair processor; then analyze with --verdicts recorded",
-	InstrumentationFault: "LiteLLM's Phoenix and Langfuse callbacks lose tool calls, which its raw_gen_ai_request spans have unless the call is streamed: " +
-		"export those spans, or use its otel callback",
+	InstrumentationFault: "LiteLLM has the Responses API's replies, and tool calls under its Phoenix and Langfuse callbacks, only on its " +
+		"raw_gen_ai_request spans, and not for streams: export those spans and do not stream, or use its otel callback with completion()",
 }
 
 // liteLLM is a span that LiteLLM started: that of one call, or of one request to its proxy.
@@ -101,7 +102,7 @@ func (r *Reader) forgetEarlierCalls() (sure bool) {
 func (r *Reader) readLiteLLM() {
 	a, rec := &r.attributes, &r.record
 	operation := a.text("gen_ai.operation.name", "llm.request.type", "openinference.span.kind")
-	if operation == "completion" {
+	if operation == "completion" || operation == "" && a.has("llm.token_count.completion") {
 		operation = operationChat
 	}
 	r.readMetadata(operation)
@@ -112,17 +113,29 @@ func (r *Reader) readLiteLLM() {
 	case callback:
 		r.readLiteLLMCallback()
 	default:
-		usage, _ := r.parsePython(a.text("metadata.usage_object"))
-		r.readLiteLLMUsage(usage)
+		r.readLiteLLMUsage(r.parseCounts(a.text("metadata.usage_object")))
 		if r.readContent(); rec.Kind == ModelCall {
 			r.readFlatRequest()
 			r.readLiteLLMReply()
 		}
 	}
 	if rec.Kind == ModelCall {
-		r.checkLiteLLMHistory()
+		r.findLiteLLMGaps()
 		r.unwrapJSONTool()
 	}
+}
+
+// parseCounts reads nested objects of counts, in JSON or as Python prints them. Of a text that was cut, it keeps the whole counts.
+func (r *Reader) parseCounts(text string) rawjson.Value {
+	if converted, _ := pyrepr.JSON(text); converted != "" {
+		text = converted
+	}
+	v, loss := r.parse(text)
+	if loss == CutBySDK {
+		text = text[:max(0, strings.LastIndexByte(text, ','))]
+		v, _ = r.json.Parse(text + strings.Repeat("}", max(0, strings.Count(text, "{")-strings.Count(text, "}"))))
+	}
+	return v
 }
 
 // readLiteLLMUsage takes the details of the counts from LiteLLM's usage object, which has OpenAI's shape for every provider.
@@ -204,8 +217,8 @@ func (r *Reader) readLangfuseCallbackReply(output string) {
 	r.setReply(&d)
 }
 
-// checkLiteLLMHistory finds what the history lacks, which depends on the version, the callback and the API.
-func (r *Reader) checkLiteLLMHistory() {
+// findLiteLLMGaps finds what the span leaves out, which depends on the version, the callback and the API.
+func (r *Reader) findLiteLLMGaps() {
 	request := &r.record.Request
 	calls, results, blank := 0, 0, false
 	for _, m := range request.Messages {
@@ -222,7 +235,10 @@ func (r *Reader) checkLiteLLMHistory() {
 	if !strings.HasSuffix(r.attributes.text("llm.request.type", "gen_ai.operation.name"), "responses") {
 		return
 	}
-	// The Responses API's instructions are left out, and its calls, results and reasoning become empty messages of the user.
+	// The Responses API's reply and instructions are left out, and its calls, results and reasoning become empty messages of the user.
+	if r.record.ReplyLoss == NotRecorded && request.MessagesLoss != NotRecorded && !r.span.Failed {
+		r.record.ReplyLoss = InstrumentationFault
+	}
 	if request.System.Value == "" {
 		request.SystemLoss = cmp.Or(request.SystemLoss, NotRecorded)
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/spanmend/spanmend/internal/pyrepr"
-	"github.com/spanmend/spanmend/internal/rawjson"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -178,11 +177,3 @@ func quote(text string) string {
 }
 
 func objectOf(members []string) string { return "{" + strings.Join(members, ",") + "}" }
-
-// parsePython is parse for a value that is in JSON or as Python prints it.
-func (r *Reader) parsePython(text string) (rawjson.Value, Loss) {
-	if converted, err := pyrepr.JSON(text); err == nil {
-		text = converted
-	}
-	return r.parse(text)
-}

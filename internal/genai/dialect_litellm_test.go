@@ -27,9 +27,11 @@ func TestLiteLLM(t *testing.T) {
 		{"usage", with("gen_ai.usage.input_tokens", 9, "metadata.usage_object",
 			`{'prompt_tokens_details': PromptTokensDetailsWrapper(cached_tokens=4), 'cache_creation_input_tokens': 2, 'completion_tokens_details': None}`),
 			description{"usage": "in 9 out ? read 4 write 2 reasoning ? scope"}},
+		{"usage that was cut", with("metadata.usage_object", `{'prompt_tokens_details': {'cached_tokens': 4, 'cache_creation_tokens': 12`),
+			description{"usage": "in ? out ? read 4 write ? reasoning ? scope"}},
 		{"usage in JSON", with("metadata.usage_object", `{"cache_read_input_tokens": 4, "x": null}`), description{"usage": "in ? out ? read 4 write ? reasoning ? scope"}},
 		{"the Responses API's items", spanOf("litellm", pairs{"llm.request.type", "aresponses", inputKey, "[" + hello + `,{"role":"user","parts":[{"type":"text","content":""}]}]`}),
-			description{"history": faulty, "system": notRecorded}},
+			description{"history": faulty, "reply": faulty, "system": notRecorded}},
 	})
 }
 
@@ -50,6 +52,10 @@ func TestLiteLLMCallbacks(t *testing.T) {
 		{"Langfuse's stand-in for broken arguments", with(reply, "a", output, call("{}")), description{"reply": faulty}},
 		{"Langfuse's text", with(output, `{"role":"assistant","content":"a"}`), description{"reply": "a"}},
 		{"redacted", with(reply, "redacted-by-litellm"), description{"reply": redacted}},
+		{"the model was dropped", inLanguage("python", dropped(spanOf("litellm", pairs{"openinference.span.kind", "TOOL", "llm.output_messages.0.message.role", "assistant", reply, "a"}))),
+			description{"kind": "call chat", "reply": "a"}},
+		{"the kind was dropped too", inLanguage("python", dropped(spanOf("litellm", pairs{"output.value", "", reply, "", "llm.token_count.total", 2, "llm.token_count.completion", 1}))),
+			description{"kind": "call chat", "reply": faulty}},
 		{"a guardrail", spanOf("litellm", pairs{"openinference.span.kind", "GUARDRAIL"}), description{"kind": "other guardrail"}},
 	})
 }

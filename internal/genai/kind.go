@@ -13,8 +13,8 @@ func (r *Reader) isMislabelledCall() bool {
 		return false
 	}
 	model := a.text("gen_ai.request.model", "gen_ai.response.model", "llm.model_name", "llm.request.model_name")
-	if model == "" {
-		return false
+	if model == "" { // Python's SDK drops the model's name, which is written first, before it drops the reply.
+		return r.span.DroppedAttributes > 0 && a.has("llm.output_messages.0.message.role")
 	}
 	generated := a.count("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion").Value() > 0
 	finished := a.has("gen_ai.response.finish_reasons", "gen_ai.response.finish_reason", "llm.finish_reason",

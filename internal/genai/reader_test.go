@@ -216,6 +216,7 @@ func FuzzRead(f *testing.F) {
 	}
 	spans = append(spans,
 		spanOf("pydantic-ai", chat.with("events", "[{}]", "model_request_parameters", "{ }")),
+		spanOf("litellm", pairs{"llm.openai.messages", "[{'role': 'user', 'content': 'a'}]", "llm.openai.choices", "[{'message': {'content': 'b'}}]"}),
 		spanOf("litellm", chat.with("metadata.usage_object", "{'cached_tokens': 1}", outputKey, replyOf(""))),
 		named("call_llm", spanOf("", pairs{"gcp.vertex.agent.llm_request", `{"config":{"tools":[]},"contents":[]}`})))
 	for i, s := range spans {

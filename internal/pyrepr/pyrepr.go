@@ -166,9 +166,10 @@ func (p *parser) angled(depth int) {
 	}
 	open := 0
 	for i := range len(source) {
-		if source[i] == '<' {
+		switch source[i] {
+		case '<':
 			open++
-		} else if source[i] == '>' {
+		case '>':
 			if open--; open == 0 {
 				p.text = source[i+1:]
 				p.replace(start, source[:i+1])

@@ -151,6 +151,9 @@ func (v *digestVisitor) lostContentAfterJudging(s *span.Span, d *digest.Digest) 
 	if d.Call == nil || d.Call.Flags&digest.HasRecorded == 0 || d.Call.ReplyLoss == "" {
 		return false
 	}
+	if d.Call.ReplyLoss == genai.InstrumentationFault || d.Call.ReplyLoss == genai.NotRecorded && d.Dialect == genai.DialectLiteLLMRaw {
+		return false // The span never had the reply, and was given the verdicts of another record of its call.
+	}
 	recorded := v.digester.Recorded(s)
 	return recorded != nil && recorded.Call != nil && recorded.Call.ReplyLoss == ""
 }

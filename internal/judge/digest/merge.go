@@ -42,7 +42,9 @@ func (d *Digest) Merge(duplicate *Digest) {
 	d.Call = mergeCalls(main.Call, other.Call)
 	for _, finding := range other.Findings {
 		own := main.Finding(finding.Layer)
-		if own == nil && !rulesOut(main.Call, other.Call, finding) || own != nil && finding.checkedMore(own) {
+		// A record that read the reply and found nothing for the layer knows better than one that could not read it.
+		ruledOut := own == nil && finding.DependsOnReply && !finding.Verdict.Judged() && main.Call != nil && main.Call.ReplyLoss == ""
+		if !ruledOut && (own == nil || finding.checkedMore(own)) {
 			d.Put(finding)
 		}
 	}
@@ -51,15 +53,6 @@ func (d *Digest) Merge(duplicate *Digest) {
 			d.Notes = append(slices.Clip(d.Notes), note)
 		}
 	}
-}
-
-// rulesOut reports whether main, which found nothing for a layer, had the reply or the history for lack of which other left it unchecked.
-func rulesOut(main, other *Call, f *Finding) bool {
-	if f.Verdict.Judged() || main == nil || main.ReplyLoss != "" {
-		return false
-	}
-	return f.DependsOnReply ||
-		other != nil && main.Position.Has(HistoryRecorded) && !other.Position.Has(HistoryRecorded) && f.Reason != string(other.ReplyLoss)
 }
 
 // CompareKeys orders spans by their ids.

@@ -74,11 +74,11 @@ func (a *callIdentity) duplicates(b *callIdentity) bool {
 		return false
 	case a.Key == b.Key:
 		return a.start == b.start || a.overlaps(b)
-	case a.isRawOf(b) || b.isRawOf(a):
-		return true
-	case (a.raw || b.raw) && a.liteLLM && b.liteLLM && !digest.Agree(a.id, b.id):
-		return false
-	case digest.Differ(a.id, b.id) && !a.raw && !b.raw: // A raw span has the provider's id, where others may have one that LiteLLM made.
+	case a.raw && !digest.Agree(a.id, b.id):
+		return a.rawDuplicates(b)
+	case b.raw && !digest.Agree(a.id, b.id):
+		return b.rawDuplicates(a)
+	case digest.Differ(a.id, b.id):
 		return false
 	case a.kind == genai.ToolRun:
 		sameID, sameArguments := digest.Agree(a.id, b.id), !digest.Differ(a.request, b.request)
@@ -89,6 +89,10 @@ func (a *callIdentity) duplicates(b *callIdentity) bool {
 		// Local servers and mocks hand out one id many times, for requests that plainly differ.
 		return a.overlaps(b) || a.sameInput(b) && (a.dialect != b.dialect || !digest.Differ(a.request, b.request))
 	}
+	return a.duplicatesWithoutID(b)
+}
+
+func (a *callIdentity) duplicatesWithoutID(b *callIdentity) bool {
 	return a.concurrent(b) && (a.sameCounts(b) && (a.nested(b) || a.otherInstrumentation(b) || a.alikeWithoutScope(b)) || a.isStubOf(b) || b.isStubOf(a))
 }
 

@@ -56,13 +56,19 @@ func MergeRaw(parent *digest.Digest, children []*digest.Digest) (merged, spent *
 	return merged, spent
 }
 
+// rawDuplicates is duplicates for a raw span and a record that lacks its response id. That says nothing:
+// the raw span has the provider's id, where others may have one that LiteLLM made.
+func (a *callIdentity) rawDuplicates(b *callIdentity) bool {
+	return a.isRawOf(b) || !b.liteLLM && a.duplicatesWithoutID(b)
+}
+
 // isRawOf reports whether a is LiteLLM's raw span of the call that its parent b records. A span that LiteLLM
 // started has its times. Any other may have several, and records the one that has its counts and as long a history.
 func (a *callIdentity) isRawOf(b *callIdentity) bool {
 	switch {
 	case !a.raw || b.raw || a.Trace != b.Trace || !digest.Agree(a.parent, b.Span):
 		return false
-	case digest.Agree(a.id, b.id) || a.end == b.end && a.start == b.start:
+	case a.end == b.end && a.start == b.start:
 		return true
 	case b.failed && !b.output.Known():
 		return false // A call that failed has no raw span.
