@@ -17,7 +17,7 @@ import (
 // AnalyzeOptions are the settings of Analyze.
 type AnalyzeOptions struct {
 	Options
-	// By splits the figures by model, service, version, tool, agent, hour, day or any attribute.
+	// By splits the figures by model, service, version, tool, agent, hour, day, local-day or any attribute.
 	By []string
 	// OutcomesFile says which tasks succeeded, for the gate's rules on success.
 	OutcomesFile string
@@ -47,10 +47,7 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 	if err != nil {
 		return nil, err
 	}
-	groups := split.By(set, options.By)
-	for _, key := range groups.Unseen() {
-		r.warn("--by %s: no span has a value for it", key)
-	}
+	groups := r.split(set, options.By)
 	a := &analysis{
 		envelope: newEnvelope("Usability report", set.Input),
 		Input:    set.Input, Totals: totals.Of(set), Summary: usability.Summarize(set), Growth: ledger.GrowthOf(set), Groups: groups.Groups(),
@@ -68,6 +65,15 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 	))
 	a.NotVerified = slices.Concat(a.NotVerified, r.warnAll(a.Totals.Warnings()), a.Caveats(), a.Totals.Caveats())
 	return r.finish(ctx, &a.envelope, a)
+}
+
+// split answers --by, and warns of a key that may be misspelt.
+func (r *command) split(set *tables.Set, keys []string) *split.Split {
+	groups := split.By(set, keys)
+	for _, key := range groups.Unseen() {
+		r.warn("--by %s: no span has a value for it", key)
+	}
+	return groups
 }
 
 // cards shows the outcomes of calls and the cost at a glance.

@@ -2,12 +2,14 @@ package analyzer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/split"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usability"
@@ -19,12 +21,15 @@ type CostOptions struct {
 	Options
 	// Conversation opens one conversation turn by turn. It is its id, or that of one of its traces.
 	Conversation string
+	// By adds the tokens and dollars of each model, service, version, agent, hour, day, local-day or value of any attribute.
+	By []string
 }
 
 type costs struct {
 	envelope
 	Input tables.Input `json:"input"`
 	*ledger.Ledger
+	Groups []*split.Group `json:"groups,omitempty"`
 }
 
 // Cost reports where tokens and dollars went: by turn and route, with cache misses, waste and counts that disagree.
@@ -33,7 +38,10 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 	if err != nil {
 		return nil, err
 	}
-	set, err := r.load(ctx, paths, loadOptions{offsets: true})
+	if slices.Contains(options.By, "tool") {
+		return nil, errors.New("a call may ask for several tools or none, so cost cannot be split by tool; analyze --by tool counts their runs")
+	}
+	set, err := r.load(ctx, paths, loadOptions{offsets: true, attributes: split.Attributes(options.By)})
 	if err != nil {
 		return nil, err
 	}
@@ -41,8 +49,9 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 	if err != nil {
 		return nil, err
 	}
+	groups := r.split(set.Where(wanted), options.By)
 	c := &costs{
-		envelope: newEnvelope("Cost report", set.Input), Input: set.Input,
+		envelope: newEnvelope("Cost report", set.Input), Input: set.Input, Groups: groups.Groups(),
 		Ledger: ledger.Build(set, ledger.Options{Config: r.config.Cache, Wanted: wanted}),
 	}
 	// The copy keeps the conversations that are detached below.
@@ -51,6 +60,7 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 	c.opening[0].Long = true
 	c.body = func(terminal bool) []report.Section {
 		sections := whole.Sections(wanted != nil || len(whole.Conversations) == 1, !terminal)
+		sections = slices.Insert(sections, 1, totals.LabelAll(whole.Totals.Sampled, groups.CostSection())...)
 		if terminal {
 			return sections
 		}

@@ -110,6 +110,10 @@ func inputWarnings(input tables.Input) []string {
 	if calls := input.Unreadable.Histories; calls > 0 {
 		warnings = append(warnings, fmt.Sprintf("The input messages of %s are in an unknown shape, so loops, repeated calls and cache misses may go unseen there.", report.Plural(calls, "call")))
 	}
+	if failures := input.Logs.Errors; failures > 0 {
+		warnings = append(warnings, fmt.Sprintf("The logs record %s of the API, such as an overload or a usage limit. They show no request, so the counts of calls and of failures leave them out.",
+			report.Plural(failures, "error")))
+	}
 	if input.RedactedAfterJudging > 0 {
 		warnings = append(warnings, fmt.Sprintf("The content of %s was removed after the processor judged it. Use --verdicts recorded to count those verdicts.",
 			report.Plural(input.RedactedAfterJudging, "span")))
@@ -138,6 +142,11 @@ func inputWarnings(input tables.Input) []string {
 // inputCaveats returns what a reader of the report must know about its input.
 func inputCaveats(input tables.Input) []string {
 	caveats := inputWarnings(input)
+	if input.Logs.Calls > 0 {
+		caveats = append(caveats,
+			"A coding agent's log does not show each request's system prompt and tools, so a change in them cannot be named as the cause of a cache miss, and arguments are checked only as far as the agent refused them.",
+			"The agent's side calls, such as for titles and often for a compaction's summary, are not in its log. Dollars are at the API's prices, whatever a subscription charges.")
+	}
 	if len(input.Damaged) > 0 {
 		var lost int64
 		var kept archive.Kept

@@ -18,9 +18,9 @@ func analyzeCommand() *cobra.Command {
 		Example: "  spanmend analyze traces/ --by model --since 7d",
 		Args:    somePaths,
 	}
-	cmd.Flags().StringSliceVar(&options.By, "by", nil, "split by these `keys`: model, service, version, tool, agent, hour, day or any attribute")
+	cmd.Flags().StringSliceVar(&options.By, "by", nil, "split by these `keys`: model, service, version, tool, agent, hour, day, local-day, project or any attribute")
 	outcomesFlag(cmd, &options.OutcomesFile)
-	complete(cmd, "by", "model", "service", "version", "tool", "agent", "hour", "day")
+	complete(cmd, "by", "model", "service", "version", "tool", "agent", "hour", "day", "local-day", "project")
 	return reporting(cmd, &options, &options.Options, analyzer.Analyze)
 }
 
@@ -29,10 +29,12 @@ func costCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "cost PATH...",
 		Short:   "Report tokens and dollars by turn and route, cache misses and waste",
-		Example: "  spanmend cost traces/\n  spanmend cost traces/ --conversation c1",
+		Example: "  spanmend cost traces/\n  spanmend cost traces/ --conversation c1\n  spanmend cost ~/.claude/projects --by day",
 		Args:    somePaths,
 	}
 	cmd.Flags().StringVar(&options.Conversation, "conversation", "", "show each turn of the conversation with this `id`, or with this trace")
+	cmd.Flags().StringSliceVar(&options.By, "by", nil, "split by these `keys`: day, local-day, hour, project, model, service, version, agent or any attribute")
+	complete(cmd, "by", "day", "local-day", "hour", "project", "model", "service", "version", "agent")
 	return reporting(cmd, &options, &options.Options, analyzer.Cost)
 }
 

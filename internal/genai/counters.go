@@ -79,6 +79,9 @@ func (r *Reader) usage() Usage {
 	if body.passes == nil && (body.summed || !u.Prompt.Known() && ranServerTool(rec.Reply.Parts)) {
 		u = u.summed()
 	}
+	if rec.Request.Log != nil && r.attributes.isTrue(LogStreamStartKey) {
+		u.Basis = BasisStreamStart
+	}
 	return u
 }
 

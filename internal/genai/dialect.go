@@ -26,6 +26,7 @@ var dialects = []*dialect{
 	&liteLLM,
 	&openInference,
 	&claudeCode,
+	&sessionLog,
 	&vercel,
 	&vercelLegacy,
 	&anthropicSDK,

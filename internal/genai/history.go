@@ -217,7 +217,7 @@ func (r *Reader) setHistory(h *history) {
 	}
 	h.joinReply(r)
 	leading := 0
-	for leading < len(h.messages) && h.messages[leading].Role == RoleSystem {
+	for request.Log == nil && leading < len(h.messages) && h.messages[leading].Role == RoleSystem {
 		leading++
 	}
 	request.Messages, request.MessagesLoss = slices.Clip(h.messages[leading:]), h.loss

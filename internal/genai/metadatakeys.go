@@ -8,7 +8,7 @@ var FactKeys = []string{
 	"gen_ai.request.model", "gen_ai.request.max_tokens", "gen_ai.request.max_output_tokens", "gen_ai.request.stream", "server.address", "error.type",
 	"gen_ai.response.model", "gen_ai.response.id", "gen_ai.response.finish_reasons", "gen_ai.response.finish_reason",
 	// Set by a file format
-	EstimatedKey,
+	EstimatedKey, LogUsageKey, LogStreamStartKey, LogCancelledKey,
 	// A call's own cost
 	"gen_ai.cost.total_cost", "llm.cost.total", "operation.cost",
 	// OpenInference

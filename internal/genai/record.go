@@ -106,8 +106,10 @@ type Request struct {
 	// WantsJSON is true if structured output was asked for. OutputSchema is its JSON Schema, if recorded.
 	WantsJSON    bool
 	OutputSchema string
-	// HistoryOnServer is true if the provider holds earlier messages, as with previous_response_id.
+	// HistoryOnServer is true if Messages leaves out earlier ones that the provider holds, as with previous_response_id, or that Log implies.
 	HistoryOnServer bool
+	// Log is set for a call from a session log.
+	Log *LogRequest
 	// PreviousResponseID names the response that the request goes on from, if it does so by id.
 	PreviousResponseID string
 	// Compacted is true if the span says that its history was compacted.
@@ -201,6 +203,8 @@ type Run struct {
 	Name, CallID              string
 	Arguments, Result         string
 	ArgumentsLoss, ResultLoss Loss
+	// Waits is true if the tool is known to wait for something, so that the same result again is no sign of a loop.
+	Waits bool
 }
 
 // A Search is the content of a Retrieval.

@@ -20,6 +20,9 @@ const (
 // BasisEstimated stands in place of a test where the counts are a tracing tool's estimates, and not the provider's.
 const BasisEstimated Basis = "estimated"
 
+// BasisStreamStart stands in place of a test where the output count is from the start of a stream, and so a lower bound.
+const BasisStreamStart Basis = "stream-start"
+
 // EstimatedKey is the span attribute that, if true, gives the span's counts BasisEstimated. A file format sets it where it can tell.
 const EstimatedKey = "spanmend.usage.estimated"
 
@@ -81,7 +84,11 @@ func (u Usage) Merged(other Usage) Usage {
 	}
 	u.yieldTo(&other)
 	other.yieldTo(&u)
-	if other.Input.Known() && (!u.Input.Known() || other.Input.Value() > u.Input.Value() || u.Basis == "") {
+	if u.Basis == BasisStreamStart || other.Basis == BasisStreamStart {
+		if other.Output.Value() > u.Output.Value() {
+			u.Basis = other.Basis
+		}
+	} else if other.Input.Known() && (!u.Input.Known() || other.Input.Value() > u.Input.Value() || u.Basis == "") {
 		u.Basis = other.Basis
 	}
 	if other.Passes.tellMore(u.Passes) {

@@ -10,6 +10,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/archive/langfuse"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/langsmith"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/otlp"
+	"github.com/spanmend/spanmend/analyzer/internal/archive/sessionlog"
 )
 
 // formats lists what can be read. A file goes to the first format with a Read that claims it. Otherwise
@@ -22,6 +23,8 @@ var formats = []*format.Format{
 	langsmith.Format,
 	flat.MLflow,
 	flat.Format,
+	sessionlog.ClaudeCode,
+	sessionlog.Codex,
 }
 
 // unknownFormat returns the error for a file that the user named and that cannot be read.

@@ -176,7 +176,7 @@ func (r *Result) totalSection() report.Section {
 		t := &arm.Totals
 		table.Rows = append(table.Rows, []report.Cell{
 			report.Text(sideNames[side]), report.Int(t.Conversations), report.Count(t.Input), report.Count(t.CacheRead),
-			report.Count(t.CacheWrite), report.Count(t.Output), report.Count(t.Reasoning), t.CostCell(),
+			report.Count(t.CacheWrite), t.OutputCell(), report.Count(t.Reasoning), t.CostCell(),
 		})
 	}
 	return longSection("Tokens and dollars", table, report.Note("Both arms have the prices that held on the day of the last run, so a change in list prices is no change in cost."))

@@ -100,7 +100,7 @@ func (c Config) armProblems(m metric.Metric, arm Arm) (problems []problem) {
 		problems = append(problems, problem{reasonOldCounts, "an earlier version stored the counts, and may have got them wrong; " + JudgeAfresh})
 	}
 	if m.RestsOnTokens() && slices.ContainsFunc(arm.Runs, (*metric.Run).Estimated) {
-		problems = append(problems, problem{reasonEstimatedCounts, "some token counts are the tracing tool's estimates, not the provider's"})
+		problems = append(problems, problem{reasonEstimatedCounts, "some token counts are a tracing tool's estimates, or are from the start of a stream"})
 	}
 	if calls := metric.CountCalls(arm.Runs); arm.Unaccounted > 0 && m.Unit == metric.Dollars || float64(arm.Unaccounted) > c.maxMissing()*float64(calls+arm.Unaccounted) {
 		problems = append(problems, problem{reasonMissingEvidence, fmt.Sprintf("the figures may lack the usage of %s, beside %s counted", report.Plural(arm.Unaccounted, "span"), report.Plural(calls, "call"))})

@@ -18,6 +18,7 @@ type grouping struct {
 	leftOut       tables.LeftOut
 	unaccounted   unaccountedSpans
 	unreadable    tables.Unreadable
+	logs          tables.Logs
 	// rules counts the spans by their repair.rules, and roots by their service.
 	rules map[string]int64
 	roots map[string]rootTally
@@ -75,6 +76,8 @@ func (g *grouping) add(other *grouping) {
 	addLeftOut(&g.leftOut, other.leftOut)
 	g.unreadable.Replies += other.unreadable.Replies
 	g.unreadable.Histories += other.unreadable.Histories
+	g.logs.Calls += other.logs.Calls
+	g.logs.Errors += other.logs.Errors
 	for _, group := range other.unaccounted {
 		g.unaccounted.add(group)
 	}
@@ -95,6 +98,11 @@ func (g *grouping) count(s *countedSpan) {
 	if s.Call != nil && s.Call.ReplyLoss == genai.Unreadable {
 		g.unreadable.Replies++
 	}
+	if s.FromLog() && s.Kind == genai.ModelCall {
+		g.logs.Calls++
+	} else if s.FromLog() && s.Operation == genai.OperationLoggedError {
+		g.logs.Errors++
+	}
 	tally := g.roots[s.Service]
 	if tally.all++; s.hasRoot {
 		tally.withRoot++
@@ -104,7 +112,7 @@ func (g *grouping) count(s *countedSpan) {
 
 func (g *grouping) addCountsTo(input *tables.Input) {
 	addLeftOut(&input.LeftOut, g.leftOut)
-	input.Rules, input.Unaccounted, input.Unreadable = g.rules, g.unaccounted.sorted(), g.unreadable
+	input.Rules, input.Unaccounted, input.Unreadable, input.Logs = g.rules, g.unaccounted.sorted(), g.unreadable, g.logs
 	for _, spans := range g.rules {
 		input.GenAISpans += spans
 	}

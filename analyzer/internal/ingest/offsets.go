@@ -31,7 +31,7 @@ func appendMisses(misses []miss, c *tables.Conversation) []miss {
 		if change := call.Prefix.Change; change != tables.ToolsChanged && change != tables.SystemChanged && change != tables.MessagesChanged {
 			continue
 		}
-		if previous := &c.Calls[call.Prefix.Previous.Value()]; promptcache.Missed(previous, call) {
+		if previous := &c.Calls[call.Prefix.Previous.Value()]; !call.FromLog() && promptcache.Missed(previous, call) {
 			size := previous.Prefix.PromptBytes.Larger(call.Prefix.PromptBytes)
 			misses = append(misses, miss{keyOf(previous), keyOf(call), previous.Context().Input.Value(), size.Value()})
 		}

@@ -128,7 +128,7 @@ func (c *ConversationDetail) sections(repeat int, charts []report.Block) []repor
 		rank := report.Rank{report.AtAnEnd(i, len(c.Turns)), t.Cost.Value(), float64(t.NewInput.Value())}
 		table.Add(rank,
 			report.Int(t.Number), context, report.Int(t.Calls), report.Count(t.NewInput), report.Count(t.CacheRead), report.Count(t.CacheWrite),
-			report.Count(t.Output), report.Count(t.Reasoning), report.Seconds(t.Seconds), t.CostCell(), t.running.CostCell(), soFar,
+			t.OutputCell(), report.Count(t.Reasoning), report.Seconds(t.Seconds), t.CostCell(), t.running.CostCell(), soFar,
 		)
 		for _, call := range t.Rows {
 			if miss := call.Miss; miss != nil {

@@ -70,7 +70,7 @@ func routeBlocks(routes []*RouteSum, rows int) []report.Block {
 	columns := report.Columns("Route", ">Calls", ">Input", ">Output", ">Cost", ">Hit rate", "Cache")
 	blocks := report.Listed(routes, rows, columns, func(r *RouteSum) []report.Cell {
 		return []report.Cell{
-			report.Text(r.String()), report.Int(r.Calls), report.Count(r.Input), report.Count(r.Output),
+			report.Text(r.String()), report.Int(r.Calls), report.Count(r.Input), r.OutputCell(),
 			r.CostCell(), report.Percent(r.CacheHitRate), r.State.cell(),
 		}
 	})

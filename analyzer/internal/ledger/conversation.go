@@ -148,7 +148,7 @@ func (s *step) context() Context {
 	switch {
 	case s.Flags&(digest.Compacted|digest.CarriesHistory) != 0:
 		return Resumed
-	case s.Prefix.Messages.Value() > 0:
+	case s.Prefix.Messages.Value() > 0, s.FromLog():
 		return Fresh
 	}
 	return UnknownContext

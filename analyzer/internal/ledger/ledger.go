@@ -96,7 +96,7 @@ func Build(set *tables.Set, options Options) *Ledger {
 
 func (l *Ledger) countMissingEvidence(c *conversation) {
 	for _, s := range c.byTurn {
-		if !s.Aggregate && (!s.Prefix.Messages.Known() || s.Flags&digest.HistoryOnServer != 0) {
+		if !s.Aggregate && !s.FromLog() && (!s.Prefix.Messages.Known() || s.Flags&digest.HistoryOnServer != 0) {
 			l.Unrecorded++
 		}
 		if !s.Aggregate && s.Usage.Input.Known() && !s.Context().Input.Known() {

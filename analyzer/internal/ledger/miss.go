@@ -12,6 +12,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
 // A Cause says why a call missed the cache.
@@ -37,7 +38,7 @@ func (c Cause) PrefixChanged() bool {
 // A Miss is a call that read under half of the previous call's input from the cache.
 type Miss struct {
 	Cause Cause `json:"cause"`
-	// Possibly marks a cause that rests on a minimum or a lifetime that is known only as a range.
+	// Possibly marks a cause that rests on a minimum or a lifetime that is known only as a range, or on what a session log only hints at.
 	Possibly       bool   `json:"possibly,omitempty"`
 	PreviousSpanID string `json:"previous_span_id"`
 	// Item and Offset say where the prompts first differ.
@@ -134,6 +135,11 @@ func (s *callPair) explainIdentical(miss *Miss) {
 	case short:
 		miss.Cause, miss.Possibly = BelowMinimum, !surelyShort
 		miss.Detail = fmt.Sprintf("%s tokens; the minimum is %s", report.Number(s.previousInput()), rule.minimum.text(report.Number))
+	case s.Flags&digest.LoadedTools != 0:
+		miss.Cause, miss.Possibly, miss.Detail = ToolsChanged, true, "a search loaded tools just before it"
+	case s.FromLog():
+		miss.Cause = NotObservable
+		miss.Detail = fmt.Sprintf("only new messages after %s; the log does not show the system prompt or the tools", report.Duration(s.idle()))
 	default:
 		miss.Cause = Unexplained
 		miss.Detail = fmt.Sprintf("%s-byte identical prefix after %s", report.Count(s.Prefix.SharedBytes).Text, report.Duration(s.idle()))

@@ -252,8 +252,8 @@ func (r *Run) seconds() Reading {
 // Unpriced reports whether the conversation has a call without a cost.
 func (r *Run) Unpriced() bool { return r.sum.Unpriced > 0 }
 
-// Estimated reports whether the conversation has a call whose counts are estimates.
-func (r *Run) Estimated() bool { return r.sum.Estimated > 0 }
+// Estimated reports whether the conversation has a call whose counts are estimates or lower bounds.
+func (r *Run) Estimated() bool { return r.sum.Estimated+r.sum.OutputAtLeast > 0 }
 
 // CountCalls returns the number of model calls in the runs.
 func CountCalls(runs []*Run) (calls int64) {

@@ -44,10 +44,14 @@ func Missed(previous, current *tables.Call) bool {
 // one, a call follows the history that it shares most with, else the latest call
 // that looks like the same agent's. A call that overlaps that one starts its own chain.
 func Predecessors(calls []Call) []tables.Prefix {
-	s := search{calls: calls, prefixes: make([]tables.Prefix, len(calls)), positions: make([]position, len(calls))}
+	s := search{calls: calls, prefixes: make([]tables.Prefix, len(calls)), positions: make([]position, len(calls)), logged: map[uint64]int{}}
 	agents := map[string]*agentIndex{}
 	for i, call := range calls {
 		if call.Kind != genai.ModelCall || call.Call == nil {
+			continue
+		}
+		if call.FromLog() {
+			s.addLogged(i)
 			continue
 		}
 		a := agents[call.Agent]
@@ -66,6 +70,8 @@ type search struct {
 	prefixes  []tables.Prefix
 	positions []position
 	chains    int
+	// logged finds the calls of session logs by their Position.Request.
+	logged map[uint64]int
 }
 
 // A position is where a call stands in its history, the list of messages that grows from call to call.

@@ -34,6 +34,20 @@ func (s *Split) Sections() []report.Section {
 	return append(sections, report.NewSection("Calls and tokens"+by, s.table(groups, columns, "the costliest", callCells)))
 }
 
+// CostSection shows each group's tokens and dollars.
+func (s *Split) CostSection() report.Section {
+	columns := report.Columns(">Calls", ">Input", ">Cache read", ">Cache write", ">Output", ">Hit rate", ">Cost")
+	return report.NewSection("Tokens and cost by "+strings.Join(s.keys, " and "), s.table(s.Groups(), columns, "the costliest", func(g *Group) ([]report.Cell, report.Rank) {
+		t := g.Totals
+		if t.Calls+t.Aggregates == 0 {
+			return nil, nil
+		}
+		return []report.Cell{
+			report.Int(t.Calls), report.Count(t.Input), report.Count(t.CacheRead), report.Count(t.CacheWrite), t.OutputCell(), report.Percent(t.HitRate()), t.CostCell(),
+		}, report.Rank{t.Cost.Value(), float64(t.Input.Value())}
+	}))
+}
+
 // table has a row for each group to which cells gives any.
 func (s *Split) table(groups []*Group, columns []report.Column, kept string, cells func(*Group) ([]report.Cell, report.Rank)) report.Table {
 	table := report.Table{Kept: kept}
@@ -73,6 +87,6 @@ func callCells(g *Group) ([]report.Cell, report.Rank) {
 	}
 	return []report.Cell{
 		report.Int(o.Calls), o.Share(o.Succeeded()), o.Share(o.Usable), o.Share(o.Usable + o.Repairable), report.Int(o.Unchecked),
-		report.Count(g.Totals.Input), report.Count(g.Totals.Output), g.Totals.CostCell(),
+		report.Count(g.Totals.Input), g.Totals.OutputCell(), g.Totals.CostCell(),
 	}, report.Rank{g.Totals.Cost.Value(), float64(g.Totals.Input.Value()), float64(o.Calls)}
 }

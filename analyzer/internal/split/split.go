@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
@@ -32,8 +33,9 @@ var builtIn = map[string]keyColumn{
 	"service.version": text(tables.VersionColumn),
 	"agent":           text(tables.AgentColumn),
 	byTool:            text(tables.ToolColumn),
-	"hour":            startAs("2006-01-02T15:00Z"),
-	"day":             startAs("2006-01-02"),
+	"hour":            startAs("2006-01-02T15:00Z", time.UTC),
+	"day":             startAs(time.DateOnly, time.UTC),
+	"local-day":       startAs(time.DateOnly, time.Local),
 }
 
 func text(column tables.Column[string]) keyColumn {
@@ -44,14 +46,14 @@ func service(b tables.Batch, services []string) func(int) string {
 	return func(row int) string { return services[b.Conversation(row)] }
 }
 
-func startAs(layout string) keyColumn {
+func startAs(layout string, zone *time.Location) keyColumn {
 	return func(b tables.Batch, _ []string) func(int) string {
 		start := tables.StartColumn.In(b)
 		return func(row int) string {
 			if !tables.Dated(start(row)) {
 				return ""
 			}
-			return start(row).Format(layout)
+			return start(row).In(zone).Format(layout)
 		}
 	}
 }

@@ -53,6 +53,9 @@ type Call struct {
 	Cost                               Cost
 }
 
+// FromLog reports whether the call is from a coding agent's log, which has no system prompt or tool list to compare.
+func (c *Call) FromLog() bool { return c.Dialect == genai.DialectSessionLog }
+
 // A Change names the first part of a prompt that differs from the previous call's.
 type Change string
 
@@ -185,6 +188,8 @@ var callFields = withPlace(func(c *Call) *Place { return &c.Place },
 	bind(statedTotalColumn, func(c *Call) *count.Count { return &c.Usage.StatedTotal }),
 	bind(statedUSDColumn, func(c *Call) *float64 { return &c.Usage.StatedUSD }),
 	bind(unexplainedColumn, func(c *Call) *count.Count { return &c.Usage.Unexplained }),
+	bindFlag(flag("is_subagent"), digest.SubAgent),
+	bindFlag(flag("loaded_tools"), digest.LoadedTools),
 	bind(CostColumn, func(c *Call) *usd.Amount { return &c.Cost.USD }),
 	bind(UnpricedColumn, func(c *Call) *Unpriced { return &c.Cost.Unpriced }),
 	bind(costAtLeastColumn, func(c *Call) *float64 { return &c.Cost.AtLeast }),

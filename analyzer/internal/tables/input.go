@@ -30,6 +30,8 @@ type Input struct {
 	// Unaccounted lists the spans that may be model calls which no figure includes. It is nil in an export that did not look for them.
 	Unaccounted []Unaccounted `json:"unaccounted"`
 	Unreadable  Unreadable    `json:"unreadable"`
+	// Logs is set if any call is from a coding agent's log.
+	Logs Logs `json:"session_logs,omitzero"`
 	// Recorded is true if verdicts were taken from repair.* attributes as they stood.
 	Recorded bool `json:"verdicts_recorded"`
 	// RedactedAfterJudging counts spans that carry verdicts but have lost the content to judge again.
@@ -62,6 +64,13 @@ func (in Input) MixesRulesVersions() bool {
 type Unreadable struct {
 	Replies   int64 `json:"replies"`
 	Histories int64 `json:"histories"`
+}
+
+// Logs counts what was read from coding agents' logs.
+type Logs struct {
+	Calls int64 `json:"calls"`
+	// Errors counts the API's errors, which are no calls: a log has neither their requests nor all of them.
+	Errors int64 `json:"api_errors"`
 }
 
 // LeftOut counts what would have been counted twice, and what was not asked for.

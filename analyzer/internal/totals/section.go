@@ -43,7 +43,7 @@ func (t Totals) Section() report.Section {
 		Columns: report.Columns(">Conversations", ">Calls", ">Input", ">Cache read", ">Cache write", ">Output", ">Reasoning", ">Cost"),
 		Rows: [][]report.Cell{{
 			report.Int(t.Conversations), report.Int(t.Calls), input, report.Count(t.CacheRead),
-			report.Count(t.CacheWrite), report.Count(t.Output), report.Count(t.Reasoning), cost,
+			report.Count(t.CacheWrite), t.OutputCell(), report.Count(t.Reasoning), cost,
 		}},
 	}
 	var notes []string
@@ -95,6 +95,7 @@ func (t Totals) partialSums() string {
 func (t Totals) Warnings() []string {
 	warnings := report.List(t.Stated.Warnings())
 	warnings.AddIfAny(t.Estimated, "call", "The token counts of %s are the tracing tool's estimates, not the provider's, and may be far from what was billed. Have the instrumentation record the provider's usage.")
+	warnings.AddIfAny(t.OutputAtLeast, "call", "The log has the output count of %s only from the start of the stream, so output and dollars are lower bounds.")
 	return warnings
 }
 

@@ -28,6 +28,8 @@ type Sum struct {
 	Uncounted int64 `json:"calls_without_usage"`
 	// Estimated counts those whose counts are a tracing tool's estimates. Their tokens and dollars are in the sums.
 	Estimated int64 `json:"calls_with_estimated_usage,omitempty"`
+	// OutputAtLeast counts those whose output, and so whose cost, is in the sums only as a lower bound.
+	OutputAtLeast int64 `json:"calls_with_output_at_least,omitempty"`
 
 	// hitRead and hitInput are summed over the calls that report both.
 	hitRead, hitInput int64
@@ -57,6 +59,7 @@ func (s *Sum) add(aggregate bool, u genai.Usage, cost usd.Amount, unpriced table
 	s.Calls += one(!aggregate)
 	s.Aggregates += one(aggregate)
 	s.Estimated += one(u.Estimated())
+	s.OutputAtLeast += one(u.Basis == genai.BasisStreamStart)
 	s.Input = s.Input.Plus(u.Input)
 	s.CacheRead = s.CacheRead.Plus(u.CacheRead)
 	s.CacheWrite = s.CacheWrite.Plus(u.CacheWrite)
@@ -90,6 +93,7 @@ func (s *Sum) Merge(other *Sum) {
 	s.Unpriced += other.Unpriced
 	s.Uncounted += other.Uncounted
 	s.Estimated += other.Estimated
+	s.OutputAtLeast += other.OutputAtLeast
 	s.hitRead += other.hitRead
 	s.hitInput += other.hitInput
 }
@@ -102,10 +106,19 @@ func (s *Sum) HitRate() *float64 {
 	return new(float64(s.hitRead) / float64(s.hitInput))
 }
 
-// CostCell shows the dollars, with a "+" if some calls are left out of them.
+// OutputCell shows the output, with a "+" if it is a lower bound.
+func (s *Sum) OutputCell() report.Cell {
+	cell := report.Count(s.Output)
+	if s.OutputAtLeast > 0 {
+		cell.Text += "+"
+	}
+	return cell
+}
+
+// CostCell shows the dollars, with a "+" if some calls or tokens are left out of them.
 func (s *Sum) CostCell() report.Cell {
 	cell := s.Cost.Cell()
-	if s.Cost.Known() && s.Unpriced > 0 {
+	if s.Cost.Known() && s.Unpriced+s.OutputAtLeast > 0 {
 		cell.Text += "+"
 	}
 	return cell

@@ -61,6 +61,7 @@ var remedies = map[string]string{
 	"verdict-not-recorded": "put the repair processor in the pipeline, and let repair.* through redaction",
 	"verdict-unreadable":   "let repair.* through redaction unmasked",
 	"file-not-shown":       "record input messages, and name the tools that read files under code",
+	"not-applied":          "nothing: the edit was refused or stopped for a cause outside it",
 	"cancelled":            "nothing: the caller gave up before the reply was whole",
 	"errored":              "nothing: an error ended the reply before it was whole",
 	"internal-error":       "report it as a fault in spanmend, with the span",
@@ -68,6 +69,10 @@ var remedies = map[string]string{
 
 func (c clues) remedy(layer digest.Layer, code string) string {
 	switch code {
+	case "schema", "syntax":
+		if c.Dialect == genai.DialectSessionLog {
+			return "nothing: a log has no schemas and few whole files, so the agent's own check stands in"
+		}
 	case "gap", "history-incomplete", "out-of-order":
 		return c.remedyForHistory()
 	case "not-observable":

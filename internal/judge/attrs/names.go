@@ -110,7 +110,8 @@ var flagNames = [...]struct {
 }{
 	{digest.EmptyReply, "empty_reply"}, {digest.AnnouncedStep, "announced_step"}, {digest.Reasoned, "reasoned"},
 	{digest.CarriesHistory, "carries_history"}, {digest.Compacted, "compacted"}, {digest.HistoryOnServer, "history_on_server"},
-	{digest.HistoryUnreadable, "history_unreadable"},
+	{digest.HistoryUnreadable, "history_unreadable"}, {digest.SubAgent, "subagent"}, {digest.LoadedTools, "loaded_tools"},
+	{digest.ToolsChanged, genai.ChangeTools}, {digest.SystemChanged, genai.ChangeSystem}, {digest.MessagesChanged, genai.ChangeMessages},
 }
 
 // How a layer's evidence attribute gives each fact's type, after its name.

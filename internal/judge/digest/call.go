@@ -47,6 +47,14 @@ const (
 	HasRecorded
 	// HistoryUnreadable: the request's messages were recorded in a shape that is not known.
 	HistoryUnreadable
+	// SubAgent: a session log says that another agent gave this one its task.
+	SubAgent
+	// LoadedTools: a session log says that a search added tools since the call before.
+	LoadedTools
+	// ToolsChanged, SystemChanged and MessagesChanged: a session log says that this part differs from the call before's.
+	ToolsChanged
+	SystemChanged
+	MessagesChanged
 )
 
 // A Position says, in hashes of its messages, where a call stands in its

@@ -76,6 +76,9 @@ type Origin struct {
 // Model returns the model that answered, or else the one that was asked for.
 func (o *Origin) Model() string { return cmp.Or(o.ResponseModel, o.RequestModel) }
 
+// FromLog reports whether the span was made of a coding agent's log. Such a call has no Prompt, and its Position comes from span ids.
+func (o *Origin) FromLog() bool { return o != nil && o.Dialect == genai.DialectSessionLog }
+
 func (o *Origin) fields() [11]*string {
 	return [...]*string{
 		&o.Service, &o.Version, &o.Dialect, &o.Operation, &o.Agent, &o.Provider,

@@ -17,7 +17,7 @@ func (d *Digest) Merge(duplicate *Digest) {
 	main, other := *d, *duplicate
 	if cmp.Or(
 		cmp.Compare(main.completeness(), other.completeness()), cmp.Compare(main.End, other.End), CompareKeys(other.Key, main.Key),
-		cmp.Compare(main.ContentHash, other.ContentHash), cmp.Compare(other.Start, main.Start),
+		cmp.Compare(main.ContentHash, other.ContentHash), cmp.Compare(other.Start, main.Start), cmp.Compare(other.Conversation, main.Conversation),
 	) < 0 {
 		main, other = other, main
 	}
@@ -69,6 +69,7 @@ func (d *Digest) completeness() (score int) {
 		// LiteLLM's two records of a history hash differently, so every call of a conversation must keep the same one.
 		asSent := d.Origin != nil && d.Dialect == genai.DialectLiteLLMRaw && call.Position.Has(HistoryRecorded)
 		facts = []bool{
+			call.Flags&SubAgent == 0, // A sub-agent's log may begin with a copy of its parent's calls.
 			call.ReplyLoss == "", call.Position.Has(HistoryRecorded), call.Position.Has(ShowsCalls), asSent, showedALayerMore,
 			call.Position.Has(ShowsSignatures), call.Offered != nil, call.Prompt != nil,
 		}
@@ -140,7 +141,7 @@ func mergeCalls(main, other *Call) *Call {
 	merged.ResponseID, merged.Finish = cmp.Or(main.ResponseID, other.ResponseID), main.Finish.Or(other.Finish)
 	merged.Prompt, merged.Offered = cmp.Or(main.Prompt, other.Prompt), cmp.Or(main.Offered, other.Offered)
 	merged.MaxTokens, merged.ToolCalls = main.MaxTokens.Larger(other.MaxTokens), max(main.ToolCalls, other.ToolCalls)
-	merged.Flags |= other.Flags &^ (EmptyReply | AnnouncedStep)
+	merged.Flags |= other.Flags &^ (EmptyReply | AnnouncedStep | SubAgent)
 	if merged.Position.Has(HistoryRecorded) {
 		merged.Flags &^= HistoryUnreadable
 	}

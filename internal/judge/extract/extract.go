@@ -108,6 +108,9 @@ func (s *Span) readCall() {
 	e.blocks = appendBlocks(e.blocks[:0], s.History())
 	call.Prompt = s.prompt(e.blocks)
 	s.locate(e.blocks)
+	if log := s.Record.Request.Log; log != nil {
+		call.Position.Request, call.Position.PreviousRequest, call.Position.Opening = digest.Hash(s.Raw.Span.String()), digest.Hash(log.Previous), 0
+	}
 	e.steps = s.appendPastSteps(e.steps[:0])
 	s.Digest.Steps = append(slices.Grow([]digest.Step(nil), len(e.steps)+min(len(s.Reply.Calls), digest.LimitSteps)), e.steps...)
 	s.SetCalls(s.Reply.Calls)
@@ -145,11 +148,11 @@ func appendBlocks(blocks []digest.Block, messages []*genai.Message) []digest.Blo
 	return blocks
 }
 
-// prompt describes the request, or returns nil if some of it was damaged.
+// prompt describes the request, or returns nil if some of it was damaged or is only implied.
 func (s *Span) prompt(blocks []digest.Block) *digest.Prompt {
 	request := &s.Record.Request
 	damaged := func(loss genai.Loss) bool { return loss != "" && loss != genai.NotRecorded }
-	if request.MessagesLoss != "" || damaged(request.SystemLoss) || damaged(request.ToolsLoss) {
+	if request.Log != nil || request.MessagesLoss != "" || damaged(request.SystemLoss) || damaged(request.ToolsLoss) {
 		return nil
 	}
 	return &digest.Prompt{

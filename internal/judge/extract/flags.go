@@ -36,6 +36,13 @@ func (s *Span) Flags() (flags digest.Flags) {
 	set(digest.Compacted, request.Compacted)
 	set(digest.HistoryOnServer, request.HistoryOnServer)
 	set(digest.HistoryUnreadable, request.MessagesLoss == genai.Unreadable)
+	if log := request.Log; log != nil {
+		set(digest.SubAgent, log.SubAgent)
+		set(digest.LoadedTools, log.LoadedTools)
+		set(digest.ToolsChanged, log.Change == genai.ChangeTools)
+		set(digest.SystemChanged, log.Change == genai.ChangeSystem)
+		set(digest.MessagesChanged, log.Change == genai.ChangeMessages)
+	}
 	return flags
 }
 

@@ -31,6 +31,8 @@ func (s *Span) readRun() {
 		step.Arguments = s.fingerprint(run.Arguments)
 	}
 	switch {
+	case run.Waits && !step.Failed:
+		step.Result = resultHash(run.CallID)
 	case run.ResultLoss == "" && (run.Result != "" || !step.Failed):
 		step.Result = resultHash(run.Result)
 	case step.Failed && s.Record.ErrorText != "":

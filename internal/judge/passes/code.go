@@ -30,10 +30,17 @@ func newCodePass(c *Config) (pass.Pass, error) {
 
 func (c *codePass) Check(s *pass.Span) digest.Finding {
 	switch {
+	case s.Record.Request.Log != nil:
+		// The runs of its edits settle this.
+		if at := slices.IndexFunc(s.Calls, func(call tool.RawCall) bool { return c.config.EditsFiles(call.Name) }); at >= 0 {
+			return digest.Finding{Tool: s.Calls[at].Name, Result: digest.Unchecked(reasonNotApplied)}
+		}
 	case s.Record.Kind == genai.ModelCall:
 		return c.judgeReply(s)
 	case s.Record.Kind == genai.ToolRun && c.config.TouchesFiles(s.Record.Run.Name):
-		s.KeepRun()
+		if s.KeepRun(); c.config.EditsFiles(s.Record.Run.Name) {
+			noteRefusal(s, Code)
+		}
 	}
 	return digest.Finding{}
 }
@@ -102,6 +109,9 @@ func (c *codePass) Fold(e *timeline.Event) digest.Finding {
 	run = cmp.Or(run, &genai.Run{ArgumentsLoss: genai.NotRecorded})
 	result := workspace.Run(codeRun(d.Tool, run, d.Failed)).Result
 	workspace.Shrink(cmp.Or(e.MaxBytes/2, limitWorkspace))
+	if d.FromLog() {
+		return c.settleEdit(e, result)
+	}
 	if run.ArgumentsLoss != "" && c.config.EditsFiles(d.Tool) {
 		result = digest.Unchecked(run.ArgumentsLoss)
 	}
@@ -114,11 +124,15 @@ func (c *codePass) Fold(e *timeline.Event) digest.Finding {
 	return digest.Finding{Tool: d.Tool, Result: result}
 }
 
-// NeedsRuns is true if the conversation has an edit that no call's own history accounts for.
+// NeedsRuns is true if the conversation has an edit that no call's own history accounts for, or a refusal that the files may explain.
 func (c *codePass) NeedsRuns(conversation []*digest.Digest) bool {
 	judgedOnCall := false
 	for _, d := range conversation {
-		if d.Kind == genai.ModelCall {
+		if d.FromLog() {
+			if refusalOf(d, Code).Reason == codeNoMatch {
+				return true
+			}
+		} else if d.Kind == genai.ModelCall {
 			judgedOnCall = d.Call.Position.Has(digest.ShowsCalls) && d.Call.ToolCalls > 0
 		} else if d.MayBeReread() && !judgedOnCall && c.config.EditsFiles(d.Tool) {
 			return true

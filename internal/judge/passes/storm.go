@@ -3,6 +3,7 @@ package passes
 import (
 	"slices"
 
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/timeline"
 	"github.com/spanmend/spanmend/layers"
@@ -37,6 +38,9 @@ func (c *toolPass) stormInHistory(d *digest.Digest) *digest.Finding {
 // Fold looks for a storm among the spans that came before, where the call's own history cannot show one.
 func (c *toolPass) Fold(e *timeline.Event) digest.Finding {
 	d, t := e.Digest, e.Thread
+	if d.Kind == genai.ToolRun && !e.Duplicate {
+		return settleCall(e, Tool, refusalOf(d, Tool))
+	}
 	own := d.Finding(Tool)
 	if e.Duplicate || own == nil || own.Verdict != layers.OK && own.Verdict != layers.Repaired {
 		return digest.Finding{}

@@ -29,6 +29,7 @@ func newToolPass(c *Config) (pass.Pass, error) {
 
 func (c *toolPass) Check(s *pass.Span) digest.Finding {
 	if s.Record.Kind != genai.ModelCall {
+		noteRefusal(s, Tool)
 		return digest.Finding{}
 	}
 	if s.Record.Finish == genai.FinishMalformedCall {

@@ -35,6 +35,7 @@ func (t *Thread) relationOf(d *digest.Digest, score int) Relation {
 	p, afterwards := &d.Call.Position, t.end <= d.Start
 	switch recorded := p.Has(digest.HistoryRecorded); {
 	case t.start > d.Start:
+	case d.FromLog() && t.Delegated != (d.Call.Flags&digest.SubAgent != 0): // A sub-agent may go on from its parent's call.
 	case score&sameRequest != 0:
 		return Follows
 	case digest.Agree(p.PreviousRequest, t.LastRequest) && len(answered(d)) == 0:
@@ -69,8 +70,8 @@ func (tl *Timeline) placeCall(e *Event) {
 		}
 	}
 	if e.Thread == nil {
-		e.Thread = &Thread{Delegated: slices.ContainsFunc(e.Threads, func(other *Thread) bool { return other.isBusyAt(d) })}
-		if p.Has(digest.HasSteps) || recorded && e.Sampled && d.Call.Flags&digest.CarriesHistory != 0 {
+		e.Thread = &Thread{Delegated: e.isDelegated()}
+		if p.Has(digest.HasSteps) || d.FromLog() && p.PreviousRequest != 0 && !p.Has(digest.OpensTurn) || recorded && e.Sampled && d.Call.Flags&digest.CarriesHistory != 0 {
 			e.Relation, d.Gap = Orphan, true
 		} else if !recorded && e.mayLackPredecessors() {
 			e.Relation = Orphan
@@ -88,6 +89,14 @@ func (tl *Timeline) placeCall(e *Event) {
 
 func replyKey(d *digest.Digest) uint64 {
 	return digest.Mix(d.Call.Position.Request, cmp.Or(d.Call.Position.Reply, spanHash(d)))
+}
+
+// isDelegated reports whether a call that starts a thread is a sub-agent's.
+func (e *Event) isDelegated() bool {
+	if d := e.Digest; d.FromLog() {
+		return d.Call.Flags&digest.SubAgent != 0
+	}
+	return slices.ContainsFunc(e.Threads, func(other *Thread) bool { return other.isBusyAt(e.Digest) })
 }
 
 // isBusyAt reports whether the thread is in a call, or waits for a tool, when a call of its trace starts. That call is then a sub-agent's.

@@ -29,10 +29,12 @@ type callIdentity struct {
 	raw, liteLLM bool
 	// depth is one more than the replies in a call's history, or 0 if that was not recorded.
 	depth int32
+	// fromLog is true if the span's ids were made of the reply's, so that a copy with another time has them too.
+	fromLog bool
 }
 
 func identityOf(d *digest.Digest) callIdentity {
-	m := callIdentity{Key: d.Key, parent: d.Parent, start: d.Start, end: d.End, scopes: d.Scopes, kind: d.Kind, failed: d.Failed}
+	m := callIdentity{Key: d.Key, parent: d.Parent, start: d.Start, end: d.End, scopes: d.Scopes, kind: d.Kind, failed: d.Failed, fromLog: d.FromLog()}
 	if d.Origin != nil {
 		m.dialect, m.model = digest.ShortHash(d.Dialect), digest.ShortHash(genai.BareModel(d.RequestModel))
 		m.raw = d.Dialect == genai.DialectLiteLLMRaw
@@ -73,7 +75,7 @@ func (a *callIdentity) duplicates(b *callIdentity) bool {
 	case a.kind != b.kind:
 		return false
 	case a.Key == b.Key:
-		return a.start == b.start || a.overlaps(b)
+		return a.start == b.start || a.overlaps(b) || a.fromLog
 	case a.raw && !digest.Agree(a.id, b.id):
 		return a.rawDuplicates(b)
 	case b.raw && !digest.Agree(a.id, b.id):

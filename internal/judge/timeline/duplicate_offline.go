@@ -28,6 +28,8 @@ func SameSpan(first, later *digest.Digest) bool {
 // and across traces too if idReused says that this id was seen on different requests.
 func SameResponse(first, later *digest.Digest, idReused bool) bool {
 	switch {
+	case first.FromLog() && later.FromLog():
+		return first.Span == later.Span
 	case idReused && first.Trace != later.Trace && later.Start > first.End:
 		return false
 	case first.Trace == later.Trace, digest.Agree(first.Conversation, later.Conversation) && first.Service == later.Service:

@@ -62,6 +62,9 @@ func (tl *Timeline) placeRun(e *Event) {
 		// The call's own arguments stand for the step, since a framework may add to them or not record them.
 		run.Arguments, run.Name, e.Relation = t.waiting[at].Arguments, t.waiting[at].Name, Follows
 		t.waiting = slices.Delete(t.waiting, at, at+1)
+		if d.FromLog() {
+			t.dateSuccess(&run)
+		}
 		tl.turns.enter(d, t.Turn)
 	} else {
 		e.placeUnaskedRun()
@@ -70,6 +73,17 @@ func (tl *Timeline) placeRun(e *Event) {
 	if e.Relation != Orphan {
 		e.Steps = append(e.Steps, run)
 		e.Thread.Steps = appendLatest(e.Thread.Steps, run, tl.pastSteps)
+	}
+}
+
+// dateSuccess makes a coding agent's success differ from any that came before a new action. It builds
+// again after each edit, and the same clean result is then no repeat. The same failure is one whenever it comes.
+func (t *Thread) dateSuccess(run *digest.Step) {
+	if !slices.ContainsFunc(t.Steps, func(s digest.Step) bool { return s.Arguments == run.Arguments && s.Tool() == run.Tool() }) {
+		t.newActions++
+	}
+	if !run.Failed && run.Result != 0 {
+		run.Result = digest.Mix(run.Result, uint64(t.newActions))
 	}
 }
 

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/spanmend/spanmend/internal/judge/digest"
@@ -57,6 +58,10 @@ func (ts *turns) ofCall(e *Event) int32 {
 	d, t, p := e.Digest, e.Thread, &e.Digest.Call.Position
 	current := ts.of(d.Trace)
 	switch {
+	case d.FromLog() && p.Has(digest.OpensTurn) && !t.Delegated:
+		return 0
+	case d.FromLog():
+		return cmp.Or(current, ts.count)
 	case !p.Has(digest.HistoryRecorded), t.Delegated && current != 0:
 		return current
 	case t.Turn == 0:
