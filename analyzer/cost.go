@@ -61,7 +61,9 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 	c.body = func(terminal bool) []report.Section {
 		sections := whole.Sections(wanted != nil || len(whole.Conversations) == 1, !terminal)
 		sections = slices.Insert(sections, 1, totals.LabelAll(whole.Totals.Sampled, groups.CostSection())...)
-		if terminal {
+		if terminal && set.Input.Logs.Calls > 0 {
+			return append(sections, logSections(set.Where(wanted), options.By == nil && wanted == nil)...)
+		} else if terminal {
 			return sections
 		}
 		sections = append(sections, leftOutSection(set.Input))
@@ -77,6 +79,18 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 		return opened, detach("turns", &opened.Turns, openTurn)
 	})
 	return r.finish(ctx, &c.envelope, c)
+}
+
+// logSections adds what those who run cost on a coding agent's logs also ask: its failed edits and loops, and how to get daily totals.
+func logSections(set *tables.Set, hint bool) []report.Section {
+	sections := []report.Section{usability.Summarize(set).CauseSection()}
+	if sections[0].Title = "Failed edits, refused calls and loops"; sections[0].Empty() {
+		sections[0] = report.Section{Blocks: []report.Block{report.Note("No failed edit, refused call or loop was found.")}}
+	}
+	if hint {
+		sections = append(sections, report.Section{Blocks: []report.Block{report.Note("Add --by local-day or --by project for totals by day or project.")}})
+	}
+	return sections
 }
 
 func openTurn(turn ledger.TurnDetail) (any, *streamedList) {

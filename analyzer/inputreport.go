@@ -21,10 +21,15 @@ func (r *command) checkInput(input tables.Input) error {
 	for _, damage := range input.Damaged[:min(len(input.Damaged), shownProblems)] {
 		r.warn("%s", describeDamage(damage))
 	}
-	for _, skipped := range input.Skipped[:min(len(input.Skipped), shownProblems)] {
+	unread := input.Skipped
+	if input.Logs.Calls > 0 {
+		// A coding agent's folder is full of notes, saved results and sessions that made no call.
+		unread = slices.DeleteFunc(slices.Clone(unread), func(s archive.Skipped) bool { return !strings.Contains(s.File, ".jsonl") || s.HoldsNothing() })
+	}
+	for _, skipped := range unread[:min(len(unread), shownProblems)] {
 		r.warn("%s was skipped: %s", skipped.File, skipped.Reason)
 	}
-	if more := max(len(input.Damaged)-shownProblems, 0) + max(len(input.Skipped)-shownProblems, 0); more > 0 {
+	if more := max(len(input.Damaged)-shownProblems, 0) + max(len(unread)-shownProblems, 0); more > 0 {
 		r.warn("and %d more like these, which --format json lists under input", more)
 	}
 	switch {

@@ -22,7 +22,7 @@ var dialectProbes = []string{
 	"- raw_gen_ai_request llm.openai.choices=[]", "- - metadata.usage_object={}",
 	"- - openinference.span.kind=LLM llm.request.type=completion", "litellm - openinference.span.kind=LLM",
 	"- - langfuse.observation.type=generation gen_ai.usage.input_tokens=- gen_ai.usage.output_tokens=-",
-	"- - llm.request.type=chat", "- - traceloop.span.kind=agent", "- - traceloop.span.kind=tool",
+	LogScope, "- - llm.request.type=chat", "- - traceloop.span.kind=agent", "- - traceloop.span.kind=tool",
 }
 
 // probeSpans returns the dialectProbes, each as it is and with each kind of operation.

@@ -62,7 +62,7 @@ func (j *job) skipReason() (reason string, unknown bool) {
 	case t.spans+t.logs+t.metrics > 0 || t.recognized || len(j.corrupt) > 0 || j.owner != nil && len(t.damage) > 0:
 		return "", false
 	case j.owner != nil:
-		return "holds no spans", false
+		return noSpans, false
 	case len(t.damage) == 0:
 		return "holds only empty requests", false
 	case t.description != "":

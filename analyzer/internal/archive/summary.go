@@ -1,5 +1,7 @@
 package archive
 
+import "github.com/spanmend/spanmend/analyzer/internal/archive/frame"
+
 // A Summary says what one pass read and what it left out. It is the same for any number of workers.
 type Summary struct {
 	// Spans counts all spans, copies too.
@@ -51,3 +53,9 @@ type Skipped struct {
 	File   string `json:"file"`
 	Reason string `json:"reason"`
 }
+
+// noSpans is the reason for a file in a known format that gave no span.
+const noSpans = "holds no spans"
+
+// HoldsNothing reports whether the file is known to have no spans, and was not merely beyond reading.
+func (s Skipped) HoldsNothing() bool { return s.Reason == noSpans || s.Reason == frame.EmptyFile }

@@ -11,6 +11,9 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/archive/otlp"
 )
 
+// EmptyFile is the Reason for a file with nothing but white space.
+const EmptyFile = "empty"
+
 // sniffBytes is how far into a file a first record is looked for.
 const sniffBytes = 4 << 20
 
@@ -66,7 +69,7 @@ func sniffText(w *window, formats []*format.Format, named bool) (splitter, *form
 	}
 	switch {
 	case len(text) == 0 && w.ended:
-		return nil, nil, &UnknownError{Reason: "empty", Empty: true}
+		return nil, nil, &UnknownError{Reason: EmptyFile, Empty: true}
 	case bytes.IndexByte(head, 0) >= 0 && prefixed.find(1, len(head), true) >= 0:
 		return prefixed, nil, nil
 	case isPrinted(text, formats, named):

@@ -18,7 +18,7 @@ var ClaudeCode = &format.Format{
 	Name: "Claude Code's logs",
 	// A log often opens with bookkeeping, and a first message with a picture may be longer than the text that is given.
 	Claims: claimsBy(func(row rowKeys) bool {
-		return row.has("type", "sessionId") && (row.has("uuid") || row.has("operation") || row.has("permissionMode")) || row.has("isSidechain", "userType") ||
+		return row.has("type", "sessionId", "uuid") || row.has("isSidechain") || row["type"] == "queue-operation" ||
 			row["type"] == "summary" && row.has("leafUuid") || row["type"] == "file-history-snapshot"
 	}),
 	Read: func(file format.File, sink format.Sink) error {

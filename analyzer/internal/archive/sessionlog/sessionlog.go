@@ -80,7 +80,7 @@ func claimsBy(isRow func(rowKeys) bool) func([]byte) bool {
 			if isRow(keys) {
 				return true
 			}
-			// Rows are told only after damage, so that a file in another format is not scanned further.
+			// Every row has a type.
 			if _, err := s.Err(); err == nil && !keys.has("type") {
 				return false
 			}
