@@ -52,11 +52,15 @@ var otherExports = []struct {
 	keys   []string
 	reason string
 }{
+	{[]string{"parentObservationId"}, alteredLangfuse},
+	{[]string{"parent_observation_id"}, alteredLangfuse},
 	{[]string{"observation_id", "data_type", "string_value"}, "Langfuse's scores, which hold no spans"},
 	{[]string{`"localEndpoint"`, `"traceId"`}, "Zipkin JSON; export the traces as OTLP"},
 	{[]string{"context.span_id", "context.trace_id"}, `Phoenix's dataframe, but not as JSON records; save it with to_json(orient="records")`},
 	{[]string{`"kind": "SpanKind.`}, "console output in which no span is whole; if a log collector put a prefix on each line, remove it"},
 }
+
+const alteredLangfuse = "Langfuse's observations, but not as it exports them; use JSON or comma-separated CSV, with nothing before it and with the id, type and time of each"
 
 // Describe says what a file that holds no telemetry is, given its start.
 func Describe(head []byte) string {

@@ -211,6 +211,9 @@ func TestSpansOfOtherInstrumentations(t *testing.T) {
 
 func TestAnInstrumentationsKnownFaultsStayKnown(t *testing.T) {
 	emptied := `[{"role":"assistant","parts":[{"type":"tool_call","name":"f","arguments":{}}]}]`
+	overwritten := `"metadata.usage_object":"{}","gen_ai.request.model":"m","llm.request.type":"completion","gen_ai.system":"openai","llm.is_streaming":"False"`
+	earlierCall := `[{"function_call":{"name":"f","arguments":"{,}"}}]`
+	check(t, "1 calls unchecked 1", "LiteLLM", observation(1, 0, "GENERATION", fromSpan("app", overwritten, "null", earlierCall)))
 	check(t, "1 calls unchecked 1", "", observation(1, 0, "GENERATION", fromSpan("@traceloop/instrumentation-anthropic", `"gen_ai.operation.name":"chat"`, hi, emptied)))
 }
 
@@ -265,13 +268,14 @@ func TestWhatIsNotUnderstoodIsDamage(t *testing.T) {
 }
 
 func TestOtherToolsFilesAreNotClaimed(t *testing.T) {
+	check(t, good, "Langfuse's observations, but not", call, "id;type;start_time;trace_id;parent_observation_id\n")
 	for _, content := range []string{
 		`{"id":"1","type":"click","startTime":"2026-01-05T10:00:00Z","traceId":"t"}`,
 		`{"id":"1","timestamp":"2026-01-05T10:00:00Z","observations":[{"temperature":3}]}`,
 		`{"log":` + strconv.Quote(call) + `}`,
 		"id,type,start_time\n1,SPAN,2026-01-05\n",
 	} {
-		if _, warnings := analyze(t, folderOf(t, call, content)); !strings.Contains(warnings, "1 was skipped: not in a known format") {
+		if _, warnings := analyze(t, folderOf(t, call, content)); !strings.Contains(warnings, "1 was skipped") {
 			t.Errorf("%s: got the warnings %q", content, warnings)
 		}
 	}

@@ -92,7 +92,7 @@ func (c *converter) setContent(s *span.Span, kind, input, output string) {
 	case has(s, "openinference.span.kind") && (in.Head().Get("message").Set() || out.Head().Get("message").Set()):
 		setFlatKeys(s, "llm.input_messages", in)
 		setFlatKeys(s, "llm.output_messages", out)
-	case has(s, "llm.request.type") && in.Head().Set() && !in.Head().Get("parts").Set():
+	case has(s, "llm.request.type") && !has(s, "openinference.span.kind") && (in.Head().Set() || out.Head().Set()) && !in.Head().Get("parts").Set():
 		setFlatKeys(s, "gen_ai.prompt", in)
 		setFlatKeys(s, "gen_ai.completion", out)
 	default:
