@@ -2,6 +2,7 @@ package genai
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"github.com/spanmend/spanmend/internal/count"
@@ -23,60 +24,70 @@ func (r *Reader) readLangfuseUsage() {
 	c.dollars = dollars
 }
 
-// langfuseCounters reads usage as Langfuse stores it. It takes each count whose key begins with input_ or output_ out of
-// "input" or "output", so those add up. Other keys are copied from a span or a response, and are mostly parts of them.
+// Langfuse takes the counts under these keys out of "input" and "output", so that they add up. Other
+// keys, such as those with a dot, are copied from a span or a response, and are mostly parts of the two.
+var (
+	besideInputKey  = regexp.MustCompile(`^(input_\w+|cache_\w+_input_tokens|cached_modality_\w+)$`)
+	besideOutputKey = regexp.MustCompile(`^(output_\w+|thoughts_token_count)$`)
+)
+
+// langfuseCounters reads usage as Langfuse stores it.
 func langfuseCounters(details rawjson.Value) counters {
-	c := counters{input: countOf(details.Any("input", "input_tokens")), output: countOf(details.Any("output", "output_tokens"))}
-	var besideInput, besideOutput, sum int64
-	// read and written have the cache counts that add up, and the counters those that may repeat them.
-	var read, written count.Count
+	c := counters{
+		input: countOf(details.Any("input", "input_tokens")), output: countOf(details.Any("output", "output_tokens")),
+		total: countOf(details.Any("total", "total_tokens")),
+	}
+	// beside has the counts that add up, and byLifetime the writes that LangChain gives beside their sum or in its place.
+	var beside counters
+	var byLifetime count.Count
+	var sum int64
 	for key, v := range details.Members() {
 		n, key := countOf(v), strings.ToLower(key)
-		has := func(word string) bool { return strings.Contains(key, word) }
-		if key == "total" || key == "total_tokens" {
-			c.total = n
-			continue
-		}
-		if sum += n.Value(); key == "input" || key == "output" || key == "input_tokens" || key == "output_tokens" || has("cost") {
-			continue
-		}
-		ofInput := !has(".") && !has("ephemeral") && (strings.HasPrefix(key, "input_") || strings.HasSuffix(key, "_input_tokens") || strings.HasPrefix(key, "cached_modality_"))
-		if ofInput {
-			besideInput += n.Value()
-		} else if !has(".") && (strings.HasPrefix(key, "output_") || key == "thoughts_token_count") {
-			besideOutput += n.Value()
-		}
-		writes, reads := has("cache_creation") || has("cache_write"), has("cache_read") || has("cached") || has("cache_hit")
-		switch {
-		case writes && ofInput:
-			written = written.Plus(n)
-		case writes:
-			c.cacheWrite = c.cacheWrite.Larger(n)
-		case reads && ofInput:
-			read = read.Plus(n)
-		case reads:
-			c.cacheRead = c.cacheRead.Larger(n)
-		case has("reasoning") || has("thoughts"):
-			c.reasoning = c.reasoning.Larger(n)
-		case has("audio") && (has("input") || has("prompt")):
-			c.audioInput = n
-		case has("audio") && (has("output") || has("completion")):
-			c.audioOutput = n
-		}
-		if has("_1h") {
+		sum += n.Value()
+		if strings.Contains(key, "_1h") {
 			c.cacheWrite1h = n
 		}
+		switch {
+		case key == "input_tokens" || key == "output_tokens" || strings.Contains(key, "cost"):
+			continue
+		case besideInputKey.MatchString(key):
+			beside.input = beside.input.Plus(n)
+			if part := beside.namedBy(key); part != nil {
+				*part = part.Plus(n)
+			} else if strings.Contains(key, "ephemeral") {
+				byLifetime = byLifetime.Plus(n)
+			}
+		case besideOutputKey.MatchString(key):
+			beside.output = beside.output.Plus(n)
+		}
+		if part := c.namedBy(key); part != nil {
+			*part = part.Larger(n)
+		}
 	}
-	// LangChain gives Anthropic's writes by lifetime, beside their sum or in its place.
-	if byLifetime := countOf(details.Get("input_ephemeral_5m_input_tokens")).Plus(countOf(details.Get("input_ephemeral_1h_input_tokens"))); byLifetime.Known() {
-		besideInput, written = besideInput+byLifetime.Value(), written.Larger(byLifetime)
-	}
-	c.cacheRead, c.cacheWrite = c.cacheRead.Larger(read), c.cacheWrite.Larger(written)
-	c.addBeside(besideInput, besideOutput)
-	if c.total.Value() == sum {
-		c.total = count.Count{} // Where it is given no total, Langfuse adds up all keys, parts too.
+	c.cacheRead, c.cacheWrite = c.cacheRead.Larger(beside.cacheRead), c.cacheWrite.Larger(beside.cacheWrite).Larger(byLifetime)
+	c.addBeside(beside.input.Value(), beside.output.Value())
+	if sum == 2*c.total.Value() {
+		c.total = count.Count{} // Where it is given no total, Langfuse adds up all other keys, parts too.
 	}
 	return c
+}
+
+// namedBy returns the counter of the part of input or output that a key's words name, or nil.
+func (c *counters) namedBy(key string) *count.Count {
+	has := func(word string) bool { return strings.Contains(key, word) }
+	switch {
+	case has("cache_creation") || has("cache_write"):
+		return &c.cacheWrite
+	case has("cache_read") || has("cached") || has("cache_hit"):
+		return &c.cacheRead
+	case has("reasoning") || has("thoughts"):
+		return &c.reasoning
+	case has("audio") && (has("input") || has("prompt")):
+		return &c.audioInput
+	case has("audio") && (has("output") || has("completion")):
+		return &c.audioOutput
+	}
+	return nil
 }
 
 // addBeside adds to input and output the tokens that Langfuse lists beside them, as far as the total allows.

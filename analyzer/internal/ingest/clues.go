@@ -60,16 +60,7 @@ type meaning struct {
 
 // find returns the clues on a span that its digest, which may be nil, does not account for; or nil.
 func (f *clueFinder) find(s *span.Span, d *digest.Digest) *clues {
-	var c clues
-	if c.summary = d == nil && s.Attributes.Get(format.TraceSummaryKey).Type != span.Empty; !c.summary {
-		f.search(&c, s.Attributes)
-	}
-	for i := range s.Events {
-		f.search(&c, s.Events[i].Attributes)
-	}
-	if c.tokenKey() != "" && s.Attributes.Get(genai.EstimatedKey).Text() == "true" {
-		c = clues{modelKey: c.modelKey}
-	}
+	c := f.inSpan(s, d)
 	switch {
 	case c == clues{}:
 		return nil
@@ -92,6 +83,21 @@ func (f *clueFinder) find(s *span.Span, d *digest.Digest) *clues {
 		*text = strings.Clone(strings.ToValidUTF8((*text)[:min(len(*text), limitClueText)], ""))
 	}
 	return new(c)
+}
+
+// inSpan returns all clues on a span. Estimates are of no tokens that a model was billed for.
+func (f *clueFinder) inSpan(s *span.Span, d *digest.Digest) clues {
+	var c clues
+	if c.summary = d == nil && s.Attributes.Get(format.TraceSummaryKey).Type != span.Empty; !c.summary {
+		f.search(&c, s.Attributes)
+	}
+	for i := range s.Events {
+		f.search(&c, s.Events[i].Attributes)
+	}
+	if c.tokenKey() != "" && s.Attributes.Get(genai.EstimatedKey).Text() == "true" {
+		c = clues{modelKey: c.modelKey}
+	}
+	return c
 }
 
 func (f *clueFinder) search(c *clues, attributes span.Attributes) {

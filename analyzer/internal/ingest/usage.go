@@ -80,9 +80,8 @@ func countUsage(t *trace, spans []countedSpan, merged *merger, leftOut *tables.L
 		case n.digest.Call.Usage.Output.Value() == 0 && (n.digest.Kind != genai.Container || genai.GeneratesNothing(n.digest.Model())):
 			leftOut.OtherOperations++
 		case sum.known() || sum.partial:
-			if leftOut.RepeatingParents++; sum.calls == 1 && !sum.partial {
-				takeCacheReads(sum.last, n.digest, merged.changed)
-			}
+			leftOut.RepeatingParents++
+			sum.takeCacheReads(n.digest, merged.changed)
 			if !own[i].known() || mismatch(n.digest, &own[i]) != nil {
 				spans[i].mismatch = mismatch(n.digest, &sum)
 			}

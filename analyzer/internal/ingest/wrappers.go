@@ -30,9 +30,13 @@ func demoteWrappers(t *trace, merged *merger) {
 	}
 }
 
-// takeCacheReads gives a call that reports no cache reads those of the span around it, if that has the call's
+// takeCacheReads gives a lone call that reports no cache reads those of the span around it, if that has the call's
 // very counts and so stands for it alone. It adds the call's digest to changed.
-func takeCacheReads(call, parent *digest.Digest, changed map[*digest.Digest]bool) {
+func (s *subtotal) takeCacheReads(parent *digest.Digest, changed map[*digest.Digest]bool) {
+	if s.calls != 1 || s.partial {
+		return
+	}
+	call := s.last
 	own, outer := &call.Call.Usage, &parent.Call.Usage
 	if !own.CacheRead.Known() && outer.CacheRead.Known() && digest.Agree(own.Input, outer.Input) && digest.Agree(own.Output, outer.Output) {
 		filled := *call.Call
