@@ -153,14 +153,15 @@ func (c *clues) unreadKey(u *genai.Usage) string {
 	return ""
 }
 
-// mayBeClue is a quick test that rules out most keys. The processor's own attributes only repeat others.
+// mayBeClue is a quick test that rules out most keys. The processor's own attributes only repeat others,
+// and those of a Langfuse trace are not about the span that carries them.
 func mayBeClue(key string) bool {
 	for i := range len(key) - 4 {
 		switch rest := key[i:]; rest[0] | 0x20 {
 		case 't', 'u', 'm':
 			if rest[4]|0x20 == 'n' || rest[4]|0x20 == 'e' || rest[4]|0x20 == 'l' {
 				if word := rest[:5]; strings.EqualFold(word, "token") || strings.EqualFold(word, "usage") || strings.EqualFold(word, "model") {
-					return len(key) <= limitClueText && !strings.HasPrefix(key, "repair.")
+					return len(key) <= limitClueText && !strings.HasPrefix(key, "repair.") && !strings.HasPrefix(key, "langfuse.trace.")
 				}
 			}
 		}

@@ -24,6 +24,8 @@ type converter struct {
 	json  rawjson.Parser
 	// seen has the observations so far. A download lists each twice, the second time without content.
 	seen map[span.Key]bool
+	// places has the indexes in the batch of each trace's observations.
+	places map[span.TraceID][]int
 }
 
 // add adds a row and those inside it. trace is the id of the trace around it, if any.
@@ -72,25 +74,38 @@ func setLabels(s *span.Span, r row) {
 	}
 }
 
-// addTrace adds a span that stands for the trace itself. Through it the trace's observations
-// get their session and labels, whichever file they are in.
+// addTrace gives the trace's session and labels to its observations in this record. If there
+// are none, it adds a span that stands for the trace, from which those in any other file get them.
 func (c *converter) addTrace(r row) error {
-	start, err := format.ParseTime(r.text("timestamp"))
-	if err != nil {
-		return fmt.Errorf("a Langfuse trace's timestamp: %w", err)
-	}
 	id, m := r.text("id"), c.readMetadata(r)
-	s := span.Span{
-		Key:  span.Key{Trace: format.TraceIDOf(id), Span: format.SpanIDOf("trace " + id)},
-		Name: cmp.Or(r.text("name"), "trace"), Start: start, End: start, Resource: m.resource, ScopeName: "langfuse",
+	trace := format.TraceIDOf(id)
+	places := c.places[trace]
+	delete(c.places, trace) // A trace that is listed again has nothing more for them.
+	if places == nil {
+		start, err := format.ParseTime(r.text("timestamp"))
+		if err != nil {
+			return fmt.Errorf("a Langfuse trace's timestamp: %w", err)
+		}
+		s := span.Span{
+			Key:  span.Key{Trace: trace, Span: format.SpanIDOf("trace " + id)},
+			Name: cmp.Or(r.text("name"), "trace"), Start: start, End: start, Resource: m.resource, ScopeName: "langfuse",
+		}
+		if r.text("observations") != "[]" {
+			s.Attributes = span.Attributes{{Key: format.TraceSummaryKey, Value: span.BoolValue(true)}}
+		}
+		places = []int{len(c.batch.Spans)}
+		if err := c.batch.Add(s, format.Details{}); err != nil {
+			return err
+		}
 	}
-	setLabels(&s, r)
-	set(&s, "langfuse.trace.name", r.text("name"))
-	s.Attributes = append(s.Attributes, prefixed("langfuse.trace.metadata.", m.own)...)
-	if r.text("observations") != "[]" {
-		s.Attributes = append(s.Attributes, span.Attribute{Key: format.TraceSummaryKey, Value: span.BoolValue(true)})
+	for _, at := range places {
+		setLabels(&c.batch.Spans[at], r)
 	}
-	return c.batch.Add(s, format.Details{})
+	// The analyzer takes an attribute from any span of a trace.
+	first := &c.batch.Spans[places[0]]
+	set(first, "langfuse.trace.name", r.text("name"))
+	first.Attributes = append(first.Attributes, prefixed("langfuse.trace.metadata.", m.own)...)
+	return nil
 }
 
 func (c *converter) addObservation(r row, trace string) error {
@@ -103,9 +118,9 @@ func (c *converter) addObservation(r row, trace string) error {
 		return nil
 	}
 	if c.seen == nil {
-		c.seen = map[span.Key]bool{}
+		c.seen, c.places = map[span.Key]bool{}, map[span.TraceID][]int{}
 	}
-	c.seen[s.Key] = true
+	c.seen[s.Key], c.places[s.Trace] = true, append(c.places[s.Trace], len(c.batch.Spans))
 	var startErr, endErr error
 	s.Start, startErr = format.ParseTime(r.text("starttime"))
 	s.End, endErr = format.ParseTime(r.text("endtime"))

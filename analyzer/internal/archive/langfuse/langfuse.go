@@ -1,7 +1,7 @@
 // Package langfuse reads what Langfuse exports: a trace's download, the API's traces and pages,
 // and the rows of a batch export or a blob storage export, in JSON or CSV.
 //
-// Each of those holds traces and observations, which are read as rows (row.go, csv.go) and become one span each (convert.go).
+// Each of those holds traces and observations, which are read as rows (row.go, csv.go) and made into spans (convert.go).
 // An observation's fields go under the attributes that Langfuse's SDKs write. One that reached Langfuse as another
 // instrumentation's span also gets back the attributes that it came with (original.go).
 package langfuse

@@ -154,6 +154,18 @@ func TestEveryExportGivesTheSameCall(t *testing.T) {
 	}
 }
 
+func TestATraceWithItsObservationsIsNoSpan(t *testing.T) {
+	content := trace("t1", `,"metadata":{"model":"gpt-4o"},"observations":[`+observation(2, 0, "SPAN", `"name":"x"`)+`,`+call+`]`)
+	check(t, good, "", content)
+	var out strings.Builder
+	err := analyzer.Annotate(t.Context(), &out, []string{folderOf(t, content)}, analyzer.Options{})
+	for text, want := range map[string]int{`"spanId"`: 2, `"session.id"`: 2, `"langfuse.trace.metadata.model"`: 1} {
+		if got := strings.Count(out.String(), text); got != want || err != nil {
+			t.Errorf("got %d of %s, %v, want %d", got, text, err, want)
+		}
+	}
+}
+
 func TestTracesInAnotherFile(t *testing.T) {
 	page := `{"data":[` + trace("t1", `,"observations":["o1"],"metadata":{"model":"gpt-4o"}`) + `,` + trace("t2", `,"observations":["o2"]`) + `],"meta":{}}`
 	check(t, "0 calls", "lists 2 traces", page)
