@@ -44,7 +44,7 @@ func (o *output) newSpan(by *agent, operation, subject string) (span.Span, attri
 	resource.text("service.name", o.service)
 	resource.text("service.version", by.version)
 	resource.text(projectKey, by.project)
-	a := make(attributeList, 0, 20)
+	a := make(attributeList, 0, 12)
 	a.text("gen_ai.operation.name", operation)
 	a.text("gen_ai.conversation.id", by.session)
 	a.text("gen_ai.agent.name", cmp.Or(by.name, "main"))

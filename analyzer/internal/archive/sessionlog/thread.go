@@ -8,6 +8,7 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/jsonscan"
 	"github.com/spanmend/spanmend/internal/rawjson"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -151,8 +152,8 @@ func (c *call) addToolCall(id, name, arguments string) {
 		return
 	}
 	c.parts, c.answered = append(c.parts, `{"type":"tool_call","id":`+quote(id)+`,"name":`+quote(name)+`,"arguments":`+arguments+`}`), true
-	if v, _ := new(rawjson.Parser).Parse(arguments); v.Kind() == rawjson.String {
-		arguments = v.Str()
+	if quoted, isString := strings.CutPrefix(arguments, `"`); isString {
+		arguments = string(jsonscan.Unescape([]byte(quoted)))
 	}
 	run := &toolRun{id: id, name: name, arguments: arguments, start: c.end}
 	if c.runs = append(c.runs, run); c.runsByID == nil {
