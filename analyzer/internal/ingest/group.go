@@ -19,6 +19,8 @@ type grouping struct {
 	unaccounted   unaccountedSpans
 	unreadable    tables.Unreadable
 	logs          tables.Logs
+	// lostReplies counts the calls whose reply was judged, and is now in none of their records.
+	lostReplies int64
 	// rules counts the spans by their repair.rules, and roots by their service.
 	rules map[string]int64
 	roots map[string]rootTally
@@ -76,6 +78,7 @@ func (g *grouping) add(other *grouping) {
 	addLeftOut(&g.leftOut, other.leftOut)
 	g.unreadable.Replies += other.unreadable.Replies
 	g.unreadable.Histories += other.unreadable.Histories
+	g.lostReplies += other.lostReplies
 	g.logs.Calls += other.logs.Calls
 	g.logs.Errors += other.logs.Errors
 	for _, group := range other.unaccounted {
@@ -98,6 +101,9 @@ func (g *grouping) count(s *countedSpan) {
 	if s.Call != nil && s.Call.ReplyLoss == genai.Unreadable {
 		g.unreadable.Replies++
 	}
+	if s.Call != nil && s.Call.Flags&digest.LostReply != 0 && s.Call.ReplyLoss != "" {
+		g.lostReplies++
+	}
 	if s.FromLog() && s.Kind == genai.ModelCall {
 		g.logs.Calls++
 	} else if s.FromLog() && s.Operation == genai.OperationLoggedError {
@@ -112,6 +118,7 @@ func (g *grouping) count(s *countedSpan) {
 
 func (g *grouping) addCountsTo(input *tables.Input) {
 	addLeftOut(&input.LeftOut, g.leftOut)
+	input.RedactedAfterJudging += g.lostReplies
 	input.Rules, input.Unaccounted, input.Unreadable, input.Logs = g.rules, g.unaccounted.sorted(), g.unreadable, g.logs
 	for _, spans := range g.rules {
 		input.GenAISpans += spans

@@ -111,7 +111,7 @@ func (v *digestVisitor) addSpan(s *span.Span) {
 	d := v.digester.Digest(s)
 	if id := judge.StrippedReply(s, d); id != "" {
 		v.stripped = append(v.stripped, strippedCall{s.Key, strings.Clone(id)})
-	} else if v.lostContentAfterJudging(s, d) {
+	} else if d == nil && v.hasOnlyVerdicts(s) {
 		v.redactedAfterJudging = append(v.redactedAfterJudging, s.Key)
 	}
 	v.store(s, d)
@@ -124,6 +124,9 @@ func (v *digestVisitor) store(s *span.Span, d *digest.Digest) {
 	if d == nil {
 		found.conversation = genai.ConversationID(s)
 	} else {
+		if v.lostReplyAfterJudging(s, d) {
+			d.Call.Flags |= digest.LostReply
+		}
 		entry = v.packer.Pack(d)
 		if d.Call != nil && d.Call.ResponseID != "" {
 			v.responses = append(v.responses, responseInTrace{xxhash.Sum64String(d.Call.ResponseID), s.Trace})
@@ -143,16 +146,15 @@ func (v *digestVisitor) noteLog(_ span.Key, event *span.Event) {
 	v.hasContentLogs = v.hasContentLogs || genai.HoldsContent(event)
 }
 
-// lostContentAfterJudging reports whether the processor could read a reply that can no longer be read.
-func (v *digestVisitor) lostContentAfterJudging(s *span.Span, d *digest.Digest) bool {
-	if d == nil { // An allow-list may leave nothing but the processor's own attributes.
-		return slices.ContainsFunc(s.Attributes, func(a span.Attribute) bool { return strings.HasPrefix(a.Key, attrs.Prefix) }) && v.digester.Recorded(s) != nil
-	}
-	if d.Call == nil || d.Call.Flags&digest.HasRecorded == 0 || d.Call.ReplyLoss == "" {
+// hasOnlyVerdicts reports whether a span that is not GenAI was so before an allow-list left nothing but the processor's attributes.
+func (v *digestVisitor) hasOnlyVerdicts(s *span.Span) bool {
+	return slices.ContainsFunc(s.Attributes, func(a span.Attribute) bool { return strings.HasPrefix(a.Key, attrs.Prefix) }) && v.digester.Recorded(s) != nil
+}
+
+// lostReplyAfterJudging reports whether the processor could read a reply that the span lacks. Another record of the call may have it.
+func (v *digestVisitor) lostReplyAfterJudging(s *span.Span, d *digest.Digest) bool {
+	if d.Call == nil || d.Call.Flags&digest.HasRecorded == 0 || d.Call.ReplyLoss == "" || v.options.Recorded || judge.StrippedReply(s, d) != "" {
 		return false
-	}
-	if d.Call.ReplyLoss == genai.InstrumentationFault || d.Call.ReplyLoss == genai.NotRecorded && d.Dialect == genai.DialectLiteLLMRaw {
-		return false // The span never had the reply, and was given the verdicts of another record of its call.
 	}
 	recorded := v.digester.Recorded(s)
 	return recorded != nil && recorded.Call != nil && recorded.Call.ReplyLoss == ""

@@ -231,3 +231,17 @@ func TestASpanWithOnlyVerdictsWasRedactedAfterJudging(t *testing.T) {
 		t.Errorf("%d spans were redacted after judging, want 1", input.RedactedAfterJudging)
 	}
 }
+
+func TestAReplyIsRedactedOnlyIfNoRecordOfItsCallHasIt(t *testing.T) {
+	j, err := judge.New(judge.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := spans(sketch{operation: "chat", id: 1, end: 3}, sketch{operation: "chat", id: 2, parent: 1, end: 2, with: calling("{}")})
+	s.spans[0].Attributes = j.AppendAttributes(s.spans[0].Attributes, j.NewDigester().Digest(&s.spans[1]))
+	for records, want := range map[int]int64{1: 1, 2: 0} {
+		if _, input := load(t, source{spans: s.spans[:records]}, Options{}); input.RedactedAfterJudging != want {
+			t.Errorf("with %d records, %d were redacted after judging, want %d", records, input.RedactedAfterJudging, want)
+		}
+	}
+}

@@ -103,7 +103,7 @@ var kindNames = [...]string{
 	genai.Retrieval: "retrieval", genai.Memory: "memory", genai.Other: "other", genai.ModelPass: "model_pass",
 }
 
-// flagNames leaves out HasRecorded, so that judging a span twice changes nothing.
+// flagNames leaves out HasRecorded and LostReply, so that judging a span twice changes nothing.
 var flagNames = [...]struct {
 	flag digest.Flags
 	name string

@@ -55,6 +55,8 @@ const (
 	ToolsChanged
 	SystemChanged
 	MessagesChanged
+	// LostReply: the span's repair.* attributes say that its reply was read, and it has none now.
+	LostReply
 )
 
 // A Position says, in hashes of its messages, where a call stands in its
