@@ -24,7 +24,7 @@ type Options struct {
 	Since, Until time.Time
 	// Where keeps the spans that have these attribute values, on themselves, an ancestor or their resource.
 	Where map[string]string
-	// Strict turns damaged input into an error.
+	// Strict turns into an error any damage, and any skipped file that may hold spans.
 	Strict bool
 	// Workers is the number of goroutines that read and judge. It never changes a result.
 	Workers int

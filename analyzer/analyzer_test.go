@@ -203,6 +203,24 @@ func TestBadInputIsNeverASilentReport(t *testing.T) {
 	}
 }
 
+func TestSkippedFilesThatMayHoldSpansFailStrictAndTheGate(t *testing.T) {
+	traces := scripted(t, synth.After, 1)
+	config := saved(t, "gate.yaml", "gate: {min_conversations: 1, rules: [{metric: usability.tool, at_least: 0.1}]}")
+	for content, mayHoldSpans := range map[string]bool{
+		"# Notes": false, "print(row.parent_observation_id)": false, "PAR1": false,
+		"BZh9": true, "PK\x07\x08": true, `[{"traceId":"1","localEndpoint":{}}]`: true,
+	} {
+		paths := []string{saved(t, "a.jsonl", traces), filepath.Dir(saved(t, "other", content))}
+		got, warnings := analyzed(t, AnalyzeOptions{Options: Options{ConfigFile: config}}, paths...)
+		wantText(t, warnings, "other was skipped")
+		_, err := Analyze(t.Context(), paths, AnalyzeOptions{Options: Options{Strict: true}})
+		noticed := [...]bool{err != nil, strings.Contains(got["gate"], "damaged-input"), !strings.Contains(got["not_verified"], "held no telemetry")}
+		if noticed != [...]bool{mayHoldSpans, mayHoldSpans, mayHoldSpans} {
+			t.Errorf("%q: --strict, the gate and the caveats noticed it: %v", content, noticed)
+		}
+	}
+}
+
 func TestConfigurationAsUsersWriteIt(t *testing.T) {
 	t.Setenv("RATE", "0.5")
 	path := saved(t, "a.jsonl", scripted(t, synth.After, 1))

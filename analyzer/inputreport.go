@@ -21,15 +21,16 @@ func (r *command) checkInput(input tables.Input) error {
 	for _, damage := range input.Damaged[:min(len(input.Damaged), shownProblems)] {
 		r.warn("%s", describeDamage(damage))
 	}
-	unread := input.Skipped
+	unread, others := input.Unread(), slices.DeleteFunc(slices.Clone(input.Skipped), mayHoldSpans)
 	if input.Logs.Calls > 0 {
 		// A coding agent's folder is full of notes, saved results and sessions that made no call.
-		unread = slices.DeleteFunc(slices.Clone(unread), func(s archive.Skipped) bool { return !strings.Contains(s.File, ".jsonl") || s.HoldsNothing() })
+		others = slices.DeleteFunc(others, func(s archive.Skipped) bool { return !strings.Contains(s.File, ".jsonl") || s.HoldsNothing() })
 	}
-	for _, skipped := range unread[:min(len(unread), shownProblems)] {
-		r.warn("%s was skipped: %s", skipped.File, skipped.Reason)
+	skipped := slices.Concat(unread, others)
+	for _, s := range skipped[:min(len(skipped), shownProblems)] {
+		r.warn("%s was skipped: %s", s.File, s.Reason)
 	}
-	if more := max(len(input.Damaged)-shownProblems, 0) + max(len(unread)-shownProblems, 0); more > 0 {
+	if more := max(len(input.Damaged)-shownProblems, 0) + max(len(skipped)-shownProblems, 0); more > 0 {
 		r.warn("and %d more like these, which --format json lists under input", more)
 	}
 	switch {
@@ -39,10 +40,14 @@ func (r *command) checkInput(input tables.Input) error {
 		return errors.New("the input holds no spans")
 	case r.Strict && len(input.Damaged) > 0:
 		return fmt.Errorf("the input is damaged in %s, and --strict is set", report.Plural(len(input.Damaged), "place"))
+	case r.Strict && len(unread) > 0:
+		return fmt.Errorf("%s may hold spans and went unread, and --strict is set", report.Plural(len(unread), "file"))
 	}
 	r.warnAll(inputWarnings(input))
 	return nil
 }
+
+func mayHoldSpans(s archive.Skipped) bool { return s.MayHoldSpans }
 
 func describeDamage(d archive.Damage) string {
 	place := fmt.Sprintf("%s: byte %d", d.File, d.Offset)
@@ -169,8 +174,11 @@ func inputCaveats(input tables.Input) []string {
 			caveats = append(caveats, "From records that end early, the figures count "+describeKept(kept)+".")
 		}
 	}
-	if len(input.Skipped) > 0 {
-		caveats = append(caveats, fmt.Sprintf("%s held no telemetry and went unread, such as %s.", report.Plural(len(input.Skipped), "file"), input.Skipped[0].File))
+	if unread := input.Unread(); len(unread) > 0 {
+		caveats = append(caveats, fmt.Sprintf("%s may hold spans that are in no figure, such as %s: %s.", report.Plural(len(unread), "file"), unread[0].File, unread[0].Reason))
+	}
+	if others := slices.DeleteFunc(slices.Clone(input.Skipped), mayHoldSpans); len(others) > 0 {
+		caveats = append(caveats, fmt.Sprintf("%s held no telemetry in a known format, such as %s.", report.Plural(len(others), "file"), others[0].File))
 	}
 	return caveats
 }

@@ -42,7 +42,7 @@ func outcomesFlag(cmd *cobra.Command, path *string) {
 // readFlags adds the flags of every command that reads traces.
 func readFlags(cmd *cobra.Command, options *analyzer.Options) {
 	configFlag(cmd, options)
-	cmd.Flags().BoolVar(&options.Strict, "strict", false, "exit 2 if any input is damaged")
+	cmd.Flags().BoolVar(&options.Strict, "strict", false, "exit 2 if any input is damaged, or may hold spans and cannot be read")
 	cmd.Flags().IntVar(&options.Workers, "workers", 0, "`number` of readers (default one a core, up to 8)")
 }
 

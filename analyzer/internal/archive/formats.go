@@ -1,8 +1,7 @@
 package archive
 
 import (
-	"fmt"
-	"strings"
+	"errors"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive/flat"
 	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
@@ -29,10 +28,9 @@ var formats = []*format.Format{
 
 // unknownFormat returns the error for a file that the user named and that cannot be read.
 func unknownFormat(reason string) error {
-	var names []string
+	text := reason + "\nthese formats are read, each plain, gzip or zstd, and in a zip or tar archive too:"
 	for _, f := range formats {
-		names = append(names, f.Name)
+		text += "\n  - " + f.Name
 	}
-	// Tempo's JSON is OTLP under other keys.
-	return fmt.Errorf("%s. spanmend reads %s and Tempo JSON, each plain, gzip or zstd, and in a zip or tar archive too", reason, strings.Join(names, ", "))
+	return errors.New(text)
 }

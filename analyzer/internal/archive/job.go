@@ -54,22 +54,22 @@ func (j *job) close() {
 	j.stream, j.handle, j.finished = nil, nil, true
 }
 
-// skipReason says why a finished file is listed as skipped, if it is, and whether that is because its format is unknown.
-func (j *job) skipReason() (reason string, unknown bool) {
+// whySkipped says why a finished file is listed as skipped, or returns nil if it is not.
+func (j *job) whySkipped() *frame.UnknownError {
 	switch t := &j.tally; {
 	case j.unknown != nil:
-		return j.unknown.Reason, !j.unknown.Empty
+		return j.unknown
 	case t.spans+t.logs+t.metrics > 0 || t.recognized || len(j.corrupt) > 0 || j.owner != nil && len(t.damage) > 0:
-		return "", false
+		return nil
 	case j.owner != nil:
-		return noSpans, false
+		return &frame.UnknownError{Reason: noSpans, Empty: true}
 	case len(t.damage) == 0:
-		return "holds only empty requests", false
-	case t.description != "":
-		return t.description, true
+		return &frame.UnknownError{Reason: "holds only empty requests", Empty: true}
+	case t.description != nil:
+		return t.description
 	}
 	first := slices.MinFunc(j.tally.damage, byPlace)
-	return fmt.Sprintf("not in a known format (byte %d: %s)", first.Offset, first.Problem), true
+	return &frame.UnknownError{Reason: fmt.Sprintf("not in a known format (byte %d: %s)", first.Offset, first.Problem)}
 }
 
 // summarize adds up the finished jobs of a pass.
@@ -77,10 +77,10 @@ func summarize(jobs []job, from *inputs) (Summary, error) {
 	s := Summary{Skipped: slices.Clone(from.skipped), Damaged: slices.Clone(from.damaged)}
 	for i := range jobs {
 		j := &jobs[i]
-		if reason, unknown := j.skipReason(); unknown && j.named {
-			return Summary{}, pathError(j.name, unknownFormat(reason))
-		} else if reason != "" {
-			s.Skipped = append(s.Skipped, Skipped{File: j.name, Reason: reason})
+		if why := j.whySkipped(); why != nil && !why.Empty && j.named {
+			return Summary{}, pathError(j.name, unknownFormat(why.Reason))
+		} else if why != nil {
+			s.Skipped = append(s.Skipped, Skipped{File: j.name, Reason: why.Reason, MayHoldSpans: why.MayHoldSpans})
 			continue
 		}
 		s.Spans += j.tally.spans

@@ -75,7 +75,7 @@ func (a *Archive) unpack(ctx context.Context, f *file, to *inputs) error {
 	defer handle.Close()
 	contents, err := a.members.Unpack(ctx, &watchedReader{ReaderAt: handle, size: f.size(), progress: a.options.Progress}, f.size())
 	if refusal, refused := errors.AsType[bundle.Refusal](err); refused && !f.named {
-		to.skipped = append(to.skipped, Skipped{File: f.name, Reason: string(refusal)})
+		to.skipped = append(to.skipped, Skipped{File: f.name, Reason: string(refusal), MayHoldSpans: refusal != bundle.ErrDocument})
 		return nil
 	}
 	if err != nil {
@@ -91,7 +91,7 @@ func (a *Archive) unpack(ctx context.Context, f *file, to *inputs) error {
 		to.files = append(to.files, &file{name: within(contents.Members[i].Name), member: &contents.Members[i]})
 	}
 	for _, s := range contents.Skipped {
-		to.skipped = append(to.skipped, Skipped{File: within(s.Name), Reason: s.Reason})
+		to.skipped = append(to.skipped, Skipped{File: within(s.Name), Reason: s.Reason, MayHoldSpans: s.HasContent})
 	}
 	for _, d := range contents.Damaged {
 		to.damaged = append(to.damaged, Damage{File: within(d.Name), Offset: d.Offset, BytesLost: d.BytesLost, Problem: d.Problem})

@@ -143,6 +143,7 @@ func TestMembersThatAreNotRead(t *testing.T) {
 		require.Len(t, summary.Skipped, 1, want)
 		assert.Contains(t, summary.Skipped[0].File+": "+summary.Skipped[0].Reason, want)
 		assert.Equal(t, Summary{Skipped: summary.Skipped}, summary)
+		assert.Equal(t, strings.Contains(summary.Skipped[0].Reason, "unpack"), summary.Skipped[0].MayHoldSpans, want)
 	}
 }
 
@@ -215,6 +216,7 @@ func TestArchivesThatAreRefused(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, summary.Skipped, 1)
 		assert.Contains(t, summary.Skipped[0].Reason, want)
+		assert.Equal(t, strings.HasPrefix(want, "limit"), summary.Skipped[0].MayHoldSpans, want)
 		assert.Equal(t, []string{"1.a", "1.b", "2.a", "2.b"}, r.names)
 	}
 }

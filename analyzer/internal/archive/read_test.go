@@ -85,8 +85,8 @@ func TestFolders(t *testing.T) {
 		Spans: 8, LogRecords: 2, MetricRecords: 1,
 		Damaged: []Damage{damageAt("in/z-tail.jsonl", 1, 0, int64(len(jsonOf(9))-50), "not a JSON object")},
 		Skipped: []Skipped{
-			{"in/README.md", "not in a known format"}, {"in/dangling", "a link to nothing"}, {"in/empty", "empty"},
-			{"in/golden.json", "not in a known format"}, {"in/idle.json", "holds only empty requests"},
+			{File: "in/README.md", Reason: "not in a known format"}, {File: "in/dangling", Reason: "a link to nothing"}, {File: "in/empty", Reason: "empty"},
+			{File: "in/golden.json", Reason: "not in a known format"}, {File: "in/idle.json", Reason: "holds only empty requests"},
 		},
 	}
 	for _, name := range []string{"logs.json", "metrics.pb", "traces-2025-01-01T00-00-00.000-size.jsonl", "traces.jsonl", "year=2025/traces_1.binpb.gz", "z-tail.jsonl"} {

@@ -26,7 +26,7 @@ type tally struct {
 	unlisted      Damage
 	unlistedCount int64
 	// description says what the first record in no known format is, and describedAt is its offset.
-	description string
+	description *frame.UnknownError
 	describedAt int64
 }
 
@@ -45,7 +45,7 @@ func (t *tally) addDamage(r format.Record, cause error, kept Kept) {
 	defer t.mutex.Unlock()
 	foreign := errors.Is(cause, format.ErrForeign)
 	t.recognized = t.recognized || r.Recognized || r.Form == format.JSON && !foreign
-	if foreign && (t.description == "" || r.Offset < t.describedAt) {
+	if foreign && (t.description == nil || r.Offset < t.describedAt) {
 		t.description, t.describedAt = frame.Describe(r.Data), r.Offset
 	}
 	t.damage = append(t.damage, Damage{Line: r.Line, Offset: r.Offset, BytesLost: r.Size, Problem: cause.Error(), Kept: kept})

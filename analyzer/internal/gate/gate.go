@@ -46,7 +46,8 @@ type Arm struct {
 // NewArm returns an arm with no runs yet, and with what its input says against their evidence.
 func NewArm(input *tables.Input) Arm {
 	return Arm{
-		Damaged: len(input.Damaged) > 0, Unaccounted: input.UnaccountedSpans(), MixedRules: input.MixesRulesVersions(), OldCounts: input.OldCounts,
+		Damaged: len(input.Damaged)+len(input.Unread()) > 0, Unaccounted: input.UnaccountedSpans(),
+		MixedRules: input.MixesRulesVersions(), OldCounts: input.OldCounts,
 	}
 }
 

@@ -16,7 +16,7 @@ type Input struct {
 	// Files lists what was read, by name.
 	Files   []archive.File   `json:"files"`
 	Damaged []archive.Damage `json:"damaged"`
-	// Skipped lists the files of a folder that hold no telemetry.
+	// Skipped lists the files of a folder or an archive from which no telemetry was read.
 	Skipped []archive.Skipped `json:"skipped"`
 	// MetricRecords counts batches of metrics, which are not read.
 	MetricRecords int64 `json:"metric_records"`
@@ -47,6 +47,11 @@ type Correction struct {
 	Of string `json:"correction"`
 	// DollarsOnly is true if it leaves the numbers of tokens and calls alone.
 	DollarsOnly bool `json:"dollars_only"`
+}
+
+// Unread lists the skipped files that may hold spans. Like damage, they leave every figure in doubt.
+func (in Input) Unread() []archive.Skipped {
+	return slices.DeleteFunc(slices.Clone(in.Skipped), func(s archive.Skipped) bool { return !s.MayHoldSpans })
 }
 
 // RulesNames lists, sorted, the repair.rules under which verdicts were made.

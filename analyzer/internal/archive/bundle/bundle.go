@@ -45,7 +45,11 @@ type Member struct {
 }
 
 // Skipped is an entry that cannot be read.
-type Skipped struct{ Name, Reason string }
+type Skipped struct {
+	Name, Reason string
+	// HasContent is false for a link or a device.
+	HasContent bool
+}
 
 // Damage is a fault of one member or, if Name is empty, of the archive.
 type Damage struct {
@@ -63,6 +67,9 @@ func (r Refusal) Error() string { return string(r) }
 func pastLimit(format string, args ...any) error {
 	return Refusal(fmt.Sprintf(format, args...) + "; unpack it first if that is right")
 }
+
+// ErrDocument is the Refusal of a zip archive that only wraps a document.
+const ErrDocument = Refusal("an Office document")
 
 var errEntries = pastLimit("the archive has more than the limit of %d entries", limitEntries)
 
@@ -168,7 +175,7 @@ func (u *unpacking) admit(e entry) (name string, err error) {
 		name = "(no name)"
 	}
 	if e.unreadable != "" {
-		u.Skipped = append(u.Skipped, Skipped{name, e.unreadable})
+		u.Skipped = append(u.Skipped, Skipped{name, e.unreadable, e.unreadable != isLink && e.unreadable != isNotRegular})
 		return "", nil
 	}
 	return name, nil

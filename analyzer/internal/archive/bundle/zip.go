@@ -81,7 +81,7 @@ func (u *unpacking) readZip() error {
 	var stated uint64
 	for _, f := range archive.File {
 		if f.Name == "[Content_Types].xml" {
-			return Refusal("an Office document")
+			return ErrDocument
 		}
 		stated += min(f.UncompressedSize64, limitBytes+1)
 	}

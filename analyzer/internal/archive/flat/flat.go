@@ -19,7 +19,7 @@ import (
 
 // Format is the entry of flat spans in the table of formats.
 var Format = &format.Format{
-	Name:       "flat lists of spans (Python's console exporter, Phoenix, Strands evals, CloudWatch)",
+	Name:       "Flat spans: Python's console exporter, Phoenix, Strands evals, CloudWatch",
 	Claims:     claims,
 	List:       "data",
 	Printed:    printed,

@@ -42,7 +42,7 @@ func sniff(w *window, formats []*format.Format, named bool) (splitter, *format.F
 	unframed = unframed && bytes.IndexByte(head, tagScopes) >= 0 // JSON can start with the same byte, but never holds this one.
 	switch {
 	case StartsTar(head):
-		return nil, nil, &UnknownError{Reason: nestedTar}
+		return nil, nil, new(unread(nestedTar))
 	// Python's console exporter prints its metrics as such a request.
 	case otlp.OpensRequest(head) && !bytes.Contains(head[:min(len(head), otlp.OpeningBytes)], []byte(`"resource_metrics"`)):
 		return newJSONSplitter(w, formats, true), nil, nil
@@ -52,8 +52,8 @@ func sniff(w *window, formats []*format.Format, named bool) (splitter, *format.F
 	case unframed:
 		return &unframedSplitter{w}, nil, nil
 	}
-	if reason := otherFile(head); reason != "" {
-		return nil, nil, &UnknownError{Reason: reason}
+	if other := otherFile(head); other != nil {
+		return nil, nil, other
 	}
 	return sniffText(w, formats, named)
 }
@@ -77,7 +77,7 @@ func sniffText(w *window, formats []*format.Format, named bool) (splitter, *form
 	case len(text) == 0 || holdsJSON(text, formats, named):
 		return newJSONSplitter(w, formats, true), nil, nil
 	}
-	unknown := &UnknownError{Reason: Describe(head)}
+	unknown := Describe(head)
 	// A program may print any amount of text before its first span.
 	if named && !w.ended && bytes.IndexByte(head, 0) < 0 && skipToPrinted(w, formats) {
 		return newPrintedSplitter(w, formats), nil, nil

@@ -11,31 +11,39 @@ type UnknownError struct {
 	Reason string
 	// Empty is true for a file with no content.
 	Empty bool
+	// MayHoldSpans is true for a file that is packed or written in a way that is known, but is not read.
+	MayHoldSpans bool
 }
 
 func (e *UnknownError) Error() string { return e.Reason }
 
+func unread(reason string) UnknownError { return UnknownError{Reason: reason, MayHoldSpans: true} }
+
 // otherFiles lists, by their magic numbers, files that cannot be read but that users may try.
-var otherFiles = []struct{ magic, reason string }{
-	{"PK\x03\x04", "a zip archive inside another archive or compressed again; unpack the outer one first"},
-	{"7z\xbc\xaf\x27\x1c", "a 7z archive; unpack it first"},
-	{"\xfd7zXZ", "compressed with xz; decompress it first"},
-	{"BZh", "compressed with bzip2; decompress it first"},
-	{"\x04\x22\x4d\x18", "compressed with lz4; decompress it first"},
-	{gzipMagic, "compressed twice; decompress it once first"},
-	{zstdMagic, "compressed twice; decompress it once first"},
-	{"PAR1", "a Parquet file"},
-	{"ARROW1", "an Arrow file"},
+var otherFiles = []struct {
+	magic string
+	UnknownError
+}{
+	{"PK\x03\x04", unread("a zip archive inside another archive or compressed again; unpack the outer one first")},
+	{"PK\x07\x08", unread("the first part of a split zip archive; join the parts first")},
+	{"7z\xbc\xaf\x27\x1c", unread("a 7z archive; unpack it first")},
+	{"\xfd7zXZ", unread("compressed with xz; decompress it first")},
+	{"BZh", unread("compressed with bzip2; decompress it first")},
+	{"\x04\x22\x4d\x18", unread("compressed with lz4; decompress it first")},
+	{gzipMagic, unread("compressed twice; decompress it once first")},
+	{zstdMagic, unread("compressed twice; decompress it once first")},
+	{"PAR1", UnknownError{Reason: "a Parquet file"}},
+	{"ARROW1", UnknownError{Reason: "an Arrow file"}},
 }
 
-// otherFile returns the reason for a file in otherFiles, or "".
-func otherFile(head []byte) string {
+// otherFile returns the error for a file in otherFiles, or nil.
+func otherFile(head []byte) *UnknownError {
 	for _, other := range otherFiles {
 		if bytes.HasPrefix(head, []byte(other.magic)) {
-			return other.reason
+			return &other.UnknownError
 		}
 	}
-	return ""
+	return nil
 }
 
 // nestedTar is the reason for a tar archive, which gets here only as a member of another.
@@ -49,25 +57,28 @@ func StartsTar(head []byte) bool {
 
 // otherExports lists other tools' JSON that no format reads, by keys that all stand near its start.
 var otherExports = []struct {
-	keys   []string
-	reason string
+	keys []string
+	UnknownError
 }{
-	{[]string{"parentObservationId"}, alteredLangfuse},
-	{[]string{"parent_observation_id"}, alteredLangfuse},
-	{[]string{"observation_id", "data_type", "string_value"}, "Langfuse's scores, which hold no spans"},
-	{[]string{`"localEndpoint"`, `"traceId"`}, "Zipkin JSON; export the traces as OTLP"},
-	{[]string{"context.span_id", "context.trace_id"}, `Phoenix's dataframe, but not as JSON records; save it with to_json(orient="records")`},
-	{[]string{`"kind": "SpanKind.`}, "console output in which no span is whole; if a log collector put a prefix on each line, remove it"},
+	{[]string{"parentObservationId"}, unread(alteredLangfuse)},
+	{[]string{"parent_observation_id"}, unread(alteredLangfuse)},
+	{[]string{"observation_id", "data_type", "string_value"}, UnknownError{Reason: "Langfuse's scores, which hold no spans"}},
+	{[]string{`"localEndpoint"`, `"traceId"`}, unread("Zipkin JSON; export the traces as OTLP")},
+	{[]string{"context.span_id", "context.trace_id"}, unread(`Phoenix's dataframe, but not as JSON records; save it with to_json(orient="records")`)},
+	{[]string{`"kind": "SpanKind.`}, unread("console output in which no span is whole; if a log collector put a prefix on each line, remove it")},
 }
 
 const alteredLangfuse = "Langfuse's observations, but not as it exports them; use JSON or comma-separated CSV, with nothing before it and with the id, type and time of each"
 
-// Describe says what a file that holds no telemetry is, given its start.
-func Describe(head []byte) string {
+// Describe says what a file in none of the formats is, given its start.
+func Describe(head []byte) *UnknownError {
 	for _, export := range otherExports {
 		if !slices.ContainsFunc(export.keys, func(key string) bool { return !bytes.Contains(head, []byte(key)) }) {
-			return export.reason
+			// A script or a note may name the same keys.
+			text := bytes.TrimLeft(head, blank+byteOrderMark)
+			export.MayHoldSpans = export.MayHoldSpans && (text[0] == '{' || text[0] == '[')
+			return &export.UnknownError
 		}
 	}
-	return "not in a known format"
+	return &UnknownError{Reason: "not in a known format"}
 }

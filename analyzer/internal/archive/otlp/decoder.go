@@ -23,7 +23,7 @@ import (
 
 // Format is OTLP's entry in the table of formats.
 var Format = &format.Format{
-	Name:       "OTLP/JSON (lines, pretty-printed or an array of requests), OTLP protobuf (one request, or length-prefixed as the file exporter writes it)",
+	Name:       "OTLP/JSON, OTLP protobuf and Tempo JSON",
 	Claims:     OpensRequest,
 	NewDecoder: func(options format.Options) format.Decoder { return newDecoder(options) },
 }
