@@ -109,6 +109,7 @@ func (e *environment) redirect() {
 		"TRACELOOP_BASE_URL": url, "TRACELOOP_METRICS_ENDPOINT": url, "TRACELOOP_LOGGING_ENDPOINT": url, "TRACELOOP_HEADERS": "",
 		// For gRPC, Phoenix replaces the endpoint's port with its own variable.
 		"PHOENIX_COLLECTOR_ENDPOINT": url, "PHOENIX_GRPC_PORT": e.endpoint.port, "PHOENIX_CLIENT_HEADERS": "",
+		"BETA_TRACING_ENDPOINT": url, // Claude Code's, which comes before the standard ones.
 		// These two send a copy beside the OTLP export.
 		"LOGFIRE_SEND_TO_LOGFIRE": "false", "MLFLOW_TRACE_ENABLE_OTLP_DUAL_EXPORT": "false",
 	} {

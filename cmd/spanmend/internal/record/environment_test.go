@@ -39,8 +39,9 @@ func TestEnvironment(t *testing.T) {
 
 func TestWhatIsSaidAtTheStart(t *testing.T) {
 	for user, want := range map[string]string{
-		"OTEL_SDK_DISABLED=false OTEL_TRACES_SAMPLER=parentbased_always_on OPENINFERENCE_HIDE_INPUTS=false": "",
-		"LANGSMITH_TRACING=true LANGSMITH_OTEL_ONLY=true JAVA_TOOL_OPTIONS=-Xmx1g":                          "",
+		"OTEL_SDK_DISABLED=false OTEL_TRACES_SAMPLER=parentbased_always_on OPENINFERENCE_HIDE_INPUTS=false":    "",
+		"LANGSMITH_TRACING=true LANGSMITH_TRACING_MODE=otel":                                                   "",
+		"LANGSMITH_TRACING=true LANGSMITH_OTEL_ENABLED=true LANGSMITH_OTEL_ONLY=true JAVA_TOOL_OPTIONS=-Xmx1g": "",
 
 		"OTEL_HEADERS=key=hunter2 PHOENIX_COLLECTOR_ENDPOINT=hunter2": "overrode your OTEL_HEADERS, PHOENIX_COLLECTOR_ENDPOINT",
 		"OTEL_SDK_DISABLED=TRUE":                                 "as OTEL_SDK_DISABLED is set, the SDK will export nothing",
@@ -48,14 +49,17 @@ func TestWhatIsSaidAtTheStart(t *testing.T) {
 		"OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT=512":                  "will be cut",
 		captureContent + "=NO_CONTENT":                           "content will be missing",
 		"OPENINFERENCE_HIDE_OUTPUT_TEXT=true":                    "content will be missing",
-		"LANGFUSE_SECRET_KEY=hunter2":                            "to Langfuse too",
+		"LANGFUSE_SECRET_KEY=hunter2":                            "may send it spans",
+		"APPLICATIONINSIGHTS_CONNECTION_STRING=hunter2":          "may send it spans",
+		"BETA_TRACING_ENDPOINT=hunter2":                          "overrode your BETA_TRACING_ENDPOINT",
+		"LANGSMITH_TRACING=true LANGSMITH_OTEL_ONLY=true":        "runs go to LangSmith",
 		"LANGCHAIN_TRACING_V2=true":                              "runs go to LangSmith",
 		"JAVA_TOOL_OPTIONS=-Dotel.exporter.otlp.headers=hunter2": "may go elsewhere",
 	} {
 		var said strings.Builder
 		console{&said}.starting(environmentOf(user, "a"), "file")
 		assert.Contains(t, said.String(), want)
-		assert.Equal(t, 2+min(len(want), 1), strings.Count(said.String(), "\n"), said.String())
+		assert.Equal(t, 3+min(len(want), 1), strings.Count(said.String(), "\n"), said.String())
 		assert.NotContains(t, said.String(), "hunter2")
 	}
 }

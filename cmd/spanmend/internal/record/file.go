@@ -94,14 +94,24 @@ func (f *file) writeLine(line []byte) error {
 	return err
 }
 
-// failure returns an error if any line could not be written.
+// isGone reports whether the name no longer leads to the file, as when the command cleans its folder.
+func (f *file) isGone() bool {
+	written, _ := f.handle.Stat() // What cannot be found is not the same file.
+	named, _ := os.Stat(f.name)
+	return !os.SameFile(written, named)
+}
+
+// failure returns an error unless the file has every line.
 func (f *file) failure() error {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if f.cause == nil {
-		return nil
+	switch {
+	case f.cause != nil:
+		return fmt.Errorf("the recording lacks %s: %w", plural(f.lost, "export"), f.cause)
+	case f.isGone():
+		return fmt.Errorf("%s was removed, moved or replaced during the recording; name a file that the command leaves alone", f.name)
 	}
-	return fmt.Errorf("the recording lacks %s: %w", plural(f.lost, "export"), f.cause)
+	return nil
 }
 
 // added returns what has been written since the file was opened.

@@ -36,6 +36,7 @@ func (c console) starting(env *environment, file string) {
 	if len(env.overridden) > 0 {
 		c.note("overrode your %s", strings.Join(env.overridden, ", "))
 	}
+	c.note("an exporter that the program sets up from its code, a .env file or its own settings gets this content too")
 	for _, warning := range env.warnings() {
 		c.warn("%s", warning)
 	}
@@ -48,6 +49,9 @@ func (c console) summary(got received, out *file, at endpoint) {
 	}
 	if got.unfinished > 0 {
 		c.warn("stopped waiting for the rest of %s", plural(got.unfinished, "request"))
+	}
+	if out.isGone() {
+		return
 	}
 	if got.spans == 0 {
 		if out.failure() == nil {
