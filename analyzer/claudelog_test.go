@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -243,6 +244,19 @@ func TestClaudeCodesLogs(t *testing.T) {
 			l.user("Left").reply("B")
 			return []*claudeLog{fork.user("Right").reply("C")}
 		}, "4 calls, 3 turns, output 200; more conversations 1"},
+		"a fork whose copies have lost their counts": {func(l *claudeLog) []*claudeLog {
+			l.name = "01" + strings.Repeat("a", 22)
+			fork := l.bash("ls", "a").reply("A").user("More").bash("pwd", "/").reply("B").fork("z")
+			for i, row := range fork.rows {
+				fork.rows[i] = regexp.MustCompile(`tokens":\d+`).ReplaceAllString(row, `tokens":0`)
+			}
+			return []*claudeLog{fork.user("Right").reply("C")}
+		}, "5 calls, 3 turns, output 250; more conversations 1"},
+		"a prompt that grows between the rows of a reply": {one(func(l *claudeLog) {
+			l.name = "01" + strings.Repeat("a", 22)
+			l.nextCall().ask("1", "Glob", `{"pattern":"a"}`).result("1", `"a"`, false).context += 10
+			l.ask("2", "Glob", `{"pattern":"b"}`).result("2", `"b"`, false).reply("Done.")
+		}), "2 calls, 1 turns, output 100"},
 		"a sub-agent in the background": {func(l *claudeLog) []*claudeLog {
 			return []*claudeLog{l.reply("A").subAgent("a1").user("Task").bash("ls", "a").reply("B").user("Further task").reply("C")}
 		}, "4 calls, 1 turns, output 200"},
@@ -259,6 +273,8 @@ func TestClaudeCodesLogs(t *testing.T) {
 
 		"a miss after a pause":   {one(func(l *claudeLog) { l.reply("A").wait(2 * time.Hour).user("More").miss().reply("B") }), "2 calls, 2 turns, output 100; miss expired"},
 		"a miss without a cause": {one(func(l *claudeLog) { l.reply("A").user("More").miss().reply("B") }), "2 calls, 2 turns, output 100; miss not_observable"},
+		"a miss after a pause within the request": {one(func(l *claudeLog) { l.reply("A").user("More").wait(2 * time.Hour).miss().reply("B") }),
+			"2 calls, 2 turns, output 100; miss expired"},
 		"a miss that the provider explains": {one(func(l *claudeLog) {
 			l.reply("A").user("More").miss().reply("B")
 			last := &l.rows[len(l.rows)-1]
@@ -287,6 +303,10 @@ func TestClaudeCodesLogs(t *testing.T) {
 		"an edit that applied to a file that looked different": {one(func(l *claudeLog) {
 			l.use("Read", `{"file_path":"/src/app/a.py"}`, python).edit("if a:\n  b()\n", "if a:\n  c()\n", "Updated.").edit("/*****", "/*", "Updated.")
 		}), "3 calls, 1 turns, output 150"},
+		"writes that the agent refused": {one(func(l *claudeLog) {
+			l.use("Write", `{"file_path":"a"}`, refused("File has not been read yet.")).use("Write", `{"file_path":"b"}`, "Created.")
+			l.use("NotebookEdit", "{}", refused("File has been modified since read"))
+		}), "3 calls, 1 turns, output 150; code file-changed; code file-not-read"},
 		"edits that the user refused": {one(func(l *claudeLog) {
 			for i := range 3 {
 				l.edit("a", strconv.Itoa(i), "!The user doesn't want to proceed with this tool use.")
@@ -305,6 +325,11 @@ func TestClaudeCodesLogs(t *testing.T) {
 		"waiting": {one(func(l *claudeLog) {
 			for range 5 {
 				l.use("TaskOutput", `{"id":"1"}`, "running").bash("sleep 30; gh run view", "queued")
+			}
+		}), "10 calls, 1 turns, output 500"},
+		"the same look on a schedule": {one(func(l *claudeLog) {
+			for range 5 {
+				l.bash("gh pr checks", "pending").reply("Pending.").row("user", `"isMeta":true,"message":{"content":"Check the build"}`)
 			}
 		}), "10 calls, 1 turns, output 500"},
 		"the same look again and again": {one(func(l *claudeLog) { l.bash("ls", "a").bash("ls", "a").bash("ls", "a").bash("ls", "a") }),
@@ -370,6 +395,46 @@ func TestCostOfLogsByDayAndProject(t *testing.T) {
 	wantText(t, text, "2026-10-01 /src/app 1 20,100 0 20,100 50", "2026-10-02 /src/app 1 20,200 20,100 100 50", "code rejected file-not-read 1", "2 files held no telemetry")
 	_, err := Cost(t.Context(), []string{dir}, CostOptions{By: []string{"tool"}})
 	wantError(t, err, "cannot be split by tool")
+}
+
+func TestPricesOfLogs(t *testing.T) {
+	claude := func(from, to string) fmt.Stringer {
+		l := newClaudeLog("s").user("Hello").reply("A")
+		return &claudeLog{rows: []string{strings.ReplaceAll(l.String(), from, to)}}
+	}
+	codex := func(tier string) fmt.Stringer {
+		l := newCodexLog(time.Date(2026, 10, 1, 9, 0, 0, 0, time.UTC), true, "")
+		return l.row("event_msg", `{"type":"thread_settings_applied","thread_settings":{"service_tier":"`+tier+`"}}`).turn("Hello").reply()
+	}
+	fast := claude(`"usage":{`, `"usage":{"speed":"fast",`)
+	for name, c := range map[string]struct {
+		log          fmt.Stringer
+		config, want string
+	}{
+		"standard":              {claude(`"usage":{`, `"usage":{"speed":"standard",`), "", "n/a $0.0761 Prices"},
+		"Bedrock":               {claude("claude-sonnet-4-5", "us.anthropic.claude-sonnet-4-5-20250929-v1:0"), "", "n/a $0.0837 Prices"},
+		"fast":                  {fast, "", "n/a (at least $0.0761)"},
+		"fast, with its prices": {fast, `prices: {models: [{model: "claude-sonnet-4-5:fast", input: 100, output: 0}]}`, "n/a $2.01 Prices"},
+		"Codex's default tier":  {codex("default"), "", "n/a $0.0027 Prices"},
+		"Codex's priority tier": {codex("priority"), "", "n/a (at least $0.0027)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			options := Options{ConfigFile: saved(t, "config.yaml", c.config)}
+			text := written(t, Table)(Cost(t.Context(), []string{logFolder(t, c.log)}, CostOptions{Options: options}))
+			wantText(t, strings.Join(strings.Fields(text), " "), c.want)
+		})
+	}
+}
+
+func TestDiagnoseAdvisesTheUserOfAnAgent(t *testing.T) {
+	dir := logFolder(t, newClaudeLog("s").user("Hello").edit("a", "b", "!<tool_use_error>File has been modified since read"))
+	wantText(t, written(t, Table)(Diagnose(t.Context(), []string{dir}, DiagnoseOptions{})), "bad-edit: Look for a formatter")
+}
+
+func TestLogsOfOnlyBookkeepingRaiseNoWarning(t *testing.T) {
+	title, journal := `{"type":"ai-title","aiTitle":"A","sessionId":"t"}`, `{"type":"started","key":"k","agentId":"a"}`
+	dir := logFolder(t, newClaudeLog("s").user("Hello").reply("A"), &claudeLog{rows: []string{title}}, &claudeLog{rows: []string{journal}})
+	written(t, Table)(Cost(t.Context(), []string{dir}, CostOptions{Options: Options{Warn: func(warning string) { t.Errorf("warning: %s", warning) }}}))
 }
 
 // BenchmarkSessionLength shows that the time for a call does not grow with the length of its session.

@@ -63,6 +63,11 @@ func (l *codexLog) count() *codexLog {
 	return l.repeat()
 }
 
+// record writes the token_usage_record of the call that count writes next.
+func (l *codexLog) record() *codexLog {
+	return l.row("token_usage_record", fmt.Sprintf(`{"usage":{"input_tokens":%d,"cached_input_tokens":%d,"output_tokens":50}}`, 8900-l.calls*100, 7900-l.calls*100))
+}
+
 func (l *codexLog) think() *codexLog {
 	return l.row("response_item", `{"type":"reasoning","summary":[],"encrypted_content":"c2VjcmV0"}`)
 }
@@ -132,6 +137,23 @@ func TestCodexsLogs(t *testing.T) {
 		"a notice opens no turn": {alone(func(l *codexLog) { l.reply().message("user", "<subagent_notification>").reply() }), "2 calls, 1 turns, output 100"},
 		"a compaction":           {alone(func(l *codexLog) { l.reply().row("compacted", "{}").repeat().turn("More").reply() }), "2 calls, 2 turns, output 100; saved 100"},
 		"a fork":                 {func(l *codexLog) *codexLog { return l.exec("ls", 0, "a").reply().fork("").turn("Again").reply() }, "3 calls, 2 turns, output 150; more conversations 1"},
+		"records beside the counts": {alone(func(l *codexLog) {
+			l.ask("1", "ls").record().output("1", "a").count().message("assistant", "Done.").record().count()
+		}), "2 calls, 1 turns, output 100"},
+		"a compaction whose call has only a record": {alone(func(l *codexLog) {
+			l.reply().record().row("compacted", "{}").repeat().calls++
+			l.turn("More").reply()
+		}), "3 calls, 2 turns, output 150; saved 100"},
+		"a session that goes on in a second file": {func(l *codexLog) *codexLog {
+			second := newCodexLog(l.reply().clock.Add(time.Hour), l.datedIDs, `"history_base":{},`)
+			second.rows[0] = strings.Replace(second.rows[0], second.id, l.id, 1)
+			return second.turn("More").reply()
+		}, "2 calls, 2 turns, output 100"},
+		"a patch through a shell": {alone(func(l *codexLog) {
+			const command = "apply_patch <<EOF\n*** Begin Patch\n*** Delete File: a\n*** End Patch\nEOF"
+			l.ask("1", command).count().output("1", "apply_patch verification failed: Failed to read a").exec(command+" ", 0, "Success.")
+			l.message("user", "Warning: apply_patch was requested via exec_command.").reply()
+		}), "3 calls, 1 turns, output 150; code no-such-file"},
 		"a fork of a fork whose own file is gone": {func(l *codexLog) *codexLog { return l.reply().fork("").turn("A").reply().fork("").turn("B").reply() },
 			"2 calls, 2 turns, output 100; more conversations 1"},
 		"a sub-agent": {func(l *codexLog) *codexLog {

@@ -36,6 +36,17 @@ const (
 	ChangeMessages = "messages_changed"
 )
 
+// FastSuffix follows the model's name for a call in an agent's fast mode, which has prices of its own.
+const FastSuffix = ":fast"
+
+// PatchRefused comes before the reason for which Codex would not apply a patch.
+const PatchRefused = "apply_patch verification failed: "
+
+// HoldsPatch reports whether the arguments of a shell or a script give a patch to Codex's apply_patch.
+func HoldsPatch(arguments string) bool {
+	return strings.Contains(arguments, "*** End Patch") && strings.Contains(arguments, "apply_patch")
+}
+
 // A LogRequest is what a session log says of a request, beyond its new messages.
 type LogRequest struct {
 	// Previous is the span id of the call that it goes on from, or "".

@@ -72,6 +72,26 @@ var suggestions = map[Cause]string{
 	reasonUnapproved:     "Enforce approval in code: run a gated tool only after an explicit yes to its latest details.",
 }
 
+// logSuggestions are for the user of a coding agent, who cannot change its harness.
+var logSuggestions = map[Cause]string{
+	reasonToolFailed:     "A failing test or build is often part of the work. If one command keeps failing, put the right one in the project's instructions.",
+	reasonBadCall:        "The agent refused the model's call. If the project's instructions or a skill name a tool that is gone or has changed, correct them.",
+	reasonStorm:          "Look at what the agent kept asking for, and put the answer, or a command that waits for it, in the project's instructions.",
+	reasonNoProgress:     "Look at what the agent kept trying, and put the missing command, permission or fact in the project's instructions.",
+	reasonBadEdit:        "Look for a formatter, a hook or another agent that writes between the read and the edit. If there is none, compare models with analyze --by model.",
+	reasonUnstablePrefix: "Connect MCP servers and change settings before the session starts.",
+	reasonCut:            "Ask for less at a time, such as a long file in parts.",
+	reasonAnnounced:      "The model says what it will do and stops. Tell it in the project's instructions to go on until the task is done.",
+	reasonEmptyReply:     "Ask the agent to go on. If this is frequent, check any gateway between it and the model.",
+}
+
+func suggestionFor(cause Cause, s *Step) string {
+	if call := s.lastCall; call != nil && call.call.FromLog() && logSuggestions[cause] != "" {
+		return logSuggestions[cause]
+	}
+	return cmp.Or(suggestions[cause], defaultSuggestion)
+}
+
 // These stand in for a layer in the findings that come from no verdict.
 const (
 	layerCall    digest.Layer = "call"

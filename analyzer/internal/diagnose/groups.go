@@ -50,7 +50,7 @@ func (all groups) add(run *Run, s *Step, f *Finding) {
 	g := all[key]
 	if g == nil {
 		g = &Group{
-			Cause: f.Cause, Layer: f.Layer, Suggestion: cmp.Or(suggestions[f.Cause], defaultSuggestion), Example: f.Example,
+			Cause: f.Cause, Layer: f.Layer, Suggestion: suggestionFor(f.Cause, s), Example: f.Example,
 			details: map[string]int64{}, labels: map[string]int64{},
 		}
 		all[key] = g

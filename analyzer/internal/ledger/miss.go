@@ -135,6 +135,9 @@ func (s *callPair) explainIdentical(miss *Miss) {
 	case short:
 		miss.Cause, miss.Possibly = BelowMinimum, !surelyShort
 		miss.Detail = fmt.Sprintf("%s tokens; the minimum is %s", report.Number(s.previousInput()), rule.minimum.text(report.Number))
+	case s.FromLog() && s.End.Sub(p.Start) > rule.lifetime.low: // A log does not say when a request was sent.
+		miss.Cause, miss.Possibly = Expired, true
+		miss.Detail = fmt.Sprintf("answered %s after the previous call; entries last %s", report.Duration(s.End.Sub(p.Start)), rule.lifetime.text(report.Duration))
 	case s.Flags&digest.LoadedTools != 0:
 		miss.Cause, miss.Possibly, miss.Detail = ToolsChanged, true, "a search loaded tools just before it"
 	case s.FromLog():

@@ -41,6 +41,8 @@ func (t *Table) Cost(call *tables.Call) tables.Cost {
 		cost.Unpriced = tables.PromptUnknown
 	case !whole.Input.Known(), !u.Output.Known() && period.Output != nil:
 		cost.Unpriced = tables.NoUsage
+	case e.fast && entryName != tables.FromConfig:
+		cost.Unpriced = tables.FastMode
 	}
 	if cost.Unpriced != "" {
 		cost.AtLeast = dollars

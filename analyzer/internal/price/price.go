@@ -16,6 +16,7 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/price/catalog"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/genai"
 )
 
 // A Table prices calls. It is safe for concurrent use.
@@ -34,6 +35,8 @@ type entry struct {
 	configured, builtIn catalog.Model
 	// builtInName is the provider and model that the embedded table has for the route.
 	builtInName string
+	// fast is true for a model in fast mode, for which builtIn has only the standard prices.
+	fast bool
 }
 
 // New returns the embedded table with the user's changes.
@@ -100,6 +103,7 @@ func (t *Table) resolve(key routeNames) *entry {
 			e.configured.Window = cmp.Or(model.ContextWindow, e.configured.Window)
 		}
 	}
+	as.model, e.fast = strings.CutSuffix(as.model, genai.FastSuffix)
 	spellings := []string{lower(as.model)}
 	// A reseller's id, such as Bedrock's with its region, contains the model name in the response, and is the more exact of the two.
 	if requested := lower(as.requested); strings.Contains(requested, spellings[0]) && !strings.HasPrefix(requested, spellings[0]) {

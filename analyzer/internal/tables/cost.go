@@ -44,6 +44,8 @@ const (
 	NoUsage Unpriced = "usage-not-reported"
 	// PromptUnknown: only a lower bound of the prompt's size was reported.
 	PromptUnknown Unpriced = "prompt-size-unknown"
+	// FastMode: only the standard price is known, which is a lower bound.
+	FastMode Unpriced = "fast-mode"
 	// NoDate: the price depends on when the call ran, and its times are impossible.
 	NoDate Unpriced = "impossible-times"
 	// ImpossibleCounts: the cache or audio counts add up to more than their whole.

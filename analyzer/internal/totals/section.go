@@ -107,6 +107,7 @@ func (t Totals) Caveats() []string {
 	caveats.AddIfAny(t.ContinuedConversations, "trace", "Each trace with no conversation id counts as a conversation, though %s went on from earlier messages. Record gen_ai.conversation.id or session.id to join them.")
 	caveats.AddIfAny(t.NotPriced[tables.NoUsage], "call", "No cost for %s whose input or output was not reported.")
 	caveats.AddIfAny(t.NotPriced[tables.PromptUnknown], "call", "Only a lower bound for %s: the instrumentation leaves cached tokens out and records them nowhere.")
+	caveats.AddIfAny(t.NotPriced[tables.FastMode], "call", "Only a lower bound for %s in fast mode, which costs more than the standard price. Add the model with its :fast under prices in the config.")
 	caveats.AddIfAny(t.NotPriced[tables.ImpossibleCounts], "call", "No cost for %s whose cache or audio counts are impossible.")
 	caveats.AddIfAny(t.NotPriced[tables.UnknownPassModel], "call", "No cost for %s in which an advisor or another model worked that has no price. Add one under prices in the config.")
 	caveats.AddIfAny(t.NotPriced[tables.NoDate], "call", "No cost for %s whose times are impossible, since the model's price depends on the date.")

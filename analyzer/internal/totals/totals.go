@@ -138,6 +138,8 @@ func (a *accumulator) addCaveats(u *genai.Usage, cost tables.Cost) {
 		a.bounded++
 		a.boundTokens += u.InputAtLeast.Value()
 		a.boundUSD += cost.AtLeast
+	} else if cost.Unpriced == tables.FastMode {
+		a.boundUSD += cost.AtLeast
 	}
 	if cost.Priced() {
 		t.Assumed.add(u, cost.Tariff)
@@ -171,7 +173,7 @@ func (a *accumulator) finish() Totals {
 	if a.bounded > 0 {
 		t.InputAtLeast = new(t.Input.Value() + a.boundTokens)
 	}
-	if t.NotPriced[tables.PromptUnknown] > 0 {
+	if t.NotPriced[tables.PromptUnknown]+t.NotPriced[tables.FastMode] > 0 {
 		t.CostAtLeast = new(usd.Round(t.Cost.Value() + a.boundUSD))
 	}
 	t.UnpricedModels = make([]UnpricedModel, 0, len(a.unpriced))

@@ -8,6 +8,7 @@ import (
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/pass"
 	"github.com/spanmend/spanmend/internal/judge/timeline"
+	"github.com/spanmend/spanmend/layers"
 	"github.com/spanmend/spanmend/layers/code"
 	"github.com/spanmend/spanmend/layers/tool"
 )
@@ -32,13 +33,18 @@ func (c *codePass) Check(s *pass.Span) digest.Finding {
 	switch {
 	case s.Record.Request.Log != nil:
 		// The runs of its edits settle this.
-		if at := slices.IndexFunc(s.Calls, func(call tool.RawCall) bool { return c.config.EditsFiles(call.Name) }); at >= 0 {
+		if at := slices.IndexFunc(s.Calls, func(call tool.RawCall) bool { return c.editsInLog(call.Name, call.Arguments) }); at >= 0 {
 			return digest.Finding{Tool: s.Calls[at].Name, Result: digest.Unchecked(reasonNotApplied)}
 		}
 	case s.Record.Kind == genai.ModelCall:
 		return c.judgeReply(s)
-	case s.Record.Kind == genai.ToolRun && c.config.TouchesFiles(s.Record.Run.Name):
-		if s.KeepRun(); c.config.EditsFiles(s.Record.Run.Name) {
+	case s.Record.Kind == genai.ToolRun:
+		run := &s.Record.Run
+		if c.config.TouchesFiles(run.Name) {
+			s.KeepRun()
+		}
+		if s.Digest.FromLog() && c.editsInLog(run.Name, run.Arguments) {
+			s.Digest.AddNote(loggedEdit{})
 			noteRefusal(s, Code)
 		}
 	}
@@ -96,6 +102,9 @@ func (c *codePass) Fold(e *timeline.Event) digest.Finding {
 	}
 	run := pass.KeptRun(d)
 	if _, following := timeline.Find[files](e.States); run == nil && !c.config.EditsFiles(d.Tool) && !following {
+		if d.FromLog() {
+			return c.settleEdit(e, layers.Result{})
+		}
 		return digest.Finding{}
 	}
 	workspace := timeline.Keep(&e.States, func() files { return files{code.NewWorkspace(c.config)} })

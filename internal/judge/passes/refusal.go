@@ -3,6 +3,7 @@ package passes
 import (
 	"strings"
 
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/pass"
 	"github.com/spanmend/spanmend/internal/judge/timeline"
@@ -55,9 +56,12 @@ func noteRefusal(s *pass.Span, layer digest.Layer) {
 		return
 	}
 	text := s.Record.Run.Result
-	for _, prefix := range []string{"<tool_use_error>", "Error: ", "apply_patch verification failed: "} {
-		text = strings.TrimPrefix(text, prefix)
+	if words, isClaudes := strings.CutPrefix(text, "<tool_use_error>"); isClaudes {
+		text = words
+	} else if _, words, isPatch := strings.Cut(text, genai.PatchRefused); isPatch {
+		text = words
 	}
+	text = strings.TrimPrefix(text, "Error: ")
 	for _, known := range refusals {
 		for _, opener := range known.openers {
 			if known.layer == layer && strings.HasPrefix(text, opener) {
@@ -76,14 +80,23 @@ func refusalOf(d *digest.Digest, layer digest.Layer) layers.Result {
 	return layers.Result{}
 }
 
+// A loggedEdit is the note of a tool run for which editsInLog holds.
+type loggedEdit struct{ digest.IsNote }
+
+// editsInLog reports whether the agent says of a tool call whether it changed a file. It does so for more than the edit tools.
+func (c *codePass) editsInLog(tool, arguments string) bool {
+	return c.config.EditsFiles(tool) || tool == "Write" || tool == "NotebookEdit" || genai.HoldsPatch(arguments)
+}
+
 // settleEdit takes the agent's word on whether an edit applied. The verdict against the files as they were shown only says more of a failed match.
 func (c *codePass) settleEdit(e *timeline.Event, againstFiles layers.Result) digest.Finding {
 	d := e.Digest
 	result := refusalOf(d, Code)
+	_, isEdit := digest.NoteOf[loggedEdit](d)
 	switch {
 	case result.Reason == codeNoMatch && againstFiles.Verdict.Faulty():
 		result = againstFiles
-	case !d.Failed && !d.Cancelled && c.config.EditsFiles(d.Tool):
+	case !d.Failed && !d.Cancelled && isEdit:
 		result = layers.Result{Verdict: layers.OK, Skipped: []string{codeSyntax}}
 	}
 	return settleCall(e, Code, result)

@@ -124,6 +124,9 @@ func (tl *Timeline) catchUp(e *Event) {
 	}
 	t.previousReplyKey = e.PreviousReplyKey
 	tl.closeWaiting(e)
+	if d.FromLog() && d.Call.ToolCalls == 0 {
+		t.newActions++ // The agent has finished. A schedule or a notice may have it look again.
+	}
 	newTurn := d.Turn != t.Turn && t.Turn != 0
 	if newTurn && !recorded || opens && (newTurn || e.Relation != Retries) {
 		t.Steps, t.TurnIncomplete = t.Steps[:0], t.TurnIncomplete && !opens

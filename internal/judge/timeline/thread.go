@@ -41,7 +41,7 @@ type Thread struct {
 	parentEnded bool
 	// gap is the gravest gap so far, or 0 if there has been none.
 	gap Gap
-	// newActions counts, for a session log, the steps that were unlike all of Steps.
+	// newActions counts, for a session log, the steps that were unlike all of Steps, and the replies that called no tool.
 	newActions uint32
 	// firstCallID is the ID of the first step that the latest reply asked for.
 	firstCallID                uint32

@@ -2,6 +2,7 @@ package sessionlog
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,10 +17,10 @@ import (
 // ClaudeCode is the entry of Claude Code's logs in the table of formats.
 var ClaudeCode = &format.Format{
 	Name: "Claude Code's logs",
-	// A log often opens with bookkeeping, and a first message with a picture may be longer than the text that is given.
+	// A first message with a picture may be longer than the text that is given. A workflow's journal has only its agents' starts and results.
 	Claims: claimsBy(func(row rowKeys) bool {
-		return row.has("type", "sessionId", "uuid") || row.has("isSidechain") || row["type"] == "queue-operation" ||
-			row["type"] == "summary" && row.has("leafUuid") || row["type"] == "file-history-snapshot"
+		return row.has("type", "sessionId", "uuid") || row.has("isSidechain") || slices.Contains(bookkeeping, row["type"]) ||
+			row["type"] == "summary" && row.has("leafUuid") || row["type"] == "started" && row.has("key", "agentId")
 	}),
 	Read: func(file format.File, sink format.Sink) error {
 		out := &output{sink: sink, service: "claude-code"}
@@ -27,6 +28,9 @@ var ClaudeCode = &format.Format{
 		return read(file, out, &claudeLog{threads: []*thread{main}, subAgents: map[string]*thread{}, rows: map[uint64]place{}})
 	},
 }
+
+// bookkeeping has the types of row with which a log often opens. Some logs hold nothing else.
+var bookkeeping = []string{"queue-operation", "file-history-snapshot", "permission-mode", "last-prompt", "ai-title", "custom-title", "agent-name"}
 
 // interruption begins the message that Claude Code adds when the user stops it.
 const interruption = "[Request interrupted by user"
@@ -180,10 +184,16 @@ func replyID(row rawjson.Value) string {
 	return cmp.Or(row.Get("message").Get("id").Str(), row.Get("requestId").Str(), row.Get("uuid").Str())
 }
 
-// continues reports whether a row belongs to the thread's open call. Some gateways give all their replies one id.
+// isUnique reports whether a reply's id is of the kind that Anthropic, Bedrock and Vertex AI give.
+// Some gateways give all their replies one id, so any other needs the size of its prompt to tell a call.
+func isUnique(id string) bool {
+	return len(id) >= 28 && hasAnyPrefix(id, []string{"msg_01", "msg_bdrk_", "msg_vrtx_"})
+}
+
+// continues reports whether a row belongs to the thread's open call.
 func (l *claudeLog) continues(t *thread, row rawjson.Value) bool {
 	reply, input := l.replies[t], inputOf(row.Get("message").Get("usage"))
-	return reply != nil && reply.id == replyID(row) && (!reply.interleaved || reply.input == input || reply.input == 0 || input == 0)
+	return reply != nil && reply.id == replyID(row) && (!reply.interleaved || isUnique(reply.id) || reply.input == input || reply.input == 0 || input == 0)
 }
 
 func (l *claudeLog) addReply(t *thread, row rawjson.Value, id string) {
@@ -208,15 +218,24 @@ func (l *claudeLog) addReply(t *thread, row rawjson.Value, id string) {
 	}
 	c, reply := t.open, l.replies[t]
 	c.model, c.finish, reply.interleaved = cmp.Or(model, c.model), cmp.Or(message.Get("stop_reason").Str(), c.finish), false
-	if strings.Contains(c.model, "claude") {
+	if strings.Contains(c.model, "anthropic.claude") {
+		c.provider = "aws.bedrock"
+	} else if strings.Contains(c.model, "claude") {
 		c.provider = genai.ProviderAnthropic
+	}
+	// Usage from a stream's start may not state the speed, which is then taken to be the last call's.
+	if speed := usage.Get("speed").Str(); speed != "" {
+		t.fast, c.fast = speed == "fast", speed == "fast"
 	}
 	if row.Get("isAbortedMidStream").True() {
 		c.finish = string(genai.FinishCancelled)
 	}
 	c.change = cmp.Or(message.Get("diagnostics").Get("cache_miss_reason").Get("type").Str(), c.change)
 	reply.takeUsage(c, usage)
-	*c.id = format.SpanIDOf(cmp.Or(reply.id, id) + "/" + strconv.FormatInt(reply.input, 10))
+	if id = cmp.Or(reply.id, id); !isUnique(id) {
+		id += "/" + strconv.FormatInt(reply.input, 10)
+	}
+	*c.id = format.SpanIDOf(id)
 	addBlocks(c, message.Get("content"))
 }
 

@@ -27,13 +27,18 @@ var Codex = &format.Format{
 // comes before its items, between them and the tools' results, or after those.
 type codexLog struct {
 	thread
-	// id is the agent's own, and rows counts its rows. Together they give the spans their ids.
+	// id is the file's, and rows counts its rows. Together they give the spans their ids.
 	id              string
 	rows            int
 	provider, model string
 	fork            fork
 	// total is the running total of the latest token_count, and is zero if none has come.
 	total [2]int64
+	// unpaired has the latest call's counts and the kind of row that gave them, until the other kind repeats them.
+	unpaired struct {
+		kind   string
+		counts [2]int64
+	}
 	// ended is true if the open call can get no more items, and hasResult once one of its tools has returned.
 	ended, hasResult bool
 }
@@ -55,12 +60,17 @@ func (l *codexLog) add(row rawjson.Value) bool {
 	}
 	l.rows++
 	l.fork.see(kind, row)
-	switch usage := payload.Get("info"); {
+	switch {
 	case kind == "turn_context":
 		l.model = cmp.Or(payload.Get("model").Str(), l.model)
+	case kind == "thread_settings_applied":
+		tier := payload.Get("thread_settings").Get("service_tier").Str()
+		l.fast = tier == "priority" || tier == "fast"
 	case kind == "token_count":
-		l.addCount(row, usage)
+		l.addCount(row, payload.Get("info"))
 	case l.fork.replaying:
+	case kind == "token_usage_record":
+		l.addUsage(kind, row, payload.Get("usage"))
 	case kind == "response_item":
 		l.addItem(row, payload)
 	default:
@@ -88,6 +98,11 @@ func (l *codexLog) describe(row rawjson.Value) {
 		l.agent.session, l.agent.id = cmp.Or(parent, l.id), l.id
 		l.agent.name = cmp.Or(meta.Get("agent_role").Str(), subAgent.Str(), subAgent.Get("other").Str(), "subagent")
 	}
+	// A session may go on in further files, which have its id and count their rows afresh.
+	l.id += "/" + row.Get("timestamp").Text()
+	if l.name == "" && (meta.Get("history_base").Set() || meta.Get("forked_from_id").Set()) {
+		l.latest = new(format.SpanIDOf(l.id)) // The first call goes on from one in another file.
+	}
 	l.provider, l.trace, l.fork = meta.Get("model_provider").Str(), format.TraceIDOf(l.id), forkOf(row)
 	l.say(meta.Get("base_instructions").Get("text"), true)
 }
@@ -101,16 +116,33 @@ func (l *codexLog) beginCall(row rawjson.Value) {
 	l.ended, l.hasResult = false, false
 }
 
-// addCount takes a call's usage. An event whose total is unchanged repeats the one before, and one with no input only estimates the context.
+func countsOf(usage rawjson.Value) [2]int64 {
+	return [2]int64{number(usage, "input_tokens"), number(usage, "output_tokens")}
+}
+
+// addCount takes a token_count. One whose total is unchanged repeats the one before, and one with no input only estimates the context.
 func (l *codexLog) addCount(row, info rawjson.Value) {
 	usage, sum := info.Get("last_token_usage"), info.Get("total_token_usage")
-	total := [2]int64{number(sum, "input_tokens"), number(sum, "output_tokens")}
+	total := countsOf(sum)
 	if number(usage, "input_tokens") == 0 || sum.Set() && total == l.total {
 		return
 	}
-	if l.total = total; l.fork.replaying {
+	if l.total = total; !l.fork.replaying {
+		l.addUsage("token_count", row, usage)
+	}
+}
+
+// addUsage takes a call's usage. Later versions give it twice: in a token_usage_record and, for most calls, in a token_count.
+func (l *codexLog) addUsage(kind string, row, usage rawjson.Value) {
+	counts := countsOf(usage)
+	if counts[0] == 0 {
 		return
 	}
+	if counts == l.unpaired.counts && kind != l.unpaired.kind {
+		l.unpaired.counts = [2]int64{}
+		return
+	}
+	l.unpaired.kind, l.unpaired.counts = kind, counts
 	if l.open == nil || l.open.usage != nil {
 		l.beginCall(row)
 	} else if !l.hasResult {
@@ -182,6 +214,10 @@ func (l *codexLog) addEvent(kind string, row, event rawjson.Value) {
 	case kind == "task_started", kind == "user_message":
 		l.flush()
 	case kind == "compacted":
+		// The reply of the call that made the summary is in this row, and not among the items.
+		if c := l.open; c != nil && c.parts == nil {
+			c.parts, c.finish = []string{`{"type":"compaction"}`}, string(genai.FinishStop)
+		}
 		l.flush()
 		l.tick(row)
 		l.next.compacted = true

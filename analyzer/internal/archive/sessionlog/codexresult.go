@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
@@ -43,7 +44,8 @@ func readCodexResult(run *toolRun, output rawjson.Value) {
 	run.result = header + text
 	run.cancelled = codexNotRun.MatchString(run.result[:min(len(run.result), limitHeader)])
 	run.failed = run.failed || commandFailed(code, text) || hasAnyPrefix(run.result, codexErrors) ||
-		run.name == "apply_patch" && !strings.HasPrefix(text, "Success")
+		run.name == "apply_patch" && !strings.HasPrefix(text, "Success") ||
+		genai.HoldsPatch(run.arguments) && strings.Contains(text, genai.PatchRefused)
 }
 
 // commandFailed takes the status 1 with no output for a plain no, as from grep or test.

@@ -97,6 +97,7 @@ var harnessOpeners = []string{
 	// Codex
 	"<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>", "<subagent_notification>",
 	"<user_shell_command>", "<user_action>", "<skill>", "<hook_prompt", "<goal_context>", "<codex_internal_context", "<recommended_plugins>",
+	"Warning: apply_patch was requested via", "Warning: The maximum number of unified exec",
 }
 
 func hasAnyPrefix(text string, prefixes []string) bool {

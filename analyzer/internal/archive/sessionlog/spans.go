@@ -55,6 +55,9 @@ func (o *output) newSpan(by *agent, operation, subject string) (span.Span, attri
 
 // writeCall writes a call, and below it the runs that have a result.
 func (o *output) writeCall(c *call) {
+	if c.fast && c.model != "" {
+		c.model += genai.FastSuffix
+	}
 	s, a := o.newSpan(&c.agent, "chat", c.model)
 	s.Key, s.Start, s.End = span.Key{Trace: c.trace, Span: *c.id}, c.start, c.end
 	a.text("gen_ai.provider.name", c.provider)

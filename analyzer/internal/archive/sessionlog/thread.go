@@ -33,6 +33,8 @@ type agent struct {
 	session, project, version string
 	// name and id are those of a sub-agent, and "" for the main one.
 	name, id string
+	// fast is true while the agent is in fast mode.
+	fast bool
 }
 
 // A request is what a call adds to the one before it.
