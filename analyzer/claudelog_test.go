@@ -431,6 +431,13 @@ func TestDiagnoseAdvisesTheUserOfAnAgent(t *testing.T) {
 	wantText(t, written(t, Table)(Diagnose(t.Context(), []string{dir}, DiagnoseOptions{})), "bad-edit: Look for a formatter")
 }
 
+func TestLogsPassNoGateOnFailedCalls(t *testing.T) {
+	dir := logFolder(t, newClaudeLog("s").user("Hello").row("system", `"subtype":"api_error","error":{"status":529}`).reply("A"))
+	options := Options{ConfigFile: saved(t, "config.yaml", "gate: {min_conversations: 1, rules: [{metric: failed_calls, at_most: 0}]}")}
+	text := written(t, JSON)(Analyze(t.Context(), []string{dir}, AnalyzeOptions{Options: options}))
+	wantText(t, text, `"inconclusive"`, "leaves out those that failed")
+}
+
 func TestLogsOfOnlyBookkeepingRaiseNoWarning(t *testing.T) {
 	title, journal := `{"type":"ai-title","aiTitle":"A","sessionId":"t"}`, `{"type":"started","key":"k","agentId":"a"}`
 	dir := logFolder(t, newClaudeLog("s").user("Hello").reply("A"), &claudeLog{rows: []string{title}}, &claudeLog{rows: []string{journal}})

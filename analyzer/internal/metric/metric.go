@@ -66,7 +66,7 @@ func All() []Metric { return slices.Concat(outcomeMetrics, layerMetrics(), usage
 var outcomeMetrics = []Metric{
 	{Name: Success, Title: "task success", Unit: Runs, HigherIsBetter: true, Read: (*Run).success, missingText: "conversations have no outcome"},
 	{Name: earlyStops, Title: "early stops", Unit: Runs, Read: func(r *Run) Reading { return r.earlyStop }, missingText: "conversations have a final reply that was not recorded whole"},
-	{Name: "failed_calls", Title: "failed calls", Unit: Share, Read: (*Run).failedCalls},
+	{Name: "failed_calls", Title: "failed calls", Unit: Share, Read: (*Run).failedCalls, missingText: "calls are from a coding agent's log, which leaves out those that failed"},
 	{Name: replay, Title: "reasoning replay", Unit: Share, HigherIsBetter: true, OfLayer: true, Read: (*Run).intactReplays, missingText: missingVerdict},
 }
 

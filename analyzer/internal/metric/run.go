@@ -25,7 +25,7 @@ type Run struct {
 	Gap        bool
 
 	sum                   totals.Sum
-	errored               int64
+	errored, logged       int64
 	duration              *float64
 	layers                []usability.Tally
 	replays               usability.Tally
@@ -39,7 +39,7 @@ func Scan(set *tables.Set, others ...tables.Selection) iter.Seq[*tables.Conversa
 		tables.Conversations: tables.Conversations.AllColumns(),
 		tables.Calls: {
 			tables.SpanColumn, tables.TurnColumn, tables.ThreadColumn, tables.OutcomeColumn,
-			tables.ReplyLossColumn, tables.EmptyReplyColumn, tables.AnnouncedStepColumn,
+			tables.ReplyLossColumn, tables.EmptyReplyColumn, tables.AnnouncedStepColumn, tables.DialectColumn,
 		},
 		tables.Verdicts: {tables.SpanColumn, tables.LayerColumn, tables.VerdictColumn, tables.KindColumn, tables.SkippedColumn},
 	})...)
@@ -55,7 +55,9 @@ func Measure(c *tables.Conversation, outcome outcomes.Outcome) *Run {
 	failed := map[span.ID]bool{}
 	for i := range c.Calls {
 		call := &c.Calls[i]
-		run.sum.Add(call)
+		if run.sum.Add(call); call.FromLog() {
+			run.logged++
+		}
 		if call.Outcome == tables.Errored && !call.Aggregate {
 			run.errored++
 			failed[call.Span] = true
@@ -207,9 +209,10 @@ func (r *Run) ifCounted(amount float64, callsLeftOut int64) Reading {
 
 func (r *Run) calls() Reading { return r.ifComplete(float64(r.sum.Calls), r.sum.Aggregates) }
 
+// failedCalls leaves out the calls of a coding agent's log, which holds only those that were answered.
 func (r *Run) failedCalls() Reading {
-	reading := measured(r.errored, r.sum.Calls)
-	reading.Seen = r.sum.Calls
+	reading := measured(r.errored, r.sum.Calls-r.logged)
+	reading.Seen, reading.Missing = r.sum.Calls-r.logged, r.logged
 	return reading
 }
 
