@@ -137,13 +137,14 @@ func (c *codePass) Fold(e *timeline.Event) digest.Finding {
 func (c *codePass) NeedsRuns(conversation []*digest.Digest) bool {
 	judgedOnCall := false
 	for _, d := range conversation {
-		if d.FromLog() {
+		switch {
+		case d.FromLog():
 			if refusalOf(d, Code).Reason == codeNoMatch {
 				return true
 			}
-		} else if d.Kind == genai.ModelCall {
+		case d.Kind == genai.ModelCall:
 			judgedOnCall = d.Call.Position.Has(digest.ShowsCalls) && d.Call.ToolCalls > 0
-		} else if d.MayBeReread() && !judgedOnCall && c.config.EditsFiles(d.Tool) {
+		case d.MayBeReread() && !judgedOnCall && c.config.EditsFiles(d.Tool):
 			return true
 		}
 	}

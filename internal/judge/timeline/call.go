@@ -71,7 +71,7 @@ func (tl *Timeline) placeCall(e *Event) {
 	}
 	if e.Thread == nil {
 		e.Thread = &Thread{Delegated: e.isDelegated()}
-		if p.Has(digest.HasSteps) || d.FromLog() && p.PreviousRequest != 0 && !p.Has(digest.OpensTurn) || recorded && e.Sampled && d.Call.Flags&digest.CarriesHistory != 0 {
+		if p.Has(digest.HasSteps) || loggedMidTurn(d) || recorded && e.Sampled && d.Call.Flags&digest.CarriesHistory != 0 {
 			e.Relation, d.Gap = Orphan, true
 		} else if !recorded && e.mayLackPredecessors() {
 			e.Relation = Orphan
@@ -89,6 +89,11 @@ func (tl *Timeline) placeCall(e *Event) {
 
 func replyKey(d *digest.Digest) uint64 {
 	return digest.Mix(d.Call.Position.Request, cmp.Or(d.Call.Position.Reply, spanHash(d)))
+}
+
+// loggedMidTurn reports whether a session log says that a call goes on from another of its turn.
+func loggedMidTurn(d *digest.Digest) bool {
+	return d.FromLog() && d.Call.Position.PreviousRequest != 0 && !d.Call.Position.Has(digest.OpensTurn)
 }
 
 // isDelegated reports whether a call that starts a thread is a sub-agent's.

@@ -95,8 +95,8 @@ func (l *codexLog) describe(row rawjson.Value) {
 		if top := meta.Get("session_id").Str(); top != l.id {
 			parent = cmp.Or(top, parent)
 		}
-		l.agent.session, l.agent.id = cmp.Or(parent, l.id), l.id
-		l.agent.name = cmp.Or(meta.Get("agent_role").Str(), subAgent.Str(), subAgent.Get("other").Str(), "subagent")
+		l.session, l.agent.id = cmp.Or(parent, l.id), l.id
+		l.name = cmp.Or(meta.Get("agent_role").Str(), subAgent.Str(), subAgent.Get("other").Str(), "subagent")
 	}
 	// A session may go on in further files, which have its id and count their rows afresh.
 	l.id += "/" + row.Get("timestamp").Text()
