@@ -55,8 +55,16 @@ func TestRecordEndsAsItsCommandDid(t *testing.T) {
 	}
 }
 
+// heedSignals keeps the test's children from inheriting ignored signals, as under nohup or in a shell's background job.
+func heedSignals(t *testing.T) {
+	t.Helper()
+	_, stop := signal.NotifyContext(t.Context(), unix.SIGINT, unix.SIGHUP)
+	t.Cleanup(stop)
+}
+
 func TestRecordPassesSignalsOn(t *testing.T) {
 	t.Parallel()
+	heedSignals(t)
 	r := newRecording(t, self, "as-listener")
 	r.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // With no terminal.
 	lines := r.start(r.StdoutPipe)
@@ -72,6 +80,7 @@ func TestRecordPassesSignalsOn(t *testing.T) {
 
 func TestCtrlCReachesTheCommandOnce(t *testing.T) {
 	t.Parallel()
+	heedSignals(t)
 	for role, want := range map[string]string{"as-listener": "interrupt", "as-apart": ""} {
 		t.Run(role, func(t *testing.T) {
 			t.Parallel()
