@@ -16,7 +16,7 @@ func layerCounts(t *testing.T, fields map[string]string) (layers map[string]verd
 }
 
 func TestLiteLLMCaptures(t *testing.T) {
-	for name, plan := range map[string]verdictCounts{"parent": {5, 1, 2, 0}, "phoenix": {}, "responses": {}, "30tools": {}} {
+	for name, plan := range map[string]verdictCounts{"parent": {5, 1, 2, 0}, "phoenix": {0, 1, 0, 5}, "responses": {Unchecked: 8}, "30tools": {0, 1, 0, 5}} {
 		t.Run(name, func(t *testing.T) {
 			path := "../testdata/litellm/" + name + ".jsonl.gz"
 			fields, warnings := analyzed(t, AnalyzeOptions{}, path)

@@ -81,6 +81,13 @@ func TestPlan(t *testing.T) {
 		{name: "a stall with no tool list", agent: stalling().runsOnly(), want: "ok ok ok rejected:stall-alternatives"},
 		{name: "a failure repeats a lost step", agent: start().does("read a 1", "read b 2", "read a !x").losing(0, 2), want: "ok unchecked:gap"},
 		{name: "a restart in a loop", agent: looping().losing(0, 4), want: "unchecked:gap"},
+		{name: "a loop that one call's history shows", agent: looping().callsOnly().losing(0, 3), want: "repaired:loop"},
+		{name: "a failure that one call's history shows", agent: start().does("read a Error: x").says("Sorry.").callsOnly().losing(0, 1), want: "unchecked:gap"},
+		{name: "only the last call has a history", agent: looping().callsOnly().with(func(a *agent) {
+			for _, s := range a.spans[:3] {
+				set(s, keyInput, nil)
+			}
+		}), want: "unchecked:gap unchecked:gap repaired:loop", inline: "unchecked:gap"},
 		{name: "a restart, then something new", agent: start().does("read a 1", "read b 2").losing(0, 2), want: "ok"},
 		{name: "a restart, then a stall", agent: start().does("read z 0", "read a 1", "read b !x", "read c !y", "read d !z").losing(0, 2), want: "ok unchecked:gap unchecked:gap repaired:stall-loop"},
 		{name: "a run whose call was lost", agent: start().does("read a 1", "read b 2").losing(2, 3), want: "ok ok", inline: "ok unchecked:gap"},

@@ -56,7 +56,7 @@ func capturedBatches(t *testing.T, path string, size int) (batches []ptrace.Trac
 }
 
 func TestLiteLLMCountsOnceInAnyBatches(t *testing.T) {
-	for name, loops := range map[string]int64{"parent": 1, "phoenix": 0, "responses": 0, "30tools": 0} {
+	for name, loops := range map[string]int64{"parent": 1, "phoenix": 1, "responses": 0, "30tools": 1} {
 		for _, size := range []int{1, 2, 3, 7, 100} {
 			t.Run(fmt.Sprint(name, size), func(t *testing.T) {
 				r := newRig(t, Config{})

@@ -81,14 +81,14 @@ func (c *planPass) Fold(e *timeline.Event) (worst digest.Finding) {
 		return worst
 	}
 	state := timeline.StateOf[planState](t)
-	state.findLostSteps(e)
+	lost := state.findLostSteps(e)
 	before, now := state.turnsAt(e)
 	if state.afterGap && state.unseen.turn == 0 {
 		state.unseen.resume(t, now)
 	}
 	for i := range e.Steps {
 		s := &e.Steps[i]
-		mark := plan.Mark{Tool: s.Tool(), Action: s.Arguments, Observation: s.Result, OK: !s.Failed}
+		mark := markOf(s)
 		turn := before // A call's history reports the steps before it, even if it opens a turn.
 		if s.Source == digest.Ran {
 			mark.Span, turn = d.Span, now
@@ -110,7 +110,20 @@ func (c *planPass) Fold(e *timeline.Event) (worst digest.Finding) {
 			worst = digest.Finding{Tool: s.Tool(), Result: result}
 		}
 	}
+	switch {
+	case d.Kind != genai.ModelCall:
+	case lost && t.ReplyRead && e.Complete():
+		return digest.Finding{Result: digest.Unchecked(pass.ReasonGap)}
+	case worst.Verdict == layers.Unchecked && e.Complete(), e.Relation == timeline.Orphan && len(e.Threads) == 0 && d.Conversation == "":
+		if shown := c.judgeHistory(d); shown.Verdict.Judged() || worst.Verdict == "" {
+			return shown
+		}
+	}
 	return worst
+}
+
+func markOf(s *digest.Step) plan.Mark {
+	return plan.Mark{Tool: s.Tool(), Action: s.Arguments, Observation: s.Result, OK: !s.Failed}
 }
 
 // turnsAt returns the thread's turn before a span and with it. A sub-agent's turns are those of its own history, since the
@@ -131,7 +144,8 @@ func (p *planState) turnsAt(e *timeline.Event) (before, now int32) {
 }
 
 // findLostSteps finds the gaps that no history shows: a reply's tools were not seen to run, or sampling may have taken a trace.
-func (p *planState) findLostSteps(e *timeline.Event) {
+// It reports whether it found the first kind.
+func (p *planState) findLostSteps(e *timeline.Event) (lost bool) {
 	d, t := e.Digest, e.Thread
 	isCall := d.Kind == genai.ModelCall
 	p.awaitsStep = p.awaitsStep && len(e.Steps) == 0
@@ -140,8 +154,9 @@ func (p *planState) findLostSteps(e *timeline.Event) {
 	case isCall && p.aheadOfCalls:
 		// No gap was found, so this call begins the thread. Later ones will show the steps again in their place.
 		*p = planState{}
-	case noHistory && p.tracker != nil && p.awaitsStep:
+	case noHistory && p.awaitsStep && (p.tracker != nil || t.ReplyRead):
 		p.Gap(timeline.StepsMissing)
+		lost = true
 	case noHistory && p.tracker != nil && e.Sampled && t.Trace != d.Trace:
 		p.Gap(timeline.CallsMissing)
 	}
@@ -149,6 +164,7 @@ func (p *planState) findLostSteps(e *timeline.Event) {
 		unknown := d.Call.ReplyLoss != "" && d.Call.Finish == "" && !d.Failed
 		p.awaitsStep = d.Call.AsksForTools() || unknown && e.Inline
 	}
+	return lost
 }
 
 // judgeLatest judges s, the step that was last added to the tracker. mayRepeat says that it may repeat some that were not.

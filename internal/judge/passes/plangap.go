@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/pass"
 	"github.com/spanmend/spanmend/internal/judge/timeline"
+	"github.com/spanmend/spanmend/layers/plan"
 )
 
 // unseenSteps is what is known of the steps before a gap, which a later step may repeat.
@@ -40,3 +42,23 @@ func (u *unseenSteps) mayHold(t *timeline.Thread, s *digest.Step, turn int32, wi
 }
 
 func actionOf(s *digest.Step) uint64 { return digest.Mix(digest.Hash(s.Tool()), s.Arguments) }
+
+// judgeHistory judges the steps that a call answers by its own history alone, for when the spans before it do not show them.
+// That history has only the turn's steps, so it can prove a loop, but not that a failure is new. A success
+// that is no loop gets no verdict here, since its tool span may have one in another conversation.
+func (c *planPass) judgeHistory(d *digest.Digest) (found digest.Finding) {
+	p, tracker := &d.Call.Position, plan.NewTracker(c.config)
+	for _, s := range d.StepsFrom(digest.Earlier, digest.Answered) {
+		if tracker.Add(markOf(&s)); s.Source != digest.Answered {
+			continue
+		}
+		result := tracker.Check(nil).Result
+		if result.Reason == planLoop {
+			return digest.Finding{Tool: s.Tool(), Result: result}
+		}
+		if s.Failed || result.Skipped != nil || !p.Has(digest.ShowsCalls) || !p.Has(digest.ShowsWholeTurn) {
+			found = digest.Finding{Tool: s.Tool(), Result: digest.Unchecked(pass.ReasonGap)}
+		}
+	}
+	return found
+}
