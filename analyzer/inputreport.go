@@ -95,6 +95,10 @@ func describeUnaccounted(group tables.Unaccounted) string {
 		return fmt.Sprintf("The figures may be incomplete: on %s of the application, such as %s in trace %s, LiteLLM wrote each call over the one before, and only the last is known. To record them all, %s.",
 			report.Plural(group.Spans, "span"), example.Span, example.Trace, genai.RemedyForOverwriting)
 	}
+	if group.Reason == tables.SplitReplies {
+		return fmt.Sprintf("The number of calls may be too high: it includes %s such as %q (span %s in trace %s), of which earlier versions of LangSmith's integration for the Claude Agent SDK write one for each block of a reply. Upgrade langsmith.",
+			report.Plural(group.Spans, "span"), example.Name, example.Span, example.Trace)
+	}
 	if group.Scope != "" {
 		scope = fmt.Sprintf("scope %q", group.Scope)
 	}

@@ -33,6 +33,17 @@ func TestStrandsUnderTheLatestConventions(t *testing.T) {
 	})
 }
 
+func TestStrandsThroughOpenInference(t *testing.T) {
+	const reply = "llm.output_messages.0.message."
+	checkCases(t, []readCase{{"a call", spanOf("strands.telemetry.tracer", chat.with(strandsStartKey, "t", "openinference.span.kind", "LLM",
+		"llm.input_messages.0.message.role", "user", "llm.input_messages.0.message.content", "Hi",
+		reply+"role", "assistant", reply+"finish_reason", "tool_use", reply+"tool_calls.0.tool_call.id", "c",
+		reply+"tool_calls.0.tool_call.function.name", "f", reply+"tool_calls.0.tool_call.function.arguments", "{}",
+		"input.value", `{"messages":[{"message.role":"user","message.content":"Hi"}]}`,
+		"output.value", `{"choices":[{"finish_reason":"tool_use","message":{"content":"","role":"assistant"}}]}`)),
+		description{"history": "user: Hi", "reply": "f#c({})", "finish": "tool_calls", "tools": "!content-not-recorded"}}})
+}
+
 func TestGoogleADKWithLessRecorded(t *testing.T) {
 	call := pairs{"gen_ai.request.model", "gemini-3", "gen_ai.usage.output_tokens", 5, "gcp.vertex.agent.event_id", "e"}
 	inner := call.with("gen_ai.operation.name", "generate_content")

@@ -24,6 +24,12 @@ var langSmith = dialect{
 
 const langSmithMetadata = "langsmith.metadata."
 
+// MayBeOneBlock reports whether a call's span, by its name and usage, may hold only one block of a reply. Earlier versions
+// of LangSmith's integration for the Claude Agent SDK write a run for each block, and give it no usage of its own.
+func MayBeOneBlock(spanName string, usage *Usage) bool {
+	return spanName == "claude.assistant.turn" && (usage.Estimated() || !usage.Output.Known())
+}
+
 // pythonError begins a run's error, which is the exception as Python prints it and then its traceback.
 var pythonError = regexp.MustCompile(`^([A-Z]\w*)\(`)
 
@@ -88,6 +94,10 @@ func (r *Reader) readLangSmithContent(inputs, outputs string) {
 		if v, _ := r.json.Parse(inputs); v.Get("args").Head().Set() {
 			inputs = v.Get("args").Head().Raw()
 		}
+	}
+	if strings.Contains(inputs, `"model_parameters"`) { // LiteLLM's callback has the tools and the format there.
+		v, _ := r.json.Parse(inputs)
+		r.readRequest(v.Get("model_parameters").Text())
 	}
 	r.readArguments(inputs)
 	rec.Shows.HistoryCalls, rec.Shows.HistorySignatures = true, true

@@ -41,7 +41,11 @@ func (r *Reader) readOpenInference() {
 	case Retrieval:
 		r.readOpenInferenceSearch()
 	case ModelCall:
-		r.readOpenInferenceCall()
+		if a.has(strandsStartKey) {
+			r.readConvertedStrandsCall()
+		} else {
+			r.readOpenInferenceCall()
+		}
 		r.joinBeeAIEvents()
 	}
 	r.readOpenInferenceMetadata()

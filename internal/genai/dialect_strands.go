@@ -7,10 +7,13 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
+// strandsStartKey is on every span of Strands, and on no other.
+const strandsStartKey = "gen_ai.event.start_time"
+
 // strands is Strands Agents, which puts content in span events.
 var strands = dialect{
 	name:     "strands",
-	matches:  func(r *Reader) bool { return r.attributes.has("gen_ai.event.start_time") },
+	matches:  func(r *Reader) bool { return r.attributes.has(strandsStartKey) },
 	read:     (*Reader).readStrands,
 	remedies: map[Loss]string{NotRecorded: "keep span events in the pipeline, since Strands records content there"},
 }

@@ -78,6 +78,9 @@ func TestLangfuseOutput(t *testing.T) {
 		`{"content":{"role":"model","parts":[{"function_call":{"name":"f","args":{}}}]}}`:                                "f#({})",
 		`{"role":"assistant","content":"cu`:                                                                              "!cut-by-sdk",
 		`{"actions":[{"do":"f"}]}`:                                                                                       "!content-unreadable",
+		`<truncated due to size exceeding limit>`:                                                                        "!cut-by-sdk",
+		`<fully masked due to failed mask function>`:                                                                     "!redacted",
+		`"<not serializable object of type: Reply>"`:                                                                     "!content-unreadable",
 		`<Stream object at 0x7f3a>`:                                                                                      "!content-unreadable",
 	} {
 		cases = append(cases, readCase{output, spanOf("", langfuseCall.with(LangfuseOutput, output)), description{"reply": want}})

@@ -127,7 +127,7 @@ func (r *Reader) readLangfuseOutput(text string) {
 		r.readReply(text)
 	case loss == CutBySDK && isWrapper(text+"}", rec.Request.OutputSchema), loss == TooLarge:
 		r.setReply(&draft{loss: loss})
-	case mayHoldCalls(v) && !rec.Request.WantsJSON:
+	case mayHoldCalls(v) && !rec.Request.WantsJSON, strings.Contains(text, "<not serializable object of type"):
 		r.setReply(&draft{loss: Unreadable})
 	case !r.mayHaveLostCalls():
 		r.addPlainContent(&d, text, "")

@@ -25,3 +25,12 @@ func (r *Reader) adjustForAgentFramework() {
 		rec.Run.Arguments = cmp.Or(v.Get("kwargs").Raw(), rec.Run.Arguments)
 	}
 }
+
+// readConvertedStrandsCall reads a span that OpenInference's processor for Strands has rewritten. Its input.value
+// and output.value only look like a provider's JSON, and the second lacks the reply's calls.
+func (r *Reader) readConvertedStrandsCall() {
+	r.noteFinish(FinishOf(r.attributes.text("llm.output_messages.0.message.finish_reason")))
+	r.readRequest(r.attributes.text("llm.invocation_parameters"))
+	r.readOpenInferenceHistory()
+	r.readOpenInferenceReply()
+}

@@ -38,7 +38,7 @@ type masks []*regexp.Regexp
 
 var placeholders = []string{
 	"__REDACTED__", "<REDACTED>", "[REDACTED]", "REDACTED", "<redacted>", "[redacted]", "redacted-by-litellm",
-	"<elided>", "<not specified>", "[MASKED]", "<MASKED>", "[FILTERED]", "[Filtered]", "[Scrubbed]",
+	"<elided>", "<not specified>", "[MASKED]", "<MASKED>", "[FILTERED]", "[Filtered]", "[Scrubbed]", "<fully masked due to failed mask function>",
 	"readacted", // So spelled by OpenTelemetry's instrumentation of the OpenAI Agents SDK.
 }
 

@@ -28,7 +28,7 @@ func (r *Reader) lossOfJSON(text string, err error) Loss {
 }
 
 // truncationNotes are what instrumentations put at the end of a value that they shorten.
-var truncationNotes = []string{"...[TRUNCATED", "... [truncated", "...[truncated", "[TRUNCATED - ", "...<truncated"}
+var truncationNotes = []string{"...[TRUNCATED", "... [truncated", "...[truncated", "[TRUNCATED - ", "...<truncated", "<truncated due to size"}
 
 func endsInTruncationNote(text string) bool {
 	if !strings.HasSuffix(text, "]") && !strings.HasSuffix(text, ">") {

@@ -28,6 +28,8 @@ type Scanner struct {
 	Pos  int
 	// Editing makes the Scanner keep edits for AppendEdited.
 	Editing bool
+	// NonFinite makes Skip take NaN and the infinities, as Python writes them, and edit each to null.
+	NonFinite bool
 
 	err      error
 	errPos   int
@@ -45,7 +47,7 @@ type edit struct {
 
 // Reset starts reading data.
 func (s *Scanner) Reset(data []byte) {
-	*s = Scanner{Data: data, Editing: s.Editing, edits: s.edits[:0]}
+	*s = Scanner{Data: data, Editing: s.Editing, NonFinite: s.NonFinite, edits: s.edits[:0]}
 }
 
 // Err returns the first error and the position at which it was met.
@@ -188,8 +190,25 @@ func (s *Scanner) Skip() {
 	case 'n':
 		s.literal("null")
 	default:
-		s.Number()
+		if !s.NonFinite || !s.skipNonFinite() {
+			s.Number()
+		}
 	}
+}
+
+// skipNonFinite reads NaN or an infinity, if the next bytes begin one.
+func (s *Scanner) skipNonFinite() bool {
+	start := s.Pos
+	switch {
+	case s.Take("N"):
+		s.literal("aN")
+	case s.Take("I") || s.Take("-I"):
+		s.literal("nfinity")
+	default:
+		return false
+	}
+	s.Replace(start, "null")
+	return true
 }
 
 // Bool reads true or false.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -75,6 +76,11 @@ func (w *worker) decode(r format.Record) (*format.Batch, error) {
 	for _, decoder := range w.decoders {
 		if batch, err := decoder.Decode(r); !errors.Is(err, format.ErrForeign) {
 			return batch, err
+		}
+	}
+	for _, f := range formats {
+		if f.Read != nil && f.Claims(r.Data) {
+			return nil, fmt.Errorf("%s cannot share a file with another format", f.Name)
 		}
 	}
 	return nil, format.ErrForeign

@@ -36,6 +36,8 @@ type clues struct {
 	modelKey string
 	// summary is true for a span that stands for a whole trace.
 	summary bool
+	// block is true for a call's span that may hold only one block of a reply.
+	block bool
 }
 
 // limitClueText is the most bytes of a name that are kept, and limitUsageText of a value that is searched for counts.
@@ -61,10 +63,11 @@ type meaning struct {
 // find returns the clues on a span that its digest, which may be nil, does not account for; or nil.
 func (f *clueFinder) find(s *span.Span, d *digest.Digest) *clues {
 	c := f.inSpan(s, d)
+	c.block = d != nil && d.Kind == genai.ModelCall && genai.MayBeOneBlock(s.Name, &d.Call.Usage)
 	switch {
 	case c == clues{}:
 		return nil
-	case c.summary:
+	case c.summary, c.block:
 	case d != nil && d.Call != nil && (d.Kind != genai.Other || d.Call.Usage.Output.Value() > 0):
 		if c.unreadKey(&d.Call.Usage) == "" {
 			return nil

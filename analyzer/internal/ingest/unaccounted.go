@@ -112,6 +112,8 @@ func findUnaccounted(t *trace, spans []countedSpan, merged *merger, to unaccount
 		if n := &t.nodes[i]; spans[i].role != noUsage && n.clues() != nil {
 			if key := n.clues().unreadKey(usage[i]); key != "" {
 				report(n, tables.UnreadTokens, key)
+			} else if n.clues().block {
+				report(n, tables.SplitReplies, n.clues().modelKey)
 			}
 		}
 	}

@@ -24,6 +24,8 @@ const (
 	UnreadTokens UnaccountedReason = "unread-tokens"
 	// OverwrittenCalls: LiteLLM wrote each call over the one before on the span, and no other span records them.
 	OverwrittenCalls UnaccountedReason = "overwritten-calls"
+	// SplitReplies: the span counts as a call, but may hold only one block of a reply.
+	SplitReplies UnaccountedReason = "split-replies"
 	// TraceWithoutSpans: the span stands for an export's row about a trace, and none of that trace's own spans was read.
 	TraceWithoutSpans UnaccountedReason = "trace-without-spans"
 )

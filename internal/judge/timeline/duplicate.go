@@ -102,7 +102,7 @@ func (a *callIdentity) sameInput(b *callIdentity) bool {
 	return !digest.Differ(a.input, b.input) || a.lacksCacheOf(b) || b.lacksCacheOf(a)
 }
 
-// lacksCacheOf reports whether a is a partial record that counts only the uncached part of b's input.
+// lacksCacheOf reports whether a counts only the uncached part of b's input, as a partial record and the AWS SDKs' spans do.
 func (a *callIdentity) lacksCacheOf(b *callIdentity) bool {
 	return !a.uncached.Known() && digest.Agree(a.input, b.uncached)
 }
@@ -155,12 +155,12 @@ func (a *callIdentity) alikeWithoutScope(b *callIdentity) bool {
 
 // sameCounts reports whether input and output are equal: as tokens or, where one side has none, as content.
 func (a *callIdentity) sameCounts(b *callIdentity) bool {
-	if a.failed != b.failed && a.output.Value() != b.output.Value() || digest.Differ(a.input, b.input) || digest.Differ(a.output, b.output) {
+	if a.failed != b.failed && a.output.Value() != b.output.Value() || !a.sameInput(b) || digest.Differ(a.output, b.output) {
 		return false
 	}
 	if !a.output.Known() || !b.output.Known() {
 		return digest.Agree(a.reply, b.reply) || a.failed && b.failed
 	}
 	within := func(part, whole count.Count) bool { return part.Known() && whole.Value() >= part.Value() }
-	return digest.Agree(a.input, b.input) || digest.Agree(a.atLeast, b.atLeast) || within(a.atLeast, b.input) || within(b.atLeast, a.input)
+	return a.input.Known() && b.input.Known() || digest.Agree(a.atLeast, b.atLeast) || within(a.atLeast, b.input) || within(b.atLeast, a.input)
 }

@@ -47,7 +47,7 @@ func WrapsDuplicate(outer, inner *digest.Digest) bool {
 		return a.id == b.id
 	}
 	return inner.Dialect == genai.DialectClaudeAPI && inner.Parent == outer.Span ||
-		!digest.Differ(a.input, b.input) && !digest.Differ(a.output, b.output)
+		a.sameInput(&b) && !digest.Differ(a.output, b.output)
 }
 
 // ConcurrentDuplicates reports whether two spans, in the order of Order, overlap in time and record one call or tool run.

@@ -40,7 +40,7 @@ func fillID(id []byte, text string) {
 // ParseTime returns a time in Unix nanoseconds, and 0 for none. It takes ISO 8601 with a T or a space, which is
 // UTC if it names no zone, and a number since 1970 in whichever of seconds to nanoseconds makes it a possible time.
 func ParseTime(text string) (int64, error) {
-	if text == "" {
+	if text == "" || text == "NaT" { // pandas prints a missing time so.
 		return 0, nil
 	}
 	if number, err := strconv.ParseFloat(text, 64); err == nil {

@@ -51,7 +51,7 @@ type jsonSplitter struct {
 }
 
 func newJSONSplitter(w *window, formats []*format.Format, lines bool) *jsonSplitter {
-	return &jsonSplitter{w: w, formats: formats, whole: limitWholeBytes, largest: limitRecordBytes, lines: lines}
+	return &jsonSplitter{w: w, formats: formats, whole: limitWholeBytes, largest: limitRecordBytes, lines: lines, scanner: jsonscan.Scanner{NonFinite: true}}
 }
 
 // SplitLine yields the objects and the damage that a record of the form format.Line really holds.
@@ -167,10 +167,22 @@ func (j *jsonSplitter) object(r *format.Record) bool {
 		*r = j.skipDamage(*r, size, err)
 		return true
 	}
-	r.Form, r.Data, r.Size = format.JSON, w.rest()[:size], int64(size)
+	r.Form, r.Data, r.Size = format.JSON, withNulls(w.rest()[:size]), int64(size)
 	w.skipText(size)
 	j.indent, j.lastSize = midLine, size
 	return true
+}
+
+// withNulls returns text with null for each NaN or infinity in its first value. Python writes them, though JSON
+// has neither, and in a dataframe NaN stands for every missing value.
+func withNulls(text []byte) []byte {
+	if !bytes.Contains(text, []byte("NaN")) && !bytes.Contains(text, []byte("Infinity")) {
+		return text
+	}
+	s := jsonscan.Scanner{Data: text, Editing: true, NonFinite: true}
+	s.Skip()
+	s.Pos = len(text)
+	return s.AppendEdited(nil, 0)
 }
 
 // line returns the size of the rest of the line if that looks like one record, and else 0.

@@ -43,7 +43,7 @@ func (p *printedSplitter) next() (format.Record, bool) {
 		}
 		size, err := p.json.scan(limitRecordBytes, (*jsonscan.Scanner).Skip)
 		if err == nil {
-			r.Form, r.Data, r.Size, r.Incidental = format.JSON, w.rest()[:size], int64(size), piece != format.Start
+			r.Form, r.Data, r.Size, r.Incidental = format.JSON, withNulls(w.rest()[:size]), int64(size), piece != format.Start
 			if w.skipText(size); !r.Incidental {
 				p.after.Line, p.after.Offset = w.newlines+1, w.offset
 			}

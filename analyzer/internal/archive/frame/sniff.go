@@ -61,7 +61,7 @@ func sniff(w *window, formats []*format.Format, named bool) (splitter, *format.F
 // sniffText is sniff for a file whose first bytes did not settle it.
 func sniffText(w *window, formats []*format.Format, named bool) (splitter, *format.Format, error) {
 	head, prefixed := w.need(sniffBytes), &prefixedSplitter{w}
-	text := bytes.TrimLeft(head, blank+byteOrderMark)
+	text := withNulls(bytes.TrimLeft(head, blank+byteOrderMark))
 	for _, f := range formats {
 		if f.Read != nil && len(text) > 0 && f.Claims(text) {
 			return newJSONSplitter(w, formats, false), f, nil

@@ -22,8 +22,9 @@ var errUnknownRow = errors.New("a Langfuse row is no trace and no observation, o
 type converter struct {
 	batch format.Batch
 	json  rawjson.Parser
-	// seen has the observations so far. A download lists each twice, the second time without content.
-	seen map[span.Key]bool
+	// ended has the observations so far, and whether each had ended. A download lists each twice, the second time
+	// without content. An export may list one as it started and again as it ended.
+	ended map[span.Key]bool
 	// places has the indexes in the batch of each trace's observations.
 	places map[span.TraceID][]int
 }
@@ -114,13 +115,13 @@ func (c *converter) addObservation(r row, trace string) error {
 		Parent: format.SpanIDOf(r.text("parentobservationid")), Name: r.text("name"),
 		Failed: strings.HasSuffix(r.text("level"), "ERROR"), StatusMessage: r.text("statusmessage"),
 	}
-	if c.seen[s.Key] {
+	if ended, seen := c.ended[s.Key]; ended || seen && !r.has("endtime") {
 		return nil
 	}
-	if c.seen == nil {
-		c.seen, c.places = map[span.Key]bool{}, map[span.TraceID][]int{}
+	if c.ended == nil {
+		c.ended, c.places = map[span.Key]bool{}, map[span.TraceID][]int{}
 	}
-	c.seen[s.Key], c.places[s.Trace] = true, append(c.places[s.Trace], len(c.batch.Spans))
+	c.ended[s.Key], c.places[s.Trace] = r.has("endtime"), append(c.places[s.Trace], len(c.batch.Spans))
 	var startErr, endErr error
 	s.Start, startErr = format.ParseTime(r.text("starttime"))
 	s.End, endErr = format.ParseTime(r.text("endtime"))

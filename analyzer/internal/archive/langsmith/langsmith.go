@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/jsonscan"
@@ -34,6 +35,8 @@ func claims(text []byte) bool {
 	return err != nil && holdsRun(&s)
 }
 
+var runTypes = []string{"llm", "chain", "tool", "retriever", "embedding", "prompt", "parser"}
+
 // holdsRun reads a value until it has seen the keys of a run in one object.
 func holdsRun(s *jsonscan.Scanner) bool {
 	if s.Peek() == '[' {
@@ -46,22 +49,20 @@ func holdsRun(s *jsonscan.Scanner) bool {
 	}
 	var typed, placed bool
 	for key := range s.Members() {
-		switch string(key) {
-		case "dotted_order":
+		switch name := string(key); {
+		case name == "dotted_order":
 			return true
-		case "run_type":
-			typed = true
-		case "trace_id", "parent_run_id", "inputs":
-			placed = true
-		case "runs", "post", "patch", "child_runs":
-			if s.Peek() == '[' {
-				if holdsRun(s) {
-					return true
-				}
-				continue
+		case name == "run_type" && s.Peek() == '"':
+			typed = slices.Contains(runTypes, strings.ToLower(string(s.Text())))
+		case slices.Contains([]string{"runs", "post", "patch", "child_runs"}, name) && s.Peek() == '[':
+			if holdsRun(s) {
+				return true
 			}
+		default:
+			placed = placed || name == "trace_id" || name == "parent_run_id" || name == "inputs"
+			s.Skip()
 		}
-		if s.Skip(); typed && placed {
+		if typed && placed {
 			return true
 		}
 	}
