@@ -58,7 +58,7 @@ func TestStrandsAroundTheAWSSDKIsOneCallThoughOnlyItCountsTheCache(t *testing.T)
 	const cache = `,"gen_ai.event.start_time":"t","gen_ai.usage.cache_read_input_tokens":1000,"gen_ai.usage.total_tokens":1730`
 	for inner, want := range map[int][2]int64{720: {1, 1720}, 721: {2, 2441}} {
 		fields, _ := analyzed(t, AnalyzeOptions{}, saved(t, "a", traceOf(t, "1 0 chat "+callWith(720, cache), "2 1 converse "+callWith(inner, ""))))
-		if got := usageTotalsOf(t, fields); [2]int64{int64(got.Calls), int64(got.Input)} != want {
+		if got := usageTotalsOf(t, fields); [2]int64{got.Calls, got.Input} != want {
 			t.Errorf("with %d tokens inside, got %+v", inner, got)
 		}
 	}

@@ -110,14 +110,8 @@ func (c *planPass) Fold(e *timeline.Event) (worst digest.Finding) {
 			worst = digest.Finding{Tool: s.Tool(), Result: result}
 		}
 	}
-	switch {
-	case d.Kind != genai.ModelCall:
-	case lost && t.ReplyRead && e.Complete():
-		return digest.Finding{Result: digest.Unchecked(pass.ReasonGap)}
-	case worst.Verdict == layers.Unchecked && e.Complete(), e.Relation == timeline.Orphan && len(e.Threads) == 0 && d.Conversation == "":
-		if shown := c.judgeHistory(d); shown.Verdict.Judged() || worst.Verdict == "" {
-			return shown
-		}
+	if d.Kind == genai.ModelCall {
+		return c.allowForUnseen(e, worst, lost)
 	}
 	return worst
 }

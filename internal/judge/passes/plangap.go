@@ -6,6 +6,7 @@ import (
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/pass"
 	"github.com/spanmend/spanmend/internal/judge/timeline"
+	"github.com/spanmend/spanmend/layers"
 	"github.com/spanmend/spanmend/layers/plan"
 )
 
@@ -42,6 +43,20 @@ func (u *unseenSteps) mayHold(t *timeline.Thread, s *digest.Step, turn int32, wi
 }
 
 func actionOf(s *digest.Step) uint64 { return digest.Mix(digest.Hash(s.Tool()), s.Arguments) }
+
+// allowForUnseen returns a call's finding, given that of the steps which were seen, and whether those of the reply before it were lost.
+func (c *planPass) allowForUnseen(e *timeline.Event, seen digest.Finding, lost bool) digest.Finding {
+	if lost && e.Thread.ReplyRead && e.Complete() {
+		return digest.Finding{Result: digest.Unchecked(pass.ReasonGap)}
+	}
+	alone := e.Relation == timeline.Orphan && len(e.Threads) == 0 && e.Digest.Conversation == ""
+	if alone || seen.Verdict == layers.Unchecked && e.Complete() {
+		if shown := c.judgeHistory(e.Digest); shown.Verdict.Judged() || seen.Verdict == "" {
+			return shown
+		}
+	}
+	return seen
+}
 
 // judgeHistory judges the steps that a call answers by its own history alone, for when the spans before it do not show them.
 // That history has only the turn's steps, so it can prove a loop, but not that a failure is new. A success
