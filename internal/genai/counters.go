@@ -47,6 +47,9 @@ func (r *Reader) usage() Usage {
 	if r.counters == (counters{}) && r.responseCounters == (counters{}) {
 		return Usage{}
 	}
+	if r.answeredByLiteLLM() {
+		return Usage{Input: count.Of(0), Output: count.Of(0)}
+	}
 	c, body := &r.counters, &r.responseCounters
 	cacheExcluded := inputExcludesCache(rec.Provider) || strings.Contains(rec.RequestModel, "claude")
 	response := body.normalise(cacheExcluded)

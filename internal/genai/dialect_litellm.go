@@ -150,6 +150,13 @@ func (r *Reader) readLiteLLMUsage(usage rawjson.Value) {
 	}
 }
 
+// answeredByLiteLLM reports whether the reply came from LiteLLM's own cache. Its counts are then those of the call that filled that.
+func (r *Reader) answeredByLiteLLM() bool {
+	a := &r.attributes
+	hidden, _ := r.parse(a.text("hidden_params"))
+	return hidden.Get("cache_key").Str() != "" || a.isTrue("cache_hit") && a.has("litellm_call_id") // The latter are on MLflow's span.
+}
+
 // readLiteLLMReply adds the calls to the reply, whose message has no parts for them.
 func (r *Reader) readLiteLLMReply() {
 	a, rec := &r.attributes, &r.record
