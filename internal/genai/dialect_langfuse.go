@@ -111,7 +111,7 @@ func (r *Reader) readLangfuseFields() {
 	r.readLangfuseUsage()
 }
 
-// keywordArguments returns a function's arguments by name, if text is how Langfuse's decorator records those. Else it returns text.
+// keywordArguments returns a function's arguments by name, if text has them as a Python decorator does, under "kwargs". Else it returns text.
 func (r *Reader) keywordArguments(text string) string {
 	if !strings.HasPrefix(text, `{"args":`) {
 		return text

@@ -2,10 +2,10 @@ package genai
 
 import (
 	"cmp"
-	"encoding/json"
 	"strings"
 
 	"github.com/spanmend/spanmend/internal/pyrepr"
+	"github.com/spanmend/spanmend/internal/rawjson"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -165,15 +165,10 @@ func (r *Reader) rawValue(name string, v span.Value) (string, Loss) {
 	case v.Type != span.String && v.Type != span.OpenList:
 		return text, ""
 	case mayBeText && !strings.HasPrefix(text, "[{'") && (isPrompt || !strings.HasPrefix(text, "{'")):
-		return quote(text), r.lossOfText(text)
+		return rawjson.Quote(text), r.lossOfText(text)
 	}
 	value, err := pyrepr.JSON(text)
 	return value, r.lossOfJSON(text, err)
-}
-
-func quote(text string) string {
-	quoted, _ := json.Marshal(text) // A string always encodes.
-	return string(quoted)
 }
 
 func objectOf(members []string) string { return "{" + strings.Join(members, ",") + "}" }

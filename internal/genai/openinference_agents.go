@@ -21,8 +21,7 @@ func (r *Reader) adjustForAgentFramework() {
 	}
 	// smolagents records the arguments of the Python method that runs the tool.
 	if rec.Kind == ToolRun && rec.Run.ArgumentsLoss == "" && strings.HasPrefix(rec.Run.Arguments, `{"args": [], "sanitize_inputs_outputs":`) {
-		v, _ := r.json.Parse(rec.Run.Arguments)
-		rec.Run.Arguments = cmp.Or(v.Get("kwargs").Raw(), rec.Run.Arguments)
+		rec.Run.Arguments = r.keywordArguments(rec.Run.Arguments)
 	}
 }
 

@@ -1,6 +1,7 @@
 package rawjson
 
 import (
+	"encoding/json"
 	"iter"
 	"strings"
 	"unsafe"
@@ -173,3 +174,9 @@ func unescape(text string) string {
 
 // bytesOf returns the bytes of text without a copy, for jsonscan, which only reads them.
 func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
+
+// Quote returns text as a JSON string.
+func Quote(text string) string {
+	quoted, _ := json.Marshal(text) // A string always encodes.
+	return string(quoted)
+}

@@ -146,6 +146,26 @@ func (a Attributes) Get(key string) Value {
 	return Value{}
 }
 
+// Has reports whether there is a value under key.
+func (a Attributes) Has(key string) bool { return a.Get(key).Type != Empty }
+
+// Add appends an attribute.
+func (a *Attributes) Add(key string, value Value) { *a = append(*a, Attribute{key, value}) }
+
+// AddText appends a string, unless it is empty.
+func (a *Attributes) AddText(key, text string) {
+	if text != "" {
+		a.Add(key, StringValue(text))
+	}
+}
+
+// AddFlag appends the value true, or nothing.
+func (a *Attributes) AddFlag(key string, yes bool) {
+	if yes {
+		a.Add(key, BoolValue(true))
+	}
+}
+
 func (a Attributes) appendJSON(out []byte, brackets string) []byte {
 	out = append(out, brackets[0])
 	for i, item := range a {

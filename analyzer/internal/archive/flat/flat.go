@@ -2,7 +2,8 @@
 // console exporter, of Strands evals, of CloudWatch and of Phoenix. They stand alone, or in a list under "spans" or "data".
 //
 // The writers differ mostly in the names of the fields, so record.go reads them all. phoenix.go undoes
-// what Phoenix does to attributes, mlflow.go finds such spans in MLflow's traces, and console.go tells the console exporter's records from the program's own output.
+// what Phoenix does to attributes, mlflow.go finds such spans in MLflow's traces, and console.go
+// tells the console exporter's records from the program's own output.
 package flat
 
 import (
@@ -29,7 +30,7 @@ var Format = &format.Format{
 // claims looks for a span or a log record in the value that text starts with, and in each later one that starts a line.
 func claims(text []byte) bool {
 	var s jsonscan.Scanner
-	for s.Reset(text); !holdsRecord(&s); s.Reset(text) {
+	for s.Reset(text); !shape.Found(&s); s.Reset(text) {
 		at := bytes.Index(text, []byte("\n{"))
 		if at < 0 {
 			return false
@@ -39,37 +40,15 @@ func claims(text []byte) bool {
 	return true
 }
 
-// holdsRecord reads a value until it has seen a span id and a time in one object.
-func holdsRecord(s *jsonscan.Scanner) bool {
-	if s.Peek() == '[' {
-		for range s.Elements() {
-			if holdsRecord(s) {
-				return true
-			}
-		}
-		return false
-	}
-	var id, time bool
-	for key := range s.Members() {
-		name := string(key)
-		id = id || name == "context" || slices.Contains(spanIDKeys, name)
-		time = time || s.Peek() != '{' && (slices.Contains(startKeys, name) || slices.Contains(observedKeys, name))
-		if !isList(name, s) {
-			s.Skip()
-		} else if holdsRecord(s) {
-			return true
-		}
-		if id && time {
-			return true
-		}
-	}
-	return false
+// shape is that of a span or a log record: a span id and a time. Phoenix's dataframe as JSON columns has an object for the time.
+var shape = format.Shape{
+	Lists: []string{"spans", "data"},
+	Marks: func(key string, value []byte) (id, time bool) {
+		return holdsSpanID(key), !bytes.HasPrefix(value, []byte("{")) && (slices.Contains(startKeys, key) || slices.Contains(observedKeys, key))
+	},
 }
 
-// isList tells whether the member whose value comes next is a list of spans.
-func isList(key string, s *jsonscan.Scanner) bool {
-	return (key == "spans" || key == "data") && s.Peek() == '['
-}
+func holdsSpanID(key string) bool { return key == "context" || slices.Contains(spanIDKeys, key) }
 
 type decoder struct{ json rawjson.Parser }
 
@@ -123,7 +102,7 @@ func itemsOf(record []byte) (items [][]byte, session string, err error) {
 	single := false
 	for key := range s.Members() {
 		switch name := string(key); {
-		case isList(name, &s):
+		case slices.Contains(shape.Lists, name) && s.Peek() == '[':
 			for range s.Elements() {
 				start := s.Pos
 				s.Skip()
@@ -132,7 +111,7 @@ func itemsOf(record []byte) (items [][]byte, session string, err error) {
 		case name == "session_id" && s.Peek() == '"':
 			session = string(s.Text())
 		default:
-			single = single || name == "context" || slices.Contains(spanIDKeys, name)
+			single = single || holdsSpanID(name)
 			s.Skip()
 		}
 	}
@@ -150,6 +129,6 @@ func setSession(spans []span.Span, session string) {
 		return
 	}
 	for i := range spans {
-		spans[i].Attributes = append(spans[i].Attributes, span.Attribute{Key: "session.id", Value: span.StringValue(session)})
+		spans[i].Attributes.Add("session.id", span.StringValue(session))
 	}
 }

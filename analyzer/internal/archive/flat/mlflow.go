@@ -171,11 +171,11 @@ func (d *mlflowDecoder) addTrace(batch *format.Batch, t *mlflowTrace) error {
 		s := &spans[i]
 		d.decodeForeignAttributes(s.Attributes)
 		if session != "" && genai.ConversationID(s) == "" {
-			s.Attributes = append(s.Attributes, span.Attribute{Key: "session.id", Value: span.StringValue(session)})
+			s.Attributes.Add("session.id", span.StringValue(session))
 		}
 		for key, tag := range tags.Members() {
 			if s.Parent == (span.ID{}) && !strings.HasPrefix(key, "mlflow.") {
-				s.Attributes = append(s.Attributes, span.Attribute{Key: "mlflow.traceTag." + key, Value: format.ValueOf(tag)})
+				s.Attributes.Add("mlflow.traceTag."+key, format.ValueOf(tag))
 			}
 		}
 	}

@@ -32,8 +32,8 @@ func (f *fields) phoenixAttributes(row rawjson.Value) (list span.Attributes) {
 		}
 	}
 	kind := row.Get("span_kind").Str()
-	if kind != "" && kind != "UNKNOWN" && numberOf(kind, kinds) < 0 && list.Get(kindKey).Type == span.Empty {
-		list = append(list, span.Attribute{Key: kindKey, Value: span.StringValue(kind)})
+	if kind != "" && kind != "UNKNOWN" && numberOf(kind, kinds) < 0 && !list.Has(kindKey) {
+		list.Add(kindKey, span.StringValue(kind))
 	}
 	return list
 }
@@ -50,7 +50,7 @@ func flatten(list span.Attributes, key string, v span.Value) span.Attributes {
 	case !nested:
 		return append(list, span.Attribute{Key: key, Value: v})
 	case slices.ContainsFunc(documentKeys, func(end string) bool { return strings.HasSuffix(key, end) }):
-		list = append(list, span.Attribute{Key: key, Value: span.StringValue(v.Text())})
+		list.Add(key, span.StringValue(v.Text()))
 		// OpenInference's metadata document and LiteLLM's metadata.* keys look the same here, so it is given as both.
 		if key != "metadata" {
 			return list

@@ -32,9 +32,6 @@ var (
 	statusCodes = []string{"UNSET", "OK", "ERROR"}
 )
 
-// sdkAttributeLimit is how many attributes an SDK keeps of a span by default.
-const sdkAttributeLimit = 128
-
 func isSpan(v rawjson.Value) bool {
 	return idsOf(v).Any(spanIDKeys...).Set() && v.Get("name").Set() && (v.Any(startKeys...).Set() || v.Get("span_events").Set())
 }
@@ -98,10 +95,9 @@ func addSpan(batch *format.Batch, v rawjson.Value) error {
 	} else {
 		s.Attributes = f.attributes(v.Get("attributes"))
 	}
-	// Most writers leave the count out. A span that is exactly full has almost surely lost some.
 	dropped := v.Any("dropped_attributes_count", "droppedAttributesCount")
-	if s.DroppedAttributes = f.count(dropped); !dropped.Set() && len(s.Attributes) == sdkAttributeLimit {
-		s.DroppedAttributes = 1
+	if s.DroppedAttributes = f.count(dropped); !dropped.Set() {
+		s.DroppedAttributes = format.LikelyDropped(s.Attributes)
 	}
 	for _, key := range []string{"events", "span_events"} {
 		for item := range f.list(v, key).Elements() {
@@ -127,7 +123,7 @@ func addLog(batch *format.Batch, v rawjson.Value) error {
 // withBodyAsAttribute makes a span event of a log record that the writer joined to its span. OTLP's span events have no body.
 func withBodyAsAttribute(event span.Event) span.Event {
 	if body := event.Body; body.Str != "" || len(body.Items) > 0 {
-		event.Attributes = append(event.Attributes, span.Attribute{Key: genai.EventContentKey, Value: body})
+		event.Attributes.Add(genai.EventContentKey, body)
 	}
 	event.Body = span.Value{}
 	return event
@@ -211,7 +207,7 @@ func (f *fields) attributes(v rawjson.Value) span.Attributes {
 		if item.Get("key").Kind() != rawjson.String {
 			f.err = cmp.Or(f.err, errors.New("an attribute in a list has no key"))
 		}
-		list = append(list, span.Attribute{Key: item.Get("key").Str(), Value: f.typedValue(item.Get("value"))})
+		list.Add(item.Get("key").Str(), f.typedValue(item.Get("value")))
 	}
 	return list
 }

@@ -94,6 +94,22 @@ func ValueOf(v rawjson.Value) span.Value {
 	return span.Value{}
 }
 
+// IntegerOf returns the whole number in a JSON number or string, or 0.
+func IntegerOf(v rawjson.Value) int64 {
+	n, _ := ValueOf(v).Integer()
+	return n
+}
+
+// LikelyDropped stands in for a span's count of dropped attributes where the file does not keep that.
+// A span that is exactly at the SDKs' default limit has almost surely lost some.
+func LikelyDropped(kept span.Attributes) uint32 {
+	const defaultLimit = 128
+	if len(kept) == defaultLimit {
+		return 1
+	}
+	return 0
+}
+
 // AttributesOf returns the members of a JSON object as attributes, in their order.
 func AttributesOf(object rawjson.Value) (list span.Attributes) {
 	for key, v := range object.Members() {

@@ -13,9 +13,6 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// usualAttributeLimit is the most attributes that an OpenTelemetry SDK keeps on a span by default.
-const usualAttributeLimit = 128
-
 var errUnknownRow = errors.New("a Langfuse row is no trace and no observation, or lacks its id, type or time")
 
 // A converter turns the rows of one record into spans.
@@ -62,12 +59,10 @@ var labels = []struct{ field, key string }{
 
 // set adds an attribute, unless the span has it or the text is empty.
 func set(s *span.Span, key, text string) {
-	if text != "" && !has(s, key) {
-		s.Attributes = append(s.Attributes, span.Attribute{Key: key, Value: span.StringValue(text)})
+	if !s.Attributes.Has(key) {
+		s.Attributes.AddText(key, text)
 	}
 }
-
-func has(s *span.Span, key string) bool { return s.Attributes.Get(key).Type != span.Empty }
 
 func setLabels(s *span.Span, r row) {
 	for _, label := range labels {
@@ -91,9 +86,7 @@ func (c *converter) addTrace(r row) error {
 			Key:  span.Key{Trace: trace, Span: format.SpanIDOf("trace " + id)},
 			Name: cmp.Or(r.text("name"), "trace"), Start: start, End: start, Resource: m.resource, ScopeName: "langfuse",
 		}
-		if r.text("observations") != "[]" {
-			s.Attributes = span.Attributes{{Key: format.TraceSummaryKey, Value: span.BoolValue(true)}}
-		}
+		s.Attributes.AddFlag(format.TraceSummaryKey, r.text("observations") != "[]")
 		places = []int{len(c.batch.Spans)}
 		if err := c.batch.Add(s, format.Details{}); err != nil {
 			return err
@@ -136,9 +129,7 @@ func (c *converter) addObservation(r row, trace string) error {
 	m := c.readMetadata(r)
 	s.Attributes, s.Resource = m.attributes, m.resource
 	s.ScopeName, s.ScopeVersion = m.scope.Get("name").Text(), m.scope.Get("version").Text()
-	if len(s.Attributes) == usualAttributeLimit {
-		s.DroppedAttributes = 1 // Langfuse does not keep the number.
-	}
+	s.DroppedAttributes = format.LikelyDropped(s.Attributes)
 	if err := c.setUsage(&s, r); err != nil {
 		return err
 	}
@@ -185,9 +176,7 @@ func (c *converter) setUsage(s *span.Span, r row) error {
 	if !r.has("providedusagedetails") {
 		estimated = fromSpan && !counted && !slices.ContainsFunc(usage, func(a span.Attribute) bool { return !slices.Contains(plainCounts, a.Key) })
 	}
-	if estimated {
-		s.Attributes = append(s.Attributes, span.Attribute{Key: genai.EstimatedKey, Value: span.BoolValue(true)})
-	}
+	s.Attributes.AddFlag(genai.EstimatedKey, estimated)
 	return nil
 }
 
@@ -208,7 +197,7 @@ func (c *converter) usageOf(r row) (span.Attributes, error) {
 		// These older fields are 0 for a count that is not known.
 		for i, text := range []string{r.text("prompttokens", "inputusage"), r.text("completiontokens", "outputusage"), r.text("totaltokens", "totalusage")} {
 			if n, _ := span.StringValue(cmp.Or(old.Get(plainCounts[i]).Text(), text)).Integer(); n > 0 {
-				usage = append(usage, span.Attribute{Key: plainCounts[i], Value: span.IntValue(n)})
+				usage.Add(plainCounts[i], span.IntValue(n))
 			}
 		}
 	}

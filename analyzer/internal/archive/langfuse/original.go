@@ -54,7 +54,7 @@ func (c *converter) addAttribute(to *span.Attributes, key string, v rawjson.Valu
 	case v.Kind() < rawjson.String:
 		value = format.ValueOf(v)
 	}
-	*to = append(*to, span.Attribute{Key: key, Value: value})
+	to.Add(key, value)
 }
 
 // homes lists where content came from, for the dialects that read more from it than its shape tells. The first row
@@ -72,7 +72,7 @@ var homes = []struct{ mark, kind, input, output string }{
 // setContent puts input and output back where the span had them, or else under Langfuse's attributes.
 func (c *converter) setContent(s *span.Span, kind, input, output string) {
 	for _, home := range homes {
-		if (s.ScopeName == home.mark || has(s, home.mark)) && (home.kind == "" || home.kind == kind || home.kind == s.Name) {
+		if (s.ScopeName == home.mark || s.Attributes.Has(home.mark)) && (home.kind == "" || home.kind == kind || home.kind == s.Name) {
 			set(s, home.input, input)
 			set(s, home.output, output)
 			return
@@ -84,15 +84,15 @@ func (c *converter) setContent(s *span.Span, kind, input, output string) {
 	case strings.HasSuffix(operation, ".doGenerate") || strings.HasSuffix(operation, ".doStream"):
 		set(s, "ai.prompt.messages", input)
 		setVercelReply(s, out, output)
-	case has(s, "gen_ai.operation.name") && (in.Head().Get("parts").Set() || out.Head().Get("parts").Set()):
+	case s.Attributes.Has("gen_ai.operation.name") && (in.Head().Get("parts").Set() || out.Head().Get("parts").Set()):
 		set(s, "gen_ai.input.messages", input)
 		set(s, "gen_ai.output.messages", output)
-	case has(s, "gen_ai.event.start_time") && in.Head().Get("role").Set(), wasEvent(in.Head()), wasEvent(out):
+	case s.Attributes.Has("gen_ai.event.start_time") && in.Head().Get("role").Set(), wasEvent(in.Head()), wasEvent(out):
 		addEvents(s, in, out)
-	case has(s, "openinference.span.kind") && (in.Head().Get("message").Set() || out.Head().Get("message").Set()):
+	case s.Attributes.Has("openinference.span.kind") && (in.Head().Get("message").Set() || out.Head().Get("message").Set()):
 		setFlatKeys(s, "llm.input_messages", in)
 		setFlatKeys(s, "llm.output_messages", out)
-	case has(s, "llm.request.type") && !has(s, "openinference.span.kind") && (in.Head().Set() || out.Head().Set()) && !in.Head().Get("parts").Set():
+	case s.Attributes.Has("llm.request.type") && !s.Attributes.Has("openinference.span.kind") && (in.Head().Set() || out.Head().Set()) && !in.Head().Get("parts").Set():
 		setFlatKeys(s, "gen_ai.prompt", in)
 		setFlatKeys(s, "gen_ai.completion", out)
 	default:
@@ -104,7 +104,7 @@ func (c *converter) setContent(s *span.Span, kind, input, output string) {
 // setVercelReply restores the AI SDK's text, object or calls. Where there were both text and calls, Langfuse made a message of them.
 func setVercelReply(s *span.Span, v rawjson.Value, text string) {
 	switch {
-	case has(s, "ai.response.text") || has(s, "ai.response.toolCalls") || has(s, "ai.response.object"):
+	case s.Attributes.Has("ai.response.text") || s.Attributes.Has("ai.response.toolCalls") || s.Attributes.Has("ai.response.object"):
 	case v.Get("role").Str() == "assistant" && v.Get("tool_calls").Set():
 		set(s, "ai.response.text", v.Get("content").Text())
 		set(s, "ai.response.toolCalls", v.Get("tool_calls").Text())
@@ -126,7 +126,7 @@ func addEvents(s *span.Span, input, output rawjson.Value) {
 		event := span.Event{Name: name, Time: at}
 		for key, member := range v.Members() {
 			if member.Set() {
-				event.Attributes = append(event.Attributes, span.Attribute{Key: key, Value: span.StringValue(member.Text())})
+				event.Attributes.Add(key, span.StringValue(member.Text()))
 			}
 		}
 		s.Events = append(s.Events, event)
@@ -156,7 +156,7 @@ func flatten(to *span.Attributes, key string, v rawjson.Value) {
 	// These keys held JSON in a string, which the export may have parsed.
 	holdsJSON := strings.HasSuffix(key, ".content") || strings.HasSuffix(key, ".arguments") || strings.HasSuffix(key, ".text")
 	if v.Set() && (holdsJSON || v.Kind() <= rawjson.String) {
-		*to = append(*to, span.Attribute{Key: key, Value: span.StringValue(v.Text())})
+		to.Add(key, span.StringValue(v.Text()))
 		return
 	}
 	for name, member := range v.Members() {

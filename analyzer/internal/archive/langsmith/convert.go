@@ -106,10 +106,7 @@ func (c *converter) setCounts(r *run) {
 	}
 }
 
-func isPositive(v rawjson.Value) bool {
-	n, _ := format.ValueOf(v).Integer()
-	return n > 0
-}
+func isPositive(v rawjson.Value) bool { return format.IntegerOf(v) > 0 }
 
 // holdsUsage reports whether there is a provider's count of tokens anywhere in v.
 func holdsUsage(v rawjson.Value) bool {

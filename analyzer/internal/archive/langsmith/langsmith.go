@@ -11,8 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/jsonscan"
@@ -27,46 +27,23 @@ func claims(text []byte) bool {
 	if s.Reset(text); s.Peek() != '{' && s.Peek() != '[' {
 		return false
 	}
-	if holdsRun(&s) {
+	if runShape.Found(&s) {
 		return true
 	}
 	_, err := s.Err()
 	s.Reset(text[1+bytes.Index(text, []byte("\n{")):])
-	return err != nil && holdsRun(&s)
+	return err != nil && runShape.Found(&s)
 }
 
-var runTypes = []string{"llm", "chain", "tool", "retriever", "embedding", "prompt", "parser"}
+var runType = regexp.MustCompile(`(?i)^"(llm|chain|tool|retriever|embedding|prompt|parser)"`)
 
-// holdsRun reads a value until it has seen the keys of a run in one object.
-func holdsRun(s *jsonscan.Scanner) bool {
-	if s.Peek() == '[' {
-		for range s.Elements() {
-			if holdsRun(s) {
-				return true
-			}
-		}
-		return false
-	}
-	var typed, placed bool
-	for key := range s.Members() {
-		switch name := string(key); {
-		case name == "dotted_order":
-			return true
-		case name == "run_type" && s.Peek() == '"':
-			typed = slices.Contains(runTypes, strings.ToLower(string(s.Text())))
-		case slices.Contains([]string{"runs", "post", "patch", "child_runs"}, name) && s.Peek() == '[':
-			if holdsRun(s) {
-				return true
-			}
-		default:
-			placed = placed || name == "trace_id" || name == "parent_run_id" || name == "inputs"
-			s.Skip()
-		}
-		if typed && placed {
-			return true
-		}
-	}
-	return false
+// runShape is a run's: a type and something that places it, or a dotted order, which only LangSmith has.
+var runShape = format.Shape{
+	Lists: []string{"runs", "post", "patch", "child_runs"},
+	Marks: func(key string, value []byte) (typed, placed bool) {
+		sure := key == "dotted_order"
+		return sure || key == "run_type" && runType.Match(value[:min(len(value), 16)]), sure || key == "trace_id" || key == "parent_run_id" || key == "inputs"
+	},
 }
 
 // A record is a run, or lists of runs.

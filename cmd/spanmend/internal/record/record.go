@@ -1,7 +1,7 @@
 // Package record runs a command and keeps the traces and logs that it exports.
 //
 // Run opens the file (file.go), serves OTLP over HTTP and gRPC on one port (receiver.go, request.go), points the
-// command's environment at that port (environment.go), runs it (command.go), and says what arrived (summary.go).
+// command's environment at that port (environment.go), runs it (command.go), and says what arrived (console.go, survey.go).
 package record
 
 import (
@@ -17,8 +17,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/spanmend/spanmend/internal/safetext"
 )
 
 // After the command has ended, its own children may still export. Run waits until
@@ -122,13 +120,3 @@ func endpointOf(address *net.TCPAddr) endpoint {
 }
 
 func (e endpoint) String() string { return "http://" + net.JoinHostPort(e.host, e.port) }
-
-// A console writes record's own lines, which share standard error with the command's.
-type console struct{ stderr io.Writer }
-
-func (c console) note(format string, args ...any) { c.line("spanmend:", format, args...) }
-func (c console) warn(format string, args ...any) { c.line("warning:", format, args...) }
-
-func (c console) line(label, format string, args ...any) {
-	fmt.Fprintln(c.stderr, label, safetext.Line(fmt.Sprintf(format, args...)))
-}

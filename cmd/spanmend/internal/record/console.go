@@ -1,20 +1,26 @@
 package record
 
 import (
-	"bytes"
-	"context"
-	"encoding/json"
 	"fmt"
+	"io"
 	"net"
-	"os"
-	"os/signal"
 	"regexp"
 	"runtime"
 	"strings"
 
-	"github.com/spanmend/spanmend/analyzer"
 	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/safetext"
 )
+
+// A console writes record's own lines, which share standard error with the command's.
+type console struct{ stderr io.Writer }
+
+func (c console) note(format string, args ...any) { c.line("spanmend:", format, args...) }
+func (c console) warn(format string, args ...any) { c.line("warning:", format, args...) }
+
+func (c console) line(label, format string, args ...any) {
+	fmt.Fprintln(c.stderr, label, safetext.Line(fmt.Sprintf(format, args...)))
+}
 
 func (c console) exposure(address *net.TCPAddr, file string) {
 	if !address.IP.IsLoopback() {
@@ -98,37 +104,6 @@ func (c console) noSpans(got received, at endpoint) {
 	c.warn("  its code names no endpoint other than %s, which a container or another machine may not reach", at)
 	c.warn("  it shuts the SDK down before it exits, which sends the last spans")
 	c.warn("  neither OTEL_SDK_DISABLED nor a sampler turns tracing off")
-}
-
-// findings is the part of analyze's JSON that the summary uses.
-type findings struct {
-	Totals struct {
-		Calls int `json:"llm_calls"`
-	}
-	Coverage []struct {
-		Reason, Remedy string
-		Count          int
-	}
-}
-
-// survey analyzes what this run added to the file, so that calls are counted as every report counts them. Ctrl-C skips it.
-func survey(out *file) (found findings, err error) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	path := "-"
-	if out.earlier == 0 {
-		path = out.name
-	}
-	report, err := analyzer.Analyze(ctx, []string{path}, analyzer.AnalyzeOptions{Options: analyzer.Options{Stdin: out.added()}})
-	if err != nil {
-		return found, err
-	}
-	var text bytes.Buffer
-	if err := report.Write(&text, analyzer.JSON); err != nil {
-		return found, err
-	}
-	err = json.Unmarshal(text.Bytes(), &found)
-	return found, err
 }
 
 func plural(n int, noun string) string {
