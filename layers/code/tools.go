@@ -3,7 +3,6 @@ package code
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -166,8 +165,7 @@ func parseArguments(text string) arguments {
 		return nil
 	}
 	if strings.HasPrefix(text, applyPatchStart) {
-		quoted, _ := json.Marshal(text) // A string always encodes.
-		return arguments{{"input", parseJSON(string(quoted))}}
+		return arguments{{"input", parseJSON(rawjson.Quote(text))}}
 	}
 	return argumentsOf(parseJSON(text))
 }

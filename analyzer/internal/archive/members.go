@@ -4,10 +4,9 @@ import (
 	"context"
 	"errors"
 	"io"
-	"sync"
-	"sync/atomic"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive/bundle"
+	"github.com/spanmend/spanmend/analyzer/internal/parallel"
 )
 
 // prepare makes every input a file that can be read again and again: it copies pipes, and puts the members of each zip or tar archive in its place.
@@ -20,9 +19,16 @@ func (a *Archive) prepare(ctx context.Context) error {
 			return err
 		}
 	}
+	// Each compressed file has to be started to tell whether it is a tar archive.
+	isBundle := make([]bool, len(a.files))
+	if err := parallel.Do(ctx, Workers(0), len(a.files), func() func(int) error {
+		return func(i int) error { isBundle[i] = a.files[i].isBundle(ctx); return nil }
+	}); err != nil {
+		return err
+	}
 	all := &inputs{skipped: a.skipped}
-	for i, isBundle := range findBundles(ctx, a.files) {
-		if f := a.files[i]; !isBundle {
+	for i, f := range a.files {
+		if !isBundle[i] {
 			all.files = append(all.files, f)
 		} else if err := a.unpack(ctx, f, all); err != nil {
 			return pathError(f.name, err)
@@ -39,22 +45,6 @@ type inputs struct {
 	files   []*file
 	skipped []Skipped
 	damaged []Damage
-}
-
-// findBundles tells which files are zip or tar archives. It works in parallel, since each compressed file has to be started.
-func findBundles(ctx context.Context, files []*file) []bool {
-	found := make([]bool, len(files))
-	var next atomic.Int64
-	var group sync.WaitGroup
-	for range Workers(0) {
-		group.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(files)) && ctx.Err() == nil; i = next.Add(1) - 1 {
-				found[i] = files[i].isBundle(ctx)
-			}
-		})
-	}
-	group.Wait()
-	return found
 }
 
 func (f *file) isBundle(ctx context.Context) bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/spanmend/spanmend/analyzer/internal/parallel"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/packed"
 	"github.com/spanmend/spanmend/internal/judge/timeline"
@@ -38,7 +39,7 @@ func (f *foldWorker) fold(c *conversation) ([]countedSpan, error) {
 
 // foldInPlace folds every conversation, and stores each folded digest in place of the one that it came from.
 func foldInPlace(ctx context.Context, batches []batch, runs *toolRunSpool, options Options) error {
-	return inParallel(ctx, options.Workers, len(batches), func() func(int) error {
+	return parallel.Do(ctx, options.Workers, len(batches), func() func(int) error {
 		f, packer := foldWorker{options: options, runs: runs}, packed.Packer{}
 		return func(i int) error {
 			for _, c := range batches[i].conversations {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/spanmend/spanmend/analyzer/internal/parallel"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
@@ -42,7 +43,7 @@ func newGrouping() *grouping {
 // bare spans from the index, and leaves replacedBy empty unless trackReplaced is true.
 func groupSpans(ctx context.Context, spans *index, linked linkedTraces, workers int, trackReplaced bool) (*grouping, error) {
 	var parts [len(spans)]*grouping
-	err := inParallel(ctx, workers, len(spans), func() func(int) error {
+	err := parallel.Do(ctx, workers, len(spans), func() func(int) error {
 		g := grouper{from: spans, trackReplaced: trackReplaced}
 		return func(i int) error {
 			parts[i] = newGrouping()

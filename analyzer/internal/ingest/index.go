@@ -12,6 +12,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/spanmend/spanmend/analyzer/internal/parallel"
 	"github.com/spanmend/spanmend/internal/judge/packed"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -61,7 +62,7 @@ func (x *index) shardOf(trace span.TraceID) *shard {
 
 // takeFrom moves the spans of other indexes into x, sorts them, and drops the copies of bare spans.
 func (x *index) takeFrom(ctx context.Context, others []*index, workers int) error {
-	return inParallel(ctx, workers, len(x), func() func(int) error {
+	return parallel.Do(ctx, workers, len(x), func() func(int) error {
 		return func(i int) error {
 			stored, bare := [][]storedSpan{x[i].stored}, [][]bareSpan{x[i].bare}
 			for _, other := range others {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spanmend/spanmend/analyzer/internal/parallel"
 	"github.com/spanmend/spanmend/analyzer/internal/promptcache"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
@@ -16,7 +17,7 @@ import (
 // the cache misses whose offsets are wanted. It takes each conversation out of its batch when it is done.
 func writeRows(ctx context.Context, batches []batch, runs *toolRunSpool, roots map[string]rootTally, options Options) ([]tables.Part, []miss, error) {
 	parts, misses := make([]tables.Part, len(batches)), make([][]miss, len(batches))
-	err := inParallel(ctx, options.Workers, len(batches), func() func(int) error {
+	err := parallel.Do(ctx, options.Workers, len(batches), func() func(int) error {
 		f, w, builder := foldWorker{options: options, runs: runs}, rowWriter{options: options, roots: roots}, tables.NewBuilder()
 		return func(i int) error {
 			builder.Start(batches[i].first)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/spanmend/spanmend/analyzer/internal/parallel"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
@@ -43,7 +44,7 @@ func (s *toolRunSpool) fill(ctx context.Context, batches []batch, again rereader
 
 func neededToolRuns(ctx context.Context, batches []batch, options Options) (map[span.Key]bool, error) {
 	runs := make([][]span.Key, len(batches))
-	err := inParallel(ctx, options.Workers, len(batches), func() func(int) error {
+	err := parallel.Do(ctx, options.Workers, len(batches), func() func(int) error {
 		var buffer conversationBuffer
 		var digests []*digest.Digest
 		return func(i int) error {

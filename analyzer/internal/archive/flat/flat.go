@@ -90,9 +90,7 @@ func (d *decoder) Decode(r format.Record) (*format.Batch, error) {
 
 // Salvage implements format.Salvager for a list under "spans". One under "data" is split before it gets here.
 func (d *decoder) Salvage(cut format.Record) (*format.Batch, format.Salvaged) {
-	whole, size, _ := format.CloseJSON(cut, func(string) bool { return false })
-	batch, _ := d.Decode(whole) // The record is listed as damage in any case.
-	return batch, format.Salvaged{Bytes: size}
+	return format.DecodeClosed(d, cut, func(string) bool { return false })
 }
 
 // itemsOf returns the entries of a record's list with the session that it names, or else the record itself.

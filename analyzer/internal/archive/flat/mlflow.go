@@ -140,9 +140,7 @@ func (d *mlflowDecoder) Decode(r format.Record) (*format.Batch, error) {
 
 // Salvage implements format.Salvager.
 func (d *mlflowDecoder) Salvage(cut format.Record) (*format.Batch, format.Salvaged) {
-	whole, size, _ := format.CloseJSON(cut, func(key string) bool { return key == "data" })
-	batch, _ := d.Decode(whole) // The record is listed as damage in any case.
-	return batch, format.Salvaged{Bytes: size}
+	return format.DecodeClosed(d, cut, func(key string) bool { return key == "data" })
 }
 
 func (d *mlflowDecoder) addTrace(batch *format.Batch, t *mlflowTrace) error {

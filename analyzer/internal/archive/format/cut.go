@@ -84,3 +84,10 @@ func (c *closer) object(under, outer string) int {
 	}
 	return o.Spans
 }
+
+// DecodeClosed implements Salvager with CloseJSON, for a format in which each span has its own resource and scope.
+func DecodeClosed(d Decoder, cut Record, leadsToSpans func(key string) bool) (*Batch, Salvaged) {
+	whole, size, _ := CloseJSON(cut, leadsToSpans)
+	batch, _ := d.Decode(whole) // The record is listed as damage in any case.
+	return batch, Salvaged{Bytes: size}
+}

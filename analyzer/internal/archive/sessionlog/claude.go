@@ -177,7 +177,7 @@ func addSystem(t *thread, row rawjson.Value, id string) {
 
 // inputOf returns the whole prompt's size from a usage object.
 func inputOf(usage rawjson.Value) int64 {
-	return number(usage, "input_tokens") + number(usage, "cache_creation_input_tokens") + number(usage, "cache_read_input_tokens")
+	return format.IntegerOf(usage.Get("input_tokens")) + format.IntegerOf(usage.Get("cache_creation_input_tokens")) + format.IntegerOf(usage.Get("cache_read_input_tokens"))
 }
 
 func replyID(row rawjson.Value) string {
@@ -241,15 +241,14 @@ func (l *claudeLog) addReply(t *thread, row rawjson.Value, id string) {
 
 // takeUsage keeps the usage with the largest counts. Until the stop reason or a larger count arrives, the output is that of the stream's start.
 func (r *claudeReply) takeUsage(c *call, usage rawjson.Value) {
-	input, output := inputOf(usage), number(usage, "output_tokens")
+	input, output := inputOf(usage), format.IntegerOf(usage.Get("output_tokens"))
 	if !usage.Set() || output < r.output || output == r.output && input < r.input {
 		return
 	}
 	r.grew, r.input, r.output = r.grew || c.usage != nil && output > r.output, input, output
-	var a attributeList
-	a.text(genai.LogUsageKey, usage.Raw())
-	a.flag(genai.LogStreamStartKey, !r.grew && (c.finish == "" || c.finish == string(genai.FinishCancelled)))
-	c.usage = span.Attributes(a)
+	c.usage = nil
+	c.usage.AddText(genai.LogUsageKey, usage.Raw())
+	c.usage.AddFlag(genai.LogStreamStartKey, !r.grew && (c.finish == "" || c.finish == string(genai.FinishCancelled)))
 }
 
 func addBlocks(c *call, content rawjson.Value) {
@@ -268,10 +267,4 @@ func addBlocks(c *call, content rawjson.Value) {
 			c.addOther(block)
 		}
 	}
-}
-
-// number returns a count in an object, or 0.
-func number(object rawjson.Value, key string) int64 {
-	n, _ := format.ValueOf(object.Get(key)).Integer()
-	return n
 }

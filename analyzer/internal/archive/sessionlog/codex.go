@@ -7,7 +7,6 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/rawjson"
-	"github.com/spanmend/spanmend/internal/span"
 )
 
 // Codex is the entry of Codex's logs in the table of formats.
@@ -117,14 +116,14 @@ func (l *codexLog) beginCall(row rawjson.Value) {
 }
 
 func countsOf(usage rawjson.Value) [2]int64 {
-	return [2]int64{number(usage, "input_tokens"), number(usage, "output_tokens")}
+	return [2]int64{format.IntegerOf(usage.Get("input_tokens")), format.IntegerOf(usage.Get("output_tokens"))}
 }
 
 // addCount takes a token_count. One whose total is unchanged repeats the one before, and one with no input only estimates the context.
 func (l *codexLog) addCount(row, info rawjson.Value) {
 	usage, sum := info.Get("last_token_usage"), info.Get("total_token_usage")
 	total := countsOf(sum)
-	if number(usage, "input_tokens") == 0 || sum.Set() && total == l.total {
+	if format.IntegerOf(usage.Get("input_tokens")) == 0 || sum.Set() && total == l.total {
 		return
 	}
 	if l.total = total; !l.fork.replaying {
@@ -151,7 +150,7 @@ func (l *codexLog) addUsage(kind string, row, usage rawjson.Value) {
 	c := l.open
 	for _, counter := range codexCounters {
 		if n := usage.Get(counter[0]); n.Set() {
-			c.usage = append(c.usage, span.Attribute{Key: counter[1], Value: format.ValueOf(n)})
+			c.usage.Add(counter[1], format.ValueOf(n))
 		}
 	}
 	if l.ended = c.parts != nil; l.ended {
@@ -194,13 +193,13 @@ func (l *codexLog) addReplyItem(kind string, row, item rawjson.Value) {
 	c, id, name := l.open, item.Get("call_id").Str(), item.Get("name").Str()
 	switch kind {
 	case "message":
-		c.addText("text", quote(textOf(item.Get("content"))))
+		c.addText("text", rawjson.Quote(textOf(item.Get("content"))))
 	case "reasoning":
-		c.addText("reasoning", quote(textOf(item.Get("summary"))))
+		c.addText("reasoning", rawjson.Quote(textOf(item.Get("summary"))))
 	case "function_call":
 		c.addToolCall(id, name, cmp.Or(item.Get("arguments").Raw(), "null"))
 	case "custom_tool_call":
-		c.addToolCall(id, name, `{"input":`+quote(item.Get("input").Text())+`}`)
+		c.addToolCall(id, name, `{"input":`+rawjson.Quote(item.Get("input").Text())+`}`)
 	case "local_shell_call":
 		c.addToolCall(id, "shell", cmp.Or(item.Get("action").Raw(), "null"))
 	default:

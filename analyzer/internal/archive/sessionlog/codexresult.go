@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
@@ -33,7 +34,7 @@ func readCodexResult(run *toolRun, output rawjson.Value) {
 	header, text, code := "", textOf(output), int64(0)
 	if strings.HasPrefix(text, `{"output":`) {
 		if v, _ := new(rawjson.Parser).Parse(text); v.Get("metadata").Get("exit_code").Set() {
-			text, code = v.Get("output").Str(), number(v.Get("metadata"), "exit_code")
+			text, code = v.Get("output").Str(), format.IntegerOf(v.Get("metadata").Get("exit_code"))
 		}
 	} else if header = commandHeader.FindString(text[:min(len(text), limitHeader)]); header != "" {
 		if found := exitCode.FindStringSubmatch(header); found != nil {
@@ -56,6 +57,6 @@ func commandFailed(code int64, output string) bool {
 // eventShowsFailure reads the event that ends a command, a patch or a call to an MCP server.
 func eventShowsFailure(event rawjson.Value) bool {
 	result := event.Get("result")
-	return commandFailed(number(event, "exit_code"), event.Get("aggregated_output").Str()) || event.Get("success").Raw() == "false" ||
+	return commandFailed(format.IntegerOf(event.Get("exit_code")), event.Get("aggregated_output").Str()) || event.Get("success").Raw() == "false" ||
 		result.Get("Err").Set() || result.Get("Ok").Get("isError").True()
 }

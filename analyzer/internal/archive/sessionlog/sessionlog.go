@@ -7,7 +7,6 @@ package sessionlog
 
 import (
 	"bytes"
-	"encoding/json"
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
@@ -122,10 +121,4 @@ func textOf(content rawjson.Value) string {
 		texts = append(texts, block.Get("text").Str())
 	}
 	return strings.Join(texts, "\n")
-}
-
-// quote returns text as a JSON string.
-func quote(text string) string {
-	quoted, _ := json.Marshal(text) // A string always encodes.
-	return string(quoted)
 }

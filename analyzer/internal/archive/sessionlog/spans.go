@@ -23,34 +23,19 @@ type output struct {
 	err error
 }
 
-// An attributeList leaves out what is empty or false.
-type attributeList span.Attributes
-
-func (a *attributeList) text(key, value string) {
-	if value != "" {
-		*a = append(*a, span.Attribute{Key: key, Value: span.StringValue(value)})
-	}
-}
-
-func (a *attributeList) flag(key string, yes bool) {
-	if yes {
-		*a = append(*a, span.Attribute{Key: key, Value: span.BoolValue(true)})
-	}
-}
-
 // newSpan returns what all spans of an agent have, with the attributes to which more are added.
-func (o *output) newSpan(by *agent, operation, subject string) (span.Span, attributeList) {
-	var resource attributeList
-	resource.text("service.name", o.service)
-	resource.text("service.version", by.version)
-	resource.text(projectKey, by.project)
-	a := make(attributeList, 0, 12)
-	a.text("gen_ai.operation.name", operation)
-	a.text("gen_ai.conversation.id", by.session)
-	a.text("gen_ai.agent.name", cmp.Or(by.name, "main"))
-	a.text("gen_ai.agent.id", by.id)
-	a.flag(genai.LogSubAgentKey, by.name != "")
-	return span.Span{Name: strings.TrimSpace(operation + " " + subject), Resource: span.Attributes(resource), ScopeName: genai.LogScope}, a
+func (o *output) newSpan(by *agent, operation, subject string) (span.Span, span.Attributes) {
+	var resource span.Attributes
+	resource.AddText("service.name", o.service)
+	resource.AddText("service.version", by.version)
+	resource.AddText(projectKey, by.project)
+	a := make(span.Attributes, 0, 12)
+	a.AddText("gen_ai.operation.name", operation)
+	a.AddText("gen_ai.conversation.id", by.session)
+	a.AddText("gen_ai.agent.name", cmp.Or(by.name, "main"))
+	a.AddText("gen_ai.agent.id", by.id)
+	a.AddFlag(genai.LogSubAgentKey, by.name != "")
+	return span.Span{Name: strings.TrimSpace(operation + " " + subject), Resource: resource, ScopeName: genai.LogScope}, a
 }
 
 // writeCall writes a call, and below it the runs that have a result.
@@ -60,26 +45,26 @@ func (o *output) writeCall(c *call) {
 	}
 	s, a := o.newSpan(&c.agent, "chat", c.model)
 	s.Key, s.Start, s.End = span.Key{Trace: c.trace, Span: *c.id}, c.start, c.end
-	a.text("gen_ai.provider.name", c.provider)
-	a.text("gen_ai.request.model", c.model)
-	a.text("gen_ai.response.id", c.responseID)
+	a.AddText("gen_ai.provider.name", c.provider)
+	a.AddText("gen_ai.request.model", c.model)
+	a.AddText("gen_ai.response.id", c.responseID)
 	if c.finish != "" {
-		a = append(a, span.Attribute{Key: "gen_ai.response.finish_reasons", Value: span.StringsValue([]string{c.finish})})
+		a.Add("gen_ai.response.finish_reasons", span.StringsValue([]string{c.finish}))
 	}
 	if c.previous != nil {
-		a.text(genai.LogPreviousKey, c.previous.String())
+		a.AddText(genai.LogPreviousKey, c.previous.String())
 	}
-	a.flag("gen_ai.conversation.compacted", c.compacted)
-	a.flag(genai.LogLoadedToolsKey, c.loadedTools)
-	a.text(genai.LogChangeKey, c.change)
+	a.AddFlag("gen_ai.conversation.compacted", c.compacted)
+	a.AddFlag(genai.LogLoadedToolsKey, c.loadedTools)
+	a.AddText(genai.LogChangeKey, c.change)
 	if c.messages != nil {
-		a.text("gen_ai.input.messages", "["+strings.Join(c.messages, ",")+"]")
+		a.AddText("gen_ai.input.messages", "["+strings.Join(c.messages, ",")+"]")
 	}
 	// With no sign that the reply ended, its text or calls may be missing from the log.
 	if c.answered || c.finish != "" {
-		a.text("gen_ai.output.messages", "["+messageJSON(genai.RoleAssistant, c.parts)+"]")
+		a.AddText("gen_ai.output.messages", "["+messageJSON(genai.RoleAssistant, c.parts)+"]")
 	}
-	s.Attributes = append(span.Attributes(a), c.usage...)
+	s.Attributes = append(a, c.usage...)
 	var batch format.Batch
 	o.add(&batch, s, ptrace.SpanKindClient)
 	for i, run := range c.runs {
@@ -89,12 +74,12 @@ func (o *output) writeCall(c *call) {
 		s, a := o.newSpan(&c.agent, "execute_tool", run.name)
 		s.Key, s.Parent = span.Key{Trace: c.trace, Span: format.SpanIDOf(c.id.String() + "/" + strconv.Itoa(i))}, *c.id
 		s.Start, s.End, s.Failed = min(run.start, run.end), run.end, run.failed && !run.cancelled
-		a.text("gen_ai.tool.name", run.name)
-		a.text("gen_ai.tool.call.id", run.id)
-		a.text("gen_ai.tool.call.arguments", run.arguments)
-		a.text("gen_ai.tool.call.result", run.result)
-		a.flag(genai.LogCancelledKey, run.cancelled)
-		s.Attributes = span.Attributes(a)
+		a.AddText("gen_ai.tool.name", run.name)
+		a.AddText("gen_ai.tool.call.id", run.id)
+		a.AddText("gen_ai.tool.call.arguments", run.arguments)
+		a.AddText("gen_ai.tool.call.result", run.result)
+		a.AddFlag(genai.LogCancelledKey, run.cancelled)
+		s.Attributes = a
 		o.add(&batch, s, ptrace.SpanKindInternal)
 	}
 	o.deliver(&batch)
@@ -104,7 +89,7 @@ func (o *output) writeCall(c *call) {
 func (t *thread) writeError(id, message string, at int64) {
 	s, a := t.out.newSpan(&t.agent, genai.OperationLoggedError, "")
 	s.Key, s.Start, s.End = span.Key{Trace: t.trace, Span: format.SpanIDOf(id)}, at, at
-	s.Failed, s.StatusMessage, s.Attributes = true, message, span.Attributes(a)
+	s.Failed, s.StatusMessage, s.Attributes = true, message, a
 	var batch format.Batch
 	t.out.add(&batch, s, ptrace.SpanKindClient)
 	t.out.deliver(&batch)

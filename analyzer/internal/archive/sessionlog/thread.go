@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/jsonscan"
 	"github.com/spanmend/spanmend/internal/rawjson"
@@ -74,7 +73,7 @@ type toolRun struct {
 
 // tick returns a row's time, or 0. Rows of one millisecond are set a nanosecond apart, which keeps their order.
 func (t *thread) tick(row rawjson.Value) int64 {
-	at, _ := format.ParseTime(row.Get("timestamp").Text()) // The analyzer warns of spans with no time.
+	at := timeOf(row.Get("timestamp")) // The analyzer warns of spans with no time.
 	if at != 0 && at <= t.clock && t.clock-at < int64(time.Millisecond) {
 		at = t.clock + 1
 	}
@@ -98,7 +97,7 @@ func (t *thread) say(content rawjson.Value, fromHarness bool) (human bool) {
 		case block.Get("type").Str() == "tool_result":
 			continue
 		case !text.Set():
-			parts, human = append(parts, `{"type":"blob","modality":`+quote(block.Get("type").Str())+`}`), true
+			parts, human = append(parts, `{"type":"blob","modality":`+rawjson.Quote(block.Get("type").Str())+`}`), true
 			continue
 		}
 		parts = append(parts, `{"type":"text","content":`+text.Raw()+`}`)
@@ -153,7 +152,7 @@ func (c *call) addToolCall(id, name, arguments string) {
 	if id != "" && c.runsByID[id] != nil {
 		return
 	}
-	c.parts, c.answered = append(c.parts, `{"type":"tool_call","id":`+quote(id)+`,"name":`+quote(name)+`,"arguments":`+arguments+`}`), true
+	c.parts, c.answered = append(c.parts, `{"type":"tool_call","id":`+rawjson.Quote(id)+`,"name":`+rawjson.Quote(name)+`,"arguments":`+arguments+`}`), true
 	if quoted, isString := strings.CutPrefix(arguments, `"`); isString {
 		arguments = string(jsonscan.Unescape([]byte(quoted)))
 	}

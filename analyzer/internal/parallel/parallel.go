@@ -1,4 +1,5 @@
-package ingest
+// Package parallel shares numbered tasks among goroutines.
+package parallel
 
 import (
 	"cmp"
@@ -7,9 +8,9 @@ import (
 	"sync/atomic"
 )
 
-// inParallel does n tasks, numbered from 0, on several goroutines. Each calls newWorker once for the
+// Do does n tasks, numbered from 0, on several goroutines. Each calls newWorker once for the
 // function that does a task, which can so keep buffers. It returns the error of the first task that had one.
-func inParallel(ctx context.Context, workers, n int, newWorker func() func(task int) error) error {
+func Do(ctx context.Context, workers, n int, newWorker func() func(task int) error) error {
 	var next atomic.Int64
 	var group sync.WaitGroup
 	errs := make([]error, n)
