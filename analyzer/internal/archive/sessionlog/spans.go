@@ -64,7 +64,8 @@ func (o *output) writeCall(c *call) {
 	if c.answered || c.finish != "" {
 		a.AddText("gen_ai.output.messages", "["+messageJSON(genai.RoleAssistant, c.parts)+"]")
 	}
-	s.Attributes = append(a, c.usage...)
+	a = append(a, c.usage...)
+	s.Attributes = a
 	var batch format.Batch
 	o.add(&batch, s, ptrace.SpanKindClient)
 	for i, run := range c.runs {
