@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"archive/zip"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -203,20 +204,27 @@ func TestBadInputIsNeverASilentReport(t *testing.T) {
 	}
 }
 
-func TestSkippedFilesThatMayHoldSpansFailStrictAndTheGate(t *testing.T) {
+func TestSkippedMembersThatMayHoldSpansFailStrictAndTheGate(t *testing.T) {
 	traces := scripted(t, synth.After, 1)
 	config := saved(t, "gate.yaml", "gate: {min_conversations: 1, rules: [{metric: usability.tool, at_least: 0.1}]}")
 	for content, mayHoldSpans := range map[string]bool{
 		"# Notes": false, "print(row.parent_observation_id)": false, "PAR1": false,
 		"BZh9": true, "PK\x07\x08": true, `[{"traceId":"1","localEndpoint":{}}]`: true,
 	} {
-		paths := []string{saved(t, "a.jsonl", traces), filepath.Dir(saved(t, "other", content))}
-		got, warnings := analyzed(t, AnalyzeOptions{Options: Options{ConfigFile: config}}, paths...)
-		wantText(t, warnings, "other was skipped")
-		_, err := Analyze(t.Context(), paths, AnalyzeOptions{Options: Options{Strict: true}})
-		noticed := [...]bool{err != nil, strings.Contains(got["gate"], "damaged-input"), !strings.Contains(got["not_verified"], "held no telemetry")}
-		if noticed != [...]bool{mayHoldSpans, mayHoldSpans, mayHoldSpans} {
-			t.Errorf("%q: --strict, the gate and the caveats noticed it: %v", content, noticed)
+		folder := filepath.Dir(saved(t, "other", content))
+		var packed strings.Builder
+		w := zip.NewWriter(&packed)
+		if err := errors.Join(w.AddFS(os.DirFS(folder)), w.Close()); err != nil {
+			t.Fatal(err)
+		}
+		for path, want := range map[string]bool{folder: false, saved(t, "b.zip", packed.String()): mayHoldSpans} {
+			paths := []string{saved(t, "a.jsonl", traces), path}
+			got, warnings := analyzed(t, AnalyzeOptions{Options: Options{ConfigFile: config}}, paths...)
+			wantText(t, warnings, "other was skipped")
+			_, err := Analyze(t.Context(), paths, AnalyzeOptions{Options: Options{Strict: true}})
+			if noticed := [...]bool{err != nil, strings.Contains(got["gate"], "damaged-input")}; noticed != [...]bool{want, want} {
+				t.Errorf("%q in %s: --strict and the gate noticed it: %v", content, path, noticed)
+			}
 		}
 	}
 }

@@ -392,7 +392,7 @@ func TestCostOfLogsByDayAndProject(t *testing.T) {
 	}
 	options := CostOptions{By: []string{"day", "project"}, Options: Options{Warn: func(warning string) { t.Errorf("warning: %s", warning) }}}
 	text := strings.Join(strings.Fields(written(t, Table)(Cost(t.Context(), []string{dir}, options))), " ")
-	wantText(t, text, "2026-10-01 /src/app 1 20,100 0 20,100 50", "2026-10-02 /src/app 1 20,200 20,100 100 50", "code rejected file-not-read 1", "2 files held no telemetry")
+	wantText(t, text, "2026-10-01 /src/app 1 20,100 0 20,100 50", "2026-10-02 /src/app 1 20,200 20,100 100 50", "code rejected file-not-read 1", "2 files gave no spans")
 	_, err := Cost(t.Context(), []string{dir}, CostOptions{By: []string{"tool"}})
 	wantError(t, err, "cannot be split by tool")
 }

@@ -182,7 +182,7 @@ func inputCaveats(input tables.Input) []string {
 		caveats = append(caveats, fmt.Sprintf("%s may hold spans that are in no figure, such as %s: %s.", report.Plural(len(unread), "file"), unread[0].File, unread[0].Reason))
 	}
 	if others := slices.DeleteFunc(slices.Clone(input.Skipped), mayHoldSpans); len(others) > 0 {
-		caveats = append(caveats, fmt.Sprintf("%s held no telemetry in a known format, such as %s.", report.Plural(len(others), "file"), others[0].File))
+		caveats = append(caveats, fmt.Sprintf("%s gave no spans in a known format, such as %s.", report.Plural(len(others), "file"), others[0].File))
 	}
 	return caveats
 }

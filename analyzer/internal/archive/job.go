@@ -80,7 +80,8 @@ func summarize(jobs []job, from *inputs) (Summary, error) {
 		if why := j.whySkipped(); why != nil && !why.Empty && j.named {
 			return Summary{}, pathError(j.name, unknownFormat(why.Reason))
 		} else if why != nil {
-			s.Skipped = append(s.Skipped, Skipped{File: j.name, Reason: why.Reason, MayHoldSpans: why.MayHoldSpans})
+			// A folder may hold anything, and users' gates pass beside such files. An archive was packed to be read.
+			s.Skipped = append(s.Skipped, Skipped{File: j.name, Reason: why.Reason, MayHoldSpans: why.MayHoldSpans && j.member != nil})
 			continue
 		}
 		s.Spans += j.tally.spans

@@ -52,7 +52,7 @@ func (k *Kept) Add(other Kept) {
 type Skipped struct {
 	File   string `json:"file"`
 	Reason string `json:"reason"`
-	// MayHoldSpans is true for a file that could not be unpacked, or is an export in a form that is not read.
+	// MayHoldSpans is true for an archive or a member of one that could not be unpacked, or is an export in a form that is not read.
 	MayHoldSpans bool `json:"may_hold_spans,omitempty"`
 }
 
