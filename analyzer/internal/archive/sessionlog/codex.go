@@ -51,7 +51,10 @@ var codexCounters = [...][2]string{
 
 func (l *codexLog) add(row rawjson.Value) bool {
 	kind, payload := row.Get("type").Str(), row.Get("payload")
-	if l.id == "" && payload.Set() {
+	if payload.Kind() != rawjson.Object {
+		return false
+	}
+	if l.id == "" {
 		l.describe(row)
 	}
 	if kind == "event_msg" {
@@ -75,7 +78,7 @@ func (l *codexLog) add(row rawjson.Value) bool {
 	default:
 		l.addEvent(kind, row, payload)
 	}
-	return payload.Set()
+	return true
 }
 
 func (l *codexLog) end() { l.flush() }
