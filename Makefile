@@ -7,7 +7,7 @@ LDFLAGS = -X github.com/spanmend/spanmend/internal/release.version=$(VERSION)
 # The packages in whose code or tests a goroutine starts or a pointer is converted, and the two that run them all.
 # In the others the race detector has nothing to find.
 RACE_PACKAGES ?= $(sort ./analyzer/ ./cmd/spanmend/ $(dir $(shell \
-	grep -rlE --include='*.go' '^[[:space:]]*go [[:alnum:]_.]+[()]|\.(Go|Parallel|AfterFunc)[()]|unsafe\.(Pointer|String|Slice)' \
+	grep -rlE --include='*.go' '^[[:space:]]*go [[:alnum:]_.]+[()]|\.(Go|Parallel|AfterFunc)[()]|parallel\.Do[()]|unsafe\.(Pointer|String|Slice)' \
 	./analyzer ./cmd ./internal ./layers ./processor)))
 
 .PHONY: build test race race-compile lint clean
