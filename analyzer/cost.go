@@ -49,7 +49,8 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 	if err != nil {
 		return nil, err
 	}
-	groups := r.split(set.Where(wanted), options.By)
+	selected := set.Where(wanted)
+	groups := r.split(selected, options.By)
 	c := &costs{
 		envelope: newEnvelope("Cost report", set.Input), Input: set.Input, Groups: groups.Groups(),
 		Ledger: ledger.Build(set, ledger.Options{Config: r.config.Cache, Wanted: wanted}),
@@ -61,10 +62,8 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 	c.body = func(terminal bool) []report.Section {
 		sections := whole.Sections(wanted != nil || len(whole.Conversations) == 1, !terminal)
 		sections = slices.Insert(sections, 1, totals.LabelAll(whole.Totals.Sampled, groups.CostSection())...)
-		if terminal && set.Input.Logs.Calls > 0 {
-			return append(sections, logSections(set.Where(wanted), options.By == nil && wanted == nil)...)
-		} else if terminal {
-			return sections
+		if terminal {
+			return append(sections, logSections(selected, options.By == nil && wanted == nil)...)
 		}
 		sections = append(sections, leftOutSection(set.Input))
 		if wanted == nil {
@@ -83,14 +82,18 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 
 // logSections adds what those who run cost on a coding agent's logs also ask: its failed edits and loops, and how to get daily totals.
 func logSections(set *tables.Set, hint bool) []report.Section {
-	sections := []report.Section{usability.Summarize(set).CauseSection()}
-	if sections[0].Title = "Failed edits, refused calls and loops"; sections[0].Empty() {
-		sections[0] = report.Section{Blocks: []report.Block{report.Note("No failed edit, refused call or loop was found.")}}
+	if set.Input.Logs.Calls == 0 {
+		return nil
 	}
-	if hint {
-		sections = append(sections, report.Section{Blocks: []report.Block{report.Note("Add --by local-day or --by project for totals by day or project.")}})
+	faults := usability.Summarize(set).CauseSection()
+	faults.Title = "Failed edits, refused calls and loops"
+	if faults.Empty() {
+		faults = report.NewSection("", report.Note("No failed edit, refused call or loop was found."))
 	}
-	return sections
+	if !hint {
+		return []report.Section{faults}
+	}
+	return []report.Section{faults, report.NewSection("", report.Note("Add --by local-day or --by project for totals by day or project."))}
 }
 
 func openTurn(turn ledger.TurnDetail) (any, *streamedList) {

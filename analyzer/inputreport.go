@@ -21,7 +21,7 @@ func (r *command) checkInput(input tables.Input) error {
 	for _, damage := range input.Damaged[:min(len(input.Damaged), shownProblems)] {
 		r.warn("%s", describeDamage(damage))
 	}
-	unread, others := input.Unread(), slices.DeleteFunc(slices.Clone(input.Skipped), mayHoldSpans)
+	unread, others := input.Unread(), otherSkipped(input)
 	if input.Logs.Calls > 0 {
 		// A coding agent's folder is full of notes, saved results and sessions that made no call.
 		others = slices.DeleteFunc(others, func(s archive.Skipped) bool { return !strings.Contains(s.File, ".jsonl") || s.HoldsNothing() })
@@ -47,7 +47,10 @@ func (r *command) checkInput(input tables.Input) error {
 	return nil
 }
 
-func mayHoldSpans(s archive.Skipped) bool { return s.MayHoldSpans }
+// otherSkipped lists the skipped files that are not among Input.Unread.
+func otherSkipped(input tables.Input) []archive.Skipped {
+	return slices.DeleteFunc(slices.Clone(input.Skipped), func(s archive.Skipped) bool { return s.MayHoldSpans })
+}
 
 func describeDamage(d archive.Damage) string {
 	place := fmt.Sprintf("%s: byte %d", d.File, d.Offset)
@@ -181,7 +184,7 @@ func inputCaveats(input tables.Input) []string {
 	if unread := input.Unread(); len(unread) > 0 {
 		caveats = append(caveats, fmt.Sprintf("%s may hold spans that are in no figure, such as %s: %s.", report.Plural(len(unread), "file"), unread[0].File, unread[0].Reason))
 	}
-	if others := slices.DeleteFunc(slices.Clone(input.Skipped), mayHoldSpans); len(others) > 0 {
+	if others := otherSkipped(input); len(others) > 0 {
 		caveats = append(caveats, fmt.Sprintf("%s gave no spans in a known format, such as %s.", report.Plural(len(others), "file"), others[0].File))
 	}
 	return caveats

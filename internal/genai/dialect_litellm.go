@@ -187,14 +187,14 @@ func (r *Reader) readLiteLLMCallback() {
 	r.readContent()
 	r.readRequest(a.text("llm.invocation_parameters"))
 	r.readFlatTools("llm.tools.")
-	if input := a.text("langfuse.observation.input"); strings.HasPrefix(input, "{") {
+	if input := a.text(LangfuseInput); strings.HasPrefix(input, "{") {
 		r.readRequest(input)
 	} else {
 		r.readHistory(input)
 	}
 	r.readOpenInferenceHistory()
 
-	if output := a.text("langfuse.observation.output"); output != "" {
+	if output := a.text(LangfuseOutput); output != "" {
 		r.readLangfuseCallbackReply(output)
 		return
 	}

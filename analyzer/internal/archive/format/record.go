@@ -2,6 +2,9 @@ package format
 
 import "errors"
 
+// LimitRecordBytes is the size of the largest record, after decompression.
+const LimitRecordBytes = 256 << 20
+
 // A Form tells what a Record's Data is.
 type Form uint8
 

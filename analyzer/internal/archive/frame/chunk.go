@@ -6,10 +6,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 )
 
-// limitRecordBytes is the size of the largest record, after decompression.
-const limitRecordBytes = 256 << 20
-
-var errTooLarge = fmt.Errorf("the record is larger than the limit of %d MiB; export smaller batches", limitRecordBytes>>20)
+var errTooLarge = fmt.Errorf("the record is larger than the limit of %d MiB; export smaller batches", format.LimitRecordBytes>>20)
 
 // chunkBytes is about how much of a file one Chunk holds.
 const chunkBytes = 512 << 10

@@ -3,10 +3,12 @@ package frame
 import (
 	"context"
 	"io"
+
+	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 )
 
 // MaxContent returns how far so many compressed bytes may expand.
-func MaxContent(stored int64) int64 { return max(limitRecordBytes, stored*limitExpansion) }
+func MaxContent(stored int64) int64 { return max(format.LimitRecordBytes, stored*limitExpansion) }
 
 // IsCompressed tells whether a file starts as gzip or zstd.
 func IsCompressed(file io.ReaderAt) bool { return codecOf(file) != nil }

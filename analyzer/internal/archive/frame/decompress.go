@@ -188,7 +188,7 @@ func (g *gzipReader) start(in *bufio.Reader) error {
 }
 
 func newZstdDecoder(concurrency int) *zstd.Decoder {
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(concurrency), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxMemory(limitRecordBytes))
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(concurrency), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxMemory(format.LimitRecordBytes))
 	if err != nil {
 		panic(err) // Only an invalid option is an error.
 	}
@@ -251,7 +251,7 @@ var recordDecoder = sync.OnceValue(func() *zstd.Decoder { return newZstdDecoder(
 func (c *Chunk) Decompress(r format.Record) format.Record {
 	size := contentSize(r.Data)
 	data, err := c.decompressed[:0], zstd.ErrDecoderSizeExceeded
-	if size <= limitRecordBytes {
+	if size <= format.LimitRecordBytes {
 		c.admit(int(size))
 		data, err = recordDecoder().DecodeAll(r.Data, slices.Grow(data, int(size)))
 	}
@@ -281,6 +281,6 @@ func contentSize(frame []byte) uint64 {
 	if reader.start(bufio.NewReader(bytes.NewReader(frame))) != nil {
 		return 0
 	}
-	size, _ := io.Copy(io.Discard, io.LimitReader(reader, limitRecordBytes+1)) // Decompress meets the same error.
+	size, _ := io.Copy(io.Discard, io.LimitReader(reader, format.LimitRecordBytes+1)) // Decompress meets the same error.
 	return uint64(size)
 }

@@ -48,15 +48,8 @@ type Stream struct {
 // Open tells the framing of a file of the given size. It returns an *UnknownError for a file that holds no telemetry.
 func Open(ctx context.Context, file io.ReaderAt, size int64, options Options) (*Stream, error) {
 	s := &Stream{disk: newDiskReader(ctx, file, size, options.Progress), limiter: options.Limiter}
-	codec := codecOf(file)
-	s.window = window{ctx: ctx, source: s.disk, ahead: &lookahead{open: func() io.Reader {
-		again := newDiskReader(ctx, file, size, func(int64) {})
-		if codec == nil {
-			return again
-		}
-		return newDecompressor(again, codec)
-	}}}
-	if codec != nil {
+	s.window = window{ctx: ctx, source: s.disk, ahead: &lookahead{open: func() io.Reader { return OpenContent(ctx, file, size) }}}
+	if codec := codecOf(file); codec != nil {
 		s.decompressor = newDecompressor(s.disk, codec)
 		s.decompressor.maxContent = options.MaxContent
 		s.window.source = s.decompressor

@@ -116,10 +116,10 @@ func TestStreamThatExpandsPastTheLimit(t *testing.T) {
 		t.Skip("it expands a stream to the record limit")
 	}
 	const blockBytes = 128 << 10
-	file := zstdMagic + "\x00\x38" + strings.Repeat("\x02\x00\x10 ", 4*limitRecordBytes/blockBytes) // Each block is a run of spaces.
+	file := zstdMagic + "\x00\x38" + strings.Repeat("\x02\x00\x10 ", 4*format.LimitRecordBytes/blockBytes) // Each block is a run of spaces.
 	u := newDecompressor(newDiskReader(t.Context(), strings.NewReader(file), int64(len(file)), func(int64) {}), &zstdCodec)
 	n, err := io.Copy(io.Discard, u)
-	if err != nil || n > limitRecordBytes+blockBytes || len(u.corrupt) != 1 || !strings.Contains(u.corrupt[0].Problem, "limit of 10000 times") {
+	if err != nil || n > format.LimitRecordBytes+blockBytes || len(u.corrupt) != 1 || !strings.Contains(u.corrupt[0].Problem, "limit of 10000 times") {
 		t.Errorf("got %d bytes, %v, %+v", n, err, u.corrupt)
 	}
 }
@@ -127,11 +127,11 @@ func TestStreamThatExpandsPastTheLimit(t *testing.T) {
 func TestLimiterAdmitsOneVeryLargeChunk(t *testing.T) {
 	limiter := NewLimiter()
 	first, second, usual := Chunk{limiter: limiter}, Chunk{limiter: limiter}, Chunk{limiter: limiter}
-	first.admit(limitRecordBytes)
+	first.admit(format.LimitRecordBytes)
 	usual.admit(minBufferBytes)
 	admitted := make(chan struct{})
 	go func() {
-		second.admit(limitRecordBytes)
+		second.admit(format.LimitRecordBytes)
 		close(admitted)
 	}()
 	select {

@@ -27,7 +27,7 @@ const (
 type jsonSplitter struct {
 	w       *window
 	formats []*format.Format
-	// whole and largest are limitWholeBytes and limitRecordBytes.
+	// whole and largest are limitWholeBytes and format.LimitRecordBytes.
 	whole, largest int
 	// lines allows records of the form format.Line, which saves scanning here what a decoder scans anyway.
 	lines bool
@@ -51,7 +51,7 @@ type jsonSplitter struct {
 }
 
 func newJSONSplitter(w *window, formats []*format.Format, lines bool) *jsonSplitter {
-	return &jsonSplitter{w: w, formats: formats, whole: limitWholeBytes, largest: limitRecordBytes, lines: lines, scanner: jsonscan.Scanner{NonFinite: true}}
+	return &jsonSplitter{w: w, formats: formats, whole: limitWholeBytes, largest: format.LimitRecordBytes, lines: lines, scanner: jsonscan.Scanner{NonFinite: true}}
 }
 
 // SplitLine yields the objects and the damage that a record of the form format.Line really holds.

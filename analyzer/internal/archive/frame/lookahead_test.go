@@ -49,7 +49,7 @@ func TestARecordPastTheLimitIsRefusedWithoutBeingHeld(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it reads past the record limit")
 	}
-	file := padded{`{"resourceSpans":[{"resource":{},"x":"`, "\"}]}\n" + small, limitRecordBytes + 1000}
+	file := padded{`{"resourceSpans":[{"resource":{},"x":"`, "\"}]}\n" + small, format.LimitRecordBytes + 1000}
 	stream, err := Open(t.Context(), file, file.size, Options{Limiter: NewLimiter(), Progress: func(int64) {}})
 	require.NoError(t, err)
 	defer stream.Close()
@@ -59,16 +59,16 @@ func TestARecordPastTheLimitIsRefusedWithoutBeingHeld(t *testing.T) {
 	next, _ := stream.splitter.next()
 	require.ErrorIs(t, refused.Err, errTooLarge)
 	require.Equal(t, small, string(next.Data))
-	require.Less(t, largest, limitRecordBytes/4)
+	require.Less(t, largest, format.LimitRecordBytes/4)
 }
 
 func TestAZstdRecordThatStatesNoSizeIsRefusedWithoutBeingHeld(t *testing.T) {
 	const blockBytes = 128 << 10
-	frame := zstdMagic + "\x00\x38" + strings.Repeat("\x02\x00\x10 ", limitRecordBytes/blockBytes) + "\x03\x00\x10 "
+	frame := zstdMagic + "\x00\x38" + strings.Repeat("\x02\x00\x10 ", format.LimitRecordBytes/blockBytes) + "\x03\x00\x10 "
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	r := (&Chunk{limiter: NewLimiter()}).Decompress(format.Record{Form: format.Zstd, Data: []byte(frame)})
 	runtime.ReadMemStats(&after)
 	require.ErrorIs(t, r.Err, errTooLarge)
-	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(limitRecordBytes/4))
+	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(format.LimitRecordBytes/4))
 }

@@ -41,7 +41,7 @@ func (p *printedSplitter) next() (format.Record, bool) {
 		if piece != format.Start && r.Offset < p.json.failedAt {
 			continue
 		}
-		size, err := p.json.scan(limitRecordBytes, (*jsonscan.Scanner).Skip)
+		size, err := p.json.scan(format.LimitRecordBytes, (*jsonscan.Scanner).Skip)
 		if err == nil {
 			r.Form, r.Data, r.Size, r.Incidental = format.JSON, withNulls(w.rest()[:size]), int64(size), piece != format.Start
 			if w.skipText(size); !r.Incidental {

@@ -83,7 +83,7 @@ func (b *unframedSplitter) next() (format.Record, bool) {
 	switch {
 	case !ok || head[0] != tagElement:
 		r.Err = errors.New("the protobuf request is corrupt, and has no framing by which to resume")
-	case size > limitRecordBytes:
+	case size > format.LimitRecordBytes:
 		r.Err, r.Recognized = errTooLarge, true
 	case len(w.need(size)) < size:
 		r.Err, r.Recognized = cutShort(len(w.rest()), size), true
@@ -117,7 +117,7 @@ func (p *prefixedSplitter) next() (format.Record, bool) {
 	// Past its first bytes, a record that was cut and then appended to need not look like one.
 	probe := w.need(prefixBytes + probeBytes)
 	starts := p.startsRecord(0) || min(size, len(probe)) > prefixBytes+probeBytes && startsPayload(probe[prefixBytes:][:probeBytes], size-prefixBytes)
-	if starts && size-prefixBytes <= limitRecordBytes && p.whole(size) {
+	if starts && size-prefixBytes <= format.LimitRecordBytes && p.whole(size) {
 		r.Data, r.Size = w.rest()[prefixBytes:size], int64(size)
 		r.Form, r.Err = formOf(r.Data), nil
 		w.skip(size)
@@ -127,7 +127,7 @@ func (p *prefixedSplitter) next() (format.Record, bool) {
 	p.resume()
 	r.Size = w.offset - r.Offset
 	switch {
-	case starts && size-prefixBytes > limitRecordBytes && r.Size >= int64(size):
+	case starts && size-prefixBytes > format.LimitRecordBytes && r.Size >= int64(size):
 		r.Err = errTooLarge
 	case starts:
 		r.Err = cutShort(int(r.Size), size)
@@ -182,7 +182,7 @@ func startsPayload(head []byte, size int) bool {
 func (p *prefixedSplitter) find(from, to int, followed bool) int {
 	data := p.w.need(to + prefixBytes)
 	for at := from; at < to && at+prefixBytes < len(data); at++ {
-		if c := data[at+prefixBytes]; c != tagElement && c != zstdMagic[0] || data[at] > limitRecordBytes>>24 {
+		if c := data[at+prefixBytes]; c != tagElement && c != zstdMagic[0] || data[at] > format.LimitRecordBytes>>24 {
 			continue
 		}
 		if !p.surelyStarts(at) {
@@ -202,7 +202,7 @@ func (p *prefixedSplitter) find(from, to int, followed bool) int {
 // surelyStarts is a stricter startsRecord for searching after damage, where a run of attributes can look like a record.
 func (p *prefixedSplitter) surelyStarts(at int) bool {
 	size := p.size(at)
-	return size >= searchBytes && size-prefixBytes <= limitRecordBytes && p.startsRecord(at) && p.addsUp(at+prefixBytes, at+size)
+	return size >= searchBytes && size-prefixBytes <= format.LimitRecordBytes && p.startsRecord(at) && p.addsUp(at+prefixBytes, at+size)
 }
 
 // addsUp tells whether the elements of a protobuf record end just where it does, which is unlikely to happen by chance.

@@ -17,9 +17,6 @@ import (
 // CSV is the entry of Langfuse's CSV in the table of formats.
 var CSV = &format.Format{Name: "Langfuse CSV", Claims: isHeader, Read: readCSV}
 
-// limitRowBytes is the size of the largest row, as of any other record.
-const limitRowBytes = 256 << 20
-
 func isHeader(text []byte) bool {
 	line, _, _ := bytes.Cut(text[:min(len(text), 1<<16)], []byte("\n"))
 	r := row{}
@@ -44,7 +41,7 @@ func readCSV(file format.File, to format.Sink) error {
 	var cells []cell
 	var problem error
 	rows := bufio.NewScanner(fullReader{file})
-	rows.Buffer(make([]byte, 1<<16), limitRowBytes)
+	rows.Buffer(make([]byte, 1<<16), format.LimitRecordBytes)
 	rows.Split(func(data []byte, ended bool) (size int, _ []byte, _ error) {
 		if cells, size, problem = splitRow(data, ended); size == 0 {
 			return 0, nil, nil
@@ -75,8 +72,8 @@ func readCSV(file format.File, to format.Sink) error {
 		}
 	}
 	if errors.Is(rows.Err(), bufio.ErrTooLong) {
-		place.Size = limitRowBytes
-		to.Damage(place, fmt.Errorf("the row is past the limit of %d MiB, and the rest of the file was not read", limitRowBytes>>20))
+		place.Size = format.LimitRecordBytes
+		to.Damage(place, fmt.Errorf("the row is past the limit of %d MiB, and the rest of the file was not read", format.LimitRecordBytes>>20))
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ var ClaudeCode = &format.Format{
 	Read: func(file format.File, sink format.Sink) error {
 		out := &output{sink: sink, service: "claude-code"}
 		main := &thread{out: out}
-		return read(file, out, &claudeLog{threads: []*thread{main}, subAgents: map[string]*thread{}, rows: map[uint64]place{}})
+		return read(file, out, &claudeLog{threads: []*thread{main}, subAgents: map[string]*thread{}, rows: map[uint64]place{}, replies: map[*thread]*claudeReply{}})
 	},
 }
 
@@ -211,9 +211,6 @@ func (l *claudeLog) addReply(t *thread, row rawjson.Value, id string) {
 	if l.continues(t, row) {
 		t.open.end = t.tick(row)
 	} else {
-		if l.replies == nil {
-			l.replies = map[*thread]*claudeReply{}
-		}
 		t.begin(row).responseID, l.replies[t] = message.Get("id").Str(), &claudeReply{id: replyID(row)}
 	}
 	c, reply := t.open, l.replies[t]

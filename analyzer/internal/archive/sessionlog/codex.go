@@ -61,7 +61,7 @@ func (l *codexLog) add(row rawjson.Value) bool {
 		kind = payload.Get("type").Str()
 	}
 	l.rows++
-	l.fork.see(kind, row)
+	l.fork.see(l.rows, kind, row)
 	switch {
 	case kind == "turn_context":
 		l.model = cmp.Or(payload.Get("model").Str(), l.model)

@@ -17,7 +17,6 @@ type fork struct {
 	replaying, parentsTurn bool
 	// created is when the session was made, and latest the latest time of any row.
 	created, latest int64
-	rows            int
 }
 
 // replayPause is longer than the time between two copied rows, and shorter than a model's reply takes.
@@ -29,10 +28,9 @@ func forkOf(row rawjson.Value) fork {
 	return fork{replaying: meta.Get("forked_from_id").Set(), created: created, latest: timeOf(row.Get("timestamp"))}
 }
 
-// see takes the next row. The copy ends at a turn that started after the session was made or, where turns do not tell, at the first pause.
-func (f *fork) see(kind string, row rawjson.Value) {
-	f.rows++
-	if f.replaying = f.replaying || kind == "session_meta" && f.rows == 2; !f.replaying {
+// see takes the next row, numbered from 1. The copy ends at a turn that started after the session was made or, where turns do not tell, at the first pause.
+func (f *fork) see(number int, kind string, row rawjson.Value) {
+	if f.replaying = f.replaying || kind == "session_meta" && number == 2; !f.replaying {
 		return
 	}
 	if kind == "task_started" || kind == "turn_context" {

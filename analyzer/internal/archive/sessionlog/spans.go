@@ -97,9 +97,7 @@ func (t *thread) writeError(id, message string, at int64) {
 }
 
 func (o *output) add(batch *format.Batch, s span.Span, kind ptrace.SpanKind) {
-	if err := batch.Add(s, format.Details{Kind: kind}); err != nil {
-		o.err = cmp.Or(o.err, err)
-	}
+	o.err = cmp.Or(o.err, batch.Add(s, format.Details{Kind: kind}))
 }
 
 func (o *output) deliver(batch *format.Batch) {

@@ -64,7 +64,7 @@ type call struct {
 	runsByID map[string]*toolRun
 }
 
-// A toolRun is a tool call and, once end is set, what came of it.
+// A toolRun is a tool call and, once it has ended, what came of it.
 type toolRun struct {
 	id, name, arguments, result string
 	start, end                  int64
