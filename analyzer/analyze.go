@@ -6,7 +6,6 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/gate"
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
-	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/split"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
@@ -21,6 +20,10 @@ type AnalyzeOptions struct {
 	By []string
 	// OutcomesFile says which tasks succeeded, for the gate's rules on success.
 	OutcomesFile string
+	// OutcomesFiles are more such files.
+	OutcomesFiles []string
+	// PairBy names the attribute that says which task a run is of.
+	PairBy string
 }
 
 type analysis struct {
@@ -39,7 +42,7 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 	if err != nil {
 		return nil, err
 	}
-	source, err := outcomes.Open(options.OutcomesFile, r.config.Outcomes)
+	source, err := r.openOutcomes(options.OutcomesFile, options.OutcomesFiles, options.PairBy)
 	if err != nil {
 		return nil, err
 	}

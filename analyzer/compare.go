@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/compare"
-	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 )
 
 // CompareOptions are the settings of Compare.
@@ -16,6 +15,8 @@ type CompareOptions struct {
 	Options
 	// OutcomesFile is a CSV or TSV file that says which tasks succeeded.
 	OutcomesFile string
+	// OutcomesFiles are more such files.
+	OutcomesFiles []string
 	// PairBy names the attribute that matches tasks between the arms.
 	PairBy string
 	// MixBy names attributes, such as a tenant, that should be spread alike in both arms.
@@ -42,7 +43,7 @@ func Compare(ctx context.Context, paths []string, options CompareOptions) (*Repo
 	if err != nil {
 		return nil, err
 	}
-	source, err := outcomes.Open(options.OutcomesFile, r.config.Outcomes)
+	source, err := r.openOutcomes(options.OutcomesFile, options.OutcomesFiles, options.PairBy)
 	if err != nil {
 		return nil, err
 	}

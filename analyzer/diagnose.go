@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/spanmend/spanmend/analyzer/internal/diagnose"
-	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
@@ -14,6 +13,10 @@ type DiagnoseOptions struct {
 	Options
 	// OutcomesFile is a CSV or TSV file that says which runs succeeded. Without it, the configured attribute says so.
 	OutcomesFile string
+	// OutcomesFiles are more such files.
+	OutcomesFiles []string
+	// PairBy names the attribute that says which task a run is of.
+	PairBy string
 	// Conversation gives one conversation's timeline. It is its id, or that of one of its traces.
 	Conversation string
 }
@@ -30,7 +33,7 @@ func Diagnose(ctx context.Context, paths []string, options DiagnoseOptions) (*Re
 	if err != nil {
 		return nil, err
 	}
-	results, err := outcomes.Open(options.OutcomesFile, r.config.Outcomes)
+	results, err := r.openOutcomes(options.OutcomesFile, options.OutcomesFiles, options.PairBy)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/gate"
-	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/release"
@@ -50,13 +49,6 @@ func (f *envelope) addGate(result *gate.Result) {
 		f.opening[0].Blocks = append([]report.Block{result.Headline()}, f.opening[0].Blocks...)
 		f.opening = append(f.opening, result.Section())
 		f.NotVerified, f.failed = append(f.NotVerified, result.NotVerified()...), !result.Passed()
-	}
-}
-
-// addOutcomes lists the outcomes file, if there is one, among the inputs.
-func (f *envelope) addOutcomes(source *outcomes.Source) {
-	if source != nil && source.File.Name != "" {
-		f.files = append(slices.Clip(f.files), source.File)
 	}
 }
 

@@ -28,10 +28,7 @@ func Export(ctx context.Context, dir string, paths []string, options ExportOptio
 	if err != nil {
 		return err
 	}
-	attributes := slices.Clone(options.Attributes)
-	if outcome := r.config.Outcomes.Attribute; outcome != "" {
-		attributes = append(attributes, outcome)
-	}
+	attributes := slices.Concat(options.Attributes, r.exportedOutcomes())
 	set, err := r.load(ctx, paths, loadOptions{attributes: attributes, offsets: true})
 	if err != nil {
 		return err

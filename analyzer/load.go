@@ -22,6 +22,25 @@ type loadOptions struct {
 	attributes []string
 	// offsets asks for the byte at which a prompt that missed the cache first differs, which takes a second read.
 	offsets bool
+	// arguments asks for the hashes of each tool run's arguments, by which runs are compared.
+	arguments bool
+	// keep, if set, is given the source of the spans in place of closing it. An export has none.
+	keep func(spanSource)
+}
+
+// A spanSource is an archive or a database.
+type spanSource interface {
+	ingest.Source
+	Close() error
+}
+
+// release closes a source that has been read, or hands it on.
+func (need loadOptions) release(source spanSource) {
+	if need.keep != nil {
+		need.keep(source)
+		return
+	}
+	_ = source.Close() // Nothing was written to it.
 }
 
 // load fills the tables from archives, an export or ClickHouse, filters them, prices their calls, and warns of what it could not use.
@@ -56,7 +75,7 @@ func (r *command) open(paths []string) (*archive.Archive, error) {
 
 func (r *command) ingestOptions(need loadOptions) ingest.Options {
 	return ingest.Options{
-		Judge: r.judge, Recorded: r.Recorded, Attributes: need.attributes, Offsets: need.offsets,
+		Judge: r.judge, Recorded: r.Recorded, Attributes: need.attributes, Offsets: need.offsets, Arguments: need.arguments,
 		Window: r.prices.Window, SampleRate: r.config.Sampling.Rate, Workers: archive.Workers(r.Workers),
 	}
 }
@@ -66,7 +85,7 @@ func (r *command) ingest(ctx context.Context, paths []string, need loadOptions) 
 	if err != nil {
 		return nil, err
 	}
-	defer source.Close()
+	defer need.release(source)
 	return ingest.Tables(ctx, source, r.ingestOptions(need))
 }
 
@@ -77,7 +96,7 @@ func (r *command) query(ctx context.Context, paths []string, need loadOptions) (
 	if err != nil {
 		return nil, err
 	}
-	defer source.Close()
+	defer need.release(source)
 	options := r.ingestOptions(need)
 	options.Recorded = !r.Rejudge
 	set, err := ingest.Tables(ctx, source, options)

@@ -19,7 +19,8 @@ func analyzeCommand() *cobra.Command {
 		Args:    somePaths,
 	}
 	cmd.Flags().StringSliceVar(&options.By, "by", nil, "split by these `keys`: model, service, version, tool, agent, hour, day, local-day, project or any attribute")
-	outcomesFlag(cmd, &options.OutcomesFile)
+	outcomesFlag(cmd, &options.OutcomesFiles)
+	cmd.Flags().StringVar(&options.PairBy, "pair-by", "", "match JUnit test cases to runs by this `attribute`")
 	complete(cmd, "by", "model", "service", "version", "tool", "agent", "hour", "day", "local-day", "project")
 	return reporting(cmd, &options, &options.Options, analyzer.Analyze)
 }
@@ -46,7 +47,8 @@ func diagnoseCommand() *cobra.Command {
 		Example: "  spanmend diagnose traces/ --outcomes results.csv\n  spanmend diagnose traces/ --conversation c1",
 		Args:    somePaths,
 	}
-	outcomesFlag(cmd, &options.OutcomesFile)
+	outcomesFlag(cmd, &options.OutcomesFiles)
+	cmd.Flags().StringVar(&options.PairBy, "pair-by", "", "compare each failed run with the passing runs that have its value of this `attribute`")
 	cmd.Flags().StringVar(&options.Conversation, "conversation", "", "show the timeline of the conversation with this `id`, or with this trace")
 	return reporting(cmd, &options, &options.Options, analyzer.Diagnose)
 }
@@ -61,7 +63,7 @@ func compareCommand() *cobra.Command {
 		Args: somePaths,
 	}
 	flags := cmd.Flags()
-	outcomesFlag(cmd, &options.OutcomesFile)
+	outcomesFlag(cmd, &options.OutcomesFiles)
 	flags.StringVar(&options.PairBy, "pair-by", "", "match tasks between the arms by this `attribute`")
 	flags.StringSliceVar(&options.MixBy, "mix-by", nil, "warn if the arms' traffic differs in these `attributes`")
 	flags.StringVar(&options.SplitBy, "split-by", "", "tell the arms of one archive apart by this `attribute`")

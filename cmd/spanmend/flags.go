@@ -35,8 +35,8 @@ func configFlag(cmd *cobra.Command, options *analyzer.Options) {
 	_ = cmd.MarkFlagFilename("config", "yaml", "yml") // Fails only for a flag that does not exist.
 }
 
-func outcomesFlag(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVar(path, "outcomes", "", "CSV or TSV `file` with trace_id (or conversation_id) and success columns")
+func outcomesFlag(cmd *cobra.Command, paths *[]string) {
+	cmd.Flags().StringArrayVar(paths, "outcomes", nil, "CSV or TSV `file` with trace_id (or conversation_id) and success columns")
 }
 
 // readFlags adds the flags of every command that reads traces.

@@ -27,6 +27,8 @@ type Options struct {
 	Attributes []string
 	// Offsets finds the byte at which a prompt that missed the cache first differs.
 	Offsets bool
+	// Arguments keeps a hash of each argument of each tool run.
+	Arguments bool
 	// Window returns a model's context window, or 0.
 	Window func(provider, model string) int64
 	// SampleRate is the share of traces that the source keeps, or 0 if that is not known.
