@@ -112,7 +112,7 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 func commandLine(cmd *cobra.Command, args []string) []string {
 	words := append(strings.Fields(cmd.CommandPath()), args...)
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if flag.Name == "workers" {
+		if flag.Name == "workers" || flag.Name == "out" {
 			return
 		}
 		values := []string{flag.Value.String()}

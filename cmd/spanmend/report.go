@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -18,9 +19,18 @@ func reporting[O any](cmd *cobra.Command, all *O, options *analyzer.Options, ans
 		return err
 	}}, "format", "table, json, markdown, csv or html (default table)")
 	complete(cmd, "format", "table", "json", "markdown", "csv", "html")
+	var files []outFile
+	cmd.Flags().Var(&funcFlag{kind: "[format=]file", parse: func(text string) error {
+		file, err := parseOut(text)
+		files = append(files, file)
+		return err
+	}}, "out", "also write the report to this file, in the format of its extension (may be repeated)")
 	cmd.Flags().StringVar(&options.GitRange, "git-range", "", "list the commits of this `range`, such as v1.2..v1.3")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := checkOut(cmd, args, files); err != nil {
+			return err
+		}
 		console := attach(cmd, options)
 		options.Command = commandLine(cmd, args)
 		report, err := answer(cmd.Context(), args, *all)
@@ -28,7 +38,11 @@ func reporting[O any](cmd *cobra.Command, all *O, options *analyzer.Options, ans
 		if err != nil {
 			return err
 		}
-		if err := report.Write(cmd.OutOrStdout(), format); err != nil {
+		// The files come first, since a closed pipe on standard output ends the program.
+		for _, file := range files {
+			err = errors.Join(err, file.write(report))
+		}
+		if err := errors.Join(err, report.Write(cmd.OutOrStdout(), format)); err != nil {
 			return err
 		}
 		if !report.Passed() {
