@@ -47,7 +47,7 @@ func Compare(ctx context.Context, paths []string, options CompareOptions) (*Repo
 	if err != nil {
 		return nil, err
 	}
-	settings := compare.Options{Prices: r.prices, Outcomes: source, PairBy: options.PairBy, MixBy: options.MixBy, Gate: r.config.Gate}
+	settings := compare.Options{Prices: r.prices, Outcomes: source, PairBy: options.PairBy, MixBy: options.MixBy, Gate: r.config.Gate, Divergence: r.config.Divergence}
 	var result *compare.Result
 	if options.SplitBy == "" {
 		result, err = r.compareTwo(ctx, paths, settings)
@@ -85,8 +85,8 @@ func (o CompareOptions) validate(paths []string) error {
 	return nil
 }
 
-func (r *command) loadArm(ctx context.Context, paths, attributes []string) (compare.Archive, error) {
-	set, err := r.load(ctx, paths, loadOptions{attributes: attributes})
+func (r *command) loadArm(ctx context.Context, paths, attributes []string, settings compare.Options) (compare.Archive, error) {
+	set, err := r.load(ctx, paths, loadOptions{attributes: append(settings.Attributes(), attributes...), arguments: settings.PairBy != ""})
 	if err != nil {
 		return compare.Archive{}, err
 	}
@@ -94,11 +94,11 @@ func (r *command) loadArm(ctx context.Context, paths, attributes []string) (comp
 }
 
 func (r *command) compareTwo(ctx context.Context, paths []string, settings compare.Options) (*compare.Result, error) {
-	before, err := r.loadArm(ctx, paths[:1], settings.Attributes())
+	before, err := r.loadArm(ctx, paths[:1], nil, settings)
 	if err != nil {
 		return nil, fmt.Errorf("baseline: %w", err)
 	}
-	after, err := r.loadArm(ctx, paths[1:], settings.Attributes())
+	after, err := r.loadArm(ctx, paths[1:], nil, settings)
 	if err != nil {
 		return nil, fmt.Errorf("candidate: %w", err)
 	}
@@ -106,7 +106,7 @@ func (r *command) compareTwo(ctx context.Context, paths []string, settings compa
 }
 
 func (r *command) compareParts(ctx context.Context, paths []string, splitter compare.Splitter, settings compare.Options) (*compare.Result, error) {
-	both, err := r.loadArm(ctx, paths, append(settings.Attributes(), splitter.Attributes()...))
+	both, err := r.loadArm(ctx, paths, splitter.Attributes(), settings)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 
 	"github.com/spanmend/spanmend/analyzer/internal/configfile"
+	"github.com/spanmend/spanmend/analyzer/internal/divergence"
 	"github.com/spanmend/spanmend/analyzer/internal/gate"
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
@@ -20,12 +21,13 @@ import (
 
 // config is the --config file: the processor's layer settings, and those that only the analyzer has.
 type config struct {
-	Judge    judge.Config    `mapstructure:",squash"`
-	Prices   price.Config    `mapstructure:"prices"`
-	Cache    ledger.Config   `mapstructure:"cache"`
-	Outcomes outcomes.Config `mapstructure:"outcomes"`
-	Gate     gate.Config     `mapstructure:"gate"`
-	Sampling sampling        `mapstructure:"sampling"`
+	Judge      judge.Config      `mapstructure:",squash"`
+	Prices     price.Config      `mapstructure:"prices"`
+	Cache      ledger.Config     `mapstructure:"cache"`
+	Outcomes   outcomes.Config   `mapstructure:"outcomes"`
+	Gate       gate.Config       `mapstructure:"gate"`
+	Sampling   sampling          `mapstructure:"sampling"`
+	Divergence divergence.Config `mapstructure:"divergence"`
 }
 
 // sampling says how an archive was sampled where its spans do not.
@@ -42,7 +44,8 @@ func (c *config) validate() error {
 	if rate := c.Sampling.Rate; !(rate >= 0 && rate <= 1) {
 		sampled = fmt.Errorf("sampling.rate is %v; give the share of traces kept, such as 0.1", rate)
 	}
-	return errors.Join(c.Judge.Validate(), inBlock("prices", c.Prices.Validate()), inBlock("cache", c.Cache.Validate()), c.Gate.Validate(), sampled)
+	return errors.Join(c.Judge.Validate(), inBlock("prices", c.Prices.Validate()), inBlock("cache", c.Cache.Validate()), c.Gate.Validate(), sampled,
+		inBlock("divergence", c.Divergence.Validate()))
 }
 
 // inBlock puts a block's name before the field that its error names.
@@ -54,7 +57,7 @@ func inBlock(block string, err error) error {
 }
 
 // analyzerOnly lists the blocks that a collector does not take.
-var analyzerOnly = []string{"prices", "cache", "outcomes", "gate", "sampling"}
+var analyzerOnly = []string{"prices", "cache", "outcomes", "gate", "sampling", "divergence"}
 
 // readConfig reads the bytes of a --config file. The warning is empty unless the file does less than it seems to.
 func readConfig(ctx context.Context, data []byte) (c config, warning string, err error) {

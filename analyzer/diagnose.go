@@ -37,7 +37,11 @@ func Diagnose(ctx context.Context, paths []string, options DiagnoseOptions) (*Re
 	if err != nil {
 		return nil, err
 	}
-	set, err := r.load(ctx, paths, loadOptions{attributes: results.Attributes()})
+	need := loadOptions{attributes: results.Attributes(), purposes: true}
+	if options.PairBy != "" {
+		need.attributes, need.arguments = append(need.attributes, options.PairBy), true
+	}
+	set, err := r.load(ctx, paths, need)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +51,7 @@ func Diagnose(ctx context.Context, paths []string, options DiagnoseOptions) (*Re
 	}
 	d := &diagnosis{
 		envelope: newEnvelope("Diagnosis", set.Input), Input: set.Input,
-		Diagnosis: diagnose.Build(set, diagnose.Options{Cache: r.config.Cache, Outcomes: results, Wanted: wanted}),
+		Diagnosis: diagnose.Build(set, diagnose.Options{Cache: r.config.Cache, Outcomes: results, Wanted: wanted, PairBy: options.PairBy, Divergence: r.config.Divergence}),
 	}
 	d.addOutcomes(results)
 	if results != nil && d.Counts.WithOutcome == 0 && wanted == nil {

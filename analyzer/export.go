@@ -29,7 +29,7 @@ func Export(ctx context.Context, dir string, paths []string, options ExportOptio
 		return err
 	}
 	attributes := slices.Concat(options.Attributes, r.exportedOutcomes())
-	set, err := r.load(ctx, paths, loadOptions{attributes: attributes, offsets: true})
+	set, err := r.load(ctx, paths, loadOptions{attributes: attributes, offsets: true, arguments: true})
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/ingest"
 	"github.com/spanmend/spanmend/analyzer/internal/oldcounts"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/tooluse"
 )
 
 // loadOptions says what a command wants of the tables beyond their usual columns.
@@ -22,7 +23,9 @@ type loadOptions struct {
 	attributes []string
 	// offsets asks for the byte at which a prompt that missed the cache first differs, which takes a second read.
 	offsets bool
-	// arguments asks for the hashes of each tool run's arguments, by which runs are compared.
+	// purposes asks what each tool run is for: an action, a look-up or a test.
+	purposes bool
+	// arguments asks for that too, and for the hashes of each tool run's arguments, by which runs are compared.
 	arguments bool
 	// keep, if set, is given the source of the spans in place of closing it. An export has none.
 	keep func(spanSource)
@@ -74,10 +77,15 @@ func (r *command) open(paths []string) (*archive.Archive, error) {
 }
 
 func (r *command) ingestOptions(need loadOptions) ingest.Options {
-	return ingest.Options{
-		Judge: r.judge, Recorded: r.Recorded, Attributes: need.attributes, Offsets: need.offsets, Arguments: need.arguments,
+	options := ingest.Options{
+		Judge: r.judge, Recorded: r.Recorded, Attributes: need.attributes, Offsets: need.offsets,
 		Window: r.prices.Window, SampleRate: r.config.Sampling.Rate, Workers: archive.Workers(r.Workers),
 	}
+	if need.purposes || need.arguments {
+		options.Tools = tooluse.NewCatalog(need.arguments)
+		options.Judge = r.judge.ShowingTools(options.Tools)
+	}
+	return options
 }
 
 func (r *command) ingest(ctx context.Context, paths []string, need loadOptions) (*tables.Set, error) {

@@ -56,8 +56,28 @@ func (s *ToolSet) add(r *Reader, v rawjson.Value, group string) bool {
 	return false
 }
 
+// functionKeys hold a definition inside a provider's wrapper.
+var functionKeys = []string{"function", "toolSpec", "custom"}
+
+// Describe returns the tool's description, and MCP's readOnlyHint if the definition has one.
+func (t Tool) Describe() (description string, readOnly *bool) {
+	definition, _ := new(rawjson.Parser).Parse(t.Definition.Value)
+	function := unwrap(definition, functionKeys...)
+	for _, holder := range []rawjson.Value{definition, function} {
+		if hint := unwrap(holder, "annotations", "metadata").Any("readOnlyHint", "read_only_hint"); hint.Set() {
+			readOnly = new(hint.True())
+		}
+	}
+	return function.Get("description").Str(), readOnly
+}
+
+// ToolDescription returns the description that a tool run's span gives of its tool, or "".
+func ToolDescription(s *span.Span) string {
+	return cmp.Or(s.Attributes.Get("gen_ai.tool.description").Text(), s.Attributes.Get("tool.description").Text())
+}
+
 func (s *ToolSet) addTool(r *Reader, v rawjson.Value, group string) bool {
-	function := unwrap(v, "function", "toolSpec", "custom")
+	function := unwrap(v, functionKeys...)
 	schema := function.Any("parameters", "input_schema", "inputSchema", "parameters_json_schema", "parametersJsonSchema")
 	tool := Tool{
 		// A provider's own tool has only a type, or only a key.

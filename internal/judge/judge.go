@@ -137,6 +137,13 @@ func (j *Judge) Offline() *Judge {
 	return &offline
 }
 
+// ShowingTools returns the same judge with digesters that also show the observer what spans say of tools. No digest changes.
+func (j *Judge) ShowingTools(observer extract.ToolObserver) *Judge {
+	showing := *j
+	showing.reading.Tools = observer
+	return &showing
+}
+
 // Rules returns the value of repair.rules: the rules' version and a hash of the configuration.
 func (j *Judge) Rules() string { return j.reading.Rules }
 

@@ -10,7 +10,7 @@
 //  3. facets.go says whether the arms differ in version, model, prompt or tools.
 //  4. differences.go tests every metric, with the run or the paired task as the
 //     unit, dominant.go finds a unit that alone carries a result, and
-//     failedruns.go lists the candidate's failures.
+//     failedruns.go lists the candidate's failures, with where each left the baseline.
 //  5. warnings.go notes what else differs, such as the mix of tasks or the time.
 //  6. Package gate applies the user's rules to the differences.
 //
@@ -24,6 +24,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spanmend/spanmend/analyzer/internal/divergence"
 	"github.com/spanmend/spanmend/analyzer/internal/gate"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/price"
@@ -45,8 +46,9 @@ type Options struct {
 	// PairBy names the attribute that matches tasks between the arms, if any.
 	PairBy string
 	// MixBy names attributes whose values should be spread alike in both arms.
-	MixBy []string
-	Gate  gate.Config
+	MixBy      []string
+	Gate       gate.Config
+	Divergence divergence.Config
 	// Resamples is the number of draws for each resampling, by default stats.Resamples.
 	Resamples int
 }
@@ -72,6 +74,8 @@ type Result struct {
 	// FailedRuns lists the candidate's failed runs, with pairing only those of tasks that the baseline did better.
 	FailedRuns []FailedRun `json:"losses"`
 	Warnings   []string    `json:"warnings"`
+	// Result has the divergences of the candidate's failed runs of those tasks. It is nil without pairing.
+	*divergence.Result
 }
 
 // Method says how the figures were made.
@@ -142,6 +146,7 @@ func compare(archives []Archive, entries [][]*entry, names [2]string, options Op
 	r.Facets = describeFacets(r.arms())
 	r.testMetrics(tasks)
 	r.FailedRuns = findFailedRuns(r.Candidate, tasks)
+	r.Result = findDivergences(archives, entries, tasks, options)
 	r.warn(all, options)
 	r.Gate = gate.Check(options.Gate, r.gateEvidence())
 	return r, nil

@@ -1,7 +1,11 @@
 package compare
 
 import (
+	"slices"
+
+	"github.com/spanmend/spanmend/analyzer/internal/divergence"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -22,14 +26,47 @@ func findFailedRuns(arm *Arm, tasks []task) []FailedRun {
 		}
 	}
 	for _, task := range tasks {
-		wonBefore, lostBefore := endedIn(outcomes.Success, task[baseline]), endedIn(outcomes.Failure, task[baseline])
-		won, lost := endedIn(outcomes.Success, task[candidate]), endedIn(outcomes.Failure, task[candidate])
-		// The baseline's odds of success were higher.
-		if len(wonBefore)*len(lost) > len(won)*len(lostBefore) {
+		if lost := task.losses(); len(lost) > 0 {
+			wonBefore := endedIn(outcomes.Success, task[baseline])
 			failed = append(failed, FailedRun{Task: lost[0].tasks[0], Conversation: lost[0].id, Trace: lost[0].trace, BaselineTrace: wonBefore[0].trace})
 		}
 	}
 	return failed
+}
+
+// losses returns the candidate's failed runs, if the baseline's odds of success were higher.
+func (t task) losses() []*entry {
+	wonBefore, lostBefore := endedIn(outcomes.Success, t[baseline]), endedIn(outcomes.Failure, t[baseline])
+	won, lost := endedIn(outcomes.Success, t[candidate]), endedIn(outcomes.Failure, t[candidate])
+	if len(wonBefore)*len(lost) > len(won)*len(lostBefore) {
+		return lost
+	}
+	return nil
+}
+
+// findDivergences compares each task's losses with its passing runs, the baseline's first. Without pairing it returns nil.
+func findDivergences(archives []Archive, entries [][]*entry, tasks []task, options Options) *divergence.Result {
+	if len(tasks) == 0 {
+		return nil
+	}
+	runs := map[*entry]*divergence.Run{}
+	for i, archive := range archives {
+		next := entries[i]
+		for c := range archive.Scan(tables.UseColumns) {
+			runs[next[0]], next = divergence.NewRun(c, options.Divergence), next[1:]
+		}
+	}
+	compared := make([]divergence.Task, len(tasks))
+	for i, t := range tasks {
+		compared[i].Name = t[baseline][0].tasks[0]
+		for _, e := range endedIn(outcomes.Success, slices.Concat(t[baseline], t[candidate])) {
+			compared[i].Passed = append(compared[i].Passed, runs[e])
+		}
+		for _, e := range t.losses() {
+			compared[i].Failed = append(compared[i].Failed, runs[e])
+		}
+	}
+	return divergence.Find(compared)
 }
 
 func endedIn(outcome outcomes.Outcome, entries []*entry) (found []*entry) {

@@ -22,7 +22,7 @@ func (r *Result) Body() []report.Section {
 	faults := r.Candidate.CauseSection()
 	faults.Title, faults.Long = "The candidate's most frequent faults", true
 	turns := ledger.Curves{{Name: "Baseline", Growth: r.Baseline.Growth}, {Name: "Candidate", Growth: r.Candidate.Growth}}.Section()
-	return append(slices.Insert(figures, 1, r.armSection()), turns, r.failedRunSection(), faults, r.leftOutSection(), r.methodSection())
+	return append(slices.Insert(figures, 1, r.armSection()), turns, r.failedRunSection(), r.divergenceSection(), faults, r.leftOutSection(), r.methodSection())
 }
 
 func (r *Result) armSection() report.Section {
@@ -200,6 +200,13 @@ func (r *Result) failedRunSection() report.Section {
 		return []report.Cell{report.Text(run.Conversation), report.ID(run.Trace.String())}
 	})
 	return longSection(title, table, report.Note("spanmend diagnose looks for a mechanical cause in each."))
+}
+
+func (r *Result) divergenceSection() report.Section {
+	if r.Result == nil || len(r.FailedRuns) == 0 {
+		return report.Section{}
+	}
+	return r.Result.Section("Where the lost tasks left the passing runs", shownFailedRuns)
 }
 
 func (r *Result) leftOutSection() report.Section {

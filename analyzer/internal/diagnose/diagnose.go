@@ -18,6 +18,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/spanmend/spanmend/analyzer/internal/divergence"
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/retries"
@@ -43,6 +44,9 @@ type Options struct {
 	Outcomes *outcomes.Source
 	// Wanted, if set, picks the conversations to report, each with its timeline. Replays are still sought in all.
 	Wanted func(*tables.Conversation) bool
+	// PairBy, if set, names the attribute that gives a run's task. Failed runs are then compared with its passing runs.
+	PairBy     string
+	Divergence divergence.Config
 }
 
 // A Diagnosis is the answer of the diagnose command.
@@ -53,6 +57,8 @@ type Diagnosis struct {
 	Groups []*Group `json:"causes"`
 	// Runs has each conversation that failed, is flagged or was asked for: those with a first fault first, then the costliest.
 	Runs []*Run `json:"conversations"`
+	// Result is nil without Options.PairBy.
+	*divergence.Result
 
 	hasOutcomes bool
 }
@@ -133,11 +139,14 @@ func Build(set *tables.Set, options Options) *Diagnosis {
 	}
 	b.Totals, b.Groups = totals.Of(wanted), b.groups.ranked()
 	slices.SortStableFunc(b.Runs, func(a, b *Run) int { return cmp.Or(cmp.Compare(a.rank(), b.rank()), ledger.ByLoss(a.loss(), b.loss())) })
+	if options.PairBy != "" {
+		b.Result = divergence.Find(tasksOf(set, options))
+	}
 	return &b.Diagnosis
 }
 
 func (b *builder) add(c *tables.Conversation) {
-	run := &Run{ID: c.ID, Service: c.Service, Outcome: b.Outcomes.Of(c), Summary: noCause, Incomplete: c.Unfinished || c.Continued || c.Gap || c.Sampled()}
+	run := &Run{ID: c.ID, Service: c.Service, Outcome: b.Outcomes.Of(c), Summary: noCause, Incomplete: c.Incomplete()}
 	for i := range c.Calls {
 		run.sum.Add(&c.Calls[i])
 	}

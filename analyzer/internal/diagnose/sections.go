@@ -35,6 +35,9 @@ func (d *Diagnosis) Conclusion() report.Section {
 		}
 		text += "."
 	}
+	if d.Result != nil {
+		text += " " + d.Sentence()
+	}
 	return report.Section{Title: totals.Label("Conclusion", d.Totals.Sampled), Blocks: []report.Block{report.Paragraph{Text: text, Lead: true}}}
 }
 
@@ -47,6 +50,9 @@ func (d *Diagnosis) Sections(long bool) []report.Section {
 	sections := []report.Section{
 		{Title: totals.Label("Causes", d.Totals.Sampled), Blocks: d.causes(rows)},
 		{Title: "What to change", Blocks: d.changes(rows)},
+	}
+	if d.Result != nil {
+		sections = append(sections, d.Section("Where failed runs left the passing ones", rows))
 	}
 	if !slices.ContainsFunc(d.Runs, func(r *Run) bool { return r.Timeline != nil }) {
 		return append(sections, report.Section{Title: "Runs: open one with --conversation", Blocks: d.runs(rows)})

@@ -91,6 +91,9 @@ func (w *rowWriter) write(c *conversation, spans []countedSpan) *tables.Conversa
 			rows.Mismatches = append(rows.Mismatches, *s.mismatch)
 		}
 	}
+	if w.options.Tools != nil {
+		addUses(rows, spans, w.options)
+	}
 	for i, prefix := range promptcache.Predecessors(w.calls) {
 		rows.Calls[i].Prefix = prefix
 	}

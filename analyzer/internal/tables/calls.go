@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"github.com/spanmend/spanmend/analyzer/internal/tooluse"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
@@ -51,6 +52,8 @@ type Call struct {
 	RequestHash, SystemHash, ToolsHash uint64
 	Prefix                             Prefix
 	Cost                               Cost
+	// Uses has those of the reply's tool calls that have no span of their own. It is set only on request.
+	Uses []tooluse.Use
 }
 
 // FromLog reports whether the call is from a coding agent's log, which has no system prompt or tool list to compare.
@@ -129,6 +132,7 @@ var (
 	ChangeOffsetColumn    = counter("prefix_change_offset")
 	sharedBytesColumn     = counter("shared_bytes")
 	MessagesColumn        = counter("messages")
+	usesColumn            = document("tool_uses", func(uses []tooluse.Use) bool { return len(uses) == 0 })
 
 	// Calls are priced each time that they are loaded, so no cost is read from a file.
 	CostColumn        = stored(exportedOnly, dollars("cost_usd"))
@@ -195,6 +199,7 @@ var callFields = withPlace(func(c *Call) *Place { return &c.Place },
 	bind(costAtLeastColumn, func(c *Call) *float64 { return &c.Cost.AtLeast }),
 	bind(writeCostColumn, func(c *Call) *float64 { return &c.Cost.CacheWrite }),
 	bind(tariffColumn, func(c *Call) **Tariff { return &c.Cost.Tariff }),
+	bind(usesColumn, func(c *Call) *[]tooluse.Use { return &c.Uses }),
 )
 
 // bindFlag makes the field of one of a call's flags.

@@ -3,6 +3,7 @@ package tables
 import (
 	"time"
 
+	"github.com/spanmend/spanmend/analyzer/internal/tooluse"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
 	"github.com/spanmend/spanmend/layers"
@@ -34,6 +35,8 @@ type Conversation struct {
 	// Unfinished is true if its last trace lacks the root span that most traces of
 	// its service have, or if a filter took away some of its calls.
 	Unfinished bool
+	// ArgumentsKept is true if its tool runs have their Arguments and its calls their Uses, as far as they were recorded.
+	ArgumentsKept bool
 
 	Calls      []Call
 	ToolRuns   []ToolRun
@@ -43,6 +46,9 @@ type Conversation struct {
 
 // Sampled reports whether the trace state or the configuration shows that only some traces were kept. A Gap does not show that.
 func (c *Conversation) Sampled() bool { return ShowsSampling(c.SampleRate) }
+
+// Incomplete reports whether it may have steps that were not seen.
+func (c *Conversation) Incomplete() bool { return c.Unfinished || c.Continued || c.Gap || c.Sampled() }
 
 // ShowsSampling reports whether a sample rate, which is 0 if unknown, says that only some traces were kept.
 func ShowsSampling(rate float64) bool { return rate > 0 && rate < 1 }
@@ -65,6 +71,29 @@ type ToolRun struct {
 	Place
 	Tool   string
 	Failed bool
+
+	// The rest is set only on request, and is as in a tooluse.Use.
+
+	Purpose   tooluse.Purpose
+	Arguments []tooluse.Argument
+	// ErrorResult is true if the span did not fail, but the result that the model got is an error.
+	ErrorResult bool
+}
+
+// Use returns the run as a use of its tool.
+func (r *ToolRun) Use() tooluse.Use {
+	use := tooluse.Use{Tool: r.Tool, Stated: r.Purpose, Result: tooluse.Succeeded, Arguments: r.Arguments}
+	if r.Failed || r.ErrorResult {
+		use.Result = tooluse.Failed
+	}
+	return use
+}
+
+// UseColumns are those that say which tools a conversation used, and whether all of that was seen.
+var UseColumns = Selection{
+	Conversations: Conversations.AllColumns(),
+	ToolRuns:      ToolRuns.AllColumns(),
+	Calls:         {TraceColumn, SpanColumn, StartColumn, AggregateColumn, OutcomeColumn, ReplyLossColumn, usesColumn},
 }
 
 // A Verdict is one layer's result on one span.
@@ -130,11 +159,15 @@ var conversationFields = []field[Conversation]{
 	bind(GapColumn, func(c *Conversation) *bool { return &c.Gap }),
 	bind(unfinishedColumn, func(c *Conversation) *bool { return &c.Unfinished }),
 	bind(ContinuedColumn, func(c *Conversation) *bool { return &c.Continued }),
+	bind(flag("arguments_kept"), func(c *Conversation) *bool { return &c.ArgumentsKept }),
 }
 
 var toolRunFields = withPlace(func(r *ToolRun) *Place { return &r.Place },
 	bind(ToolColumn, func(r *ToolRun) *string { return &r.Tool }),
 	bind(FailedColumn, func(r *ToolRun) *bool { return &r.Failed }),
+	bind(label[tooluse.Purpose]("purpose"), func(r *ToolRun) *tooluse.Purpose { return &r.Purpose }),
+	bind(document("arguments", func(a []tooluse.Argument) bool { return a == nil }), func(r *ToolRun) *[]tooluse.Argument { return &r.Arguments }),
+	bind(flag("error_result"), func(r *ToolRun) *bool { return &r.ErrorResult }),
 )
 
 var verdictFields = withPlace(func(v *Verdict) *Place { return &v.Place },

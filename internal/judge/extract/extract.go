@@ -26,6 +26,16 @@ type Options struct {
 	NamedAgents []string
 	// Rules is the value of repair.rules.
 	Rules string
+	// Tools may be nil.
+	Tools ToolObserver
+}
+
+// A ToolObserver is shown what spans say of tools, from several goroutines and often more than once. It must copy what it keeps.
+type ToolObserver interface {
+	SeeTools(*genai.ToolSet)
+	SeeDescription(tool, description string)
+	// SeeArguments is given a call's arguments with the hash that stands for them in a digest.Step.
+	SeeArguments(fingerprint uint64, arguments string)
 }
 
 // An Extractor reads spans one at a time. It is for one goroutine at a time.
@@ -64,6 +74,9 @@ func (e *Extractor) Extract(s *Span, raw *span.Span, parent digest.ParentDefault
 	}
 	*s = Span{extractor: e, Interner: interner, Raw: raw, Record: record, Parent: parent, Human: -1}
 	s.describe()
+	if e.options.Tools != nil {
+		s.showTools(e.options.Tools)
+	}
 	switch record.Kind {
 	case genai.ModelCall:
 		s.readCall()

@@ -19,8 +19,24 @@ func (s *Span) fingerprint(arguments string) uint64 {
 	if value == 0 {
 		value = tool.Fingerprint(arguments)
 		known[key] = value
+		if observer := s.extractor.options.Tools; observer != nil {
+			observer.SeeArguments(value, arguments)
+		}
 	}
 	return value
+}
+
+// showTools shows the observer the span's definitions of tools.
+func (s *Span) showTools(observer ToolObserver) {
+	if s.Record.Kind == genai.ToolRun {
+		observer.SeeDescription(s.Record.Run.Name, genai.ToolDescription(s.Raw))
+	}
+	if set := s.Record.Request.Tools; set != nil {
+		observer.SeeTools(set)
+	}
+	for _, set := range s.Record.Request.FoundTools {
+		observer.SeeTools(set)
+	}
 }
 
 // readRun gives a tool run's digest its one step.

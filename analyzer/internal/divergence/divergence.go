@@ -1,0 +1,174 @@
+// Package divergence names the action at which a failed run left the passing runs of its task.
+//
+// Runs look things up in any order, so only actions are compared, and as sets:
+//
+//  1. run.go keeps a conversation's successful uses of tools that may change something.
+//  2. agreement.go finds what the passing runs of a task have in common. Whatever they disagree on cannot be what decides.
+//  3. difference.go lists where one run departs from that.
+//  4. Find picks one lead for each failed run, and groups the leads.
+//
+// The Result is part of a JSON answer, and sections.go turns it into part of a report.
+package divergence
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spanmend/spanmend/internal/span"
+)
+
+// A Task has the runs of one task. The one with no name has the failed runs whose task is not known.
+type Task struct {
+	Name           string
+	Passed, Failed []*Run
+}
+
+// A Result has the leads for the failed runs of some tasks.
+type Result struct {
+	// Leads has at most one for each failed run, in the order of their Groups.
+	Leads   []Lead  `json:"divergences"`
+	Groups  []Group `json:"divergence_groups"`
+	Summary Summary `json:"divergence_summary"`
+}
+
+// A Lead is the action at which a failed run left the passing ones.
+type Lead struct {
+	Task         string `json:"task"`
+	Conversation string `json:"conversation_id"`
+	// Trace is that of the span or, for a missing action, the conversation's first.
+	Trace span.TraceID `json:"trace_id"`
+	Span  span.ID      `json:"span_id,omitzero"`
+	Kind  Kind         `json:"kind"`
+	Tool  string       `json:"tool"`
+	Paths []string     `json:"arguments,omitempty"`
+	// Support counts the task's Passing runs that are seen to have done otherwise.
+	Support int `json:"supporting_runs"`
+	Passing int `json:"passing_runs"`
+	// The peer is one of those. An extra action has no PeerSpan.
+	PeerConversation string       `json:"peer_conversation_id"`
+	PeerTrace        span.TraceID `json:"peer_trace_id"`
+	PeerSpan         span.ID      `json:"peer_span_id,omitzero"`
+}
+
+// A Group is the leads of one kind with the same tool and differing arguments.
+type Group struct {
+	Kind   Kind     `json:"kind"`
+	Tool   string   `json:"tool"`
+	Paths  []string `json:"arguments,omitempty"`
+	Failed int      `json:"failed_runs"`
+	Tasks  int      `json:"tasks"`
+	// Example is the lead with the most support.
+	Example Lead `json:"example"`
+}
+
+// A Summary says how many failed runs could be compared, and why the others could not.
+type Summary struct {
+	Failed      int           `json:"failed_runs"`
+	Compared    int           `json:"compared"`
+	Unavailable []Unavailable `json:"unavailable"`
+}
+
+// Unavailable counts the failed runs that could not be compared for one reason.
+type Unavailable struct {
+	Reason      reason `json:"reason"`
+	Explanation string `json:"explanation"`
+	Runs        int    `json:"runs"`
+}
+
+type reason string
+
+const (
+	reasonNotKept      reason = "arguments-not-kept"
+	reasonNoContent    reason = "arguments-not-recorded"
+	reasonUnknownTask  reason = "task-not-known"
+	reasonNoPeer       reason = "no-passing-run"
+	reasonPartialPeers reason = "passing-runs-incomplete"
+)
+
+var explanations = map[reason]string{
+	reasonNotKept:      "an export made by an earlier version has no hashes of tool arguments, nor have recorded verdicts; use or export the original spans",
+	reasonNoContent:    "tool arguments were not recorded, or were cut, redacted or unreadable",
+	reasonUnknownTask:  "there is not exactly one value for the --pair-by attribute",
+	reasonNoPeer:       "no run of the same task passed",
+	reasonPartialPeers: "the runs to compare with are sampled, unfinished or have gaps",
+}
+
+// Find gives a lead for each failed run that has one. Tasks in which no run failed help too: they show what may vary without harm.
+func Find(tasks []Task) *Result {
+	agreements, parameters, tools := make([]*agreement, len(tasks)), votes[parameter]{}, votes[string]{}
+	for i, task := range tasks {
+		agreements[i] = newAgreement(task)
+		parameters.add(agreements[i].varies)
+	}
+	for i, a := range agreements {
+		if a.settle(tasks[i].Passed, parameters); len(a.whole) > 1 {
+			tools.add(a.optional)
+		}
+	}
+	r, unavailable := &Result{Summary: Summary{Unavailable: []Unavailable{}}}, map[reason]int{}
+	var leads []Lead
+	for i, task := range tasks {
+		a := agreements[i]
+		for _, run := range task.Failed {
+			r.Summary.Failed++
+			if why := a.obstacle(task, run); why != "" {
+				unavailable[why]++
+				continue
+			}
+			r.Summary.Compared++
+			differences := a.differences(run)
+			if at := slices.IndexFunc(differences, func(d Difference) bool { return a.isLead(d, tools) }); at >= 0 {
+				leads = append(leads, a.newLead(task, run, differences[at]))
+			}
+		}
+	}
+	for _, why := range slices.Sorted(maps.Keys(unavailable)) {
+		r.Summary.Unavailable = append(r.Summary.Unavailable, Unavailable{why, explanations[why], unavailable[why]})
+	}
+	r.Leads, r.Groups = group(leads)
+	return r
+}
+
+// isLead reports whether a difference is worth naming, given how the passing runs of all tasks use its tool.
+func (a *agreement) isLead(d Difference, tools votes[string]) bool {
+	if d.presumed {
+		return tools[d.Tool].agree > 0 && !tools.often(d.Tool)
+	}
+	return d.Kind == Different || !tools.often(d.Tool)
+}
+
+func (a *agreement) newLead(task Task, run *Run, d Difference) Lead {
+	peer := a.whole[0]
+	return Lead{
+		Task: task.Name, Conversation: run.id, Trace: cmp.Or(d.Span.Trace, run.trace), Span: d.Span.Span,
+		Kind: d.Kind, Tool: d.Tool, Paths: d.Paths, Support: len(a.whole), Passing: len(task.Passed),
+		PeerConversation: peer.id, PeerTrace: cmp.Or(d.PeerSpan.Trace, peer.trace), PeerSpan: d.PeerSpan.Span,
+	}
+}
+
+// group ranks the groups by their failed runs. It returns the leads in the order of their groups, the best supported first.
+func group(leads []Lead) (ordered []Lead, groups []Group) {
+	type key struct {
+		kind        Kind
+		tool, paths string
+	}
+	members := map[key][]Lead{}
+	for _, lead := range leads {
+		k := key{lead.Kind, lead.Tool, strings.Join(lead.Paths, " ")}
+		members[k] = append(members[k], lead)
+	}
+	ordered, groups = []Lead{}, []Group{}
+	for _, k := range slices.SortedFunc(maps.Keys(members), func(a, b key) int {
+		return cmp.Or(cmp.Compare(len(members[b]), len(members[a])), cmp.Compare(a.tool, b.tool), cmp.Compare(a.kind, b.kind), cmp.Compare(a.paths, b.paths))
+	}) {
+		alike, tasks := members[k], map[string]bool{}
+		slices.SortStableFunc(alike, func(a, b Lead) int { return cmp.Compare(b.Support, a.Support) })
+		for _, lead := range alike {
+			tasks[lead.Task] = true
+		}
+		ordered, groups = append(ordered, alike...), append(groups, Group{k.kind, k.tool, alike[0].Paths, len(alike), len(tasks), alike[0]})
+	}
+	return ordered, groups
+}

@@ -1,0 +1,54 @@
+package divergence
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+)
+
+// shownPaths is how many of the differing arguments a table names. JSON has them all.
+const shownPaths = 3
+
+// Sentence says how many failed runs have a lead, or that none could be compared.
+func (r *Result) Sentence() string {
+	switch s := r.Summary; {
+	case s.Failed == 0:
+		return "No run is known to have failed, so there is no divergence to look for."
+	case s.Compared == 0:
+		return "Divergence is not available."
+	default:
+		return fmt.Sprintf("Compared with passing runs of the same task: %s, with a lead for %s.", report.Plural(s.Compared, "failed run"), report.Number(len(r.Leads)))
+	}
+}
+
+// Section shows the groups and the leads, with at most so many rows of each, and why some runs were not compared.
+func (r *Result) Section(title string, rows int) report.Section {
+	blocks := []report.Block{report.Paragraph{Text: r.Sentence()}}
+	if len(r.Leads) > 0 {
+		// Groups of one would only repeat the leads.
+		if len(r.Groups) < len(r.Leads) {
+			blocks = append(blocks, report.Listed(r.Groups, rows, report.Columns("Tool", "Action", ">Failed runs", ">Tasks"), func(g Group) []report.Cell {
+				return []report.Cell{report.Text(g.Tool), g.Example.kindCell(), report.Int(g.Failed), report.Int(g.Tasks)}
+			})...)
+		}
+		blocks = append(blocks, report.Listed(r.Leads, rows, report.Columns("Task", "Conversation", "Tool", "Action", "Passing runs"), func(l Lead) []report.Cell {
+			return []report.Cell{report.Text(l.Task), report.ID(l.Conversation), report.Text(l.Tool), l.kindCell(), report.Text(l.support())}
+		})...)
+		blocks = append(blocks, report.Note("Each is a lead, not proof: runs can differ without harm, above all from a single passing run."))
+	}
+	var skipped report.List
+	for _, u := range r.Summary.Unavailable {
+		skipped = append(skipped, fmt.Sprintf("Not compared, %s: %s.", report.Plural(u.Runs, "failed run"), u.Explanation))
+	}
+	return report.Section{Title: title, Blocks: append(blocks, skipped)}
+}
+
+func (l Lead) kindCell() report.Cell {
+	return report.Text(strings.TrimSpace(string(l.Kind) + " " + report.JoinFirst(l.Paths, shownPaths, func(path string) string { return path })))
+}
+
+func (l Lead) support() string {
+	did := map[Kind]string{Extra: "did not", Different: "agree", Missing: "did this"}[l.Kind]
+	return fmt.Sprintf("%s of %s %s", report.Number(l.Support), report.Number(l.Passing), did)
+}

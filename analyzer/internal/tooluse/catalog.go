@@ -1,0 +1,141 @@
+package tooluse
+
+import (
+	"cmp"
+	"strings"
+	"sync"
+
+	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/rawjson"
+)
+
+// A Catalog holds what an archive says of its tools and of their arguments. It is an
+// extract.ToolObserver: the workers that read spans fill it, and Use reads it once they are done.
+type Catalog struct {
+	withArguments bool
+
+	mutex sync.Mutex
+	// lists has the hashes of the tool lists that were read.
+	lists map[uint64]bool
+	tools map[string]*definition
+	// calls is keyed by the fingerprint of the arguments, and paths by their own hash.
+	calls map[uint64]call
+	paths map[uint64]*path
+}
+
+// A definition is what all the definitions under one tool's name say.
+type definition struct {
+	// hinted is from MCP's readOnlyHint, and described from the description.
+	hinted, described Purpose
+	// properties is nil if no schema was recorded.
+	properties map[string]bool
+	// lastDescription is a hash that saves reading the same description on every tool span.
+	lastDescription uint64
+}
+
+type call struct {
+	purpose Purpose
+	leaves  []leaf
+}
+
+// NewCatalog returns an empty Catalog. It hashes arguments only if withArguments is true.
+func NewCatalog(withArguments bool) *Catalog {
+	return &Catalog{
+		withArguments: withArguments,
+		lists:         map[uint64]bool{}, tools: map[string]*definition{}, calls: map[uint64]call{}, paths: map[uint64]*path{},
+	}
+}
+
+// HashesArguments reports whether its uses have their Arguments.
+func (c *Catalog) HashesArguments() bool { return c.withArguments }
+
+// SeeArguments notes a call's arguments, unless they are no JSON.
+func (c *Catalog) SeeArguments(fingerprint uint64, text string) {
+	var parser rawjson.Parser
+	arguments, err := parser.Parse(cmp.Or(strings.TrimSpace(text), "{}"))
+	if inner, err := parser.Parse(arguments.Str()); err == nil && inner.Kind() == rawjson.Object {
+		arguments = inner
+	}
+	if err != nil {
+		return
+	}
+	seen := call{purpose: purposeOfArguments(arguments)}
+	if c.withArguments {
+		seen.leaves = leavesOf(arguments)
+	} else if seen.purpose == "" {
+		return
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for i := range seen.leaves {
+		at := &seen.leaves[i].path
+		*at = cmp.Or(c.paths[(*at).hash], *at)
+		c.paths[(*at).hash] = *at
+	}
+	c.calls[fingerprint] = seen
+}
+
+// SeeTools notes the definitions of the tools on offer.
+func (c *Catalog) SeeTools(set *genai.ToolSet) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.lists[set.Hash] {
+		return
+	}
+	c.lists[set.Hash] = true
+	for _, tool := range set.Tools {
+		description, readOnly := tool.Describe()
+		d := c.describe(tool.Name, description)
+		if readOnly != nil {
+			d.hinted = max(d.hinted, map[bool]Purpose{true: Lookup, false: Action}[*readOnly])
+		}
+		if schema, err := new(rawjson.Parser).Parse(tool.Schema); err == nil {
+			if d.properties == nil {
+				d.properties = map[string]bool{}
+			}
+			addProperties(d.properties, schema)
+		}
+	}
+}
+
+// SeeDescription notes the description that a tool's own span gives.
+func (c *Catalog) SeeDescription(tool, description string) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.describe(tool, description)
+}
+
+// describe returns a tool's definition, with one more description read. Where two
+// disagree the later in the alphabet wins, so that the order of the spans does not matter.
+func (c *Catalog) describe(tool, description string) *definition {
+	d := c.tools[tool]
+	if d == nil {
+		d = new(definition)
+		c.tools[strings.Clone(tool)] = d
+	}
+	if hash := digest.Hash(description); hash != d.lastDescription {
+		d.described, d.lastDescription = max(d.described, purposeOfDescription(tool, description)), hash
+	}
+	return d
+}
+
+// Use describes a call of a tool with the arguments that have that fingerprint. It leaves the Result unset.
+func (c *Catalog) Use(tool string, fingerprint uint64) Use {
+	d, call := cmp.Or(c.tools[tool], &definition{}), c.calls[fingerprint]
+	use := Use{Tool: tool, Stated: cmp.Or(d.hinted, d.described)}
+	switch named := purposeOfName(tool); {
+	case named == Check || call.purpose == Check:
+		use.Stated = Check
+	case named == "" && d.hinted != Lookup:
+		// A tool that does many things has no verb in its name, and its definition cannot speak for each call.
+		use.Stated = cmp.Or(call.purpose, use.Stated)
+	}
+	if call.leaves != nil {
+		use.Arguments = make([]Argument, len(call.leaves))
+	}
+	for i, leaf := range call.leaves {
+		use.Arguments[i] = Argument{cmp.Or(leaf.path.text(d.properties), "*"), leaf.path.hash, leaf.value}
+	}
+	return use
+}
