@@ -22,7 +22,7 @@ func (r *Result) Body() []report.Section {
 	faults := r.Candidate.CauseSection()
 	faults.Title, faults.Long = "The candidate's most frequent faults", true
 	turns := ledger.Curves{{Name: "Baseline", Growth: r.Baseline.Growth}, {Name: "Candidate", Growth: r.Candidate.Growth}}.Section()
-	return append(slices.Insert(figures, 1, r.armSection()), turns, r.failedRunSection(), r.divergenceSection(), faults, r.leftOutSection(), r.methodSection())
+	return append(slices.Insert(figures, 1, r.divergenceSection(), r.armSection()), turns, r.failedRunSection(), faults, r.leftOutSection(), r.methodSection())
 }
 
 func (r *Result) armSection() report.Section {

@@ -9,6 +9,7 @@
 //  3. recovery.go says whether a later step recovered from the finding. The first
 //     finding without a recovery is the run's first fault, and makes the run "flagged".
 //  4. groups.go sums the findings of all runs by cause, and ranks the causes.
+//  5. tasks.go hands the runs of each task to package divergence, if they are paired.
 //
 // The Diagnosis is the JSON answer, and sections.go turns it into the report.
 // Most failed runs are simply wrong and show no fault in their spans. They get no finding.
@@ -23,6 +24,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/tooluse"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
@@ -45,7 +47,8 @@ type Options struct {
 	// Wanted, if set, picks the conversations to report, each with its timeline. Replays are still sought in all.
 	Wanted func(*tables.Conversation) bool
 	// PairBy, if set, names the attribute that gives a run's task. Failed runs are then compared with its passing runs.
-	PairBy     string
+	PairBy string
+	// Divergence also says which tools can stand in for one that failed.
 	Divergence divergence.Config
 }
 
@@ -54,6 +57,7 @@ type Diagnosis struct {
 	Totals totals.Totals `json:"totals"`
 	Counts Counts        `json:"runs"`
 	// Groups are ranked by the runs in which they are the first fault, failed ones first, then by all runs that have them, then by dollars.
+	// Those that do not raise the failure rate come last.
 	Groups []*Group `json:"causes"`
 	// Runs has each conversation that failed, is flagged or was asked for: those with a first fault first, then the costliest.
 	Runs []*Run `json:"conversations"`
@@ -67,6 +71,8 @@ type Diagnosis struct {
 type Counts struct {
 	WithOutcome int64 `json:"with_outcome"`
 	Failed      int64 `json:"failed"`
+	// FailureRate is the base rate: Failed over WithOutcome. It is nil without outcomes.
+	FailureRate *float64 `json:"failure_rate"`
 	// Explained counts the failed runs that are flagged.
 	Explained int64 `json:"failed_with_cause"`
 	// Flagged counts the runs with a fault that no later step recovered from.
@@ -103,7 +109,7 @@ const (
 	NotRecovered Fate = "not-recovered"
 	// Recovered: a later step did.
 	Recovered Fate = "recovered"
-	// Aside: it only costs money, or has an exact repair, so it is never named as why a run failed.
+	// Aside: it only costs money, has an exact repair or is a failing test, so it is never named as why a run failed.
 	Aside Fate = "aside"
 )
 
@@ -137,7 +143,8 @@ func Build(set *tables.Set, options Options) *Diagnosis {
 	for c := range wanted.Conversations {
 		b.add(c)
 	}
-	b.Totals, b.Groups = totals.Of(wanted), b.groups.ranked()
+	b.Counts.FailureRate = rate(b.Counts.Failed, b.Counts.WithOutcome)
+	b.Totals, b.Groups = totals.Of(wanted), b.groups.ranked(b.Counts)
 	slices.SortStableFunc(b.Runs, func(a, b *Run) int { return cmp.Or(cmp.Compare(a.rank(), b.rank()), ledger.ByLoss(a.loss(), b.loss())) })
 	if options.PairBy != "" {
 		b.Result = divergence.Find(tasksOf(set, options))
@@ -152,7 +159,7 @@ func (b *builder) add(c *tables.Conversation) {
 	}
 	run.Cost = run.sum.Cost
 	state, misses := ledger.CacheOf(c, b.cacheRules)
-	steps := timeline(c, misses)
+	steps := timeline(c, misses, b.Divergence)
 	last := findLastSuccesses(steps)
 	for _, s := range steps {
 		s.findFaults(last)
@@ -203,7 +210,10 @@ func (s *Step) findFaults(last lastSuccesses) {
 	}
 	switch {
 	case s.run != nil && s.run.Failed:
-		add(Kind{reasonToolFailed, layerToolRun, s.Name}, nil)
+		// Tests that fail are a coding agent's normal work.
+		if f := add(Kind{reasonToolFailed, layerToolRun, s.Name}, nil); f.Fate == NotRecovered && s.purpose == tooluse.Check {
+			f.Fate = Aside
+		}
 	case s.call != nil:
 		kind, found := kindOfCall(s.call)
 		// A verdict may already explain it: a bad signature or an overflow explains an error, and a rejected reply a cut at the token limit.

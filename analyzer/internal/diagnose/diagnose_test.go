@@ -3,6 +3,7 @@ package diagnose
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -94,7 +95,10 @@ func TestFindings(t *testing.T) {
 		"error, retried":              {s().call(refused).call(), "1 call-failed+"},
 		"signature is the error":      {s().call(refused).judge(passes.Reasoning, "", rowtest.Rejected("missing-signature")), "1 dropped-signature: missing-signature"},
 		"signature, then whole":       {s().call().judge(passes.Reasoning, "", rowtest.Repaired("restore_signature")).call().judge(passes.Reasoning, "", ok), "1 dropped-signature: restore_signature+"},
-		"tool failed":                 {s().call().run("t", true).run("u", false), "2 tool-failed: t"},
+		"tool failed":                 {s().call().run("t", true).run("get_u", false), "2 tool-failed: t"},
+		"tool, other means":           {s().call().run("t", true).turn().run("u", false), "2 tool-failed: t+"},
+		"tool, other business":        {s().call().run("t", true).turn().turn().run("u", false), "2 tool-failed: t"},
+		"failing test":                {s().call().run("run_tests", true).run("edit", false), "2 tool-failed: run_tests~"},
 		"tool, second try":            {s().call().run("t", true).turn().run("t", false), "2 tool-failed: t+"},
 		"loop, then a failure":        {s().call().run("t", false).judge(passes.Plan, "t", rowtest.Rejected("loop")).run("u", true).judge(passes.Plan, "u", ok), "2 no-progress: loop, 3 tool-failed: u"},
 		"loop, left":                  {s().call().run("t", false).judge(passes.Plan, "t", rowtest.Rejected("loop")).run("u", false).judge(passes.Plan, "u", ok), "2 no-progress: loop+"},
@@ -132,6 +136,26 @@ func TestEveryCauseHasASuggestion(t *testing.T) {
 	}
 }
 
+func TestACauseThatRaisesNoFailureRateComesLast(t *testing.T) {
+	results, err := outcomes.Open("", outcomes.Config{Attribute: "ok"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	failedTool := func(id string) script { return newScript(id).call().run("t", true) }
+	d := Build(rowtest.Set(
+		failedTool("a").ended(false), failedTool("b").ended(false), failedTool("c").ended(true), failedTool("d").ended(true),
+		failedTool("recovered").run("t", false).ended(false),
+		newScript("e").call(rowtest.Refused(1)).ended(false), newScript("f").call().ended(true), newScript("g").call().ended(true),
+	), Options{Outcomes: results})
+	var got string
+	for _, g := range d.Groups {
+		got += fmt.Sprintln(g.Cause, g.FirstInFailed, g.rateCell().Text, *g.Raises)
+	}
+	if want := "call-failed 1 100.0% of 1 true\ntool-failed 2 *50.0% of 4 false\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestArchive(t *testing.T) {
 	results, err := outcomes.Open("", outcomes.Config{Attribute: "ok"})
 	if err != nil {
@@ -150,7 +174,7 @@ func TestArchive(t *testing.T) {
 		late.call().call().judge(passes.Output, "", enum(0, "misc")).run("t", true).ended(false),
 	), Options{Outcomes: results})
 
-	if want := (Counts{WithOutcome: 5, Failed: 3, Explained: 2, Flagged: 4, FlaggedWithOutcome: 3, Unchecked: 1, Incomplete: 1}); d.Counts != want {
+	if want := (Counts{WithOutcome: 5, Failed: 3, FailureRate: new(0.6), Explained: 2, Flagged: 4, FlaggedWithOutcome: 3, Unchecked: 1, Incomplete: 1}); !reflect.DeepEqual(d.Counts, want) {
 		t.Errorf("got %+v, want %+v", d.Counts, want)
 	}
 	var got []string

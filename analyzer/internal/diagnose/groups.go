@@ -19,6 +19,10 @@ type Group struct {
 	First         int64 `json:"first_in_runs"`
 	FirstInFailed int64 `json:"first_in_failed_runs"`
 	Steps         int64 `json:"steps"`
+	// Outcomes are those of the runs in which it stands or, if it stands in none with an outcome, of all its Runs.
+	Outcomes
+	// Raises says whether their failure rate is above that of all runs. It is nil if they have no outcomes, or all runs have the same.
+	Raises *bool `json:"raises_failure_rate"`
 	// Loss is the cost of the calls at or just before its findings. RunsLoss is the whole cost of the runs in which it is the first fault.
 	Loss     ledger.Loss `json:"cost_of_steps"`
 	RunsLoss ledger.Loss `json:"cost_of_runs"`
@@ -31,9 +35,35 @@ type Group struct {
 	Example ledger.Example `json:"example"`
 
 	details, labels map[string]int64
-	// lastRun and chargedCall keep a run or a call from counting twice.
-	lastRun     *Run
-	chargedCall *Step
+	// standing counts the runs in which it stands, until the Group is ranked.
+	standing Outcomes
+	// These keep a run or a call from counting twice.
+	lastRun, lastStanding *Run
+	chargedCall           *Step
+}
+
+// Outcomes says how many of some runs failed.
+type Outcomes struct {
+	WithOutcome int64    `json:"runs_with_outcome"`
+	Failed      int64    `json:"failed_runs"`
+	FailureRate *float64 `json:"failure_rate"`
+}
+
+func (o *Outcomes) add(run *Run) {
+	if run.Outcome.Known() {
+		o.WithOutcome++
+	}
+	if run.Outcome == outcomes.Failure {
+		o.Failed++
+	}
+	o.FailureRate = rate(o.Failed, o.WithOutcome)
+}
+
+func rate(part, whole int64) *float64 {
+	if whole == 0 {
+		return nil
+	}
+	return new(float64(part) / float64(whole))
 }
 
 // A Frequency is a text with how often it occurs.
@@ -58,6 +88,11 @@ func (all groups) add(run *Run, s *Step, f *Finding) {
 	if g.Steps++; g.lastRun != run {
 		g.lastRun = run
 		g.Runs++
+		g.Outcomes.add(run)
+	}
+	if f.Fate == NotRecovered && g.lastStanding != run {
+		g.lastStanding = run
+		g.standing.add(run)
 	}
 	if f.Detail != "" {
 		g.details[f.Detail]++
@@ -84,17 +119,27 @@ func (all groups) add(run *Run, s *Step, f *Finding) {
 	}
 }
 
-func (all groups) ranked() []*Group {
+func (all groups) ranked(base Counts) []*Group {
 	ranked := make([]*Group, 0, len(all))
 	for _, g := range all {
 		g.Details, g.Labels, ranked = byFrequency(g.details), byFrequency(g.labels), append(ranked, g)
+		if g.standing.WithOutcome > 0 {
+			g.Outcomes = g.standing
+		}
+		if g.WithOutcome > 0 && 0 < base.Failed && base.Failed < base.WithOutcome {
+			g.Raises = new(*g.FailureRate > *base.FailureRate)
+		}
 	}
 	slices.SortFunc(ranked, func(a, b *Group) int {
-		return cmp.Or(cmp.Compare(b.FirstInFailed, a.FirstInFailed), cmp.Compare(b.First, a.First), cmp.Compare(b.Runs, a.Runs),
+		last := map[bool]int{true: 1}
+		return cmp.Or(cmp.Compare(last[a.raisesNothing()], last[b.raisesNothing()]),
+			cmp.Compare(b.FirstInFailed, a.FirstInFailed), cmp.Compare(b.First, a.First), cmp.Compare(b.Runs, a.Runs),
 			ledger.ByLoss(a.Loss, b.Loss), cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Layer, b.Layer))
 	})
 	return ranked
 }
+
+func (g *Group) raisesNothing() bool { return g.Raises != nil && !*g.Raises }
 
 func byFrequency(counts map[string]int64) []Frequency {
 	list := []Frequency{}

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/tooluse"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/passes"
 	"github.com/spanmend/spanmend/layers"
@@ -25,12 +26,24 @@ const (
 	calledTool digest.Layer = "acted"
 )
 
+// These stand in for a layer in the successes of any tool, and of any that may have changed something.
+const (
+	ranTool   digest.Layer = "ran"
+	ranAction digest.Layer = "changed"
+)
+
 func findLastSuccesses(steps []*Step) lastSuccesses {
 	last := lastSuccesses{}
 	for _, s := range steps {
 		note := func(seen success) { last[seen] = s.Number }
 		if s.run != nil && !s.run.Failed {
 			note(success{layer: layerToolRun, tool: s.run.Tool})
+		}
+		if s.run != nil && s.run.Use().Result == tooluse.Succeeded {
+			note(success{layer: ranTool, agent: s.Agent, turn: s.Turn})
+			if s.purpose != tooluse.Lookup && s.purpose != tooluse.Check {
+				note(success{layer: ranAction, agent: s.Agent, turn: s.Turn})
+			}
 		}
 		if call := s.call; call != nil && (call.Outcome == tables.Usable || call.Outcome == tables.Unchecked || call.Repairable) {
 			note(success{layer: replied, agent: s.Agent})
@@ -67,7 +80,13 @@ func (last lastSuccesses) recovered(s *Step, kind Kind, v *tables.Verdict) bool 
 	case reasonAnnounced:
 		return later(success{layer: calledTool, agent: s.Agent})
 	case reasonToolFailed:
-		return later(success{layer: layerToolRun, tool: s.Name})
+		// Any tool may stand in for a look-up, but only an action for an action. The agent may ask the human first, which starts a turn.
+		means := ranAction
+		if s.purpose == tooluse.Lookup {
+			means = ranTool
+		}
+		otherMeans := later(success{layer: means, agent: s.Agent, turn: s.Turn}) || later(success{layer: means, agent: s.Agent, turn: s.Turn + 1})
+		return later(success{layer: layerToolRun, tool: s.Name}) || otherMeans && s.purpose != tooluse.Check
 	case reasonStorm, reasonNoProgress:
 		return later(success{layer: kind.Layer, agent: s.Agent, turn: s.Turn})
 	}

@@ -72,7 +72,11 @@ func (k Kind) text() string {
 
 func (d *Diagnosis) causes(rows int) []report.Block {
 	columns := report.Columns("Cause", "Layer", ">Runs", ">First in", ">Of those failed", ">Cost of those", ">Steps", ">Cost of steps")
-	return report.Listed(d.Groups, rows, columns, func(g *Group) []report.Cell {
+	base := d.Counts.FailureRate
+	if base != nil {
+		columns = append(columns, report.Columns(">Failure rate", ">Base rate")...)
+	}
+	blocks := report.Listed(d.Groups, rows, columns, func(g *Group) []report.Cell {
 		failed, runsCost := report.Unknown, report.Text("")
 		if d.Counts.WithOutcome > 0 {
 			failed = report.Int(g.FirstInFailed)
@@ -80,10 +84,30 @@ func (d *Diagnosis) causes(rows int) []report.Block {
 		if g.First > 0 {
 			runsCost = g.RunsLoss.CostCell()
 		}
-		return []report.Cell{
+		cells := []report.Cell{
 			report.Text(string(g.Cause)), report.Text(string(g.Layer)), report.Int(g.Runs), report.Int(g.First), failed, runsCost, report.Int(g.Steps), g.Loss.CostCell(),
 		}
+		if base != nil {
+			cells = append(cells, g.rateCell(), report.Percent(base))
+		}
+		return cells
 	})
+	if first := slices.IndexFunc(d.Groups, (*Group).raisesNothing); first >= 0 {
+		names := report.JoinFirst(d.Groups[first:], shownDetails, func(g *Group) string { return string(g.Cause) })
+		blocks = append(blocks, report.Note("Marked * and ranked last, since their runs fail no more often than all runs: "+names+"."))
+	}
+	return blocks
+}
+
+func (g *Group) rateCell() report.Cell {
+	cell := report.Percent(g.FailureRate)
+	if g.WithOutcome > 0 {
+		cell.Text += " of " + report.Number(g.WithOutcome)
+	}
+	if g.raisesNothing() {
+		cell.Text, cell.Tone = "*"+cell.Text, report.Quiet
+	}
+	return cell
 }
 
 func (d *Diagnosis) changes(rows int) []report.Block {
@@ -184,4 +208,4 @@ func (d *Diagnosis) Caveats() []string {
 	return caveats
 }
 
-func share(part, whole int64) string { return report.Percent(new(float64(part) / float64(whole))).Text }
+func share(part, whole int64) string { return report.Percent(rate(part, whole)).Text }

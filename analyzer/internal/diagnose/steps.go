@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/spanmend/spanmend/analyzer/internal/divergence"
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/tooluse"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -34,12 +36,14 @@ type Step struct {
 	run      *tables.ToolRun
 	verdicts []*tables.Verdict
 	miss     *ledger.Miss
+	// purpose is that of a tool run.
+	purpose tooluse.Purpose
 	// lastCall is this step if it is a call, else the latest call before it. A finding here is charged that call's cost.
 	lastCall *Step
 }
 
 // timeline puts a conversation's rows in one time order. misses has an entry for each of its calls.
-func timeline(c *tables.Conversation, misses []*ledger.Miss) []*Step {
+func timeline(c *tables.Conversation, misses []*ledger.Miss, tools divergence.Config) []*Step {
 	var steps []*Step
 	bySpan := map[span.Key]*Step{}
 	add := func(s *Step) {
@@ -55,7 +59,7 @@ func timeline(c *tables.Conversation, misses []*ledger.Miss) []*Step {
 		if run.Failed {
 			result = "failed"
 		}
-		add(&Step{Type: "tool", Name: run.Tool, Result: result, place: &run.Place, run: run})
+		add(&Step{Type: "tool", Name: run.Tool, Result: result, place: &run.Place, run: run, purpose: tools.Purpose(run.Tool, run.Purpose)})
 	}
 	for i := range c.Verdicts {
 		v := &c.Verdicts[i]

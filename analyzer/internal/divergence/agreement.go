@@ -3,6 +3,7 @@ package divergence
 import (
 	"slices"
 
+	"github.com/spanmend/spanmend/analyzer/internal/tooluse"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
@@ -12,12 +13,24 @@ type parameter struct {
 	key  uint64
 }
 
+// A value is the hash of what a call gave for a parameter.
+type value struct {
+	parameter
+	hash uint64
+}
+
+func valueOf(tool string, argument tooluse.Argument) value {
+	return value{parameter{tool, argument.Key}, argument.Value}
+}
+
 // An agreement is what the passing runs of one task have in common.
 type agreement struct {
 	// whole are the passing runs in which every action was seen.
 	whole []*Run
 	// ignored has the parameters that hold free text in some run of the task, or that vary.
 	ignored map[parameter]bool
+	// defaults has the values that are the same as giving none.
+	defaults map[value]bool
 	// varies has each parameter that several whole runs could have given. It is true if they have no value in common.
 	varies map[parameter]bool
 	// seen has the actions of all passing runs, each with the number of whole runs that took it.
@@ -36,7 +49,7 @@ type identity struct {
 
 // newAgreement finds the parameters to ignore. The actions are not counted until settle.
 func newAgreement(task Task) *agreement {
-	a := &agreement{ignored: map[parameter]bool{}}
+	a := &agreement{ignored: map[parameter]bool{}, defaults: map[value]bool{}}
 	for _, run := range task.Passed {
 		if !run.partial && run.unreadable == "" {
 			a.whole = append(a.whole, run)
@@ -45,8 +58,10 @@ func newAgreement(task Task) *agreement {
 	for _, run := range slices.Concat(task.Passed, task.Failed) {
 		for _, act := range run.actions {
 			for _, argument := range act.arguments {
-				if argument.Value == 0 {
-					a.ignored[parameter{act.tool, argument.Key}] = true
+				if v := valueOf(act.tool, argument); v.hash == 0 {
+					a.ignored[v.parameter] = true
+				} else if argument.Default {
+					a.defaults[v] = true
 				}
 			}
 		}
@@ -56,10 +71,6 @@ func newAgreement(task Task) *agreement {
 }
 
 func varyingParameters(runs []*Run) map[parameter]bool {
-	type value struct {
-		parameter
-		hash uint64
-	}
 	// Each counts runs, not calls.
 	users, givers := map[string]int{}, map[value]int{}
 	for _, run := range runs {
@@ -67,7 +78,7 @@ func varyingParameters(runs []*Run) map[parameter]bool {
 		for _, act := range run.actions {
 			tools[act.tool] = true
 			for _, argument := range act.arguments {
-				values[value{parameter{act.tool, argument.Key}, argument.Value}] = true
+				values[valueOf(act.tool, argument)] = true
 			}
 		}
 		countEach(users, tools)
@@ -89,13 +100,13 @@ func countEach[K comparable](counts map[K]int, set map[K]bool) {
 }
 
 // settle counts the actions of the passing runs. variesElsewhere stands in where this task has too few to show whether a parameter varies.
-func (a *agreement) settle(passed []*Run, variesElsewhere votes[parameter]) {
+func (a *agreement) settle(passed []*Run, variesElsewhere tallies[parameter]) {
 	a.seen, a.optional = map[identity]int{}, map[string]bool{}
 	for _, run := range passed {
 		for _, act := range run.actions {
 			for _, argument := range act.arguments {
 				p := parameter{act.tool, argument.Key}
-				if varies, known := a.varies[p]; varies || !known && variesElsewhere.often(p) {
+				if varies, known := a.varies[p]; varies || !known && variesElsewhere[p].often() {
 					a.ignored[p] = true
 				}
 			}
@@ -123,10 +134,15 @@ func (a *agreement) settle(passed []*Run, variesElsewhere votes[parameter]) {
 	}
 }
 
+func (a *agreement) compares(tool string, argument tooluse.Argument) bool {
+	v := valueOf(tool, argument)
+	return !a.ignored[v.parameter] && !a.defaults[v]
+}
+
 func (a *agreement) identify(act action) identity {
 	id := identity{tool: act.tool}
 	for _, argument := range act.arguments {
-		if !a.ignored[parameter{act.tool, argument.Key}] {
+		if a.compares(act.tool, argument) {
 			id.arguments = digest.Mix(digest.Mix(id.arguments, argument.Key), argument.Value)
 		}
 	}
@@ -141,20 +157,24 @@ func (a *agreement) identities(run *Run) map[identity]bool {
 	return set
 }
 
-// votes counts, for a tool or a parameter, the tasks whose passing runs agree on it and those whose runs do not.
-type votes[K comparable] map[K]struct{ agree, disagree int }
+// A tally counts the tasks whose passing runs agree on a tool or a parameter, and those whose runs do not.
+type tally struct{ agree, disagree int }
 
-func (v votes[K]) add(disagrees map[K]bool) {
-	for key, disagree := range disagrees {
-		tally := v[key]
-		if disagree {
-			tally.disagree++
-		} else {
-			tally.agree++
-		}
-		v[key] = tally
+func (t tally) plus(disagrees bool, tasks int) tally {
+	if disagrees {
+		return tally{t.agree, t.disagree + tasks}
 	}
+	return tally{t.agree + tasks, t.disagree}
 }
 
-// often reports whether passing runs disagree on it in at least half of the tasks that can tell.
-func (v votes[K]) often(key K) bool { return v[key].disagree > 0 && v[key].disagree >= v[key].agree }
+// often reports whether passing runs disagree in at least half of the tasks that can tell.
+func (t tally) often() bool { return t.disagree > 0 && t.disagree >= t.agree }
+
+type tallies[K comparable] map[K]tally
+
+// add counts one task.
+func (all tallies[K]) add(disagrees map[K]bool) {
+	for key := range disagrees {
+		all[key] = all[key].plus(disagrees[key], 1)
+	}
+}

@@ -127,7 +127,7 @@ func (a *agreement) differingPaths(own, peer action) (paths []string) {
 		others := sides[1].arguments
 		for _, argument := range sides[0].arguments {
 			at, given := slices.BinarySearchFunc(others, argument.Key, func(other tooluse.Argument, key uint64) int { return cmp.Compare(other.Key, key) })
-			if (!given || others[at].Value != argument.Value) && !a.ignored[parameter{own.tool, argument.Key}] {
+			if (!given || others[at].Value != argument.Value) && a.compares(own.tool, argument) {
 				paths = append(paths, argument.Path)
 			}
 		}

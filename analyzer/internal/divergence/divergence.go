@@ -97,7 +97,7 @@ var explanations = map[reason]string{
 
 // Find gives a lead for each failed run that has one. Tasks in which no run failed help too: they show what may vary without harm.
 func Find(tasks []Task) *Result {
-	agreements, parameters, tools := make([]*agreement, len(tasks)), votes[parameter]{}, votes[string]{}
+	agreements, parameters, tools := make([]*agreement, len(tasks)), tallies[parameter]{}, tallies[string]{}
 	for i, task := range tasks {
 		agreements[i] = newAgreement(task)
 		parameters.add(agreements[i].varies)
@@ -131,12 +131,21 @@ func Find(tasks []Task) *Result {
 	return r
 }
 
+// enoughRuns is how many passing runs of a task outweigh what other tasks show of a tool.
+const enoughRuns = 3
+
 // isLead reports whether a difference is worth naming, given how the passing runs of all tasks use its tool.
-func (a *agreement) isLead(d Difference, tools votes[string]) bool {
-	if d.presumed {
-		return tools[d.Tool].agree > 0 && !tools.often(d.Tool)
+func (a *agreement) isLead(d Difference, tools tallies[string]) bool {
+	everywhere := tools[d.Tool]
+	elsewhere := everywhere
+	optional, used := a.optional[d.Tool]
+	if used && len(a.whole) > 1 {
+		elsewhere = everywhere.plus(optional, -1)
 	}
-	return d.Kind == Different || !tools.often(d.Tool)
+	if d.presumed && (everywhere.agree == 0 || optional) {
+		return false
+	}
+	return d.Kind == Different && !d.presumed || len(a.whole) >= enoughRuns || !elsewhere.often()
 }
 
 func (a *agreement) newLead(task Task, run *Run, d Difference) Lead {

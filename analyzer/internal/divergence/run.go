@@ -57,6 +57,10 @@ func NewRun(c *tables.Conversation, config Config) *Run {
 		if call.ReplyLoss != "" && !hasToolSpans {
 			r.unreadable = reasonNoContent
 		}
+		// Where tools have spans, a faulty call without one was refused, whatever its result says.
+		if hasToolSpans && call.Outcome == tables.Unusable {
+			continue
+		}
 		for _, use := range call.Uses {
 			// Without tool spans, nothing can show the results of the last reply's calls, so they count as made.
 			if use.Result != "" || !hasToolSpans && i == len(c.Calls)-1 {

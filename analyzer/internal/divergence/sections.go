@@ -2,13 +2,12 @@ package divergence
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 )
 
 // shownPaths is how many of the differing arguments a table names. JSON has them all.
-const shownPaths = 3
+const shownPaths = 2
 
 // Sentence says how many failed runs have a lead, or that none could be compared.
 func (r *Result) Sentence() string {
@@ -16,9 +15,9 @@ func (r *Result) Sentence() string {
 	case s.Failed == 0:
 		return "No run is known to have failed, so there is no divergence to look for."
 	case s.Compared == 0:
-		return "Divergence is not available."
+		return "Divergence is not available: no failed run could be compared with a passing one."
 	default:
-		return fmt.Sprintf("Compared with passing runs of the same task: %s, with a lead for %s.", report.Plural(s.Compared, "failed run"), report.Number(len(r.Leads)))
+		return fmt.Sprintf("Divergence: a lead for %s of the %s that could be compared with passing runs of their task.", report.Number(len(r.Leads)), report.Plural(s.Compared, "failed run"))
 	}
 }
 
@@ -28,12 +27,12 @@ func (r *Result) Section(title string, rows int) report.Section {
 	if len(r.Leads) > 0 {
 		// Groups of one would only repeat the leads.
 		if len(r.Groups) < len(r.Leads) {
-			blocks = append(blocks, report.Listed(r.Groups, rows, report.Columns("Tool", "Action", ">Failed runs", ">Tasks"), func(g Group) []report.Cell {
-				return []report.Cell{report.Text(g.Tool), g.Example.kindCell(), report.Int(g.Failed), report.Int(g.Tasks)}
+			blocks = append(blocks, report.Listed(r.Groups, rows, report.Columns(">Failed runs", ">Tasks", "Tool", "Action"), func(g Group) []report.Cell {
+				return []report.Cell{report.Int(g.Failed), report.Int(g.Tasks), report.Text(g.Tool), g.Example.kindCell()}
 			})...)
 		}
-		blocks = append(blocks, report.Listed(r.Leads, rows, report.Columns("Task", "Conversation", "Tool", "Action", "Passing runs"), func(l Lead) []report.Cell {
-			return []report.Cell{report.Text(l.Task), report.ID(l.Conversation), report.Text(l.Tool), l.kindCell(), report.Text(l.support())}
+		blocks = append(blocks, report.Listed(r.Leads, rows, report.Columns("Task", "Conversation", "Passing runs", "Tool", "Action"), func(l Lead) []report.Cell {
+			return []report.Cell{report.Text(l.Task), report.ID(l.Conversation), report.Text(l.support()), report.Text(l.Tool), l.kindCell()}
 		})...)
 		blocks = append(blocks, report.Note("Each is a lead, not proof: runs can differ without harm, above all from a single passing run."))
 	}
@@ -45,10 +44,13 @@ func (r *Result) Section(title string, rows int) report.Section {
 }
 
 func (l Lead) kindCell() report.Cell {
-	return report.Text(strings.TrimSpace(string(l.Kind) + " " + report.JoinFirst(l.Paths, shownPaths, func(path string) string { return path })))
+	if l.Kind != Different {
+		return report.Text(string(l.Kind))
+	}
+	return report.Text("different: " + report.JoinFirst(l.Paths, shownPaths, func(path string) string { return path }))
 }
 
 func (l Lead) support() string {
-	did := map[Kind]string{Extra: "did not", Different: "agree", Missing: "did this"}[l.Kind]
+	did := map[Kind]string{Extra: "did not", Different: "did otherwise", Missing: "did this"}[l.Kind]
 	return fmt.Sprintf("%s of %s %s", report.Number(l.Support), report.Number(l.Passing), did)
 }

@@ -17,6 +17,8 @@ type joinedStep struct {
 	// call and run are the indexes of its rows, or -1.
 	call, run int
 	answered  bool
+	// spanArguments is the hash of the arguments on its own span, and Step.Arguments that of the model's.
+	spanArguments uint64
 }
 
 // addUses describes each use of a tool on the row of its tool run or, if it has none, of the call that asked for it.
@@ -25,7 +27,8 @@ func addUses(rows *tables.Conversation, spans []countedSpan, options Options) {
 	for _, step := range joinSteps(spans) {
 		if step.run >= 0 {
 			run := &rows.ToolRuns[step.run]
-			use := options.Tools.Use(cmp.Or(step.Tool(), run.Tool), step.Arguments)
+			// The model's arguments come first, since a framework may add to them or not record them.
+			use := options.Tools.Use(cmp.Or(step.Tool(), run.Tool), step.Arguments, step.spanArguments)
 			run.Purpose, run.Arguments, run.ErrorResult = use.Stated, use.Arguments, step.Failed && !run.Failed
 		} else if rows.ArgumentsKept {
 			use := options.Tools.Use(step.Tool(), step.Arguments)
@@ -60,9 +63,8 @@ func joinSteps(spans []countedSpan) (steps []joinedStep) {
 			continue
 		}
 		for _, ran := range s.StepsFrom(digest.Ran, digest.Ran) {
-			// The model's own arguments are kept, since a framework may add to them or not record them.
 			if step := findStep(steps, &ran, func(j *joinedStep) bool { return j.run < 0 && (!j.answered || digest.Agree(j.ID, ran.ID)) }); step != nil {
-				step.run, step.Failed = runs, step.Failed || ran.Failed
+				step.run, step.Failed, step.spanArguments = runs, step.Failed || ran.Failed, ran.Arguments
 			} else {
 				steps = append(steps, joinedStep{Step: ran, call: -1, run: runs})
 			}

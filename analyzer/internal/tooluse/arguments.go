@@ -26,6 +26,10 @@ type path struct {
 
 const listItem = "[]"
 
+func (p *path) below(key string) *path {
+	return &path{p, strings.Clone(key), digest.Mix(p.hash, digest.Hash(key))}
+}
+
 // A leaf is the hash of all the values at one path, or 0 for free text.
 type leaf struct {
 	path  *path
@@ -48,15 +52,14 @@ type leaves map[uint64]leaf
 
 // add adds the values in v, whose nearest key is name. A null or empty value is the same as none.
 func (found leaves) add(at *path, name string, v rawjson.Value) {
-	below := func(key string) *path { return &path{at, strings.Clone(key), digest.Mix(at.hash, digest.Hash(key))} }
 	switch {
 	case len(found) > limitPaths:
 	case v.Kind() == rawjson.Object:
 		for key, member := range v.Members() {
-			found.add(below(key), key, member)
+			found.add(at.below(key), key, member)
 		}
 	case v.Kind() == rawjson.Array:
-		items := below(listItem)
+		items := at.below(listItem)
 		for item := range v.Elements() {
 			found.add(items, name, item)
 		}

@@ -30,6 +30,8 @@ type definition struct {
 	hinted, described Purpose
 	// properties is nil if no schema was recorded.
 	properties map[string]bool
+	// defaults has the hashes of a top-level path and its default value.
+	defaults map[[2]uint64]bool
 	// lastDescription is a hash that saves reading the same description on every tool span.
 	lastDescription uint64
 }
@@ -91,11 +93,22 @@ func (c *Catalog) SeeTools(set *genai.ToolSet) {
 			d.hinted = max(d.hinted, map[bool]Purpose{true: Lookup, false: Action}[*readOnly])
 		}
 		if schema, err := new(rawjson.Parser).Parse(tool.Schema); err == nil {
-			if d.properties == nil {
-				d.properties = map[string]bool{}
-			}
-			addProperties(d.properties, schema)
+			d.addSchema(schema)
 		}
+	}
+}
+
+func (d *definition) addSchema(schema rawjson.Value) {
+	if d.properties == nil {
+		d.properties, d.defaults = map[string]bool{}, map[[2]uint64]bool{}
+	}
+	addProperties(d.properties, schema)
+	defaults := leaves{}
+	for name, property := range schema.Get("properties").Members() {
+		defaults.add(new(path).below(name), name, property.Get("default"))
+	}
+	for key, leaf := range defaults {
+		d.defaults[[2]uint64{key, leaf.value}] = true
 	}
 }
 
@@ -120,9 +133,13 @@ func (c *Catalog) describe(tool, description string) *definition {
 	return d
 }
 
-// Use describes a call of a tool with the arguments that have that fingerprint. It leaves the Result unset.
-func (c *Catalog) Use(tool string, fingerprint uint64) Use {
-	d, call := cmp.Or(c.tools[tool], &definition{}), c.calls[fingerprint]
+// Use describes a call of a tool with the first of the fingerprints whose arguments could be read. It leaves the Result unset.
+func (c *Catalog) Use(tool string, fingerprints ...uint64) Use {
+	var call call
+	for i, found := 0, false; i < len(fingerprints) && !found; i++ {
+		call, found = c.calls[fingerprints[i]]
+	}
+	d := cmp.Or(c.tools[tool], &definition{})
 	use := Use{Tool: tool, Stated: cmp.Or(d.hinted, d.described)}
 	switch named := purposeOfName(tool); {
 	case named == Check || call.purpose == Check:
@@ -135,7 +152,7 @@ func (c *Catalog) Use(tool string, fingerprint uint64) Use {
 		use.Arguments = make([]Argument, len(call.leaves))
 	}
 	for i, leaf := range call.leaves {
-		use.Arguments[i] = Argument{cmp.Or(leaf.path.text(d.properties), "*"), leaf.path.hash, leaf.value}
+		use.Arguments[i] = Argument{cmp.Or(leaf.path.text(d.properties), "*"), leaf.path.hash, leaf.value, d.defaults[[2]uint64{leaf.path.hash, leaf.value}]}
 	}
 	return use
 }

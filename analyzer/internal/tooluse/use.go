@@ -31,4 +31,6 @@ type Argument struct {
 	Key uint64 `json:"path_hash"`
 	// Value is a hash of the values there, or 0 for free text.
 	Value uint64 `json:"value_hash,omitempty"`
+	// Default is true if the tool's schema gives that value as the default.
+	Default bool `json:"default,omitempty"`
 }
