@@ -206,7 +206,7 @@ func (r *Result) divergenceSection() report.Section {
 	if r.Result == nil || len(r.FailedRuns) == 0 {
 		return report.Section{}
 	}
-	return r.Result.Section("Where the lost tasks left the passing runs", shownFailedRuns)
+	return r.Section("Where the lost tasks left the passing runs", shownFailedRuns)
 }
 
 func (r *Result) leftOutSection() report.Section {

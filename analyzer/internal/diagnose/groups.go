@@ -88,7 +88,7 @@ func (all groups) add(run *Run, s *Step, f *Finding) {
 	if g.Steps++; g.lastRun != run {
 		g.lastRun = run
 		g.Runs++
-		g.Outcomes.add(run)
+		g.add(run)
 	}
 	if f.Fate == NotRecovered && g.lastStanding != run {
 		g.lastStanding = run
