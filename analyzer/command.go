@@ -21,6 +21,8 @@ type command struct {
 	configFile *archive.File
 	judge      *judge.Judge
 	prices     *price.Table
+	// inputs has the paths of each input that was loaded.
+	inputs [][]string
 }
 
 func newCommand(ctx context.Context, options Options) (*command, error) {

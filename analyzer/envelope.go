@@ -64,7 +64,7 @@ func (r *command) finish(ctx context.Context, f *envelope, result any) (*Report,
 	commits, closing := []report.Section{commitSection(r.GitRange, f.Commits)}, []report.Section{notVerified, r.reproduction(f)}
 	document := func(terminal bool) report.Document {
 		sections := slices.Concat(f.opening, commits, f.body(terminal), closing)
-		return report.Document{Title: f.title, Subject: f.subject, Sections: sections}
+		return report.Document{Title: f.title, Subject: f.subject, Sections: sections, Opener: r.opener}
 	}
 	return &Report{result: result, streamed: f.streamed, failed: f.failed, document: document}, nil
 }

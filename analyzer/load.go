@@ -49,6 +49,7 @@ func (need loadOptions) release(source spanSource) {
 // load fills the tables from archives, an export or ClickHouse, filters them, prices their calls, and warns of what it could not use.
 func (r *command) load(ctx context.Context, paths []string, need loadOptions) (*tables.Set, error) {
 	need.attributes = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(need.attributes), maps.Keys(r.Where)))))
+	r.inputs = append(r.inputs, paths)
 	read := r.ingest
 	switch {
 	case len(paths) > 1 && slices.ContainsFunc(paths, isExportOrDatabase):

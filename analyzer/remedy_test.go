@@ -81,8 +81,7 @@ func TestRemediesAndSamplingFollowTheEvidence(t *testing.T) {
 			written(t, Markdown)(Diagnose(t.Context(), paths, DiagnoseOptions{Options: options})),
 		}
 		for _, page := range pages {
-			page, _, _ = strings.Cut(page, "How to reproduce") // That names this test's folder.
-			if saysSampled.MatchString(page) != sampled {
+			if page = strings.ReplaceAll(page, t.Name(), ""); saysSampled.MatchString(page) != sampled {
 				t.Fatalf("round %d: sampled is %t, and the report is\n%s", round, sampled, page)
 			}
 		}

@@ -109,7 +109,8 @@ func BenchmarkAnalyzerScaling(b *testing.B) {
 func BenchmarkLargeArchive(b *testing.B) {
 	path := saveArchive(b, codingTasks(math.MaxInt, filesPerTask), false, 5e9)
 	b.Run("TwoCores", func(b *testing.B) {
-		runs := inTurn(b, onCores(1, analyzeAsJSON(path)), onCores(2, analyzeAsJSON(path)), onCores(2, withoutOutput(analyzerPath, "cost", path, "--format", "json")))
+		runs := inTurn(b, onCores(1, analyzeAsJSON(path)), onCores(2, analyzeAsJSON(path)), onCores(2, withoutOutput(analyzerPath, "cost", path, "--format", "json")),
+			onCores(2, withoutOutput(analyzerPath, "show", path, "--layer", "tool")))
 		require.Equal(b, string(runs[0].output), string(runs[1].output), "one core and two gave different reports")
 		var report struct {
 			Totals struct {
@@ -122,6 +123,7 @@ func BenchmarkLargeArchive(b *testing.B) {
 		b.ReportMetric(runs[1].wall.Seconds(), "two-cores-s")
 		b.ReportMetric(float64(runs[1].peak)/1e6, "analyze-peak-MB")
 		b.ReportMetric(float64(runs[2].peak)/1e6, "cost-peak-MB")
+		b.ReportMetric(float64(runs[3].peak)/1e6, "show-peak-MB")
 	})
 	againstBase(b, path, "analyze", "cost")
 }

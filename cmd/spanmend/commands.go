@@ -53,6 +53,28 @@ func diagnoseCommand() *cobra.Command {
 	return reporting(cmd, &options, &options.Options, analyzer.Diagnose)
 }
 
+func showCommand() *cobra.Command {
+	var options analyzer.ShowOptions
+	cmd := &cobra.Command{
+		Use:   "show PATH...",
+		Short: "Print a conversation with its content, and each fault beside its repair",
+		Example: "  spanmend show traces/ --conversation c1\n  spanmend show traces/ --layer tool --reason truncated\n" +
+			"  spanmend show traces/ --conversation c1 --against c2 --out runs.html",
+		Args: somePaths,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&options.Conversation, "conversation", "", "show the conversation that has this `id`, or a trace or span with it; its first characters are enough")
+	flags.StringVar(&options.Trace, "trace", "", "show the steps of the trace with this `id`")
+	flags.StringVar(&options.Span, "span", "", "show the step with this span `id`, and those around it")
+	flags.StringVar(&options.Layer, "layer", "", "show examples of the faults of the layer with this `name`, or of cache for misses")
+	flags.StringVar(&options.Reason, "reason", "", "show examples of the reason, operator or cause with this `name`")
+	flags.IntVar(&options.Limit, "limit", 0, "the `number` of examples (default 3)")
+	flags.StringVar(&options.Against, "against", "", "set the run with this `id` beside it, and mark where their actions differ")
+	flags.StringVar(&options.Baseline, "baseline", "", "look for the run of --against in this `path`")
+	flags.BoolVar(&options.Full, "full", false, "fold no text")
+	return reporting(cmd, &options, &options.Options, analyzer.Show)
+}
+
 func compareCommand() *cobra.Command {
 	var options analyzer.CompareOptions
 	cmd := &cobra.Command{

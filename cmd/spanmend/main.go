@@ -59,7 +59,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(analyzeCommand(), costCommand(), diagnoseCommand(), compareCommand(), annotateCommand(), checkCommand(), exportCommand(), recordCommand())
+	root.AddCommand(analyzeCommand(), costCommand(), diagnoseCommand(), showCommand(), compareCommand(), annotateCommand(), checkCommand(), exportCommand(), recordCommand())
 	return root
 }
 

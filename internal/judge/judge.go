@@ -34,7 +34,7 @@ import (
 // The settings of Config.Evidence.
 const (
 	evidenceCodes   = "codes"
-	evidenceContent = "content"
+	evidenceContent = passes.EvidenceContent
 )
 
 // pastSteps is how many earlier steps of a turn are kept, unless a layer reads more.

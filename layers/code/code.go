@@ -13,6 +13,7 @@ package code
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/spanmend/spanmend/layers"
 )
@@ -42,6 +43,10 @@ const (
 	factClosestFirst = "closest_first_line"
 	factClosestLast  = "closest_last_line"
 	factLanguage     = "language"
+	factSearch       = "search"
+	factReplace      = "replace"
+	factFileText     = "file_text"
+	factValue        = "value"
 
 	// limitFile is the most bytes of a file, before or after an edit, and of an edit's text.
 	limitFile  = 1 << 20
@@ -79,6 +84,9 @@ type Result struct {
 	layers.Result
 	// File is the text after the edit, under OK and Repaired.
 	File string
+
+	// inFile is a hunk in the file's own terms: the text that it matches or comes closest to, and what takes its place.
+	inFile Hunk
 }
 
 // Check applies the edit to a file's whole text. Where the result's syntax cannot be checked, Skipped has "syntax".
@@ -109,6 +117,9 @@ func apply(file string, hunks []Hunk) Result {
 		}
 		step := hunk.applyFrom(result.File, &from)
 		if !step.applied() {
+			if step.Verdict == layers.Rejected {
+				step.Evidence = append(step.Evidence, hunk.quoted(step.inFile)...)
+			}
 			if len(hunks) > 1 {
 				step.Evidence = append(step.Evidence, layers.Fact{Name: factHunk, Count: int64(i + 1)})
 			}
@@ -116,12 +127,33 @@ func apply(file string, hunks []Hunk) Result {
 		}
 		moved += lineCount(hunk.Replace) - lineCount(hunk.Search)
 		result.File = step.File
+		if step.Verdict == layers.Repaired && result.Evidence == nil {
+			result.Evidence = hunk.quoted(step.inFile)
+		}
 		if hunk.miscounted {
 			step.Operators = append(step.Operators, operatorRecount)
 		}
 		result.addOperators(step.Operators)
 	}
 	return result
+}
+
+// quoted returns, as evidence, a hunk as it was written and in the file's own terms.
+func (h Hunk) quoted(inFile Hunk) (facts []layers.Fact) {
+	for _, fact := range []layers.Fact{
+		{Name: factSearch, Text: h.Search}, {Name: factReplace, Text: h.Replace}, {Name: factFileText, Text: inFile.Search}, {Name: factValue, Text: inFile.Replace},
+	} {
+		if fact.Text != "" {
+			facts = append(facts, layers.Fact{Name: fact.Name, Text: strings.Clone(fact.Text), Content: true})
+		}
+	}
+	return facts
+}
+
+// as notes the text of the file that a hunk matches or comes closest to, and what takes its place.
+func (r Result) as(search, replace string) Result {
+	r.inFile = Hunk{Search: search, Replace: replace}
+	return r
 }
 
 // addOperators records the operators that are not recorded yet.

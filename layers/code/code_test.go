@@ -11,10 +11,13 @@ import (
 
 const python = "def area(r):\n    if r < 0:\n        raise ValueError(r)\n    return 3 * r * r\n\ndef twice(r):\n    return r + r\n"
 
-// summary is a result's verdict, reason, operators, evidence and skipped checks. TestSkippedSyntax covers the one that it leaves out.
+// summary is a result's verdict, reason, operators, evidence and skipped checks. It leaves out content and the skipped syntax, which have their own tests.
 func summary(r Result) string {
 	parts := append([]string{string(r.Verdict), r.Reason}, r.Operators...)
 	for _, fact := range r.Evidence {
+		if fact.Content {
+			continue
+		}
 		value := fact.Text + strings.Join(fact.List, ",")
 		if value == "" {
 			value = fmt.Sprint(fact.Count)
@@ -221,4 +224,23 @@ func FuzzParseText(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAFaultQuotesTheEditAndTheFile(t *testing.T) {
+	for _, c := range []struct{ name, search, replace, want string }{
+		{"as it is", "    return r + r\n", "    return 2 * r\n", ""},
+		{"indentation lost", "if r < 0:\n    raise ValueError(r)\n", "pass\n",
+			"search=if r < 0:\n    raise ValueError(r)\n|replace=pass\n|file_text=    if r < 0:\n        raise ValueError(r)\n|value=    pass\n"},
+		{"near", "    return 3 * r * q\n", "    return 0\n", "search=    return 3 * r * q\n|replace=    return 0\n|file_text=    return 3 * r * r\n"},
+	} {
+		var quoted []string
+		for _, fact := range Check(python, Edit{Hunks: []Hunk{{Search: c.search, Replace: c.replace}}}).Evidence {
+			if fact.Content {
+				quoted = append(quoted, fact.Name+"="+fact.Text)
+			}
+		}
+		if got := strings.Join(quoted, "|"); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
 }

@@ -100,8 +100,8 @@ func words(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return !inWord(r) })
 }
 
-// closestLines returns, as evidence, the lines of the file that share the most words with search, if more than half match.
-func closestLines(file, search string) []layers.Fact {
+// closestLines returns the lines of the file that share the most words with search, if more than half match, and their numbers as evidence.
+func closestLines(file, search string) (string, []layers.Fact) {
 	wanted, size := map[string]int{}, 0
 	for _, word := range words(search) {
 		wanted[word]++
@@ -131,7 +131,8 @@ func closestLines(file, search string) []layers.Fact {
 		}
 	}
 	if bestLast == 0 {
-		return nil
+		return "", nil
 	}
-	return []layers.Fact{{Name: factClosestFirst, Count: int64(max(1, bestLast-height+1))}, {Name: factClosestLast, Count: int64(bestLast)}}
+	first := max(1, bestLast-height+1)
+	return joinLines(lines[first-1 : bestLast]), []layers.Fact{{Name: factClosestFirst, Count: int64(first)}, {Name: factClosestLast, Count: int64(bestLast)}}
 }

@@ -36,7 +36,8 @@ func (h Hunk) apply(file string) Result {
 	if h.replacementPresent(file) {
 		return notApplied(layers.Rejected, reasonAlreadyApplied)
 	}
-	return notApplied(layers.Rejected, reasonNoMatch, closestLines(file, h.Search)...)
+	closest, numbers := closestLines(file, h.Search)
+	return notApplied(layers.Rejected, reasonNoMatch, numbers...).as(closest, "")
 }
 
 // insert handles a hunk with nothing to search for, which has a place only in an empty file or by its line number.
@@ -97,7 +98,7 @@ func (h Hunk) applyExact(file string) (Result, bool) {
 	case Hunk{Search: file[from:end], Replace: text}.alreadyAdded(file, from):
 		return notApplied(layers.Rejected, reasonAlreadyApplied), true
 	}
-	return edited(file[:from]+text+file[end:], append(fit.Operators, operators...)...), true
+	return edited(file[:from]+text+file[end:], append(fit.Operators, operators...)...).as(file[from:end], text), true
 }
 
 // applyAll replaces every match.
@@ -170,7 +171,7 @@ func (h Hunk) applyIgnoringSpace(file string) (Result, bool) {
 	if h.Line > 0 && h.Line != first+1 {
 		operators = append(operators, operatorRenumber)
 	}
-	return edited(before+repair.Replace+after, operators...), true
+	return edited(before+repair.Replace+after, operators...).as(repair.Search, repair.Replace), true
 }
 
 // replacementPresent reports whether the file holds the replacement, as whole lines or just once.

@@ -112,7 +112,7 @@ func TestFindings(t *testing.T) {
 
 func TestFailedRuns(t *testing.T) {
 	before, after := release(1, 5).with(1, failed), release(2, 5).with(2, failed)
-	want := []FailedRun{{"1", "v2-1", after[1].Traces[0], before[1].Traces[0]}}
+	want := []FailedRun{{"1", "v2-1", after[1].Traces[0], before[1].Traces[0], "v1-1"}}
 	if got := mustCompare(t, before, after, paired()).FailedRuns; !slices.Equal(got, want) {
 		t.Errorf("paired: got %v, want %v", got, want)
 	}

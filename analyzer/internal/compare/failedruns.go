@@ -16,6 +16,8 @@ type FailedRun struct {
 	Trace        span.TraceID `json:"trace_id"`
 	// BaselineTrace is that of a run of the same task that succeeded.
 	BaselineTrace span.TraceID `json:"baseline_trace_id,omitzero"`
+
+	baselineConversation string
 }
 
 func findFailedRuns(arm *Arm, tasks []task) []FailedRun {
@@ -28,7 +30,9 @@ func findFailedRuns(arm *Arm, tasks []task) []FailedRun {
 	for _, task := range tasks {
 		if lost := task.losses(); len(lost) > 0 {
 			wonBefore := endedIn(outcomes.Success, task[baseline])
-			failed = append(failed, FailedRun{Task: lost[0].tasks[0], Conversation: lost[0].id, Trace: lost[0].trace, BaselineTrace: wonBefore[0].trace})
+			failed = append(failed, FailedRun{
+				Task: lost[0].tasks[0], Conversation: lost[0].id, Trace: lost[0].trace, BaselineTrace: wonBefore[0].trace, baselineConversation: wonBefore[0].id,
+			})
 		}
 	}
 	return failed
@@ -53,7 +57,8 @@ func findDivergences(archives []Archive, entries [][]*entry, tasks []task, optio
 	for i, archive := range archives {
 		next := entries[i]
 		for c := range archive.Scan(tables.UseColumns) {
-			runs[next[0]], next = divergence.NewRun(c, options.Divergence), next[1:]
+			run := divergence.NewRun(c, options.Divergence)
+			run.InBaseline, runs[next[0]], next = next[0].side == baseline, run, next[1:]
 		}
 	}
 	compared := make([]divergence.Task, len(tasks))

@@ -194,10 +194,11 @@ func (r *Result) failedRunSection() report.Section {
 		title, columns = "Tasks that the candidate lost", report.Columns("Task", "Candidate's failed trace", "Baseline's successful trace")
 	}
 	table := report.Excerpt(r.FailedRuns, r.FailedRuns[:min(len(r.FailedRuns), shownFailedRuns)], columns, func(run FailedRun) []report.Cell {
+		link := report.Link{Flags: []string{"--conversation", run.Conversation}, Against: run.baselineConversation, InBaseline: run.baselineConversation != ""}
 		if r.Method.PairBy != "" {
-			return []report.Cell{report.Text(run.Task), report.ID(run.Trace.String()), report.ID(run.BaselineTrace.String())}
+			return []report.Cell{report.Text(run.Task).Linked(link), report.ID(run.Trace.String()), report.ID(run.BaselineTrace.String())}
 		}
-		return []report.Cell{report.Text(run.Conversation), report.ID(run.Trace.String())}
+		return []report.Cell{report.Text(run.Conversation).Linked(link), report.ID(run.Trace.String())}
 	})
 	return longSection(title, table, report.Note("spanmend diagnose looks for a mechanical cause in each."))
 }

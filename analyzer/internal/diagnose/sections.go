@@ -110,14 +110,13 @@ func (g *Group) rateCell() report.Cell {
 	return cell
 }
 
-func (d *Diagnosis) changes(rows int) []report.Block {
-	var list report.List
+func (d *Diagnosis) changes(rows int) (blocks []report.Block) {
 	for _, g := range d.Groups[:min(len(d.Groups), rows)] {
-		text := fmt.Sprintf("%s: %s%s%s See trace %s.", g.Cause, g.Suggestion,
-			frequencies("Steps", "%s", g.Details, shownDetails), frequencies("Invented labels", "%q", g.Labels, shownLabels), g.Example.TraceID)
-		list = append(list, text)
+		text := fmt.Sprintf("%s: %s%s%s", g.Cause, g.Suggestion,
+			frequencies("Steps", "%s", g.Details, shownDetails), frequencies("Invented labels", "%q", g.Labels, shownLabels))
+		blocks = append(blocks, report.List{text}, g.Example.Link())
 	}
-	return []report.Block{list}
+	return blocks
 }
 
 // frequencies returns a sentence with a space before it, or nothing for an empty list.
@@ -135,8 +134,16 @@ func (d *Diagnosis) runs(rows int) []report.Block {
 		if r.First != nil {
 			step, layer, cause = report.Int(r.First.Step), string(r.First.Layer), r.First.text()
 		}
-		return []report.Cell{report.ID(r.ID), report.Text(string(r.Outcome)), step, report.Text(layer), report.Text(cause), r.sum.CostCell()}
+		return []report.Cell{report.ID(r.ID).Linked(r.link()), report.Text(string(r.Outcome)), step, report.Text(layer), report.Text(cause), r.sum.CostCell()}
 	})
+}
+
+// link opens the run at its first fault, or whole if it has none.
+func (r *Run) link() report.Link {
+	if r.First != nil {
+		return r.First.Link()
+	}
+	return report.LinkTo("--conversation", r.ID)
 }
 
 func (r *Run) section(repeat int) report.Section {
@@ -179,7 +186,7 @@ func (r *Run) section(repeat int) report.Section {
 			report.Text(s.Result), cost, report.Cell{Text: strings.Join(findings, "; "), Tone: tone},
 		)
 	}
-	return report.Section{Title: "Timeline of " + r.ID, Repeat: repeat, Blocks: []report.Block{verdict, table}}
+	return report.Section{Title: "Timeline of " + r.ID, Repeat: repeat, Blocks: []report.Block{verdict, report.LinkTo("--conversation", r.ID), table}}
 }
 
 // Caveats returns a sentence for each thing that the diagnosis could not check.

@@ -50,6 +50,7 @@ type Lead struct {
 	PeerConversation string       `json:"peer_conversation_id"`
 	PeerTrace        span.TraceID `json:"peer_trace_id"`
 	PeerSpan         span.ID      `json:"peer_span_id,omitzero"`
+	PeerInBaseline   bool         `json:"peer_in_baseline,omitempty"`
 }
 
 // A Group is the leads of one kind with the same tool and differing arguments.
@@ -153,7 +154,7 @@ func (a *agreement) newLead(task Task, run *Run, d Difference) Lead {
 	return Lead{
 		Task: task.Name, Conversation: run.id, Trace: cmp.Or(d.Span.Trace, run.trace), Span: d.Span.Span,
 		Kind: d.Kind, Tool: d.Tool, Paths: d.Paths, Support: len(a.whole), Passing: len(task.Passed),
-		PeerConversation: peer.id, PeerTrace: cmp.Or(d.PeerSpan.Trace, peer.trace), PeerSpan: d.PeerSpan.Span,
+		PeerConversation: peer.id, PeerTrace: cmp.Or(d.PeerSpan.Trace, peer.trace), PeerSpan: d.PeerSpan.Span, PeerInBaseline: peer.InBaseline,
 	}
 }
 

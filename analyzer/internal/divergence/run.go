@@ -11,6 +11,9 @@ import (
 
 // A Run is what one conversation did that may have changed something.
 type Run struct {
+	// InBaseline is true for a run of the first of two arms.
+	InBaseline bool
+
 	id    string
 	trace span.TraceID
 	// actions are in time order.

@@ -43,11 +43,13 @@ func (r *Result) Section(title string, rows int) report.Section {
 	return report.Section{Title: title, Blocks: append(blocks, skipped)}
 }
 
+// kindCell names the kind of lead, in a row that opens its two runs side by side.
 func (l Lead) kindCell() report.Cell {
-	if l.Kind != Different {
-		return report.Text(string(l.Kind))
+	text := string(l.Kind)
+	if l.Kind == Different {
+		text += ": " + report.JoinFirst(l.Paths, shownPaths, func(path string) string { return path })
 	}
-	return report.Text("different: " + report.JoinFirst(l.Paths, shownPaths, func(path string) string { return path }))
+	return report.Text(text).Linked(report.Link{Flags: []string{"--conversation", l.Conversation}, Against: l.PeerConversation, InBaseline: l.PeerInBaseline})
 }
 
 func (l Lead) support() string {

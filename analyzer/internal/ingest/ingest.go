@@ -17,6 +17,8 @@
 //  5. Write (rows.go) turns a folded conversation into rows, with each call's outcome
 //     (outcome.go) and, on request, the byte at which a prompt missed the cache (offsets.go).
 //
+// An Excerpt (excerpt.go) runs the same stages on a few traces, and keeps their content at hand.
+//
 // Memory grows with the number of spans. Content that has to wait does so in temporary files (spool.go).
 package ingest
 
@@ -35,6 +37,10 @@ import (
 func Tables(ctx context.Context, source Source, options Options) (set *tables.Set, err error) {
 	var p prepared
 	defer func() { err = errors.Join(err, p.close()) }()
+	return p.tables(ctx, source, options)
+}
+
+func (p *prepared) tables(ctx context.Context, source Source, options Options) (*tables.Set, error) {
 	if err := p.prepare(ctx, source, options, false); err != nil {
 		return nil, err
 	}
@@ -47,7 +53,7 @@ func Tables(ctx context.Context, source Source, options Options) (set *tables.Se
 	if err != nil {
 		return nil, err
 	}
-	set = tables.Join(p.input, parts...)
+	set := tables.Join(p.input, parts...)
 	if err := addOffsets(ctx, set, misses, p.rereader); err != nil {
 		return nil, err
 	}

@@ -82,7 +82,7 @@ func (f *offsetFinder) add(key span.Key, record *genai.Record) {
 	f.requests[key] = &request
 	for _, m := range slices.Clone(f.pending[key]) {
 		if previous, current := f.requests[m.previous], f.requests[m.current]; previous != nil && current != nil {
-			f.offsets[m.current] = promptcache.Offset(previous, current)
+			f.offsets[m.current] = promptcache.FirstDifference(previous, current).Offset
 			f.finish(m.previous, m)
 			f.finish(m.current, m)
 		}

@@ -47,7 +47,8 @@ func conversationBlocks(conversations []*Conversation, rows int) []report.Block 
 	columns := report.Columns("Conversation", "Model", ">Turns", ">Calls", ">Input", ">Cost", "Cache")
 	return report.Listed(conversations, rows, columns, func(c *Conversation) []report.Cell {
 		return []report.Cell{
-			report.ID(c.ID), report.Text(c.Route.Model), report.Int(c.turns), report.Int(c.Calls), report.Count(c.Input), c.CostCell(), c.State.cell(),
+			report.ID(c.ID).Linked(report.LinkTo("--conversation", c.ID)), report.Text(c.Route.Model),
+			report.Int(c.turns), report.Int(c.Calls), report.Count(c.Input), c.CostCell(), c.State.cell(),
 		}
 	})
 }
@@ -133,7 +134,8 @@ func (c *ConversationDetail) sections(repeat int, charts []report.Block) []repor
 		for _, call := range t.Rows {
 			if miss := call.Miss; miss != nil {
 				misses.Add(report.Rank{miss.Cost.Value(), float64(miss.Tokens)},
-					report.Int(t.Number), report.ID(call.SpanID), report.ID(string(miss.Cause)), report.Int(miss.Tokens), miss.Cost.Cell(), report.Text(miss.Detail),
+					report.Int(t.Number), report.ID(call.SpanID).Linked(Example{SpanID: call.SpanID}.Link()),
+					report.ID(string(miss.Cause)), report.Int(miss.Tokens), miss.Cost.Cell(), report.Text(miss.Detail),
 				)
 			}
 		}

@@ -97,6 +97,6 @@ func compactionBlocks(compactions []Compaction, rows int) []report.Block {
 		case c.PaidBackTurns.Known():
 			paid = report.Text("in the same turn")
 		}
-		return []report.Cell{report.ID(c.TraceID), report.Int(c.Turn), report.Int(c.Saved), report.Count(c.Rewritten), c.RewriteCost.Cell(), c.Savings.Cell(), paid}
+		return []report.Cell{c.traceCell(), report.Int(c.Turn), report.Int(c.Saved), report.Count(c.Rewritten), c.RewriteCost.Cell(), c.Savings.Cell(), paid}
 	})
 }

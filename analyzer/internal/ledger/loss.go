@@ -25,6 +25,12 @@ func ExampleOf(c *tables.Conversation, place *tables.Place) Example {
 	return Example{c.ID, place.Turn, place.Trace.String(), place.Span.String()}
 }
 
+// Link opens the example.
+func (e Example) Link() report.Link { return report.LinkTo("--span", e.SpanID) }
+
+// traceCell shows the example's trace, in a row that opens it.
+func (e Example) traceCell() report.Cell { return report.ID(e.TraceID).Linked(e.Link()) }
+
 // A Loss is tokens and dollars that need not have been spent. Unpriced counts the calls that Cost leaves out.
 type Loss struct {
 	Calls    int64       `json:"calls"`

@@ -46,7 +46,7 @@ func missBlocks(causes []*MissCause) []report.Block {
 	columns := report.Columns("Cause", ">Calls", ">Tokens", ">Extra cost", "Costliest example", "Trace")
 	return report.Listed(causes, len(causes), columns, func(m *MissCause) []report.Cell {
 		return []report.Cell{
-			report.ID(string(m.Cause)), report.Int(m.Calls), report.Count(m.Tokens), m.CostCell(), report.Text(m.Detail), report.ID(m.Example.TraceID),
+			report.ID(string(m.Cause)), report.Int(m.Calls), report.Count(m.Tokens), m.CostCell(), report.Text(m.Detail), m.Example.traceCell(),
 		}
 	})
 }

@@ -94,11 +94,11 @@ func reconcileBlocks(mismatches []Mismatch, impossible []Impossible, rows int) [
 			ratio = report.Text(fmt.Sprintf("%.2f", *m.Ratio))
 		}
 		return []report.Cell{
-			report.ID(m.SpanID), report.Text(m.Counter), report.Int(m.Reported), report.Int(m.Actual), ratio, report.Text(m.Cause), report.ID(m.TraceID),
+			report.ID(m.SpanID), report.Text(m.Counter), report.Int(m.Reported), report.Int(m.Actual), ratio, report.Text(m.Cause), m.traceCell(),
 		}
 	})
 	columns = report.Columns("Span", "Impossible count, left as reported", ">Value", ">Bound", "Trace")
 	return append(blocks, report.Listed(impossible, rows, columns, func(i Impossible) []report.Cell {
-		return []report.Cell{report.ID(i.SpanID), report.Text(i.Problem), report.Int(i.Value), report.Int(i.Bound), report.ID(i.TraceID)}
+		return []report.Cell{report.ID(i.SpanID), report.Text(i.Problem), report.Int(i.Value), report.Int(i.Bound), i.traceCell()}
 	})...)
 }

@@ -30,7 +30,7 @@ func fallbacksIn(c *conversation) (found []Fallback) {
 
 func fallbackBlocks(fallbacks []Fallback, rows int) []report.Block {
 	return report.Listed(fallbacks, rows, report.Columns("Fell back to a fresh start in", ">Turn", "Trace"), func(f Fallback) []report.Cell {
-		return []report.Cell{report.ID(f.Conversation), report.Int(f.Turn), report.ID(f.TraceID)}
+		return []report.Cell{report.ID(f.Conversation), report.Int(f.Turn), f.traceCell()}
 	})
 }
 

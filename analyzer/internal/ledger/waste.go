@@ -199,12 +199,13 @@ func (w *Waste) text() string {
 
 func wasteBlocks(waste []*Waste, replays []*retries.Series, rows int) []report.Block {
 	blocks := report.Listed(waste, len(waste), report.Columns("Heading", ">Calls", ">Tokens", ">Cost", "First trace"), func(w *Waste) []report.Cell {
-		return []report.Cell{report.Text(w.text()), report.Int(w.Calls), report.Count(w.Tokens), w.CostCell(), report.ID(w.Example.TraceID)}
+		return []report.Cell{report.Text(w.text()), report.Int(w.Calls), report.Count(w.Tokens), w.CostCell(), w.Example.traceCell()}
 	})
 	columns := report.Columns("Replayed after", "Model", ">Replays", ">Traces", ">Over", "First trace")
 	return append(blocks, report.Listed(replays, rows, columns, func(s *retries.Series) []report.Cell {
 		return []report.Cell{
-			report.Text(s.Failure), report.Text(s.Model), report.Int(s.Replays), report.Int(s.Traces), report.Seconds(tables.Seconds(s.First, s.Last)), report.ID(s.TraceID),
+			report.Text(s.Failure), report.Text(s.Model), report.Int(s.Replays), report.Int(s.Traces), report.Seconds(tables.Seconds(s.First, s.Last)),
+			Example{TraceID: s.TraceID, SpanID: s.SpanID}.traceCell(),
 		}
 	})...)
 }

@@ -1,39 +1,63 @@
 package promptcache
 
 import (
+	"strings"
+
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 )
 
-// Offset returns the byte, counted from 0, at which two requests first differ
-// within the item that Predecessors names: a tool's definition as recorded, the system
-// prompt, or a message's parts laid end to end. An item that only one of them has
-// differs at 0. It is unknown if current extends previous, or if content is missing.
-func Offset(previous, current *genai.Request) count.Count {
+// A Difference is the item in which two requests first differ, as each has it: a tool's
+// definition as recorded, the system prompt, or a message's parts laid end to end.
+type Difference struct {
+	Before, After string
+	// Offset is the first byte that differs, counted from 0. An item that only one request has differs at 0.
+	// It is unknown if the later request extends the earlier, or if content is missing.
+	Offset count.Count
+}
+
+// FirstDifference compares two requests in the item that Predecessors names.
+func FirstDifference(previous, current *genai.Request) Difference {
+	between := func(before, after string) Difference {
+		return Difference{before, after, count.Of(SharedBytes(before, after))}
+	}
 	p, c := definitions(previous), definitions(current)
 	for i := range max(len(p), len(c)) {
-		switch {
-		case i >= len(p) || i >= len(c):
-			return count.Of(0)
-		case p[i].Definition.Hash != c[i].Definition.Hash:
-			return count.Of(sharedBytes(p[i].Definition.Value, c[i].Definition.Value))
+		if before, after := itemAt(p, i).Definition, itemAt(c, i).Definition; before.Hash != after.Hash {
+			return between(before.Value, after.Value)
 		}
 	}
 	if previous.System.Value != current.System.Value {
-		return count.Of(sharedBytes(previous.System.Value, current.System.Value))
+		return between(previous.System.Value, current.System.Value)
 	}
 	if previous.MessagesLoss != "" || current.MessagesLoss != "" {
-		return count.Count{}
+		return Difference{}
 	}
-	for i, message := range previous.Messages {
-		switch {
-		case i >= len(current.Messages):
-			return count.Of(0)
-		case message.Hash != current.Messages[i].Hash:
-			return count.Of(messageOffset(message, current.Messages[i]))
+	for i, before := range previous.Messages {
+		switch after := itemAt(current.Messages, i); {
+		case after == nil:
+			return between(textOf(before), "")
+		case before.Hash != after.Hash:
+			return Difference{textOf(before), textOf(after), count.Of(messageOffset(before, after))}
 		}
 	}
-	return count.Count{}
+	return Difference{}
+}
+
+// itemAt returns the zero value past the end of the list.
+func itemAt[T any](list []T, i int) (item T) {
+	if i < len(list) {
+		item = list[i]
+	}
+	return item
+}
+
+func textOf(message *genai.Message) string {
+	var text strings.Builder
+	for i := range message.Parts {
+		text.WriteString(message.Parts[i].Text)
+	}
+	return text.String()
 }
 
 func definitions(request *genai.Request) []genai.Tool {
@@ -53,7 +77,7 @@ func messageOffset(p, c *genai.Message) (offset int64) {
 		if a.Text = b.Text; a != b {
 			break
 		}
-		offset += sharedBytes(p.Parts[i].Text, b.Text)
+		offset += SharedBytes(p.Parts[i].Text, b.Text)
 		if p.Parts[i].Text != b.Text {
 			break
 		}
@@ -61,7 +85,8 @@ func messageOffset(p, c *genai.Message) (offset int64) {
 	return offset
 }
 
-func sharedBytes(a, b string) int64 {
+// SharedBytes returns the length of the longest beginning that two texts share.
+func SharedBytes(a, b string) int64 {
 	n := 0
 	for n < len(a) && n < len(b) && a[n] == b[n] {
 		n++

@@ -4,7 +4,7 @@
 //  1. Predecessors (predecessor.go) picks that call from the hashes in the digests, and
 //     names the tool or message at which the two prompts first differ (compare.go).
 //  2. Missed says from their token counts whether the cache was in fact missed.
-//  3. Offset (offset.go) gives the byte at which they differ. It needs both
+//  3. FirstDifference (offset.go) gives the byte at which they differ. It needs both
 //     requests' content again, so it is worth asking only for a miss.
 //
 // Calls that predecessors join form a chain, whose number is the column "thread"

@@ -223,7 +223,7 @@ func TestOffset(t *testing.T) {
 		{"alpha beta", "It is 10:00", "hello", 0},
 		{"alpha beta", "It is 10:00", "hello one|two more", -1},
 	} {
-		if got := Offset(previous, request(c.tools, c.system, c.messages)); got != count.Of(c.want) {
+		if got := FirstDifference(previous, request(c.tools, c.system, c.messages)).Offset; got != count.Of(c.want) {
 			t.Errorf("%+v: got %d (known: %v)", c, got.Value(), got.Known())
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -31,11 +32,14 @@ onload = () => document.querySelector("output").textContent = JSON.stringify([..
   const page = frame.contentDocument, root = page.documentElement, all = selector => [...page.querySelectorAll(selector)];
   const background = light(frame.contentWindow.getComputedStyle(root).backgroundColor);
   const contrast = e => (ink => Math.max(ink / background, background / ink))(light(frame.contentWindow.getComputedStyle(e).color));
+  const text = page.body.innerText;
+  all("summary").forEach(e => e.click());
+  const jumps = all("a").map(e => (e.click(), page.querySelector(":target")?.querySelector("h4, b").firstChild.textContent.trim()));
   return {
-    text: page.body.innerText,
+    text, jumps, unfolded: page.body.innerText,
     dark: background < 0.5,
     contrast: Math.min(...all("p, li, td, th, dd, dt, small").map(contrast)),
-    active: all("script, img, a, iframe, link, [onerror], [onmouseover]").length,
+    active: all("script, img, a:not([href^='#stop']), iframe, link, [onerror], [onmouseover]").length,
     drawn: all("figure circle, figure rect").filter(e => e.getBoundingClientRect().height > 0).length,
     overflowing: [root, ...all("body *")].filter(e => e.getBoundingClientRect().right > root.clientWidth + 1 || e == root && e.scrollWidth > e.clientWidth).map(e => e.tagName),
   };
@@ -43,11 +47,12 @@ onload = () => document.querySelector("output").textContent = JSON.stringify([..
 </script>`
 
 type rendering struct {
-	Text          string
-	Dark          bool
-	Contrast      float64
-	Active, Drawn int
-	Overflowing   []string
+	Text, Unfolded string
+	Jumps          []string
+	Dark           bool
+	Contrast       float64
+	Active, Drawn  int
+	Overflowing    []string
 }
 
 // openInBrowser opens the page in headless Chromium, which SPANMEND_CHROMIUM names if it is not on the PATH.
@@ -113,6 +118,28 @@ func TestPageInABrowser(t *testing.T) {
 			if !strings.Contains(got.Text, Safe(text)) {
 				t.Errorf("%s: the page does not show %q", name, text)
 			}
+		}
+	}
+}
+
+func TestTranscriptInABrowser(t *testing.T) {
+	long := Passage{Label: "result", Text: strings.Repeat("a line\n", 30) + "the last line", Lines: 3}
+	doc := Document{Title: "Transcript", Sections: []Section{NewSection("Run", Transcript{Titles: []string{"left", "right"}, Rows: [][]*Entry{
+		{{Title: "first", Stop: "1 truncated", Tone: Bad, Passages: []Passage{long}}, nil},
+		{nil, {Title: "second", Stop: "2 storm", Tone: Warn, Depth: 9}},
+	}})}}
+	for _, text := range hostile {
+		doc.Sections = append(doc.Sections, transcriptOf(text).Sections...)
+	}
+	// The index has both stops, the first leads to the index and on, and the second back and to the index.
+	jumps := []string{"first", "second", "Jump to", "second", "first", "Jump to"}
+	for i, got := range openInBrowser(t, render(t, doc, HTML)) {
+		name := []string{"light", "dark", "phone"}[i]
+		if got.Active > 0 || got.Contrast < 4.5 || len(got.Overflowing) > 0 || !slices.Equal(got.Jumps, jumps) {
+			t.Errorf("%s: %d active elements, contrast %.1f, overflowing %v, and the links lead to %q", name, got.Active, got.Contrast, got.Overflowing, got.Jumps)
+		}
+		if strings.Contains(got.Text, "the last line") || !strings.Contains(got.Unfolded, "the last line") || !strings.Contains(got.Unfolded, hostile[0]) {
+			t.Errorf("%s: folded, the page shows\n%s\nand unfolded\n%s", name, got.Text, got.Unfolded)
 		}
 	}
 }

@@ -18,6 +18,8 @@ func writeCSV(out *bytes.Buffer, doc Document) error {
 			switch block := block.(type) {
 			case Table:
 				records = append(records, csvRecords(csvText(section.Title), block)...)
+			case Transcript:
+				records = append(records, csvRecords(csvText(section.Title), block.table())...)
 			case Paragraph:
 				if block.Tone == Warn || block.Tone == Bad {
 					warnings = append(warnings, []string{csvText(section.Title), csvText(block.Text)})

@@ -5,6 +5,7 @@
 // format numbers and make tables, then call Write. Each format has a file of its
 // own, and charts.go lays out the charts that only HTML draws. limits.go bounds
 // the size of every format but CSV, and adds the notes that say what was left out.
+// link.go puts a command under each finding, and transcript.go has the block for a conversation's content.
 //
 // A Document holds plain text only. Every writer escapes it for its format, so
 // text from traces cannot act as markup or as a terminal's control codes. The
@@ -22,6 +23,8 @@ type Document struct {
 	// Subject says in one line what was analyzed.
 	Subject  string
 	Sections []Section
+	// Opener returns the command line for a Link.
+	Opener func(Link) string `json:"-"`
 }
 
 // A Section is a heading and the blocks under it. Write leaves it out if it is Empty.
@@ -49,6 +52,8 @@ func (s Section) filledBlocks() []Block {
 			return len(block) == 0
 		case Table:
 			return len(block.Rows) == 0
+		case Transcript:
+			return len(block.Rows) == 0
 		case Chart:
 			return len(block.Labels) == 0 || len(block.Series) == 0
 		}
@@ -56,7 +61,7 @@ func (s Section) filledBlocks() []Block {
 	})
 }
 
-// A Block is a Paragraph, List, Table, Command, Cards, Chart or Intervals. Its kind names it to the HTML template.
+// A Block is a Paragraph, List, Table, Command, Link, Cards, Chart, Intervals or Transcript. Its kind names it to the HTML template.
 type Block interface{ kind() string }
 
 // A Tone colours a statement. The text must carry the meaning without it.
@@ -103,6 +108,8 @@ type Table struct {
 	Whole iter.Seq[[]Cell] `json:"-"`
 	// omitted counts the rows that only Whole has.
 	omitted int
+	// commands has, if any row has a Link, the command of each row or "".
+	commands []string
 	// Ranks, if set, has a Rank for each row. A table that is too long keeps its highest rows, and else its first.
 	Ranks []Rank
 	// Kept says which rows an excerpt or the Ranks keep, as in "those with the most faults".
@@ -153,6 +160,8 @@ type Cell struct {
 	Bar float64
 	// ID marks text that is copied, such as a trace id: it is not wrapped in a terminal.
 	ID bool
+	// Link, if set, opens the finding of the cell's row.
+	Link *Link `json:"-"`
 }
 
 // A Series is one line or one band of a chart.

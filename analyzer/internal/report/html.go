@@ -31,7 +31,7 @@ var (
 )
 
 // writeHTML writes one page that loads nothing and runs nothing. The template escapes all text.
-func writeHTML(out *bytes.Buffer, doc Document) error { return page().Execute(out, doc) }
+func writeHTML(out *bytes.Buffer, doc Document) error { return page().Execute(out, viewPage(doc)) }
 
 const (
 	// wrapLength is the length from which a cell's text may wrap.
@@ -47,6 +47,8 @@ type tableView struct {
 	Wide bool
 	Head []cellView
 	Rows [][]cellView
+	// Commands has the command that opens each row, or "".
+	Commands []string
 }
 
 type cellView struct {
@@ -58,6 +60,9 @@ type cellView struct {
 
 func viewTable(table Table) *tableView {
 	view := &tableView{Wide: len(table.Columns) > phoneColumns && !table.SideBySide, Rows: make([][]cellView, len(table.Rows))}
+	for row := range table.Rows {
+		view.Commands = append(view.Commands, table.command(row))
+	}
 	for i, column := range table.Columns {
 		head, bars := cellView{Text: Safe(column.Title), Class: "text"}, table.hasBars(i)
 		if column.Numeric {

@@ -46,13 +46,28 @@ func markdownBlock(block Block) string {
 		}
 		return strings.Join(items, "\n")
 	case Command:
-		// A fence with more backticks than the command has cannot be closed by it.
-		fence := strings.Repeat("`", max(3, strings.Count(string(block), "`")+1))
-		return fence + "sh\n" + Safe(string(block)) + "\n" + fence
+		return fenced("sh", Safe(string(block)))
+	case Transcript:
+		return fenced("text", strings.Join(block.text(), "\n"))
 	case Table:
 		return markdownTable(block)
 	}
 	return ""
+}
+
+var backticks = regexp.MustCompile("`+")
+
+// fenceFor returns at least so many backticks, and more than text has in a row, so that text cannot close them.
+func fenceFor(text string, least int) string {
+	for _, run := range backticks.FindAllString(text, -1) {
+		least = max(least, len(run)+1)
+	}
+	return strings.Repeat("`", least)
+}
+
+func fenced(language, text string) string {
+	fence := fenceFor(text, 3)
+	return fence + language + "\n" + text + "\n" + fence
 }
 
 func markdownTable(table Table) string {
@@ -73,6 +88,13 @@ func markdownTable(table Table) string {
 			for row := range table.Rows {
 				lines[2+row] += "| " + bar(table.cell(row, i).Bar) + " "
 			}
+		}
+	}
+	if table.commands != nil {
+		lines[0] += "| Open with "
+		lines[1] += "| --- "
+		for row := range table.Rows {
+			lines[2+row] += "| " + markdownCell(ID(table.commands[row])) + " "
 		}
 	}
 	return strings.Join(lines, "|\n") + "|"

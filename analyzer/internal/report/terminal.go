@@ -18,6 +18,8 @@ import (
 const (
 	proseWidth = 110
 	tableWidth = 120
+	// sideBySideWidth is that of two transcripts together.
+	sideBySideWidth = 159
 	// minTextWidth is the width below which a column of text is not squeezed.
 	minTextWidth = 24
 	columnGap    = "  "
@@ -45,7 +47,7 @@ func writeTerminal(out *bytes.Buffer, doc Document) error {
 
 func writeTerminalBlocks(out *bytes.Buffer, blocks []Block) error {
 	start := out.Len()
-	for _, block := range blocks {
+	for i, block := range blocks {
 		switch block := block.(type) {
 		case Paragraph:
 			if block.Tone == Warn && !block.Lead {
@@ -59,6 +61,11 @@ func writeTerminalBlocks(out *bytes.Buffer, blocks []Block) error {
 			}
 		case Command:
 			fmt.Fprintf(out, "  %s\n", Safe(string(block)))
+		case Transcript:
+			fmt.Fprintf(out, "\n%s\n", strings.Join(block.text(), "\n"))
+			if i < len(blocks)-1 {
+				out.WriteByte('\n')
+			}
 		case Table:
 			if out.Len() > start {
 				out.WriteByte('\n')
@@ -112,8 +119,17 @@ func writeTerminalTable(out *bytes.Buffer, table Table) error {
 			guard = tableGuard
 		}
 	}
-	for line := range strings.Lines(drawn.String()) {
-		fmt.Fprintln(out, strings.TrimRight(guard+line, " \n"))
+	// The rows' heights are counted from the end, since the header has a rule.
+	lines := slices.Collect(strings.Lines(drawn.String()))
+	commands, end := make([]string, len(lines)), len(lines)
+	for row := len(rows) - 1; row >= 0 && end > 0; row-- {
+		commands[end-1] = table.command(row)
+		end -= 1 + strings.Count(slices.MaxFunc(rows[row], func(a, b string) int { return strings.Count(a, "\n") - strings.Count(b, "\n") }), "\n")
+	}
+	for i, line := range lines {
+		if fmt.Fprintln(out, strings.TrimRight(guard+line, " \n")); commands[i] != "" {
+			fmt.Fprintf(out, "  %s\n", commands[i])
+		}
 	}
 	return nil
 }

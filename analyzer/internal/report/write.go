@@ -39,6 +39,9 @@ func Write(w io.Writer, doc Document, format Format) error {
 	}
 	if format != CSV {
 		filled = limited(filled)
+		for i := range filled.Sections {
+			filled.Sections[i].Blocks = withCommands(filled.Sections[i].Blocks, doc.Opener)
+		}
 	}
 	var out bytes.Buffer
 	if err := write(&out, filled); err != nil {

@@ -88,8 +88,9 @@ func (s Summary) CauseSection() report.Section {
 		if f.Verdict == layers.Rejected {
 			verdict.Tone = report.Bad
 		}
+		reason, _, _ := strings.Cut(f.Name, ":")
 		return []report.Cell{
-			report.Text(f.layer), verdict, report.Text(f.Name), report.Int(f.Count),
+			report.Text(f.layer).Linked(report.LinkTo("--layer", f.layer, "--reason", reason)), verdict, report.Text(f.Name), report.Int(f.Count),
 			report.Time(f.FirstSeen, "2006-01-02 15:04"), report.ID(f.Trace.String()),
 		}
 	})

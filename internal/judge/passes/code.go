@@ -23,10 +23,13 @@ const limitWorkspace = 64 << 20
 
 // codePass judges an edit on the call that asks for it, against that call's own
 // history. Where no such history shows the tools' work, it follows the tools' spans.
-type codePass struct{ config code.Config }
+type codePass struct {
+	config      code.Config
+	withContent bool
+}
 
 func newCodePass(c *Config) (pass.Pass, error) {
-	return ifOn(c.Code, &codePass{c.Code.Settings})
+	return ifOn(c.Code, &codePass{c.Code.Settings, c.Evidence == EvidenceContent})
 }
 
 func (c *codePass) Check(s *pass.Span) digest.Finding {
@@ -117,6 +120,7 @@ func (c *codePass) Fold(e *timeline.Event) digest.Finding {
 	}
 	run = cmp.Or(run, &genai.Run{ArgumentsLoss: genai.NotRecorded})
 	result := workspace.Run(codeRun(d.Tool, run, d.Failed)).Result
+	result.Evidence = pass.Redact(result.Evidence, c.withContent, &genai.Record{})
 	workspace.Shrink(cmp.Or(e.MaxBytes/2, limitWorkspace))
 	if d.FromLog() {
 		return c.settleEdit(e, result)

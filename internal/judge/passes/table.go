@@ -41,6 +41,9 @@ var Table = []Layer{
 	approvalLayer,
 }
 
+// EvidenceContent is the setting of Config.Evidence under which evidence may quote content.
+const EvidenceContent = "content"
+
 // Config holds the settings that the processor and the analyzer share. The zero Config is the defaults.
 type Config struct {
 	// Evidence is "codes", the default, or "content".
