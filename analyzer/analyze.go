@@ -6,6 +6,7 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/gate"
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
+	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/split"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
@@ -22,7 +23,7 @@ type AnalyzeOptions struct {
 	OutcomesFile string
 	// OutcomesFiles are more such files.
 	OutcomesFiles []string
-	// PairBy names the attribute that says which task a run is of.
+	// PairBy names the attribute whose value matches a run to a JUnit test.
 	PairBy string
 }
 
@@ -50,6 +51,12 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 	if err != nil {
 		return nil, err
 	}
+	account := &outcomes.Account{}
+	if source.HasFiles() || len(r.config.Gate.Rules) > 0 {
+		if set, account, err = r.applyOutcomes(source, set); err != nil {
+			return nil, err
+		}
+	}
 	groups := r.split(set, options.By)
 	a := &analysis{
 		envelope: newEnvelope("Usability report", set.Input),
@@ -58,7 +65,7 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Repo
 	a.opening = []report.Section{{Title: totals.Label("Conclusion", a.Totals.Sampled), Blocks: []report.Block{a.CallOutcomes.Conclusion(), a.cards()}}}
 	a.Gate = gate.CheckArchive(r.config.Gate, set, source)
 	a.addGate(a.Gate)
-	a.addOutcomes(source)
+	a.addOutcomes(account)
 	a.body = inEveryFormat(slices.Concat(
 		totals.LabelAll(a.Totals.Sampled, a.LayerSection(), a.CallOutcomes.Section()),
 		[]report.Section{a.Totals.Section(), a.Growth.Section()},

@@ -13,7 +13,8 @@ import (
 // CompareOptions are the settings of Compare.
 type CompareOptions struct {
 	Options
-	// OutcomesFile is a CSV or TSV file that says which tasks succeeded.
+	// OutcomesFile is a CSV, TSV or JUnit XML file that says which tasks succeeded.
+	// After "baseline=" or "candidate=" it is for that arm alone.
 	OutcomesFile string
 	// OutcomesFiles are more such files.
 	OutcomesFiles []string
@@ -67,7 +68,7 @@ func Compare(ctx context.Context, paths []string, options CompareOptions) (*Repo
 		c.files = slices.Concat(before.Files, after.Files)
 	}
 	c.addGate(result.Gate)
-	c.addOutcomes(source)
+	c.addOutcomeFiles(result.Outcomes)
 	return r.finish(ctx, &c.envelope, c)
 }
 

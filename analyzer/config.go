@@ -44,7 +44,7 @@ func (c *config) validate() error {
 	if rate := c.Sampling.Rate; !(rate >= 0 && rate <= 1) {
 		sampled = fmt.Errorf("sampling.rate is %v; give the share of traces kept, such as 0.1", rate)
 	}
-	return errors.Join(c.Judge.Validate(), inBlock("prices", c.Prices.Validate()), inBlock("cache", c.Cache.Validate()), c.Gate.Validate(), sampled,
+	return errors.Join(c.Judge.Validate(), inBlock("prices", c.Prices.Validate()), inBlock("cache", c.Cache.Validate()), inBlock("outcomes", c.Outcomes.Validate()), c.Gate.Validate(), sampled,
 		inBlock("divergence", c.Divergence.Validate()))
 }
 

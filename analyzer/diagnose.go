@@ -11,7 +11,7 @@ import (
 // DiagnoseOptions are the settings of Diagnose.
 type DiagnoseOptions struct {
 	Options
-	// OutcomesFile is a CSV or TSV file that says which runs succeeded. Without it, the configured attribute says so.
+	// OutcomesFile is a CSV, TSV or JUnit XML file that says which runs succeeded. Without it, the configured attribute says so.
 	OutcomesFile string
 	// OutcomesFiles are more such files.
 	OutcomesFiles []string
@@ -45,6 +45,10 @@ func Diagnose(ctx context.Context, paths []string, options DiagnoseOptions) (*Re
 	if err != nil {
 		return nil, err
 	}
+	set, account, err := r.applyOutcomes(results, set)
+	if err != nil {
+		return nil, err
+	}
 	wanted, err := conversationWithID(set, options.Conversation)
 	if err != nil {
 		return nil, err
@@ -53,8 +57,8 @@ func Diagnose(ctx context.Context, paths []string, options DiagnoseOptions) (*Re
 		envelope: newEnvelope("Diagnosis", set.Input), Input: set.Input,
 		Diagnosis: diagnose.Build(set, diagnose.Options{Cache: r.config.Cache, Outcomes: results, Wanted: wanted, PairBy: options.PairBy, Divergence: r.config.Divergence}),
 	}
-	d.addOutcomes(results)
-	if results != nil && d.Counts.WithOutcome == 0 && wanted == nil {
+	d.addOutcomes(account)
+	if results.Expected(set) && d.Counts.WithOutcome == 0 && wanted == nil {
 		r.warn("no conversation has an outcome; check that the ids or the attribute are those of these traces")
 	}
 	d.opening = []report.Section{d.Conclusion()}

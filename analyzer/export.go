@@ -15,6 +15,10 @@ type ExportOptions struct {
 	Encoding string
 	// Attributes are kept on every row, so that the export can be split, filtered or paired by them.
 	Attributes []string
+	// OutcomesFiles say which tasks succeeded. The export keeps that, so that it needs no such file later.
+	OutcomesFiles []string
+	// PairBy names the attribute whose value matches a run to a JUnit test. It is kept too.
+	PairBy string
 }
 
 // Export writes the tables, which hold no message bodies, to the folder dir: all of them or none.
@@ -28,8 +32,15 @@ func Export(ctx context.Context, dir string, paths []string, options ExportOptio
 	if err != nil {
 		return err
 	}
-	attributes := slices.Concat(options.Attributes, r.exportedOutcomes())
+	source, err := r.openOutcomes("", options.OutcomesFiles, options.PairBy)
+	if err != nil {
+		return err
+	}
+	attributes := slices.DeleteFunc(append([]string{options.PairBy, r.config.Outcomes.Attribute}, options.Attributes...), func(key string) bool { return key == "" })
 	set, err := r.load(ctx, paths, loadOptions{attributes: attributes, offsets: true, arguments: true})
+	if err == nil && source.HasFiles() {
+		set, _, err = r.applyOutcomes(source, set)
+	}
 	if err != nil {
 		return err
 	}

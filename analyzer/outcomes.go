@@ -4,27 +4,35 @@ import (
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
 
 // openOutcomes returns what says which runs succeeded.
-func (r *command) openOutcomes(file string, more []string, _ string) (*outcomes.Source, error) {
-	for _, other := range more {
-		file = other
+func (r *command) openOutcomes(file string, more []string, pairBy string) (*outcomes.Source, error) {
+	if file != "" {
+		more = append([]string{file}, more...)
 	}
-	return outcomes.Open(file, r.config.Outcomes)
+	return outcomes.Open(pairBy, r.config.Outcomes, more...)
 }
 
-// exportedOutcomes names the attributes that an export must keep for its runs to have outcomes.
-func (r *command) exportedOutcomes() []string {
-	if attribute := r.config.Outcomes.Attribute; attribute != "" {
-		return []string{attribute}
+// applyOutcomes returns a command's one input with its outcomes, and warns of those that do not fit it.
+func (r *command) applyOutcomes(source *outcomes.Source, set *tables.Set) (*tables.Set, *outcomes.Account, error) {
+	sets, account, err := source.Apply(outcomes.Runs{Set: set})
+	if err != nil {
+		return nil, nil, err
 	}
-	return nil
+	r.warnAll(account.Warnings)
+	return sets[0], account, nil
 }
 
-// addOutcomes lists the outcomes file, if there is one, among the inputs.
-func (f *envelope) addOutcomes(source *outcomes.Source) {
-	if source != nil && source.File.Name != "" {
-		f.files = append(slices.Clip(f.files), source.File)
+// addOutcomes lists the outcome files among the inputs, and adds what a reader must know of the outcomes of one input.
+func (f *envelope) addOutcomes(account *outcomes.Account) {
+	f.addOutcomeFiles(account.Unmatched)
+	f.NotVerified = slices.Concat(f.NotVerified, account.Notes, account.Warnings)
+}
+
+func (f *envelope) addOutcomeFiles(read *outcomes.Unmatched) {
+	if read != nil {
+		f.files = slices.Concat(f.files, read.Files)
 	}
 }

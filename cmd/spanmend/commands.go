@@ -81,6 +81,7 @@ func compareCommand() *cobra.Command {
 		Use:   "compare {BASELINE CANDIDATE | PATH... --split-by ATTRIBUTE}",
 		Short: "Test whether a release is better or worse than the last, and check the gate",
 		Example: "  spanmend compare v1/ v2/ --outcomes outcomes.csv --pair-by task.id\n" +
+			"  spanmend compare v1/ v2/ --outcomes baseline=v1.xml --outcomes candidate=v2.xml --pair-by task.id --out release.html\n" +
 			"  spanmend compare traces/ --split-by service.version --format html > release.html",
 		Args: somePaths,
 	}
@@ -149,6 +150,8 @@ func exportCommand() *cobra.Command {
 	cmd.Flags().StringVar(&dir, "out", "", "the `folder` to write into; an earlier export there is replaced")
 	cmd.Flags().StringVar(&options.Encoding, "format", "parquet", "parquet or arrow")
 	cmd.Flags().StringSliceVar(&options.Attributes, "attribute", nil, "keep these `attributes`, to split, filter or pair by them later")
+	outcomesFlag(cmd, &options.OutcomesFiles)
+	cmd.Flags().StringVar(&options.PairBy, "pair-by", "", "match JUnit test cases to runs by this `attribute`, and keep it")
 	complete(cmd, "format", "parquet", "arrow")
 	_ = cmd.MarkFlagRequired("out") // Fails only for a flag that does not exist.
 	return cmd

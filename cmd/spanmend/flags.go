@@ -36,7 +36,7 @@ func configFlag(cmd *cobra.Command, options *analyzer.Options) {
 }
 
 func outcomesFlag(cmd *cobra.Command, paths *[]string) {
-	cmd.Flags().StringArrayVar(paths, "outcomes", nil, "CSV or TSV `file` with trace_id (or conversation_id) and success columns")
+	cmd.Flags().StringArrayVar(paths, "outcomes", nil, "`file` that says which tasks succeeded: JUnit XML, or CSV with trace_id and success columns (may be repeated)")
 }
 
 // readFlags adds the flags of every command that reads traces.

@@ -21,7 +21,7 @@ const EventContentKey = "gen_ai.event.content"
 
 // HoldsContent reports whether a log record may have content that a dialect reads once the record is among its span's events.
 func HoldsContent(record *span.Event) bool {
-	return strings.HasPrefix(record.Name, "gen_ai.") || len(adotSide(record.Body, "input"))+len(adotSide(record.Body, "output")) > 0
+	return strings.HasPrefix(record.Name, "gen_ai.") && record.Name != EventEvaluation || len(adotSide(record.Body, "input"))+len(adotSide(record.Body, "output")) > 0
 }
 
 // readEvents reads content that was recorded as one span event or log record for each message.

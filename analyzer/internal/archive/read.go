@@ -14,7 +14,7 @@ const decoderMemory = 32 << 20
 // reused after the call; their strings may be kept. Log may be nil.
 type Visitor struct {
 	Span func(*span.Span)
-	// Log receives each log record that names a trace and a span.
+	// Log receives each log record, with the ids that it names. They may be zero.
 	Log func(span.Key, *span.Event)
 }
 
@@ -37,7 +37,7 @@ func (v Visitor) deliver(batch *format.Batch) error {
 		v.Span(&batch.Spans[i])
 	}
 	for i := range batch.Logs {
-		if log := &batch.Logs[i]; v.Log != nil && log.Trace != (span.TraceID{}) && log.Span != (span.ID{}) {
+		if log := &batch.Logs[i]; v.Log != nil {
 			v.Log(log.Key, &log.Event)
 		}
 	}

@@ -21,7 +21,7 @@ func (r *Result) Caveats(inputs [2][]string) []string {
 	} else if n := min(len(r.Baseline.runs), len(r.Candidate.runs)); n < smallSample {
 		sentences = append(sentences, "Small differences: with "+report.Plural(n, "conversation")+" in the smaller arm, only large ones can show.")
 	}
-	sentences = append(sentences, r.metricCaveats()...)
+	sentences = slices.Concat(sentences, r.account.Notes, r.metricCaveats())
 	if unlike := r.withFindings(NotComparable); len(unlike) > 0 {
 		sentences = append(sentences, "Not comparable: "+titles(unlike)+" (judged by different versions of the rules).")
 	}

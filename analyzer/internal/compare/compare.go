@@ -70,12 +70,14 @@ type Result struct {
 	Facets  []Facet   `json:"facets"`
 	LeftOut []LeftOut `json:"left_out"`
 	// Outcomes is nil unless they come from a file.
-	Outcomes *Unmatched `json:"outcomes"`
+	Outcomes *outcomes.Unmatched `json:"outcomes"`
 	// FailedRuns lists the candidate's failed runs, with pairing only those of tasks that the baseline did better.
 	FailedRuns []FailedRun `json:"losses"`
 	Warnings   []string    `json:"warnings"`
 	// Result has the divergences of the candidate's failed runs of those tasks. It is nil without pairing.
 	*divergence.Result
+
+	account *outcomes.Account
 }
 
 // Method says how the figures were made.
@@ -140,9 +142,6 @@ func compare(archives []Archive, entries [][]*entry, names [2]string, options Op
 	if err := r.fillArms(archives, entries, names, options); err != nil {
 		return nil, err
 	}
-	if r.Outcomes, err = matchOutcomes(all, options.Outcomes); err != nil {
-		return nil, err
-	}
 	r.Facets = describeFacets(r.arms())
 	r.testMetrics(tasks)
 	r.FailedRuns = findFailedRuns(r.Candidate, tasks)
@@ -152,7 +151,7 @@ func compare(archives []Archive, entries [][]*entry, names [2]string, options Op
 	return r, nil
 }
 
-// fillArms prices both arms at the time of the last conversation, so that a change of price is no change of cost.
+// fillArms gives both arms their outcomes, and prices them at the time of the last conversation, so that a change of price is no change of cost.
 func (r *Result) fillArms(archives []Archive, entries [][]*entry, names [2]string, options Options) error {
 	for _, e := range slices.Concat(entries...) {
 		if e.kept() && e.end.After(r.Method.PricedAt) {
@@ -160,16 +159,22 @@ func (r *Result) fillArms(archives []Archive, entries [][]*entry, names [2]strin
 		}
 	}
 	prices := options.Prices.At(r.Method.PricedAt)
-	var arms [2]*Arm
-	for side := range arms {
-		// With one archive, both arms come from it.
-		from := min(side, len(archives)-1)
-		arms[side] = newArm(names[side], side, prices, archives[from].Set, entries[from], options)
-		if len(arms[side].entries) == 0 {
-			return fmt.Errorf("the %s (%s) has no conversation to compare%s", sideNames[side], names[side], r.whyEmpty(side))
+	// With one archive, both arms come from it.
+	from, runs := [2]int{0, len(archives) - 1}, make([]outcomes.Runs, 2)
+	for side, name := range sideNames {
+		own := entries[from[side]]
+		if !slices.ContainsFunc(own, func(e *entry) bool { return e.side == side && e.kept() }) {
+			return fmt.Errorf("the %s (%s) has no conversation to compare%s", name, names[side], r.whyEmpty(side))
 		}
+		runs[side] = outcomes.Runs{Arm: outcomes.Arm(name), Set: archives[from[side]].Set, Role: func(n int) outcomes.Role { return own[n].role(side) }}
 	}
-	r.Baseline, r.Candidate = arms[baseline], arms[candidate]
+	sets, account, err := options.Outcomes.Apply(runs...)
+	if err != nil {
+		return err
+	}
+	r.Outcomes, r.account = account.Unmatched, account
+	r.Baseline = newArm(names[baseline], baseline, prices, sets[baseline], entries[from[baseline]], options)
+	r.Candidate = newArm(names[candidate], candidate, prices, sets[candidate], entries[from[candidate]], options)
 	return nil
 }
 

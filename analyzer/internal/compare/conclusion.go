@@ -171,7 +171,7 @@ func (r *Result) points() report.List {
 func (r *Result) successPoint() string {
 	d := r.Metrics[metric.Success]
 	if d.Finding == NotMeasured {
-		return "Task success was not measured: it needs outcomes for both arms, from --outcomes or outcomes.attribute."
+		return "Task success was not measured: it needs outcomes for both arms, from --outcomes, outcomes.attribute or evaluation events."
 	}
 	counts := [2]string{d.valueText(baseline), d.valueText(candidate)}
 	if d.sample.Kind == stats.YesNo {

@@ -110,7 +110,7 @@ func withFile(t *testing.T, text string) Options {
 	path, options := filepath.Join(t.TempDir(), "outcomes.csv"), plain()
 	err := os.WriteFile(path, []byte(text), 0o600)
 	if err == nil {
-		options.Outcomes, err = outcomes.Open(path, outcomes.Config{})
+		options.Outcomes, err = outcomes.Open("", outcomes.Config{}, path)
 	}
 	if err != nil {
 		t.Fatal(err)

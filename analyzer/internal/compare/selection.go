@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/metric"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
@@ -31,8 +30,6 @@ type entry struct {
 	// inBothArms is true if the other arm has a conversation that opens with the same span.
 	inBothArms bool
 	tasks      []string
-	// rows are the rows of the outcomes file that name it.
-	rows []int
 	// reason says why it is left out, if it is.
 	reason string
 	// run is set once it is known to be kept.
@@ -46,7 +43,7 @@ var entryColumns = tables.Selection{
 }
 
 func newEntry(c *tables.Conversation, side int, options Options) *entry {
-	e := &entry{service: c.Service, id: c.ID, side: side, start: c.Start, end: cmp.Or(tables.Date(c.End), tables.Date(c.Start)), tasks: c.Attributes[options.PairBy], rows: options.Outcomes.RowsOf(c)}
+	e := &entry{service: c.Service, id: c.ID, side: side, start: c.Start, end: cmp.Or(tables.Date(c.End), tables.Date(c.Start)), tasks: c.Attributes[options.PairBy]}
 	if len(c.Traces) > 0 {
 		e.trace = c.Traces[0]
 	}
@@ -203,44 +200,13 @@ func (r *Result) whyEmpty(side int) (why string) {
 	return why
 }
 
-// Unmatched counts the ids of the outcomes file that are in neither arm. They may be runs that crashed before exporting.
-type Unmatched struct {
-	File     archive.File `json:"file"`
-	Rows     int          `json:"rows"`
-	Count    int          `json:"in_neither_arm"`
-	Failures int          `json:"in_neither_arm_failures"`
-	IDs      []string     `json:"ids_in_neither_arm"`
-}
-
-// matchOutcomes refuses a file that fits neither arm, or that cannot tell them apart.
-func matchOutcomes(entries []*entry, source *outcomes.Source) (*Unmatched, error) {
-	if source == nil || len(source.Rows) == 0 {
-		return nil, nil
+// role says how the conversation belongs to the arm on one side.
+func (e *entry) role(side int) outcomes.Role {
+	switch {
+	case e.side != side:
+		return outcomes.Elsewhere
+	case e.kept() && !e.inBothArms:
+		return outcomes.Counted
 	}
-	named, compared := make([]bool, len(source.Rows)), make([][2]bool, len(source.Rows))
-	for _, e := range entries {
-		for _, row := range e.rows {
-			named[row] = named[row] || e.side != neither
-			if e.kept() && !e.inBothArms {
-				compared[row][e.side] = true
-			}
-		}
-	}
-	unmatched := &Unmatched{File: source.File, Rows: len(source.Rows), IDs: []string{}}
-	for i, row := range source.Rows {
-		switch {
-		case compared[i] == [2]bool{true, true}:
-			return nil, fmt.Errorf("%s: line %d: %.64q names a run in each arm, so its outcome could be either's; give an id that only one has", source.File.Name, row.Line, row.ID)
-		case !named[i]:
-			unmatched.Count++
-			unmatched.IDs = append(unmatched.IDs, row.ID)
-			if row.Outcome == outcomes.Failure {
-				unmatched.Failures++
-			}
-		}
-	}
-	if unmatched.Count == unmatched.Rows {
-		return nil, fmt.Errorf("%s: none of its %s, such as %.64q, is in either arm", source.File.Name, report.Plural(unmatched.Rows, "id"), unmatched.IDs[0])
-	}
-	return unmatched, nil
+	return outcomes.LeftOut
 }

@@ -40,11 +40,8 @@ func (r *Result) warn(entries []*entry, options Options) {
 	for _, key := range slices.Concat([]string{"service", "agent"}, options.MixBy) {
 		r.warnOfTraffic(key)
 	}
-	if r.Outcomes != nil && r.Outcomes.Count > 0 {
-		r.addWarning("The outcomes file has %s in neither arm, with %s. They belong to other archives, or to runs that crashed before exporting.",
-			report.Plural(r.Outcomes.Count, "id"), report.Plural(r.Outcomes.Failures, "failure"))
-	}
-	for _, key := range options.Outcomes.Attributes() {
+	r.Warnings = append(r.Warnings, r.account.Warnings...)
+	if key := options.Outcomes.Attribute(); key != "" {
 		if r.Baseline.Outcomes[outcomes.Unknown]+r.Candidate.Outcomes[outcomes.Unknown] == len(r.Baseline.runs)+len(r.Candidate.runs) {
 			r.addWarning("No conversation has the outcome attribute %s.", key)
 		}

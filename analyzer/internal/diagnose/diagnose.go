@@ -136,7 +136,7 @@ type builder struct {
 // Build returns the diagnosis of a set whose calls are priced.
 func Build(set *tables.Set, options Options) *Diagnosis {
 	b := builder{
-		Diagnosis: Diagnosis{Runs: []*Run{}, hasOutcomes: options.Outcomes != nil}, Options: options,
+		Diagnosis: Diagnosis{Runs: []*Run{}, hasOutcomes: options.Outcomes.Expected(set)}, Options: options,
 		cacheRules: ledger.NewCacheRules(options.Cache), replays: retries.Find(set), groups: groups{},
 	}
 	wanted := set.Where(options.Wanted)

@@ -37,6 +37,8 @@ type Arm struct {
 	Damaged bool
 	// Unaccounted counts the spans of its input that may be model calls which no figure includes.
 	Unaccounted int64
+	// FailedWithoutRun counts the tests that failed and left no trace.
+	FailedWithoutRun int64
 	// MixedRules is true if its verdicts come from more than one version of the rules.
 	MixedRules bool
 	// OldCounts lists the corrections that its counts, which an earlier version stored, may lack.
@@ -47,7 +49,7 @@ type Arm struct {
 func NewArm(input *tables.Input) Arm {
 	return Arm{
 		Damaged: len(input.Damaged)+len(input.Unread()) > 0, Unaccounted: input.UnaccountedSpans(),
-		MixedRules: input.MixesRulesVersions(), OldCounts: input.OldCounts,
+		MixedRules: input.MixesRulesVersions(), OldCounts: input.OldCounts, FailedWithoutRun: input.FailedTestsWithoutRun,
 	}
 }
 

@@ -93,6 +93,9 @@ func (c Config) armProblems(m metric.Metric, arm Arm) (problems []problem) {
 	if all := arm.LeftOut + len(arm.Runs); float64(arm.LeftOut) > c.maxMissing()*float64(all) {
 		problems = append(problems, problem{reasonRunsLeftOut, fmt.Sprintf("%s of %s left out", report.Int(arm.LeftOut).Text, report.Plural(all, "conversation"))})
 	}
+	if lost := arm.FailedWithoutRun; (m.Name == metric.Success || m.PerSuccess) && float64(lost) > c.maxMissing()*float64(lost+int64(len(arm.Runs))) {
+		problems = append(problems, problem{reasonMissingEvidence, fmt.Sprintf("%s failed and left no trace, beside %s counted", report.Plural(lost, "test"), report.Plural(len(arm.Runs), "conversation"))})
+	}
 	if arm.MixedRules && m.DependsOnRules() {
 		problems = append(problems, differentRules)
 	}

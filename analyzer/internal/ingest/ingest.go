@@ -16,6 +16,7 @@
 //     history, with the content of the tool runs that the code layer asks for (toolruns.go).
 //  5. Write (rows.go) turns a folded conversation into rows, with each call's outcome
 //     (outcome.go) and, on request, the byte at which a prompt missed the cache (offsets.go).
+//     Evaluation results then go to the conversations that they judge (evaluations.go).
 //
 // An Excerpt (excerpt.go) runs the same stages on a few traces, and keeps their content at hand.
 //
@@ -57,7 +58,7 @@ func (p *prepared) tables(ctx context.Context, source Source, options Options) (
 	if err := addOffsets(ctx, set, misses, p.rereader); err != nil {
 		return nil, err
 	}
-	return set, nil
+	return addEvaluations(set, p.evaluations), nil
 }
 
 // Verdicts are the verdicts on a source's spans.
@@ -100,6 +101,8 @@ type prepared struct {
 	roots      map[string]rootTally
 	replacedBy map[*storedSpan]*storedSpan
 	runs       toolRunSpool
+
+	evaluations []evaluation
 }
 
 // prepare runs the stages before the fold. It fills replacedBy only if trackReplaced is true.
@@ -108,7 +111,7 @@ func (p *prepared) prepare(ctx context.Context, source Source, options Options, 
 	if err != nil {
 		return err
 	}
-	p.input, p.index = read.input, read.index
+	p.input, p.index, p.evaluations = read.input, read.index, read.evaluations
 	p.rereader = rereader{source, read.input.Spans, &p.logs, &p.replies, options}
 	if !options.Recorded {
 		if read.hasContentLogs {

@@ -35,6 +35,8 @@ type hints struct {
 	stripped []strippedCall
 	// hasContentLogs is true once a log record with GenAI content was seen.
 	hasContentLogs bool
+	// evaluations has the evaluation results of span events and of log records.
+	evaluations []evaluation
 }
 
 // readSpans reads the source once and digests every span.
@@ -67,7 +69,7 @@ func (r *readResult) takeFrom(ctx context.Context, visitors []*digestVisitor) er
 	var indexes []*index
 	for _, v := range visitors {
 		r.responses, r.tracesWithDefaults = append(r.responses, v.responses...), append(r.tracesWithDefaults, v.tracesWithDefaults...)
-		r.stripped = append(r.stripped, v.stripped...)
+		r.stripped, r.evaluations = append(r.stripped, v.stripped...), append(r.evaluations, v.evaluations...)
 		r.hasContentLogs = r.hasContentLogs || v.hasContentLogs
 		indexes, v.hints = append(indexes, &v.index), hints{}
 	}
@@ -104,6 +106,11 @@ func newDigestVisitor(options Options) *digestVisitor {
 
 func (v *digestVisitor) addSpan(s *span.Span) {
 	s = withID(s)
+	for i := range s.Events {
+		if event := &s.Events[i]; event.Name == genai.EventEvaluation {
+			v.evaluations = append(v.evaluations, newEvaluation(s.Key, event, s.Attributes))
+		}
+	}
 	if v.options.Recorded {
 		v.store(s, v.digester.Recorded(s))
 		return
@@ -142,8 +149,11 @@ func (v *digestVisitor) store(s *span.Span, d *digest.Digest) {
 	}
 }
 
-func (v *digestVisitor) noteLog(_ span.Key, event *span.Event) {
-	v.hasContentLogs = v.hasContentLogs || genai.HoldsContent(event)
+func (v *digestVisitor) noteLog(key span.Key, event *span.Event) {
+	if event.Name == genai.EventEvaluation {
+		v.evaluations = append(v.evaluations, newEvaluation(key, event, nil))
+	}
+	v.hasContentLogs = v.hasContentLogs || key.Trace != span.TraceID{} && key.Span != span.ID{} && genai.HoldsContent(event)
 }
 
 // hasOnlyVerdicts reports whether a span that is not GenAI was so before an allow-list left nothing but the processor's attributes.

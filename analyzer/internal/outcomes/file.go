@@ -1,207 +1,154 @@
 package outcomes
 
 import (
-	"encoding/csv"
-	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/cespare/xxhash/v2"
-	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
-	"github.com/spanmend/spanmend/internal/span"
 )
+
+const limitOutcomesBytes = 256 << 20
+
+// A keyKind is a way to name a run. Those that name its task are in the order in which they are tried.
+type keyKind uint8
 
 const (
-	limitOutcomesBytes = 256 << 20
-	// limitTitleLines is how many lines may stand above the header.
-	limitTitleLines = 100
+	byTrace keyKind = iota
+	byConversation
+	byProperty
+	byFullName
+	byName
+	byParameter
 )
 
-func readFile(path string) (*Source, error) {
-	file, err := os.Open(path)
+type key struct {
+	kind keyKind
+	text string
+}
+
+// A result is what a file says of one id, or of one test.
+type result struct {
+	// name is the id, or the test's class and name.
+	name    string
+	keys    []key
+	file    string
+	line    int
+	outcome Outcome
+	// attempts is how often a test ran, and 0 for an id. All attempts but the last failed.
+	attempts int
+	// hasSubtests is true for a test that only sums up others, and so needs no run.
+	hasSubtests bool
+}
+
+func (r *result) isTest() bool { return r.attempts > 0 }
+
+func (r *result) hasID() bool { return r.keys[0].kind <= byConversation }
+
+// flaky reports whether a test passed only when it was tried again.
+func (r *result) flaky() bool { return r.attempts > 1 && r.outcome == Success }
+
+// A list is the results of one --outcomes argument.
+type list struct {
+	path    string
+	arm     Arm
+	files   []archive.File
+	results []*result
+	index   map[key][]*result
+	// byTask is true if it has tests that are matched by their task, which every release has alike.
+	byTask bool
+}
+
+func readList(argument, pairBy string) (*list, error) {
+	l := &list{path: argument, index: map[key][]*result{}}
+	if arm, path, hasArm := strings.Cut(argument, "="); hasArm && (Arm(arm) == Baseline || Arm(arm) == Candidate) {
+		if _, err := os.Stat(argument); err != nil {
+			l.arm, l.path = Arm(arm), path
+		}
+	}
+	paths, err := filesAt(l.path)
 	if err != nil {
 		return nil, fmt.Errorf("outcomes: %w", err)
+	}
+	for _, path := range paths {
+		if err := l.read(path, pairBy); err != nil {
+			return nil, err
+		}
+	}
+	// Tests without an id, such as those that were skipped before they could record one, need no --pair-by beside tests that have one.
+	l.byTask = pairBy != "" && slices.ContainsFunc(l.results, func(r *result) bool { return !r.hasID() })
+	switch {
+	case len(l.results) == 0:
+		return nil, fmt.Errorf("%s has no <testcase>, so no test ran", l.path)
+	case pairBy == "" && !slices.ContainsFunc(l.results, (*result).hasID):
+		return nil, fmt.Errorf("%s is JUnit XML, whose tests are matched to runs by name; give --pair-by the attribute that holds it", l.path)
+	}
+	for _, r := range l.results {
+		for _, k := range r.keys {
+			if have := l.index[k]; len(have) == 0 || have[len(have)-1] != r {
+				l.index[k] = append(have, r)
+			}
+		}
+	}
+	return l, nil
+}
+
+// filesAt returns the path itself or, for a folder, the reports that Maven and Gradle write there.
+func filesAt(path string) ([]string, error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return []string{path}, err
+	}
+	names, err := fs.Glob(os.DirFS(path), "TEST-*.xml")
+	if err != nil || len(names) == 0 {
+		return nil, fmt.Errorf("the folder %s has no TEST-*.xml; name each file with an --outcomes of its own", path)
+	}
+	for i, name := range names {
+		names[i] = filepath.Join(path, name)
+	}
+	return names, nil
+}
+
+func (l *list) read(path, pairBy string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return fmt.Errorf("outcomes: %w", err)
 	}
 	defer file.Close()
 	stored, err := io.ReadAll(io.LimitReader(file, limitOutcomesBytes+1))
 	if err != nil {
-		return nil, fmt.Errorf("outcomes: %w", err)
+		return fmt.Errorf("outcomes: %w", err)
 	}
 	if len(stored) > limitOutcomesBytes {
-		return nil, fmt.Errorf("%s: an outcomes file may have at most %d MiB; keep only the id and success columns", path, limitOutcomesBytes>>20)
+		return fmt.Errorf("%s: an outcomes file may have at most %d MiB; keep only the id and success columns, or leave out the tests' output", path, limitOutcomesBytes>>20)
 	}
-	source, err := parse(stored)
+	results, err := parse(stored, pairBy)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	source.File = archive.File{Name: path, Bytes: int64(len(stored)), Hash: fmt.Sprintf("xxh64:%016x", xxhash.Sum64(stored))}
-	return source, nil
-}
-
-func parse(stored []byte) (*Source, error) {
-	decoded, _, err := transform.Bytes(textunicode.BOMOverride(textunicode.UTF8.NewDecoder()), stored)
-	if err != nil {
-		return nil, err
+	for _, r := range results {
+		r.file = path
 	}
-	head, body, err := findHeader(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded)))
-	if err != nil {
-		return nil, err
-	}
-	source, err := head.readRows(body, false)
-	if errors.Is(err, csv.ErrBareQuote) || errors.Is(err, csv.ErrQuote) {
-		// Files written without a CSV library leave the quotes in their fields as they are.
-		source, err = head.readRows(body, true)
-	}
-	if err == nil && len(source.Rows) == 0 {
-		return nil, fmt.Errorf("line %d: the header has no rows under it", head.line)
-	}
-	return source, err
-}
-
-// A header is the file's header line. trace, conversation and success are the indexes of those columns, or -1.
-type header struct {
-	line                         int
-	separator                    rune
-	names                        []string
-	trace, conversation, success int
-}
-
-// findHeader returns the first line that names an id column and the success column, and the text below it.
-func findHeader(text string) (header, string, error) {
-	for number := 1; number <= limitTitleLines+1 && text != ""; number++ {
-		var line string
-		line, text, _ = strings.Cut(text, "\n")
-		for _, separator := range ",\t;|" {
-			head := header{line: number, separator: separator}
-			fields, _ := head.newReader(line, true).Read() // A line that does not parse has no names, so it is no header.
-			head.names = columnNames(fields)
-			head.trace, head.conversation = slices.Index(head.names, "traceid"), slices.Index(head.names, "conversationid")
-			head.success = slices.Index(head.names, "success")
-			if head.success >= 0 && max(head.trace, head.conversation) >= 0 {
-				return head, text, head.checkUnique(fields)
-			}
-		}
-	}
-	return header{}, "", errors.New("no header found: an outcomes file is CSV or TSV with a `success` column and a `trace_id` or `conversation_id` column")
-}
-
-// columnNames keeps only letters and digits, in lower case, so that "Trace ID" is trace_id.
-func columnNames(fields []string) []string {
-	names := make([]string, len(fields))
-	for i, field := range fields {
-		names[i] = strings.Map(func(r rune) rune {
-			if unicode.IsLetter(r) || unicode.IsDigit(r) {
-				return unicode.ToLower(r)
-			}
-			return -1
-		}, field)
-	}
-	return names
-}
-
-func (h header) checkUnique(fields []string) error {
-	for _, column := range []int{h.trace, h.conversation, h.success} {
-		if column >= 0 && slices.Contains(h.names[column+1:], h.names[column]) {
-			return fmt.Errorf("line %d: two columns are named %q; rename one", h.line, trim(fields[column]))
-		}
-	}
+	l.results = append(l.results, results...)
+	l.files = append(l.files, archive.File{Name: path, Bytes: int64(len(stored)), Hash: fmt.Sprintf("xxh64:%016x", xxhash.Sum64(stored))})
 	return nil
 }
 
-func (h header) newReader(text string, bareQuotes bool) *csv.Reader {
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.LazyQuotes, reader.FieldsPerRecord = h.separator, bareQuotes, -1
-	reader.TrimLeadingSpace = h.separator != '\t'
-	return reader
-}
-
-func (h header) readRows(body string, bareQuotes bool) (*Source, error) {
-	source := &Source{byTrace: map[span.TraceID]int{}, byConversation: map[string]int{}}
-	reader := h.newReader(body, bareQuotes)
-	for {
-		fields, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return source, nil
-		} else if err != nil {
-			return nil, err
-		}
-		line, _ := reader.FieldPos(0)
-		line += h.line
-		if bareQuotes && strings.Contains(strings.TrimRight(strings.Join(fields, ""), "\n"), "\n") {
-			return nil, fmt.Errorf("line %d: a quote opens here and swallows the next line; close it, or double the quotes inside the field", line)
-		}
-		if err := h.addRow(source, fields, line); err != nil {
-			return nil, fmt.Errorf("line %d: %w", line, err)
-		}
+func parse(stored []byte, pairBy string) ([]*result, error) {
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), stored)
+	if err != nil {
+		return nil, err
 	}
-}
-
-func (h header) addRow(source *Source, fields []string, line int) error {
-	field := func(column int) string {
-		if column < 0 || column >= len(fields) {
-			return ""
-		}
-		return trim(fields[column])
+	text := string(decoded)
+	if strings.HasPrefix(trim(text), "<") {
+		return parseJUnit(text, pairBy)
 	}
-	trace, conversation, success := field(h.trace), field(h.conversation), field(h.success)
-	row := Row{Line: line, Outcome: parseOutcome(success)}
-	switch {
-	case trace+conversation+success == "", strings.HasPrefix(field(0), "#") && success == "":
-		return nil // An empty row or a comment.
-	case strings.EqualFold(success, "success") && slices.Equal(columnNames(fields), h.names):
-		return nil // The header again, from files that were joined.
-	case len(fields) > len(h.names) && trim(strings.Join(fields[len(h.names):], "")) != "":
-		return fmt.Errorf("%d fields under a header of %d; put quotes around a field that holds %q", len(fields), len(h.names), h.separator)
-	case row.Outcome == Unreadable:
-		return fmt.Errorf("success is %.40q; write 1 or 0, true or false, yes or no, pass or fail, or leave it empty", success)
-	case trace != "":
-		id, ok := parseTraceID(trace)
-		if !ok {
-			return fmt.Errorf("trace_id %.40q is not up to 32 hex digits; in a spreadsheet, format the column as text", trace)
-		}
-		row.ID = id.String()
-		return add(source, source.byTrace, id, row)
-	case conversation != "":
-		row.ID = conversation
-		return add(source, source.byConversation, conversation, row)
-	}
-	return errors.New("the row has an outcome but no id; add the id, or remove the row")
-}
-
-func add[ID comparable](source *Source, index map[ID]int, id ID, row Row) error {
-	at, seen := index[id]
-	if !seen {
-		index[id], source.Rows = len(source.Rows), append(source.Rows, row)
-		return nil
-	}
-	switch earlier := &source.Rows[at]; {
-	case earlier.Outcome.merge(row.Outcome) == Conflicting:
-		return fmt.Errorf("%.64q is a %s here and a %s on line %d; keep one of the two", row.ID, row.Outcome, earlier.Outcome, earlier.Line)
-	case earlier.Outcome == Unknown:
-		*earlier = row
-	}
-	return nil
-}
-
-// parseTraceID reads hex in either case, with 0x or a UUID's hyphens, and with leading zeros left off.
-func parseTraceID(text string) (id span.TraceID, ok bool) {
-	digits := strings.ReplaceAll(strings.TrimPrefix(strings.ToLower(text), "0x"), "-", "")
-	if digits == "" || len(digits) > 2*len(id) {
-		return id, false
-	}
-	_, err := hex.Decode(id[:], []byte(strings.Repeat("0", 2*len(id)-len(digits))+digits))
-	return id, err == nil
-}
-
-// trim drops the spaces and invisible marks that come along when a value is pasted.
-func trim(text string) string {
-	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+	return parseCSV(text)
 }

@@ -1,9 +1,13 @@
-// Package outcomes says whether a conversation's task succeeded. Spans do not
-// show that by themselves, so the user supplies it: in a CSV or TSV file, which
-// file.go reads, or in an attribute.
+// Package outcomes says whether a conversation's task succeeded. The user supplies that in
+// one of three ways, of which the first that is present counts:
 //
-// Open returns the Source. Source.Attributes names the attributes that must be
-// loaded with the conversations, and Source.Of then gives the outcome of each.
+//  1. Files (file.go), which are tables (csv.go) or JUnit XML (junit.go).
+//  2. An attribute.
+//  3. gen_ai.evaluation.result events (evaluations.go).
+//
+// Open returns the Source, and Source.Attributes names the attributes that must be loaded with
+// the conversations. Source.Apply (apply.go) writes what the files say into the tables, so that an export
+// keeps it. Source.Of then gives each conversation's outcome.
 package outcomes
 
 import (
@@ -11,9 +15,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
-	"github.com/spanmend/spanmend/internal/span"
 )
 
 // An Outcome is how a task ended.
@@ -49,75 +51,73 @@ func (o Outcome) merge(other Outcome) Outcome {
 type Config struct {
 	// Attribute names the span or resource attribute that says whether the task succeeded.
 	Attribute string `mapstructure:"attribute"`
+	// Evaluations lists the evaluations that a run must pass. If it is empty, all whose labels say pass or fail count.
+	Evaluations []Rule `mapstructure:"evaluations"`
 }
 
-// A Source gives outcomes. The nil Source knows none.
+// A Source gives outcomes. The nil Source is that of no files and no configuration.
 type Source struct {
-	attribute string
-	// File is the outcomes file, or the zero File if outcomes come from an attribute.
-	File archive.File
-	// Rows lists the file's ids, each once, in the order of the file.
-	Rows           []Row
-	byTrace        map[span.TraceID]int
-	byConversation map[string]int
+	config Config
+	pairBy string
+	lists  []*list
 }
 
-// A Row is one id of an outcomes file.
-type Row struct {
-	ID      string
-	Line    int
-	Outcome Outcome
-}
-
-// Open reads the outcomes file at path. With an empty path it uses the
-// configured attribute, and with neither it returns nil.
-func Open(path string, config Config) (*Source, error) {
-	switch {
-	case path != "":
-		return readFile(path)
-	case config.Attribute != "":
-		return &Source{attribute: config.Attribute}, nil
-	}
-	return nil, nil
-}
-
-// Attributes names the span attributes that must be loaded with the conversations for Of to work.
-func (s *Source) Attributes() []string {
-	if s == nil || s.attribute == "" {
-		return nil
-	}
-	return []string{s.attribute}
-}
-
-// Of returns the outcome of a conversation.
-func (s *Source) Of(c *tables.Conversation) Outcome {
-	outcome := Unknown
-	for _, name := range s.Attributes() {
-		for _, value := range c.Attributes[name] {
-			outcome = outcome.merge(parseOutcome(value))
+// Open reads the outcome files. Each argument is a path, which may follow "baseline=" or "candidate=".
+// pairBy names the attribute whose value matches a run to a JUnit test.
+func Open(pairBy string, config Config, arguments ...string) (*Source, error) {
+	s := &Source{config: config, pairBy: pairBy}
+	for _, argument := range slices.Compact(slices.Sorted(slices.Values(arguments))) {
+		l, err := readList(argument, pairBy)
+		if err != nil {
+			return nil, err
 		}
+		s.lists = append(s.lists, l)
 	}
-	for _, row := range s.RowsOf(c) {
-		outcome = outcome.merge(s.Rows[row].Outcome)
+	return s, nil
+}
+
+// Attribute names the attribute that states outcomes. It is empty if there is none, or if files take its place in both arms.
+func (s *Source) Attribute() string {
+	if s == nil || len(s.listsFor(Baseline)) > 0 && len(s.listsFor(Candidate)) > 0 {
+		return ""
+	}
+	return s.config.Attribute
+}
+
+// Attributes names the span attributes that must be loaded with the conversations for Apply and Of to work.
+func (s *Source) Attributes() (names []string) {
+	if name := s.Attribute(); name != "" {
+		names = append(names, name)
+	}
+	if s.HasFiles() && slices.ContainsFunc(s.lists, func(l *list) bool { return l.byTask }) {
+		names = append(names, s.pairBy)
+	}
+	return names
+}
+
+// HasFiles reports whether any outcome file was given.
+func (s *Source) HasFiles() bool { return s != nil && len(s.lists) > 0 }
+
+// Expected reports whether anything is there to state the outcomes of a set that Apply returned.
+func (s *Source) Expected(set *tables.Set) bool {
+	return len(set.Input.OutcomeFiles) > 0 || set.Input.Evaluations.Matched > 0 || s != nil && (s.config.Attribute != "" || len(s.config.Evaluations) > 0)
+}
+
+// Of returns the outcome of a conversation from a set that Apply returned.
+func (s *Source) Of(c *tables.Conversation) Outcome {
+	switch {
+	case c.Outcome != "":
+		return Outcome(c.Outcome)
+	case s == nil:
+		return evaluate(nil, c.Evaluations)
+	case s.config.Attribute == "":
+		return evaluate(s.config.Evaluations, c.Evaluations)
+	}
+	outcome := Unknown
+	for _, value := range c.Attributes[s.config.Attribute] {
+		outcome = outcome.merge(parseOutcome(value))
 	}
 	return outcome
-}
-
-// RowsOf returns the indexes in Rows of those that name the conversation or one of its traces.
-func (s *Source) RowsOf(c *tables.Conversation) []int {
-	if s == nil {
-		return nil
-	}
-	var rows []int
-	if row, ok := s.byConversation[c.ID]; ok {
-		rows = append(rows, row)
-	}
-	for _, trace := range c.Traces {
-		if row, ok := s.byTrace[trace]; ok {
-			rows = append(rows, row)
-		}
-	}
-	return rows
 }
 
 var spellings = map[Outcome][]string{

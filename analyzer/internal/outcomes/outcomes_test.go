@@ -2,12 +2,15 @@ package outcomes
 
 import (
 	"os"
-	"path/filepath"
-	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/tables/rowtest"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -36,14 +39,9 @@ var sameFile = map[string]string{
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range sameFile {
-		source, err := parse([]byte(text))
-		if err != nil {
-			t.Errorf("%s: %v", name, err)
-			continue
-		}
-		first, second := source.Of(traces(0xa1)), source.Of(traces(0xb2))
-		if first != Success || second != Failure || len(source.Rows) != 2 {
-			t.Errorf("%s: got %s and %s from %v", name, first, second, source.Rows)
+		got, account, err := applied(t, []string{text}, traces(0xa1), traces(0xb2))
+		if err != nil || got != "success failure" || account.Unmatched.Rows != 2 {
+			t.Errorf("%s: got %s and %+v, %v", name, got, account, err)
 		}
 	}
 }
@@ -69,7 +67,7 @@ var badFiles = map[string]string{
 
 func TestAmbiguousFilesNameTheCause(t *testing.T) {
 	for text, want := range badFiles {
-		if _, err := parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parse([]byte(text), ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
@@ -83,34 +81,58 @@ func traces(ids ...byte) *tables.Conversation {
 	return c
 }
 
+// saved writes files into a new working directory, and returns their names: 1, 2 and so on.
+func saved(t *testing.T, texts ...string) (names []string) {
+	t.Chdir(t.TempDir())
+	for i, text := range texts {
+		names = append(names, strconv.Itoa(i+1))
+		require.NoError(t, os.WriteFile(names[i], []byte(text), 0o600))
+	}
+	return names
+}
+
+// applied returns the outcomes that some files give to runs, which are paired by the attribute "task".
+func applied(t *testing.T, files []string, runs ...*tables.Conversation) (string, *Account, error) {
+	source, err := Open("task", Config{}, saved(t, files...)...)
+	if err != nil {
+		return "", nil, err
+	}
+	sets, account, err := source.Apply(Runs{Set: rowtest.SetOf(runs...)})
+	if err != nil {
+		return "", nil, err
+	}
+	return outcomesOf(source, sets[0]), account, nil
+}
+
+func outcomesOf(source *Source, set *tables.Set) string {
+	var all []string
+	for c := range set.Conversations {
+		all = append(all, string(source.Of(c)))
+	}
+	return strings.Join(all, " ")
+}
+
 func TestOfFile(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "outcomes.csv")
-	if err := os.WriteFile(path, []byte("trace_id,conversation_id,success\n1,,1\n2,,1\n3,,0\n4,,\n,chat-7,0\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	source, err := Open(path, Config{Attribute: "ignored.beside.a.file"})
-	if err != nil || source.Attributes() != nil || source.File.Bytes != 62 {
-		t.Fatalf("got %+v, %v", source, err)
-	}
-	for _, test := range []struct {
-		c    *tables.Conversation
-		want Outcome
-		rows []int
-	}{
-		{traces(1, 2, 9), Success, []int{0, 1}},
-		{traces(3, 4), Failure, []int{2, 3}},
-		{traces(1, 3, 2), Conflicting, []int{0, 2, 1}},
-		{traces(4), Unknown, []int{3}},
-		{traces(9), Unknown, nil},
-		{&tables.Conversation{ID: "chat-7"}, Failure, []int{4}},
-	} {
-		if got, rows := source.Of(test.c), source.RowsOf(test.c); got != test.want || !slices.Equal(rows, test.rows) {
-			t.Errorf("%v: got %s from rows %v, want %s from %v", test.c.Traces, got, rows, test.want, test.rows)
-		}
-	}
-	if _, err := Open(path+".missing", Config{}); err == nil || !strings.Contains(err.Error(), ".missing") {
-		t.Errorf("a missing file gave %v", err)
-	}
+	got, account, err := applied(t, []string{"trace_id,conversation_id,success\n1,,1\n2,,1\n3,,0\n4,,\n,chat-7,0\n5,,0\n"},
+		traces(1, 2, 9), traces(3, 4), traces(1, 3, 2), traces(4), traces(9), &tables.Conversation{ID: "chat-7"})
+	require.NoError(t, err)
+	assert.Equal(t, "success failure conflicting unknown unknown failure", got)
+	assert.Equal(t, []string{"1 has 1 id not in the traces, with 1 failure. They belong to other archives, or to runs that crashed before exporting."}, account.Warnings)
+
+	source, err := Open("", Config{Attribute: "ignored.beside.a.file"}, "1")
+	require.NoError(t, err)
+	assert.Empty(t, source.Attributes())
+	_, err = Open("", Config{}, "1", "missing.csv")
+	assert.ErrorContains(t, err, "missing.csv")
+}
+
+func TestSeveralFiles(t *testing.T) {
+	got, _, err := applied(t, []string{"trace_id,success\n1,1\n3,\n", "success\ttrace_id\n0\t2\n1\t1\n1\t3\n"}, traces(1), traces(2), traces(3))
+	require.NoError(t, err)
+	assert.Equal(t, "success failure success", got)
+
+	_, _, err = applied(t, []string{"trace_id,success\n1,1\n", "conversation_id,success\n\nother,0\n"}, traces(1))
+	assert.EqualError(t, err, `conversation "other" is a success by "00000000000000000000000000000001" (1, line 2) and a failure by "other" (2, line 3); keep one of the two`)
 }
 
 func TestOfAttribute(t *testing.T) {
@@ -136,14 +158,17 @@ func FuzzParse(f *testing.F) {
 	for text := range badFiles {
 		f.Add([]byte(text))
 	}
+	for _, test := range junitFiles {
+		f.Add([]byte(test.xml))
+	}
 	f.Fuzz(func(t *testing.T, stored []byte) {
-		source, err := parse(stored)
+		results, err := parse(stored, "task")
 		if err != nil {
 			return
 		}
-		for _, row := range source.Rows {
-			if row.ID == "" || row.Line < 2 || !row.Outcome.Known() && row.Outcome != Unknown {
-				t.Fatalf("bad row %+v", row)
+		for _, r := range results {
+			if len(r.keys) == 0 || r.line < 1 || !r.outcome.Known() && r.outcome != Unknown {
+				t.Fatalf("bad result %+v", r)
 			}
 		}
 	})

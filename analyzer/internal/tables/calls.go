@@ -115,6 +115,7 @@ var (
 	BasisColumn           = label[genai.Basis]("usage_basis")
 	FinishColumn          = label[genai.Finish]("finish")
 	OutcomeColumn         = label[Outcome]("outcome")
+	ResponseIDColumn      = distinct(label[string]("response_id"))
 	RepairableColumn      = flag("repairable")
 	FailureColumn         = hash("failure_hash")
 	ReplyLossColumn       = label[genai.Loss]("reply_loss")
@@ -148,7 +149,7 @@ var callFields = withPlace(func(c *Call) *Place { return &c.Place },
 	bind(ServerColumn, func(c *Call) *string { return &c.Server }),
 	bind(ModelColumn, func(c *Call) *string { return &c.Model }),
 	bind(RequestModelColumn, func(c *Call) *string { return &c.RequestModel }),
-	bind(distinct(label[string]("response_id")), func(c *Call) *string { return &c.ResponseID }),
+	bind(ResponseIDColumn, func(c *Call) *string { return &c.ResponseID }),
 	bind(AggregateColumn, func(c *Call) *bool { return &c.Aggregate }),
 	bind(InputColumn, func(c *Call) *count.Count { return &c.Usage.Input }),
 	bind(inputAtLeastColumn, func(c *Call) *count.Count { return &c.Usage.InputAtLeast }),

@@ -40,6 +40,18 @@ type Input struct {
 	Rules map[string]int64 `json:"rules"`
 	// Attributes lists the attributes that the rows keep.
 	Attributes []string `json:"kept_attributes"`
+	// OutcomeFiles lists the files from which the conversations have their Outcome.
+	OutcomeFiles []archive.File `json:"outcome_files,omitempty"`
+	// FailedTestsWithoutRun counts the failed tests in those files that match no conversation.
+	FailedTestsWithoutRun int64 `json:"failed_tests_without_run,omitempty"`
+	// Evaluations counts the distinct gen_ai.evaluation.result events.
+	Evaluations Evaluations `json:"evaluations,omitzero"`
+}
+
+// Evaluations counts evaluation results by whether the conversation that they judge was found.
+type Evaluations struct {
+	Matched   int64 `json:"matched"`
+	Unmatched int64 `json:"unmatched"`
 }
 
 // A Correction is a change in how usage is counted.

@@ -37,11 +37,25 @@ type Conversation struct {
 	Unfinished bool
 	// ArgumentsKept is true if its tool runs have their Arguments and its calls their Uses, as far as they were recorded.
 	ArgumentsKept bool
+	// Outcome is what outcome files say of its task. It is empty if none was applied to it.
+	Outcome string
+	// Evaluations lists its distinct evaluation results, sorted.
+	Evaluations []Evaluation
 
 	Calls      []Call
 	ToolRuns   []ToolRun
 	Verdicts   []Verdict
 	Mismatches []Mismatch
+}
+
+// An Evaluation is what a gen_ai.evaluation.result event says, without its explanation.
+type Evaluation struct {
+	Name  string `json:"name"`
+	Label string `json:"label,omitempty"`
+	// Score is a number as the event wrote it.
+	Score string `json:"score,omitempty"`
+	// Errored is true if the evaluator itself failed.
+	Errored bool `json:"errored,omitempty"`
 }
 
 // Sampled reports whether the trace state or the configuration shows that only some traces were kept. A Gap does not show that.
@@ -136,6 +150,8 @@ var (
 	SampleRateColumn     = float("sample_rate")
 	ContinuedColumn      = flag("continued")
 	unfinishedColumn     = flag("unfinished")
+	TaskOutcomeColumn    = label[string]("task_outcome")
+	EvaluationsColumn    = document("evaluations", func(e []Evaluation) bool { return len(e) == 0 })
 
 	FailedColumn = flag("failed")
 
@@ -160,6 +176,8 @@ var conversationFields = []field[Conversation]{
 	bind(unfinishedColumn, func(c *Conversation) *bool { return &c.Unfinished }),
 	bind(ContinuedColumn, func(c *Conversation) *bool { return &c.Continued }),
 	bind(flag("arguments_kept"), func(c *Conversation) *bool { return &c.ArgumentsKept }),
+	bind(TaskOutcomeColumn, func(c *Conversation) *string { return &c.Outcome }),
+	bind(EvaluationsColumn, func(c *Conversation) *[]Evaluation { return &c.Evaluations }),
 }
 
 var toolRunFields = withPlace(func(r *ToolRun) *Place { return &r.Place },

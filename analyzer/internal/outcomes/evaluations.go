@@ -1,0 +1,170 @@
+package outcomes
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
+)
+
+// A Rule says when the evaluation of one name passes: by its score if there is a bound, or else by its label.
+type Rule struct {
+	Name    string   `mapstructure:"name"`
+	AtLeast *float64 `mapstructure:"at_least"`
+	AtMost  *float64 `mapstructure:"at_most"`
+	// Pass and Fail list labels, in place of the usual ones.
+	Pass []string `mapstructure:"pass"`
+	Fail []string `mapstructure:"fail"`
+}
+
+// usualLabels mean the same whatever is evaluated. Yes and no do not: "hallucination: yes" is a failure.
+var usualLabels = Rule{Pass: []string{"pass", "passed", "success", "correct"}, Fail: []string{"fail", "failed", "failure", "incorrect"}}
+
+// Validate returns an error that starts with the name of the field at fault.
+func (c Config) Validate() error {
+	if c.Attribute != "" && len(c.Evaluations) > 0 {
+		return errors.New("evaluations stands beside attribute; keep one of the two")
+	}
+	for i, r := range c.Evaluations {
+		problem := ""
+		switch low, high := r.bounds(); {
+		case r.Name == "":
+			problem = "has no name"
+		case r.hasBound() && len(r.Pass)+len(r.Fail) > 0:
+			problem = "has both a bound and labels; keep one of the two"
+		case !(low <= high):
+			problem = "has bounds that no score is within"
+		case (len(r.Pass) == 0) != (len(r.Fail) == 0):
+			problem = "needs the labels of both pass and fail"
+		case slices.ContainsFunc(r.Pass, func(label string) bool { return hasLabel(r.Fail, label) }):
+			problem = "has a label under both pass and fail"
+		default:
+			continue
+		}
+		return fmt.Errorf("evaluations[%d] %s", i, problem)
+	}
+	return nil
+}
+
+func (r Rule) hasBound() bool { return r.AtLeast != nil || r.AtMost != nil }
+
+func (r Rule) bounds() (low, high float64) {
+	low, high = math.Inf(-1), math.Inf(1)
+	if r.AtLeast != nil {
+		low = *r.AtLeast
+	}
+	if r.AtMost != nil {
+		high = *r.AtMost
+	}
+	return low, high
+}
+
+func hasLabel(labels []string, label string) bool {
+	return slices.ContainsFunc(labels, func(l string) bool { return strings.EqualFold(l, trim(label)) })
+}
+
+// judge returns Success, Failure, or Unknown if the rule cannot read the result.
+func (r Rule) judge(e tables.Evaluation) Outcome {
+	if len(r.Pass) == 0 {
+		r.Pass, r.Fail = usualLabels.Pass, usualLabels.Fail
+	}
+	score, err := strconv.ParseFloat(e.Score, 64)
+	switch low, high := r.bounds(); {
+	case e.Errored, r.hasBound() && (err != nil || math.IsNaN(score)):
+		return Unknown
+	case r.hasBound() && low <= score && score <= high, !r.hasBound() && hasLabel(r.Pass, e.Label):
+		return Success
+	case r.hasBound(), hasLabel(r.Fail, e.Label):
+		return Failure
+	}
+	return Unknown
+}
+
+// usualRules returns a rule for each evaluation that has a usual label, or whose evaluator failed.
+func usualRules(results []tables.Evaluation) (rules []Rule) {
+	for _, e := range results {
+		if (len(rules) == 0 || rules[len(rules)-1].Name != e.Name) && (e.Errored || usualLabels.judge(e).Known()) {
+			rules = append(rules, Rule{Name: e.Name})
+		}
+	}
+	return rules
+}
+
+// evaluate returns Failure if any result fails its rule, and Success if every rule has results that all pass.
+func evaluate(rules []Rule, results []tables.Evaluation) Outcome {
+	if len(rules) == 0 {
+		rules = usualRules(results)
+	}
+	settled := len(rules) > 0
+	for _, rule := range rules {
+		seen := false
+		for _, e := range results {
+			if e.Name != rule.Name {
+				continue
+			}
+			outcome := rule.judge(e)
+			if outcome == Failure {
+				return Failure
+			}
+			seen, settled = true, settled && outcome == Success
+		}
+		settled = settled && seen
+	}
+	if settled {
+		return Success
+	}
+	return Unknown
+}
+
+func (r Rule) String() string {
+	switch low, high := r.bounds(); {
+	case r.AtLeast != nil && r.AtMost != nil:
+		return fmt.Sprintf("%s from %v to %v", quote(r.Name), low, high)
+	case r.AtLeast != nil:
+		return fmt.Sprintf("%s at least %v", quote(r.Name), low)
+	case r.AtMost != nil:
+		return fmt.Sprintf("%s at most %v", quote(r.Name), high)
+	}
+	return quote(r.Name)
+}
+
+// describeEvaluations states the rule by which evaluations give some runs their outcomes, and warns of what it leaves out.
+func (c Config) describeEvaluations(runs []*run, counts tables.Evaluations) (rule string, warnings report.List) {
+	warnings.AddIfAny(counts.Unmatched, "evaluation result", "No one conversation was found for %s. Record each on the span that it judges, or with gen_ai.response.id or gen_ai.conversation.id.")
+	seen, usual, unsettled := map[string]bool{}, map[string]bool{}, int64(0)
+	for _, r := range runs {
+		for _, e := range r.evaluations {
+			seen[e.Name] = true
+		}
+		for _, rule := range usualRules(r.evaluations) {
+			usual[rule.Name] = true
+		}
+		if len(r.evaluations) > 0 && evaluate(c.Evaluations, r.evaluations) == Unknown {
+			unsettled++
+		}
+	}
+	names := slices.Sorted(maps.Keys(seen))
+	for _, rule := range c.Evaluations {
+		if !seen[rule.Name] {
+			warnings = append(warnings, fmt.Sprintf("No conversation has the evaluation %s.", quote(rule.Name)))
+		}
+	}
+	warnings.AddIfAny(unsettled, "conversation", "The evaluations do not settle the outcome of %s: one is missing, ended in an error, or has no label or score that the rule can read.")
+	if len(c.Evaluations) > 0 {
+		return "the evaluations in outcomes.evaluations, which must all pass: " + report.JoinFirst(c.Evaluations, shownNames, Rule.String), warnings
+	}
+	if unused := slices.DeleteFunc(names, func(name string) bool { return usual[name] }); len(unused) > 0 {
+		warnings = append(warnings, fmt.Sprintf("Task success leaves out the evaluations with no label that says pass or fail: %s. Say what passes in outcomes.evaluations.", report.JoinFirst(unused, shownNames, quote)))
+	}
+	if len(usual) == 0 {
+		return "", warnings
+	}
+	return "the evaluations labelled pass or fail, of which a run must pass all that it has (outcomes.evaluations chooses others): " +
+		report.JoinFirst(slices.Sorted(maps.Keys(usual)), shownNames, quote), warnings
+}
