@@ -12,6 +12,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
+
 	"github.com/spanmend/spanmend/internal/synth"
 )
 
@@ -80,6 +84,83 @@ func TestRedactedAndSampledArchive(t *testing.T) {
 	}
 	if report := string(spanmend(t, "analyze", "--verdicts", "recorded", c.archive())); !strings.Contains(strings.ToLower(report), "sampled") {
 		t.Errorf("the report does not say that it is of a sample:\n%s", report)
+	}
+}
+
+// standInSuite takes the place of an instrumented pytest. It exports the traces in $SUITE, writes the report there, and fails if a test did.
+const standInSuite = `#!/bin/sh
+set -e
+curl -fsS --noproxy '*' -H 'Content-Type: application/json' --data-binary "@$SUITE/traces.json" "$OTEL_EXPORTER_OTLP_ENDPOINT/v1/traces"
+cp "$SUITE/report.xml" "${2#--junitxml=}"
+! grep -q '<failure' "$SUITE/report.xml"
+`
+
+// playSuite returns a folder for standInSuite with 60 tasks, of which the first ones fail.
+func playSuite(t *testing.T, release string, failures int) string {
+	var spans []synth.Span
+	report := `<testsuites><testsuite name="pytest">`
+	for task := range 60 {
+		shop := synth.Shop(fmt.Sprint(release, "-", task))
+		shop.User("Where is my parcel?")
+		shop.Use("track_parcel", `{"order":"A17"}`, "It has left the depot.")
+		shop.Reply("It is on its way.").Attributes().PutStr("task.id", fmt.Sprintf("tests/test_shop.py::test_order[%d]", task))
+		spans = append(spans, shop.Spans...)
+		report += fmt.Sprintf(`<testcase classname="tests.test_shop" name="test_order[%d]">%s</testcase>`, task, map[bool]string{true: "<failure/>"}[task < failures])
+	}
+	dir := filepath.Dir(writeFile(t, "report.xml", []byte(report+"</testsuite></testsuites>")))
+	require.NoError(t, os.Rename(writeArchive(t, inBatches(len(spans), spans)), filepath.Join(dir, "traces.json")))
+	return dir
+}
+
+func TestTheCIExampleRunsAsWritten(t *testing.T) {
+	text := must(os.ReadFile(inRepo(t, "examples", "ci", "github-actions.yaml")))
+	type step struct {
+		Run     string
+		MayFail bool `yaml:"continue-on-error"`
+		With    struct{ Path string }
+	}
+	var workflow struct {
+		Jobs map[string]struct{ Steps []step }
+	}
+	require.NoError(t, yaml.Unmarshal(text, &workflow))
+	steps := workflow.Jobs["gate"].Steps
+	require.Len(t, steps, 4)
+	record, compare, upload, export := steps[1], steps[2], steps[3], regexp.MustCompile(`spanmend export .*`).Find(text)
+	require.True(t, record.MayFail)
+
+	dir, tools := filepath.Dir(writeFile(t, "gate.yaml", must(os.ReadFile(inRepo(t, "examples", "ci", "gate.yaml"))))), t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(tools, "opentelemetry-instrument"), []byte(standInSuite), 0o700))
+	t.Setenv("PATH", strings.Join([]string{tools, inRepo(t, "bin"), os.Getenv("PATH")}, string(os.PathListSeparator)))
+	t.Setenv("GITHUB_BASE_REF", "main")
+	t.Setenv("GITHUB_STEP_SUMMARY", filepath.Join(tools, "step_summary_1"))
+	run := func(script string, want int) {
+		t.Helper()
+		cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
+		cmd.Dir = dir
+		output, _ := cmd.CombinedOutput() // The status is checked.
+		require.Equal(t, want, cmd.ProcessState.ExitCode(), "%s\n%s", script, output)
+	}
+	t.Setenv("SUITE", playSuite(t, "last", 2))
+	run(record.Run, 1)
+	run(string(export), 0)
+	run("git init -q; git add baseline gate.yaml; git -c user.name=t -c user.email=t@example.com commit -qm baseline; git update-ref refs/remotes/origin/main HEAD", 0)
+
+	for _, release := range []struct {
+		failures, suiteStatus, gateStatus int
+		want                              []string
+	}{
+		{0, 0, 0, []string{"The gate passed", "58 of 60", "60 of 60"}},
+		{30, 1, 1, []string{"The gate failed on task success", "58 of 60", "30 of 60"}},
+	} {
+		run("git clean -fq", 0) // As the checkout does.
+		t.Setenv("SUITE", playSuite(t, "next", release.failures))
+		run(record.Run, release.suiteStatus)
+		run(compare.Run, release.gateStatus)
+		for _, path := range []string{filepath.Join(dir, upload.With.Path), os.Getenv("GITHUB_STEP_SUMMARY")} {
+			for _, want := range release.want {
+				assert.Contains(t, string(must(os.ReadFile(path))), want, path)
+			}
+		}
 	}
 }
 

@@ -1,10 +1,8 @@
-# Copy this to .github/workflows/release-gate.yaml, and gate.yaml to the root of your repository.
-# It expects spanmend on the runner's PATH, and two things from your own project:
+# Copy this to .github/workflows/release-gate.yaml, gate.yaml to the root of your repository, and conftest.py beside your tests.
+# It expects spanmend and an instrumented test suite on the runner (docs/record.md), and the last release in baseline/.
+# To make that folder, run the first command below on the release, and then:
 #
-#   ./run-evals DIR   runs the task suite, and writes DIR/traces/ and DIR/outcomes.csv
-#   baseline/         the last release, kept with:
-#                       spanmend export DIR/traces --attribute task.id --out baseline/tables
-#                       cp DIR/outcomes.csv baseline/
+#   spanmend export run.jsonl --outcomes junit.xml --pair-by task.id --config gate.yaml --out baseline
 name: release gate
 on: pull_request
 permissions:
@@ -16,18 +14,14 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0 # for --git-range
-      - run: ./run-evals candidate
+      - name: Run the tasks
+        continue-on-error: true # Some tasks may fail. The gate decides how many.
+        run: spanmend record --out run.jsonl -- opentelemetry-instrument pytest --junitxml=junit.xml
       - name: Compare with the last release
-        shell: bash
-        run: |
-          awk 1 baseline/outcomes.csv candidate/outcomes.csv > outcomes.csv
-          compare() {
-            spanmend compare baseline/tables candidate/traces --config gate.yaml --strict \
-              --outcomes outcomes.csv --pair-by task.id --git-range "origin/$GITHUB_BASE_REF..HEAD" --format "$1"
-          }
-          # Status 1 means that the gate did not pass. The report is whole, so go on to the summary.
-          compare html > release.html || [ $? -eq 1 ]
-          compare markdown >> "$GITHUB_STEP_SUMMARY"
+        run: >-
+          spanmend compare baseline run.jsonl --outcomes candidate=junit.xml --pair-by task.id
+          --config gate.yaml --strict --git-range "origin/$GITHUB_BASE_REF..HEAD"
+          --out release.html --out markdown="$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
