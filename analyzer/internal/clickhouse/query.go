@@ -34,25 +34,28 @@ const margin = time.Hour
 
 // recordedQuery returns no content: of a span's attributes only repair.* and those that are
 // wanted or, where the processor never saw the span or had no time for it, the dialect's own facts.
-// Other spans come only where they hold a trace's tree together or carry an attribute that is wanted.
+// Of events it returns only evaluation results, without their explanations.
+// Other spans come only where they hold a trace's tree together, or carry an evaluation or an attribute that is wanted.
 //
 // Rows that are equal in every column become one, with their number. That is all that the server
 // decides: whether different rows record one call is the judge's rule, which ingest applies as to files.
 const recordedQuery = `
 SELECT TraceId, SpanId, ParentSpanId, toUnixTimestamp64Nano(Timestamp), Duration, count(),
 	SpanName, TraceState, toBool(StatusCode = 'Error'), '', ScopeName, ScopeVersion, resource, facts,
-	emptyArrayInt64(), emptyArrayString(), CAST([], 'Array(Map(String, String))')
+	arrayMap(e -> toInt64(0), evaluations), arrayMap(e -> @evaluation, evaluations), evaluations
 FROM (
 	SELECT TraceId, SpanId, ParentSpanId, Timestamp, Duration, SpanName, TraceState, StatusCode, ScopeName, ScopeVersion,
 		CAST(mapFilter((k, v) -> k IN ('service.name', 'service.version') OR has(@kept, k), ResourceAttributes), 'Map(String, String)') AS resource,
 		mapContains(SpanAttributes, 'repair.span.kind') AS described, @genai AS genai,
 		CAST(mapFilter((k, v) -> startsWith(k, 'repair.') OR has(@kept, k) OR (NOT described AND (has(@conversation, k) OR (genai AND match(k, @facts)))),
-			SpanAttributes), 'Map(String, String)') AS facts
+			SpanAttributes), 'Map(String, String)') AS facts,
+		CAST(arrayMap(e -> mapFilter((k, v) -> has(@results, k), e), arrayFilter((e, name) -> name = @evaluation, Events.Attributes, Events.Name)),
+			'Array(Map(String, String))') AS evaluations
 	FROM @spans
-	WHERE @selected AND (notEmpty(facts) OR ParentSpanId = '' OR genai
+	WHERE @selected AND (notEmpty(facts) OR notEmpty(evaluations) OR ParentSpanId = '' OR genai
 		OR (TraceId, SpanId) GLOBAL IN (SELECT TraceId, ParentSpanId FROM @spans WHERE @window))
 )
-GROUP BY TraceId, SpanId, ParentSpanId, Timestamp, Duration, SpanName, TraceState, StatusCode, ScopeName, ScopeVersion, resource, facts`
+GROUP BY TraceId, SpanId, ParentSpanId, Timestamp, Duration, SpanName, TraceState, StatusCode, ScopeName, ScopeVersion, resource, facts, evaluations`
 
 // rejudgeQuery returns spans whole, with a conversation's together and in time order.
 const rejudgeQuery = `
@@ -119,6 +122,7 @@ func (s Selection) query(a *address) (string, clickhouse.Parameters) {
 	}
 	return strings.NewReplacer(
 		"@spans", spans, "@window", window, "@selected", selected, "@genai", isGenAI,
+		"@evaluation", p.text(genai.EventEvaluation), "@results", p.list(genai.EvaluationKeys()),
 		"@kept", p.list(s.Attributes), "@conversation", p.list(genai.ConversationKeys()), "@facts", p.text(keyPattern(genai.FactKeys)),
 	).Replace(text), clickhouse.Parameters(p)
 }
