@@ -9,10 +9,7 @@ import (
 
 // openOutcomes returns what says which runs succeeded.
 func (r *command) openOutcomes(file string, more []string, pairBy string) (*outcomes.Source, error) {
-	if file != "" {
-		more = append([]string{file}, more...)
-	}
-	return outcomes.Open(pairBy, r.config.Outcomes, more...)
+	return outcomes.Open(pairBy, r.config.Outcomes, append([]string{file}, more...)...)
 }
 
 // applyOutcomes returns a command's one input with its outcomes, and warns of those that do not fit it.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
-	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
 
 // shownNames is how many tests, evaluations or files a sentence names.
@@ -20,9 +19,6 @@ type Account struct {
 	// Notes state rules that a reader cannot see from the command.
 	Notes    []string
 	Warnings []string
-
-	// basis is what states the outcomes of the arm that was added last.
-	basis string
 }
 
 // Unmatched counts the ids and tests of the files that match no run. They may be runs that crashed before exporting.
@@ -46,19 +42,12 @@ func fileNames(files []archive.File) string {
 	return report.JoinFirst(files, shownNames, func(f archive.File) string { return f.Name })
 }
 
-// addArm describes the outcomes of one arm, whose Set with them is set.
-func (a *Account) addArm(config Config, arm Runs, set *tables.Set, runs []*run, d doubts) {
-	var warnings report.List
-	basis, note, stored := "outcome files", "", arm.Set.Input.OutcomeFiles
-	switch {
-	case len(stored) > 0:
-		note = "the export, which keeps the outcomes of " + fileNames(stored)
-	case len(set.Input.OutcomeFiles) > 0:
-	case config.Attribute != "":
-		basis = "the attribute " + config.Attribute
-	default:
-		note, warnings = config.describeEvaluations(runs, set.Input.Evaluations)
-		basis = note
+// addFiles describes the outcomes that files, now or before an export, gave to one arm.
+func (a *Account) addFiles(arm Runs, runs []*run, d doubts) {
+	var warnings []string
+	basis, stored := "", arm.Set.Input.OutcomeFiles
+	if len(stored) > 0 {
+		basis = "the export, which keeps the outcomes of " + fileNames(stored)
 	}
 	for _, doubt := range []struct {
 		tests []*result
@@ -76,16 +65,17 @@ func (a *Account) addArm(config Config, arm Runs, set *tables.Set, runs []*run, 
 		warnings = append(warnings, fmt.Sprintf("%s contradicts the outcomes that the export keeps from %s, and replaces them, in %s such as %s.",
 			changed[0].statedBy.file, fileNames(stored), report.Plural(len(changed), "conversation"), quote(changed[0].id)))
 	}
-	if note != "" {
-		a.Notes = addFor(arm.Arm, a.Notes, "Task success is taken from "+note+".")
+	a.add(arm.Arm, basis, warnings)
+}
+
+// add notes what an arm's outcomes are taken from, unless basis is empty, and adds its warnings.
+func (a *Account) add(arm Arm, basis string, warnings []string) {
+	if basis != "" {
+		a.Notes = addFor(arm, a.Notes, "Task success is taken from "+basis+".")
 	}
 	for _, warning := range warnings {
-		a.Warnings = addFor(arm.Arm, a.Warnings, warning)
+		a.Warnings = addFor(arm, a.Warnings, warning)
 	}
-	if a.basis != "" && basis != "" && a.basis != basis {
-		a.Warnings = append(a.Warnings, "Task success may not mean the same in both arms: the baseline has it from "+a.basis+", and the candidate from "+basis+".")
-	}
-	a.basis = basis
 }
 
 // addFor adds a sentence about an arm, or widens the same one about the baseline to both.

@@ -47,7 +47,7 @@ type run struct {
 	traces      []span.TraceID
 	tasks       []string
 	evaluations []tables.Evaluation
-	// stored is the outcome that an export kept. outcome is that of the files, and statedBy the result that gave it.
+	// stored is the outcome that an export kept. outcome is that of the files or the evaluations, and statedBy the result that gave it.
 	stored, outcome Outcome
 	statedBy        *result
 }
@@ -62,15 +62,31 @@ func (s *Source) Apply(arms ...Runs) ([]*tables.Set, *Account, error) {
 	m := matcher{Source: s, matched: map[*result]bool{}, countedIn: map[*result]Arm{}}
 	account := &Account{}
 	var sets []*tables.Set
+	var bases []string
 	for _, arm := range arms {
 		runs := s.runsOf(arm)
 		doubts, err := m.match(arm.Arm, runs)
 		if err != nil {
 			return nil, nil, err
 		}
-		set := s.withOutcomes(arm, runs)
-		sets = append(sets, set)
-		account.addArm(s.config, arm, set, runs, doubts)
+		set, basis := arm.Set, "outcome files"
+		switch files := s.filesFor(arm.Arm); {
+		case len(files)+len(set.Input.OutcomeFiles) > 0:
+			account.addFiles(arm, runs, doubts)
+			set = withOutcomes(set, runs)
+			set.Input.OutcomeFiles = slices.Concat(set.Input.OutcomeFiles, files)
+		case s.config.Attribute != "":
+			basis = "the attribute " + s.config.Attribute
+		default:
+			var warnings []string
+			basis, warnings = s.config.judgeRuns(runs, set.Input.Evaluations)
+			account.add(arm.Arm, basis, warnings)
+			set = withOutcomes(set, runs)
+		}
+		sets, bases = append(sets, set), append(bases, basis)
+	}
+	if len(bases) > 1 && !slices.Contains(bases, "") && bases[0] != bases[1] {
+		account.Warnings = append(account.Warnings, "Task success may not mean the same in both arms: the baseline has it from "+bases[0]+", and the candidate from "+bases[1]+".")
 	}
 	for i, arm := range arms {
 		m.countFailedWithoutRun(arm.Arm, &sets[i].Input)
@@ -131,24 +147,22 @@ func (s *Source) runsOf(arm Runs) (runs []*run) {
 	return runs
 }
 
-// withOutcomes returns the arm's Set with what its files say. A run of which they say nothing keeps what an export stored.
-func (s *Source) withOutcomes(arm Runs, runs []*run) *tables.Set {
-	var files []archive.File
-	for _, l := range s.listsFor(arm.Arm) {
+func (s *Source) filesFor(arm Arm) (files []archive.File) {
+	for _, l := range s.listsFor(arm) {
 		files = append(files, l.files...)
 	}
-	if len(files) == 0 {
-		return arm.Set
-	}
+	return files
+}
+
+// withOutcomes returns the set with its runs' outcomes. A run that has none keeps what an export stored.
+func withOutcomes(set *tables.Set, runs []*run) *tables.Set {
 	stated := map[int]Outcome{}
 	for _, r := range runs {
 		if stated[r.number] = r.outcome; r.outcome == Unknown && r.stored != "" {
 			stated[r.number] = r.stored
 		}
 	}
-	set := tables.Replace(arm.Set, tables.Conversations, tables.TaskOutcomeColumn, func(b tables.Batch) func(int) string {
+	return tables.Replace(set, tables.Conversations, tables.TaskOutcomeColumn, func(b tables.Batch) func(int) string {
 		return func(row int) string { return string(stated[b.Conversation(row)]) }
 	})
-	set.Input.OutcomeFiles = slices.Concat(set.Input.OutcomeFiles, files)
-	return set
 }

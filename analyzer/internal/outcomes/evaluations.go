@@ -86,22 +86,10 @@ func (r Rule) judge(e tables.Evaluation) Outcome {
 	return Unknown
 }
 
-// usualRules returns a rule for each evaluation that has a usual label, or whose evaluator failed.
-func usualRules(results []tables.Evaluation) (rules []Rule) {
-	for _, e := range results {
-		if (len(rules) == 0 || rules[len(rules)-1].Name != e.Name) && (e.Errored || usualLabels.judge(e).Known()) {
-			rules = append(rules, Rule{Name: e.Name})
-		}
-	}
-	return rules
-}
-
-// evaluate returns Failure if any result fails its rule, and Success if every rule has results that all pass.
-func evaluate(rules []Rule, results []tables.Evaluation) Outcome {
-	if len(rules) == 0 {
-		rules = usualRules(results)
-	}
-	settled := len(rules) > 0
+// evaluate returns Failure if any result fails its rule, and Success if all that have a rule pass it.
+// If every rule is required, each must also have a result.
+func evaluate(rules []Rule, required bool, results []tables.Evaluation) Outcome {
+	passed, settled := false, true
 	for _, rule := range rules {
 		seen := false
 		for _, e := range results {
@@ -112,11 +100,11 @@ func evaluate(rules []Rule, results []tables.Evaluation) Outcome {
 			if outcome == Failure {
 				return Failure
 			}
-			seen, settled = true, settled && outcome == Success
+			seen, passed, settled = true, true, settled && outcome == Success
 		}
-		settled = settled && seen
+		settled = settled && (seen || !required)
 	}
-	if settled {
+	if passed && settled {
 		return Success
 	}
 	return Unknown
@@ -134,37 +122,59 @@ func (r Rule) String() string {
 	return quote(r.Name)
 }
 
-// describeEvaluations states the rule by which evaluations give some runs their outcomes, and warns of what it leaves out.
-func (c Config) describeEvaluations(runs []*run, counts tables.Evaluations) (rule string, warnings report.List) {
+// judgeRuns gives each run the outcome of its evaluations. It returns the rule in words, which is empty if none applied.
+func (c Config) judgeRuns(runs []*run, counts tables.Evaluations) (rule string, warnings report.List) {
 	warnings.AddIfAny(counts.Unmatched, "evaluation result", "No one conversation was found for %s. Record each on the span that it judges, or with gen_ai.response.id or gen_ai.conversation.id.")
-	seen, usual, unsettled := map[string]bool{}, map[string]bool{}, int64(0)
+	rules, warning := c.rulesFor(runs)
+	if warning != "" {
+		warnings = append(warnings, warning)
+	}
+	if len(rules) == 0 {
+		return "", warnings
+	}
+	var unsettled int64
 	for _, r := range runs {
-		for _, e := range r.evaluations {
-			seen[e.Name] = true
-		}
-		for _, rule := range usualRules(r.evaluations) {
-			usual[rule.Name] = true
-		}
-		if len(r.evaluations) > 0 && evaluate(c.Evaluations, r.evaluations) == Unknown {
+		if r.outcome = evaluate(rules, len(c.Evaluations) > 0, r.evaluations); r.outcome == Unknown && len(r.evaluations) > 0 {
 			unsettled++
 		}
 	}
-	names := slices.Sorted(maps.Keys(seen))
-	for _, rule := range c.Evaluations {
-		if !seen[rule.Name] {
-			warnings = append(warnings, fmt.Sprintf("No conversation has the evaluation %s.", quote(rule.Name)))
+	warnings.AddIfAny(unsettled, "conversation", "The evaluations do not settle the outcome of %s: one is missing, ended in an error, or has no label or score that the rule can read.")
+	rule = "the evaluations in outcomes.evaluations, which must all pass: "
+	if len(c.Evaluations) == 0 {
+		rule = "the evaluations labelled pass or fail, of which a run must pass all that it has (outcomes.evaluations chooses others): "
+	}
+	return rule + report.JoinFirst(rules, shownNames, Rule.String), warnings
+}
+
+// rulesFor returns the configured rules or, by default, one for each evaluation that has a usual label in any run.
+func (c Config) rulesFor(runs []*run) (rules []Rule, warning string) {
+	rules = c.Evaluations
+	hasUsualLabel, readable := map[string]bool{}, make([]bool, len(rules))
+	for _, r := range runs {
+		for _, e := range r.evaluations {
+			hasUsualLabel[e.Name] = hasUsualLabel[e.Name] || usualLabels.judge(e).Known()
+			for i, rule := range rules {
+				readable[i] = readable[i] || rule.Name == e.Name && rule.judge(e).Known()
+			}
 		}
 	}
-	warnings.AddIfAny(unsettled, "conversation", "The evaluations do not settle the outcome of %s: one is missing, ended in an error, or has no label or score that the rule can read.")
-	if len(c.Evaluations) > 0 {
-		return "the evaluations in outcomes.evaluations, which must all pass: " + report.JoinFirst(c.Evaluations, shownNames, Rule.String), warnings
+	// With a rule that no run can pass, only failures would be known, and the rate of success would be 0.
+	if at := slices.Index(readable, false); at >= 0 {
+		return nil, fmt.Sprintf("No conversation has a result of the evaluation %s that its rule in outcomes.evaluations can read, so none has an outcome.", quote(rules[at].Name))
 	}
-	if unused := slices.DeleteFunc(names, func(name string) bool { return usual[name] }); len(unused) > 0 {
-		warnings = append(warnings, fmt.Sprintf("Task success leaves out the evaluations with no label that says pass or fail: %s. Say what passes in outcomes.evaluations.", report.JoinFirst(unused, shownNames, quote)))
+	if len(rules) > 0 {
+		return rules, ""
 	}
-	if len(usual) == 0 {
-		return "", warnings
+	var unused []string
+	for _, name := range slices.Sorted(maps.Keys(hasUsualLabel)) {
+		if hasUsualLabel[name] {
+			rules = append(rules, Rule{Name: name})
+		} else {
+			unused = append(unused, name)
+		}
 	}
-	return "the evaluations labelled pass or fail, of which a run must pass all that it has (outcomes.evaluations chooses others): " +
-		report.JoinFirst(slices.Sorted(maps.Keys(usual)), shownNames, quote), warnings
+	if len(unused) > 0 {
+		warning = "Task success leaves out the evaluations with no label that says pass or fail: " + report.JoinFirst(unused, shownNames, quote) + ". Say what passes in outcomes.evaluations."
+	}
+	return rules, warning
 }

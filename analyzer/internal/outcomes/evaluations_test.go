@@ -5,8 +5,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/tables/rowtest"
 )
 
 func TestEvaluations(t *testing.T) {
@@ -25,9 +27,11 @@ func TestEvaluations(t *testing.T) {
 		{nil, "a::1", Unknown},
 		{nil, "invented:yes:1", Unknown},
 		{nil, "a:pass: b::0", Success},
-		{nil, "a:partial: a:pass:", Unknown},
-		{nil, "a:pass: b:!:", Unknown},
-		{nil, "a:fail: b:!:", Failure},
+		{nil, "a:partial: c:pass:", Unknown},
+		{[]Rule{{Name: "a"}, {Name: "misspelt"}}, "a:fail:", Unknown},
+		{[]Rule{{Name: "a"}, {Name: "relevance"}}, "a:fail:", Unknown},
+		{nil, "a:pass: c:!:", Unknown},
+		{nil, "a:fail: c:!:", Failure},
 		{scores, "other:fail: relevance:fail:4 toxicity::0.2", Success},
 		{scores, "relevance:pass:3.9", Failure},
 		{scores, "relevance::5", Unknown},
@@ -38,12 +42,18 @@ func TestEvaluations(t *testing.T) {
 		{labels, "invented:yes:", Failure},
 		{labels, "invented:pass:", Unknown},
 	} {
-		c := &tables.Conversation{}
-		for result := range strings.FieldsSeq(test.results) {
-			parts := strings.Split(result, ":")
-			c.Evaluations = append(c.Evaluations, tables.Evaluation{Name: parts[0], Label: parts[1], Score: parts[2], Errored: parts[1] == "!"})
+		// The second run shows which evaluations have labels and scores that can be read.
+		runs := []*tables.Conversation{{}, {}}
+		for i, results := range []string{test.results, "a:pass: c:pass: relevance::5 toxicity::0 invented:no:"} {
+			for result := range strings.FieldsSeq(results) {
+				parts := strings.Split(result, ":")
+				runs[i].Evaluations = append(runs[i].Evaluations, tables.Evaluation{Name: parts[0], Label: parts[1], Score: parts[2], Errored: parts[1] == "!"})
+			}
 		}
-		assert.Equal(t, test.want, (&Source{config: Config{Evaluations: test.rules}}).Of(c), "%v: %s", test.rules, test.results)
+		source := &Source{config: Config{Evaluations: test.rules}}
+		sets, _, err := source.Apply(Runs{Set: rowtest.SetOf(runs...)})
+		require.NoError(t, err)
+		assert.Equal(t, string(test.want), strings.Fields(outcomesOf(source, sets[0]))[0], "%v: %s", test.rules, test.results)
 	}
 }
 

@@ -6,11 +6,13 @@
 //  3. gen_ai.evaluation.result events (evaluations.go).
 //
 // Open returns the Source, and Source.Attributes names the attributes that must be loaded with
-// the conversations. Source.Apply (apply.go) writes what the files say into the tables, so that an export
-// keeps it. Source.Of then gives each conversation's outcome.
+// the conversations. Source.Apply (apply.go) matches files to runs (match.go), or judges their
+// evaluations, and writes the outcomes into the tables, so that an export keeps them. Its Account
+// (account.go) says what did not fit. Source.Of then gives each conversation's outcome.
 package outcomes
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,6 +69,9 @@ type Source struct {
 func Open(pairBy string, config Config, arguments ...string) (*Source, error) {
 	s := &Source{config: config, pairBy: pairBy}
 	for _, argument := range slices.Compact(slices.Sorted(slices.Values(arguments))) {
+		if argument == "" {
+			continue
+		}
 		l, err := readList(argument, pairBy)
 		if err != nil {
 			return nil, err
@@ -105,13 +110,8 @@ func (s *Source) Expected(set *tables.Set) bool {
 
 // Of returns the outcome of a conversation from a set that Apply returned.
 func (s *Source) Of(c *tables.Conversation) Outcome {
-	switch {
-	case c.Outcome != "":
-		return Outcome(c.Outcome)
-	case s == nil:
-		return evaluate(nil, c.Evaluations)
-	case s.config.Attribute == "":
-		return evaluate(s.config.Evaluations, c.Evaluations)
+	if c.Outcome != "" || s == nil {
+		return cmp.Or(Outcome(c.Outcome), Unknown)
 	}
 	outcome := Unknown
 	for _, value := range c.Attributes[s.config.Attribute] {

@@ -37,7 +37,7 @@ type Conversation struct {
 	Unfinished bool
 	// ArgumentsKept is true if its tool runs have their Arguments and its calls their Uses, as far as they were recorded.
 	ArgumentsKept bool
-	// Outcome is what outcome files say of its task. It is empty if none was applied to it.
+	// Outcome says whether its task succeeded. It is empty until outcomes are applied.
 	Outcome string
 	// Evaluations lists its distinct evaluation results, sorted.
 	Evaluations []Evaluation
