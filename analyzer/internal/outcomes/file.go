@@ -122,12 +122,16 @@ func (l *list) read(path, pairBy string) error {
 		return fmt.Errorf("outcomes: %w", err)
 	}
 	defer file.Close()
-	stored, err := io.ReadAll(io.LimitReader(file, limitOutcomesBytes+1))
+	tooLarge := fmt.Errorf("%s: an outcomes file may have at most %d MiB; keep only the id and success columns, or leave out the tests' output", path, limitOutcomesBytes>>20)
+	if info, err := file.Stat(); err == nil && info.Size() > limitOutcomesBytes {
+		return tooLarge
+	}
+	stored, err := io.ReadAll(io.LimitReader(file, limitOutcomesBytes+1)) // A pipe has no size.
 	if err != nil {
 		return fmt.Errorf("outcomes: %w", err)
 	}
 	if len(stored) > limitOutcomesBytes {
-		return fmt.Errorf("%s: an outcomes file may have at most %d MiB; keep only the id and success columns, or leave out the tests' output", path, limitOutcomesBytes>>20)
+		return tooLarge
 	}
 	results, err := parse(stored, pairBy)
 	if err != nil {

@@ -124,6 +124,10 @@ func TestOfFile(t *testing.T) {
 	assert.Empty(t, source.Attributes())
 	_, err = Open("", Config{}, "1", "missing.csv")
 	assert.ErrorContains(t, err, "missing.csv")
+
+	require.NoError(t, os.Truncate("1", limitOutcomesBytes+1))
+	_, err = Open("", Config{}, "1")
+	assert.ErrorContains(t, err, "at most 256 MiB")
 }
 
 func TestSeveralFiles(t *testing.T) {
