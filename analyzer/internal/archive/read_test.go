@@ -99,7 +99,7 @@ func TestFolders(t *testing.T) {
 	if got, want := strings.Join(r.names, " "), "1.a 1.b 2.a 2.b 3.a 3.b 4.a 4.b"; got != want {
 		t.Errorf("got spans %s, want %s", got, want)
 	}
-	if want := []string{`fbff000000000001 gen_ai.choice {"content":"hello"}`}; !slices.Equal(r.logs, want) {
+	if want := []string{`fbff000000000001 gen_ai.choice {"content":"hello"}`, "0000000000000000  started"}; !slices.Equal(r.logs, want) {
 		t.Errorf("got logs %q, want %q", r.logs, want)
 	}
 }
