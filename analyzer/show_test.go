@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
-
 	"github.com/spanmend/spanmend/internal/synth"
 )
 
@@ -224,7 +222,7 @@ func TestShowSelects(t *testing.T) {
 		talks = append(talks, talk)
 	}
 	path, root := savedSpans(t, talks...), talks[2].Spans[len(talks[2].Spans)-1]
-	trace := pcommon.TraceID(root.TraceID()).String()
+	trace := root.TraceID().String()
 	for _, c := range []struct {
 		options ShowOptions
 		want    string
