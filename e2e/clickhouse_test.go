@@ -176,6 +176,13 @@ func TestClickHouseGivesWhatTheFilesGive(t *testing.T) {
 		wantFigures(t, figures(t, []string{"metrics"}, slices.Concat([]string{"compare", address, "--where", "service.name=patchbot"}, flags)...),
 			figures(t, []string{"metrics"}, slices.Concat([]string{"compare", demo}, flags)...))
 	})
+	t.Run("shown", func(t *testing.T) {
+		wantFigures(t, figures(t, []string{"conversations"}, "show", address, "--rejudge", "--conversation", "1.4.0-0007"),
+			figures(t, []string{"conversations"}, "show", inRepo(t, "testdata", "demo"), "--conversation", "1.4.0-0007"))
+		if out := spanmend(t, "show", address, "--conversation", "1.4.0-0007"); !bytes.Contains(out, []byte("add --rejudge")) || bytes.Contains(out, []byte("Ticket")) {
+			t.Errorf("the recorded verdicts give\n%s", out)
+		}
+	})
 	t.Run("a Distributed table", func(t *testing.T) {
 		if db.cluster == "" {
 			t.Skip("needs a cluster")
@@ -198,6 +205,29 @@ func TestClickHouseGivesWhatTheFilesGive(t *testing.T) {
 		}
 	})
 	t.Run("TLS and the wire", func(t *testing.T) { db.testTheWire(t, figures(t, usability, "analyze", address)) })
+}
+
+func TestClickHouseGivesEvaluationsAsOutcomes(t *testing.T) {
+	db := newStore(t)
+	collectors := db.collectors(t, "repair, batch")
+	for i, label := range []string{"pass", "fail", "fail"} {
+		c := synth.Shop(fmt.Sprint("c", i))
+		c.User("Hello.")
+		c.Reply("Hi.")
+		event := c.Spans[i%2].Events().AppendEmpty() // On the call, or on the turn's root.
+		event.SetName("gen_ai.evaluation.result")
+		event.Attributes().PutStr("gen_ai.evaluation.name", "goal")
+		event.Attributes().PutStr("gen_ai.evaluation.score.label", label)
+		collectors[i%2].send(synth.Batch(c.Spans...))
+	}
+	collectors[0].stop()
+	collectors[1].stop()
+	for _, flags := range [][]string{nil, {"--rejudge"}} {
+		runs, _ := figures(t, []string{"runs"}, append([]string{"diagnose", db.address(db.shards[0])}, flags...)...)["runs"].(map[string]any)
+		if runs["with_outcome"] != 3.0 || runs["failed"] != 2.0 {
+			t.Errorf("with %q the runs are %v", flags, runs)
+		}
+	}
 }
 
 func TestClickHouseFollowsTheSharedCases(t *testing.T) {
