@@ -1,6 +1,6 @@
 // Package analyzer answers questions about exported traces: what broke and
 // whether it can be repaired (Analyze, Diagnose), what it cost (Cost), and
-// whether one release is better than another (Compare).
+// whether one release is better than another (Compare). Show prints the conversation behind a finding.
 //
 // Each of these reads files, folders, "-" for standard input, clickhouse://host/database or
 // a folder of tables that Export wrote, and returns a Report. Annotate writes the spans again with

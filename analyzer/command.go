@@ -23,6 +23,8 @@ type command struct {
 	prices     *price.Table
 	// inputs has the paths of each input that was loaded.
 	inputs [][]string
+	// candidate is the key=value that picks the candidate's spans, where one input holds both arms.
+	candidate string
 }
 
 func newCommand(ctx context.Context, options Options) (*command, error) {

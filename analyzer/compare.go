@@ -59,6 +59,9 @@ func Compare(ctx context.Context, paths []string, options CompareOptions) (*Repo
 		return nil, err
 	}
 	r.warnAll(result.Warnings)
+	if options.SplitBy != "" {
+		r.candidate = options.SplitBy + "=" + result.Candidate.Name
+	}
 	before, after := result.Baseline.Input, result.Candidate.Input
 	c := &comparison{Result: result, envelope: envelope{
 		title: "Release comparison", subject: result.Subject(), opening: result.Opening(), body: inEveryFormat(result.Body()), files: before.Files,

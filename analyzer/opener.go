@@ -42,6 +42,9 @@ func (r *command) opener(link report.Link) string {
 	for _, key := range slices.Sorted(maps.Keys(r.Where)) {
 		words = append(words, "--where", key+"="+r.Where[key])
 	}
+	if key, _, _ := strings.Cut(r.candidate, "="); key != "" && link.Against == "" && r.Where[key] == "" {
+		words = append(words, "--where", r.candidate)
+	}
 	where := shellLine(paths)
 	if len(paths) > openerPaths || len(where) > openerBytes {
 		where = "PATH..."

@@ -31,7 +31,7 @@ type shownStep struct {
 	Name        string
 	Selected    bool
 	Sent, Reply []struct {
-		Type string
+		Type, Arguments string
 		shownQuote
 	}
 	Change *struct{ Before, After shownQuote } `json:"prefix_change"`
@@ -51,7 +51,7 @@ type shownTranscript struct {
 func (t shownTranscript) texts() (texts []string) {
 	for _, s := range t.Steps {
 		for _, part := range slices.Concat(s.Sent, s.Reply) {
-			texts = append(texts, part.Type+": "+part.String())
+			texts = append(texts, part.Type+part.Arguments+": "+part.String())
 		}
 	}
 	return texts
@@ -126,6 +126,110 @@ func TestShowGivesEachMessageOnce(t *testing.T) {
 		if got := shown(t, ShowOptions{}, savedSpans(t, talk)).Conversations[0].texts(); !slices.Equal(got, c.want) {
 			t.Errorf("%s:\ngot  %q\nwant %q", name, got, c.want)
 		}
+	}
+}
+
+// playCall plays a call. Each message is a role and then its parts: a text, ">id tool arguments" for a call, or "<id result".
+func playCall(c *synth.Conversation, messages ...[]string) synth.Span {
+	var encoded []string
+	for _, message := range messages {
+		var parts []map[string]string
+		for _, text := range message[1:] {
+			switch words := strings.SplitN(text[1:], " ", 3); text[0] {
+			case '>':
+				parts = append(parts, map[string]string{"type": "tool_call", "id": words[0], "name": words[1], "arguments": words[2]})
+			case '<':
+				parts = append(parts, map[string]string{"type": "tool_call_response", "id": words[0], "response": strings.Join(words[1:], " ")})
+			default:
+				parts = append(parts, map[string]string{"type": "text", "content": text})
+			}
+		}
+		line, _ := json.Marshal(map[string]any{"role": message[0], "parts": parts})
+		encoded = append(encoded, string(line))
+	}
+	last := len(encoded) - 1
+	return c.Step("chat", "gen_ai.input.messages", "["+strings.Join(encoded[:last], ",")+"]", "gen_ai.output.messages", "["+encoded[last]+"]")
+}
+
+func TestShowMatchesResultsToTheirCalls(t *testing.T) {
+	const a, b = `{"n":"a"}`, `{"n":"b"}`
+	type run struct{ id, arguments, result string }
+	for name, c := range map[string]struct {
+		ids     [2]string
+		runs    []run
+		results []string
+		want    string
+	}{
+		"no spans, results out of order": {[2]string{"1", "2"}, nil, []string{"<2 B", "<1 A"}, "tool_result" + b + ": B|tool_result" + a + ": A"},
+		"one id for both":                {[2]string{"1", "1"}, []run{{"1", b, ""}, {"1", a, ""}}, []string{"<1 A", "<1 B"}, "tool_call: " + b + "|tool_result: B|tool_call: " + a + "|tool_result: A"},
+		"runs that cannot be told apart": {[2]string{"1", "1"}, []run{{"1", "", ""}, {"1", "", ""}}, []string{"<1 A", "<1 B"}, "tool_result" + a + ": A|tool_result" + b + ": B"},
+		"wrapped and unwrapped": {
+			[2]string{"1", "2"}, []run{{"1", "", "Sunny."}, {"2", "", `{"content":"7"}`}}, []string{`<1 {"result":"Sunny."}`, "<2 7"}, `tool_result: Sunny.|tool_result: {"content":"7"}`,
+		},
+		"cut and replaced": {
+			[2]string{"1", "2"}, []run{{"1", "", "one two three"}, {"2", "", "paid 500"}}, []string{"<1 one two", "<2 500"},
+			"tool_result: one two three|tool_result: paid 500|tool_result" + a + ": one two|tool_result" + b + ": 500",
+		},
+	} {
+		talk, user, calls := booking("c1"), []string{"user", "Go."}, []string{"assistant", ">" + c.ids[0] + " get " + a, ">" + c.ids[1] + " get " + b}
+		playCall(talk, user, calls)
+		for _, r := range c.runs {
+			talk.Step("execute_tool", "gen_ai.tool.name", "get", "gen_ai.tool.call.id", r.id, "gen_ai.tool.call.arguments", r.arguments, "gen_ai.tool.call.result", r.result)
+		}
+		playCall(talk, user, calls, append([]string{"tool"}, c.results...), []string{"assistant", "Done."})
+		texts := shown(t, ShowOptions{}, savedSpans(t, talk)).Conversations[0].texts()
+		if got := strings.Join(texts[3:len(texts)-1], "|"); got != c.want {
+			t.Errorf("%s:\ngot  %s\nwant %s", name, got, c.want)
+		}
+	}
+}
+
+func TestShowTellsNewMessagesInAnyHistory(t *testing.T) {
+	user, model := func(text string) []string { return []string{"user", text} }, func(text string) []string { return []string{"assistant", text} }
+	task := strings.Repeat("Think first. ", 20)
+	for name, c := range map[string]struct {
+		calls  [][][]string
+		failed int
+		want   string
+	}{
+		"prefill": {[][][]string{{user("A"), model("{"), model("1}")}, {user("A"), model("{1}"), user("B"), model("{"), model("2}")}}, -1,
+			"user: A|prefill: {|assistant: 1}|user: B|prefill: {|assistant: 2}"},
+		"sliding window": {[][][]string{{user("A"), model("On?")}, {model("On?"), user("Yes"), model("On?")}, {model("On?"), user("No"), model("On?")}, {model("On?"), user("Yes"), model("End")}}, -1,
+			"user: A|assistant: On?|user: Yes|assistant: On?|user: No|assistant: On?|user: Yes|assistant: End"},
+		"retry with less history": {[][][]string{{user("A"), model("1")}, {user("A"), model("1"), user("B"), {"assistant"}}, {model("1"), user("B"), user("C"), model("2")}}, 1,
+			"user: A|assistant: 1|user: B|error: 500|user: C|assistant: 2"},
+		"one growing prompt": {[][][]string{{user(task), model("1")}, {user(task + "Observed."), model("2")}}, -1, "user: " + task + "|assistant: 1|user: Observed.|assistant: 2"},
+	} {
+		talk := booking("c1")
+		for i, call := range c.calls {
+			if s := playCall(talk, call...); i == c.failed {
+				s.Fail("500")
+			}
+		}
+		if got := strings.Join(shown(t, ShowOptions{}, savedSpans(t, talk)).Conversations[0].texts(), "|"); got != c.want {
+			t.Errorf("%s:\ngot  %s\nwant %s", name, got, c.want)
+		}
+	}
+}
+
+func TestShowTakesContentFromADuplicateRecord(t *testing.T) {
+	talk := booking("c1")
+	bare, full := talk.Step("chat", "gen_ai.response.id", "r1"), playCall(talk, []string{"user", "Hello."}, []string{"assistant", "Hi."})
+	full.Attributes().PutStr("gen_ai.response.id", "r1")
+	full.SetParentSpanID(bare.SpanID())
+	bare.SetEndTimestamp(full.EndTimestamp())
+	if got := shown(t, ShowOptions{}, savedSpans(t, talk)).Conversations[0]; len(got.Steps) != 1 || fmt.Sprint(got.texts()) != "[user: Hello. assistant: Hi.]" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestShowMarksEachFaultyCallOfAReply(t *testing.T) {
+	talk := booking("c1")
+	call := playCall(talk, []string{"user", "Go."}, []string{"assistant", `>1 book_room {"city":"Faro"}`, `>2 book_room {"city":"Vigo",}`, `>3 rent_car {"city":"Faro"}`})
+	call.Attributes().PutStr("gen_ai.tool.definitions", bookingTools)
+	got := fmt.Sprint(shown(t, ShowOptions{}, savedSpans(t, talk)).Conversations[0].Steps[0].Faults[0].Payloads)
+	if want := `[{«rent_car» {"city":"Faro"} } {book_room {"city":"Vigo"«,»} book_room {"city":"Vigo"}}]`; got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
 

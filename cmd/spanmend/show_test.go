@@ -37,6 +37,7 @@ func TestEveryPrintedShowCommandOpensItsFinding(t *testing.T) {
 	var commands []string
 	for _, line := range []string{
 		"analyze after.jsonl", "cost after.jsonl --where service.version=1.4.0", "diagnose before.jsonl after.jsonl --pair-by task.id", "compare before.jsonl after.jsonl --pair-by task.id",
+		"compare before.jsonl after.jsonl --split-by service.version --baseline 1.5.0 --candidate 1.4.0 --pair-by task.id",
 	} {
 		found := printed.FindAllStringSubmatch(run(line+" --config demo.yaml"), -1)
 		if len(found) == 0 {

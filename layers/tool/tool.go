@@ -11,6 +11,7 @@ package tool
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 
 	"github.com/spanmend/spanmend/layers"
 	"github.com/spanmend/spanmend/layers/internal/leak"
@@ -33,6 +34,7 @@ const (
 
 	factCalls       = "calls"
 	factFaultyCalls = "faulty_calls"
+	factFaulty      = "faulty"
 	factFormat      = "format"
 	factFoundIn     = "found_in"
 )
@@ -86,7 +88,11 @@ func Check(reply Reply, tools *Set, config Config) Result {
 		return all.result()
 	}
 	for i, call := range reply.Calls {
-		all.add(judgeParsed(call, reply.Cut && i == len(reply.Calls)-1, tools, config))
+		j := judgeParsed(call, reply.Cut && i == len(reply.Calls)-1, tools, config)
+		if len(reply.Calls) > 1 && j.Verdict.Faulty() {
+			all.list(i+1, &j)
+		}
+		all.add(j)
 	}
 	parsedCalls := len(all.Calls)
 	for _, call := range scavenge(reply, tools) {
@@ -120,6 +126,8 @@ type summary struct {
 	Result
 	worst  judgement
 	faulty int
+	// listed has the first faulty calls that the provider parsed, each as its number and, if it has one, its repair.
+	listed []string
 }
 
 // outranks orders the judgements of one reply. A call that could not be checked
@@ -130,6 +138,25 @@ func (j *judgement) outranks(other *judgement) bool {
 	}
 	order := []layers.Verdict{layers.OK, layers.Repaired, layers.Unchecked, layers.Rejected}
 	return slices.Index(order, j.Verdict) > slices.Index(order, other.Verdict)
+}
+
+// Evidence lists so many faulty calls of one reply, with repairs of up to so many bytes.
+const (
+	limitListed      = 16
+	limitListedBytes = 32 << 10
+)
+
+// list notes a faulty call before it is added, the worst first.
+func (s *summary) list(number int, j *judgement) {
+	item, at := strconv.Itoa(number), len(s.listed)
+	if j.Usable() && len(j.call.Arguments) <= limitListedBytes {
+		item += " " + j.call.Name + " " + string(j.call.Arguments)
+	}
+	if j.outranks(&s.worst) {
+		at = 0
+	}
+	s.listed = slices.Insert(s.listed, at, item)
+	s.listed = s.listed[:min(len(s.listed), limitListed)]
 }
 
 func (s *summary) add(j judgement) {
@@ -165,6 +192,9 @@ func (s *summary) result() Result {
 		worst.AddCount(factCalls, s.Asked)
 		worst.AddCount(factFaultyCalls, s.faulty)
 		worst.AddRawAndRepaired(worst.raw, worst.call.Arguments)
+		if _, leaked := worst.Fact(factFoundIn); s.listed != nil && !leaked {
+			worst.Evidence = append(worst.Evidence, layers.Fact{Name: factFaulty, List: s.listed, Content: true})
+		}
 	}
 	s.Verdict, s.Kind, s.Reason, s.Evidence = worst.Verdict, worst.Kind, worst.Reason, worst.Evidence
 	s.Tool, s.Violations = worst.tool, worst.Violations

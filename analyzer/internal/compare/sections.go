@@ -109,8 +109,20 @@ func (r *Result) differenceTable(differences []*Difference, last string, lastCel
 
 func (r *Result) detectedSection() report.Section {
 	return report.Section{Title: "Detected differences", Blocks: r.differenceTable(r.withFindings(Worse, Better, Changed), "Candidate is", func(d *Difference) report.Cell {
-		return report.Cell{Text: string(d.Finding), Tone: d.tone()}
+		cell := report.Cell{Text: string(d.Finding), Tone: d.tone()}
+		if flags := examplesOf(d.metric.Name); d.Finding == Worse && flags != nil {
+			return cell.Linked(report.LinkTo(flags...))
+		}
+		return cell
 	})}
+}
+
+// examplesOf returns the flags of show that select the steps which count against a metric, or nil if no single step does.
+func examplesOf(name string) []string {
+	if _, layer, ofLayer := strings.Cut(name, "."); ofLayer {
+		return []string{"--layer", layer}
+	}
+	return map[string][]string{"failed_calls": {"--reason", "call-failed"}, "reasoning_replay": {"--layer", "reasoning"}}[name]
 }
 
 func (r *Result) undetectedSection() report.Section {

@@ -29,6 +29,8 @@ type Excerpt struct {
 	copied   copiedTraces
 	prepared prepared
 	reader   *genai.Reader
+	// duplicates has the other spans that record the same call or tool run as one of the rows.
+	duplicates map[span.Key][]span.Key
 }
 
 // NewExcerpt reads the source once more, for the given traces. input is what the first read said of it.
@@ -40,7 +42,18 @@ func NewExcerpt(ctx context.Context, source Source, input *tables.Input, traces 
 		workers = 1 // Log records must keep their order.
 	}
 	if err = e.copied.fill(ctx, source, workers, traces); err == nil {
-		e.Set, err = e.prepared.tables(ctx, &e.copied, options)
+		e.Set, err = e.prepared.tables(ctx, &e.copied, options, true)
+	}
+	e.duplicates = map[span.Key][]span.Key{}
+	for duplicate, merged := range e.prepared.replacedBy {
+		if duplicate.Key != merged.Key {
+			e.duplicates[merged.Key] = append(e.duplicates[merged.Key], duplicate.Key)
+		}
+	}
+	for _, keys := range e.duplicates {
+		slices.SortFunc(keys, func(a, b span.Key) int {
+			return cmp.Or(bytes.Compare(a.Trace[:], b.Trace[:]), bytes.Compare(a.Span[:], b.Span[:]))
+		})
 	}
 	return e, err
 }
@@ -56,8 +69,35 @@ func (e *Excerpt) Parent(key span.Key) span.ID {
 	return span.ID{}
 }
 
-// Record returns what a span says, or nil if it is not there or not GenAI. Of several under one id, it reads the fullest with that start.
+// Record returns what a span says, or nil if it is not there or not GenAI. Content that it lacks comes from other records of the same request.
 func (e *Excerpt) Record(key span.Key, start int64) (*genai.Record, error) {
+	record, err := e.read(key, start)
+	for _, duplicate := range e.duplicates[key] {
+		other, otherErr := e.read(duplicate, start)
+		if err = cmp.Or(err, otherErr); record != nil && other != nil {
+			complete(record, other)
+		}
+	}
+	return record, err
+}
+
+func complete(record, other *genai.Record) {
+	if len(other.Reply.Parts) > 0 && (len(record.Reply.Parts) == 0 || record.ReplyLoss != "" && other.ReplyLoss == "") {
+		record.Reply, record.ReplyLoss = other.Reply, other.ReplyLoss
+	}
+	own, more := &record.Request, &other.Request
+	if len(more.Messages) > len(own.Messages) || own.MessagesLoss != "" && more.MessagesLoss == "" {
+		own.Messages, own.MessagesLoss, own.HistoryOnServer = more.Messages, more.MessagesLoss, more.HistoryOnServer
+	}
+	own.System, own.Tools = cmp.Or(own.System, more.System), cmp.Or(own.Tools, more.Tools)
+	if record.Run.Result == "" && other.Run.Result != "" {
+		record.Run.Result, record.Run.ResultLoss = other.Run.Result, other.Run.ResultLoss
+	}
+	record.Run.Arguments = cmp.Or(record.Run.Arguments, other.Run.Arguments)
+}
+
+// read reads one span. Of several under one id, it takes the fullest with that start.
+func (e *Excerpt) read(key span.Key, start int64) (*genai.Record, error) {
 	copies := e.copied.spans[key]
 	if len(copies) == 0 {
 		return nil, nil
@@ -69,7 +109,7 @@ func (e *Excerpt) Record(key span.Key, start int64) (*genai.Record, error) {
 	record := e.reader.Read(e.prepared.replies.restore(e.prepared.logs.join(&s)))
 	if record != nil {
 		record = new(*record)
-		record.Request.Messages = slices.Clone(record.Request.Messages)
+		record.Request.Messages, record.Reply.Parts = slices.Clone(record.Request.Messages), slices.Clone(record.Reply.Parts)
 	}
 	return record, errors.Join(e.prepared.logs.err, e.prepared.replies.err)
 }

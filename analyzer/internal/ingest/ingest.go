@@ -38,11 +38,11 @@ import (
 func Tables(ctx context.Context, source Source, options Options) (set *tables.Set, err error) {
 	var p prepared
 	defer func() { err = errors.Join(err, p.close()) }()
-	return p.tables(ctx, source, options)
+	return p.tables(ctx, source, options, false)
 }
 
-func (p *prepared) tables(ctx context.Context, source Source, options Options) (*tables.Set, error) {
-	if err := p.prepare(ctx, source, options, false); err != nil {
+func (p *prepared) tables(ctx context.Context, source Source, options Options, trackReplaced bool) (*tables.Set, error) {
+	if err := p.prepare(ctx, source, options, trackReplaced); err != nil {
 		return nil, err
 	}
 	// From here on each digest is freed as soon as its rows are written.

@@ -19,7 +19,8 @@ var looks = map[partType]struct {
 	lines int
 }{
 	partSystem: {"system", 3}, partTools: {"tools", 2}, partUser: {"user", 12}, partAssistant: {"model", 12}, partReasoning: {"reasoning", 3},
-	partCall: {"calls", 6}, partResult: {"result", 4}, partMedia: {"media", 2}, partQuery: {"query", 4}, partError: {"error", 6},
+	partPrefill: {"prefill", 3},
+	partCall:    {"calls", 6}, partResult: {"result", 4}, partMedia: {"media", 2}, partQuery: {"query", 4}, partError: {"error", 6},
 }
 
 // A writer makes the entries of one transcript, in order.
@@ -39,16 +40,20 @@ func (w *writer) entry(s *Step, withReply bool) *report.Entry {
 	}
 	w.agent = s.Agent
 	if s.Repeated {
-		e.Passages = append(e.Passages, remark("sent", "The same messages as an earlier call.", report.Quiet))
+		e.Passages = append(e.Passages, remark("sent", "The same messages as the previous call.", report.Quiet))
 	}
 	for _, part := range s.Sent {
 		switch {
-		case part.faulty:
+		case part.diff != nil:
+			e.Passages = append(e.Passages, part.diff.passages()...)
 		case s.rows.Run != nil && part.Type == partCall:
 			e.Passages = append(e.Passages, part.Quote.passage("arguments", report.Quoted, looks[partCall].lines))
 		default:
 			e.Passages = append(e.Passages, part.passage())
 		}
+	}
+	if s.RequestLost != "" && w.NoContent == "" {
+		e.Passages = append(e.Passages, remark("lost", fmt.Sprintf("The span does not hold all that was sent: %s.", s.RequestLost), report.Quiet))
 	}
 	w.addCache(e, s)
 	if withReply {
@@ -128,9 +133,12 @@ func (p *Part) passage() report.Passage {
 	case p.Type == partCall:
 		head = p.Tool + " "
 	case p.Type == partResult && p.Tool != "":
-		head = p.Tool + ": "
+		head = strings.TrimSpace(fmt.Sprintf("%s %.200s", p.Tool, p.Answers)) + ": "
 	case p.Continues:
 		head = "…"
+	}
+	if p.Differs {
+		look.label = "model got"
 	}
 	if p.Earlier {
 		look.label, head, look.lines = "history", "["+look.label+"] "+head, min(look.lines, looks[partResult].lines)
@@ -141,18 +149,24 @@ func (p *Part) passage() report.Passage {
 	}
 	passage := q.passage(look.label, report.Quoted, look.lines)
 	if p.Failed {
-		passage.Label, passage.Tone = looks[partError].label, report.Bad
+		passage.Tone = report.Bad
+	}
+	if p.Failed && !p.Differs {
+		passage.Label = looks[partError].label
 	}
 	return passage
 }
 
 // reply shows a step's reply, apart from what its faults quote. Calls whose tool runs follow are only named.
 func (w *writer) reply(s *Step) (passages []report.Passage) {
+	// Beside a call that is written out, the others are too, so that their order shows.
+	brief := !slices.ContainsFunc(s.Reply, func(p *Part) bool { return p.Type == partCall && (!p.ran || p.diff != nil || p.Marks != nil) })
 	var ran []string
 	for _, part := range s.Reply {
 		switch {
-		case part.faulty:
-		case part.ran && len(part.Marks) == 0:
+		case part.diff != nil:
+			passages = append(passages, part.diff.passages()...)
+		case part.ran && brief:
 			ran = append(ran, part.Tool)
 		case s.rows.Run != nil:
 			own := *part
@@ -214,20 +228,27 @@ func (q Quote) inLine() Quote {
 // payloadLines is how many lines of a faulty payload stay when it is folded, beside those around its marks.
 const payloadLines = 8
 
+func (d *Diff) passages() (passages []report.Passage) {
+	style, second := report.Quoted, "repair"
+	if d.Repaired != nil {
+		style = report.Before
+	}
+	if d.Of == "search" {
+		second = "in file"
+	}
+	if d.Written.Text != "" {
+		passages = append(passages, d.Written.passage(d.Of, style, payloadLines))
+	}
+	if d.Repaired != nil {
+		passages = append(passages, d.Repaired.passage(second, report.After, payloadLines))
+	}
+	return passages
+}
+
 func (f *Fault) passages() (passages []report.Passage) {
 	for _, d := range f.Diffs {
-		style, second := report.Quoted, "repair"
-		if d.Repaired != nil {
-			style = report.Before
-		}
-		if d.Of == "search" {
-			second = "in file"
-		}
-		if d.Written.Text != "" {
-			passages = append(passages, d.Written.passage(d.Of, style, payloadLines))
-		}
-		if d.Repaired != nil {
-			passages = append(passages, d.Repaired.passage(second, report.After, payloadLines))
+		if !d.inPlace {
+			passages = append(passages, d.passages()...)
 		}
 	}
 	codes := slices.DeleteFunc(slices.Compact(append([]string{string(f.Kind), f.Reason}, f.Operators...)), func(code string) bool { return code == "" })

@@ -1,7 +1,9 @@
 package transcript
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/ingest"
@@ -26,7 +28,7 @@ type Fault struct {
 	// Evidence has the facts that quote no content.
 	Evidence []layers.Fact `json:"evidence,omitempty"`
 	// Diffs has the payload, or for an edit the text to find and the text to put in its place.
-	Diffs []Diff `json:"payloads,omitempty"`
+	Diffs []*Diff `json:"payloads,omitempty"`
 }
 
 // A Diff is a payload as it was written and, if there is one, as it should have been.
@@ -35,6 +37,9 @@ type Diff struct {
 	Of       string `json:"of"`
 	Written  Quote  `json:"written"`
 	Repaired *Quote `json:"repaired,omitempty"`
+
+	// inPlace is true if it stands for a part of the step.
+	inPlace bool
 }
 
 type verdictKey struct {
@@ -74,15 +79,22 @@ func (b *builder) addFaults(s *Step) {
 		case passes.Code:
 			fault.Diffs = slices.Concat(textDiff("search", fact("search"), fact("file_text"), true), textDiff("replace", fact("replace"), fact("value"), true))
 		case passes.Retrieval:
-			if query := slices.IndexFunc(s.Sent, func(p *Part) bool { return p.Type == partQuery }); query >= 0 {
-				s.Sent[query].faulty, fault.Diffs = true, textDiff("query", s.Sent[query].Text, fact("query"), false)
-			} else {
-				fault.Diffs = textDiff("query", "", fact("query"), false)
+			query := &Part{}
+			if at := slices.IndexFunc(s.Sent, func(p *Part) bool { return p.Type == partQuery }); at >= 0 {
+				query = s.Sent[at]
 			}
+			if fault.Diffs = textDiff("query", query.Text, fact("query"), false); query.Text != "" {
+				query.replaceBy(fault.Diffs[0])
+			}
+		}
+		if faulty, _ := v.Fact("faulty_calls"); faulty.Count > 1 && v.Verdict == layers.Rejected && len(b.faultyCalls(v)) > 0 {
+			fault.Sentence += fmt.Sprintf(" That is said of call %d, the worst of those at fault.", b.faultyCalls(v)[0].position+1)
 		}
 		s.Faults = append(s.Faults, fault)
 	}
 }
+
+func (p *Part) replaceBy(d *Diff) { p.diff, d.inPlace = d, true }
 
 func (b *builder) factText(v *tables.Verdict, name string) string {
 	fact, _ := v.Fact(name)
@@ -90,8 +102,8 @@ func (b *builder) factText(v *tables.Verdict, name string) string {
 }
 
 // textDiff returns no Diff if there is no text.
-func textDiff(of, written, repaired string, spaceCounts bool) []Diff {
-	d := Diff{Of: of, Written: Quote{Text: written}}
+func textDiff(of, written, repaired string, spaceCounts bool) []*Diff {
+	d := &Diff{Of: of, Written: Quote{Text: written}}
 	switch {
 	case written == "" && repaired == "":
 		return nil
@@ -101,38 +113,73 @@ func textDiff(of, written, repaired string, spaceCounts bool) []Diff {
 			markDifferences(&d.Written, d.Repaired, spaceCounts)
 		}
 	}
-	return []Diff{d}
+	return []*Diff{d}
 }
 
-// replyDiff returns the tool call or the structured output that a verdict is about. A call starts with its tool's name.
-func (b *builder) replyDiff(s *Step, v *tables.Verdict) []Diff {
+// replyDiff returns the structured output or the tool calls that a verdict is about, the worst first. A call starts with its tool's name.
+func (b *builder) replyDiff(s *Step, v *tables.Verdict) []*Diff {
 	head, tail, value := b.factText(v, "raw_start"), b.factText(v, "raw_end"), b.factText(v, "value")
+	calls, others := slices.DeleteFunc(slices.Clone(s.Reply), func(p *Part) bool { return p.Type != partCall }), b.faultyCalls(v)
+	part := payloadOf(s, v, head, tail)
+	if len(others) > 0 && others[0].position < len(calls) {
+		part, others = calls[others[0].position], others[1:]
+	}
 	of, name, written := "output", "", head
 	if tail != "" {
 		written += "…" + tail
 	}
-	part := payloadOf(s, v, head, tail)
 	if part != nil {
-		part.faulty, written = true, part.Text
+		written = part.Text
 	}
 	if v.Layer == passes.Tool {
 		if of = "call"; part != nil && part.Type == partCall {
 			name = part.Tool + " "
 		}
-		if value != "" {
+		if value != "" && part != nil {
 			value = v.Tool + " " + value
 		}
 	}
 	diffs := textDiff(of, name+written, value, false)
-	if len(diffs) == 0 {
+	switch {
+	case len(diffs) == 0:
 		return nil
-	}
-	if v.Layer == passes.Tool && part != nil && part.Type != partCall {
-		markInText(&diffs[0], v, strings.Index(written, head))
-	} else if v.Verdict == layers.Rejected {
+	case v.Layer == passes.Tool && part != nil && part.Type != partCall:
+		markInText(diffs[0], v, strings.Index(written, head))
+	case v.Verdict == layers.Rejected:
 		markRejected(&diffs[0].Written, v, len(name), "$")
 	}
+	if part != nil {
+		part.replaceBy(diffs[0])
+	}
+	for _, other := range others {
+		if other.position < len(calls) {
+			call := calls[other.position]
+			d := textDiff(of, call.Tool+" "+call.Text, other.repaired, false)[0]
+			if d.Repaired == nil {
+				d.Written.mark(0, len(call.Tool))
+			}
+			call.replaceBy(d)
+			diffs = append(diffs, d)
+		}
+	}
 	return diffs
+}
+
+// A faultyCall is one of several calls of a reply. Its position is from 0, and repaired is its name and arguments, or "".
+type faultyCall struct {
+	position int
+	repaired string
+}
+
+func (b *builder) faultyCalls(v *tables.Verdict) (calls []faultyCall) {
+	fact, _ := v.Fact("faulty")
+	for _, item := range fact.List {
+		number, repaired, _ := strings.Cut(item, " ")
+		if position, err := strconv.Atoi(number); err == nil && position > 0 {
+			calls = append(calls, faultyCall{position - 1, b.label(repaired).Text})
+		}
+	}
+	return calls
 }
 
 // markRejected marks what is at fault in the payload that starts at an offset. root is the path of the part that the schema is for.
@@ -181,7 +228,7 @@ func payloadOf(s *Step, v *tables.Verdict, head, tail string) *Part {
 		if v.Layer == passes.Tool && !leaked {
 			fits = part.Type == partCall && strings.HasPrefix(part.Text, head) && strings.HasSuffix(part.Text, tail) && (head != "" || part.Text == "" || v.Reason == tool.ReasonStorm)
 		}
-		// Of calls that begin and end alike, the evidence cannot say which is meant, but the name can.
+		// A storm's evidence names only its tool.
 		if fits && (found == nil || found.Type == partReasoning || found.Tool != v.Tool && part.Tool == v.Tool) {
 			found = part
 		}

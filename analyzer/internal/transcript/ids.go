@@ -52,6 +52,11 @@ func (all matches) narrow(p *Pick) {
 		if m.kind == traceID && !m.whole {
 			p.trace = m.text
 		}
+		for _, mismatch := range p.Rows.Mismatches {
+			if m.kind == spanID && !m.whole && mismatch.Span.String() == m.text {
+				p.trace, p.mismatches = mismatch.Trace.String(), append(p.mismatches, mismatch)
+			}
+		}
 		for _, s := range p.run.Timeline {
 			if m.kind == spanID && s.SpanID == m.text && cmp.Or(p.trace, s.TraceID) == s.TraceID {
 				p.selected[s], p.around = true, !m.whole

@@ -2,14 +2,13 @@ package transcript
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge/extract"
 	"github.com/spanmend/spanmend/layers/tool"
 )
 
@@ -23,9 +22,14 @@ type Part struct {
 	Earlier bool `json:"from_history,omitempty"`
 	// Continues is true if the text is what was added to the end of the previous call's last message.
 	Continues bool `json:"continues,omitempty"`
+	// Differs is true for a result that the model got in place of the one that its tool run recorded.
+	Differs bool `json:"differs_from_run,omitempty"`
+	// Answers has the arguments of a result's call, where its tool was called several times at once.
+	Answers string `json:"arguments,omitempty"`
 
-	// ran is true for a call whose tool run is among the steps, and faulty for a part that a Fault quotes.
-	ran, faulty bool
+	// ran is true for a call whose tool run is among the steps. diff is set for a part that a Fault quotes.
+	ran  bool
+	diff *Diff
 }
 
 type partType string
@@ -35,6 +39,7 @@ const (
 	partTools     partType = "tools"
 	partUser      partType = "user"
 	partAssistant partType = "assistant"
+	partPrefill   partType = "prefill"
 	partReasoning partType = "reasoning"
 	partCall      partType = "tool_call"
 	partResult    partType = "tool_result"
@@ -43,12 +48,8 @@ const (
 	partError     partType = "error"
 )
 
-const (
-	// awaitedRuns is how many tool runs are remembered until a history has their results.
-	awaitedRuns = 256
-	// minContinued is the length from which a message that begins another is taken to be carried on in it.
-	minContinued = 200
-)
+// minContinued is the length from which a message that begins another is taken to be carried on in it.
+const minContinued = 200
 
 // history remembers, mostly by hash, what the steps so far have shown.
 type history struct {
@@ -58,6 +59,8 @@ type history struct {
 	// asked has the tool calls that have not been seen to run.
 	asked   map[partKey][]*Part
 	awaited []awaitedRun
+	// latest is by thread.
+	latest map[int]*latestMessages
 	// lastText is the last text that a call sent as new.
 	lastText string
 }
@@ -68,17 +71,18 @@ type partKey struct {
 	hash uint64
 }
 
-// An awaitedRun is a tool run whose result a later request will repeat.
-type awaitedRun struct {
-	step     *Step
-	callID   string
-	key      partKey
-	size     int
-	recorded bool
+// latestMessages are those of a call's request that follow the model's last reply.
+type latestMessages struct {
+	hashes []uint64
+	turn   int
+	failed bool
 }
 
+// anyThread is the key of the last call of all.
+const anyThread = -1
+
 func newHistory() history {
-	return history{prefixes: map[uint64]bool{}, parts: map[partKey]bool{}, asked: map[partKey][]*Part{}}
+	return history{prefixes: map[uint64]bool{}, parts: map[partKey]bool{}, asked: map[partKey][]*Part{}, latest: map[int]*latestMessages{}}
 }
 
 func keyOf(kind partType, name, text string) partKey {
@@ -145,6 +149,9 @@ func (b *builder) addCall(s *Step, record *genai.Record) {
 		if b.history.isNew(key); part.Type == partCall {
 			b.history.asked[key] = append(b.history.asked[key], part)
 		}
+		if prefill := prefillOf(request); prefill != nil && part.Type == partAssistant {
+			b.history.isNew(keyOf(part.Type, "", prefill.Text+p.Text))
+		}
 		if p.Text != "" || p.Name != "" {
 			s.Reply = append(s.Reply, part)
 		}
@@ -154,71 +161,68 @@ func (b *builder) addCall(s *Step, record *genai.Record) {
 // addMessages adds the messages after the model's last reply, and those before it that no step has shown.
 func (b *builder) addMessages(s *Step, request *genai.Request) {
 	messages, old := request.Messages, b.history.sentBefore(request)
-	s.Repeated = old > 0 && old == len(messages)
+	if prefill := prefillOf(request); prefill != nil {
+		messages = messages[:len(messages)-1]
+		defer func() { s.Sent = append(s.Sent, b.part(partPrefill, "", prefill.Text, false)) }()
+	}
 	latest := len(messages)
-	for latest > old && messages[latest-1].Role != genai.RoleAssistant {
+	for latest > 0 && messages[latest-1].Role != genai.RoleAssistant {
 		latest--
 	}
-	for at := old; at < len(messages); at++ {
+	resent := b.history.sentAgain(s.rows.Call, messages[latest:], old > latest)
+	s.Repeated = resent > 0 && latest+resent == len(messages)
+	for at := min(old, latest); at < len(messages); at++ {
 		for i := range messages[at].Parts {
 			p := &messages[at].Parts[i]
-			kind, name, text := typeOf(messages[at].Role, p), p.Name, p.Text
-			key := keyOf(kind, name, text)
-			isNew := b.history.isNew(key) || at >= latest
-			if kind == partResult {
-				name = extract.ToolOf(messages[:at], p)
-				isNew = isNew && !b.wasShownByRun(name, p, key)
-			}
-			if !isNew || strings.TrimSpace(text) == "" && kind != partCall && kind != partResult {
-				continue
-			}
-			continues := false
-			if last := b.history.lastText; kind == partUser && at >= latest {
-				b.history.lastText = text
-				if continues = len(last) >= minContinued && len(text) > len(last) && strings.HasPrefix(text, last); continues {
-					text = text[len(last):]
+			kind := typeOf(messages[at].Role, p)
+			if unseen := b.history.isNew(keyOf(kind, p.Name, p.Text)); at >= latest+resent || at < latest && unseen {
+				if part := b.sentPart(kind, messages, at, i, at >= latest); part != nil {
+					part.Earlier, s.Sent = at < latest, append(s.Sent, part)
 				}
 			}
-			part := b.part(kind, name, text, p.Failed)
-			part.Earlier, part.Continues = at < latest, continues
-			s.Sent = append(s.Sent, part)
 		}
 	}
 }
 
-// wasShownByRun reports whether a result in a history is that of a tool run's step. It gives the result to a run that recorded none.
-// A result that was cut or expanded on its way to the model is shown again.
-func (b *builder) wasShownByRun(name string, result *genai.Part, key partKey) bool {
-	awaited := b.history.awaited
-	at := slices.IndexFunc(awaited, func(r awaitedRun) bool {
-		return result.ID != "" && r.callID == result.ID && r.step.Name == cmp.Or(name, r.step.Name)
-	})
-	if at < 0 {
-		at = slices.IndexFunc(awaited, func(r awaitedRun) bool { return r.recorded && r.key == key })
-	}
-	if at < 0 {
-		at = slices.IndexFunc(awaited, func(r awaitedRun) bool { return (r.callID == "" || result.ID == "") && r.step.Name == name })
-	}
-	if at < 0 {
-		return false
-	}
-	run := awaited[at]
-	b.history.awaited = slices.Delete(awaited, at, at+1)
-	if run.recorded {
-		return run.key == key || max(run.size, len(result.Text)) <= 2*min(run.size, len(result.Text))+minContinued
-	}
-	// Among parallel runs of one tool, only an id says whose result it is.
-	if run.callID != result.ID || run.callID == "" {
-		if slices.ContainsFunc(b.history.awaited, func(r awaitedRun) bool { return r.step.Name == name }) {
-			b.history.awaited = slices.DeleteFunc(b.history.awaited, func(r awaitedRun) bool { return r.step.Name == name && !r.recorded })
-			return false
+// prefillOf returns the text with which a request makes the model's reply begin, or nil.
+func prefillOf(request *genai.Request) *genai.Part {
+	if n := len(request.Messages); n > 1 && request.Log == nil {
+		if last := request.Messages[n-1]; last.Role == genai.RoleAssistant && len(last.Parts) == 1 && last.Parts[0].Type == genai.PartText && request.Messages[n-2].Role == genai.RoleUser {
+			return &last.Parts[0]
 		}
 	}
-	skip := b.skip
-	b.skip = !slices.Contains(b.Steps, run.step)
-	run.step.Reply, run.step.Lost = append(run.step.Reply, b.part(partResult, name, result.Text, result.Failed)), ""
-	b.skip = skip
-	return true
+	return nil
+}
+
+// sentAgain returns how many of a request's latest messages the previous call sent too. The same words
+// are the same message only if the turn and all before them are the same too, or if that call got no answer.
+func (h *history) sentAgain(call *tables.Call, latest []*genai.Message, samePast bool) (n int) {
+	previous, own := cmp.Or(h.latest[call.Prefix.Thread], h.latest[anyThread]), &latestMessages{turn: call.Turn}
+	own.failed = call.Outcome == tables.Errored || call.Outcome == tables.Cancelled
+	for i, message := range latest {
+		own.hashes = append(own.hashes, message.Hash)
+		if n == i && previous != nil && (samePast && previous.turn == own.turn || previous.failed) && i < len(previous.hashes) && previous.hashes[i] == message.Hash {
+			n++
+		}
+	}
+	h.latest[call.Prefix.Thread], h.latest[anyThread] = own, own
+	return n
+}
+
+// sentPart returns one part of a request, or nil if there is nothing to show of it.
+func (b *builder) sentPart(kind partType, messages []*genai.Message, at, i int, latest bool) *Part {
+	p := &messages[at].Parts[i]
+	switch last := b.history.lastText; {
+	case kind == partResult:
+		return b.resultPart(answerAt(messages, at, i))
+	case kind != partCall && strings.TrimSpace(p.Text) == "":
+		return nil
+	case kind == partUser && latest:
+		if b.history.lastText = p.Text; len(last) >= minContinued && len(p.Text) > len(last) && strings.HasPrefix(p.Text, last) {
+			return &Part{Type: kind, Quote: b.quote(p.Text[len(last):]), Continues: true}
+		}
+	}
+	return b.part(kind, p.Name, p.Text, p.Failed)
 }
 
 // addRun gives the step of a tool run, a search or a memory operation its content.
@@ -243,6 +247,5 @@ func (b *builder) addRun(s *Step, record *genai.Record) {
 	if s.Lost = run.ResultLoss; run.Result != "" {
 		s.Reply = append(s.Reply, b.part(partResult, s.Name, run.Result, s.rows.Run.Failed))
 	}
-	awaited := append(b.history.awaited, awaitedRun{s, strings.Clone(run.CallID), keyOf(partResult, "", run.Result), len(run.Result), run.Result != ""}) //nolint:gocritic // It is stored below.
-	b.history.awaited = awaited[max(len(awaited)-awaitedRuns, 0):]
+	b.history.await(s, run)
 }

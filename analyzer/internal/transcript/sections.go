@@ -39,6 +39,10 @@ func (t *Transcript) summary() []report.Block {
 		text += fmt.Sprintf(" The first fault that stands is at step %d: %s.", f.Step, f.Cause)
 	}
 	blocks := []report.Block{report.Paragraph{Text: text}}
+	for _, m := range t.mismatches {
+		blocks = append(blocks, report.Paragraph{Tone: report.Warn, Text: fmt.Sprintf("▶ Span %s, a parent in the trace below, reports %s %s. Its %s report %s.",
+			m.Span, report.Number(m.Reported), m.Counter, report.Plural(m.Calls, "call"), report.Number(m.Actual))})
+	}
 	if t.NoContent != "" {
 		blocks = append(blocks, report.Paragraph{Text: t.NoContent, Tone: report.Warn})
 	}

@@ -32,6 +32,8 @@ type Pick struct {
 	// around is true if only the steps around the selected ones are wanted, and trace is set if only one trace's are.
 	around bool
 	trace  string
+	// mismatches are those of the span that was asked for, which is then no step.
+	mismatches []tables.Mismatch
 }
 
 // An Archive is what Select searches.

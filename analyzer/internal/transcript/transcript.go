@@ -1,13 +1,13 @@
 // Package transcript lays out one conversation with its content, for the show command.
 //
-//  1. Select (select.go) finds the conversations and the steps that were asked for, in the tables.
+//  1. Select (select.go, ids.go) finds the conversations and the steps that were asked for, in the tables.
 //  2. Build reads those steps' spans again. messages.go keeps what each step adds to the conversation,
-//     prefix.go shows where a prompt changed, and fault.go sets each fault beside its repair, with
-//     marks.go to point out the offending part and sentences.go to give the reason. All text goes
-//     through quote.go, which bounds it and hides signatures.
+//     results.go matches results to tool runs, and prefix.go shows where a prompt changed. fault.go sets
+//     each fault beside its repair, with marks.go to point out the offending part and sentences.go to
+//     give the reason. All text goes through quote.go, which bounds it and hides signatures.
 //  3. nesting.go puts a sub-agent's steps under the step that started it.
 //
-// A Transcript is the JSON answer. sections.go turns it into the report, and against.go sets two side by side.
+// A Transcript is the JSON answer. sections.go and entry.go turn it into the report, and against.go sets two side by side.
 package transcript
 
 import (
@@ -45,6 +45,8 @@ type Transcript struct {
 
 	rows  *tables.Conversation
 	first *diagnose.Finding
+	// mismatches are those of the span that was asked for.
+	mismatches []tables.Mismatch
 }
 
 // A Step is one of diagnose's, with its content.
@@ -58,14 +60,16 @@ type Step struct {
 	// Sent is what is new in a call's request, or a tool's arguments. Reply is the answer to it.
 	Sent  []*Part `json:"sent"`
 	Reply []*Part `json:"reply"`
-	// Repeated is true if a call sends just the messages that an earlier one did.
+	// Repeated is true if a call sends just the messages that the previous one did.
 	Repeated bool `json:"repeats_request,omitempty"`
-	// Lost says why the reply is missing or not whole.
-	Lost   genai.Loss `json:"reply_loss,omitempty"`
-	Change *Change    `json:"prefix_change,omitempty"`
-	Faults []*Fault   `json:"faults"`
+	// RequestLost and Lost say why the messages and the reply are missing or not whole.
+	RequestLost genai.Loss `json:"request_loss,omitempty"`
+	Lost        genai.Loss `json:"reply_loss,omitempty"`
+	Change      *Change    `json:"prefix_change,omitempty"`
+	Faults      []*Fault   `json:"faults"`
 
-	rows diagnose.Rows
+	rows  diagnose.Rows
+	shown bool
 	// lead says how the step differs from the other run of two.
 	lead string
 }
@@ -114,6 +118,7 @@ func Build(pick *Pick, source Source) (*Transcript, error) {
 	c, timeline := pick.Rows, pick.run.Timeline
 	b := &builder{Source: source, history: newHistory(), judged: verdictsOf(source.Spans), Transcript: &Transcript{
 		ID: c.ID, Service: c.Service, Incomplete: pick.run.Incomplete, AllSteps: len(timeline), Steps: []*Step{}, rows: c, first: pick.run.First,
+		mismatches: pick.mismatches,
 	}}
 	for i := range c.Calls {
 		b.Totals.Add(&c.Calls[i])
@@ -123,7 +128,10 @@ func Build(pick *Pick, source Source) (*Transcript, error) {
 		return nil, err
 	}
 	for i, shown := range pick.shown() {
-		s := &Step{Step: timeline[i], Selected: pick.selected[timeline[i]], Sent: []*Part{}, Reply: []*Part{}, Faults: []*Fault{}, rows: timeline[i].Rows()}
+		s := &Step{
+			Step: timeline[i], Selected: pick.selected[timeline[i]], Sent: []*Part{}, Reply: []*Part{}, Faults: []*Fault{},
+			rows: timeline[i].Rows(), shown: shown,
+		}
 		// A step that is left out still decides what is new in the later ones.
 		if b.skip = !shown; shown {
 			b.Steps = append(b.Steps, s)
@@ -176,7 +184,7 @@ func (b *builder) fill(s *Step) error {
 	}
 	s.Seconds = tables.Seconds(s.rows.Start, s.rows.End)
 	if call := s.rows.Call; call != nil {
-		s.Usage, s.Lost = usageOf(call, s.rows.Miss), call.ReplyLoss
+		s.Usage, s.RequestLost, s.Lost = usageOf(call, s.rows.Miss), record.Request.MessagesLoss, call.ReplyLoss
 		if s.Change, err = b.change(s, &record.Request); err != nil {
 			return err
 		}
