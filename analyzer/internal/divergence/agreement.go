@@ -141,12 +141,28 @@ func (a *agreement) compares(tool string, argument tooluse.Argument) bool {
 
 func (a *agreement) identify(act action) identity {
 	id := identity{tool: act.tool}
+	for _, item := range a.items(act) {
+		id.arguments += digest.Mix(1, item)
+	}
 	for _, argument := range act.arguments {
 		if a.compares(act.tool, argument) {
 			id.arguments = digest.Mix(digest.Mix(id.arguments, argument.Key), argument.Value)
 		}
 	}
 	return id
+}
+
+// items has a hash of the compared values in each item of the action's lists, by the item's position.
+func (a *agreement) items(act action) map[uint64]uint64 {
+	items := map[uint64]uint64{}
+	for _, argument := range act.arguments {
+		if len(argument.Items) > 0 && a.compares(act.tool, argument) {
+			for _, item := range argument.Items {
+				items[item[0]] += digest.Mix(argument.Key, item[1])
+			}
+		}
+	}
+	return items
 }
 
 func (a *agreement) identities(run *Run) map[identity]bool {

@@ -34,6 +34,19 @@ type Difference struct {
 
 	// presumed is true if nothing says that the tool changes anything.
 	presumed bool
+	// generated is true if only ids and times differ, which no second passing run shows to be fixed.
+	generated bool
+}
+
+// rank puts the differences that may well be harmless last.
+func (d Difference) rank() int {
+	switch {
+	case d.generated:
+		return 2
+	case d.presumed:
+		return 1
+	}
+	return 0
 }
 
 // Between lists the actions in which run departs from peer, the likeliest lead first. Both must have been
@@ -64,7 +77,7 @@ func (a *agreement) obstacle(task Task, run *Run) reason {
 	return ""
 }
 
-// differences lists what the run did otherwise in time order, and then what it left out. Tools that are only presumed to act come last.
+// differences lists what the run did otherwise in time order, and then what it left out. Those of a lower rank come first.
 func (a *agreement) differences(run *Run) (found []Difference) {
 	var unexpected, undone []action
 	taken := map[identity]bool{}
@@ -83,7 +96,9 @@ func (a *agreement) differences(run *Run) (found []Difference) {
 	counterparts, replaced := a.pair(unexpected, undone)
 	for i, act := range unexpected {
 		if peer, paired := counterparts[i]; paired {
-			found = append(found, Difference{Different, act.tool, a.differingPaths(act, peer), act.span, peer.span, act.presumed})
+			arguments := a.differing(act, peer)
+			generated := len(a.whole) == 1 && !slices.ContainsFunc(arguments, func(argument tooluse.Argument) bool { return !argument.Generated })
+			found = append(found, Difference{Different, act.tool, pathsOf(arguments), act.span, peer.span, act.presumed, generated})
 		} else if !a.optional[act.tool] {
 			found = append(found, Difference{Kind: Extra, Tool: act.tool, Span: act.span, presumed: act.presumed})
 		}
@@ -93,8 +108,7 @@ func (a *agreement) differences(run *Run) (found []Difference) {
 			found = append(found, Difference{Kind: Missing, Tool: act.tool, PeerSpan: act.span, presumed: act.presumed})
 		}
 	}
-	rank := map[bool]int{true: 1}
-	slices.SortStableFunc(found, func(x, y Difference) int { return cmp.Compare(rank[x.presumed], rank[y.presumed]) })
+	slices.SortStableFunc(found, func(x, y Difference) int { return cmp.Compare(x.rank(), y.rank()) })
 	return found
 }
 
@@ -108,7 +122,7 @@ func (a *agreement) pair(unexpected, undone []action) (counterparts map[int]acti
 	for i, own := range unexpected[:min(len(unexpected), limitPaired)] {
 		for j, peer := range undone[:min(len(undone), limitPaired)] {
 			if own.tool == peer.tool {
-				candidates = append(candidates, candidate{i, j, len(a.differingPaths(own, peer))})
+				candidates = append(candidates, candidate{i, j, len(pathsOf(a.differing(own, peer)))})
 			}
 		}
 	}
@@ -122,15 +136,39 @@ func (a *agreement) pair(unexpected, undone []action) (counterparts map[int]acti
 	return counterparts, replaced
 }
 
-func (a *agreement) differingPaths(own, peer action) (paths []string) {
+// differing returns the arguments of either action that are not the same in the other.
+func (a *agreement) differing(own, peer action) (found []tooluse.Argument) {
 	for _, sides := range [][2]action{{own, peer}, {peer, own}} {
 		others := sides[1].arguments
 		for _, argument := range sides[0].arguments {
 			at, given := slices.BinarySearchFunc(others, argument.Key, func(other tooluse.Argument, key uint64) int { return cmp.Compare(other.Key, key) })
 			if (!given || others[at].Value != argument.Value) && a.compares(own.tool, argument) {
-				paths = append(paths, argument.Path)
+				found = append(found, argument)
 			}
 		}
+	}
+	if len(found) > 0 {
+		return found
+	}
+	// The values are the same, so some list has them in other items.
+	ownItems, surplus := a.items(own), map[uint64]int{}
+	for _, item := range ownItems {
+		surplus[item]++
+	}
+	for _, item := range a.items(peer) {
+		surplus[item]--
+	}
+	for _, argument := range own.arguments {
+		if a.compares(own.tool, argument) && slices.ContainsFunc(argument.Items, func(item [2]uint64) bool { return surplus[ownItems[item[0]]] > 0 }) {
+			found = append(found, argument)
+		}
+	}
+	return found
+}
+
+func pathsOf(arguments []tooluse.Argument) (paths []string) {
+	for _, argument := range arguments {
+		paths = append(paths, argument.Path)
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)

@@ -24,13 +24,13 @@ type joinedStep struct {
 // addUses describes each use of a tool on the row of its tool run or, if it has none, of the call that asked for it.
 func addUses(rows *tables.Conversation, spans []countedSpan, options Options) {
 	rows.ArgumentsKept = options.Tools.HashesArguments() && !options.Recorded
-	for _, step := range joinSteps(spans) {
+	for _, step := range joinSteps(spans, options.Tools) {
 		if step.run >= 0 {
 			run := &rows.ToolRuns[step.run]
 			// The model's arguments come first, since a framework may add to them or not record them.
 			use := options.Tools.Use(cmp.Or(step.Tool(), run.Tool), step.Arguments, step.spanArguments)
-			run.Purpose, run.Arguments, run.ErrorResult = use.Stated, use.Arguments, step.Failed && !run.Failed
-		} else if rows.ArgumentsKept {
+			run.Purpose, run.CheckHash, run.Arguments, run.ErrorResult = use.Stated, use.CheckHash, use.Arguments, step.Failed && !run.Failed
+		} else {
 			use := options.Tools.Use(step.Tool(), step.Arguments)
 			if step.Failed {
 				use.Result = tooluse.Failed
@@ -42,14 +42,14 @@ func addUses(rows *tables.Conversation, spans []countedSpan, options Options) {
 	}
 }
 
-func joinSteps(spans []countedSpan) (steps []joinedStep) {
+func joinSteps(spans []countedSpan, tools *tooluse.Catalog) (steps []joinedStep) {
 	calls, runs := 0, 0
 	for i := range spans {
 		s := &spans[i]
 		if s.role == request {
 			for _, result := range s.StepsFrom(digest.Answered, digest.Answered) {
 				if step := findStep(steps, &result, func(j *joinedStep) bool { return !j.answered }); step != nil && result.Result != 0 {
-					step.answered, step.Failed = true, step.Failed || result.Failed
+					step.answered, step.Failed = true, step.Failed || result.Failed || tools.IsError(result.Result)
 				}
 			}
 			for _, asked := range s.StepsFrom(digest.Asked, digest.Asked) {
@@ -63,6 +63,7 @@ func joinSteps(spans []countedSpan) (steps []joinedStep) {
 			continue
 		}
 		for _, ran := range s.StepsFrom(digest.Ran, digest.Ran) {
+			ran.Failed = ran.Failed || tools.IsError(ran.Result)
 			if step := findStep(steps, &ran, func(j *joinedStep) bool { return j.run < 0 && (!j.answered || digest.Agree(j.ID, ran.ID)) }); step != nil {
 				step.run, step.Failed, step.spanArguments = runs, step.Failed || ran.Failed, ran.Arguments
 			} else {

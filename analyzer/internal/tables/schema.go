@@ -89,6 +89,7 @@ type ToolRun struct {
 	// The rest is set only on request, and is as in a tooluse.Use.
 
 	Purpose   tooluse.Purpose
+	CheckHash uint64
 	Arguments []tooluse.Argument
 	// ErrorResult is true if the span did not fail, but the result that the model got is an error.
 	ErrorResult bool
@@ -96,7 +97,7 @@ type ToolRun struct {
 
 // Use returns the run as a use of its tool.
 func (r *ToolRun) Use() tooluse.Use {
-	use := tooluse.Use{Tool: r.Tool, Stated: r.Purpose, Result: tooluse.Succeeded, Arguments: r.Arguments}
+	use := tooluse.Use{Tool: r.Tool, Stated: r.Purpose, Result: tooluse.Succeeded, CheckHash: r.CheckHash, Arguments: r.Arguments}
 	if r.Failed || r.ErrorResult {
 		use.Result = tooluse.Failed
 	}
@@ -185,6 +186,7 @@ var toolRunFields = withPlace(func(r *ToolRun) *Place { return &r.Place },
 	bind(FailedColumn, func(r *ToolRun) *bool { return &r.Failed }),
 	bind(label[tooluse.Purpose]("purpose"), func(r *ToolRun) *tooluse.Purpose { return &r.Purpose }),
 	bind(document("arguments", func(a []tooluse.Argument) bool { return a == nil }), func(r *ToolRun) *[]tooluse.Argument { return &r.Arguments }),
+	bind(hash("check_hash"), func(r *ToolRun) *uint64 { return &r.CheckHash }),
 	bind(flag("error_result"), func(r *ToolRun) *bool { return &r.ErrorResult }),
 )
 

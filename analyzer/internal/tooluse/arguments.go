@@ -34,43 +34,80 @@ func (p *path) below(key string) *path {
 type leaf struct {
 	path  *path
 	value uint64
+	// These are as in an Argument.
+	generated bool
+	items     [][2]uint64
 }
+
+// limitItems is the most Items in one call's arguments.
+const limitItems = 1024
 
 // leavesOf returns the values in a call's arguments, sorted by their paths' hashes, or nil if there are too many.
 func leavesOf(arguments rawjson.Value) []leaf {
 	found := leaves{}
-	if found.add(&path{}, "", arguments); len(found) > limitPaths {
+	if found.add(&path{}, "", arguments, nil); len(found) > limitPaths {
 		return nil
 	}
 	sorted := slices.AppendSeq(make([]leaf, 0, len(found)), maps.Values(found))
 	slices.SortFunc(sorted, func(a, b leaf) int { return cmp.Compare(a.path.hash, b.path.hash) })
+	items := 0
+	for _, l := range sorted {
+		items += len(l.items)
+	}
+	for i := range sorted {
+		if items > limitItems || sorted[i].value == 0 {
+			sorted[i].items = nil
+		}
+	}
 	return sorted
 }
 
 // leaves is keyed by a path's hash.
 type leaves map[uint64]leaf
 
-// add adds the values in v, whose nearest key is name. A null or empty value is the same as none.
-func (found leaves) add(at *path, name string, v rawjson.Value) {
+// add adds the values in v, whose nearest key is name, and which lies within the items at those positions. A null or empty value is the same as none.
+func (found leaves) add(at *path, name string, v rawjson.Value, within []uint64) {
 	switch {
 	case len(found) > limitPaths:
 	case v.Kind() == rawjson.Object:
 		for key, member := range v.Members() {
-			found.add(at.below(key), key, member)
+			found.add(at.below(key), key, member, within)
 		}
 	case v.Kind() == rawjson.Array:
 		items := at.below(listItem)
+		position := items.hash
+		if len(within) > 0 {
+			position = digest.Mix(position, within[len(within)-1])
+		}
 		for item := range v.Elements() {
-			found.add(items, name, item)
+			if position = digest.Mix(position, 1); item.Kind() == rawjson.Object || item.Kind() == rawjson.Array {
+				found.add(items, name, item, append(within, position))
+			} else {
+				found.add(items, name, item, within)
+			}
 		}
 	case v.Text() != "":
 		earlier, repeated := found[at.hash]
-		value := earlier.value + digest.Hash(scalarText(v))
+		text := scalarText(v)
+		hash := digest.Hash(text)
+		value, items := earlier.value+hash, earlier.items
+		for i := 0; i < len(within) && len(items) <= limitItems; i++ {
+			items = append(items, [2]uint64{within[i], hash})
+		}
 		if repeated && earlier.value == 0 || v.Kind() == rawjson.String && isFreeText(name, v.Str()) {
 			value = 0
 		}
-		found[at.hash] = leaf{at, value}
+		found[at.hash] = leaf{at, value, value != 0 && (!repeated || earlier.generated) && looksGenerated(text), items}
 	}
+}
+
+// generated matches a UUID, a long hexadecimal id, a ULID, and a time to the second in ISO 8601 or since 1970.
+var generated = regexp.MustCompile(`(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{24}|^[0-7][\da-hjkmnp-tv-z]{25}$|` +
+	`^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d|^1[5-9]\d{8}(\d{3}|\.\d+)?$`)
+
+func looksGenerated(text string) bool {
+	const shortest, longest = 10, 128
+	return len(text) >= shortest && len(text) <= longest && generated.MatchString(text)
 }
 
 // scalarText is the same for 2, 2.0 and "2".

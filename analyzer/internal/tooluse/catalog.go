@@ -22,6 +22,8 @@ type Catalog struct {
 	// calls is keyed by the fingerprint of the arguments, and paths by their own hash.
 	calls map[uint64]call
 	paths map[uint64]*path
+	// errors has the hashes of the results that report an error.
+	errors map[uint64]bool
 }
 
 // A definition is what all the definitions under one tool's name say.
@@ -46,6 +48,7 @@ func NewCatalog(withArguments bool) *Catalog {
 	return &Catalog{
 		withArguments: withArguments,
 		lists:         map[uint64]bool{}, tools: map[string]*definition{}, calls: map[uint64]call{}, paths: map[uint64]*path{},
+		errors: map[uint64]bool{},
 	}
 }
 
@@ -105,7 +108,7 @@ func (d *definition) addSchema(schema rawjson.Value) {
 	addProperties(d.properties, schema)
 	defaults := leaves{}
 	for name, property := range schema.Get("properties").Members() {
-		defaults.add(new(path).below(name), name, property.Get("default"))
+		defaults.add(new(path).below(name), name, property.Get("default"), nil)
 	}
 	for key, leaf := range defaults {
 		d.defaults[[2]uint64{key, leaf.value}] = true
@@ -147,12 +150,20 @@ func (c *Catalog) Use(tool string, fingerprints ...uint64) Use {
 	case named == "" && d.hinted != Lookup:
 		// A tool that does many things has no verb in its name, and its definition cannot speak for each call.
 		use.Stated = cmp.Or(call.purpose, use.Stated)
+	case d.hinted == "" && (named == Unclear || disagree(named, d.described)):
+		use.Stated = Unclear
+	}
+	if use.Stated == Check {
+		use.CheckHash = cmp.Or(fingerprints...)
 	}
 	if call.leaves != nil {
 		use.Arguments = make([]Argument, len(call.leaves))
 	}
 	for i, leaf := range call.leaves {
-		use.Arguments[i] = Argument{cmp.Or(leaf.path.text(d.properties), "*"), leaf.path.hash, leaf.value, d.defaults[[2]uint64{leaf.path.hash, leaf.value}]}
+		use.Arguments[i] = Argument{
+			Path: cmp.Or(leaf.path.text(d.properties), "*"), Key: leaf.path.hash, Value: leaf.value,
+			Default: d.defaults[[2]uint64{leaf.path.hash, leaf.value}], Generated: leaf.generated, Items: leaf.items,
+		}
 	}
 	return use
 }

@@ -1,6 +1,7 @@
 package tooluse
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -17,6 +18,9 @@ var checkCommand = regexp.MustCompile(`(?:^|[;&|(\n])\s*` +
 	`(?:tests?|lint|vet|clippy|check|typecheck|verify|build|compile)` +
 	`)(?:$|[\s:;&|)"'])`)
 
+// httpMethods are the only values of "method" that name an operation. Others say how, as in paying by check.
+var httpMethods = byWord(map[Purpose]string{Lookup: "get head options", Action: "delete patch post put"})
+
 // purposeOfArguments reads the argument by which one tool does many things: a command line, or the name of an operation.
 func purposeOfArguments(arguments rawjson.Value) Purpose {
 	command := arguments.Any("command", "cmd")
@@ -24,8 +28,8 @@ func purposeOfArguments(arguments rawjson.Value) Purpose {
 	for part := range command.Elements() {
 		line += part.Str() + " "
 	}
-	operation := arguments.Any("command", "action", "operation", "method").Str()
-	switch named := verbs[strings.ToLower(operation)]; {
+	operation := strings.ToLower(arguments.Any("command", "action", "operation").Str())
+	switch named := cmp.Or(verbs[operation], httpMethods[strings.ToLower(arguments.Get("method").Str())]); {
 	case checkCommand.MatchString(line):
 		return Check
 	case named != "":

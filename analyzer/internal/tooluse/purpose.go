@@ -19,20 +19,28 @@ const (
 	Check Purpose = "check"
 	// Command is any other command line, which may do anything.
 	Command Purpose = "command"
+	// Unclear is stated where the signs disagree, so that the name alone does not decide.
+	Unclear Purpose = "unclear"
 )
 
-// PurposeOf returns the stated purpose or, without one, that which the tool's name shows.
+// PurposeOf returns the stated purpose or, without one, that which the tool's name shows. It is never Unclear, but unknown.
 func PurposeOf(tool string, stated Purpose) Purpose {
-	if stated != "" {
-		return stated
+	if stated == "" {
+		stated = purposeOfName(tool)
 	}
-	return purposeOfName(tool)
+	if stated == Unclear {
+		return ""
+	}
+	return stated
 }
+
+// disagree reports whether one of two known purposes changes something and the other does not.
+func disagree(a, b Purpose) bool { return a != "" && b != "" && (a == Action) != (b == Action) }
 
 var verbs = byWord(map[Purpose]string{
 	Lookup: `analyze browse calc calculate can cat check compare compute count describe diff estimate examine explain explore fetch find get glob grep
 		has inspect is list locate look lookup ls measure peek ping plan preview query read reflect retrieve scan screenshot search show summarize
-		think todo validate verify view wait`,
+		think validate verify view wait current last latest recent`,
 	Action: `accept activate add append apply approve archive assign attach block buy cancel change charge checkout clear close commit configure confirm connect
 		copy create deactivate decline delete deploy deposit disable disconnect drop edit enable escalate exchange forward freeze give grant insert install
 		invite kill lock make mark merge modify move notify patch pay place publish purchase push put reboot redeem register reject remove rename renew
@@ -44,8 +52,13 @@ var verbs = byWord(map[Purpose]string{
 // verbsOrNouns name an action only as a name's first word, and only if nothing else tells: order_pizza, but not order_status.
 var verbsOrNouns = strings.Fields("book issue order post refund return schedule")
 
+// doubtfulVerbs are often no verbs, so the rest of a name can overrule them: commit_log, shopping_list_add.
+var doubtfulVerbs = strings.Fields(`archive block charge checkout commit deploy deposit exchange grant install invite lock merge patch pay place purchase push
+	reply reserve switch transfer upgrade upload current last latest list plan query recent scan search view`)
+
 // lookupNouns end the names of look-ups that have no verb.
-var lookupNouns = strings.Fields("balance calculator details history info status")
+var lookupNouns = strings.Fields(`balance calculator detail details eligibility fee fees history info limit limits log logs metadata options policy price prices
+	progress quote rate rates report state statistics stats status summary`)
 
 func byWord(lists map[Purpose]string) map[string]Purpose {
 	purposes := map[string]Purpose{}
@@ -71,6 +84,8 @@ func wordsOf(text string) []string {
 var (
 	namespace = regexp.MustCompile(`^.*(__|[./:])`)
 	buildTool = regexp.MustCompile(`^(run )?(build|compile|type check)( project| code)?$`)
+	// ownNotes matches the tools with which an agent may only be keeping track of its work.
+	ownNotes = regexp.MustCompile(`\b(write|update) (todos?|plan|scratchpad)\b|\b(todos?|plan|scratchpad) (write|update)\b`)
 )
 
 // purposeOfName goes by the first verb in a tool's name.
@@ -79,14 +94,17 @@ func purposeOfName(tool string) Purpose {
 	if len(words) == 0 {
 		return ""
 	}
-	if buildTool.MatchString(strings.Join(words, " ")) {
+	switch name := strings.Join(words, " "); {
+	case buildTool.MatchString(name):
 		return Check
+	case ownNotes.MatchString(name):
+		return Unclear
 	}
 	ambiguous := slices.Contains(verbsOrNouns, words[0])
 	for i := range words {
 		// After such a first word, "test" is what is ordered or scheduled.
 		if purpose := purposeOfPhrase(words[i:]); purpose != "" && (purpose != Check || !ambiguous) {
-			return purpose
+			return unlessOverruled(purpose, words[i:])
 		}
 	}
 	switch {
@@ -96,6 +114,27 @@ func purposeOfName(tool string) Purpose {
 		return Action
 	}
 	return ""
+}
+
+// unlessOverruled returns the purpose of the verb that opens words, unless it is doubtful and the rest says otherwise.
+func unlessOverruled(purpose Purpose, words []string) Purpose {
+	if !slices.Contains(doubtfulVerbs, words[0]) {
+		return purpose
+	}
+	last := words[len(words)-1]
+	for _, later := range words[1:] {
+		switch sure := !slices.Contains(doubtfulVerbs, later); {
+		case !disagree(purpose, verbs[later]), verbs[later] == Check, verbs[words[0]] != purpose:
+		case sure && later == last:
+			return verbs[later]
+		case sure, later == last:
+			return ""
+		}
+	}
+	if purpose == Action && slices.Contains(lookupNouns, last) {
+		return ""
+	}
+	return purpose
 }
 
 // purposeOfPhrase goes by the first word, but takes "check in" and "find and replace" for actions.
@@ -108,12 +147,17 @@ func purposeOfPhrase(words []string) Purpose {
 		return Action
 	}
 	for i := 2; i < len(words); i++ {
-		if (words[i-1] == "and" || words[i-1] == "or") && verbs[words[i]] == Action {
+		if slices.Contains(conjunctions, words[i-1]) && verbs[words[i]] == Action {
 			return Action
 		}
 	}
 	return Lookup
 }
+
+var conjunctions = strings.Fields("and or then")
+
+// sendsRequest matches a description that says how a tool works, and not what for.
+var sendsRequest = regexp.MustCompile(`^(make|send|submit)s? (\w+ ){0,3}(call|query|queries|requests?)\b`)
 
 // openings are the words that may come before the verb of a description.
 var openings = strings.Fields("a allows call can function it lets run runs that the this to tool use used will you")
@@ -126,8 +170,19 @@ func purposeOfDescription(tool, description string) Purpose {
 	for len(words) > 0 && slices.Contains(openings, words[0]) {
 		words = words[1:]
 	}
-	if len(words) == 0 {
+	if len(words) == 0 || sendsRequest.MatchString(strings.Join(words, " ")) {
 		return ""
+	}
+	// "Exchange rate of a currency" opens with no verb.
+	if slices.Contains(doubtfulVerbs, words[0]) && verbs[words[0]] == Action && unlessOverruled(Action, words[:min(len(words), 2)]) != Action {
+		return ""
+	}
+	// "Checks for seats and books one" bears out the name book_flight.
+	name := wordsOf(namespace.ReplaceAllString(tool, ""))
+	for i := 1; i < len(words) && len(name) > 0; i++ {
+		if slices.Contains(conjunctions, words[i-1]) && strings.TrimSuffix(words[i], "s") == name[0] && purposeOfName(tool) == Action {
+			return Action
+		}
 	}
 	// "Returns the forecast" is a look-up, but "Returns the items to the seller" is not.
 	if strings.TrimSuffix(words[0], "s") == "return" && purposeOfName(tool) == "" {

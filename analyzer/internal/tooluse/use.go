@@ -1,7 +1,7 @@
 // Package tooluse describes a use of a tool without its content: what the tool
-// is for (purpose.go, command.go), and a hash of each argument (arguments.go).
+// is for (purpose.go, command.go), a hash of each argument (arguments.go), and whether it failed (result.go).
 //
-// A Catalog (catalog.go) collects both while spans are read, and gives them out when rows are written.
+// A Catalog (catalog.go) collects these while spans are read, and gives them out when rows are written.
 package tooluse
 
 // A Use is one call of a tool.
@@ -10,6 +10,8 @@ type Use struct {
 	// Stated is the purpose that the tool's definition or the call's arguments show.
 	Stated Purpose `json:"purpose,omitempty"`
 	Result Result  `json:"result,omitempty"`
+	// CheckHash tells one Check from another of the same tool. It is a hash of all the arguments, or 0 if they are not known.
+	CheckHash uint64 `json:"check_hash,omitempty"`
 	// Arguments is sorted by Key. It is nil if they are not known, and empty if there were none.
 	Arguments []Argument `json:"arguments"`
 }
@@ -33,4 +35,9 @@ type Argument struct {
 	Value uint64 `json:"value_hash,omitempty"`
 	// Default is true if the tool's schema gives that value as the default.
 	Default bool `json:"default,omitempty"`
+	// Generated is true if every value there looks like a random id or a reading of a clock.
+	Generated bool `json:"generated,omitempty"`
+	// Items shows which values go together. For each value, and each object or list in a list that holds
+	// it, it has a hash of that item's position and the value's hash. It is nil for a call with too many.
+	Items [][2]uint64 `json:"items,omitempty"`
 }

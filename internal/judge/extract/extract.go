@@ -36,6 +36,8 @@ type ToolObserver interface {
 	SeeDescription(tool, description string)
 	// SeeArguments is given a call's arguments with the hash that stands for them in a digest.Step.
 	SeeArguments(fingerprint uint64, arguments string)
+	// SeeResult does the same for a tool's result.
+	SeeResult(hash uint64, result string)
 }
 
 // An Extractor reads spans one at a time. It is for one goroutine at a time.

@@ -13,6 +13,15 @@ import (
 // resultHash tells an empty result from an unknown one.
 func resultHash(text string) uint64 { return digest.Mix(1, digest.Hash(text)) }
 
+// seeResult returns a result's hash, and shows both to the observer.
+func (s *Span) seeResult(text string) uint64 {
+	hash := resultHash(text)
+	if observer := s.extractor.options.Tools; observer != nil {
+		observer.SeeResult(hash, text)
+	}
+	return hash
+}
+
 func (s *Span) fingerprint(arguments string) uint64 {
 	known, key := s.extractor.fingerprints, digest.Hash(arguments)
 	value := known[key]
@@ -50,7 +59,7 @@ func (s *Span) readRun() {
 	case run.Waits && !step.Failed:
 		step.Result = resultHash(run.CallID)
 	case run.ResultLoss == "" && (run.Result != "" || !step.Failed):
-		step.Result = resultHash(run.Result)
+		step.Result = s.seeResult(run.Result)
 	case step.Failed && s.Record.ErrorText != "":
 		step.Result = resultHash(s.Record.ErrorText)
 	}
@@ -113,7 +122,7 @@ func (s *Span) appendStepsOfReply(steps []digest.Step, messages []*genai.Message
 			}
 			step := digest.Step{Name: s.Interner.Name(part.Name), ID: digest.ShortHash(part.ID), Source: source}
 			if part.Type == genai.PartToolResult {
-				step.Result, step.Failed = resultHash(part.Text), IsError(part)
+				step.Result, step.Failed = s.seeResult(part.Text), IsError(part)
 				if call := slices.IndexFunc(steps[from:], func(c digest.Step) bool { return c.Result == 0 && c.MayBe(&step) }); call >= 0 {
 					steps[from+call].Result, steps[from+call].Failed = step.Result, step.Failed
 					continue
