@@ -17,7 +17,8 @@ import (
 )
 
 // A trial writes runs as OTLP/JSON. A run is "TASK pass" or "TASK fail", and then its tool calls, all separated by " | ".
-// A call is the tool and its arguments, after "!" if it fails and after "~" if only its result says so.
+// A call is the tool and its arguments, after "!" if it fails after "~" if only its result says so, and after "^" if in a framework's words.
+// The step "say" is a reply without a call.
 type trial struct {
 	noToolSpans, noContent, sampled bool
 	// tools is the JSON of the tools' definitions.
@@ -81,13 +82,20 @@ func (tr trial) trace(id int, steps []string) ptrace.Traces {
 	task, outcome, _ := strings.Cut(steps[0], " ")
 	add("invoke_agent", map[string]string{"task": task, "ok": fmt.Sprint(outcome == "pass")}, nil)
 	for i, step := range steps[1:] {
-		tool, arguments, _ := strings.Cut(strings.TrimLeft(step, "!~")+" ", " ")
+		if step == "say" {
+			chat(`{"type":"text","content":"Here is the new file."}`)
+			history += `,{"role":"user","parts":[{"type":"text","content":"Applied"}]}`
+			continue
+		}
+		tool, arguments, _ := strings.Cut(strings.TrimLeft(step, "!~^")+" ", " ")
 		if arguments == "" {
 			arguments = "{}"
 		}
 		callID, result := fmt.Sprint("call-", i), fmt.Sprint("result ", i)
 		if step[0] == '!' || step[0] == '~' {
 			result = "Error: no"
+		} else if step[0] == '^' {
+			result = "An error occurred while running the tool. Please try again."
 		}
 		chat(fmt.Sprintf(`{"type":"tool_call","id":%q,"name":%q,"arguments":%s}`, callID, tool, arguments))
 		history += fmt.Sprintf(`,{"role":"tool","parts":[{"type":"tool_call_response","id":%q,"response":%q}]}`, callID, result)
@@ -150,6 +158,7 @@ func exportedByTask(t *testing.T, path string, options Options) string {
 func TestDivergence(t *testing.T) {
 	const (
 		payA, payB, payC = `pay {"to":"a"}`, `pay {"to":"b"}`, `pay {"to":"c"}`
+		tagA, tagB       = `tag {"id":"550e8400-e29b-41d4-a716-446655440000","at":"2026-01-01T00:00:00Z"}`, `tag {"id":"aa0e8400-e29b-41d4-a716-446655440009","at":"2026-01-01T00:00:09Z"}`
 		cart             = `[{"name":"set_cart","parameters":{"properties":{"lines":{"items":{"properties":{"count":{}}}},"by_user":{},"gift":{"default":false}}}}]`
 	)
 	runs := func(runs ...string) []string { return runs }
@@ -170,6 +179,18 @@ func TestDivergence(t *testing.T) {
 		"the same value":     {runs: runs(`t pass | pay {"sum":2,"to":["a","b"],"code":null}`, `t fail | pay {"to":["b","a"],"sum":2.0}`)},
 		"free text":          {runs: runs(`t pass | pay {"why":"rent","summary":"x"}`, `t fail | pay {"why":"it is for the rent","summary":"y"}`)},
 		"command lines":      {runs: runs(`t pass | bash {"command":"make test"}`, `t fail | bash {"command":"python x.py"}`)},
+
+		"a framework's error":      {runs: runs("t pass | "+payA, "t fail | ^"+payB+" | "+payA)},
+		"a noun is no verb":        {runs: runs("t pass | "+payA, "t fail | exchange_rate | "+payB), want: "different pay to"},
+		"name against description": {trial: trial{tools: `[{"name":"get_map","description":"Creates a map."}]`}, runs: runs("t pass | "+payA, "t fail | get_map | "+payB), want: "different pay to"},
+		"ids and times come last":  {runs: runs("t pass | add_"+tagA+" | "+payA, "t fail | add_"+tagB), want: "missing pay"},
+		"but are a lead alone":     {runs: runs("t pass | add_"+tagA, "t fail | add_"+tagB), want: "different add_tag at id"},
+		"or if passing runs agree": {runs: runs("t pass | add_"+tagA+" | "+payA, "t pass | add_"+tagA+" | "+payA, "t fail | add_"+tagB), want: "different add_tag at id"},
+
+		"values in other items":        {runs: runs(`t pass | pay {"to":[{"a":1,"b":2},{"a":3,"b":4}],"sum":1}`, `t fail | pay {"to":[{"a":1,"b":4},{"a":3,"b":2}],"sum":1}`), want: "different pay to[].*"},
+		"in other inner lists":         {runs: runs(`t pass | pay {"to":[{"a":1,"b":[2,5]},{"a":3,"b":[4]}]}`, `t fail | pay {"to":[{"a":1,"b":[2]},{"a":3,"b":[4,5]}]}`), want: "different pay to[].* to[].*[]"},
+		"items in another order":       {runs: runs(`t pass | pay {"to":[{"a":1,"b":[2,5],"note":"x"},{"a":3}]}`, `t fail | pay {"to":[{"a":3},{"b":[5,2],"a":1,"note":"y"}]}`)},
+		"items with an id that varies": {runs: runs(`t pass | pay {"to":[{"a":1,"id":1},{"a":2,"id":2}]}`, `t pass | pay {"to":[{"a":1,"id":3},{"a":2,"id":4}]}`, `t fail | pay {"to":[{"a":1,"id":5},{"a":2,"id":6}]}`)},
 
 		"passing runs differ in a tool":      {runs: runs("t pass | send_mail", "t pass", `t fail | send_mail {"to":"c"}`, "t fail")},
 		"passing runs differ in an argument": {runs: runs(`t pass | pay {"key":1,"sum":5}`, `t pass | pay {"key":2,"sum":5}`, `t fail | pay {"key":3,"sum":6}`), want: "different pay sum"},
@@ -274,6 +295,39 @@ func TestFailedToolsThatAreNoCause(t *testing.T) {
 			report := written(t, JSON)(Diagnose(t.Context(), []string{path}, DiagnoseOptions{Options: options}))
 			if strings.Contains(report, `"diagnosis": "tool-failed"`) != isCause || !strings.Contains(report, `"cause": "tool-failed"`) {
 				t.Errorf("%s: got %s", run, report)
+			}
+		}
+	}
+}
+
+func TestOnlyAnIdleRerunOfACheckIsACause(t *testing.T) {
+	const pytest, gradle = `!bash {"command":"cd app && python -m pytest -q"}`, `!bash {"command":"cd app && ./gradlew test --info"}`
+	rounds := func(steps string) (run string) {
+		for n := range 4 {
+			run += " | " + strings.ReplaceAll(steps, "#", fmt.Sprint(n))
+		}
+		return run
+	}
+	for run, want := range map[string]bool{
+		" | " + pytest + " | " + gradle + " | !lint": false,
+		rounds(`edit {"line":#} | !run_tests`):       false,
+		rounds(`edit {"line":#} | ` + pytest):        false,
+		rounds(`say | !run_tests`):                   false,
+		rounds(`!run_tests {"file":#}`):              false,
+
+		rounds(`!run_tests`):                             true,
+		rounds(`read_file {"line":#} | ` + pytest):       true,
+		" | " + pytest + " | " + gradle + " | " + pytest: true,
+		" | !lint" + rounds(`!edit {"line":#}`):          true,
+	} {
+		options := trialOptions(t, "")
+		for _, tr := range []trial{{}, {noToolSpans: true}} {
+			path := tr.archive(t, "t fail"+run)
+			for _, path := range []string{path, exportedByTask(t, path, options)} {
+				report := written(t, JSON)(Diagnose(t.Context(), []string{path}, DiagnoseOptions{Options: options}))
+				if strings.Contains(report, `"failed_with_cause": 1`) != want {
+					t.Errorf("%s, %+v, %s: want a cause: %v", run, tr, filepath.Base(path), want)
+				}
 			}
 		}
 	}

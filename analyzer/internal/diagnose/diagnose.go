@@ -8,6 +8,7 @@
 //     failed call or tool run. Each of those is a Finding.
 //  3. recovery.go says whether a later step recovered from the finding. The first
 //     finding without a recovery is the run's first fault, and makes the run "flagged".
+//     checks.go sets aside those that come of a coding agent's normal testing.
 //  4. groups.go sums the findings of all runs by cause, and ranks the causes.
 //  5. tasks.go hands the runs of each task to package divergence, if they are paired.
 //
@@ -109,7 +110,7 @@ const (
 	NotRecovered Fate = "not-recovered"
 	// Recovered: a later step did.
 	Recovered Fate = "recovered"
-	// Aside: it only costs money, has an exact repair or is a failing test, so it is never named as why a run failed.
+	// Aside: it only costs money, has an exact repair or comes of running tests, so it is never named as why a run failed.
 	Aside Fate = "aside"
 )
 
@@ -201,6 +202,9 @@ func (s *Step) findFaults(last lastSuccesses) {
 		}
 		// A trace does not show whether the application made such a repair itself.
 		if (v.Layer == passes.Output || v.Layer == passes.Memory) && v.Kind == layers.Exact {
+			f.Fate = Aside
+		}
+		if f.Fate == NotRecovered && s.isNormalChecking(f.Kind, v.Tool) {
 			f.Fate = Aside
 		}
 		// A request that was answered although it passed a budget cost money, and stopped nothing.

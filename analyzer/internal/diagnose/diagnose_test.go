@@ -99,6 +99,7 @@ func TestFindings(t *testing.T) {
 		"tool, other means":           {s().call().run("t", true).turn().run("u", false), "2 tool-failed: t+"},
 		"tool, other business":        {s().call().run("t", true).turn().turn().run("u", false), "2 tool-failed: t"},
 		"failing test":                {s().call().run("run_tests", true).run("edit", false), "2 tool-failed: run_tests~"},
+		"a stall of checks":           {s().call().run("lint", true).run("run_tests", true).run("t", true).judge(passes.Plan, "t", rowtest.Rejected("stall")), "2 tool-failed: lint~, 3 tool-failed: run_tests~, 4 no-progress: stall~, 4 tool-failed: t"},
 		"tool, second try":            {s().call().run("t", true).turn().run("t", false), "2 tool-failed: t+"},
 		"loop, then a failure":        {s().call().run("t", false).judge(passes.Plan, "t", rowtest.Rejected("loop")).run("u", true).judge(passes.Plan, "u", ok), "2 no-progress: loop, 3 tool-failed: u"},
 		"loop, left":                  {s().call().run("t", false).judge(passes.Plan, "t", rowtest.Rejected("loop")).run("u", false).judge(passes.Plan, "u", ok), "2 no-progress: loop+"},

@@ -41,7 +41,7 @@ func findLastSuccesses(steps []*Step) lastSuccesses {
 		}
 		if s.run != nil && s.run.Use().Result == tooluse.Succeeded {
 			note(success{layer: ranTool, agent: s.Agent, turn: s.Turn})
-			if s.purpose != tooluse.Lookup && s.purpose != tooluse.Check {
+			if mayChange(s.purpose) {
 				note(success{layer: ranAction, agent: s.Agent, turn: s.Turn})
 			}
 		}

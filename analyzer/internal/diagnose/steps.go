@@ -38,6 +38,8 @@ type Step struct {
 	miss     *ledger.Miss
 	// purpose is that of a tool run.
 	purpose tooluse.Purpose
+	// asked are the uses of tools that a call's reply asks for. answered is a tool run's own, or those whose results a call brings back.
+	asked, answered []attempt
 	// lastCall is this step if it is a call, else the latest call before it. A finding here is charged that call's cost.
 	lastCall *Step
 }
@@ -80,5 +82,6 @@ func timeline(c *tables.Conversation, misses []*ledger.Miss, tools divergence.Co
 		s.Number, s.Turn, s.Agent, s.lastCall, s.Findings = i+1, s.place.Turn, s.place.Agent, lastCall, []*Finding{}
 		s.TraceID, s.SpanID, s.After = s.place.Trace.String(), s.place.Span.String(), tables.Seconds(c.Start, s.place.Start)
 	}
+	noteAttempts(steps, tools)
 	return steps
 }
