@@ -92,9 +92,10 @@ func (tr trial) trace(id int, steps []string) ptrace.Traces {
 			arguments = "{}"
 		}
 		callID, result := fmt.Sprint("call-", i), fmt.Sprint("result ", i)
-		if step[0] == '!' || step[0] == '~' {
+		switch step[0] {
+		case '!', '~':
 			result = "Error: no"
-		} else if step[0] == '^' {
+		case '^':
 			result = "An error occurred while running the tool. Please try again."
 		}
 		chat(fmt.Sprintf(`{"type":"tool_call","id":%q,"name":%q,"arguments":%s}`, callID, tool, arguments))
