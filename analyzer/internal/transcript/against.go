@@ -97,7 +97,7 @@ func (s *Step) callOf(tool string) (call *Part) {
 
 // Sections lists the differences, and shows the runs side by side.
 func (p *Pair) Sections(full bool) []report.Section {
-	verdict := report.Paragraph{Text: "The runs took the same actions. Look-ups, failed calls and free text are not compared."}
+	verdict := report.Paragraph{Text: "No action differs. Look-ups, failed calls, repeats of one action and free text are not compared."}
 	switch {
 	case p.Unavailable != "":
 		verdict = report.Paragraph{Text: "Their actions cannot be compared: " + p.Unavailable + ".", Tone: report.Warn}
