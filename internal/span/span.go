@@ -6,7 +6,10 @@
 // the call that was given the span returns. Its strings never change and may be kept.
 package span
 
-import "encoding/hex"
+import (
+	"encoding/hex"
+	"strings"
+)
 
 // A TraceID identifies a trace.
 type TraceID [16]byte
@@ -31,6 +34,11 @@ func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
 
 // UnmarshalText reads what MarshalText wrote.
 func (id *ID) UnmarshalText(text []byte) error { return decodeID(id[:], text) }
+
+// Digits returns an id that a user typed or pasted as String writes it. Tracing tools show ids in either case, and some with "0x" or as a UUID.
+func Digits(text string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(strings.ToLower(text), "0x"), "-", "")
+}
 
 func decodeID(id, text []byte) error {
 	if len(text) != 2*len(id) {

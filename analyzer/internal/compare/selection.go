@@ -48,7 +48,7 @@ func newEntry(c *tables.Conversation, side int, options Options) *entry {
 		e.trace = c.Traces[0]
 	}
 	if len(c.Calls) > 0 {
-		e.firstCall, e.messages = span.Key{Trace: c.Calls[0].Trace, Span: c.Calls[0].Span}, c.Calls[0].Prefix.Messages
+		e.firstCall, e.messages = c.Calls[0].Key(), c.Calls[0].Prefix.Messages
 	}
 	if c.Unfinished {
 		e.reason = reasonUnfinished

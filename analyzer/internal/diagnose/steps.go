@@ -6,7 +6,6 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/divergence"
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
-	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/tooluse"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
@@ -49,7 +48,7 @@ func timeline(c *tables.Conversation, misses []*ledger.Miss, tools divergence.Co
 	var steps []*Step
 	bySpan := map[span.Key]*Step{}
 	add := func(s *Step) {
-		steps, bySpan[retries.Key(s.place)] = append(steps, s), s
+		steps, bySpan[s.place.Key()] = append(steps, s), s
 	}
 	for i := range c.Calls {
 		if call := &c.Calls[i]; !call.Aggregate {
@@ -65,10 +64,10 @@ func timeline(c *tables.Conversation, misses []*ledger.Miss, tools divergence.Co
 	}
 	for i := range c.Verdicts {
 		v := &c.Verdicts[i]
-		if bySpan[retries.Key(&v.Place)] == nil {
+		if bySpan[v.Key()] == nil {
 			add(&Step{Type: string(v.Layer), Name: v.Tool, Result: string(v.Verdict), place: &v.Place})
 		}
-		s := bySpan[retries.Key(&v.Place)]
+		s := bySpan[v.Key()]
 		s.verdicts = append(s.verdicts, v)
 	}
 	slices.SortStableFunc(steps, func(a, b *Step) int {

@@ -45,7 +45,6 @@ func (c Config) Purpose(tool string, stated tooluse.Purpose) tooluse.Purpose {
 
 func (c Config) ignores(tool, path string) bool {
 	return slices.ContainsFunc(c.IgnoredArguments, func(ignored string) bool {
-		below, found := strings.CutPrefix(path, strings.TrimPrefix(ignored, tool+":"))
-		return found && (below == "" || below[0] == '.' || below[0] == '[')
+		return tooluse.IsWithin(path, strings.TrimPrefix(ignored, tool+":"))
 	})
 }

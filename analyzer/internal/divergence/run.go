@@ -90,6 +90,6 @@ func (r *Run) add(use tooluse.Use, place *tables.Place, config Config) {
 		r.unreadable = reasonNoContent
 	default:
 		compared := slices.DeleteFunc(slices.Clone(use.Arguments), func(a tooluse.Argument) bool { return config.ignores(use.Tool, a.Path) })
-		r.actions = append(r.actions, action{use.Tool, compared, span.Key{Trace: place.Trace, Span: place.Span}, place.Start, purpose == ""})
+		r.actions = append(r.actions, action{use.Tool, compared, place.Key(), place.Start, purpose == ""})
 	}
 }

@@ -97,11 +97,11 @@ func findOwners(set *tables.Set, evaluations []evaluation) (owners map[target][]
 			own(target{span: span.Key{Trace: trace}})
 		}
 		for i := range c.Calls {
-			own(target{span: span.Key{Trace: c.Calls[i].Trace, Span: c.Calls[i].Span}})
+			own(target{span: c.Calls[i].Key()})
 			own(target{response: c.Calls[i].ResponseID})
 		}
 		for i := range c.ToolRuns {
-			own(target{span: span.Key{Trace: c.ToolRuns[i].Trace, Span: c.ToolRuns[i].Span}})
+			own(target{span: c.ToolRuns[i].Key()})
 		}
 		ids = append(ids, c.ID)
 	}

@@ -51,9 +51,7 @@ func NewExcerpt(ctx context.Context, source Source, input *tables.Input, traces 
 		}
 	}
 	for _, keys := range e.duplicates {
-		slices.SortFunc(keys, func(a, b span.Key) int {
-			return cmp.Or(bytes.Compare(a.Trace[:], b.Trace[:]), bytes.Compare(a.Span[:], b.Span[:]))
-		})
+		slices.SortFunc(keys, compareKeys)
 	}
 	return e, err
 }

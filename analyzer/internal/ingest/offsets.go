@@ -23,8 +23,6 @@ type miss struct {
 	tokens, bytes int64
 }
 
-func keyOf(call *tables.Call) span.Key { return span.Key{Trace: call.Trace, Span: call.Span} }
-
 func appendMisses(misses []miss, c *tables.Conversation) []miss {
 	for i := range c.Calls {
 		call := &c.Calls[i]
@@ -33,7 +31,7 @@ func appendMisses(misses []miss, c *tables.Conversation) []miss {
 		}
 		if previous := &c.Calls[call.Prefix.Previous.Value()]; !call.FromLog() && promptcache.Missed(previous, call) {
 			size := previous.Prefix.PromptBytes.Larger(call.Prefix.PromptBytes)
-			misses = append(misses, miss{keyOf(previous), keyOf(call), previous.Context().Input.Value(), size.Value()})
+			misses = append(misses, miss{previous.Key(), call.Key(), previous.Context().Input.Value(), size.Value()})
 		}
 	}
 	return misses

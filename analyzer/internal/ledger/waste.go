@@ -126,7 +126,7 @@ func (w *wasteMeter) ranked() ([]*Waste, []*retries.Series) {
 // classify returns what a call wasted. The heading is empty if that is nothing. faults are the conversation's ReplyFaults.
 func (w *wasteMeter) classify(c *tables.Conversation, s *step, faults map[span.Key]*tables.Verdict) (wasteKey, Loss) {
 	_, replayed := w.replays.Of(s.Call)
-	fault := faults[retries.Key(&s.Place)]
+	fault := faults[s.Key()]
 	rejected := fault != nil && fault.Verdict == layers.Rejected
 	whole := LossOf(s.Usage.Input.Plus(s.Usage.Output), s.Cost.USD)
 	switch {
@@ -134,7 +134,7 @@ func (w *wasteMeter) classify(c *tables.Conversation, s *step, faults map[span.K
 		return wasteKey{heading: Replayed}, whole
 	case rejected && fault.Reason == tool.ReasonStorm:
 		return wasteKey{heading: Storm}, whole
-	case s.previous != nil && s.previous.Repairable && isRetry(c, s, faults[retries.Key(&s.previous.Place)]):
+	case s.previous != nil && s.previous.Repairable && isRetry(c, s, faults[s.previous.Key()]):
 		return wasteKey{heading: NeedlessRetry}, whole
 	case rejected:
 		return wasteKey{RejectedOutput, fault.Layer}, whole

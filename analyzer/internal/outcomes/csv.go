@@ -162,7 +162,7 @@ func (r *rows) add(id key, row *result) error {
 
 // parseTraceID reads hex in either case, with 0x or a UUID's hyphens, and with leading zeros left off.
 func parseTraceID(text string) (id span.TraceID, ok bool) {
-	digits := strings.ReplaceAll(strings.TrimPrefix(strings.ToLower(text), "0x"), "-", "")
+	digits := span.Digits(text)
 	if digits == "" || len(digits) > 2*len(id) {
 		return id, false
 	}

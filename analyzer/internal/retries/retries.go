@@ -54,9 +54,6 @@ type attempt struct {
 	start, end int64
 }
 
-// Key returns the ids of a row's span.
-func Key(place *tables.Place) span.Key { return span.Key{Trace: place.Trace, Span: place.Span} }
-
 // FaultColumns are those that ReplyFaults reads, with each fault's reason.
 var FaultColumns = tables.Selection{tables.Verdicts: {tables.TraceColumn, tables.SpanColumn, tables.LayerColumn, tables.VerdictColumn, tables.ReasonColumn}}
 
@@ -68,8 +65,8 @@ func ReplyFaults(c *tables.Conversation) map[span.Key]*tables.Verdict {
 		if !v.Verdict.Faulty() || !passes.JudgesReply(v.Layer) {
 			continue
 		}
-		if worst := faults[Key(&v.Place)]; worst == nil || v.Verdict.Worse(worst.Verdict) {
-			faults[Key(&v.Place)] = v
+		if worst := faults[v.Key()]; worst == nil || v.Verdict.Worse(worst.Verdict) {
+			faults[v.Key()] = v
 		}
 	}
 	return faults
@@ -94,8 +91,8 @@ func attemptsIn(set *tables.Set) (attempts []attempt) {
 				continue
 			}
 			a := attempt{
-				request: request{c.Service, cmp.Or(call.RequestModel, call.Model), call.RequestHash}, Key: Key(&call.Place),
-				failure: failureOf(call, faults[Key(&call.Place)]), start: call.Start.UnixNano(), end: call.End.UnixNano(),
+				request: request{c.Service, cmp.Or(call.RequestModel, call.Model), call.RequestHash}, Key: call.Key(),
+				failure: failureOf(call, faults[call.Key()]), start: call.Start.UnixNano(), end: call.End.UnixNano(),
 			}
 			if attempts = append(attempts, a); a.failure.name != "" {
 				failing[a.request] = true
@@ -135,7 +132,7 @@ type membership struct {
 
 // Of returns the series that a call is part of, or nil, and whether the call is a replay rather than its first attempt.
 func (r Replays) Of(call *tables.Call) (series *Series, replayed bool) {
-	m := r.of[Key(&call.Place)]
+	m := r.of[call.Key()]
 	return m.series, m.series != nil && !m.first
 }
 

@@ -80,6 +80,9 @@ type Place struct {
 	Attributes map[string]string
 }
 
+// Key returns the ids of the row's span.
+func (p *Place) Key() span.Key { return span.Key{Trace: p.Trace, Span: p.Span} }
+
 // A ToolRun is one execution of a tool.
 type ToolRun struct {
 	Place

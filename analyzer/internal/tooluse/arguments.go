@@ -165,6 +165,12 @@ func (p *path) text(declared map[string]bool) string {
 	return strings.TrimPrefix(before+"."+key, ".")
 }
 
+// IsWithin reports whether a path, as in an Argument, is root or lies below it.
+func IsWithin(path, root string) bool {
+	below, found := strings.CutPrefix(path, root)
+	return found && (below == "" || below[0] == '.' || below[0] == '[')
+}
+
 var parameterName = regexp.MustCompile(`^[a-z_][A-Za-z_]{0,39}\d?$`)
 
 // addProperties adds the names of the properties anywhere in a JSON Schema.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/divergence"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
-	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -73,7 +72,7 @@ func (d Difference) sentence() string {
 }
 
 func (t *Transcript) stepAt(key span.Key) *Step {
-	if at := slices.IndexFunc(t.Steps, func(s *Step) bool { return retries.Key(s.rows.Place) == key }); at >= 0 {
+	if at := slices.IndexFunc(t.Steps, func(s *Step) bool { return s.rows.Key() == key }); at >= 0 {
 		return t.Steps[at]
 	}
 	return nil

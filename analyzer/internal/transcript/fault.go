@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/ingest"
-	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/pass"
@@ -55,7 +54,7 @@ func verdictsOf(spans *ingest.Excerpt) map[verdictKey]*tables.Verdict {
 	for c := range spans.Set.Conversations {
 		for _, v := range c.Verdicts {
 			if v.Verdict.Faulty() {
-				verdicts[verdictKey{retries.Key(&v.Place), v.Layer}] = &v
+				verdicts[verdictKey{v.Key(), v.Layer}] = &v
 			}
 		}
 	}
@@ -70,7 +69,7 @@ func (b *builder) addFaults(s *Step) {
 		fault := &Fault{Layer: v.Layer, Verdict: v.Verdict, Kind: v.Kind, Reason: v.Reason, Operators: v.Operators, Sentence: sentenceFor(v)}
 		fault.Evidence = slices.DeleteFunc(slices.Clone(v.Evidence), func(f layers.Fact) bool { return f.Content })
 		// The second judging saw only this conversation, and perhaps less content than a processor did.
-		if again := b.judged[verdictKey{retries.Key(&v.Place), v.Layer}]; again != nil && again.Verdict == v.Verdict && again.Reason == v.Reason {
+		if again := b.judged[verdictKey{v.Key(), v.Layer}]; again != nil && again.Verdict == v.Verdict && again.Reason == v.Reason {
 			v = again
 		}
 		switch fact := func(name string) string { return b.factText(v, name) }; v.Layer {

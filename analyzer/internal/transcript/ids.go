@@ -88,8 +88,7 @@ var hexadecimal = regexp.MustCompile(`^[0-9a-f]+$`)
 
 // find returns the one id of these kinds that is the text or, if none is, that begins with it.
 func (a Archive) find(text string, kinds []idKind) (*match, error) {
-	// Tracing tools show ids in either case, and some with "0x" or as a UUID.
-	hex := strings.ReplaceAll(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "0x"), "-", "")
+	hex := span.Digits(strings.TrimSpace(text))
 	begins := func(i id) bool {
 		if i.kind == conversationID {
 			return strings.HasPrefix(i.text, text)

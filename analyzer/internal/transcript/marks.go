@@ -12,6 +12,7 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/tooluse"
 )
 
 // mark adds a range that starts no earlier than the last. An empty one is dropped.
@@ -23,6 +24,15 @@ func (q *Quote) mark(from, to int) {
 	default:
 		q.Marks = append(q.Marks, report.Range{from, to})
 	}
+}
+
+// runeStart returns the start of the character that holds a byte, or the nearer end of the text for a byte outside it.
+func runeStart(text string, at int) int {
+	at = min(max(at, 0), len(text))
+	for at > 0 && at < len(text) && !utf8.RuneStart(text[at]) {
+		at--
+	}
+	return at
 }
 
 var token = regexp.MustCompile(`[\pL\pN_]+|[ \t]+|\r?\n|(?s).`)
@@ -51,10 +61,7 @@ func markDifferences(before, after *Quote, spaceCounts bool) {
 // markEnd marks the last word or sign, where a text was cut.
 func (q *Quote) markEnd() {
 	text := strings.TrimRight(q.Text, " \t\r\n")
-	from := max(len(text)-bytesAround, 0)
-	for from > 0 && !utf8.RuneStart(text[from]) {
-		from--
-	}
+	from := runeStart(text, len(text)-bytesAround)
 	if all := token.FindAllStringIndex(text[from:], -1); len(all) > 0 {
 		q.mark(from+all[len(all)-1][0], len(text))
 	}
@@ -64,10 +71,7 @@ func (q *Quote) markEnd() {
 func (q *Quote) markSyntax(start int) {
 	var value json.RawMessage
 	if fault, is := errors.AsType[*json.SyntaxError](json.NewDecoder(strings.NewReader(q.Text[start:])).Decode(&value)); is && fault.Offset > 0 {
-		at := start + int(fault.Offset) - 1
-		for at > start && !utf8.RuneStart(q.Text[at]) {
-			at--
-		}
+		at := start + runeStart(q.Text[start:], int(fault.Offset)-1)
 		q.mark(at, at+len(token.FindString(q.Text[at:])))
 	}
 }
@@ -132,10 +136,7 @@ func (q *Quote) markOthers(other string, paths []string) {
 		has[field{path: f.path, value: f.value}] = true
 	}
 	for _, f := range fieldsOf(q.Text, 0) {
-		named := slices.ContainsFunc(paths, func(path string) bool {
-			rest, below := strings.CutPrefix(f.path, "$."+path)
-			return below && (rest == "" || rest[0] == '.' || rest[0] == '[')
-		})
+		named := slices.ContainsFunc(paths, func(path string) bool { return tooluse.IsWithin(f.path, "$."+path) })
 		if named && !has[field{path: f.path, value: f.value}] && (len(f.value) <= len("{}") || !strings.ContainsAny(f.value[:1], "{[")) {
 			q.mark(f.from, f.from+len(f.value))
 		}

@@ -2,13 +2,13 @@ package transcript
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/layers/tool"
 )
 
@@ -106,7 +106,7 @@ func (h *history) sentBefore(request *genai.Request) (n int) {
 	}
 	var prefix uint64
 	for i, message := range request.Messages {
-		if prefix = xxhash.Sum64(strconv.AppendUint(strconv.AppendUint(nil, prefix, 16), message.Hash, 16)); h.prefixes[prefix] {
+		if prefix = digest.Mix(prefix, message.Hash); h.prefixes[prefix] {
 			n = i + 1
 		}
 		h.prefixes[prefix] = true

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/ingest"
-	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
@@ -43,11 +42,11 @@ type nester struct {
 func nest(steps []*Step, spans *ingest.Excerpt) error {
 	n := nester{spans: spans, steps: map[span.Key]*Step{}, below: map[span.Key]*scope{}, threads: map[int]*scope{}, logged: map[string]*scope{}}
 	for _, s := range steps {
-		n.steps[retries.Key(s.rows.Place)] = s
+		n.steps[s.rows.Key()] = s
 	}
 	order := map[*Step][]int{}
 	for _, s := range steps {
-		in := n.scopeOf(retries.Key(s.rows.Place), s.Number)
+		in := n.scopeOf(s.rows.Key(), s.Number)
 		s.Depth, order[s] = len(in.path()), append(in.path(), s.Number)
 	}
 	slices.SortStableFunc(steps, func(a, b *Step) int { return slices.Compare(order[a], order[b]) })

@@ -1,8 +1,6 @@
 package transcript
 
 import (
-	"unicode/utf8"
-
 	"github.com/spanmend/spanmend/analyzer/internal/promptcache"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/count"
@@ -58,14 +56,8 @@ func (b *builder) change(s *Step, request *genai.Request) (*Change, error) {
 
 // around returns the text on both sides of a byte, marked from there up to another.
 func (b *builder) around(text string, from, to int) Quote {
-	whole := func(at int) int {
-		for at = min(max(at, 0), len(text)); at > 0 && at < len(text) && !utf8.RuneStart(text[at]); {
-			at--
-		}
-		return at
-	}
-	start, end := whole(from-bytesAround), whole(min(to+bytesAround, from+bytesChanged))
-	from, to = whole(from), min(whole(to), end)
+	start, end := runeStart(text, from-bytesAround), runeStart(text, min(to+bytesAround, from+bytesChanged))
+	from, to = runeStart(text, from), min(runeStart(text, to), end)
 	ellipsis := map[bool]string{true: "…"}
 	head, marked := b.label(ellipsis[start > 0]+text[start:from]).Text, b.label(text[from:to]).Text
 	q := Quote{Text: head + marked + b.label(text[to:end]+ellipsis[end < len(text)]).Text}

@@ -17,7 +17,6 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/diagnose"
 	"github.com/spanmend/spanmend/analyzer/internal/ingest"
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
-	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/internal/count"
@@ -173,7 +172,7 @@ func (b *builder) record(place *tables.Place) (*genai.Record, error) {
 	if b.Spans == nil {
 		return &genai.Record{}, nil
 	}
-	record, err := b.Spans.Record(retries.Key(place), place.Start.UnixNano())
+	record, err := b.Spans.Record(place.Key(), place.Start.UnixNano())
 	return cmp.Or(record, &genai.Record{}), err
 }
 
