@@ -53,6 +53,7 @@ func Show(ctx context.Context, paths []string, options ShowOptions) (*Report, er
 	if err := options.validate(paths); err != nil {
 		return nil, err
 	}
+	options.Limit = cmp.Or(options.Limit, defaultExamples)
 	r, err := newCommand(ctx, options.Options)
 	if err != nil {
 		return nil, err
@@ -64,7 +65,7 @@ func Show(ctx context.Context, paths []string, options ShowOptions) (*Report, er
 	}
 	selection, err := in.Select(transcript.Selector{
 		Conversation: options.Conversation, Trace: options.Trace, Span: options.Span,
-		Layer: options.Layer, Reason: options.Reason, Limit: cmp.Or(options.Limit, defaultExamples),
+		Layer: options.Layer, Reason: options.Reason, Limit: options.Limit,
 	})
 	if err != nil {
 		return nil, err
@@ -100,13 +101,13 @@ func (r *command) showAlone(ctx context.Context, s *showing, in *content, select
 		return err
 	}
 	var sections []report.Section
-	limit := cmp.Or(options.Limit, defaultExamples)
-	if things := "conversations that have this id"; s.Matches > 1 || options.Layer+options.Reason != "" {
-		if options.Layer+options.Reason != "" {
+	if examples := options.Layer+options.Reason != ""; examples || s.Matches > 1 {
+		things := "conversations that have this id"
+		if examples {
 			things = "steps that have this finding, each marked ▶"
 		}
-		text := fmt.Sprintf("Shown: %s of %s %s.", report.Number(min(limit, s.Matches)), report.Number(s.Matches), things)
-		if s.Matches > limit {
+		text := fmt.Sprintf("Shown: %s of %s %s.", report.Number(min(options.Limit, s.Matches)), report.Number(s.Matches), things)
+		if s.Matches > options.Limit {
 			text += " --limit shows more."
 		}
 		sections = append(sections, report.NewSection("", report.Note(text)))
@@ -180,25 +181,23 @@ func (r *command) openContent(ctx context.Context, paths []string, arguments boo
 
 // transcripts reads the input again for the content of what was picked.
 func (r *command) transcripts(ctx context.Context, in *content, picks []*transcript.Pick) (built []*transcript.Transcript, err error) {
-	source := transcript.Source{Without: in.without}
-	if in.source != nil {
-		var traces []span.TraceID
-		for _, pick := range picks {
-			traces = append(traces, pick.Rows.Traces...)
-		}
-		// The spans are judged once more, for evidence that quotes each repair.
-		settings, options := r.config.Judge, r.ingestOptions(loadOptions{})
-		settings.Evidence, options.Recorded = passes.EvidenceContent, false
-		if options.Judge, err = judge.New(settings); err != nil {
-			return nil, err
-		}
-		source.Spans, err = ingest.NewExcerpt(ctx, in.source, &in.Set.Input, traces, options)
-		defer func() { err = errors.Join(err, source.Spans.Close()) }()
+	if in.source == nil {
+		return transcript.Build(picks, transcript.Source{Without: in.without})
 	}
-	for i := 0; i < len(picks) && err == nil; i++ {
-		var t *transcript.Transcript
-		t, err = transcript.Build(picks[i], source)
-		built = append(built, t)
+	var traces []span.TraceID
+	for _, pick := range picks {
+		traces = append(traces, pick.Rows.Traces...)
 	}
-	return built, err
+	// The spans are judged once more, for evidence that quotes each repair.
+	settings, options := r.config.Judge, r.ingestOptions(loadOptions{})
+	settings.Evidence, options.Recorded = passes.EvidenceContent, false
+	if options.Judge, err = judge.New(settings); err != nil {
+		return nil, err
+	}
+	spans, err := ingest.NewExcerpt(ctx, in.source, &in.Set.Input, traces, options)
+	defer func() { err = errors.Join(err, spans.Close()) }()
+	if err != nil {
+		return nil, err
+	}
+	return transcript.Build(picks, transcript.Source{Spans: spans})
 }

@@ -28,8 +28,8 @@ func noteAttempts(steps []*Step, tools divergence.Config) {
 		hash uint64
 	}
 	sinceChange, latest, lastCalls := map[check]bool{}, map[string]attempt{}, map[string]*Step{}
-	note := func(agent string, use tooluse.Use) attempt {
-		purpose, failed, key := tools.Purpose(use.Tool, use.Stated), use.Result == tooluse.Failed, check{use.Tool, use.CheckHash}
+	note := func(agent string, use tooluse.Use, purpose tooluse.Purpose) attempt {
+		failed, key := use.Result == tooluse.Failed, check{use.Tool, use.CheckHash}
 		a, before := attempt{tool: use.Tool, check: purpose == tooluse.Check}, latest[agent]
 		switch {
 		case failed && a.check:
@@ -49,7 +49,7 @@ func noteAttempts(steps []*Step, tools divergence.Config) {
 		last := lastCalls[s.Agent]
 		switch {
 		case s.run != nil:
-			if s.answered = []attempt{note(s.Agent, s.run.Use())}; last != nil {
+			if s.answered = []attempt{note(s.Agent, s.run.Use(), s.purpose)}; last != nil {
 				last.asked = append(last.asked, s.answered...)
 			}
 		case s.call != nil && s.call.Outcome != tables.Errored:
@@ -60,7 +60,7 @@ func noteAttempts(steps []*Step, tools divergence.Config) {
 				clear(sinceChange)
 			}
 			for _, use := range s.call.Uses {
-				s.asked = append(s.asked, note(s.Agent, use))
+				s.asked = append(s.asked, note(s.Agent, use, tools.Purpose(use.Tool, use.Stated)))
 			}
 		}
 	}
@@ -78,7 +78,13 @@ func (s *Step) mayEditInText() bool {
 
 // isNormalChecking reports whether a storm or a lack of progress with a tool rests on checks, none of them rerun without a change.
 func (s *Step) isNormalChecking(kind Kind, tool string) (normal bool) {
-	attempts := map[Cause][]attempt{reasonStorm: s.asked, reasonNoProgress: s.answered}[kind.Cause]
+	var attempts []attempt
+	switch kind.Cause {
+	case reasonStorm:
+		attempts = s.asked
+	case reasonNoProgress:
+		attempts = s.answered
+	}
 	for _, a := range attempts {
 		if a.tool != tool {
 			continue

@@ -131,12 +131,19 @@ func (all groups) ranked(base Counts) []*Group {
 		}
 	}
 	slices.SortFunc(ranked, func(a, b *Group) int {
-		last := map[bool]int{true: 1}
-		return cmp.Or(cmp.Compare(last[a.raisesNothing()], last[b.raisesNothing()]),
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()),
 			cmp.Compare(b.FirstInFailed, a.FirstInFailed), cmp.Compare(b.First, a.First), cmp.Compare(b.Runs, a.Runs),
 			ledger.ByLoss(a.Loss, b.Loss), cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Layer, b.Layer))
 	})
 	return ranked
+}
+
+// rank puts the causes that do not raise the failure rate last.
+func (g *Group) rank() int {
+	if g.raisesNothing() {
+		return 1
+	}
+	return 0
 }
 
 func (g *Group) raisesNothing() bool { return g.Raises != nil && !*g.Raises }

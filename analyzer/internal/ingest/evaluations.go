@@ -109,6 +109,12 @@ func findOwners(set *tables.Set, evaluations []evaluation) (owners map[target][]
 }
 
 func compareEvaluations(a, b tables.Evaluation) int {
-	errored := map[bool]int{true: 1}
-	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Label, b.Label), cmp.Compare(a.Score, b.Score), errored[a.Errored]-errored[b.Errored])
+	order := cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Label, b.Label), cmp.Compare(a.Score, b.Score))
+	switch {
+	case order != 0 || a.Errored == b.Errored:
+		return order
+	case a.Errored:
+		return 1
+	}
+	return -1
 }

@@ -102,9 +102,7 @@ func (m *matcher) countFailedWithoutRun(arm Arm, input *tables.Input) {
 			tests += int64(len(failed))
 		}
 	}
-	if tests > input.FailedTestsWithoutRun {
-		input.FailedTestsWithoutRun = tests
-	}
+	input.FailedTestsWithoutRun = max(input.FailedTestsWithoutRun, tests)
 }
 
 // assignArms checks that each JUnit file has an arm in a comparison, and that no file has one elsewhere.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -112,12 +113,7 @@ func (p Passage) lines() [][]piece {
 }
 
 func isMarked(line []piece) bool {
-	for _, p := range line {
-		if p.Marked {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(line, func(p piece) bool { return p.Marked })
 }
 
 // wrapPieces breaks a line into lines of at most the given width, after a space or a comma where it can. It drops no character.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -110,8 +111,12 @@ func (p Passage) text(room int, full bool) (out []string) {
 		for _, line := range run {
 			var text, carets strings.Builder
 			for _, piece := range line {
+				under := " "
+				if piece.Marked {
+					under = "^"
+				}
 				text.WriteString(piece.Text)
-				carets.WriteString(strings.Repeat(map[bool]string{false: " ", true: "^"}[piece.Marked], width(piece.Text)))
+				carets.WriteString(strings.Repeat(under, width(piece.Text)))
 			}
 			if add(gutter, text.String()); isMarked(line) {
 				add("│"+strings.Repeat(" ", width(gutter)-1), carets.String())
@@ -122,7 +127,7 @@ func (p Passage) text(room int, full bool) (out []string) {
 }
 
 // folds yields the lines in runs, each with whether it is shown. One line alone is never folded.
-func (p Passage) folds(lines [][]piece, full bool) func(yield func(bool, [][]piece) bool) {
+func (p Passage) folds(lines [][]piece, full bool) iter.Seq2[bool, [][]piece] {
 	shown, marked := make([]bool, len(lines)), 0
 	for i, line := range lines {
 		shown[i] = shown[i] || full || p.Lines == 0 || i < p.Lines

@@ -93,7 +93,11 @@ func (c *Catalog) SeeTools(set *genai.ToolSet) {
 		description, readOnly := tool.Describe()
 		d := c.describe(tool.Name, description)
 		if readOnly != nil {
-			d.hinted = max(d.hinted, map[bool]Purpose{true: Lookup, false: Action}[*readOnly])
+			hinted := Action
+			if *readOnly {
+				hinted = Lookup
+			}
+			d.hinted = max(d.hinted, hinted)
 		}
 		if schema, err := new(rawjson.Parser).Parse(tool.Schema); err == nil {
 			d.addSchema(schema)

@@ -103,7 +103,12 @@ func (p *Pair) Sections(full bool) []report.Section {
 	case len(p.Differences) > 0:
 		verdict.Text = "The runs differ in " + report.Plural(len(p.Differences), "action") + ", the likeliest lead first. A lead is not proof: runs can differ without harm."
 	}
-	step := func(number int) report.Cell { return map[bool]report.Cell{true: report.Int(number)}[number > 0] }
+	step := func(number int) report.Cell {
+		if number == 0 {
+			return report.Cell{}
+		}
+		return report.Int(number)
+	}
 	table := report.Listed(p.Differences, len(p.Differences), report.Columns("Action", "Tool", "Arguments", ">Left step", ">Right step"), func(d Difference) []report.Cell {
 		return []report.Cell{report.Text(string(d.Kind)), report.Text(d.Tool), report.Text(strings.Join(d.Paths, ", ")), step(d.Step), step(d.AgainstStep)}
 	})

@@ -108,9 +108,17 @@ func (s *Step) facts() (facts []string) {
 	if u := s.Usage; u != nil {
 		facts = append(facts, report.Count(u.Input).Text+" in, "+report.Count(u.Output).Text+" out")
 		if u.Cache != nil {
-			facts = append(facts, "cache "+*u.Cache+map[bool]string{true: " " + report.Count(u.CacheRead).Text}[*u.Cache == "hit"])
+			cache := "cache " + *u.Cache
+			if *u.Cache == "hit" {
+				cache += " " + report.Count(u.CacheRead).Text
+			}
+			facts = append(facts, cache)
 		}
-		facts = append(facts, map[bool]string{false: "cost "}[s.Cost.Known()]+s.Cost.Cell().Text)
+		cost := s.Cost.Cell().Text
+		if !s.Cost.Known() {
+			cost = "cost " + cost
+		}
+		facts = append(facts, cost)
 	}
 	for _, v := range s.rows.Verdicts {
 		if v.Verdict == layers.Unchecked {

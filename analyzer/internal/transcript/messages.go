@@ -114,12 +114,14 @@ func (h *history) sentBefore(request *genai.Request) (n int) {
 	return n
 }
 
+// A part's own type decides, and for plain text its message's role.
+var (
+	typesOfParts = map[genai.PartType]partType{genai.PartReasoning: partReasoning, genai.PartToolCall: partCall, genai.PartToolResult: partResult, genai.PartOther: partMedia}
+	typesOfRoles = map[genai.Role]partType{genai.RoleSystem: partSystem, genai.RoleAssistant: partAssistant, genai.RoleTool: partResult}
+)
+
 func typeOf(role genai.Role, part *genai.Part) partType {
-	return cmp.Or(
-		map[genai.PartType]partType{genai.PartReasoning: partReasoning, genai.PartToolCall: partCall, genai.PartToolResult: partResult, genai.PartOther: partMedia}[part.Type],
-		map[genai.Role]partType{genai.RoleSystem: partSystem, genai.RoleAssistant: partAssistant, genai.RoleTool: partResult}[role],
-		partUser,
-	)
+	return cmp.Or(typesOfParts[part.Type], typesOfRoles[role], partUser)
 }
 
 func (b *builder) part(kind partType, name, text string, failed bool) *Part {

@@ -58,9 +58,15 @@ func (b *builder) change(s *Step, request *genai.Request) (*Change, error) {
 func (b *builder) around(text string, from, to int) Quote {
 	start, end := runeStart(text, from-bytesAround), runeStart(text, min(to+bytesAround, from+bytesChanged))
 	from, to = runeStart(text, from), min(runeStart(text, to), end)
-	ellipsis := map[bool]string{true: "…"}
-	head, marked := b.label(ellipsis[start > 0]+text[start:from]).Text, b.label(text[from:to]).Text
-	q := Quote{Text: head + marked + b.label(text[to:end]+ellipsis[end < len(text)]).Text}
+	before, after := text[start:from], text[to:end]
+	if start > 0 {
+		before = "…" + before
+	}
+	if end < len(text) {
+		after += "…"
+	}
+	head, marked := b.label(before).Text, b.label(text[from:to]).Text
+	q := Quote{Text: head + marked + b.label(after).Text}
 	q.mark(len(head), len(head)+len(marked))
 	return q
 }

@@ -112,10 +112,22 @@ type builder struct {
 	judged map[verdictKey]*tables.Verdict
 }
 
-// Build returns the transcript of what was picked.
-func Build(pick *Pick, source Source) (*Transcript, error) {
+// Build returns the transcript of each pick.
+func Build(picks []*Pick, source Source) (built []*Transcript, err error) {
+	judged := verdictsOf(source.Spans)
+	for _, pick := range picks {
+		t, err := build(pick, source, judged)
+		if err != nil {
+			return nil, err
+		}
+		built = append(built, t)
+	}
+	return built, nil
+}
+
+func build(pick *Pick, source Source, judged map[verdictKey]*tables.Verdict) (*Transcript, error) {
 	c, timeline := pick.Rows, pick.run.Timeline
-	b := &builder{Source: source, history: newHistory(), judged: verdictsOf(source.Spans), Transcript: &Transcript{
+	b := &builder{Source: source, history: newHistory(), judged: judged, Transcript: &Transcript{
 		ID: c.ID, Service: c.Service, Incomplete: pick.run.Incomplete, AllSteps: len(timeline), Steps: []*Step{}, rows: c, first: pick.run.First,
 		mismatches: pick.mismatches,
 	}}
