@@ -32,10 +32,12 @@ func (t *Table) Cost(call *tables.Call) tables.Cost {
 		cost.Unpriced = tables.ImpossibleCounts
 		return cost
 	}
-	dollars, size := t.pricePasses(call, period, &cost)
+	output, size := t.pricePasses(call, period, &cost)
 	tariff.Rates = rates(period, size)
 	tariff.AudioAsText = u.AudioInput.Value() > 0 && period.AudioInput == nil || u.AudioOutput.Value() > 0 && period.AudioOutput == nil
-	dollars += float64(min(u.Reasoning.Value(), u.Output.Value()))*(tariff.Reasoning-tariff.Output) + audioPremium(u, period, size) + tariff.Request
+	audioInput, audioOutput := audioPremium(u, period, size)
+	cost.Input += audioInput
+	dollars := cost.Input + output + float64(min(u.Reasoning.Value(), u.Output.Value()))*(tariff.Reasoning-tariff.Output) + audioOutput + tariff.Request
 	switch {
 	case u.InputAtLeast.Known() && !u.Input.Known():
 		cost.Unpriced = tables.PromptUnknown
@@ -59,9 +61,9 @@ func impossible(u *genai.Usage) bool {
 		exceeds(u.AudioInput, u.Input) || exceeds(u.AudioOutput, u.Output)
 }
 
-// pricePasses prices each pass as text, by its own model and tier, and notes in cost what it finds.
+// pricePasses prices each pass as text, by its own model and tier, and notes in cost all but the dollars for output.
 // own has the prices of the call's model, and size is the input that decided the tier of that model's last pass.
-func (t *Table) pricePasses(call *tables.Call, own *catalog.Period, cost *tables.Cost) (dollars float64, size int64) {
+func (t *Table) pricePasses(call *tables.Call, own *catalog.Period, cost *tables.Cost) (output float64, size int64) {
 	passes := genai.Passes{call.Usage.Whole()}
 	if call.Usage.Passes != nil {
 		passes = call.Usage.AllPasses()
@@ -84,23 +86,25 @@ func (t *Table) pricePasses(call *tables.Call, own *catalog.Period, cost *tables
 		if pass.Kind != genai.PassSide {
 			size = input
 		}
-		all, writes := passDollars(pass, rates(prices, input))
-		dollars, cost.CacheWrite = dollars+all, cost.CacheWrite+writes
+		r := rates(prices, input)
+		all, writes := inputDollars(pass, r)
+		cost.Input, cost.CacheWrite = cost.Input+all, cost.CacheWrite+writes
+		output += float64(pass.Output.Value()) * r.Output
 	}
-	return dollars, size
+	return output, size
 }
 
-// passDollars prices all of a pass's tokens as text. writes is the part that pays for cache writes.
-func passDollars(p *genai.Pass, r tables.Rates) (all, writes float64) {
+// inputDollars prices all of a pass's input as text. writes is the part that pays for cache writes.
+func inputDollars(p *genai.Pass, r tables.Rates) (all, writes float64) {
 	read, write := p.CacheRead.Value(), p.CacheWrite.Value()
 	long := min(p.CacheWrite1h.Value(), write)
 	writes = float64(write-long)*r.CacheWrite + float64(long)*r.CacheWrite1h
-	return float64(max(p.Input.Value()-read-write, 0))*r.Input + float64(read)*r.CacheRead + writes + float64(p.Output.Value())*r.Output, writes
+	return float64(max(p.Input.Value()-read-write, 0))*r.Input + float64(read)*r.CacheRead + writes, writes
 }
 
 // audioPremium returns what a call's audio tokens cost above the price of text.
 // Where the cache counts do not say how much is audio, the text is taken to be cached first.
-func audioPremium(u *genai.Usage, p *catalog.Period, prompt int64) float64 {
+func audioPremium(u *genai.Usage, p *catalog.Period, prompt int64) (ofInput, ofOutput float64) {
 	audio, read := u.AudioInput.Value(), u.CacheRead.Value()
 	uncached := u.Whole().Input.Value() - read - u.CacheWrite.Value()
 	cached := min(max(u.AudioCacheRead.Value(), audio-uncached), read)
@@ -110,8 +114,8 @@ func audioPremium(u *genai.Usage, p *catalog.Period, prompt int64) float64 {
 	input, output := p.Input.For(prompt, 0), p.Output.For(prompt, 0)
 	audioInput := p.AudioInput.For(prompt, input)
 	audioRead := p.AudioCacheRead.For(prompt, p.CacheRead.For(prompt, audioInput))
-	return (float64(max(min(audio-cached, uncached), 0))*(audioInput-input) + float64(cached)*(audioRead-p.CacheRead.For(prompt, input)) +
-		float64(u.AudioOutput.Value())*(p.AudioOutput.For(prompt, output)-output)) / million
+	return (float64(max(min(audio-cached, uncached), 0))*(audioInput-input) + float64(cached)*(audioRead-p.CacheRead.For(prompt, input))) / million,
+		float64(u.AudioOutput.Value()) * (p.AudioOutput.For(prompt, output) - output) / million
 }
 
 // period returns the prices that hold for a call, or nil if there are none for its tokens.

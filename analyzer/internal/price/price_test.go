@@ -210,7 +210,7 @@ func TestConfiguredAudioPrices(t *testing.T) {
 	row := call("", "voice", tuesday, 4e6, 2e6)
 	u := &row.Usage
 	u.CacheRead, u.AudioInput, u.AudioCacheRead, u.AudioOutput = count.Of(1e6), count.Of(3e6), count.Of(1e6), count.Of(1e6)
-	if got := prices.Cost(row); !near(got.USD.Value(), 1+2*10+5+2+20) {
+	if got := prices.Cost(row); !near(got.USD.Value(), 1+2*10+5+2+20) || !near(got.Input, 1+2*10+5) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -139,6 +139,7 @@ var (
 	CostColumn        = stored(exportedOnly, dollars("cost_usd"))
 	UnpricedColumn    = stored(exportedOnly, label[Unpriced]("unpriced"))
 	costAtLeastColumn = stored(memoryOnly, float("cost_at_least_usd"))
+	inputCostColumn   = stored(memoryOnly, float("input_usd"))
 	writeCostColumn   = stored(memoryOnly, float("cache_write_usd"))
 	tariffColumn      = stored(memoryOnly, tariffs("tariff"))
 )
@@ -198,6 +199,7 @@ var callFields = withPlace(func(c *Call) *Place { return &c.Place },
 	bind(CostColumn, func(c *Call) *usd.Amount { return &c.Cost.USD }),
 	bind(UnpricedColumn, func(c *Call) *Unpriced { return &c.Cost.Unpriced }),
 	bind(costAtLeastColumn, func(c *Call) *float64 { return &c.Cost.AtLeast }),
+	bind(inputCostColumn, func(c *Call) *float64 { return &c.Cost.Input }),
 	bind(writeCostColumn, func(c *Call) *float64 { return &c.Cost.CacheWrite }),
 	bind(tariffColumn, func(c *Call) **Tariff { return &c.Cost.Tariff }),
 	bind(usesColumn, func(c *Call) *[]tooluse.Use { return &c.Uses }),

@@ -14,8 +14,8 @@ type Cost struct {
 	Unpriced Unpriced
 	// AtLeast is the dollars for those counts that an unpriced call did report.
 	AtLeast float64
-	// CacheWrite is the part of the dollars that paid for cache writes.
-	CacheWrite float64
+	// Input is the part of the dollars that paid for input tokens of every kind, and CacheWrite the part of that which paid for cache writes.
+	Input, CacheWrite float64
 	// Tariff is nil if no price was looked up or none was found. A priced call has one. Calls may share it.
 	Tariff *Tariff
 }
@@ -85,8 +85,11 @@ type PriceList struct {
 
 // CostIn returns the function that gives a call's cost.
 func CostIn(b Batch) func(row int) Cost {
-	amount, unpriced, atLeast, write, tariff := CostColumn.In(b), UnpricedColumn.In(b), costAtLeastColumn.In(b), writeCostColumn.In(b), tariffColumn.In(b)
-	return func(row int) Cost { return Cost{amount(row), unpriced(row), atLeast(row), write(row), tariff(row)} }
+	amount, unpriced, atLeast, tariff := CostColumn.In(b), UnpricedColumn.In(b), costAtLeastColumn.In(b), tariffColumn.In(b)
+	input, write := inputCostColumn.In(b), writeCostColumn.In(b)
+	return func(row int) Cost {
+		return Cost{amount(row), unpriced(row), atLeast(row), input(row), write(row), tariff(row)}
+	}
 }
 
 // WithCosts returns the Set with new costs for all calls. It calls costs for each batch, and the result of that for each row.
@@ -101,6 +104,7 @@ func (s *Set) WithCosts(prices PriceList, costs func(Batch) func(row int) Cost) 
 		b = CostColumn.replace(b, func(row int) usd.Amount { return of[row].USD })
 		b = UnpricedColumn.replace(b, func(row int) Unpriced { return of[row].Unpriced })
 		b = costAtLeastColumn.replace(b, func(row int) float64 { return of[row].AtLeast })
+		b = inputCostColumn.replace(b, func(row int) float64 { return of[row].Input })
 		b = writeCostColumn.replace(b, func(row int) float64 { return of[row].CacheWrite })
 		return tariffColumn.replace(b, func(row int) *Tariff { return of[row].Tariff })
 	})
