@@ -16,6 +16,8 @@ import (
 type Options struct {
 	// ConfigFile is a YAML file of settings, or a collector's configuration that has a repair processor.
 	ConfigFile string
+	// PricesFile replaces the embedded price table. It is the JSON data of genai-prices, or a table that "make prices" wrote.
+	PricesFile string
 	// Recorded counts the repair.* attributes as they stand, for archives that were redacted after the processor.
 	Recorded bool
 	// Rejudge reads whole spans from ClickHouse and judges them, in place of the verdicts that the processor recorded there.

@@ -38,16 +38,30 @@ func newCommand(ctx context.Context, options Options) (*command, error) {
 	if err := r.configure(ctx); err != nil {
 		return nil, fmt.Errorf("config %s: %w", options.ConfigFile, err)
 	}
+	if r.PricesFile != "" {
+		file, data, err := readHashed(r.PricesFile)
+		if err == nil {
+			r.prices, err = r.prices.From(file, data)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("prices %s: %w", r.PricesFile, err)
+		}
+	}
 	return r, nil
+}
+
+// readHashed reads a file that a report lists for its reproduction.
+func readHashed(path string) (*archive.File, []byte, error) {
+	data, err := os.ReadFile(path)
+	return &archive.File{Name: path, Bytes: int64(len(data)), Hash: fmt.Sprintf("sha256:%x", sha256.Sum256(data))}, data, err
 }
 
 func (r *command) configure(ctx context.Context) (err error) {
 	if r.ConfigFile != "" {
-		data, err := os.ReadFile(r.ConfigFile)
-		if err != nil {
+		var data []byte
+		if r.configFile, data, err = readHashed(r.ConfigFile); err != nil {
 			return err
 		}
-		r.configFile = &archive.File{Name: r.ConfigFile, Bytes: int64(len(data)), Hash: fmt.Sprintf("sha256:%x", sha256.Sum256(data))}
 		var warning string
 		if r.config, warning, err = readConfig(ctx, data); err != nil {
 			return err

@@ -83,13 +83,17 @@ func (r *command) reproduction(f *envelope) report.Section {
 		section.Blocks = append(section.Blocks, report.Command(shellLine(r.Command)))
 	}
 	files, settings := f.files, "the default settings"
+	prices := r.prices.List()
+	if prices.File != nil {
+		files = append([]archive.File{*prices.File}, files...)
+	}
 	if r.configFile != nil {
 		files, settings = append([]archive.File{*r.configFile}, files...), "the settings in "+r.configFile.Name
 	}
 	table := report.Listed(files, shownFiles, report.Columns("File", ">Bytes", "Hash"), func(file archive.File) []report.Cell {
 		return []report.Cell{report.Text(file.Name), report.Int(file.Bytes), report.ID(file.Hash)}
 	})
-	text := "Made by spanmend " + f.Version + " with " + settings + " (rules " + r.judge.Rules() + ") and the prices of " + r.prices.Date() + "."
+	text := "Made by spanmend " + f.Version + " with " + settings + " (rules " + r.judge.Rules() + ") and the prices of " + prices.Name() + "."
 	section.Blocks = slices.Concat(section.Blocks, []report.Block{report.Paragraph{Text: text}}, table)
 	return section
 }

@@ -50,6 +50,7 @@ func readFlags(cmd *cobra.Command, options *analyzer.Options) {
 func tableFlags(cmd *cobra.Command, options *analyzer.Options) {
 	readFlags(cmd, options)
 	flags := cmd.Flags()
+	flags.StringVar(&options.PricesFile, "prices", "", "`file` to use in place of the embedded price table: the JSON data of genai-prices")
 	flags.Var(timeFlag(&options.Since), "since", "keep spans that start at or after this time (2026-11-03, 2026-11-03T12:00Z, or 24h ago as 24h)")
 	flags.Var(timeFlag(&options.Until), "until", "keep spans that start before this time")
 	flags.Var(&funcFlag{kind: "key=value", parse: func(text string) error {

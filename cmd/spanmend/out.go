@@ -111,12 +111,13 @@ func checkUnused(cmd *cobra.Command, paths []string, file fs.FileInfo, earlier [
 	return nil
 }
 
-// flagInputs lists what --config and --outcomes may name. An outcomes file can stand after an arm's name.
+// flagInputs lists what --config, --prices and --outcomes may name. An outcomes file can stand after an arm's name.
 func flagInputs(cmd *cobra.Command) []string {
 	// A command that lacks a flag gives an error, and no value.
 	config, _ := cmd.Flags().GetString("config")
+	prices, _ := cmd.Flags().GetString("prices")
 	outcomes, _ := cmd.Flags().GetStringArray("outcomes")
-	inputs := []string{config}
+	inputs := []string{config, prices}
 	for _, text := range outcomes {
 		_, path, _ := strings.Cut(text, "=")
 		inputs = append(inputs, text, path)

@@ -210,7 +210,7 @@ func (d *Diagnosis) Caveats() []string {
 		caveats.AddIfAny(d.Totals.Estimated, "call", "Dollars rest on estimated token counts for %s.")
 	}
 	if d.Totals.Unpriced > 0 && len(d.Groups) > 0 {
-		caveats = append(caveats, fmt.Sprintf("Dollars, at the prices of %s, leave out %s.", d.Totals.Prices.Date, report.Plural(d.Totals.Unpriced, "unpriced call")))
+		caveats = append(caveats, fmt.Sprintf("Dollars, at the prices of %s, leave out %s.", d.Totals.Prices.Name(), report.Plural(d.Totals.Unpriced, "unpriced call")))
 	}
 	return caveats
 }

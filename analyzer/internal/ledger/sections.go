@@ -87,7 +87,7 @@ func (l *Ledger) Conclusion() report.Section {
 		wasted.Add(waste.Loss)
 	}
 	cards := report.Cards{
-		{Label: "Cost", Value: t.CostCell().Text, Note: "prices of " + t.Prices.Date},
+		{Label: "Cost", Value: t.CostCell().Text, Note: "prices of " + t.Prices.Name()},
 		{Label: "Cache hit rate", Value: report.Percent(t.CacheHitRate).Text, Note: "cache read over input"},
 	}
 	var points report.List

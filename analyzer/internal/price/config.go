@@ -3,7 +3,6 @@ package price
 import (
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 	"time"
 
@@ -36,17 +35,27 @@ type Model struct {
 	ContextWindow int64  `mapstructure:"context_window"`
 }
 
-// Prices are dollars for a million tokens. A missing cache price is the input
-// price, a missing one-hour price is the write price, and a missing audio price is that of text.
+// Prices are dollars for a million tokens, or for a thousand uses of a server tool. A missing cache price is the input
+// price, a missing one-hour price is the write price, and a missing price of reasoning or of a medium is that of text.
 type Prices struct {
-	Input          *float64 `mapstructure:"input"`
-	Output         *float64 `mapstructure:"output"`
-	CacheRead      *float64 `mapstructure:"cache_read"`
-	CacheWrite     *float64 `mapstructure:"cache_write"`
-	CacheWrite1h   *float64 `mapstructure:"cache_write_1h"`
-	AudioInput     *float64 `mapstructure:"audio_input"`
-	AudioCacheRead *float64 `mapstructure:"audio_cache_read"`
-	AudioOutput    *float64 `mapstructure:"audio_output"`
+	Input           *float64 `mapstructure:"input"`
+	Output          *float64 `mapstructure:"output"`
+	Reasoning       *float64 `mapstructure:"reasoning"`
+	CacheRead       *float64 `mapstructure:"cache_read"`
+	CacheWrite      *float64 `mapstructure:"cache_write"`
+	CacheWrite1h    *float64 `mapstructure:"cache_write_1h"`
+	AudioInput      *float64 `mapstructure:"audio_input"`
+	AudioCacheRead  *float64 `mapstructure:"audio_cache_read"`
+	AudioOutput     *float64 `mapstructure:"audio_output"`
+	ImageInput      *float64 `mapstructure:"image_input"`
+	ImageCacheRead  *float64 `mapstructure:"image_cache_read"`
+	ImageOutput     *float64 `mapstructure:"image_output"`
+	VideoInput      *float64 `mapstructure:"video_input"`
+	VideoOutput     *float64 `mapstructure:"video_output"`
+	WebSearch       *float64 `mapstructure:"web_search"`
+	FileSearch      *float64 `mapstructure:"file_search"`
+	CodeExecution   *float64 `mapstructure:"code_execution"`
+	ImageGeneration *float64 `mapstructure:"image_generation"`
 }
 
 // A Tier replaces the prices that it names for calls with more than Above input tokens.
@@ -62,11 +71,12 @@ type Alias struct {
 	AsModel    string `mapstructure:"as_model"`
 }
 
-var priceKeys = [...]string{"input", "output", "cache_read", "cache_write", "cache_write_1h", "audio_input", "audio_cache_read", "audio_output"}
-
-// list returns the prices in the order of priceKeys.
-func (p Prices) list() [len(priceKeys)]*float64 {
-	return [...]*float64{p.Input, p.Output, p.CacheRead, p.CacheWrite, p.CacheWrite1h, p.AudioInput, p.AudioCacheRead, p.AudioOutput}
+// list returns the prices in the order of catalog.Units.
+func (p Prices) list() [len(catalog.Units)]*float64 {
+	return [...]*float64{
+		p.Input, p.Output, p.Reasoning, p.CacheRead, p.CacheWrite, p.CacheWrite1h, p.AudioInput, p.AudioCacheRead, p.AudioOutput,
+		p.ImageInput, p.ImageCacheRead, p.ImageOutput, p.VideoInput, p.VideoOutput, p.WebSearch, p.FileSearch, p.CodeExecution, p.ImageGeneration,
+	}
 }
 
 // Validate names the first field that is wrong.
@@ -119,7 +129,7 @@ func (m Model) validate() error {
 		}
 		for k, price := range tier.list() {
 			if price != nil && m.list()[k] == nil {
-				return fmt.Errorf("tiers[%d]: %s needs a base price beside input and output", i, priceKeys[k])
+				return fmt.Errorf("tiers[%d]: %s needs a base price beside input and output", i, catalog.Units[k].Key)
 			}
 		}
 	}
@@ -135,36 +145,23 @@ func (m Model) from() (at time.Time, ok bool) {
 	return at, ok || m.From == nil
 }
 
-func (p Prices) validate() error {
-	for k, price := range p.list() {
-		if price != nil && (*price < 0 || math.IsNaN(*price) || *price > limitPrice) {
-			return fmt.Errorf("%s must be from 0 to %d dollars for a million tokens", priceKeys[k], limitPrice)
-		}
-	}
-	return nil
-}
+func (p Prices) validate() error { return new(Model{Prices: p}.period()).Validate() }
 
-// limitPrice keeps every sum finite.
-const limitPrice = 1_000_000
-
-func (m Model) period() catalog.Period {
-	var prices [len(priceKeys)]*catalog.Price
+func (m Model) period() (period catalog.Period) {
+	period.From, _ = m.from()
 	for k, base := range m.list() {
 		if base == nil {
 			continue
 		}
-		prices[k] = &catalog.Price{Base: *base}
+		price := &catalog.Price{Base: *base}
 		for _, tier := range m.Tiers {
-			if price := tier.list()[k]; price != nil {
-				prices[k].Tiers = append(prices[k].Tiers, catalog.Tier{Start: tier.Above, Price: *price})
+			if above := tier.list()[k]; above != nil {
+				price.Tiers = append(price.Tiers, catalog.Tier{Start: tier.Above, Price: *above})
 			}
 		}
+		*period.Prices()[k] = price
 	}
-	from, _ := m.from()
-	return catalog.Period{
-		From: from, Input: prices[0], Output: prices[1], CacheRead: prices[2], CacheWrite: prices[3], CacheWrite1h: prices[4],
-		AudioInput: prices[5], AudioCacheRead: prices[6], AudioOutput: prices[7],
-	}
+	return period
 }
 
 // Selects reports whether r selects a call with these names.

@@ -124,10 +124,10 @@ func (t *Table) period(e *entry, call *tables.Call) (period *catalog.Period, ent
 	if at.IsZero() {
 		at = call.Start
 	}
-	if own := e.configured.At(at); own != nil {
+	if own := e.configured.Periods.At(at); own != nil {
 		return own, tables.FromConfig
 	}
-	if period = e.builtIn.At(at); period == nil || period.Input == nil {
+	if period = e.builtIn.Periods.At(at); period == nil || period.Input == nil {
 		return nil, ""
 	}
 	return period, e.builtInName

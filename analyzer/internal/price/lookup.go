@@ -12,10 +12,11 @@ import (
 //go:embed table.jsonl
 var tableText string
 
-// A builtInTable is the embedded table. Nothing is decoded or compiled before a look-up needs it.
-type builtInTable struct{ catalog.Catalog }
+// A priceList is the embedded table, or one from a file.
+type priceList struct{ *catalog.Catalog }
 
-var embedded = sync.OnceValue(func() *builtInTable { return &builtInTable{catalog.Read(tableText)} })
+// embedded decodes and compiles nothing before a look-up needs it.
+var embedded = sync.OnceValue(func() *priceList { return &priceList{catalog.Read(tableText)} })
 
 // providerAliases maps names that instrumentations use, and the table's own rules miss, to its ids.
 var providerAliases = map[string]string{
@@ -28,7 +29,7 @@ var providerAliases = map[string]string{
 var frameworks = map[string]bool{"": true, "litellm": true, "langchain": true, "strands-agents": true, "gcp.vertex.agent": true}
 
 // find returns the provider and model that price a call, or nil. Names are in lower case.
-func (l *builtInTable) find(provider, model, server string) (*catalog.Provider, *catalog.Model) {
+func (l *priceList) find(provider, model, server string) (*catalog.Provider, *catalog.Model) {
 	// A known API's address outranks the provider's name, which is often only that of the client library.
 	if host := l.byServer(server); host != nil {
 		return host, l.modelOf(host, model)
@@ -63,7 +64,7 @@ func (l *builtInTable) find(provider, model, server string) (*catalog.Provider, 
 	return maker, l.modelOf(maker, model)
 }
 
-func (l *builtInTable) first(holds func(*catalog.Provider) bool) *catalog.Provider {
+func (l *priceList) first(holds func(*catalog.Provider) bool) *catalog.Provider {
 	for _, s := range l.Providers {
 		if holds(s) {
 			return s
@@ -72,11 +73,11 @@ func (l *builtInTable) first(holds func(*catalog.Provider) bool) *catalog.Provid
 	return nil
 }
 
-func (l *builtInTable) byID(id string) *catalog.Provider {
+func (l *priceList) byID(id string) *catalog.Provider {
 	return l.first(func(s *catalog.Provider) bool { return s.ID == id })
 }
 
-func (l *builtInTable) byName(name string) *catalog.Provider {
+func (l *priceList) byName(name string) *catalog.Provider {
 	if id, ok := providerAliases[name]; ok {
 		name = id
 	}
@@ -93,7 +94,7 @@ func (l *builtInTable) byName(name string) *catalog.Provider {
 	return nil
 }
 
-func (l *builtInTable) byServer(server string) *catalog.Provider {
+func (l *priceList) byServer(server string) *catalog.Provider {
 	if server == "" {
 		return nil
 	}
@@ -108,7 +109,7 @@ var compactDate = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // modelOf returns a provider's entry for a model, under the name as given or else without its prefixes and with a dashed date.
-func (l *builtInTable) modelOf(s *catalog.Provider, model string) *catalog.Model {
+func (l *priceList) modelOf(s *catalog.Provider, model string) *catalog.Model {
 	plain := model
 	if prefix, rest, ok := strings.Cut(model, "/"); ok && l.byName(prefix) == s {
 		plain = rest
@@ -121,8 +122,11 @@ func (l *builtInTable) modelOf(s *catalog.Provider, model string) *catalog.Model
 	}
 	for _, name := range []string{model, plain, compactDate().ReplaceAllString(plain, "-$1-$2-$3")} {
 		for _, id := range append([]string{s.ID}, s.Resells...) {
-			if found := l.byID(id).Model(name); found != nil {
+			if found := l.byID(id).Model(name); found != nil && id == s.ID {
 				return found
+			} else if found != nil {
+				// A reseller has service tiers of its own.
+				return &catalog.Model{ID: found.ID, Window: found.Window, Periods: found.Periods}
 			}
 		}
 	}

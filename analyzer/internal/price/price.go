@@ -4,7 +4,7 @@
 // depend on the size of the prompt and on the day. lookup.go finds a model's prices, and cost.go applies them.
 //
 // The embedded table.jsonl holds the numbers and matching rules of genai-prices,
-// under table.LICENSE. "make prices" writes it.
+// under table.LICENSE. "make prices" writes it, and Table.From puts a file in its place.
 package price
 
 import (
@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/price/catalog"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
@@ -22,6 +23,9 @@ import (
 // A Table prices calls. It is safe for concurrent use.
 type Table struct {
 	config Config
+	list   func() *priceList
+	// file is where list comes from, or nil for the embedded one.
+	file *archive.File
 	// fixed is the time at which every call is priced, or zero for each call's own.
 	fixed time.Time
 	// entries caches an *entry for each routeNames.
@@ -30,10 +34,10 @@ type Table struct {
 
 type routeNames struct{ provider, model, requested, server string }
 
-// An entry has one route's prices from the user's config and from the embedded table.
+// An entry has one route's prices from the user's config and from the price list.
 type entry struct {
 	configured, builtIn catalog.Model
-	// builtInName is the provider and model that the embedded table has for the route.
+	// builtInName is the provider and model that the price list has for the route.
 	builtInName string
 	// fast is true for a model in fast mode, for which builtIn has only the standard prices.
 	fast bool
@@ -44,7 +48,17 @@ func New(config Config) (*Table, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	return &Table{config: config, entries: new(sync.Map)}, nil
+	return &Table{config: config, list: embedded, entries: new(sync.Map)}, nil
+}
+
+// From returns the table with the prices in a file in place of the embedded ones.
+func (t *Table) From(file *archive.File, data []byte) (*Table, error) {
+	parsed, err := catalog.Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	list := &priceList{parsed}
+	return &Table{config: t.config, list: func() *priceList { return list }, file: file, fixed: t.fixed, entries: new(sync.Map)}, nil
 }
 
 // At returns a table that prices every call as if it ran at that time.
@@ -54,8 +68,10 @@ func (t *Table) At(at time.Time) *Table {
 	return &fixed
 }
 
-// Date returns the day of the embedded prices, as YYYY-MM-DD.
-func (t *Table) Date() string { return embedded().Date }
+// List names the prices.
+func (t *Table) List() tables.PriceList {
+	return tables.PriceList{Source: t.list().Source, Date: t.list().Date, File: t.file, At: t.fixed}
+}
 
 // Window returns a model's context window in tokens, or 0 if it is not known.
 func (t *Table) Window(provider, model string) int64 {
@@ -110,7 +126,7 @@ func (t *Table) resolve(key routeNames) *entry {
 		spellings = slices.Insert(spellings, 0, requested)
 	}
 	for _, model := range spellings {
-		if provider, listed := embedded().find(lower(as.provider), model, lower(as.server)); listed != nil {
+		if provider, listed := t.list().find(lower(as.provider), model, lower(as.server)); listed != nil {
 			e.builtIn, e.builtInName = *listed, provider.ID+" "+listed.ID
 			break
 		}
@@ -120,7 +136,7 @@ func (t *Table) resolve(key routeNames) *entry {
 
 // Price returns the set with every call's cost under this table, in place of any that it had.
 func (t *Table) Price(set *tables.Set) *tables.Set {
-	return set.WithCosts(tables.PriceList{Source: embedded().Source, Date: t.Date(), At: t.fixed}, func(b tables.Batch) func(int) tables.Cost {
+	return set.WithCosts(t.List(), func(b tables.Batch) func(int) tables.Cost {
 		provider, server := tables.ProviderColumn.In(b), tables.ServerColumn.In(b)
 		model, requested := tables.ModelColumn.In(b), tables.RequestModelColumn.In(b)
 		start, usage, outcome, aggregate := tables.StartColumn.In(b), tables.UsageIn(b), tables.OutcomeColumn.In(b), tables.AggregateColumn.In(b)

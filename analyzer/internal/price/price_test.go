@@ -86,7 +86,7 @@ func TestEveryRuleLoads(t *testing.T) {
 		}
 		for _, model := range s.Models() {
 			check(model.ID, &model.Match)
-			if models++; model.At(tuesday) == nil {
+			if models++; model.Periods.At(tuesday) == nil {
 				t.Errorf("%s %s has no price in force", s.ID, model.ID)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 )
 
@@ -78,9 +79,23 @@ type Rates struct {
 // A PriceList names the prices that a Set's costs come from.
 type PriceList struct {
 	Source string `json:"source"`
-	Date   string `json:"date"`
+	// Date is empty for a file that states none.
+	Date string `json:"date"`
+	// File is nil for the embedded table.
+	File *archive.File `json:"file,omitempty"`
 	// At is the one time at which all calls were priced. It is absent if each was priced at its own.
 	At time.Time `json:"at,omitzero"`
+}
+
+// Name is what follows "the prices of": their date, their file, or both.
+func (p PriceList) Name() string {
+	switch {
+	case p.File == nil:
+		return p.Date
+	case p.Date == "":
+		return p.File.Name
+	}
+	return p.Date + " in " + p.File.Name
 }
 
 // CostIn returns the function that gives a call's cost.

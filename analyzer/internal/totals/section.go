@@ -61,7 +61,11 @@ func (t Totals) Section() report.Section {
 }
 
 func (p Prices) sentence() string {
-	text := fmt.Sprintf("Prices of %s (%s)", p.Date, p.Source)
+	source := p.Source
+	if p.Date == "" {
+		source += ", undated"
+	}
+	text := fmt.Sprintf("Prices of %s (%s)", p.Name(), source)
 	if !p.At.IsZero() {
 		text += ", as in force at " + p.At.UTC().Format(time.RFC3339)
 	}

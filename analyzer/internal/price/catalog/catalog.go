@@ -1,5 +1,5 @@
-// Package catalog is the format of the embedded price table: what the
-// generator writes and package price reads.
+// Package catalog is a price table and the two formats that hold one: the JSON data
+// of genai-prices (upstream.go), and the lines that the generator makes of it (jsonl.go).
 package catalog
 
 import "time"
@@ -7,7 +7,7 @@ import "time"
 // A Catalog is the whole table. Where several rules hold, the first one wins.
 type Catalog struct {
 	Source string `json:"source"`
-	// Date is the day on which the source was published.
+	// Date is the day on which the source was published, or "" if that is not known.
 	Date      string      `json:"date"`
 	Providers []*Provider `json:"-"`
 }
@@ -30,9 +30,14 @@ type Model struct {
 	ID     string `json:"id"`
 	Match  Match  `json:"match"`
 	Window int64  `json:"window,omitempty"`
-	// Periods has the prices. The last that holds at a time wins.
-	Periods []Period `json:"periods"`
+	// Periods has the standard prices.
+	Periods Periods `json:"periods"`
+	// ServiceTiers has, by a tier's name, the prices that replace those. Any that a tier does not state stays standard.
+	ServiceTiers map[string]Periods `json:"service_tiers,omitempty"`
 }
+
+// Periods are prices over time. The last that holds at a time wins.
+type Periods []Period
 
 // A Period is prices with the times at which they hold.
 type Period struct {
@@ -48,8 +53,35 @@ type Period struct {
 	AudioInput     *Price `json:"audio_input,omitempty"`
 	AudioCacheRead *Price `json:"audio_cache_read,omitempty"`
 	AudioOutput    *Price `json:"audio_output,omitempty"`
-	// Requests is dollars for a thousand requests.
-	Requests float64 `json:"requests,omitempty"`
+	ImageInput     *Price `json:"image_input,omitempty"`
+	ImageCacheRead *Price `json:"image_cache_read,omitempty"`
+	ImageOutput    *Price `json:"image_output,omitempty"`
+	VideoInput     *Price `json:"video_input,omitempty"`
+	VideoOutput    *Price `json:"video_output,omitempty"`
+	// WebSearch and the other server tools are dollars for a thousand uses, and Requests for a thousand requests.
+	WebSearch       *Price  `json:"web_search,omitempty"`
+	FileSearch      *Price  `json:"file_search,omitempty"`
+	CodeExecution   *Price  `json:"code_execution,omitempty"`
+	ImageGeneration *Price  `json:"image_generation,omitempty"`
+	Requests        float64 `json:"requests,omitempty"`
+}
+
+// Units names each price of a Period: its key here and in the user's config, and that in genai-prices, if it has one.
+var Units = [...]struct{ Key, upstream string }{
+	{"input", "input_mtok"}, {"output", "output_mtok"}, {"reasoning", "output_reasoning_mtok"},
+	{"cache_read", "cache_read_mtok"}, {"cache_write", "cache_write_mtok"}, {"cache_write_1h", "cache_write_1h_mtok"},
+	{"audio_input", "input_audio_mtok"}, {"audio_cache_read", "cache_audio_read_mtok"}, {"audio_output", "output_audio_mtok"},
+	{"image_input", "input_image_mtok"}, {"image_cache_read", "cache_image_read_mtok"}, {"image_output", "output_image_mtok"},
+	{"video_input", "input_video_mtok"}, {"video_output", "output_video_mtok"},
+	{"web_search", "web_searches_kcount"}, {"file_search", "storage_searches_kcount"}, {"code_execution", ""}, {"image_generation", ""},
+}
+
+// Prices lists the prices in the order of Units.
+func (p *Period) Prices() [len(Units)]**Price {
+	return [...]**Price{
+		&p.Input, &p.Output, &p.Reasoning, &p.CacheRead, &p.CacheWrite, &p.CacheWrite1h, &p.AudioInput, &p.AudioCacheRead, &p.AudioOutput,
+		&p.ImageInput, &p.ImageCacheRead, &p.ImageOutput, &p.VideoInput, &p.VideoOutput, &p.WebSearch, &p.FileSearch, &p.CodeExecution, &p.ImageGeneration,
+	}
 }
 
 // Daily is a window of each day, in seconds after 00:00 UTC. It includes Start and excludes End.
@@ -88,9 +120,9 @@ func (p *Provider) Model(name string) *Model {
 }
 
 // At returns the period that holds at a time, or nil.
-func (m *Model) At(at time.Time) *Period {
-	for i := len(m.Periods) - 1; i >= 0; i-- {
-		if p := &m.Periods[i]; !at.Before(p.From) && (p.Daily == nil || p.Daily.holds(at.UTC())) {
+func (list Periods) At(at time.Time) *Period {
+	for i := len(list) - 1; i >= 0; i-- {
+		if p := &list[i]; !at.Before(p.From) && (p.Daily == nil || p.Daily.holds(at.UTC())) {
 			return p
 		}
 	}

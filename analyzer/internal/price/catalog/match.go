@@ -23,7 +23,7 @@ type Match struct {
 var compiled sync.Map
 
 // Holds reports whether m recognises the name. A nil Match recognises nothing.
-// Its patterns must be valid, which the generator makes sure of.
+// Its patterns must be valid, which Parse makes sure of.
 func (m *Match) Holds(name string) bool {
 	switch {
 	case m == nil:

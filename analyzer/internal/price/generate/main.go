@@ -1,6 +1,5 @@
 // Command generate writes the embedded price table from the JSON data of
-// genai-prices. It keeps numbers and matching rules, and refuses a rule that
-// it does not understand. Run it with "make prices".
+// genai-prices. Run it with "make prices".
 package main
 
 import (
@@ -33,11 +32,11 @@ func run(in, out, version, date string) error {
 	if err != nil {
 		return err
 	}
-	providers, err := convert(data)
+	table, err := catalog.Parse(data)
 	if err != nil {
 		return fmt.Errorf("%s: %w", in, err)
 	}
-	table := catalog.Catalog{Source: "genai-prices " + version, Date: date, Providers: providers}
+	table.Source, table.Date = catalog.Upstream+" "+version, date
 	text, err := table.Text()
 	if err != nil {
 		return err

@@ -43,7 +43,7 @@ func TestGenerate(t *testing.T) {
 	}
 	for at, want := range map[string]float64{"2026-02-28 23:30:00": 0, "2026-03-01 00:59:59": 9, "2026-03-01 01:00:00": 3, "2026-03-01 23:00:00": 9} {
 		when, _ := time.Parse(time.DateTime, at)
-		if got := models[0].At(when).Input.For(21, -1); got != want {
+		if got := models[0].Periods.At(when).Input.For(21, -1); got != want {
 			t.Errorf("at %s: %v, want %v", at, got, want)
 		}
 	}
