@@ -402,8 +402,8 @@ func TestPricesOfLogs(t *testing.T) {
 		l := newClaudeLog("s").user("Hello").reply("A")
 		return &claudeLog{rows: []string{strings.ReplaceAll(l.String(), from, to)}}
 	}
-	codex := func(tier string) fmt.Stringer {
-		l := newCodexLog(time.Date(2026, 10, 1, 9, 0, 0, 0, time.UTC), true, "")
+	codex := func(tier string, day int) fmt.Stringer {
+		l := newCodexLog(time.Date(2026, 10, day, 9, 0, 0, 0, time.UTC), true, "")
 		return l.row("event_msg", `{"type":"thread_settings_applied","thread_settings":{"service_tier":"`+tier+`"}}`).turn("Hello").reply()
 	}
 	fast := claude(`"usage":{`, `"usage":{"speed":"fast",`)
@@ -411,12 +411,16 @@ func TestPricesOfLogs(t *testing.T) {
 		log          fmt.Stringer
 		config, want string
 	}{
-		"standard":              {claude(`"usage":{`, `"usage":{"speed":"standard",`), "", "n/a $0.0761 Prices"},
-		"Bedrock":               {claude("claude-sonnet-4-5", "us.anthropic.claude-sonnet-4-5-20250929-v1:0"), "", "n/a $0.0837 Prices"},
-		"fast":                  {fast, "", "n/a (at least $0.0761)"},
-		"fast, with its prices": {fast, `prices: {models: [{model: "claude-sonnet-4-5:fast", input: 100, output: 0}]}`, "n/a $2.01 Prices"},
-		"Codex's default tier":  {codex("default"), "", "n/a $0.0027 Prices"},
-		"Codex's priority tier": {codex("priority"), "", "n/a (at least $0.0027)"},
+		"standard":                        {claude(`"usage":{`, `"usage":{"speed":"standard",`), "", "n/a $0.0761 Prices"},
+		"Bedrock":                         {claude("claude-sonnet-4-5", "us.anthropic.claude-sonnet-4-5-20250929-v1:0"), "", "n/a $0.0837 Prices"},
+		"fast":                            {fast, "", "n/a (at least $0.0761)"},
+		"fast, with its prices":           {fast, `prices: {models: [{model: "claude-sonnet-4-5:fast", input: 100, output: 0}]}`, "n/a $2.01 Prices"},
+		"Codex's default tier":            {codex("default", 1), "", "n/a $0.0027 Prices"},
+		"Codex's priority tier":           {codex("priority", 1), "", "n/a (at least $0.0027)"},
+		"the same, once the table has it": {codex("priority", 20), "", "n/a $0.0055 Prices"},
+		"Codex's flex tier":               {codex("flex", 1), "", "1 call at the service tier flex"},
+		"fast, with its tier's prices":    {fast, `prices: {models: [{model: claude-sonnet-4-5, service_tier: fast, input: 100, output: 0}]}`, "n/a $2.01 Prices"},
+		"a search":                        {claude(`"usage":{`, `"usage":{"server_tool_use":{"web_search_requests":2},`), "", "n/a $0.0961 Prices"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			options := Options{ConfigFile: saved(t, "config.yaml", c.config)}

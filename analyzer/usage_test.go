@@ -137,11 +137,11 @@ func TestProvidersUsage(t *testing.T) {
 			input: 400_000, output: 200, microdollars: 450_000 + 1500 + 1_500_000 + 2250},
 		"a sum over server tools": {
 			spans: []usageSpan{responded("anthropic", sonnet, `{"input_tokens":300000,"output_tokens":100,"server_tool_use":{"web_search_requests":3}}`)},
-			input: 300_000, output: 100, microdollars: 901_500, says: "Base prices were used for 1 span"},
+			input: 300_000, output: 100, microdollars: 931_500, says: "Base prices were used for 1 span"},
 		"a server tool in the reply": {
 			spans: []usageSpan{counted("anthropic", sonnet, 300_000, 100).with("gen_ai.output.messages",
 				`[{"role":"assistant","parts":[{"type":"server_tool_call","name":"web_search"},{"type":"text","content":"Done."}]}]`)},
-			input: 300_000, output: 100, microdollars: 901_500, says: "Base prices were used for 1 span"},
+			input: 300_000, output: 100, microdollars: 911_500, says: "Base prices were used for 1 span"},
 		"one long prompt": {
 			spans: []usageSpan{responded("anthropic", sonnet, `{"input_tokens":300000,"output_tokens":100,"server_tool_use":{"web_search_requests":0}}`)},
 			input: 300_000, output: 100, microdollars: 1_802_250},
@@ -208,8 +208,8 @@ func TestProvidersUsage(t *testing.T) {
 			spans: []usageSpan{counted("google", "gemini-2.5-flash", 1000, 10).with("gen_ai.usage.audio.input_tokens", 900, "gen_ai.usage.cache_read.input_tokens", 500)},
 			input: 1000, output: 10, microdollars: 3 + 40 + 500 + 25},
 		"audio without a price":  {spans: []usageSpan{mini.with("gen_ai.usage.audio.input_tokens", 90)}, input: 10_000, output: 1000, microdollars: 2100, says: "price of text"},
-		"an image model":         {spans: []usageSpan{mini.with("gen_ai.provider.name", "gcp.gemini", "gen_ai.request.model", "gemini-2.5-flash-image")}, input: 10_000, output: 1000, microdollars: 5500, says: "image models"},
-		"more audio than output": {spans: []usageSpan{mini.with("gen_ai.usage.audio.output_tokens", 1001)}, input: 10_000, output: 1000, says: "audio counts are impossible"},
+		"an image model":         {spans: []usageSpan{mini.with("gen_ai.provider.name", "gcp.gemini", "gen_ai.request.model", "gemini-2.5-flash-image")}, input: 10_000, output: 1000, microdollars: 5500, says: "image or video models"},
+		"more audio than output": {spans: []usageSpan{mini.with("gen_ai.usage.audio.output_tokens", 1001)}, input: 10_000, output: 1000, says: "image counts are impossible"},
 
 		"a total without the cache": {
 			spans: []usageSpan{mini.with("gen_ai.usage.cache_read.input_tokens", 4000, "gen_ai.usage.total_tokens", 7000)}, input: 10_000, output: 1000, microdollars: 1800},

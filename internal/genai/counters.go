@@ -27,6 +27,7 @@ type counters struct {
 	cacheRead, cacheWrite, cacheWrite1h     count.Count
 	reasoning                               count.Count
 	audioInput, audioCacheRead, audioOutput count.Count
+	image, video                            Medium
 	// toolInput is what Gemini's own tools gave the model. It is billed as input, but its input counter leaves it out.
 	toolInput count.Count
 	// prompt is set where the input counter is what was billed, and the prompt was longer.
@@ -105,6 +106,7 @@ func (c *counters) normalise(cacheExcluded bool) Usage {
 	u := Usage{
 		CacheRead: c.cacheRead, CacheWrite: c.cacheWrite, CacheWrite1h: c.cacheWrite1h, Reasoning: c.reasoning,
 		AudioInput: c.audioInput, AudioCacheRead: c.audioCacheRead, AudioOutput: c.audioOutput, Prompt: c.prompt, StatedUSD: c.dollars,
+		Extras: Extras{Image: c.image, Video: c.video}.Kept(),
 	}
 	if c.total.Value() > 0 { // A total of 0 is a placeholder.
 		u.StatedTotal = c.total
@@ -228,6 +230,15 @@ func (r *Reader) readCounters() {
 	c.audioOutput = a.count("gen_ai.usage.audio.output_tokens", "gen_ai.usage.output_audio_tokens", "gen_ai.usage.audio_output_tokens",
 		"gen_ai.usage.output_tokens_details.audio_tokens", "gen_ai.usage.completion_tokens_details.audio_tokens",
 		"gen_ai.usage.details.output_audio_tokens", "gen_ai.usage.details.audio_candidates_tokens")
+	c.image = Medium{
+		Input:     a.count("gen_ai.usage.image.input_tokens", "gen_ai.usage.details.image_prompt_tokens"),
+		CacheRead: a.count("gen_ai.usage.image.cache_read.input_tokens", "gen_ai.usage.details.image_cache_tokens"),
+		Output:    a.count("gen_ai.usage.image.output_tokens", "gen_ai.usage.details.image_candidates_tokens"),
+	}
+	c.video = Medium{
+		Input:  a.count("gen_ai.usage.video.input_tokens", "gen_ai.usage.details.video_prompt_tokens"),
+		Output: a.count("gen_ai.usage.video.output_tokens", "gen_ai.usage.details.video_candidates_tokens"),
+	}
 	c.dollars = DollarsOf(a.text("gen_ai.usage.cost", "gen_ai.usage.total_cost", "gen_ai.cost.total_cost", "llm.cost.total", "operation.cost"))
 }
 

@@ -143,7 +143,8 @@ func (r *Reader) readLiteLLMUsage(usage rawjson.Value) {
 	c, details := &r.counters, openAIUsage.read(usage)
 	c.cacheRead, c.cacheWrite, c.cacheWrite1h = c.cacheRead.Or(details.cacheRead), c.cacheWrite.Or(details.cacheWrite), c.cacheWrite1h.Or(details.cacheWrite1h)
 	c.reasoning, c.audioInput, c.audioOutput = c.reasoning.Or(details.reasoning), c.audioInput.Or(details.audioInput), c.audioOutput.Or(details.audioOutput)
-	c.cacheIs, c.reasoningIs = included, included
+	c.image, c.cacheIs, c.reasoningIs = cmp.Or(c.image, details.image), included, included
+	r.readExtras(usage)
 	if hidden := r.attributes.text("hidden_params"); c.dollars == 0 && hidden != "" {
 		v, _ := r.json.Parse(hidden)
 		c.dollars = DollarsOf(v.Get("response_cost").Text())

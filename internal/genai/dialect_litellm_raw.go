@@ -51,7 +51,7 @@ var rawMembers = func() map[string]rawMember {
 		rawSetting:  "model max_tokens max_completion_tokens max_output_tokens previous_response_id conversation cachedContent",
 		rawReply:    "choices candidates content output message promptFeedback",
 		rawUsage:    "usage usageMetadata",
-		rawFact:     "id responseId modelVersion type role status incomplete_details finish_reason stop_reason stopReason done_reason",
+		rawFact:     "id responseId modelVersion type role status incomplete_details finish_reason stop_reason stopReason done_reason service_tier serviceTier",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			members[name] = kind

@@ -77,8 +77,10 @@ func (r *Reader) readOpenInferenceMetadata() {
 		cacheRead: a.count("llm.token_count.prompt_details.cache_read"), cacheWrite: a.count("llm.token_count.prompt_details.cache_write"),
 		reasoning:  a.count("llm.token_count.completion_details.reasoning"),
 		audioInput: a.count("llm.token_count.prompt_details.audio"), audioOutput: a.count("llm.token_count.completion_details.audio"),
-		dollars: c.dollars, cacheIs: included, reasoningIs: included,
+		image: c.image, video: c.video, dollars: c.dollars, cacheIs: included, reasoningIs: included,
 	}
+	c.image.Input = a.count("llm.token_count.prompt_details.image").Or(c.image.Input)
+	c.image.Output = a.count("llm.token_count.completion_details.image").Or(c.image.Output)
 	if strings.HasSuffix(r.span.ScopeName, "anthropic") {
 		r.zeroOmittedCache("llm.token_count.prompt_details.cache_read", "llm.token_count.prompt_details.cache_write")
 	}

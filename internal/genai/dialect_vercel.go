@@ -111,6 +111,7 @@ func (r *Reader) readVercelUsage(provider string) {
 
 	metadata, _ := r.json.Parse(a.text("ai.response.providerMetadata"))
 	for _, fields := range metadata.Members() {
+		r.readExtras(fields)
 		r.readResponseUsage(fields.Any("usage", "usageMetadata"))
 	}
 	if r.record.Kind == ModelCall {

@@ -86,6 +86,10 @@ func (c *counters) namedBy(key string) *count.Count {
 		return &c.audioInput
 	case has("audio") && (has("output") || has("completion")):
 		return &c.audioOutput
+	case has("image") && (has("input") || has("prompt")):
+		return &c.image.Input
+	case has("image") && (has("output") || has("completion") || has("candidates")):
+		return &c.image.Output
 	}
 	return nil
 }

@@ -9,6 +9,9 @@ var FactKeys = []string{
 	"gen_ai.response.model", "gen_ai.response.id", "gen_ai.response.finish_reasons", "gen_ai.response.finish_reason",
 	// Set by a file format
 	EstimatedKey, LogUsageKey, LogStreamStartKey, LogCancelledKey,
+	// The service tier
+	"openai.response.service_tier", "gen_ai.openai.response.service_tier", "anthropic.response.service_tier", "gen_ai.response.service_tier",
+	"openai.request.service_tier", "gen_ai.openai.request.service_tier", "anthropic.request.service_tier", "gen_ai.request.service_tier",
 	// A call's own cost
 	"gen_ai.cost.total_cost", "llm.cost.total", "operation.cost",
 	// OpenInference

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/spanmend/spanmend/internal/count"
 )
@@ -219,17 +218,4 @@ func (u Usage) summed() Usage {
 	}
 	u.Passes = &all
 	return u
-}
-
-// serverToolTypes are the types of the blocks by which a reply shows that the provider ran a tool.
-var serverToolTypes = []string{
-	`"server_tool_use"`, `"mcp_tool_use"`, `"server_tool_call"`, `"web_search_call"`, `"file_search_call"`, `"code_interpreter_call"`, `"mcp_call"`,
-}
-
-// ranServerTool reports whether a reply shows that the provider ran a tool, and so the model more than once.
-func ranServerTool(parts []Part) bool {
-	return slices.ContainsFunc(parts, func(p Part) bool {
-		return p.Type == PartToolResult ||
-			p.Type == PartOther && slices.ContainsFunc(serverToolTypes, func(name string) bool { return strings.Contains(p.Text, name) })
-	})
 }

@@ -117,6 +117,8 @@ func (q *requestBody) readSmallMember(key, text string) (rest string, err error)
 			q.history.add(r, new(r.finishMessage(&d)))
 			q.messagesRead = true
 		}
+	case "service_tier", "serviceTier":
+		r.stated.AskedTier = r.tierIn(v)
 	case "previous_response_id":
 		rec.Request.PreviousResponseID = cmp.Or(v.Str(), rec.Request.PreviousResponseID)
 		fallthrough
@@ -223,6 +225,7 @@ func (r *Reader) readResponseMetadata(v rawjson.Value) {
 	rec := &r.record
 	r.setResponseID(v.Any("id", "responseId", "response_id").Str())
 	rec.ResponseModel = cmp.Or(once(v.Any("model", "model_name", "modelVersion", "model_version").Str()), rec.ResponseModel)
+	r.readExtras(v)
 	r.readResponseUsage(v.Any("usage", "token_usage", "tokenUsage", "usageMetadata", "usage_metadata", "meta"))
 	reason := v.Get("incomplete_details").Get("reason").Str()
 	r.noteFinish(FinishOf(cmp.Or(reason, once(v.Any("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason", "status", "error_code").Str()))))

@@ -31,7 +31,9 @@ type Reader struct {
 	counters   counters
 	// responseCounters is the usage in the provider's own response body, where the span has that.
 	responseCounters counters
-	longest          longestValues
+	// stated is the tier and the searches that the provider's bodies state.
+	stated  Extras
+	longest longestValues
 	// unknownInReply is true if any copy of the reply had a part that was not understood.
 	unknownInReply bool
 }
@@ -49,7 +51,7 @@ func (r *Reader) Read(s *span.Span) *Record {
 		return nil
 	}
 	r.span, r.counters, r.responseCounters, r.longest = s, counters{}, counters{}, longestValues{}
-	r.unknownInReply = false
+	r.stated, r.unknownInReply = Extras{}, false
 	r.attributes.load(s)
 	defer r.release()
 
@@ -95,7 +97,10 @@ func (r *Reader) lossIfAbsent() Loss {
 func (r *Reader) normalise() {
 	rec := &r.record
 	rec.Provider = providerName(rec.Provider)
-	rec.Usage = r.usage()
+	// A call's record without counts may still be the one that names its tier.
+	if rec.Usage = r.usage(); rec.Kind == ModelCall && !r.answeredByLiteLLM() || rec.Usage.Total() > 0 {
+		rec.Usage.Extras = rec.Usage.Extras.merged(r.extras())
+	}
 	if rec.Kind == ModelCall {
 		r.normaliseReply()
 		return

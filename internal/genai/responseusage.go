@@ -18,6 +18,8 @@ type usageShape struct {
 	cacheRead, cacheWrite, cacheWrite1h     []string
 	reasoning, toolInput, prompt            []string
 	audioInput, audioCacheRead, audioOutput []string
+	imageInput, imageCacheRead, imageOutput []string
+	videoInput, videoOutput                 []string
 	cacheIs, reasoningIs                    inclusion
 	// toolAudio is the part of toolInput that is audio.
 	toolAudio []string
@@ -47,7 +49,8 @@ var openAIUsage = usageShape{
 	reasoning:    paths("completion_tokens_details.reasoning_tokens"),
 	audioInput:   paths("prompt_tokens_details.audio_tokens"), audioOutput: paths("completion_tokens_details.audio_tokens"),
 	audioCacheRead: paths("prompt_tokens_details.cached_tokens_details.audio_tokens"),
-	cacheIs:        included, reasoningIs: included,
+	imageInput:     paths("prompt_tokens_details.image_tokens"), imageOutput: paths("completion_tokens_details.image_tokens"),
+	cacheIs: included, reasoningIs: included,
 }
 
 var usageShapes = []usageShape{
@@ -59,11 +62,12 @@ var usageShapes = []usageShape{
 		audioInput: paths("promptTokensDetails.audioTokens"), audioOutput: paths("completionTokensDetails.audioTokens"),
 		cacheIs: included, reasoningIs: included,
 	},
-	{ // OpenAI Responses
+	{ // OpenAI Responses and Images
 		marker: "input_tokens_details", input: paths("input_tokens"), output: paths("output_tokens"), total: paths("total_tokens"),
 		cacheRead: paths("input_tokens_details.cached_tokens"), cacheWrite: paths("input_tokens_details.cache_write_tokens"),
 		reasoning:  paths("output_tokens_details.reasoning_tokens"),
 		audioInput: paths("input_tokens_details.audio_tokens"), audioOutput: paths("output_tokens_details.audio_tokens"),
+		imageInput: paths("input_tokens_details.image_tokens"), imageOutput: paths("output_tokens_details.image_tokens"),
 		cacheIs: included, reasoningIs: included,
 	},
 	{ // LangChain, which puts a service tier before some names, and OpenAI Realtime
@@ -76,6 +80,8 @@ var usageShapes = []usageShape{
 		audioInput:     paths("input_token_details.audio", "input_token_details.audio_tokens"),
 		audioCacheRead: paths("input_token_details.cached_tokens_details.audio_tokens"),
 		audioOutput:    paths("output_token_details.audio", "output_token_details.audio_tokens"),
+		imageInput:     paths("input_token_details.image", "input_token_details.image_tokens"), imageOutput: paths("output_token_details.image"),
+		imageCacheRead: paths("input_token_details.cached_tokens_details.image_tokens"),
 		cacheIs:        included, reasoningIs: included,
 	},
 	anthropicUsage,
@@ -90,7 +96,10 @@ var usageShapes = []usageShape{
 		reasoning: paths("thoughtsTokenCount"), toolInput: paths("toolUsePromptTokenCount"),
 		audioInput: paths("promptTokensDetails.modality=AUDIO.tokenCount"), audioCacheRead: paths("cacheTokensDetails.modality=AUDIO.tokenCount"),
 		audioOutput: paths("candidatesTokensDetails.modality=AUDIO.tokenCount", "responseTokensDetails.modality=AUDIO.tokenCount"),
-		cacheIs:     included, reasoningIs: excluded, omitsZero: true, toolAudio: paths("toolUsePromptTokensDetails.modality=AUDIO.tokenCount"),
+		imageInput:  paths("promptTokensDetails.modality=IMAGE.tokenCount"), imageCacheRead: paths("cacheTokensDetails.modality=IMAGE.tokenCount"),
+		imageOutput: paths("candidatesTokensDetails.modality=IMAGE.tokenCount"),
+		videoInput:  paths("promptTokensDetails.modality=VIDEO.tokenCount"), videoOutput: paths("candidatesTokensDetails.modality=VIDEO.tokenCount"),
+		cacheIs: included, reasoningIs: excluded, omitsZero: true, toolAudio: paths("toolUsePromptTokensDetails.modality=AUDIO.tokenCount"),
 	},
 	{ // The same from Python
 		marker: "prompt_token_count", input: paths("prompt_token_count"), output: paths("candidates_token_count", "response_token_count"),
@@ -98,7 +107,10 @@ var usageShapes = []usageShape{
 		reasoning: paths("thoughts_token_count"), toolInput: paths("tool_use_prompt_token_count"),
 		audioInput: paths("prompt_tokens_details.modality=AUDIO.token_count"), audioCacheRead: paths("cache_tokens_details.modality=AUDIO.token_count"),
 		audioOutput: paths("candidates_tokens_details.modality=AUDIO.token_count", "response_tokens_details.modality=AUDIO.token_count"),
-		cacheIs:     included, reasoningIs: excluded, omitsZero: true, toolAudio: paths("tool_use_prompt_tokens_details.modality=AUDIO.token_count"),
+		imageInput:  paths("prompt_tokens_details.modality=IMAGE.token_count"), imageCacheRead: paths("cache_tokens_details.modality=IMAGE.token_count"),
+		imageOutput: paths("candidates_tokens_details.modality=IMAGE.token_count"),
+		videoInput:  paths("prompt_tokens_details.modality=VIDEO.token_count"), videoOutput: paths("candidates_tokens_details.modality=VIDEO.token_count"),
+		cacheIs: included, reasoningIs: excluded, omitsZero: true, toolAudio: paths("tool_use_prompt_tokens_details.modality=AUDIO.token_count"),
 	},
 	{ // Cohere, which does not bill the tokens that it adds to a prompt
 		marker: "billed_units", input: paths("billed_units.input_tokens"), output: paths("billed_units.output_tokens"),
@@ -123,7 +135,8 @@ func (r *Reader) readResponseUsage(v rawjson.Value) {
 		} else if c.cacheWrite1h = c.cacheWrite1h.Or(read.cacheWrite1h); read.reasoningIs == c.reasoningIs {
 			c.reasoning = c.reasoning.Or(read.reasoning)
 		}
-		c.dollars = cmp.Or(c.dollars, statedDollars(v))
+		r.readExtras(v)
+		c.dollars, c.image = cmp.Or(c.dollars, statedDollars(v)), cmp.Or(c.image, read.image)
 		c.passes = cmp.Or(c.passes, iterationsOf(v.Get("iterations")))
 		for _, requests := range v.Get("server_tool_use").Members() {
 			c.summed = c.summed || countOf(requests).Value() > 0
@@ -146,6 +159,7 @@ func (s *usageShape) read(v rawjson.Value) counters {
 		input: at(s.input), output: at(s.output), total: at(s.total), reasoning: at(s.reasoning), toolInput: at(s.toolInput),
 		cacheRead: at(s.cacheRead), cacheWrite: at(s.cacheWrite), cacheWrite1h: at(s.cacheWrite1h),
 		audioInput: at(s.audioInput).Plus(at(s.toolAudio)), audioCacheRead: at(s.audioCacheRead), audioOutput: at(s.audioOutput),
+		image: Medium{at(s.imageInput), at(s.imageCacheRead), at(s.imageOutput)}, video: Medium{Input: at(s.videoInput), Output: at(s.videoOutput)},
 		cacheIs: s.cacheIs, reasoningIs: s.reasoningIs,
 	}
 	if s.cacheWrite5m != nil {

@@ -43,6 +43,7 @@ func (s *stream) add(r *Reader, v rawjson.Value) bool {
 			}
 		}
 		r.setResponseID(v.Get("id").Str())
+		r.readExtras(v)
 		r.record.ResponseModel = cmp.Or(r.record.ResponseModel, v.Get("model").Str())
 		if usage := v.Get("usage"); usage.Set() {
 			r.responseCounters = counters{} // Some servers count as they go.

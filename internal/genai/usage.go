@@ -44,6 +44,8 @@ type Usage struct {
 	Prompt count.Count
 	// Passes is nil for a call of one pass. It may be shared, and must not be changed.
 	Passes *Passes
+	// Extras is nil if the span names no service tier, image, video or server tool. It too may be shared.
+	Extras *Extras
 	Basis  Basis
 
 	// StatedTotal and StatedUSD are the tokens and dollars that the span itself gives for the call. StatedUSD is 0 if it gives none.
@@ -73,6 +75,8 @@ func (u *Usage) Estimated() bool { return u.Basis == BasisEstimated }
 // Merged returns the usage of a call that both u and other record. The larger of each counter wins,
 // since one record may be partial, as a stream's first chunk is. Estimates give way to the provider's counts.
 func (u Usage) Merged(other Usage) Usage {
+	u.Extras = u.Extras.merged(other.Extras)
+	other.Extras = u.Extras
 	if u.Estimated() {
 		u, other = other, u
 	}

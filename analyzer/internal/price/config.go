@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/price/catalog"
+	"github.com/spanmend/spanmend/internal/genai"
 )
 
 // Config changes the embedded table. The zero Config changes nothing.
@@ -30,6 +31,8 @@ type Model struct {
 	Prices `mapstructure:",squash"`
 	// From is the day on which the prices start, in UTC. YAML gives a time.Time or, in quotes, a string.
 	From any `mapstructure:"from"`
+	// ServiceTier, if set, limits the prices to the calls at that tier.
+	ServiceTier string `mapstructure:"service_tier"`
 	// Tiers reprice the whole of a call with a long prompt.
 	Tiers         []Tier `mapstructure:"tiers"`
 	ContextWindow int64  `mapstructure:"context_window"`
@@ -146,6 +149,14 @@ func (m Model) from() (at time.Time, ok bool) {
 }
 
 func (p Prices) validate() error { return new(Model{Prices: p}.period()).Validate() }
+
+// tier returns the service tier that the prices are for, or "" if they are for any.
+func (m Model) tier() string {
+	if name := lower(m.ServiceTier); name != "default" {
+		return name
+	}
+	return genai.TierStandard
+}
 
 func (m Model) period() (period catalog.Period) {
 	period.From, _ = m.from()

@@ -19,32 +19,32 @@ func (t *Table) Cost(call *tables.Call) tables.Cost {
 		return tables.Cost{Unpriced: tables.Unbilled}
 	}
 	e := t.entry(routeNames{call.Provider, call.Model, call.RequestModel, call.Server})
-	if t.lacksDate(e, call) {
-		return tables.Cost{Unpriced: tables.NoDate}
+	q := t.quote(e, call, largestPrompt(call))
+	if q.Period == nil {
+		return tables.Cost{Unpriced: q.lacking}
 	}
-	period, entryName := t.period(e, call)
-	if period == nil {
-		return tables.Cost{Unpriced: tables.UnknownModel}
-	}
-	tariff := &tables.Tariff{Entry: entryName, Window: e.window()}
-	cost := tables.Cost{Tariff: tariff}
-	if impossible(u) {
+	tariff := &tables.Tariff{Entry: q.entry, AnyTier: q.anyTier, Window: e.window()}
+	cost, media := tables.Cost{Tariff: tariff}, mediaOf(u, q.Period)
+	if impossible(u, media[:]) {
 		cost.Unpriced = tables.ImpossibleCounts
 		return cost
 	}
-	output, size := t.pricePasses(call, period, &cost)
-	tariff.Rates = rates(period, size)
-	tariff.AudioAsText = u.AudioInput.Value() > 0 && period.AudioInput == nil || u.AudioOutput.Value() > 0 && period.AudioOutput == nil
-	audioInput, audioOutput := audioPremium(u, period, size)
-	cost.Input += audioInput
-	dollars := cost.Input + output + float64(min(u.Reasoning.Value(), u.Output.Value()))*(tariff.Reasoning-tariff.Output) + audioOutput + tariff.Request
+	output, size := t.pricePasses(call, q.Period, &cost)
+	tariff.Rates = rates(q.Period, size)
+	tariff.AudioAsText = u.AudioInput.Value() > 0 && q.AudioInput == nil || u.AudioOutput.Value() > 0 && q.AudioOutput == nil
+	tariff.ImagesAsText = imagesAsText(q, media[1], media[2])
+	mediaInput, mediaOutput := premium(u, media[:], q.Period, size)
+	cost.Input += mediaInput
+	var tools float64
+	tariff.Fees, tools = fees(u.Extras, q)
+	dollars := cost.Input + output + float64(min(u.Reasoning.Value(), u.Output.Value()))*(tariff.Reasoning-tariff.Output) + mediaOutput + tariff.Request + tools
 	switch {
 	case u.InputAtLeast.Known() && !u.Input.Known():
 		cost.Unpriced = tables.PromptUnknown
-	case !whole.Input.Known(), !u.Output.Known() && period.Output != nil:
+	case !whole.Input.Known(), !u.Output.Known() && q.Output != nil:
 		cost.Unpriced = tables.NoUsage
-	case e.fast && entryName != tables.FromConfig:
-		cost.Unpriced = tables.FastMode
+	case q.lacking != "":
+		cost.Unpriced = q.lacking
 	}
 	if cost.Unpriced != "" {
 		cost.AtLeast = dollars
@@ -54,11 +54,31 @@ func (t *Table) Cost(call *tables.Call) tables.Cost {
 	return cost
 }
 
-// impossible reports whether a count exceeds the one that it is a part of.
-func impossible(u *genai.Usage) bool {
+// largestPrompt returns the input of the call's largest pass, where a sum over several shows none.
+func largestPrompt(call *tables.Call) (size int64) {
+	switch u := &call.Usage; {
+	case call.Aggregate:
+	case u.Passes == nil:
+		size = u.LeastInput().Value()
+	default:
+		for _, pass := range *u.Passes {
+			if pass.Kind != genai.PassSum {
+				size = max(size, pass.Input.Value())
+			}
+		}
+	}
+	return size
+}
+
+// impossible reports whether counts exceed the one that they are a part of.
+func impossible(u *genai.Usage, media []medium) bool {
+	var input, output count.Count
+	for _, m := range media {
+		input, output = input.Plus(m.Input), output.Plus(m.Output)
+	}
 	exceeds := func(part, whole count.Count) bool { return whole.Known() && part.Value() > whole.Value() }
 	return u.CacheWrite1h.Value() > u.CacheWrite.Value() || exceeds(u.CacheRead.Plus(u.CacheWrite), u.Input) ||
-		exceeds(u.AudioInput, u.Input) || exceeds(u.AudioOutput, u.Output)
+		exceeds(input, u.Input) || exceeds(output, u.Output)
 }
 
 // pricePasses prices each pass as text, by its own model and tier, and notes in cost all but the dollars for output.
@@ -74,7 +94,8 @@ func (t *Table) pricePasses(call *tables.Call, own *catalog.Period, cost *tables
 			continue
 		}
 		if pass.Model != "" || pass.Kind == genai.PassSide {
-			if prices, _ = t.period(t.entry(routeNames{provider: call.Provider, model: pass.Model, server: call.Server}), call); prices == nil {
+			other := t.quote(t.entry(routeNames{provider: call.Provider, model: pass.Model, server: call.Server}), call, pass.Input.Value())
+			if prices = other.Period; prices == nil {
 				cost.Unpriced = tables.UnknownPassModel
 				continue
 			}
@@ -100,37 +121,6 @@ func inputDollars(p *genai.Pass, r tables.Rates) (all, writes float64) {
 	long := min(p.CacheWrite1h.Value(), write)
 	writes = float64(write-long)*r.CacheWrite + float64(long)*r.CacheWrite1h
 	return float64(max(p.Input.Value()-read-write, 0))*r.Input + float64(read)*r.CacheRead + writes, writes
-}
-
-// audioPremium returns what a call's audio tokens cost above the price of text.
-// Where the cache counts do not say how much is audio, the text is taken to be cached first.
-func audioPremium(u *genai.Usage, p *catalog.Period, prompt int64) (ofInput, ofOutput float64) {
-	audio, read := u.AudioInput.Value(), u.CacheRead.Value()
-	uncached := u.Whole().Input.Value() - read - u.CacheWrite.Value()
-	cached := min(max(u.AudioCacheRead.Value(), audio-uncached), read)
-	if u.AudioInput.Known() {
-		cached = min(cached, audio)
-	}
-	input, output := p.Input.For(prompt, 0), p.Output.For(prompt, 0)
-	audioInput := p.AudioInput.For(prompt, input)
-	audioRead := p.AudioCacheRead.For(prompt, p.CacheRead.For(prompt, audioInput))
-	return (float64(max(min(audio-cached, uncached), 0))*(audioInput-input) + float64(cached)*(audioRead-p.CacheRead.For(prompt, input))) / million,
-		float64(u.AudioOutput.Value()) * (p.AudioOutput.For(prompt, output) - output) / million
-}
-
-// period returns the prices that hold for a call, or nil if there are none for its tokens.
-func (t *Table) period(e *entry, call *tables.Call) (period *catalog.Period, entryName string) {
-	at := t.fixed
-	if at.IsZero() {
-		at = call.Start
-	}
-	if own := e.configured.Periods.At(at); own != nil {
-		return own, tables.FromConfig
-	}
-	if period = e.builtIn.Periods.At(at); period == nil || period.Input == nil {
-		return nil, ""
-	}
-	return period, e.builtInName
 }
 
 func rates(p *catalog.Period, prompt int64) tables.Rates {

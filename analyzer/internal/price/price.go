@@ -1,7 +1,8 @@
 // Package price says what each call cost. Make a Table with New, from the
 // user's Config, then let Price fill the cost columns of the loaded tables.
 // Every answer reads those columns. Calls are priced one by one, since a price can
-// depend on the size of the prompt and on the day. lookup.go finds a model's prices, and cost.go applies them.
+// depend on the size of the prompt and on the day. lookup.go finds a model's prices, period.go those
+// for a call's time and service tier, and cost.go applies them, with media.go for all that is not text.
 //
 // The embedded table.jsonl holds the numbers and matching rules of genai-prices,
 // under table.LICENSE. "make prices" writes it, and Table.From puts a file in its place.
@@ -39,7 +40,7 @@ type entry struct {
 	configured, builtIn catalog.Model
 	// builtInName is the provider and model that the price list has for the route.
 	builtInName string
-	// fast is true for a model in fast mode, for which builtIn has only the standard prices.
+	// fast is true for a model whose name says that it ran in fast mode.
 	fast bool
 }
 
@@ -111,16 +112,21 @@ func (t *Table) resolve(key routeNames) *entry {
 			as.model, as.requested = alias.AsModel, ""
 		}
 	}
-	e := new(entry)
+	plain, fast := strings.CutSuffix(as.model, genai.FastSuffix)
+	e := &entry{fast: fast, configured: catalog.Model{ServiceTiers: map[string]catalog.Periods{}}}
 	// The last period that applies wins, so adding them backwards lets the user's first entry win.
 	for _, model := range slices.Backward(t.config.Models) {
-		if selects(model.Route) || model.Selects(as.provider, as.model, as.server) {
-			e.configured.Periods = append(e.configured.Periods, model.period())
+		tier := model.tier()
+		if selects(model.Route) || model.Selects(as.provider, as.model, as.server) || tier != "" && model.Selects(as.provider, plain, as.server) {
+			if tier != "" {
+				e.configured.ServiceTiers[tier] = append(e.configured.ServiceTiers[tier], model.period())
+			} else {
+				e.configured.Periods = append(e.configured.Periods, model.period())
+			}
 			e.configured.Window = cmp.Or(model.ContextWindow, e.configured.Window)
 		}
 	}
-	as.model, e.fast = strings.CutSuffix(as.model, genai.FastSuffix)
-	spellings := []string{lower(as.model)}
+	spellings := []string{lower(plain)}
 	// A reseller's id, such as Bedrock's with its region, contains the model name in the response, and is the more exact of the two.
 	if requested := lower(as.requested); strings.Contains(requested, spellings[0]) && !strings.HasPrefix(requested, spellings[0]) {
 		spellings = slices.Insert(spellings, 0, requested)

@@ -283,3 +283,11 @@ func BenchmarkCost(b *testing.B) {
 		prices.Cost(row)
 	}
 }
+
+func TestRatesAndInputAreThoseOfTheServiceTier(t *testing.T) {
+	row := call("openai", "gpt-5", tuesday, 1e6, 1e6)
+	row.Usage.Extras = &genai.Extras{AnsweredTier: "flex", WebSearches: count.Of(1000)}
+	if got := table(t, Config{}).Cost(row); !near(got.Tariff.Input*million, 0.625) || !near(got.Input, 0.625) || !near(got.USD.Value(), 0.625+5+10) {
+		t.Errorf("got %+v with %+v", got, got.Tariff)
+	}
+}

@@ -109,6 +109,7 @@ var (
 	audioOutputColumn     = counter("audio_output_tokens")
 	promptColumn          = counter("prompt_tokens")
 	passesColumn          = document("passes", func(p *genai.Passes) bool { return p == nil })
+	extrasColumn          = shared[genai.Extras]("extras")
 	statedTotalColumn     = counter("stated_total_tokens")
 	statedUSDColumn       = float("stated_cost_usd")
 	unexplainedColumn     = counter("unexplained_tokens")
@@ -141,7 +142,7 @@ var (
 	costAtLeastColumn = stored(memoryOnly, float("cost_at_least_usd"))
 	inputCostColumn   = stored(memoryOnly, float("input_usd"))
 	writeCostColumn   = stored(memoryOnly, float("cache_write_usd"))
-	tariffColumn      = stored(memoryOnly, tariffs("tariff"))
+	tariffColumn      = stored(memoryOnly, shared[Tariff]("tariff"))
 )
 
 var callFields = withPlace(func(c *Call) *Place { return &c.Place },
@@ -203,6 +204,7 @@ var callFields = withPlace(func(c *Call) *Place { return &c.Place },
 	bind(writeCostColumn, func(c *Call) *float64 { return &c.Cost.CacheWrite }),
 	bind(tariffColumn, func(c *Call) **Tariff { return &c.Cost.Tariff }),
 	bind(usesColumn, func(c *Call) *[]tooluse.Use { return &c.Uses }),
+	bind(extrasColumn, func(c *Call) **genai.Extras { return &c.Usage.Extras }),
 )
 
 // bindFlag makes the field of one of a call's flags.
@@ -247,14 +249,14 @@ func UsageIn(b Batch) func(row int) genai.Usage {
 	input, atLeast, output, reasoning := InputColumn.In(b), inputAtLeastColumn.In(b), OutputColumn.In(b), ReasoningColumn.In(b)
 	read, write, write1h, basis := CacheReadColumn.In(b), CacheWriteColumn.In(b), cacheWrite1hColumn.In(b), BasisColumn.In(b)
 	audioInput, audioRead, audioOutput := audioInputColumn.In(b), audioCacheReadColumn.In(b), audioOutputColumn.In(b)
-	prompt, passes := promptColumn.In(b), passesColumn.In(b)
+	prompt, passes, extras := promptColumn.In(b), passesColumn.In(b), extrasColumn.In(b)
 	total, dollars, unexplained := statedTotalColumn.In(b), statedUSDColumn.In(b), unexplainedColumn.In(b)
 	return func(row int) genai.Usage {
 		return genai.Usage{
 			Input: input(row), InputAtLeast: atLeast(row), Output: output(row), Reasoning: reasoning(row),
 			CacheRead: read(row), CacheWrite: write(row), CacheWrite1h: write1h(row), Basis: basis(row),
 			AudioInput: audioInput(row), AudioCacheRead: audioRead(row), AudioOutput: audioOutput(row), Prompt: prompt(row), Passes: passes(row),
-			StatedTotal: total(row), StatedUSD: dollars(row), Unexplained: unexplained(row),
+			StatedTotal: total(row), StatedUSD: dollars(row), Unexplained: unexplained(row), Extras: extras(row),
 		}
 	}
 }

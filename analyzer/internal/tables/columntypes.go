@@ -153,11 +153,11 @@ func document[V any](name string, empty func(V) bool) Column[V] {
 	return jsonColumn(name, empty, func() func(V) string { return toJSON[V] })
 }
 
-// tariffs is a document column that encodes each distinct tariff once.
-func tariffs(name string) Column[*Tariff] {
-	return jsonColumn(name, func(t *Tariff) bool { return t == nil }, func() func(*Tariff) string {
-		encode := cached(toJSON[Tariff])
-		return func(t *Tariff) string { return encode(*t) }
+// shared is a document column of values that many rows have. It encodes each distinct one once.
+func shared[V comparable](name string) Column[*V] {
+	return jsonColumn(name, func(v *V) bool { return v == nil }, func() func(*V) string {
+		encode := cached(toJSON[V])
+		return func(v *V) string { return encode(*v) }
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
+	"github.com/spanmend/spanmend/internal/genai"
 )
 
 // A Cost is what one call cost. Package price fills it in each time that tables are loaded.
@@ -47,15 +48,17 @@ const (
 	PromptUnknown Unpriced = "prompt-size-unknown"
 	// FastMode: only the standard price is known, which is a lower bound.
 	FastMode Unpriced = "fast-mode"
+	// UnknownTier: no price is known for its model at its service tier.
+	UnknownTier Unpriced = "unknown-service-tier"
 	// NoDate: the price depends on when the call ran, and its times are impossible.
 	NoDate Unpriced = "impossible-times"
-	// ImpossibleCounts: the cache or audio counts add up to more than their whole.
+	// ImpossibleCounts: the cache, audio, image or video counts add up to more than their whole.
 	ImpossibleCounts Unpriced = "impossible-counts"
 	// Unbilled: the call failed and reported no usage, so it is neither priced nor missing from a total.
 	Unbilled Unpriced = "failed-without-usage"
 )
 
-// A Tariff is the prices that applied to a call, given its model, its time and the size of its prompt.
+// A Tariff is the prices that applied to a call, given its model, its time, its service tier and the size of its prompt.
 type Tariff struct {
 	// Entry names where they come from: the price table's provider and model, or FromConfig.
 	Entry string
@@ -64,8 +67,20 @@ type Tariff struct {
 	TierUnknown bool
 	// AudioAsText marks a call with audio tokens for which there is no audio price.
 	AudioAsText bool
+	// ImagesAsText marks a call that may have made images, whose tokens were not counted apart or have no price.
+	ImagesAsText bool
+	// AnyTier marks a call outside the standard service tier whose prices are from a config entry that names no tier.
+	AnyTier bool
+	// Fees has what the call paid for each of genai.ServerTools.
+	Fees [len(genai.ServerTools)]Fee `json:",omitzero"`
 	// Window is the model's context window in tokens, or 0 if it is not known.
 	Window int64
+}
+
+// A Fee is the dollars for a call's uses of one server tool. They are in its cost if they are Known.
+type Fee struct {
+	USD   float64
+	Known bool
 }
 
 // FromConfig is the Entry of the user's own prices.

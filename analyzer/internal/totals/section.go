@@ -57,7 +57,11 @@ func (t Totals) Section() report.Section {
 		notes = append(notes, fmt.Sprintf("%s of calls are unpriced.", report.Percent(&t.UnpricedShare).Text))
 	}
 	note := report.Paragraph{Text: strings.Join(append(notes, t.Prices.sentence()), " "), Tone: report.Quiet}
-	return report.Section{Title: Label("Tokens and cost", t.Sampled), Blocks: []report.Block{table, note}}
+	blocks := []report.Block{table, note}
+	if parts := t.partsTable(); parts.Rows != nil {
+		blocks = append(blocks, parts)
+	}
+	return report.Section{Title: Label("Tokens and cost", t.Sampled), Blocks: blocks}
 }
 
 func (p Prices) sentence() string {
@@ -111,15 +115,16 @@ func (t Totals) Caveats() []string {
 	caveats.AddIfAny(t.ContinuedConversations, "trace", "Each trace with no conversation id counts as a conversation, though %s went on from earlier messages. Record gen_ai.conversation.id or session.id to join them.")
 	caveats.AddIfAny(t.NotPriced[tables.NoUsage], "call", "No cost for %s whose input or output was not reported.")
 	caveats.AddIfAny(t.NotPriced[tables.PromptUnknown], "call", "Only a lower bound for %s: the instrumentation leaves cached tokens out and records them nowhere.")
-	caveats.AddIfAny(t.NotPriced[tables.FastMode], "call", "Only a lower bound for %s in fast mode, which costs more than the standard price. Add the model with its :fast under prices in the config.")
-	caveats.AddIfAny(t.NotPriced[tables.ImpossibleCounts], "call", "No cost for %s whose cache or audio counts are impossible.")
+	caveats.AddIfAny(t.NotPriced[tables.FastMode], "call", "Only a lower bound for %s in fast mode, which costs more than the standard price. Add its prices with service_tier: fast under prices in the config.")
+	caveats.AddIfAny(t.NotPriced[tables.ImpossibleCounts], "call", "No cost for %s whose cache, audio or image counts are impossible.")
 	caveats.AddIfAny(t.NotPriced[tables.UnknownPassModel], "call", "No cost for %s in which an advisor or another model worked that has no price. Add one under prices in the config.")
 	caveats.AddIfAny(t.NotPriced[tables.NoDate], "call", "No cost for %s whose times are impossible, since the model's price depends on the date.")
 	caveats.AddIfAny(t.NotPriced[tables.Unbilled], "failed call", "Taken as not billed: %s with no usage.")
 	caveats.AddIfAny(t.Aggregates, "agent span", "Tokens and dollars include the usage of %s with no calls to account for it.")
 	caveats.AddIfAny(t.Assumed.BaseTier, "span", "Base prices were used for %s whose counts sum several calls or passes, of which some may be in a dearer long-context tier.")
 	caveats.AddIfAny(t.Assumed.AudioAsText, "call", "The audio tokens of %s have the price of text, since none is known for audio.")
-	caveats.AddIfAny(t.Assumed.ImagesAsText, "call", "The output of %s to image models has the price of text; any images in it cost more.")
+	caveats.AddIfAny(t.Assumed.ImagesAsText, "call", "The output of %s to image or video models has the price of text; any images or video in it cost more.")
+	caveats = append(caveats, t.extrasCaveats()...)
 	caveats.AddIfAny(t.Assumed.Declined, "call", "Left out of %s: an attempt that was refused before any output. Some categories of refusal are billed.")
 	caveats.AddIfAny(t.Assumed.Usage, "call", "Assumed for %s: input includes cached tokens and output includes reasoning.")
 	caveats.AddIfAny(t.Assumed.Uncached, "call", "No cache reads were reported on %s, so all their input has the full price; the bill may be lower.")

@@ -92,6 +92,6 @@ func (s Stated) Warnings() (warnings []string) {
 	add(s.Unexplained, tokens, "The spans of %s state a total of %s tokens, but their counts add up to %s.",
 		"The report takes the rest as unreported reasoning or input, which may have another price.")
 	add(s.Dollars, dollars, "The spans of %s state a cost of %s, but their tokens come to %s.",
-		"The report uses its own prices, without discounts, markups or fees for tools; set yours under prices in the config.")
+		"The report uses its own prices, without discounts or markups; set yours under prices in the config.")
 	return warnings
 }

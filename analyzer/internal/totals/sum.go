@@ -116,9 +116,11 @@ func (s *Sum) OutputCell() report.Cell {
 }
 
 // CostCell shows the dollars, with a "+" if some calls or tokens are left out of them.
-func (s *Sum) CostCell() report.Cell {
-	cell := s.Cost.Cell()
-	if s.Cost.Known() && s.Unpriced+s.OutputAtLeast > 0 {
+func (s *Sum) CostCell() report.Cell { return costCell(s.Cost, s.Unpriced+s.OutputAtLeast) }
+
+func costCell(cost usd.Amount, lacking int64) report.Cell {
+	cell := cost.Cell()
+	if cost.Known() && lacking > 0 {
 		cell.Text += "+"
 	}
 	return cell

@@ -7,7 +7,6 @@ package totals
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
@@ -28,10 +27,13 @@ type Totals struct {
 	UnpricedShare  float64         `json:"unpriced_share"`
 	UnpricedModels []UnpricedModel `json:"unpriced_models"`
 	// NotPriced counts the calls without a cost, by cause.
-	NotPriced   map[tables.Unpriced]int64 `json:"not_priced"`
-	NotReported NotReported               `json:"not_reported"`
-	Assumed     Assumed                   `json:"assumed"`
-	Stated      Stated                    `json:"stated_differences"`
+	NotPriced map[tables.Unpriced]int64 `json:"not_priced"`
+	// ServiceTiers has the calls at each tier but the standard one, and ServerTools the uses of each tool that has a fee.
+	ServiceTiers []*ServiceTier `json:"service_tiers,omitempty"`
+	ServerTools  []*ServerTool  `json:"server_tools,omitempty"`
+	NotReported  NotReported    `json:"not_reported"`
+	Assumed      Assumed        `json:"assumed"`
+	Stated       Stated         `json:"stated_differences"`
 	// SampledConversations counts those known to be sampled. If any is, Sampled labels every figure.
 	SampledConversations int64 `json:"sampled_conversations"`
 	Sampled              bool  `json:"sampled"`
@@ -82,6 +84,10 @@ type Assumed struct {
 	AudioAsText int64 `json:"audio_as_text"`
 	// ImagesAsText: the model makes images, whose tokens are not told from its text and cost more.
 	ImagesAsText int64 `json:"images_as_text"`
+	// TierAsAsked: no response names a service tier, so the one that the request asked for was taken to have answered.
+	TierAsAsked int64 `json:"service_tier_as_requested"`
+	// AnyTier: the call was not at the standard tier, and has the prices of a config entry that names none.
+	AnyTier int64 `json:"config_price_at_any_service_tier"`
 	// Declined: an attempt that was refused before any output, and then made by a fallback model, was not billed.
 	Declined int64 `json:"declined_attempts_free"`
 }
@@ -115,6 +121,7 @@ func Of(set *tables.Set) Totals {
 			usage, cost := usageOf(row), costOf(row)
 			a.add(aggregate(row), usage, cost.USD, cost.Unpriced)
 			a.addCaveats(&usage, cost)
+			a.addExtras(usage.Extras, cost)
 			a.Stated.add(&usage, cost, func() span.Key { return span.Key{Trace: trace(row), Span: id(row)} })
 			if cost.Unpriced == tables.UnknownModel {
 				a.unpriced[UnpricedModel{Provider: provider(row), Model: model(row)}]++
@@ -154,7 +161,9 @@ func (s *Assumed) add(u *genai.Usage, tariff *tables.Tariff) {
 	s.Uncached += one(unread && tariff.CacheRead < tariff.Input)
 	s.BaseTier += one(tariff.TierUnknown)
 	s.AudioAsText += one(tariff.AudioAsText)
-	s.ImagesAsText += one(strings.Contains(tariff.Entry, "-image"))
+	s.ImagesAsText += one(tariff.ImagesAsText)
+	s.TierAsAsked += one(u.Extras != nil && u.Extras.AskedTier != "")
+	s.AnyTier += one(tariff.AnyTier)
 	s.Declined += one(u.Passes != nil && slices.ContainsFunc(*u.Passes, func(p genai.Pass) bool { return p.Kind == genai.PassDeclined }))
 	if extra := float64(u.CacheWrite.Value()) * (tariff.CacheWrite1h - tariff.CacheWrite); extra > 0 && !u.CacheWrite1h.Known() {
 		s.ShortWrites++

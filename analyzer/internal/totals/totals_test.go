@@ -45,7 +45,7 @@ func TestTotals(t *testing.T) {
 			`"llm_calls":0,"aggregates":1,"input_tokens":1000000`, `"cost_usd":3.0015`, "Base prices were used for 1 span"}},
 		"refused": {script().Call(1000, 0, 0).Call(0, 0, 0, rowtest.Refused(1)), []string{
 			`"unpriced_calls":0,"calls_without_usage":0`, "Taken as not billed: 1 failed call"}},
-		"impossible":       {script().Call(10, 20, 0), []string{`"new_input_tokens":null`, `"cache_hit_rate":null`, "cache or audio counts are impossible"}},
+		"impossible":       {script().Call(10, 20, 0), []string{`"new_input_tokens":null`, `"cache_hit_rate":null`, "cache, audio or image counts are impossible"}},
 		"assumed":          {script().Call(9, 0, 0, func(c *tables.Call) { c.Usage.Basis = genai.BasisAssumed }), []string{"Assumed for 1 call"}},
 		"unknown lifetime": {script().Call(1e5, 0, 1e5), []string{"they would cost $0.2250 more"}},
 		"known lifetime":   {script().Call(1e5, 0, 1e5, func(c *tables.Call) { c.Usage.CacheWrite1h = count.Of(0) }), []string{"!would cost"}},

@@ -53,6 +53,7 @@ const (
 	attributeAudioOutput    = "repair.usage.audio_output_tokens"
 	attributePrompt         = "repair.usage.prompt_tokens"
 	attributePasses         = "repair.usage.passes"
+	attributeExtras         = "repair.usage.extras"
 	attributeBasis          = "repair.usage.basis"
 	attributeStatedTotal    = "repair.usage.stated_total_tokens"
 	attributeStatedUSD      = "repair.usage.stated_cost_usd"

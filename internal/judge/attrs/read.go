@@ -130,6 +130,13 @@ func (r *Reader) call() *digest.Call {
 			*call.Usage.Passes = nil // The counts are then a sum of passes that are not known.
 		}
 	}
+	if text := a.Get(attributeExtras).Str; text != "" {
+		var extras genai.Extras
+		if json.Unmarshal([]byte(text), &extras) != nil {
+			extras = genai.Extras{AnsweredTier: "unreadable"} // No price is known for that.
+		}
+		call.Usage.Extras = extras.Kept()
+	}
 	names := listOf(a.Get(attributeFlags))
 	for _, known := range flagNames {
 		if slices.Contains(names, known.name) {

@@ -119,6 +119,10 @@ func (a *attributeList) call(c *digest.Call) {
 		text, _ := json.Marshal(c.Usage.Passes) // Strings and counts always encode.
 		a.text(attributePasses, string(text))
 	}
+	if c.Usage.Extras != nil {
+		text, _ := json.Marshal(c.Usage.Extras) // So do these.
+		a.text(attributeExtras, string(text))
+	}
 	if p := c.Prompt; p != nil {
 		if p.Tools != nil {
 			a.text(attributePromptTools, p.Tools.Text)

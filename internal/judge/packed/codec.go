@@ -3,6 +3,7 @@ package packed
 import (
 	"encoding/binary"
 
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
@@ -36,6 +37,7 @@ type pools struct {
 	names    pool[*string]
 	steps    pool[digest.Step]
 	links    pool[*digest.Link]
+	extras   pool[*genai.Extras]
 	// notes has the values of notes, and noteTypes those that only give a type to their numbers.
 	notes, noteTypes pool[digest.NoteValue]
 }

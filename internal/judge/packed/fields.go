@@ -102,6 +102,7 @@ func (c *codec) usage(u *genai.Usage) {
 	dollars := math.Float64bits(u.StatedUSD)
 	number(c, &dollars)
 	u.StatedUSD = math.Float64frombits(dollars)
+	c.pools.extras.code(c, &u.Extras)
 	// Few calls have passes, and their rows keep them, so they come from no slab that is used again.
 	if !optional(c, &u.Passes, new(slab[genai.Passes])) {
 		return

@@ -27,10 +27,10 @@ var Codex = &format.Format{
 type codexLog struct {
 	thread
 	// id is the file's, and rows counts its rows. Together they give the spans their ids.
-	id              string
-	rows            int
-	provider, model string
-	fork            fork
+	id                    string
+	rows                  int
+	provider, model, tier string
+	fork                  fork
 	// total is the running total of the latest token_count, and is zero if none has come.
 	total [2]int64
 	// unpaired has the latest call's counts and the kind of row that gave them, until the other kind repeats them.
@@ -66,8 +66,8 @@ func (l *codexLog) add(row rawjson.Value) bool {
 	case kind == "turn_context":
 		l.model = cmp.Or(payload.Get("model").Str(), l.model)
 	case kind == "thread_settings_applied":
-		tier := payload.Get("thread_settings").Get("service_tier").Str()
-		l.fast = tier == "priority" || tier == "fast"
+		l.tier = payload.Get("thread_settings").Get("service_tier").Str()
+		l.fast = l.tier == "priority" || l.tier == "fast"
 	case kind == "token_count":
 		l.addCount(row, payload.Get("info"))
 	case l.fork.replaying:
@@ -151,6 +151,7 @@ func (l *codexLog) addUsage(kind string, row, usage rawjson.Value) {
 		l.open.end = l.tick(row)
 	}
 	c := l.open
+	c.usage.AddText("openai.request.service_tier", l.tier)
 	for _, counter := range codexCounters {
 		if n := usage.Get(counter[0]); n.Set() {
 			c.usage.Add(counter[1], format.ValueOf(n))
