@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 // billedTrace is a traceOf in November 2026, when the embedded table has prices for service tiers.
@@ -144,4 +145,72 @@ func TestTiersImagesAndServerTools(t *testing.T) {
 func TestATierHasNoPriceBeforeTheTableDatesIt(t *testing.T) {
 	totals, _ := storedEveryWay(t, traceOf(t, "1 0 x "+callWith(100, `,"openai.response.service_tier":"priority"`)), Options{})
 	wantText(t, totals, `"cost_usd":null`, `"unknown-service-tier":1`)
+}
+
+func TestEmbeddingsCountOnceOnTheirOwnLine(t *testing.T) {
+	const (
+		bare    = `"gen_ai.operation.name":"embeddings","gen_ai.request.model":"text-embedding-3-small"`
+		million = bare + `,"gen_ai.usage.input_tokens":1000000`
+		one     = `"embeddings":{"calls":1,"input_tokens":1000000,"cost_usd":0.02,"unpriced_calls":0,"cost_usd_with_llm_calls":0.02028,`
+		two     = `"embeddings":{"calls":2,"input_tokens":2000000,"cost_usd":0.04,`
+	)
+	vercel := func(operation, model string, tokens int) string {
+		return fmt.Sprintf(`"ai.operationId":%q,"ai.model.provider":"openai.embedding","ai.model.id":%q,"ai.usage.tokens":%d`, operation, model, tokens)
+	}
+	for name, c := range map[string]struct {
+		spans []string
+		want  string
+	}{
+		"the conventions":     {[]string{"1 0 x " + million}, one},
+		"OpenInference":       {[]string{`1 0 x "openinference.span.kind":"EMBEDDING","embedding.model_name":"text-embedding-3-small","llm.token_count.prompt":1000000`}, one},
+		"OpenLLMetry's total": {[]string{`1 0 x "llm.request.type":"embedding","gen_ai.request.model":"text-embedding-3-small","llm.usage.total_tokens":1000000`}, one},
+		"Langfuse":            {[]string{`1 0 x "langfuse.observation.type":"embedding","langfuse.observation.model.name":"text-embedding-3-small","langfuse.observation.usage_details":"{\"input\":1000000}"`}, one},
+		"sent twice":          {[]string{"1 0 x " + million, "1 0 x " + million}, one},
+		"nested":              {[]string{"1 0 x " + million, "2 1 y " + million}, one},
+		"tokens only outside": {[]string{"1 0 x " + million, "2 1 y " + bare}, one},
+		"tokens only inside":  {[]string{"1 0 x " + bare, "2 1 y " + million}, one},
+		"two in turn":         {[]string{"1 0 x " + million, "2 0 y " + million}, two},
+		"a wrapper alone":     {[]string{"1 0 x " + vercel("ai.embed", "text-embedding-3-small", 1e6)}, one},
+		"a wrapper's total": {[]string{
+			"1 0 x " + vercel("ai.embedMany", "text-embedding-3-small", 2e6),
+			"2 1 y " + vercel("ai.embedMany.doEmbed", "text-embedding-3-small", 1e6), "3 1 y " + vercel("ai.embedMany.doEmbed", "text-embedding-3-small", 1e6),
+		}, two},
+		"a wrapper of an unknown model": {
+			[]string{"1 0 x " + vercel("ai.embed", "bge-m3", 9), "2 1 y " + vercel("ai.embed.doEmbed", "bge-m3", 9)},
+			`"embeddings":{"calls":1,"input_tokens":9,"cost_usd":null,"unpriced_calls":1,"cost_usd_with_llm_calls":0.00028,"not_priced":{"unknown-model":1}`,
+		},
+		"no tokens":  {[]string{"1 0 x " + bare, "2 1 y " + bare}, `"embeddings":{"calls":1,"input_tokens":null,"cost_usd":null,"unpriced_calls":1,`},
+		"a failure":  {[]string{"1 0 x " + bare + `,"error.type":"429"`}, `"cost_usd":null,"unpriced_calls":0,"cost_usd_with_llm_calls":0.00028,"not_priced":{"failed-without-usage":1}`},
+		"a reranker": {[]string{`1 0 x "gen_ai.operation.name":"rerank","gen_ai.usage.input_tokens":9`}, `"unpriced_other_operations":1`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			totals, caveats := storedEveryWay(t, billedTrace(t, append(c.spans, "9 0 z "+callWith(100, ""))...), Options{})
+			wantText(t, totals, `"llm_calls":1,"input_tokens":100,`, `"cost_usd":0.00028,`, c.want)
+			if other := name == "a reranker"; strings.Contains(caveats, "another operation") != other || strings.Contains(caveats, "embedding call") == other {
+				t.Errorf("got the caveats %s", caveats)
+			}
+		})
+	}
+
+	t.Run("two instrumentations side by side", func(t *testing.T) {
+		first := billedTrace(t, "1 0 x "+million)
+		second := strings.Replace(first, `"spanId":"01`, `"spanId":"02`, 1)
+		for scope, want := range map[string]string{"acme": two, "other": `"embeddings":{"calls":1,`} {
+			fields, _ := analyzed(t, AnalyzeOptions{}, saved(t, "a.jsonl", first+strings.Replace(second, "acme", scope, 1)))
+			wantText(t, fields["totals"], want)
+		}
+	})
+	t.Run("filtered", func(t *testing.T) {
+		trace := billedTrace(t, "1 0 x "+million+`,"team":"a"`, "2 0 x "+million+`,"team":"b"`)
+		for _, options := range []Options{{Where: map[string]string{"team": "a"}}, {Since: time.Unix(1_794_000_015, 0)}} {
+			totals, _ := storedEveryWay(t, trace, options)
+			wantText(t, totals, `"embeddings":{"calls":1,`)
+		}
+	})
+	t.Run("in an agent's total", func(t *testing.T) {
+		const agent = `"gen_ai.operation.name":"invoke_agent","gen_ai.usage.input_tokens":1000100,"gen_ai.usage.output_tokens":10`
+		path := saved(t, "a.jsonl", billedTrace(t, "1 0 a "+agent, "2 1 x "+million, "3 1 y "+callWith(100, "")))
+		text := written(t, Table)(Cost(t.Context(), []string{path}, CostOptions{}))
+		wantText(t, strings.Join(strings.Fields(text), " "), "text-embedding-3-small 1 1,000,000 $0.02", "together cost $0.0203.", "counts that do not add up.")
+	})
 }

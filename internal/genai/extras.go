@@ -58,6 +58,9 @@ var standardOnly = &Extras{AnsweredTier: TierStandard}
 
 // Kept returns e as a Usage holds it, which is nil if it says nothing.
 func (e Extras) Kept() *Extras {
+	if e == (Extras{}) {
+		return nil
+	}
 	if e.AnsweredTier != "" || e.AskedTier == TierStandard {
 		e.AskedTier = ""
 	}

@@ -31,6 +31,8 @@ type packedSpan struct {
 	role role
 	// hasRoot is true if its trace has its root span.
 	hasRoot bool
+	// embedding is true if it is the one span that counts for a request for embeddings.
+	embedding bool
 }
 
 // A countedSpan is a packedSpan while its digest is unpacked.

@@ -22,6 +22,8 @@ type grouping struct {
 	logs          tables.Logs
 	// lostReplies counts the calls whose reply was judged, and is now in none of their records.
 	lostReplies int64
+	// embeddingSpans is as in tables.Input.
+	embeddingSpans int64
 	// rules counts the spans by their repair.rules, and roots by their service.
 	rules map[string]int64
 	roots map[string]rootTally
@@ -80,6 +82,7 @@ func (g *grouping) add(other *grouping) {
 	g.unreadable.Replies += other.unreadable.Replies
 	g.unreadable.Histories += other.unreadable.Histories
 	g.lostReplies += other.lostReplies
+	g.embeddingSpans += other.embeddingSpans
 	g.logs.Calls += other.logs.Calls
 	g.logs.Errors += other.logs.Errors
 	for _, group := range other.unaccounted {
@@ -120,6 +123,7 @@ func (g *grouping) count(s *countedSpan) {
 func (g *grouping) addCountsTo(input *tables.Input) {
 	addLeftOut(&input.LeftOut, g.leftOut)
 	input.RedactedAfterJudging += g.lostReplies
+	input.EmbeddingSpans = g.embeddingSpans
 	input.Rules, input.Unaccounted, input.Unreadable, input.Logs = g.rules, g.unaccounted.sorted(), g.unreadable, g.logs
 	for _, spans := range g.rules {
 		input.GenAISpans += spans
@@ -181,7 +185,7 @@ func (g *grouper) group(to *grouping, ids ...span.TraceID) {
 				to.count(s)
 			}
 		}
-		countUsage(t, spans, &g.merger, &to.leftOut)
+		countUsage(t, spans, &g.merger, to)
 		findUnaccounted(t, spans, &g.merger, to.unaccounted)
 	}
 	g.addToConversations(to.conversations)
@@ -205,7 +209,7 @@ func (g *grouper) addToConversations(conversations map[conversationKey]*conversa
 			if g.merger.changed[s.Digest] {
 				s.stored = &storedSpan{Packed: g.packer.Pack(s.Digest)}
 			}
-			c.spans = append(c.spans, packedSpan{s.stored, g.lastFacts, s.role, s.hasRoot})
+			c.spans = append(c.spans, packedSpan{s.stored, g.lastFacts, s.role, s.hasRoot, s.embedding})
 			c.start, c.mayReread = min(c.start, s.Start), c.mayReread || s.MayBeReread()
 		}
 	}

@@ -78,6 +78,9 @@ func (w *rowWriter) write(c *conversation, spans []countedSpan) *tables.Conversa
 		if s.role == request {
 			model = modelOf(s)
 		}
+		if s.embedding {
+			rows.Embeddings = append(rows.Embeddings, embeddingRow(s, place))
+		}
 		if s.Kind == genai.ToolRun {
 			rows.ToolRuns = append(rows.ToolRuns, tables.ToolRun{Place: place, Tool: s.Tool, Failed: s.Failed})
 		}

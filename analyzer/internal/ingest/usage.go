@@ -47,8 +47,9 @@ func reportsUsage(n *node) bool {
 // countUsage gives each of a trace's spans its role, so that no token counts twice: a span
 // adds its usage only if nothing below it reports any. Where a parent disagrees
 // with what is below it, the calls are believed and the parent gets a mismatch.
-func countUsage(t *trace, spans []countedSpan, merged *merger, leftOut *tables.LeftOut) {
+func countUsage(t *trace, spans []countedSpan, merged *merger, to *grouping) {
 	t.adoptOrphans()
+	leftOut, embedded := &to.leftOut, countEmbeddings(t, spans)
 	above := t.nearest(reportsUsage)
 	below := make([]subtotal, len(t.nodes))
 	agents := t.nearest(func(n *node) bool { return reportsUsage(n) && !isCall(n) })
@@ -77,14 +78,15 @@ func countUsage(t *trace, spans []countedSpan, merged *merger, leftOut *tables.L
 				own[owners[i]].addCall(original)
 			}
 		case !reportsUsage(n) || spans[i].Digest == nil:
+		case isEmbedding(n), sumsEmbeddings(n.digest, &sum, embedded[i]):
+			leftOut.OtherOperations++
+			to.embeddingSpans++
 		case n.digest.Call.Usage.Output.Value() == 0 && (n.digest.Kind != genai.Container || genai.GeneratesNothing(n.digest.Model())):
 			leftOut.OtherOperations++
 		case sum.known() || sum.partial:
 			leftOut.RepeatingParents++
 			sum.takeCacheReads(n.digest, merged.changed)
-			if !own[i].known() || mismatch(n.digest, &own[i]) != nil {
-				spans[i].mismatch = mismatch(n.digest, &sum)
-			}
+			spans[i].mismatch = mismatchOfAny(n.digest, own[i], sum, embedded[i])
 		default:
 			// With nothing below it, only an agent's span is taken for a total of calls that were not seen.
 			if spans[i].role = aggregate; n.digest.Model() != "" && n.digest.Operation != genai.OperationAgent {
@@ -96,6 +98,21 @@ func countUsage(t *trace, spans []countedSpan, merged *merger, leftOut *tables.L
 			below[above[i]].add(sum)
 		}
 	}
+}
+
+// sumsEmbeddings reports whether a span's usage is only that of the embeddings below it.
+func sumsEmbeddings(d *digest.Digest, calls *subtotal, embedded count.Count) bool {
+	return d.Call.Usage.Output.Value() == 0 && !calls.known() && digest.Agree(inputOf(d), embedded)
+}
+
+// mismatchOfAny is the mismatch with all of a parent's calls, unless it sums only its own, or all and the embeddings below it.
+func mismatchOfAny(parent *digest.Digest, own, all subtotal, embedded count.Count) *tables.Mismatch {
+	withEmbeddings := all
+	withEmbeddings.input = all.input.Plus(embedded)
+	if own.known() && mismatch(parent, &own) == nil || mismatch(parent, &withEmbeddings) == nil {
+		return nil
+	}
+	return mismatch(parent, &all)
 }
 
 // mismatch compares a parent's usage with its calls'. It returns nil if they agree, or cannot be compared.

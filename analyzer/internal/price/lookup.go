@@ -28,6 +28,9 @@ var providerAliases = map[string]string{
 // frameworks are values of the provider attribute that name a client library, and so do not say who served the call.
 var frameworks = map[string]bool{"": true, "litellm": true, "langchain": true, "strands-agents": true, "gcp.vertex.agent": true}
 
+// openAIEmbeddings are models that the table's rule for OpenAI's own misses, and whose spans often name no provider.
+var openAIEmbeddings = catalog.Match{Regex: "^text-embedding-(3-|ada-)"}
+
 // find returns the provider and model that price a call, or nil. Names are in lower case.
 func (l *priceList) find(provider, model, server string) (*catalog.Provider, *catalog.Model) {
 	// A known API's address outranks the provider's name, which is often only that of the client library.
@@ -50,7 +53,9 @@ func (l *priceList) find(provider, model, server string) (*catalog.Provider, *ca
 			return named, found
 		}
 	}
-	maker := l.first(func(s *catalog.Provider) bool { return s.Makes.Holds(model) })
+	maker := l.first(func(s *catalog.Provider) bool {
+		return s.Makes.Holds(model) || s.ID == "openai" && openAIEmbeddings.Holds(model)
+	})
 	prefix, rest, hasPrefix := strings.Cut(model, "/")
 	switch named := l.byName(prefix); {
 	case hasPrefix && named != nil && provider != "" && frameworks[provider]:

@@ -18,6 +18,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/price/catalog"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 )
 
@@ -140,9 +141,27 @@ func (t *Table) resolve(key routeNames) *entry {
 	return e
 }
 
-// Price returns the set with every call's cost under this table, in place of any that it had.
+// priceEmbeddings prices each as a call with no output.
+func (t *Table) priceEmbeddings(_ int, list []tables.Embedding) []tables.Embedding {
+	for i, e := range list {
+		call := tables.Call{
+			Place: tables.Place{Start: e.Start}, Provider: e.Provider, Server: e.Server, Model: e.Model, RequestModel: e.RequestModel,
+			Usage: genai.Usage{Input: e.Input, AudioInput: e.AudioInput, Extras: e.Extras},
+		}
+		if e.Input.Known() {
+			call.Usage.Output = count.Of(0)
+		} else if e.Failed {
+			call.Outcome = tables.Errored
+		}
+		cost := t.Cost(&call)
+		list[i].USD, list[i].Unpriced = cost.USD.Value(), cost.Unpriced
+	}
+	return list
+}
+
+// Price returns the set with the cost of every call and embedding under this table, in place of any that it had.
 func (t *Table) Price(set *tables.Set) *tables.Set {
-	return set.WithCosts(t.List(), func(b tables.Batch) func(int) tables.Cost {
+	return set.WithEmbeddings(t.priceEmbeddings).WithCosts(t.List(), func(b tables.Batch) func(int) tables.Cost {
 		provider, server := tables.ProviderColumn.In(b), tables.ServerColumn.In(b)
 		model, requested := tables.ModelColumn.In(b), tables.RequestModelColumn.In(b)
 		start, usage, outcome, aggregate := tables.StartColumn.In(b), tables.UsageIn(b), tables.OutcomeColumn.In(b), tables.AggregateColumn.In(b)

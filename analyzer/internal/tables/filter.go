@@ -64,18 +64,24 @@ type Filter struct {
 
 func (f Filter) in(b Batch) func(row int) bool {
 	start, attributes := StartColumn.In(b), AttributesColumn.In(b)
-	bounded := !f.Since.IsZero() || !f.Until.IsZero()
 	return func(row int) bool {
-		if at := start(row); bounded && !Dated(at) || at.Before(f.Since) || !f.Until.IsZero() && !at.Before(f.Until) {
+		if len(f.Attributes) == 0 {
+			return f.passes(start(row), nil)
+		}
+		return f.passes(start(row), attributes(row))
+	}
+}
+
+func (f Filter) passes(at time.Time, attributes map[string]string) bool {
+	if bounded := !f.Since.IsZero() || !f.Until.IsZero(); bounded && !Dated(at) || at.Before(f.Since) || !f.Until.IsZero() && !at.Before(f.Until) {
+		return false
+	}
+	for key, value := range f.Attributes {
+		if attributes[key] != value {
 			return false
 		}
-		for key, value := range f.Attributes {
-			if attributes(row)[key] != value {
-				return false
-			}
-		}
-		return true
 	}
+	return true
 }
 
 // Narrow returns the rows that pass the filter, and whether any did. It counts the other calls and
@@ -87,7 +93,8 @@ func (s *Set) Narrow(filter Filter) (narrowed *Set, matched bool) {
 		conversations += b.Size() // Masked ones add numbers that no row has.
 	}
 	hasRows, lostCalls := make([]bool, conversations), make([]bool, conversations)
-	narrowed = s
+	narrowed = s.narrowEmbeddings(filter, hasRows)
+	matched = slices.Contains(hasRows, true)
 	for table := Calls; table < tableCount; table++ {
 		var lost int64
 		narrowed = narrowed.with(table, func(b Batch) Batch {

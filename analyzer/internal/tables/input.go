@@ -24,6 +24,8 @@ type Input struct {
 	LogRecords       int64   `json:"log_records"`
 	JoinedLogRecords int64   `json:"joined_log_records"`
 	LeftOut          LeftOut `json:"left_out"`
+	// EmbeddingSpans counts those of LeftOut.OtherOperations whose tokens are in the conversations' Embeddings.
+	EmbeddingSpans int64 `json:"embedding_spans,omitempty"`
 	// Untimed and OldCounts are set on loading. OldCounts lists the corrections that stored counts may lack.
 	Untimed   Untimed      `json:"impossible_times,omitzero"`
 	OldCounts []Correction `json:"old_counts,omitempty"`

@@ -41,6 +41,7 @@ type Conversation struct {
 	Outcome string
 	// Evaluations lists its distinct evaluation results, sorted.
 	Evaluations []Evaluation
+	Embeddings  []Embedding
 
 	Calls      []Call
 	ToolRuns   []ToolRun
@@ -182,6 +183,7 @@ var conversationFields = []field[Conversation]{
 	bind(flag("arguments_kept"), func(c *Conversation) *bool { return &c.ArgumentsKept }),
 	bind(TaskOutcomeColumn, func(c *Conversation) *string { return &c.Outcome }),
 	bind(EvaluationsColumn, func(c *Conversation) *[]Evaluation { return &c.Evaluations }),
+	bind(EmbeddingsColumn, func(c *Conversation) *[]Embedding { return &c.Embeddings }),
 }
 
 var toolRunFields = withPlace(func(r *ToolRun) *Place { return &r.Place },

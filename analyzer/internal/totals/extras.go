@@ -80,12 +80,15 @@ func (t Totals) partsTable() report.Table {
 }
 
 // CostCell shows the dollars, with a "+" if some calls, tokens or fees are left out of them.
-func (t Totals) CostCell() report.Cell {
+func (t Totals) CostCell() report.Cell { return costCell(t.Cost, t.lacking()) }
+
+// lacking counts the calls and the uses of tools of which Cost has less than all.
+func (t Totals) lacking() int64 {
 	lacking := t.Unpriced + t.OutputAtLeast
 	for _, tool := range t.ServerTools {
 		lacking += tool.Unpriced
 	}
-	return costCell(t.Cost, lacking)
+	return lacking
 }
 
 func (t Totals) extrasCaveats() (caveats report.List) {

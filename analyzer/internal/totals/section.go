@@ -1,8 +1,8 @@
 package totals
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,7 +61,7 @@ func (t Totals) Section() report.Section {
 	if parts := t.partsTable(); parts.Rows != nil {
 		blocks = append(blocks, parts)
 	}
-	return report.Section{Title: Label("Tokens and cost", t.Sampled), Blocks: blocks}
+	return report.Section{Title: Label("Tokens and cost", t.Sampled), Blocks: append(blocks, t.embeddingBlocks()...)}
 }
 
 func (p Prices) sentence() string {
@@ -124,7 +124,8 @@ func (t Totals) Caveats() []string {
 	caveats.AddIfAny(t.Assumed.BaseTier, "span", "Base prices were used for %s whose counts sum several calls or passes, of which some may be in a dearer long-context tier.")
 	caveats.AddIfAny(t.Assumed.AudioAsText, "call", "The audio tokens of %s have the price of text, since none is known for audio.")
 	caveats.AddIfAny(t.Assumed.ImagesAsText, "call", "The output of %s to image or video models has the price of text; any images or video in it cost more.")
-	caveats = append(caveats, t.extrasCaveats()...)
+	caveats = slices.Concat(caveats, t.extrasCaveats(), t.Embeddings.caveats())
+	caveats.AddIfAny(t.OtherOperations, "span", "No cost for %s with the usage of another operation, such as reranking, or of embeddings in an older export.")
 	caveats.AddIfAny(t.Assumed.Declined, "call", "Left out of %s: an attempt that was refused before any output. Some categories of refusal are billed.")
 	caveats.AddIfAny(t.Assumed.Usage, "call", "Assumed for %s: input includes cached tokens and output includes reasoning.")
 	caveats.AddIfAny(t.Assumed.Uncached, "call", "No cache reads were reported on %s, so all their input has the full price; the bill may be lower.")
@@ -134,8 +135,7 @@ func (t Totals) Caveats() []string {
 	}
 	var models []string
 	for _, m := range t.UnpricedModels[:min(len(t.UnpricedModels), shownModels)] {
-		name := strings.TrimSpace(m.Provider + " " + cmp.Or(m.Model, "(no model name)"))
-		models = append(models, fmt.Sprintf("%s (%s)", name, report.Plural(m.Calls, "call")))
+		models = append(models, fmt.Sprintf("%s (%s)", modelName(m.Provider, m.Model), report.Plural(m.Calls, "call")))
 	}
 	if more := len(t.UnpricedModels) - shownModels; more > 0 {
 		models = append(models, report.Plural(more, "other model"))

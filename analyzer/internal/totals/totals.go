@@ -31,9 +31,13 @@ type Totals struct {
 	// ServiceTiers has the calls at each tier but the standard one, and ServerTools the uses of each tool that has a fee.
 	ServiceTiers []*ServiceTier `json:"service_tiers,omitempty"`
 	ServerTools  []*ServerTool  `json:"server_tools,omitempty"`
-	NotReported  NotReported    `json:"not_reported"`
-	Assumed      Assumed        `json:"assumed"`
-	Stated       Stated         `json:"stated_differences"`
+	// Embeddings is nil if there are none.
+	Embeddings *Embeddings `json:"embeddings,omitempty"`
+	// OtherOperations counts the spans of the whole input whose usage is neither a call's nor an embedding's.
+	OtherOperations int64       `json:"unpriced_other_operations,omitempty"`
+	NotReported     NotReported `json:"not_reported"`
+	Assumed         Assumed     `json:"assumed"`
+	Stated          Stated      `json:"stated_differences"`
 	// SampledConversations counts those known to be sampled. If any is, Sampled labels every figure.
 	SampledConversations int64 `json:"sampled_conversations"`
 	Sampled              bool  `json:"sampled"`
@@ -128,7 +132,8 @@ func Of(set *tables.Set) Totals {
 			}
 		}
 	}
-	a.Largest = largestOf(set)
+	a.Largest, a.Embeddings = largestOf(set), embeddingsOf(set, a.Cost)
+	a.OtherOperations = set.Input.LeftOut.OtherOperations - set.Input.EmbeddingSpans
 	return a.finish()
 }
 
