@@ -90,7 +90,7 @@ func (o CompareOptions) validate(paths []string) error {
 }
 
 func (r *command) loadArm(ctx context.Context, paths, attributes []string, settings compare.Options) (compare.Archive, error) {
-	set, err := r.load(ctx, paths, loadOptions{attributes: append(settings.Attributes(), attributes...), arguments: settings.PairBy != ""})
+	set, err := r.load(ctx, paths, loadOptions{attributes: append(settings.Attributes(), attributes...), arguments: settings.PairBy != "", sources: true})
 	if err != nil {
 		return compare.Archive{}, err
 	}

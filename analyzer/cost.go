@@ -9,10 +9,12 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
+	"github.com/spanmend/spanmend/analyzer/internal/sources"
 	"github.com/spanmend/spanmend/analyzer/internal/split"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
 	"github.com/spanmend/spanmend/analyzer/internal/usability"
+	"github.com/spanmend/spanmend/analyzer/internal/whatif"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -23,16 +25,22 @@ type CostOptions struct {
 	Conversation string
 	// By adds the tokens and dollars of each model, service, version, agent, hour, day, local-day or value of any attribute.
 	By []string
+	// WhatIf prices the calls again under each change: cache, stable-prefix, model=NAME, cap-results=TOKENS,
+	// compact-at=TOKENS or drop-unused-tools. Commas combine changes.
+	WhatIf []string
 }
 
 type costs struct {
 	envelope
 	Input tables.Input `json:"input"`
+	*whatif.Result
 	*ledger.Ledger
+	*sources.Report
 	Groups []*split.Group `json:"groups,omitempty"`
 }
 
-// Cost reports where tokens and dollars went: by turn and route, with cache misses, waste and counts that disagree.
+// Cost reports where tokens and dollars went: by source, turn and route, with cache misses, waste,
+// counts that disagree, and what some changes would save.
 func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, error) {
 	r, err := newCommand(ctx, options.Options)
 	if err != nil {
@@ -41,7 +49,13 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 	if slices.Contains(options.By, "tool") {
 		return nil, errors.New("a call may ask for several tools or none, so cost cannot be split by tool; analyze --by tool counts their runs")
 	}
-	set, err := r.load(ctx, paths, loadOptions{offsets: true, attributes: split.Attributes(options.By)})
+	changes := make([]whatif.Change, len(options.WhatIf))
+	for i, text := range options.WhatIf {
+		if changes[i], err = whatif.Parse(text); err != nil {
+			return nil, err
+		}
+	}
+	set, err := r.load(ctx, paths, loadOptions{offsets: true, sources: true, attributes: split.Attributes(options.By)})
 	if err != nil {
 		return nil, err
 	}
@@ -55,13 +69,22 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 		envelope: newEnvelope("Cost report", set.Input), Input: set.Input, Groups: groups.Groups(),
 		Ledger: ledger.Build(set, ledger.Options{Config: r.config.Cache, Wanted: wanted}),
 	}
+	use := sources.FindToolUse(set)
+	c.Report = sources.Of(selected, use)
+	c.Result, err = whatif.Run(set, selected, changes, whatif.Options{
+		Prices: r.prices, Rules: ledger.NewCacheRules(r.config.Cache), Use: use, Ledger: c.Ledger, Sources: c.Report,
+	})
+	if err != nil {
+		return nil, err
+	}
 	// The copy keeps the conversations that are detached below.
 	whole := *c.Ledger
-	c.opening = []report.Section{c.Conclusion()}
-	c.opening[0].Long = true
+	c.opening = []report.Section{c.Lead(), c.Conclusion()}
+	c.opening[1].Long = true
 	c.body = func(terminal bool) []report.Section {
 		sections := whole.Sections(wanted != nil || len(whole.Conversations) == 1, !terminal)
-		sections = slices.Insert(sections, 1, totals.LabelAll(whole.Totals.Sampled, groups.CostSection())...)
+		sections = slices.Insert(sections, 1, slices.Concat(
+			totals.LabelAll(whole.Totals.Sampled, groups.CostSection()), c.Report.Sections(!terminal), []report.Section{c.Section()})...)
 		if terminal {
 			return append(sections, logSections(selected, options.By == nil && wanted == nil)...)
 		}
@@ -72,7 +95,7 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, er
 		}
 		return sections
 	}
-	c.NotVerified = slices.Concat(c.NotVerified, r.warnAll(c.Totals.Warnings()), c.Caveats())
+	c.NotVerified = slices.Concat(c.NotVerified, r.warnAll(c.Totals.Warnings()), c.Ledger.Caveats(), c.Report.Caveats())
 	c.streamed = detach("conversations", &c.Conversations, func(summary *ledger.Conversation) (any, *streamedList) {
 		opened := c.Open(summary)
 		return opened, detach("turns", &opened.Turns, openTurn)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/spanmend/spanmend/analyzer/internal/sources"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
 
@@ -37,12 +38,12 @@ func Export(ctx context.Context, dir string, paths []string, options ExportOptio
 		return err
 	}
 	attributes := slices.DeleteFunc(append([]string{options.PairBy, r.config.Outcomes.Attribute}, options.Attributes...), func(key string) bool { return key == "" })
-	set, err := r.load(ctx, paths, loadOptions{attributes: attributes, offsets: true, arguments: true})
+	set, err := r.load(ctx, paths, loadOptions{attributes: attributes, offsets: true, arguments: true, sources: true})
 	if err == nil && source.HasFiles() {
 		set, _, err = r.applyOutcomes(source, set)
 	}
 	if err != nil {
 		return err
 	}
-	return set.Export(ctx, dir, encoding)
+	return sources.WithSpend(set).Export(ctx, dir, encoding)
 }

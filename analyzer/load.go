@@ -13,6 +13,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/clickhouse"
 	"github.com/spanmend/spanmend/analyzer/internal/ingest"
 	"github.com/spanmend/spanmend/analyzer/internal/oldcounts"
+	"github.com/spanmend/spanmend/analyzer/internal/segments"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/tooluse"
 )
@@ -27,6 +28,8 @@ type loadOptions struct {
 	purposes bool
 	// arguments asks for that too, and for the hashes of each tool run's arguments, by which runs are compared.
 	arguments bool
+	// sources asks for each call's input as segments that have one source.
+	sources bool
 	// keep, if set, is given the source of the spans in place of closing it. An export has none.
 	keep func(spanSource)
 }
@@ -85,6 +88,10 @@ func (r *command) ingestOptions(need loadOptions) ingest.Options {
 	if need.purposes || need.arguments {
 		options.Tools = tooluse.NewCatalog(need.arguments)
 		options.Judge = r.judge.ShowingTools(options.Tools)
+	}
+	if need.sources {
+		options.Labels = segments.NewLabels()
+		options.Judge = options.Judge.Labeling(options.Labels)
 	}
 	return options
 }

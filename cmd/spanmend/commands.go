@@ -29,13 +29,16 @@ func costCommand() *cobra.Command {
 	var options analyzer.CostOptions
 	cmd := &cobra.Command{
 		Use:     "cost PATH...",
-		Short:   "Report tokens and dollars by turn and route, cache misses and waste",
-		Example: "  spanmend cost traces/\n  spanmend cost traces/ --conversation c1\n  spanmend cost ~/.claude/projects --by day",
+		Short:   "Report where tokens and dollars go, and what each change would save",
+		Example: "  spanmend cost traces/\n  spanmend cost traces/ --what-if cache,model=claude-haiku-4-5\n  spanmend cost traces/ --conversation c1\n  spanmend cost ~/.claude/projects --by day",
 		Args:    somePaths,
 	}
 	cmd.Flags().StringVar(&options.Conversation, "conversation", "", "show each turn of the conversation with this `id`, or with this trace")
 	cmd.Flags().StringSliceVar(&options.By, "by", nil, "split by these `keys`: day, local-day, hour, project, model, service, version, agent or any attribute")
 	complete(cmd, "by", "day", "local-day", "hour", "project", "model", "service", "version", "agent")
+	cmd.Flags().StringArrayVar(&options.WhatIf, "what-if", nil,
+		"price the calls again under a `change`: cache, stable-prefix, model=NAME, cap-results=TOKENS, compact-at=TOKENS or drop-unused-tools; commas combine them")
+	complete(cmd, "what-if", "cache", "cache=5m", "cache=1h", "stable-prefix", "model=", "cap-results=", "compact-at=", "drop-unused-tools")
 	return reporting(cmd, &options, &options.Options, analyzer.Cost)
 }
 

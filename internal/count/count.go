@@ -21,6 +21,14 @@ func Of(n int64) Count {
 	return Count{n + 1}
 }
 
+// If returns 1 if yes is true, and otherwise 0.
+func If(yes bool) int64 {
+	if yes {
+		return 1
+	}
+	return 0
+}
+
 // Known reports whether the count was reported.
 func (c Count) Known() bool { return c.plusOne > 0 }
 

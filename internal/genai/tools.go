@@ -3,6 +3,7 @@ package genai
 import (
 	"cmp"
 	"math/bits"
+	"regexp"
 	"strings"
 
 	"github.com/spanmend/spanmend/internal/rawjson"
@@ -70,6 +71,11 @@ func (t Tool) Describe() (description string, readOnly *bool) {
 	}
 	return function.Get("description").Str(), readOnly
 }
+
+// Deferred reports whether the definition stays out of the prompt until a search finds it.
+func (t Tool) Deferred() bool { return deferLoading.MatchString(t.Definition.Value) }
+
+var deferLoading = regexp.MustCompile(`"defer_?[lL]oading"\s*:\s*true`)
 
 // ToolDescription returns the description that a tool run's span gives of its tool, or "".
 func ToolDescription(s *span.Span) string {

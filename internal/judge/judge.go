@@ -144,6 +144,13 @@ func (j *Judge) ShowingTools(observer extract.ToolObserver) *Judge {
 	return &showing
 }
 
+// Labeling returns the same judge with digesters that have each message of a prompt labelled. No verdict changes.
+func (j *Judge) Labeling(labels extract.Labeler) *Judge {
+	labeling := *j
+	labeling.reading.Labels = labels
+	return &labeling
+}
+
 // Rules returns the value of repair.rules: the rules' version and a hash of the configuration.
 func (j *Judge) Rules() string { return j.reading.Rules }
 

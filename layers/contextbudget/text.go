@@ -10,6 +10,9 @@ import (
 	"github.com/spanmend/spanmend/layers"
 )
 
+// SummaryRatio is a summary's usual size, as a share of the history that it replaces.
+const SummaryRatio = 0.1
+
 // A Text is one part of a request. Give each turn of the history as a Text of its own, oldest first.
 type Text struct {
 	Name Name
@@ -25,7 +28,7 @@ type TextOptions struct {
 	Summarize func(turns []string, tokens int64) (string, error)
 	// KeepTurns is how many of the latest turns are never summarized. The default is 1.
 	KeepTurns int
-	// Ratio is the summary's target size as a share of what it replaces. The default is 0.1.
+	// Ratio is the summary's target size as a share of what it replaces. The default is SummaryRatio.
 	Ratio float64
 }
 
@@ -101,8 +104,7 @@ func (o TextOptions) summarize(texts []Text) (bool, error) {
 		turns[i] = turn.Text
 		tokens += o.Count(turn.Text)
 	}
-	const defaultRatio = 0.1
-	summary, err := o.Summarize(turns, max(1, int64(float64(tokens)*cmp.Or(o.Ratio, defaultRatio))))
+	summary, err := o.Summarize(turns, max(1, int64(float64(tokens)*cmp.Or(o.Ratio, SummaryRatio))))
 	if err != nil || summary == "" || o.Count(summary) >= tokens {
 		return false, err
 	}

@@ -25,6 +25,8 @@ type Arm struct {
 	Growth ledger.Growth `json:"growth"`
 	Input  tables.Input  `json:"input"`
 
+	// set has the conversations of the entries, priced.
+	set     *tables.Set
 	entries []*entry
 	runs    []*metric.Run
 	// facets is in the order of facetKinds. traffic is keyed by "service", "agent" and the MixBy attributes.
@@ -54,7 +56,7 @@ func newArm(name string, side int, prices *price.Table, set *tables.Set, entries
 		}
 	}
 	set = prices.Price(set.Only(compared))
-	a.Totals, a.Summary, a.Growth = totals.Of(set), usability.Summarize(set), ledger.GrowthOf(set)
+	a.set, a.Totals, a.Summary, a.Growth = set, totals.Of(set), usability.Summarize(set), ledger.GrowthOf(set)
 	for c := range metric.Scan(set, armColumns) {
 		a.add(a.entries[len(a.runs)], c, options)
 	}

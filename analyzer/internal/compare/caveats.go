@@ -35,7 +35,7 @@ func (r *Result) Caveats(inputs [2][]string) []string {
 	for side := range inputs {
 		for _, sentence := range inputs[side] {
 			if !slices.Contains(inputs[1-side], sentence) {
-				own = append(own, capitalize(sideNames[side])+": "+sentence)
+				own = append(own, report.Capital(sideNames[side])+": "+sentence)
 			} else if side == baseline {
 				shared = append(shared, sentence)
 			}

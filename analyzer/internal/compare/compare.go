@@ -9,7 +9,7 @@
 //  2. arm.go sums each arm, at the same prices.
 //  3. facets.go says whether the arms differ in version, model, prompt or tools.
 //  4. differences.go tests every metric, with the run or the paired task as the
-//     unit, dominant.go finds a unit that alone carries a result, and
+//     unit, dominant.go finds a unit that alone carries a result, costshift.go splits a change in cost by source, and
 //     failedruns.go lists the candidate's failures, with where each left the baseline.
 //  5. warnings.go notes what else differs, such as the mix of tasks or the time.
 //  6. Package gate applies the user's rules to the differences.
@@ -28,6 +28,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/gate"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/price"
+	"github.com/spanmend/spanmend/analyzer/internal/sources"
 	"github.com/spanmend/spanmend/analyzer/internal/stats"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
@@ -66,6 +67,8 @@ type Result struct {
 	Method    Method       `json:"method"`
 	// Metrics has every metric, also those that could not be measured.
 	Metrics map[string]*Difference `json:"metrics"`
+	// CostShifts splits the change in cost per conversation by source.
+	CostShifts sources.Shifts `json:"cost_by_source"`
 	// Facets compares the versions, models, providers, system prompts and tool lists.
 	Facets  []Facet   `json:"facets"`
 	LeftOut []LeftOut `json:"left_out"`
@@ -144,6 +147,7 @@ func compare(archives []Archive, entries [][]*entry, names [2]string, options Op
 	}
 	r.Facets = describeFacets(r.arms())
 	r.testMetrics(tasks)
+	r.CostShifts = r.shiftCost(tasks)
 	r.FailedRuns = findFailedRuns(r.Candidate, tasks)
 	r.Result = findDivergences(archives, entries, tasks, options)
 	r.warn(all, options)

@@ -17,7 +17,7 @@ import (
 const namedMetrics = 4
 
 // keyMetrics has the metrics that a reader looks for first.
-var keyMetrics = []string{metric.Success, "cost_per_conversation", "cost_per_success", "usability.tool", "usability.output", "tokens_per_conversation", "duration"}
+var keyMetrics = []string{metric.Success, costMetric, "cost_per_success", "usability.tool", "usability.output", "tokens_per_conversation", "duration"}
 
 // Subject says in one line what was compared.
 func (r *Result) Subject() string {
@@ -132,7 +132,7 @@ func (r *Result) cards() (cards report.Cards) {
 		if d.detected() || d.unconfirmed() {
 			note = d.changeText() + ", " + note
 		}
-		cards = append(cards, report.Card{Label: capitalize(d.metric.Title), Value: d.valueText(baseline) + " → " + d.valueText(candidate), Note: note, Tone: d.tone()})
+		cards = append(cards, report.Card{Label: report.Capital(d.metric.Title), Value: d.valueText(baseline) + " → " + d.valueText(candidate), Note: note, Tone: d.tone()})
 	}
 	return cards
 }
@@ -153,7 +153,10 @@ func (r *Result) points() report.List {
 	if spelt < len(better) {
 		points = append(points, "Also better: "+titles(better[spelt:])+".")
 	}
-	if r.Metrics["cost_per_conversation"].Finding != NotMeasured && r.Baseline.Totals.Assumed.Uncached+r.Candidate.Totals.Assumed.Uncached > 0 {
+	if r.Metrics[costMetric].detected() {
+		points = append(points, r.CostShifts.Sentence())
+	}
+	if r.Metrics[costMetric].Finding != NotMeasured && r.Baseline.Totals.Assumed.Uncached+r.Candidate.Totals.Assumed.Uncached > 0 {
 		points = append(points, fmt.Sprintf("Dollars have no cache discount on %s of the baseline and %s of the candidate, which report no cache reads. The real bills may be lower, and not by the same share.",
 			report.Plural(r.Baseline.Totals.Assumed.Uncached, "call"), report.Int(r.Candidate.Totals.Assumed.Uncached).Text))
 	}
@@ -219,7 +222,7 @@ func (d *Difference) changeSentence(from, to string) string {
 	if d.Effect.Estimate < 0 {
 		verb = "fell"
 	}
-	return fmt.Sprintf("%s %s %s, from %s to %s (95%% interval %s).", capitalize(d.metric.Title), verb, strings.TrimLeft(d.changeText(), "+-"), from, to, d.rangeText())
+	return fmt.Sprintf("%s %s %s, from %s to %s (95%% interval %s).", report.Capital(d.metric.Title), verb, strings.TrimLeft(d.changeText(), "+-"), from, to, d.rangeText())
 }
 
 // valueText rounds dollars to cents where both arms have at least ten, and that keeps them apart.
@@ -278,5 +281,3 @@ func pText(p float64) string {
 	}
 	return "= " + pCell(p).Text
 }
-
-func capitalize(title string) string { return strings.ToUpper(title[:1]) + title[1:] }

@@ -17,8 +17,10 @@ import (
 
 // Body returns the sections that follow the opening. Some are empty.
 func (r *Result) Body() []report.Section {
+	shifts := r.CostShifts.Section()
+	shifts.Long = !r.Metrics[costMetric].detected()
 	figures := totals.LabelAll(r.Baseline.Totals.Sampled || r.Candidate.Totals.Sampled,
-		r.chartSection(), r.detectedSection(), r.undetectedSection(), r.layerSection(), r.outcomeSection(), r.totalSection())
+		r.chartSection(), r.detectedSection(), shifts, r.undetectedSection(), r.layerSection(), r.outcomeSection(), r.totalSection())
 	faults := r.Candidate.CauseSection()
 	faults.Title, faults.Long = "The candidate's most frequent faults", true
 	turns := ledger.Curves{{Name: "Baseline", Growth: r.Baseline.Growth}, {Name: "Candidate", Growth: r.Candidate.Growth}}.Section()

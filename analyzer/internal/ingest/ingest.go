@@ -15,7 +15,7 @@
 //  4. Fold (fold.go) unpacks one conversation at a time and runs the rules that need
 //     history, with the content of the tool runs that the code layer asks for (toolruns.go).
 //  5. Write (rows.go) turns a folded conversation into rows, with each call's outcome
-//     (outcome.go) and, on request, the byte at which a prompt missed the cache (offsets.go).
+//     (outcome.go) and, on request, its input by source (segments.go) and the byte at which a prompt missed the cache (offsets.go).
 //     Evaluation results then go to the conversations that they judge (evaluations.go).
 //
 // An Excerpt (excerpt.go) runs the same stages on a few traces, and keeps their content at hand.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/parallel"
 	"github.com/spanmend/spanmend/analyzer/internal/promptcache"
+	"github.com/spanmend/spanmend/analyzer/internal/segments"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/span"
@@ -18,7 +19,7 @@ import (
 func writeRows(ctx context.Context, batches []batch, runs *toolRunSpool, roots map[string]rootTally, options Options) ([]tables.Part, []miss, error) {
 	parts, misses := make([]tables.Part, len(batches)), make([][]miss, len(batches))
 	err := parallel.Do(ctx, options.Workers, len(batches), func() func(int) error {
-		f, w, builder := foldWorker{options: options, runs: runs}, rowWriter{options: options, roots: roots}, tables.NewBuilder()
+		f, w, builder := foldWorker{options: options, runs: runs}, rowWriter{options: options, roots: roots, splitter: segments.Splitter{Labels: options.Labels}}, tables.NewBuilder()
 		return func(i int) error {
 			builder.Start(batches[i].first)
 			for at, c := range batches[i].conversations {
@@ -46,7 +47,8 @@ type rowWriter struct {
 	roots   map[string]rootTally
 	rows    tables.Conversation
 	// calls has an item for each of rows.Calls.
-	calls []promptcache.Call
+	calls    []promptcache.Call
+	splitter segments.Splitter
 }
 
 // write turns a conversation that has been folded into its rows, which are valid until the next.
@@ -55,7 +57,7 @@ func (w *rowWriter) write(c *conversation, spans []countedSpan) *tables.Conversa
 	w.calls = w.calls[:0]
 	*rows = tables.Conversation{
 		ID: c.id, Service: c.service, Traces: rows.Traces[:0],
-		Calls: rows.Calls[:0], ToolRuns: rows.ToolRuns[:0], Verdicts: rows.Verdicts[:0], Mismatches: rows.Mismatches[:0],
+		Calls: rows.Calls[:0], ToolRuns: rows.ToolRuns[:0], Verdicts: rows.Verdicts[:0], Mismatches: rows.Mismatches[:0], Segments: rows.Segments[:0],
 	}
 	// A long conversation would otherwise copy its rows over and over as they grow.
 	calls, findings := 0, 0
@@ -99,6 +101,9 @@ func (w *rowWriter) write(c *conversation, spans []countedSpan) *tables.Conversa
 	}
 	for i, prefix := range promptcache.Predecessors(w.calls) {
 		rows.Calls[i].Prefix = prefix
+	}
+	if w.options.Labels != nil {
+		w.addSegments(rows, spans)
 	}
 	return rows
 }

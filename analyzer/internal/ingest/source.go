@@ -7,6 +7,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
+	"github.com/spanmend/spanmend/analyzer/internal/segments"
 	"github.com/spanmend/spanmend/analyzer/internal/tooluse"
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
@@ -30,6 +31,8 @@ type Options struct {
 	Offsets bool
 	// Tools, if set, is the catalog that Judge fills. Rows then say what each use of a tool is for.
 	Tools *tooluse.Catalog
+	// Labels, if set, is filled by Judge too. Rows then have each call's input as segments.
+	Labels *segments.Labels
 	// Window returns a model's context window, or 0.
 	Window func(provider, model string) int64
 	// SampleRate is the share of traces that the source keeps, or 0 if that is not known.

@@ -100,7 +100,7 @@ func detailOf(summary *Conversation, c *conversation, waste *wasteMeter) *Conver
 			u, call := &s.Usage, &detail.Turns[i].Rows[j]
 			*call = Call{
 				SpanID: s.Span.String(), TraceID: s.Trace.String(), Start: tables.Date(s.Start), Seconds: tables.Seconds(s.Start, s.End),
-				Agent: s.Agent, Thread: s.Prefix.Thread, Route: routeOf(s.Call), Aggregate: s.Aggregate,
+				Agent: s.Agent, Thread: s.Prefix.Thread, Route: RouteOf(s.Call), Aggregate: s.Aggregate,
 				Input: u.Input, InputAtLeast: u.InputAtLeast, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output, Reasoning: u.Reasoning,
 				Cost: s.Cost.USD, NotPriced: s.Cost.Unpriced, Miss: s.miss, Waste: key.heading, Passes: u.Passes,
 			}

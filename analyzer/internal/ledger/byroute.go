@@ -32,9 +32,9 @@ func (sums routeSums) add(c *conversation) {
 	own := map[*RouteSum]*CacheEvidence{}
 	for i := range c.steps {
 		s := &c.steps[i]
-		route := sums[routeOf(s.Call)]
+		route := sums[RouteOf(s.Call)]
 		if route == nil {
-			route = &RouteSum{Route: routeOf(s.Call), States: map[CacheState]int64{}}
+			route = &RouteSum{Route: RouteOf(s.Call), States: map[CacheState]int64{}}
 			sums[route.Route] = route
 		}
 		if own[route] == nil {

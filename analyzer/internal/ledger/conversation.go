@@ -28,10 +28,10 @@ func stepsOf(c *tables.Conversation, rules *CacheRules) []step {
 	steps := make([]step, len(c.Calls))
 	for i := range steps {
 		s := &steps[i]
-		s.Call, s.lifetime = &c.Calls[i], writtenLifetime(&c.Calls[i])
+		s.Call, s.lifetime = &c.Calls[i], WrittenLifetime(&c.Calls[i])
 		if at := s.Prefix.Previous; at.Known() && at.Value() < int64(i) {
 			p := &steps[at.Value()]
-			s.previous, s.rule, s.lifetime = p.Call, rules.of(routeOf(p.Call), p.lifetime), cmp.Or(s.lifetime, p.lifetime)
+			s.previous, s.rule, s.lifetime = p.Call, rules.of(RouteOf(p.Call), p.lifetime), cmp.Or(s.lifetime, p.lifetime)
 			p.next, p.laterRead = s, p.laterRead.Larger(s.Usage.CacheRead)
 			s.miss = s.findMiss()
 		}
@@ -43,7 +43,7 @@ func stepsOf(c *tables.Conversation, rules *CacheRules) []step {
 func mainRoute(steps []*step) (main Route) {
 	calls := map[Route]int{}
 	for _, s := range steps {
-		route := routeOf(s.Call)
+		route := RouteOf(s.Call)
 		if calls[route]++; calls[route] > calls[main] {
 			main = route
 		}

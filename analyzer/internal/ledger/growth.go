@@ -133,7 +133,7 @@ func (curves Curves) section(rows int) report.Section {
 		return section
 	}
 	columns := report.Columns(">Turn", ">Reached", ">New input", ">Cache read", ">Cache write", ">Output", ">Cost", ">Input so far")
-	table := report.Excerpt(numbers, sampleTurns(numbers, rows), columns, curves.row)
+	table := report.Excerpt(numbers, SampleTurns(numbers, rows), columns, curves.row)
 	table.Kept = "from the first turn to the last"
 	section.Blocks = append(curves.charts(), table, report.Note(curves.note()))
 	return section
@@ -211,7 +211,7 @@ func (curves Curves) note() string {
 }
 
 func (curves Curves) charts() []report.Block {
-	numbers := sampleTurns(curves.numbers(), longTurns)
+	numbers := SampleTurns(curves.numbers(), longTurns)
 	template := report.Chart{XTitle: "Turn", YTitle: "Tokens"}
 	for _, number := range numbers {
 		template.Labels = append(template.Labels, strconv.Itoa(number))
@@ -260,8 +260,8 @@ func (g *Growth) series(name string, numbers []int, pick func(*TurnMean) Mean) r
 	return series
 }
 
-// sampleTurns picks at most n items, the first and the last among them, closer together at the start, where most conversations are.
-func sampleTurns[T any](items []T, n int) []T {
+// SampleTurns picks at most n items, the first and the last among them, closer together at the start, where most conversations are.
+func SampleTurns[T any](items []T, n int) []T {
 	if len(items) <= n {
 		return items
 	}

@@ -70,7 +70,7 @@ func TestSampleTurnsKeepsBothEnds(t *testing.T) {
 	for n := 1; n < 300; n++ {
 		turns = append(turns, &TurnMean{Number: n})
 		for _, rows := range []int{briefTurns, longTurns} {
-			got := sampleTurns(turns, rows)
+			got := SampleTurns(turns, rows)
 			if len(got) != min(n, rows) || got[0].Number != 1 || got[len(got)-1].Number != n {
 				t.Fatalf("%d of %d turns: got %d, up to %d", rows, n, len(got), got[len(got)-1].Number)
 			}

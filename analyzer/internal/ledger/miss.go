@@ -99,7 +99,7 @@ func (s *callPair) findMiss() *Miss {
 	case s.Gap:
 		miss.Cause, miss.Detail = NotObservable, "steps before it were not seen"
 	case s.modelChanged():
-		miss.Cause, miss.Detail = ModelChanged, fmt.Sprintf("from %s to %s", routeOf(p), routeOf(s.Call))
+		miss.Cause, miss.Detail = ModelChanged, fmt.Sprintf("from %s to %s", RouteOf(p), RouteOf(s.Call))
 	case s.Prefix.Change == tables.NotObservable:
 		miss.Cause, miss.Detail = NotObservable, "the prompts were not recorded whole"
 		if s.idle() > s.rule.lifetime.low {

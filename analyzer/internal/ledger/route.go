@@ -18,7 +18,8 @@ type Route struct {
 	Server   string `json:"server,omitempty"`
 }
 
-func routeOf(call *tables.Call) Route { return Route{call.Provider, call.Model, call.Server} }
+// RouteOf returns where a call went.
+func RouteOf(call *tables.Call) Route { return Route{call.Provider, call.Model, call.Server} }
 
 func (r Route) String() string {
 	name := strings.TrimSpace(r.Provider + " " + cmp.Or(r.Model, "(no model name)"))
@@ -82,12 +83,25 @@ func (b bound[N]) text(show func(N) string) string {
 type cacheRule struct {
 	minimum  bound[int64]
 	lifetime bound[time.Duration]
+	// step and configured are those of a SureRule.
+	step       int64
+	configured bool
+}
+
+// A SureRule is what a route's cache is sure to do: keep a prefix of Minimum tokens for a Lifetime.
+type SureRule struct {
+	Minimum  int64
+	Lifetime time.Duration
+	// Step is the multiple of tokens to which reads are rounded down, or 0.
+	Step int64
+	// Configured is true if the lifetime is the config's.
+	Configured bool
 }
 
 var (
 	fiveMinutesOrHour = bound[time.Duration]{5 * time.Minute, time.Hour}
 	upToADay          = bound[time.Duration]{5 * time.Minute, 24 * time.Hour}
-	unknownRule       = cacheRule{bound[int64]{1024, 4096}, fiveMinutesOrHour}
+	unknownRule       = cacheRule{minimum: bound[int64]{1024, 4096}, lifetime: fiveMinutesOrHour}
 )
 
 // modelRules are tried in order. A rule applies if the model's name, with "-" for ".", contains one of its space-separated texts.
@@ -95,20 +109,20 @@ var modelRules = []struct {
 	texts string
 	cacheRule
 }{
-	{"haiku-4-5 opus-4-5 opus-4-6", cacheRule{bound[int64]{4096, 4096}, fiveMinutesOrHour}},
-	{"claude-3-haiku claude-3-5-haiku", cacheRule{bound[int64]{2048, 2048}, fiveMinutesOrHour}},
-	{"opus-4-7 opus-4-8", cacheRule{bound[int64]{1024, 4096}, fiveMinutesOrHour}},
-	{"sonnet-4-6", cacheRule{bound[int64]{1024, 2048}, fiveMinutesOrHour}},
-	{"fable-5", cacheRule{bound[int64]{512, 2048}, fiveMinutesOrHour}},
-	{"sonnet-4 opus-4 claude-3", cacheRule{bound[int64]{1024, 1024}, fiveMinutesOrHour}},
-	{"claude nova-", cacheRule{bound[int64]{512, 4096}, fiveMinutesOrHour}},
+	{"haiku-4-5 opus-4-5 opus-4-6", cacheRule{minimum: bound[int64]{4096, 4096}, lifetime: fiveMinutesOrHour}},
+	{"claude-3-haiku claude-3-5-haiku", cacheRule{minimum: bound[int64]{2048, 2048}, lifetime: fiveMinutesOrHour}},
+	{"opus-4-7 opus-4-8", cacheRule{minimum: bound[int64]{1024, 4096}, lifetime: fiveMinutesOrHour}},
+	{"sonnet-4-6", cacheRule{minimum: bound[int64]{1024, 2048}, lifetime: fiveMinutesOrHour}},
+	{"fable-5", cacheRule{minimum: bound[int64]{512, 2048}, lifetime: fiveMinutesOrHour}},
+	{"sonnet-4 opus-4 claude-3", cacheRule{minimum: bound[int64]{1024, 1024}, lifetime: fiveMinutesOrHour}},
+	{"claude nova-", cacheRule{minimum: bound[int64]{512, 4096}, lifetime: fiveMinutesOrHour}},
 	{"gpt-oss", unknownRule},
-	{"gpt-5-6 gpt-6", cacheRule{bound[int64]{1024, 1024}, bound[time.Duration]{30 * time.Minute, 24 * time.Hour}}},
-	{"gpt- o1- o3 o4-", cacheRule{bound[int64]{1024, 1024}, upToADay}},
+	{"gpt-5-6 gpt-6", cacheRule{minimum: bound[int64]{1024, 1024}, lifetime: bound[time.Duration]{30 * time.Minute, 24 * time.Hour}}},
+	{"gpt- o1- o3 o4-", cacheRule{minimum: bound[int64]{1024, 1024}, lifetime: upToADay, step: 128}},
 	// Gemini's minimums have changed over time, and a span does not say which applied. Its later Flash models have the unknownRule.
-	{"gemini-2-5-flash", cacheRule{bound[int64]{1024, 2048}, fiveMinutesOrHour}},
-	{"gemini-2-5-pro gemini-3-pro gemini-3-1-pro", cacheRule{bound[int64]{2048, 4096}, fiveMinutesOrHour}},
-	{"deepseek", cacheRule{bound[int64]{64, 1024}, bound[time.Duration]{time.Hour, 72 * time.Hour}}},
+	{"gemini-2-5-flash", cacheRule{minimum: bound[int64]{1024, 2048}, lifetime: fiveMinutesOrHour}},
+	{"gemini-2-5-pro gemini-3-pro gemini-3-1-pro", cacheRule{minimum: bound[int64]{2048, 4096}, lifetime: fiveMinutesOrHour}},
+	{"deepseek", cacheRule{minimum: bound[int64]{64, 1024}, lifetime: bound[time.Duration]{time.Hour, 72 * time.Hour}}},
 }
 
 func builtInRule(model string) cacheRule {
@@ -140,6 +154,7 @@ func (r *CacheRules) of(route Route, written time.Duration) cacheRule {
 		if i := slices.IndexFunc(r.config.Routes, func(own RouteRule) bool { return own.Selects(route.Provider, route.Model, route.Server) }); i >= 0 {
 			rule.minimum.override(r.config.Routes[i].MinimumTokens)
 			rule.lifetime.override(r.config.Routes[i].Lifetime)
+			rule.configured = r.config.Routes[i].Lifetime > 0
 		}
 		r.known[route] = rule
 	}
@@ -149,8 +164,14 @@ func (r *CacheRules) of(route Route, written time.Duration) cacheRule {
 	return rule
 }
 
-// writtenLifetime returns how long a call's writes last, or 0 if it does not say.
-func writtenLifetime(call *tables.Call) time.Duration {
+// Sure returns the end of each of a route's ranges that can be relied on. written is as for WrittenLifetime.
+func (r *CacheRules) Sure(route Route, written time.Duration) SureRule {
+	rule := r.of(route, written)
+	return SureRule{rule.minimum.high, rule.lifetime.low, rule.step, rule.configured}
+}
+
+// WrittenLifetime returns how long a call's writes last, or 0 if it does not say.
+func WrittenLifetime(call *tables.Call) time.Duration {
 	switch u := &call.Usage; {
 	case u.CacheWrite1h.Value() > 0:
 		return time.Hour

@@ -59,7 +59,7 @@ type preamble struct {
 }
 
 func preambleOf(call *tables.Call) preamble {
-	return preamble{routeOf(call), call.SystemHash, call.ToolsHash}
+	return preamble{RouteOf(call), call.SystemHash, call.ToolsHash}
 }
 
 // A sharedRead is the most that a thread's first call read of a preamble, and the last time that one did.
@@ -191,6 +191,17 @@ func (w *wasteMeter) unreadWrite(c *tables.Conversation, s *step) Loss {
 var headingTexts = map[Heading]string{
 	Replayed: "replayed after the same failure", Storm: "storm of one tool call", NeedlessRetry: "retry that a repair would have spared",
 	RejectedOutput: "rejected by layer", UnreadWrite: "cache write never read",
+}
+
+var headingAdvice = map[Heading]string{
+	Replayed: "Stop sending a request again after it fails in the same way", Storm: "Refuse a tool call that repeats the ones before",
+	NeedlessRetry: "Repair a faulty reply in place of asking again", RejectedOutput: "Fix the prompt or schema behind replies that are rejected",
+	UnreadWrite: "Stop writing to the cache what no later call reads",
+}
+
+// Advice says how to avoid the waste.
+func (w *Waste) Advice() string {
+	return headingAdvice[w.Heading] + " (" + strings.TrimSuffix(report.Plural(w.Calls, "call")+", "+string(w.Layer), ", ") + ")."
 }
 
 func (w *Waste) text() string {

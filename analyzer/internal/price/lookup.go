@@ -25,6 +25,9 @@ var providerAliases = map[string]string{
 	"fireworks_ai": "fireworks", "togetherai": "together", "zhipu": "zhipuai",
 }
 
+// AnyProvider, as a call's provider, prices a model as its maker sells it, or as the provider does that comes before a slash in its name.
+const AnyProvider = "litellm"
+
 // frameworks are values of the provider attribute that name a client library, and so do not say who served the call.
 var frameworks = map[string]bool{"": true, "litellm": true, "langchain": true, "strands-agents": true, "gcp.vertex.agent": true}
 

@@ -74,6 +74,12 @@ const (
 	differsEarlier = -2
 )
 
+// Shared returns the last link of one history with which another begins too, or nil.
+func Shared(earlier, later *digest.Link) *digest.Link {
+	common, _ := divergence(earlier, later)
+	return common
+}
+
 // divergence returns p's last link that c shares, or nil, and the index of the first message that differs.
 func divergence(p, c *digest.Link) (common *digest.Link, differs int32) {
 	if c == nil {

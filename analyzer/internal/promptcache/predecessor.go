@@ -228,7 +228,7 @@ func couldBeSameAgent(other, call Call) bool {
 
 // addsMessages reports whether call's history is all of other's, and more.
 func addsMessages(other, call Call) bool {
-	common, _ := divergence(lastMessage(other), lastMessage(call))
+	common := Shared(lastMessage(other), lastMessage(call))
 	return common != nil && common == lastMessage(other) && common.Index < lastMessage(call).Index
 }
 

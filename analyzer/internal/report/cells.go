@@ -99,6 +99,9 @@ func withCommas(digits string) string {
 	return digits
 }
 
+// Capital returns a title of the program's own, which must not be empty, with a capital first letter.
+func Capital(title string) string { return strings.ToUpper(title[:1]) + title[1:] }
+
 // Join lists items as prose does: "a", "a and b", "a, b and c".
 func Join(items []string) string {
 	if len(items) < 2 {

@@ -84,7 +84,7 @@ type seriesView struct {
 type mark struct{ X, Y, X2, Y2, Tip string }
 
 // colours is how many series the style sheet tells apart.
-const colours = 4
+const colours = 6
 
 // newChart lays out the axes of a chart that must have room for the values.
 func newChart(chart Chart, values []float64) (*chartView, axis) {

@@ -17,13 +17,14 @@ type Builder struct {
 	toolRuns      *appender[ToolRun]
 	verdicts      *appender[Verdict]
 	mismatches    *appender[Mismatch]
+	segments      *appender[Segment]
 }
 
 // NewBuilder returns an empty Builder.
 func NewBuilder() *Builder {
 	return &Builder{
 		conversations: newAppender(conversationFields, false), calls: newAppender(callFields, false), toolRuns: newAppender(toolRunFields, false),
-		verdicts: newAppender(verdictFields, false), mismatches: newAppender(mismatchFields, false),
+		verdicts: newAppender(verdictFields, false), mismatches: newAppender(mismatchFields, false), segments: newAppender(segmentFields, false),
 	}
 }
 
@@ -37,6 +38,7 @@ func (b *Builder) Add(c *Conversation) {
 	b.toolRuns.add(b.next, c.ToolRuns)
 	b.verdicts.add(b.next, c.Verdicts)
 	b.mismatches.add(b.next, c.Mismatches)
+	b.segments.add(b.next, c.Segments)
 	b.next++
 }
 
@@ -45,7 +47,7 @@ type Part struct{ batches [tableCount][]Batch }
 
 // Cut hands over all that was added, and leaves the Builder empty.
 func (b *Builder) Cut() Part {
-	return Part{[...][]Batch{b.conversations.cut(), b.calls.cut(), b.toolRuns.cut(), b.verdicts.cut(), b.mismatches.cut()}}
+	return Part{[...][]Batch{b.conversations.cut(), b.calls.cut(), b.toolRuns.cut(), b.verdicts.cut(), b.mismatches.cut(), b.segments.cut()}}
 }
 
 // Join returns the Set of its parts, which must be in order.

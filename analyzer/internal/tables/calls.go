@@ -52,6 +52,8 @@ type Call struct {
 	RequestHash, SystemHash, ToolsHash uint64
 	Prefix                             Prefix
 	Cost                               Cost
+	// Preamble and History are the last segments of the two parts of its input. They are set only on request.
+	Preamble, History SegmentNumber
 	// Uses has those of the reply's tool calls that have no span of their own. It is set only on request.
 	Uses []tooluse.Use
 }
@@ -205,6 +207,8 @@ var callFields = withPlace(func(c *Call) *Place { return &c.Place },
 	bind(tariffColumn, func(c *Call) **Tariff { return &c.Cost.Tariff }),
 	bind(usesColumn, func(c *Call) *[]tooluse.Use { return &c.Uses }),
 	bind(extrasColumn, func(c *Call) **genai.Extras { return &c.Usage.Extras }),
+	bind(preambleColumn, func(c *Call) *SegmentNumber { return &c.Preamble }),
+	bind(historyColumn, func(c *Call) *SegmentNumber { return &c.History }),
 )
 
 // bindFlag makes the field of one of a call's flags.

@@ -35,7 +35,7 @@ func same[V any](value V) V { return value }
 
 func neverNull[V any](value V) (V, bool) { return value, true }
 
-func nullIfZero[V uint64 | float64](value V) (V, bool) { return value, value != 0 }
+func nullIfZero[V int64 | uint64 | float64](value V) (V, bool) { return value, value != 0 }
 
 func flag(name string) Column[bool] {
 	return primitive[bool](name, arrow.FixedWidthTypes.Boolean, neverNull, same)

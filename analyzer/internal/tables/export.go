@@ -26,6 +26,9 @@ type manifest struct {
 	Input  Input             `json:"input"`
 }
 
+// has reports whether the export has a table. Earlier releases wrote no sources.
+func (m manifest) has(table Table) bool { return table != Sources || m.SHA256[table.String()] != "" }
+
 func (e Encoding) fileName(table Table) string { return table.String() + "." + string(e) }
 
 // Export writes the tables into the folder dir, which it creates if need be, in place of any
@@ -69,12 +72,15 @@ func replacedTables(dir string, encoding Encoding) (names []string, err error) {
 	if _, err := os.ReadDir(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot export to %s: %w", dir, withoutPath(err))
 	}
-	own := map[Encoding]bool{}
+	own := map[string]bool{}
 	for _, folder := range append(stagingsIn(dir), dir) {
-		if m, err := readManifest(folder); err == nil {
-			own[m.Encoding] = true
-		} else if folder == dir && IsExport(dir) {
-			own[encoding] = true // A damaged export can be made again.
+		m, err := readManifest(folder)
+		for table := range tableCount {
+			if err == nil && m.has(table) {
+				own[m.Encoding.fileName(table)] = true
+			} else if err != nil && folder == dir && IsExport(dir) {
+				own[encoding.fileName(table)] = true // A damaged export can be made again.
+			}
 		}
 	}
 	for _, e := range []Encoding{Parquet, ArrowIPC} {
@@ -82,7 +88,7 @@ func replacedTables(dir string, encoding Encoding) (names []string, err error) {
 			name := e.fileName(table)
 			switch info, err := os.Lstat(filepath.Join(dir, name)); {
 			case err != nil:
-			case own[e] && !info.IsDir():
+			case own[name] && !info.IsDir():
 				names = append(names, name)
 			case e == encoding:
 				return nil, fmt.Errorf("%s holds %s, which is no part of an export; move it or name another folder", dir, name)
@@ -159,7 +165,10 @@ func readFolder(dir string) (*Set, error) {
 		return nil, err
 	}
 	set := &Set{Input: m.Input}
-	for _, table := range []Table{Calls, Conversations, Mismatches, ToolRuns, Verdicts} {
+	for _, table := range []Table{Calls, Conversations, Mismatches, Sources, ToolRuns, Verdicts} {
+		if !m.has(table) {
+			continue
+		}
 		name := m.Encoding.fileName(table)
 		data, err := os.ReadFile(filepath.Join(dir, name))
 		if err != nil {
@@ -188,6 +197,9 @@ func (s *Set) validate() error {
 			if previous := call.Prefix.Previous; previous.Known() && previous.Value() >= int64(i) {
 				broken = fmt.Errorf("call %s has a previous call that does not come before it", call.Span)
 			}
+		}
+		if broken == nil {
+			broken = c.checkSegments()
 		}
 		return broken == nil
 	})

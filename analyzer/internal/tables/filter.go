@@ -85,7 +85,8 @@ func (f Filter) passes(at time.Time, attributes map[string]string) bool {
 }
 
 // Narrow returns the rows that pass the filter, and whether any did. It counts the other calls and
-// tool runs in LeftOut. Verdicts stand as they were made with the whole history in view.
+// tool runs in LeftOut. Verdicts stand as they were made with the whole history in view, and
+// segments stay, since a call that passes may carry those of one that does not.
 // A conversation that loses some of its calls is marked as unfinished, and one that loses all its rows is dropped.
 func (s *Set) Narrow(filter Filter) (narrowed *Set, matched bool) {
 	conversations := 0
@@ -95,7 +96,7 @@ func (s *Set) Narrow(filter Filter) (narrowed *Set, matched bool) {
 	hasRows, lostCalls := make([]bool, conversations), make([]bool, conversations)
 	narrowed = s.narrowEmbeddings(filter, hasRows)
 	matched = slices.Contains(hasRows, true)
-	for table := Calls; table < tableCount; table++ {
+	for table := Calls; table <= Mismatches; table++ {
 		var lost int64
 		narrowed = narrowed.with(table, func(b Batch) Batch {
 			passes := filter.in(b)

@@ -28,7 +28,7 @@ func (t Table) fileSchema() *arrow.Schema {
 func (s *Set) records(table Table) iter.Seq[arrow.Record] {
 	return [...]iter.Seq[arrow.Record]{
 		newCursor(s, Conversations, conversationFields).records, newCursor(s, Calls, callFields).records, newCursor(s, ToolRuns, toolRunFields).records,
-		newCursor(s, Verdicts, verdictFields).records, newCursor(s, Mismatches, mismatchFields).records,
+		newCursor(s, Verdicts, verdictFields).records, newCursor(s, Mismatches, mismatchFields).records, newCursor(s, Sources, segmentFields).records,
 	}[table]
 }
 

@@ -26,6 +26,7 @@ func (s *Set) Scan(selections ...Selection) iter.Seq[*Conversation] {
 func (s *Set) scan(room func() *Conversation, yield func(*Conversation) bool) error {
 	conversations, calls := newCursor(s, Conversations, conversationFields), newCursor(s, Calls, callFields)
 	toolRuns, verdicts, mismatches := newCursor(s, ToolRuns, toolRunFields), newCursor(s, Verdicts, verdictFields), newCursor(s, Mismatches, mismatchFields)
+	segments := newCursor(s, Sources, segmentFields)
 	own := make([]Conversation, 1)
 	for key := int64(0); ; key++ {
 		if next, ok := conversations.key(); !ok || next != key {
@@ -34,14 +35,14 @@ func (s *Set) scan(room func() *Conversation, yield func(*Conversation) bool) er
 		c := room()
 		own[0] = Conversation{
 			Calls: calls.take(key, c.Calls), ToolRuns: toolRuns.take(key, c.ToolRuns),
-			Verdicts: verdicts.take(key, c.Verdicts), Mismatches: mismatches.take(key, c.Mismatches),
+			Verdicts: verdicts.take(key, c.Verdicts), Mismatches: mismatches.take(key, c.Mismatches), Segments: segments.take(key, c.Segments),
 		}
 		conversations.read(own)
 		if *c = own[0]; !yield(c) {
 			return nil
 		}
 	}
-	return errors.Join(conversations.close(), calls.close(), toolRuns.close(), verdicts.close(), mismatches.close())
+	return errors.Join(conversations.close(), calls.close(), toolRuns.close(), verdicts.close(), mismatches.close(), segments.close())
 }
 
 // A cursor reads a table's rows in order. It stops after the first value that it cannot read, and sets err.
@@ -148,6 +149,7 @@ func (c *cursor[R]) close() error {
 func (s *Set) Lookup() func(n int) *Conversation {
 	conversations, calls := newSeeker(s, Conversations, conversationFields), newSeeker(s, Calls, callFields)
 	toolRuns, verdicts, mismatches := newSeeker(s, ToolRuns, toolRunFields), newSeeker(s, Verdicts, verdictFields), newSeeker(s, Mismatches, mismatchFields)
+	segments := newSeeker(s, Sources, segmentFields)
 	var mutex sync.Mutex
 	return func(n int) *Conversation {
 		mutex.Lock()
@@ -155,6 +157,7 @@ func (s *Set) Lookup() func(n int) *Conversation {
 		key := int64(n)
 		c := &conversations.take(key)[0]
 		c.Calls, c.ToolRuns, c.Verdicts, c.Mismatches = calls.take(key), toolRuns.take(key), verdicts.take(key), mismatches.take(key)
+		c.Segments = segments.take(key)
 		return c
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/spanmend/spanmend/layers"
 )
 
-// The names and types of the columns here and in calls.go are the export format.
+// The names and types of the columns here, in calls.go and in sources.go are the export format.
 // A column may be added, since an export that lacks it reads as null; none may change or go.
 
 // A Conversation is one row of the conversations table with its rows of the other tables, each in time order.
@@ -42,11 +42,14 @@ type Conversation struct {
 	// Evaluations lists its distinct evaluation results, sorted.
 	Evaluations []Evaluation
 	Embeddings  []Embedding
+	// ToolsUsed lists, sorted, the tools that it is seen to call. It and Segments are set only on request.
+	ToolsUsed []string
 
 	Calls      []Call
 	ToolRuns   []ToolRun
 	Verdicts   []Verdict
 	Mismatches []Mismatch
+	Segments   []Segment
 }
 
 // An Evaluation is what a gen_ai.evaluation.result event says, without its explanation.
@@ -150,13 +153,14 @@ var (
 	ToolColumn       = label[string]("tool")
 	GapColumn        = flag("gap")
 
-	conversationIDColumn = distinct(label[string]("conversation_id"))
+	ConversationIDColumn = distinct(label[string]("conversation_id"))
 	ServiceColumn        = label[string]("service")
 	SampleRateColumn     = float("sample_rate")
 	ContinuedColumn      = flag("continued")
 	unfinishedColumn     = flag("unfinished")
 	TaskOutcomeColumn    = label[string]("task_outcome")
 	EvaluationsColumn    = document("evaluations", func(e []Evaluation) bool { return len(e) == 0 })
+	ToolsUsedColumn      = labels("tools_used")
 
 	FailedColumn = flag("failed")
 
@@ -169,7 +173,7 @@ var (
 )
 
 var conversationFields = []field[Conversation]{
-	bind(conversationIDColumn, func(c *Conversation) *string { return &c.ID }),
+	bind(ConversationIDColumn, func(c *Conversation) *string { return &c.ID }),
 	bind(ServiceColumn, func(c *Conversation) *string { return &c.Service }),
 	bind(StartColumn, func(c *Conversation) *time.Time { return &c.Start }),
 	bind(EndColumn, func(c *Conversation) *time.Time { return &c.End }),
@@ -184,6 +188,7 @@ var conversationFields = []field[Conversation]{
 	bind(TaskOutcomeColumn, func(c *Conversation) *string { return &c.Outcome }),
 	bind(EvaluationsColumn, func(c *Conversation) *[]Evaluation { return &c.Evaluations }),
 	bind(EmbeddingsColumn, func(c *Conversation) *[]Embedding { return &c.Embeddings }),
+	bind(ToolsUsedColumn, func(c *Conversation) *[]string { return &c.ToolsUsed }),
 }
 
 var toolRunFields = withPlace(func(r *ToolRun) *Place { return &r.Place },
@@ -234,7 +239,7 @@ func emptyMap[V any](m map[string]V) bool { return len(m) == 0 }
 // AllColumns lists the table's columns, for a Selection.
 func (t Table) AllColumns() []AnyColumn {
 	return [...][]AnyColumn{
-		columnsOf(conversationFields), columnsOf(callFields), columnsOf(toolRunFields), columnsOf(verdictFields), columnsOf(mismatchFields),
+		columnsOf(conversationFields), columnsOf(callFields), columnsOf(toolRunFields), columnsOf(verdictFields), columnsOf(mismatchFields), columnsOf(segmentFields),
 	}[t]
 }
 

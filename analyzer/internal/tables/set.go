@@ -1,8 +1,8 @@
-// Package tables holds an archive as five Arrow tables with no message bodies:
-// conversations, calls, tool runs, verdicts, and mismatches (parent spans whose
-// token counts are not the sum of their calls'). It is the only package that imports Arrow.
+// Package tables holds an archive as six Arrow tables with no message bodies:
+// conversations, calls, tool runs, verdicts, mismatches (parent spans whose token counts are not
+// the sum of their calls'), and sources (the segments of prompts). It is the only package that imports Arrow.
 //
-// calls.go and schema.go declare each table's row type, and the column that holds
+// calls.go, sources.go and schema.go declare each table's row type, and the column that holds
 // each field. A Builder turns rows into a Set, and Export and Import move a Set to
 // and from Parquet or Arrow IPC files.
 //
@@ -20,7 +20,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 )
 
-// A Table is one of the five tables.
+// A Table is one of the tables.
 type Table int
 
 // The tables. Each is sorted by conversation, and then by time.
@@ -30,12 +30,13 @@ const (
 	ToolRuns
 	Verdicts
 	Mismatches
+	Sources
 	tableCount
 )
 
 // String returns the table's name in an export.
 func (t Table) String() string {
-	return [...]string{"conversations", "calls", "tool_runs", "verdicts", "mismatches"}[t]
+	return [...]string{"conversations", "calls", "tool_runs", "verdicts", "mismatches", "sources"}[t]
 }
 
 // batchRows is the most rows of a Batch. It must be within what a dictionary can index.

@@ -26,5 +26,5 @@ func (c *Catalog) SeeResult(hash uint64, text string) {
 	}
 }
 
-// IsError reports whether the result with that hash is a framework's report of an error.
-func (c *Catalog) IsError(hash uint64) bool { return c.errors[hash] }
+// IsError reports whether the result with that hash is a framework's report of an error. A nil Catalog knows of none.
+func (c *Catalog) IsError(hash uint64) bool { return c != nil && c.errors[hash] }

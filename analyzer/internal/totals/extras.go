@@ -8,6 +8,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
+	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 )
 
@@ -48,8 +49,8 @@ func (t *Totals) addExtras(e *genai.Extras, cost tables.Cost) {
 		tier := lineOf(&t.ServiceTiers, name, func(line *ServiceTier) *string { return &line.Tier })
 		tier.Calls++
 		tier.Cost = tier.Cost.Plus(cost.USD)
-		tier.Unpriced += one(!cost.Priced())
-		tier.unknown += one(cost.Unpriced == tables.UnknownTier)
+		tier.Unpriced += count.If(!cost.Priced())
+		tier.unknown += count.If(cost.Unpriced == tables.UnknownTier)
 	}
 	for i, uses := range e.Uses() {
 		if uses.Value() == 0 {

@@ -56,10 +56,10 @@ func (s *Sum) Add(call *tables.Call) {
 }
 
 func (s *Sum) add(aggregate bool, u genai.Usage, cost usd.Amount, unpriced tables.Unpriced) {
-	s.Calls += one(!aggregate)
-	s.Aggregates += one(aggregate)
-	s.Estimated += one(u.Estimated())
-	s.OutputAtLeast += one(u.Basis == genai.BasisStreamStart)
+	s.Calls += count.If(!aggregate)
+	s.Aggregates += count.If(aggregate)
+	s.Estimated += count.If(u.Estimated())
+	s.OutputAtLeast += count.If(u.Basis == genai.BasisStreamStart)
 	s.Input = s.Input.Plus(u.Input)
 	s.CacheRead = s.CacheRead.Plus(u.CacheRead)
 	s.CacheWrite = s.CacheWrite.Plus(u.CacheWrite)
@@ -74,8 +74,8 @@ func (s *Sum) add(aggregate bool, u genai.Usage, cost usd.Amount, unpriced table
 	}
 	s.Cost = s.Cost.Plus(cost)
 	if unpriced != tables.Unbilled {
-		s.Unpriced += one(!cost.Known())
-		s.Uncounted += one(!u.Input.Known() || !u.Output.Known())
+		s.Unpriced += count.If(!cost.Known())
+		s.Uncounted += count.If(!u.Input.Known() || !u.Output.Known())
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
+	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -112,9 +113,9 @@ func Of(set *tables.Set) Totals {
 		gap, rate, continued := tables.GapColumn.In(b), tables.SampleRateColumn.In(b), tables.ContinuedColumn.In(b)
 		for row := range b.Rows {
 			a.Conversations++
-			a.SampledConversations += one(tables.ShowsSampling(rate(row)))
-			a.ConversationsWithGaps += one(gap(row))
-			a.ContinuedConversations += one(continued(row))
+			a.SampledConversations += count.If(tables.ShowsSampling(rate(row)))
+			a.ConversationsWithGaps += count.If(gap(row))
+			a.ContinuedConversations += count.If(continued(row))
 		}
 	}
 	for _, b := range set.Batches(tables.Calls) {
@@ -140,12 +141,12 @@ func Of(set *tables.Set) Totals {
 // addCaveats counts what the sums leave out of one call, or assume about it.
 func (a *accumulator) addCaveats(u *genai.Usage, cost tables.Cost) {
 	t := &a.Totals
-	t.NotReported.Input += one(!u.Input.Known())
-	t.NotReported.Output += one(!u.Output.Known())
-	t.NotReported.CacheRead += one(!u.CacheRead.Known())
-	t.NotReported.CacheWrite += one(!u.CacheWrite.Known())
-	t.NotReported.Reasoning += one(!u.Reasoning.Known())
-	t.Assumed.Usage += one(u.Basis == genai.BasisAssumed)
+	t.NotReported.Input += count.If(!u.Input.Known())
+	t.NotReported.Output += count.If(!u.Output.Known())
+	t.NotReported.CacheRead += count.If(!u.CacheRead.Known())
+	t.NotReported.CacheWrite += count.If(!u.CacheWrite.Known())
+	t.NotReported.Reasoning += count.If(!u.Reasoning.Known())
+	t.Assumed.Usage += count.If(u.Basis == genai.BasisAssumed)
 	if !u.Input.Known() && u.InputAtLeast.Known() {
 		a.bounded++
 		a.boundTokens += u.InputAtLeast.Value()
@@ -155,7 +156,7 @@ func (a *accumulator) addCaveats(u *genai.Usage, cost tables.Cost) {
 	}
 	if cost.Priced() {
 		t.Assumed.add(u, cost.Tariff)
-		t.Prices.FromConfig += one(cost.Tariff.Entry == tables.FromConfig)
+		t.Prices.FromConfig += count.If(cost.Tariff.Entry == tables.FromConfig)
 		return
 	}
 	t.NotPriced[cost.Unpriced]++
@@ -163,13 +164,13 @@ func (a *accumulator) addCaveats(u *genai.Usage, cost tables.Cost) {
 
 func (s *Assumed) add(u *genai.Usage, tariff *tables.Tariff) {
 	unread := !u.CacheRead.Known() || u.Passes != nil && slices.ContainsFunc(*u.Passes, func(p genai.Pass) bool { return !p.CacheRead.Known() })
-	s.Uncached += one(unread && tariff.CacheRead < tariff.Input)
-	s.BaseTier += one(tariff.TierUnknown)
-	s.AudioAsText += one(tariff.AudioAsText)
-	s.ImagesAsText += one(tariff.ImagesAsText)
-	s.TierAsAsked += one(u.Extras != nil && u.Extras.AskedTier != "")
-	s.AnyTier += one(tariff.AnyTier)
-	s.Declined += one(u.Passes != nil && slices.ContainsFunc(*u.Passes, func(p genai.Pass) bool { return p.Kind == genai.PassDeclined }))
+	s.Uncached += count.If(unread && tariff.CacheRead < tariff.Input)
+	s.BaseTier += count.If(tariff.TierUnknown)
+	s.AudioAsText += count.If(tariff.AudioAsText)
+	s.ImagesAsText += count.If(tariff.ImagesAsText)
+	s.TierAsAsked += count.If(u.Extras != nil && u.Extras.AskedTier != "")
+	s.AnyTier += count.If(tariff.AnyTier)
+	s.Declined += count.If(u.Passes != nil && slices.ContainsFunc(*u.Passes, func(p genai.Pass) bool { return p.Kind == genai.PassDeclined }))
 	if extra := float64(u.CacheWrite.Value()) * (tariff.CacheWrite1h - tariff.CacheWrite); extra > 0 && !u.CacheWrite1h.Known() {
 		s.ShortWrites++
 		s.LongWritesUSD += extra
@@ -199,11 +200,4 @@ func (a *accumulator) finish() Totals {
 		return cmp.Or(cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Model, b.Model))
 	})
 	return t
-}
-
-func one(yes bool) int64 {
-	if yes {
-		return 1
-	}
-	return 0
 }

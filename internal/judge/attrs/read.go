@@ -159,7 +159,7 @@ func (r *Reader) prompt() *digest.Prompt {
 	if r.blocks, first, ok = decodeChain(r.blocks[:0], r.found.Get(attributePromptMessages).Str); !ok {
 		return nil
 	}
-	prompt := &digest.Prompt{System: system, Last: r.interner.Chain(r.blocks, first)}
+	prompt := &digest.Prompt{System: system, Last: r.interner.Chain(r.blocks, first, nil)}
 	if text := r.found.Get(attributePromptTools).Str; text != "" {
 		if prompt.Tools = r.interner.ParseToolList(text); prompt.Tools == nil {
 			return nil

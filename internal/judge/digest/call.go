@@ -19,8 +19,10 @@ type Call struct {
 	Offered *ToolList
 	// ToolCalls is the number of calls that the reply asks for, recovered ones included.
 	ToolCalls int32
-	Flags     Flags
-	Position  Position
+	// LoggedSize is the bytes of the messages that a session log adds since the call before.
+	LoggedSize int32
+	Flags      Flags
+	Position   Position
 }
 
 // AsksForTools reports whether the reply holds a tool call, or the provider says that it does.

@@ -19,18 +19,29 @@ type Chainer struct {
 }
 
 // Chain returns the last link of a chain whose first block is that of message number first.
-func (c *Chainer) Chain(blocks []Block, first int32) *Link {
+// label, if it is not nil, gives the Label of a block for which there is no link yet.
+func (c *Chainer) Chain(blocks []Block, first int32, label func(block int) uint32) *Link {
 	var last *Link
+	newLink := func(i int) Link {
+		link := Link{Previous: last, Block: blocks[i], Index: first + int32(i)}
+		if label != nil {
+			link.Label = label(i)
+		}
+		return link
+	}
 	if c.Shared == nil {
 		links := make([]Link, len(blocks))
-		for i, block := range blocks {
-			links[i] = Link{last, block, first + int32(i)}
+		for i := range blocks {
+			links[i] = newLink(i)
 			last = &links[i]
 		}
 		return last
 	}
 	// A key covers the whole chain up to its link, so a forged chain cannot get into another's.
 	key := uint64(first)
+	if label != nil {
+		key = ^key
+	}
 	c.keys = c.keys[:0]
 	for _, block := range blocks {
 		key = Mix(key, Mix(block.Hash, uint64(block.Size)))
@@ -46,7 +57,7 @@ func (c *Chainer) Chain(blocks []Block, first int32) *Link {
 		}
 	}
 	for i := known; i < len(blocks); i++ {
-		last = c.Shared.share(c.keys[i], &Link{last, blocks[i], first + int32(i)})
+		last = c.Shared.share(c.keys[i], new(newLink(i)))
 	}
 	c.last, c.lastKey, c.lastLength = last, key, len(blocks)
 	return last

@@ -34,6 +34,8 @@ type Digest struct {
 	Recorded bool
 	// SampleRate is the share of traces kept, as the trace state gives it, or 0 if it gives none.
 	SampleRate float32
+	// Size is the bytes of a tool run's result, or of a reply without its reasoning. It is 0 if they are not known.
+	Size int32
 	// Failure is the FailureHash of the span's error, or 0.
 	Failure uint64
 	// ContentHash covers the reply, or a tool run's arguments and result.

@@ -30,6 +30,8 @@ type Link struct {
 	Block
 	// Index counts messages from 0.
 	Index int32
+	// Label is what an extract.Labeler said of the message, or 0.
+	Label uint32
 }
 
 // A Block is the hash and the size in bytes of a part of a prompt.

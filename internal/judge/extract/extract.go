@@ -8,6 +8,7 @@
 package extract
 
 import (
+	"math"
 	"slices"
 
 	"github.com/spanmend/spanmend/internal/genai"
@@ -28,6 +29,15 @@ type Options struct {
 	Rules string
 	// Tools may be nil.
 	Tools ToolObserver
+	// Labels may be nil.
+	Labels Labeler
+}
+
+// A Labeler notes what prompts are made of. It is called from several goroutines, and must copy what it keeps.
+type Labeler interface {
+	SeeTools(*genai.ToolSet)
+	// Label returns the number under which it keeps its notes on the last of the messages. The number is not 0.
+	Label(messages []*genai.Message) uint32
 }
 
 // A ToolObserver is shown what spans say of tools, from several goroutines and often more than once. It must copy what it keeps.
@@ -120,11 +130,17 @@ func (s *Span) readCall() {
 	e, call := s.extractor, s.Digest.Call
 	s.readReply()
 	call.Offered = s.Interner.ToolList(s.Record.Request.Tools)
+	if labels := e.options.Labels; labels != nil && call.Offered != nil {
+		labels.SeeTools(s.Record.Request.Tools)
+	}
 	e.blocks = appendBlocks(e.blocks[:0], s.History())
 	call.Prompt = s.prompt(e.blocks)
 	s.locate(e.blocks)
 	if log := s.Record.Request.Log; log != nil {
 		call.Position.Request, call.Position.PreviousRequest, call.Position.Opening = digest.Hash(s.Raw.Span.String()), digest.Hash(log.Previous), 0
+		if len(e.blocks) > 0 {
+			call.LoggedSize = sizeOf(e.blocks[len(e.blocks)-1].Size)
+		}
 	}
 	e.steps = s.appendPastSteps(e.steps[:0])
 	s.Digest.Steps = append(slices.Grow([]digest.Step(nil), len(e.steps)+min(len(s.Reply.Calls), digest.LimitSteps)), e.steps...)
@@ -146,12 +162,15 @@ func (s *Span) readReply() {
 		Reasoning: TextOf(&record.Reply, genai.PartReasoning),
 		Cut:       record.Finish == genai.FinishLength || record.MaxTokens.Value() > 0 && record.Usage.Context().Output == record.MaxTokens,
 	}
+	s.Digest.Size = sizeOf(record.Reply.Size - len(s.Reply.Reasoning))
 	for _, part := range record.Reply.Parts {
 		if part.Type == genai.PartToolCall {
 			s.Reply.Calls = append(s.Reply.Calls, tool.RawCall{Name: part.Name, Arguments: part.Text})
 		}
 	}
 }
+
+func sizeOf[N int | int64](bytes N) int32 { return int32(min(bytes, math.MaxInt32)) }
 
 // appendBlocks appends, for each message, the block that covers the history up to it.
 func appendBlocks(blocks []digest.Block, messages []*genai.Message) []digest.Block {
@@ -170,10 +189,14 @@ func (s *Span) prompt(blocks []digest.Block) *digest.Prompt {
 	if request.Log != nil || request.MessagesLoss != "" || damaged(request.SystemLoss) || damaged(request.ToolsLoss) {
 		return nil
 	}
+	var label func(int) uint32
+	if labels := s.extractor.options.Labels; labels != nil {
+		label = func(at int) uint32 { return labels.Label(request.Messages[:at+1]) }
+	}
 	return &digest.Prompt{
 		Tools:  s.Digest.Call.Offered,
 		System: digest.Block{Hash: request.System.Hash, Size: int64(len(request.System.Value))},
-		Last:   s.Interner.Chain(blocks, 0),
+		Last:   s.Interner.Chain(blocks, 0, label),
 	}
 }
 

@@ -11,6 +11,12 @@ import (
 // resultOpeners begin the tool results that text-only harnesses send under the user role.
 var resultOpeners = []string{"<tool_response>", "<tool_result", "<function_results>", "Observation:"}
 
+// OpensResult reports whether a text under the user role is a tool's result.
+func OpensResult(text string) bool {
+	text = strings.TrimSpace(text)
+	return slices.ContainsFunc(resultOpeners, func(opener string) bool { return strings.HasPrefix(text, opener) })
+}
+
 // A harness's reminder may stand before or after what the human typed.
 const reminderOpen, reminderClose = "<system-reminder>", "</system-reminder>"
 
@@ -63,8 +69,7 @@ func (h *Humans) withoutFiller(text string) string {
 		text = kept.String()
 	}
 	text = strings.TrimSpace(text)
-	if slices.ContainsFunc(resultOpeners, func(opener string) bool { return strings.HasPrefix(text, opener) }) ||
-		slices.ContainsFunc(h.Filler, func(filler *regexp.Regexp) bool { return filler.MatchString(text) }) {
+	if OpensResult(text) || slices.ContainsFunc(h.Filler, func(filler *regexp.Regexp) bool { return filler.MatchString(text) }) {
 		return ""
 	}
 	return text

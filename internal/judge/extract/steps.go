@@ -59,7 +59,7 @@ func (s *Span) readRun() {
 	case run.Waits && !step.Failed:
 		step.Result = resultHash(run.CallID)
 	case run.ResultLoss == "" && (run.Result != "" || !step.Failed):
-		step.Result = s.seeResult(run.Result)
+		step.Result, s.Digest.Size = s.seeResult(run.Result), sizeOf(len(run.Result))
 	case step.Failed && s.Record.ErrorText != "":
 		step.Result = resultHash(s.Record.ErrorText)
 	}

@@ -31,6 +31,7 @@ func (c *codec) digest(d *digest.Digest) {
 	number(c, &d.First)
 	number(c, &d.Failure)
 	word(c, &d.ContentHash)
+	number(c, &d.Size)
 	number(c, &d.Scopes[0])
 	number(c, &d.Scopes[1])
 	for i := range items(c, &d.Findings, &c.findings) {
@@ -79,6 +80,7 @@ func (c *codec) call(call *digest.Call) {
 	sharedText(c, &call.Finish)
 	sharedText(c, &call.ReplyLoss)
 	number(c, &call.ToolCalls)
+	number(c, &call.LoggedSize)
 	number(c, &call.Flags)
 	c.pools.lists.code(c, &call.Offered)
 	for _, hash := range call.Position.Hashes() {
