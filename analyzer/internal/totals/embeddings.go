@@ -64,7 +64,7 @@ func embeddingsOf(set *tables.Set, calls usd.Amount) *Embeddings {
 				}
 				models[key].add(&e)
 				all.add(&e)
-				if all.Estimated += one(e.Estimated); e.Unpriced != "" {
+				if all.Estimated += count.If(e.Estimated); e.Unpriced != "" {
 					all.NotPriced[e.Unpriced]++
 				}
 			}
