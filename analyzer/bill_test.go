@@ -142,6 +142,16 @@ func TestTiersImagesAndServerTools(t *testing.T) {
 	}
 }
 
+func TestAGateOnDollarsDoesNotPassWithAnUnknownFee(t *testing.T) {
+	config := saved(t, "c.yaml", "gate: {min_conversations: 1, rules: [{metric: cost_per_conversation, at_most: 1e9}]}")
+	for item, want := range map[string]string{"file_search_call": "pass", "code_interpreter_call": "inconclusive"} {
+		s := new(script)
+		s.thread(1, 0).user(100).call(10, "stop", []map[string]any{{"type": item}}, "gen_ai.provider.name", "openai", "gen_ai.request.model", "gpt-5")
+		fields, _ := analyzed(t, AnalyzeOptions{Options: Options{ConfigFile: config}}, s.paths(t)...)
+		wantText(t, fields["gate"], `{"status":"`+want)
+	}
+}
+
 func TestATierHasNoPriceBeforeTheTableDatesIt(t *testing.T) {
 	totals, _ := storedEveryWay(t, traceOf(t, "1 0 x "+callWith(100, `,"openai.response.service_tier":"priority"`)), Options{})
 	wantText(t, totals, `"cost_usd":null`, `"unknown-service-tier":1`)

@@ -62,7 +62,7 @@ func TestWhatIf(t *testing.T) {
 		},
 		"the config's minimum": {
 			run: func(s *script) { loop(s.thread(1, 0), 0) }, change: "cache", config: "cache: {routes: [{provider: anthropic, minimum_tokens: 3000}]}",
-			want: 2100*plain + 5120*read + 5740*write + 50*output,
+			want: 2100*plain + 5120*read + 5740*write + 50*output, says: "not surely reached by 1 call",
 		},
 		"the config's lifetime": {
 			run: func(s *script) { loop(s.thread(1, 0), 600) }, change: "cache", config: "cache: {routes: [{provider: anthropic, lifetime: 20m}]}",
@@ -101,7 +101,14 @@ func TestWhatIf(t *testing.T) {
 			run: func(s *script) {
 				s.thread(1, 0).user(100).gets("find", 600, cached(2000, 100)...).says(10, cached(0, 0)...)
 			},
-			change: "cache", want: 4100*read + 720*write + 30*output,
+			change: "cache", want: 4100*read + 720*write + 30*output, says: "Stop the misses",
+		},
+		"each conversation writes the system prompt anew": {
+			run: func(s *script) {
+				cachedLoop(s.thread(1, 0))
+				cachedLoop(s.thread(2, 60))
+			},
+			change: "cache", want: (2*7220+2000)*read + (2*5740-2000)*write + 100*output, says: "share the cached system prompt",
 		},
 		"without content, a miss of a live cache is not called avoidable": {
 			run: func(s *script) {
@@ -112,7 +119,7 @@ func TestWhatIf(t *testing.T) {
 		},
 		"a clock defeats the cache": {run: clocked, change: "cache", want: 9640*plain + 80*output},
 		"a stable system prompt": {
-			run: clocked, change: "stable-prefix=system", want: (2100+2000+2100)*read + (2720+720)*write + 80*output, says: "2 calls changed it",
+			run: clocked, change: "stable-prefix=system", want: (2100+2000+2100)*read + (2720+720)*write + 80*output, says: "it changed in 2 calls",
 		},
 		"another model": {
 			run: func(s *script) { loop(s.thread(1, 0), 0) }, change: "model=claude-haiku-4-5", want: uncached / 3.0, says: "tokenizer",

@@ -96,6 +96,9 @@ func (c Config) armProblems(m metric.Metric, arm Arm) (problems []problem) {
 	if lost := arm.FailedWithoutRun; (m.Name == metric.Success || m.PerSuccess) && float64(lost) > c.maxMissing()*float64(lost+int64(len(arm.Runs))) {
 		problems = append(problems, problem{reasonMissingEvidence, fmt.Sprintf("%s failed and left no trace, beside %s counted", report.Plural(lost, "test"), report.Plural(len(arm.Runs), "conversation"))})
 	}
+	if m.Unit == metric.Dollars && slices.ContainsFunc(arm.Runs, func(run *metric.Run) bool { return run.LacksFees }) {
+		problems = append(problems, problem{reasonUnpricedCalls, "the dollars leave out a server tool whose fee is not known"})
+	}
 	if arm.MixedRules && m.DependsOnRules() {
 		problems = append(problems, differentRules)
 	}

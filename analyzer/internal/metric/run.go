@@ -20,6 +20,8 @@ type Run struct {
 	// ID is the conversation's.
 	ID      string
 	Outcome outcomes.Outcome
+	// LacksFees is true if its cost leaves out a server tool that it used.
+	LacksFees bool
 	// SampleRate and Gap are those of the conversation.
 	SampleRate float64
 	Gap        bool
@@ -35,7 +37,7 @@ type Run struct {
 
 // Scan ranges over a set's conversations with the columns that Measure and outcomes.Source.Of read, and those of any other selections.
 func Scan(set *tables.Set, others ...tables.Selection) iter.Seq[*tables.Conversation] {
-	return set.Scan(append(others, totals.SumColumns, tables.PromptColumns, tables.Selection{
+	return set.Scan(append(others, totals.SumColumns, tables.PromptColumns, tables.FeeColumns, tables.Selection{
 		tables.Conversations: tables.Conversations.AllColumns(),
 		tables.Calls: {
 			tables.SpanColumn, tables.TurnColumn, tables.ThreadColumn, tables.OutcomeColumn,
@@ -55,6 +57,7 @@ func Measure(c *tables.Conversation, outcome outcomes.Outcome) *Run {
 	failed := map[span.ID]bool{}
 	for i := range c.Calls {
 		call := &c.Calls[i]
+		run.LacksFees = run.LacksFees || call.LacksFees()
 		if run.sum.Add(call); call.FromLog() {
 			run.logged++
 		}

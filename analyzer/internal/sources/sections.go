@@ -146,7 +146,7 @@ func (r *Report) Caveats() (caveats report.List) {
 	at := slices.IndexFunc(r.Sources, func(row Row) bool { return row.Source == tables.FromUnknown })
 	if r.unsplit > 0 {
 		caveats = append(caveats, fmt.Sprintf("The export has no sources for %s of the input. Export the archive again to split it.", r.share(r.unsplit).Text))
-	} else if at >= 0 {
+	} else if at >= 0 && 100*r.Sources[at].Input >= r.all.Input {
 		why := "Record messages, the system prompt and tool definitions to see it."
 		if r.logs {
 			why = "A coding agent's log lacks the system prompt, the tool definitions and what is left after a compaction."

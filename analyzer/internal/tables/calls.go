@@ -61,6 +61,22 @@ type Call struct {
 // FromLog reports whether the call is from a coding agent's log, which has no system prompt or tool list to compare.
 func (c *Call) FromLog() bool { return c.Dialect == genai.DialectSessionLog }
 
+// LacksFees reports whether the call's cost leaves out a server tool that it used. It needs the FeeColumns.
+func (c *Call) LacksFees() bool {
+	if c.Usage.Extras == nil || !c.Cost.Priced() {
+		return false
+	}
+	for i, uses := range c.Usage.Extras.Uses() {
+		if uses.Value() > 0 && !c.Cost.Tariff.Fees[i].Known {
+			return true
+		}
+	}
+	return false
+}
+
+// FeeColumns are those that LacksFees reads.
+var FeeColumns = Selection{Calls: {extrasColumn, CostColumn, tariffColumn}}
+
 // A Change names the first part of a prompt that differs from the previous call's.
 type Change string
 

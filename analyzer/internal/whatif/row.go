@@ -129,7 +129,7 @@ func (r *replay) largestTool() string {
 }
 
 var stableAdvice = map[tables.Change]string{
-	tables.ToolsChanged:    "Keep the tools and their order the same",
+	tables.ToolsChanged:    "Keep the tool list the same, in the same order",
 	tables.SystemChanged:   "Keep the system prompt the same, with clocks and ids in the last message",
 	tables.MessagesChanged: "Only append to the history",
 }
@@ -148,7 +148,7 @@ func (r *replay) stableAdvice(row *Row, causes map[tables.Change]cause) string {
 		if where != "" {
 			where = ", as at " + where
 		}
-		sentences = append(sentences, fmt.Sprintf("%s: %s changed it%s.", stableAdvice[part], report.Plural(found.calls, "call"), where))
+		sentences = append(sentences, fmt.Sprintf("%s: it changed in %s%s.", stableAdvice[part], report.Plural(found.calls, "call"), where))
 		if row.Example == nil {
 			row.Example = &found.example
 		}
@@ -169,7 +169,7 @@ func (r *replay) cacheAdvice(routes []*routeTally) string {
 		entries = [cacheChoices]string{shortCache: ", with five-minute entries", longCache: ", with one-hour entries"}[top.choice(r.Change)]
 	}
 	if others := len(slices.DeleteFunc(slices.Clone(routes[1:]), func(t *routeTally) bool { return t.fromCache(r.Change) <= 0 })); others > 0 {
-		entries += "; " + report.Plural(others, "more route") + " would gain too"
+		entries += " (" + report.Plural(others, "more route") + " would gain too)"
 	}
 	switch {
 	case !top.reportsReads:
@@ -178,8 +178,10 @@ func (r *replay) cacheAdvice(routes []*routeTally) string {
 		return fmt.Sprintf("Switch on prompt caching on %s%s.", top, entries)
 	case top.offersHour && top.wroteForAnHour != (top.choice(r.Change) == longCache):
 		return fmt.Sprintf("Cache on %s%s.", top, entries)
+	case 2*(top.opening[asRecorded]-top.opening[top.choice(r.Change)]) > top.fromCache(r.Change):
+		return fmt.Sprintf("Let conversations share the cached system prompt on %s%s: put a cache breakpoint after it, or give them one cache key.", top, entries)
 	}
-	return fmt.Sprintf("Have every call on %s read all that it could from the cache%s.", top, entries)
+	return fmt.Sprintf("Stop the misses on %s%s: put a cache breakpoint on the last message, and keep a conversation on one server and cache key.", top, entries)
 }
 
 func (r *replay) describeCache(row *Row, routes []*routeTally) {
@@ -205,5 +207,6 @@ func (r *replay) describeCache(row *Row, routes []*routeTally) {
 	assume(lifetimes, "By lifetime, %s.")
 	assume(silent, "No cache reads are reported on %s, so the saving may already be had.")
 	assume(noPrice, "No cache price is known for %s.")
+	row.Assumptions.AddIfAny(r.short, "call", "The route's minimum for the cache is not surely reached by %s.")
 	row.Assumptions.AddIfAny(r.hidden, "call", "The prompts of %s were not recorded. Each is taken to begin with the one before where its count says so.")
 }

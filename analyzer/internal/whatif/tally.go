@@ -27,7 +27,8 @@ type tally struct {
 	// whole counts the priced calls with no prompt to replay, unpriced those that the change leaves without a price, and gained those that it gives one.
 	whole, unpriced, gained int64
 	// hidden counts the calls whose messages were not recorded, and overWindow those that are larger than the new model's window.
-	hidden, overWindow               int64
+	// short counts those under their route's minimum for the cache.
+	hidden, overWindow, short        int64
 	cutResults, summaries, cannotFit int64
 	pricedAs                         []string
 }
@@ -42,7 +43,8 @@ type routeKey struct {
 type routeTally struct {
 	routeKey
 	before float64
-	after  [cacheChoices]float64
+	// opening is the part of after that is for the first calls of threads.
+	after, opening [cacheChoices]float64
 	// read sums the recorded cache reads.
 	read                                    int64
 	reportsReads, offersHour, hasCachePrice bool
@@ -71,13 +73,16 @@ func (r *replay) addReplayed(i int, to route, tariff *tables.Tariff, dollars [ca
 		r.routes[key] = sum
 	}
 	for choice := range dollars {
-		sum.after[choice] += dollars[choice]
+		if sum.after[choice] += dollars[choice]; !call.Prefix.Previous.Known() {
+			sum.opening[choice] += dollars[choice]
+		}
 	}
 	sum.before, sum.read = sum.before+call.Cost.USD.Value(), sum.read+call.Usage.CacheRead.Value()
 	sum.offersHour, sum.hasCachePrice = sum.offersHour || to.offersHour, sum.hasCachePrice || tariff.CacheRead < tariff.Input
 	sum.wroteForAnHour = sum.wroteForAnHour || r.lifetimes[i] == longLifetime
 	sum.reportsReads = sum.reportsReads || call.Usage.CacheRead.Known()
 	r.gained += count.If(!key.priced)
+	r.short += count.If(r.trimmed.Of(call)-f.removed < to.Minimum && tariff.CacheRead < tariff.Input)
 	r.summaries += count.If(f.summary > 0)
 	r.cannotFit += count.If(f.cannotFit)
 	r.hidden += count.If(!call.Prefix.Messages.Known() && call.Prefix.Previous.Known())
