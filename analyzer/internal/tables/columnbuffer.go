@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -56,6 +57,33 @@ func (d *valueBuffer[V]) array() arrow.Array {
 }
 
 func (d *valueBuffer[V]) reset() { d.values, d.present, d.nulls = d.values[:0], d.present[:0], 0 }
+
+// An integerBuffer gives the narrowest array that holds its values, and is at least of its type. Most counts take two bytes.
+type integerBuffer struct{ valueBuffer[int64] }
+
+func (d *integerBuffer) array() arrow.Array {
+	var magnitude int64
+	for _, value := range d.values {
+		magnitude |= max(value, ^value)
+	}
+	switch width := max(bits.Len64(uint64(magnitude))+1, d.dataType.(arrow.FixedWidthDataType).BitWidth()); {
+	case width <= 8:
+		return narrowed[int8](d, arrow.PrimitiveTypes.Int8)
+	case width <= 16:
+		return narrowed[int16](d, arrow.PrimitiveTypes.Int16)
+	case width <= 32:
+		return narrowed[int32](d, arrow.PrimitiveTypes.Int32)
+	}
+	return narrowed[int64](d, arrow.PrimitiveTypes.Int64)
+}
+
+func narrowed[T int8 | int16 | int32 | int64](d *integerBuffer, dataType arrow.DataType) arrow.Array {
+	values := make([]T, len(d.values))
+	for i, value := range d.values {
+		values[i] = T(value)
+	}
+	return (&valueBuffer[T]{dataType, values, d.present, d.nulls}).array()
+}
 
 var dictionaryType = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Uint16, ValueType: arrow.BinaryTypes.String}
 
@@ -123,10 +151,10 @@ func (d *textBuffer) reset() {
 
 // textArray lays the texts out itself, since Arrow's builder leaves spare room after them. present may be nil.
 func textArray(texts []string, present []bool) arrow.Array {
-	offsets, bits, nulls := make([]int32, len(texts)+1), make([]byte, bitutil.BytesForBits(int64(len(texts)))), 0
+	offsets, valid, nulls := make([]int32, len(texts)+1), make([]byte, bitutil.BytesForBits(int64(len(texts)))), 0
 	for i, text := range texts {
 		if offsets[i+1] = offsets[i] + int32(len(text)); present == nil || present[i] {
-			bitutil.SetBit(bits, i)
+			bitutil.SetBit(valid, i)
 		} else {
 			nulls++
 		}
@@ -135,7 +163,7 @@ func textArray(texts []string, present []bool) arrow.Array {
 	for _, text := range texts {
 		joined = append(joined, text...)
 	}
-	buffers := []*memory.Buffer{memory.NewBufferBytes(bits), memory.NewBufferBytes(arrow.GetBytes(offsets)), memory.NewBufferBytes(joined)}
+	buffers := []*memory.Buffer{memory.NewBufferBytes(valid), memory.NewBufferBytes(arrow.GetBytes(offsets)), memory.NewBufferBytes(joined)}
 	return array.NewStringData(array.NewData(arrow.BinaryTypes.String, len(texts), buffers, nil, nulls, 0))
 }
 

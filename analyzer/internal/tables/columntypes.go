@@ -31,6 +31,32 @@ func primitive[V, T any](name string, dataType arrow.DataType, encode func(V) (T
 	}
 }
 
+// integer is primitive for whole numbers. In memory each batch has them as narrow as they allow.
+func integer[V any](name string, fileType arrow.DataType, encode func(V) (int64, bool), decode func(int64) V) Column[V] {
+	return Column[V]{
+		columnSpec{name, fileType, arrow.PrimitiveTypes.Int8, exportedAndImported},
+		func(dataType arrow.DataType) (columnBuffer, func(V)) {
+			values := &integerBuffer{valueBuffer[int64]{dataType: dataType}}
+			return values, func(value V) { values.add(encode(value)) }
+		},
+		func(a arrow.Array, _ func(error)) func(int) V {
+			switch a := a.(type) {
+			case *array.Int8:
+				return widened(a.Int8Values(), decode)
+			case *array.Int16:
+				return widened(a.Int16Values(), decode)
+			case *array.Int32:
+				return widened(a.Int32Values(), decode)
+			}
+			return widened(a.(*array.Int64).Int64Values(), decode)
+		},
+	}
+}
+
+func widened[T int8 | int16 | int32 | int64, V any](values []T, decode func(int64) V) func(row int) V {
+	return func(row int) V { return decode(int64(values[row])) }
+}
+
 func same[V any](value V) V { return value }
 
 func neverNull[V any](value V) (V, bool) { return value, true }
@@ -42,16 +68,16 @@ func flag(name string) Column[bool] {
 }
 
 func integer64(name string) Column[int64] {
-	return primitive[int64](name, arrow.PrimitiveTypes.Int64, neverNull, same)
+	return integer[int64](name, arrow.PrimitiveTypes.Int64, neverNull, same)
 }
 
 func integer32(name string) Column[int] {
-	return primitive(name, arrow.PrimitiveTypes.Int32, func(n int) (int32, bool) { return int32(n), true }, func(n int32) int { return int(n) })
+	return integer(name, arrow.PrimitiveTypes.Int32, func(n int) (int64, bool) { return int64(int32(n)), true }, func(n int64) int { return int(n) })
 }
 
 // counter is a column of counts that may be unknown.
 func counter(name string) Column[count.Count] {
-	return primitive(name, arrow.PrimitiveTypes.Int64, func(n count.Count) (int64, bool) { return n.Value(), n.Known() }, count.Of)
+	return integer(name, arrow.PrimitiveTypes.Int64, func(n count.Count) (int64, bool) { return n.Value(), n.Known() }, count.Of)
 }
 
 func dollars(name string) Column[usd.Amount] {

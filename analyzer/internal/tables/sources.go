@@ -90,13 +90,13 @@ func (s *Spend) Add(other Spend) {
 func (c *Conversation) Segment(n SegmentNumber) *Segment { return &c.Segments[n-1] }
 
 func segmentNumber(name string) Column[SegmentNumber] {
-	return primitive(name, arrow.PrimitiveTypes.Int32,
-		func(n SegmentNumber) (int32, bool) { return int32(n), n != 0 }, func(n int32) SegmentNumber { return SegmentNumber(n) })
+	return integer(name, arrow.PrimitiveTypes.Int32,
+		func(n SegmentNumber) (int64, bool) { return int64(n), n != 0 }, func(n int64) SegmentNumber { return SegmentNumber(n) })
 }
 
 // amount is a column of whole numbers in which 0 is null.
 func amount(name string) Column[int64] {
-	return primitive[int64](name, arrow.PrimitiveTypes.Int64, nullIfZero, same)
+	return integer[int64](name, arrow.PrimitiveTypes.Int64, nullIfZero, same)
 }
 
 var (

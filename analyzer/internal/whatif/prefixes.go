@@ -88,7 +88,10 @@ type use struct {
 // An index has the uses of prefixes in all conversations, in the order of their keys and then of their ends.
 type index []use
 
-// add adds a conversation's uses: of each call's tools, of its preamble and of its whole prompt.
+// usesPerCall is the most that a call adds: of its tools, of its preamble and of its whole prompt.
+const usesPerCall = 3
+
+// add adds a conversation's uses.
 func (x *index) add(c *tables.Conversation, keys []preambleKey, recorded sources.Totals, standsAlone []bool) {
 	for i := range c.Calls {
 		call := &c.Calls[i]

@@ -81,8 +81,14 @@ func Run(all, replayed *tables.Set, asked []Change, options Options) (*Result, e
 // indexesOf returns the index for each change's stable parts.
 func indexesOf(all *tables.Set, changes []Change) map[stableParts]*index {
 	indexes := map[stableParts]*index{}
+	calls := 0
+	for _, batch := range all.Batches(tables.Calls) {
+		calls += batch.Size()
+	}
 	for _, change := range changes {
-		indexes[change.stable] = new(index)
+		if indexes[change.stable] == nil {
+			indexes[change.stable] = new(make(index, 0, usesPerCall*calls))
+		}
 	}
 	var c conversation
 	var keys []preambleKey
