@@ -41,7 +41,7 @@ func TestInputBySource(t *testing.T) {
 		},
 		"counts outrank bytes": {
 			run: func(th *scriptedThread) {
-				th.user(100).uses([]scriptedResult{{"find", 900, 1000}}).uses([]scriptedResult{{"read", 200, 1000}}).says(10)
+				th.user(100).uses([]scriptedResult{{tool: "find", tokens: 900, bytes: 1000}}).uses([]scriptedResult{{tool: "read", tokens: 200, bytes: 1000}}).says(10)
 			},
 			want: map[string]int64{"system": 6000, "user": 300, "assistant": 60, "find": 1800, "read": 200},
 		},
@@ -51,7 +51,7 @@ func TestInputBySource(t *testing.T) {
 		},
 		"a first call with no message": {
 			run: func(th *scriptedThread) {
-				th.uses([]scriptedResult{{"find", 900, 1000}}, "gen_ai.input.messages", []any{}).says(10)
+				th.uses([]scriptedResult{{tool: "find", tokens: 900, bytes: 1000}}, "gen_ai.input.messages", []any{}).says(10)
 			},
 			want: map[string]int64{"system": 4000, "assistant": 20, "find": 900},
 		},
@@ -76,21 +76,23 @@ func TestInputBySource(t *testing.T) {
 		},
 		"a clock in the system prompt": {
 			run: func(th *scriptedThread) {
-				th.user(100).uses([]scriptedResult{{"find", 900, 1000}}).system = "1" + th.system[1:]
+				th.user(100).uses([]scriptedResult{{tool: "find", tokens: 900, bytes: 1000}}).system = "1" + th.system[1:]
 				th.says(10)
 			},
 			want: map[string]int64{"system": 4000, "user": 200, "assistant": 20, "find": 900},
 		},
 		"a message that moves keeps its tokens": {
 			run: func(th *scriptedThread) {
-				th.user(100).says(50).user(30).uses([]scriptedResult{{"find", 900, 1000}}).says(40).user(60)
+				th.user(100).says(50).user(30).uses([]scriptedResult{{tool: "find", tokens: 900, bytes: 1000}}).says(40).user(60)
 				th.messages, th.history = th.messages[2:], th.history-150
 				th.says(10)
 			},
 			want: map[string]int64{"system": 8000, "user": 450, "assistant": 180, "find": 1800},
 		},
 		"growth that the content cannot hold is unknown": {
-			run:  func(th *scriptedThread) { th.user(100).uses([]scriptedResult{{"find", 5100, 284}}).says(10) },
+			run: func(th *scriptedThread) {
+				th.user(100).uses([]scriptedResult{{tool: "find", tokens: 5100, bytes: 284}}).says(10)
+			},
 			want: map[string]int64{"system": 4000, "user": 200, "assistant": 20, "find": 100, "unknown": 5000},
 		},
 		"content off, with tool spans": {
@@ -107,6 +109,28 @@ func TestInputBySource(t *testing.T) {
 			strip: contentKeys[:4],
 			run:   func(th *scriptedThread) { th.user(100).uses(two).says(10) },
 			want:  map[string]int64{"unknown": 4200, "assistant": 20, "find": 900, "read": 100},
+		},
+		"a picture takes what is left of its step, and a link to one is text": {
+			strip: contentKeys[:4],
+			run: func(th *scriptedThread) {
+				th.user(100).uses([]scriptedResult{
+					{tool: "look", tokens: 1500, bytes: 90000, opening: `[{"type":"image","source":{"type":"base64","data":"`},
+					{tool: "find", tokens: 9000, opening: `{"image_url":"a.png","mimeType":"image/png"`},
+				}).says(10)
+			},
+			want: map[string]int64{"unknown": 4200, "assistant": 20, "look": 1500, "find": 9000},
+		},
+		"content off, and sub-agents that take turns": {
+			strip: contentKeys,
+			run: func(a *scriptedThread) {
+				b := a.thread(1, 4).user(300)
+				a.parent, b.parent = 200, 201
+				a.user(100).gets("grep", 50).waits(4)
+				b.gets("read", 5000).waits(4)
+				a.gets("grep", 50).waits(4).says(10)
+				b.says(10)
+			},
+			want: map[string]int64{"unknown": 3*2100 + 2*2300, "assistant": 80, "grep": 150, "read": 5000},
 		},
 		"tools that were used but not recorded": {
 			strip: []string{"gen_ai.tool.definitions"},
@@ -262,6 +286,7 @@ func TestAnExportWithoutSourcesHasThemUnknown(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	wantText(t, strings.Join(answer.NotVerified, "\n"), "Export the archive again")
+	wantText(t, written(t, Table)(Cost(t.Context(), []string{"../testdata/export-v1"}, CostOptions{})), "No change was tried on")
 	if row := answer.WhatIf[0]; row.Saving != nil {
 		t.Errorf("a saving of $%f is claimed where nothing could be replayed", *row.Saving)
 	}
@@ -278,6 +303,11 @@ func TestCompareSaysWhichSourceCostMore(t *testing.T) {
 	r, err := Compare(t.Context(), []string{arm(600), arm(2600)}, CompareOptions{})
 	wantText(t, strings.Join(strings.Fields(written(t, Table)(r, err)), " "),
 		"Of the change in cost per conversation (+$0.0060), the largest part is results of find (+$0.0060): from 600 to 2,600 tokens.")
+}
+
+func TestCompareDoesNotSplitInputThatOneArmHides(t *testing.T) {
+	text := written(t, Markdown)(Compare(t.Context(), []string{"../testdata/export-v1", "../testdata/demo/before.jsonl.zst"}, CompareOptions{}))
+	wantText(t, text, "the largest part is input (", "Input is not split")
 }
 
 func TestShiftsAddUpToTheChangeInCost(t *testing.T) {

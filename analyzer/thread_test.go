@@ -21,13 +21,13 @@ type script struct {
 // A scriptedThread is one agent's calls in one conversation.
 type scriptedThread struct {
 	*script
-	trace, at     int
-	attributes    map[string]any
-	messages      []map[string]any
-	tools         []string
-	system        string
-	preamble      int
-	history, last int
+	trace, at, parent int
+	attributes        map[string]any
+	messages          []map[string]any
+	tools             []string
+	system            string
+	preamble          int
+	history, last     int
 }
 
 var contentKeys = []string{
@@ -62,7 +62,7 @@ func (th *scriptedThread) span(attributes map[string]any) {
 	for _, key := range th.strip {
 		delete(attributes, key)
 	}
-	th.spans = append(th.spans, map[string]any{"ID": len(th.spans) + 1, "Trace": th.trace, "Start": th.at, "End": th.at + 1, "Attributes": attributes})
+	th.spans = append(th.spans, map[string]any{"ID": len(th.spans) + 1, "Trace": th.trace, "Parent": th.parent, "Start": th.at, "End": th.at + 1, "Attributes": attributes})
 	th.at += 2
 }
 
@@ -100,6 +100,8 @@ func (th *scriptedThread) says(tokens int, attributes ...any) *scriptedThread {
 type scriptedResult struct {
 	tool          string
 	tokens, bytes int
+	// opening starts its text.
+	opening string
 }
 
 // uses is a call whose reply, of 20 tokens, asks for tools. Their spans and their results follow.
@@ -108,7 +110,7 @@ func (th *scriptedThread) uses(results []scriptedResult, attributes ...any) *scr
 	for i, r := range results {
 		id := fmt.Sprintf("call%d.%d", len(th.spans), i)
 		calls = append(calls, map[string]any{"type": "tool_call", "id": id, "name": r.tool, "arguments": map[string]any{"q": filler(id, 60/len(results)-8-len(r.tool))}})
-		parts = append(parts, map[string]any{"type": "tool_call_response", "id": id, "response": filler(id, cmp.Or(r.bytes, 3*r.tokens-16))})
+		parts = append(parts, map[string]any{"type": "tool_call_response", "id": id, "response": r.opening + filler(id, cmp.Or(r.bytes, 3*r.tokens-16-len(r.opening)))})
 	}
 	th.call(20, "tool_calls", calls, attributes...)
 	tokens := 0

@@ -40,6 +40,15 @@ func TestWhatIf(t *testing.T) {
 			}
 		}
 	}
+	// apart makes three lone calls that add to their user's message.
+	apart := func(s *script, tokens int, parts ...map[string]any) {
+		for trace := range 3 {
+			th := s.thread(trace+1, 10*trace)
+			th.add("user", tokens, append(parts, map[string]any{"type": "text", "content": filler("q", 384)})...)
+			th.says(10).user(100).says(10)
+		}
+	}
+	search := []any{"gen_ai.output.messages", `[{"role":"assistant","parts":[{"type":"web_search_call","status":"completed","action":{"type":"search"}}]}]`}
 	const uncached = 12960*plain + 50*output
 	for name, c := range map[string]struct {
 		run            func(*script)
@@ -88,11 +97,53 @@ func TestWhatIf(t *testing.T) {
 		},
 		"a turn in a trace of its own reads the turn before": {
 			run: func(s *script) {
-				th := s.thread(1, 0).user(100).uses([]scriptedResult{{"find", 900, 1000}}).says(50).user(30)
+				th := s.thread(1, 0).user(100).uses([]scriptedResult{{tool: "find", tokens: 900, bytes: 1000}}).says(50).user(30)
 				th.trace = 2
 				th.says(10)
 			},
 			change: "cache", want: (2100+3020)*read + 3100*write + 80*output,
+		},
+		"equal records of pictures are not shared": {
+			run:    func(s *script) { apart(s, 1600, map[string]any{"type": "uri", "modality": "image", "uri": "hidden"}) },
+			change: "cache", want: (3*3600+2*2000)*read + (3*3710-2*2000)*write + 60*output,
+		},
+		"nor is input that the content does not show": {
+			run:    func(s *script) { apart(s, 50100) },
+			change: "cache", want: (3*52100+2*2000)*read + (3*52210-2*2000)*write + 60*output,
+		},
+		"one call that reports reads does not speak for the rest": {
+			run: func(s *script) {
+				loop(s.thread(1, 0), 0)
+				s.thread(2, 0).user(100).says(10, "gen_ai.usage.input_tokens", 20, "gen_ai.usage.cache_read.input_tokens", 0)
+			},
+			change: "cache", want: 7220*read + 5740*write + 60*output + 20*plain, says: "this saving may already be had",
+		},
+		"prompts of one size that never changed are not made one": {
+			run: func(s *script) {
+				for trace := range 2 {
+					th := s.thread(trace+1, 20*trace).user(100)
+					th.system = string(rune('0'+trace)) + th.system[1:]
+					th.gets("find", 600).says(10)
+				}
+			},
+			change: "stable-prefix", want: 2 * (2100*read + 2720*write + 30*output),
+		},
+		"a fee that the other model has no price for stays": {
+			run: func(s *script) { openAI(s.thread(1, 0)).user(100).says(10, search...) }, change: "model=own", config: "prices: {models: [{model: own, input: 1, output: 2}]}",
+			want: 2100 + 20 + 10000, says: "keeps the recorded fees of 1 call",
+		},
+		"a call stays on its model if the other lacks its tier": {
+			run: func(s *script) {
+				openAI(s.thread(1, 0)).user(100).says(10, "openai.response.service_tier", "priority")
+				openAI(s.thread(2, 0)).user(100).says(10)
+			},
+			change: "model=claude-sonnet-4-5", want: 2100*3.5 + 10*14 + 2100*plain + 10*output, says: "leaves 1 call on the recorded model",
+		},
+		"a summary pays no fee": {
+			run: func(s *script) {
+				s.thread(1, 0).user(100).gets("find", 3000).gets("find", 600).says(10, "anthropic.usage.server_tool_use.web_search_requests", 1)
+			},
+			change: "compact-at=5500", want: uncached + 302*output + 3022*plain + 10000,
 		},
 		"a cache that works saves nothing more": {
 			run: func(s *script) { cachedLoop(s.thread(1, 0)) }, change: "cache=5m", want: 7220*read + 5740*write + 50*output,
@@ -176,13 +227,14 @@ func TestTheLargestSavingsLead(t *testing.T) {
 	for trace := range 10 {
 		s.thread(trace+1, 10*trace, "find", "spare").user(100).gets("find", 12000).gets("find", 100).says(10)
 	}
+	s.thread(11, 0, "rare").user(100).says(10)
 	paths := s.paths(t)
-	answer := costAnswerOf(t, paths, CostOptions{})
+	answer := costAnswerOf(t, paths, CostOptions{WhatIf: []string{"cap-results=10k"}})
 	var changes []string
 	for _, saving := range answer.Savings {
 		changes = append(changes, saving.Change)
 	}
-	if want := []string{"cache", "cap-results=10000", "drop-unused-tools"}; !slices.Equal(changes, want) {
+	if want := []string{"cache", "cap-results=10k", "drop-unused-tools=10"}; !slices.Equal(changes, want) {
 		t.Fatalf("the savings are %v, want %v", changes, want)
 	}
 	if got, want := *answer.Savings[2].Saving, 30*500*plain/1e6; math.Abs(got/want-1) > 0.01 {
@@ -217,7 +269,7 @@ func TestAWrongChangeIsRefused(t *testing.T) {
 	for change, want := range map[string]string{
 		"cash": "is no change", "": "is no change", "cache=2h": "cache=5m", "model": "name the model", "model=nonesuch": "no price is known",
 		"cap-results": "number of tokens", "cap-results=-1": "number of tokens", "compact-at=20,000": "without one", "cache,cache": "twice",
-		"drop-unused-tools=no": "takes no value", "stable-prefix=all": "tools, system or messages",
+		"drop-unused-tools=no": "number of conversations", "stable-prefix=all": "tools, system or messages",
 	} {
 		_, err := Cost(t.Context(), s.paths(t), CostOptions{WhatIf: []string{change}})
 		wantError(t, err, want)

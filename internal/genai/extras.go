@@ -24,6 +24,14 @@ type Extras struct {
 	ImageGenerations count.Count `json:"image_generation,omitzero"`
 }
 
+// TierOnly returns the extras of another request at the same service tier. e may be nil.
+func (e *Extras) TierOnly() *Extras {
+	if e == nil {
+		return nil
+	}
+	return &Extras{AnsweredTier: e.AnsweredTier, AskedTier: e.AskedTier}
+}
+
 // A Medium is the parts of a call's input, cache reads and output that are of one kind other than text.
 type Medium struct {
 	Input     count.Count `json:"input_tokens,omitzero"`

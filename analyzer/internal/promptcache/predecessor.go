@@ -20,6 +20,7 @@ import (
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/span"
 )
 
 // maxRecent is how many of an agent's latest histories are tried for a call that shares no message with any.
@@ -72,6 +73,8 @@ type search struct {
 	chains    int
 	// logged finds the calls of session logs by their Position.Request.
 	logged map[uint64]int
+	// lastUnder has the last call below each parent span. It is filled when a call first lacks content.
+	lastUnder map[span.Key]int
 }
 
 // A position is where a call stands in its history, the list of messages that grows from call to call.
@@ -99,7 +102,7 @@ func (s *search) add(a *agentIndex, i int) {
 	call := s.calls[i]
 	previous, sameHistory := s.byMessages(a, call)
 	if previous < 0 {
-		previous, sameHistory = s.bySimilarity(a, call)
+		previous, sameHistory = s.bySimilarity(a, i)
 	}
 	prefix := &s.prefixes[i]
 	if previous < 0 {
@@ -169,20 +172,37 @@ func (s *search) byMessages(a *agentIndex, call Call) (previous int, sameHistory
 
 // bySimilarity returns the latest finished call that looks like the same agent's, or -1.
 // Without content, a call is taken to extend the largest prompt that would fit in its own.
-func (s *search) bySimilarity(a *agentIndex, call Call) (previous int, sameHistory bool) {
-	previous, best := -1, 0
+func (s *search) bySimilarity(a *agentIndex, i int) (previous int, sameHistory bool) {
+	call, best := s.calls[i], 0
+	previous = -1
 	for _, recent := range slices.Backward(a.recent) {
 		other := s.calls[recent]
-		if overlaps(other, call) || !couldBeSameAgent(other, call) {
+		if overlaps(other, call) || !couldBeSameAgent(other, call) || s.goesOnElsewhere(other, i) {
 			continue
 		}
 		rank := similarity(other, call)
-		closer := min(rank, best) == couldExtend && context(other) > context(s.calls[previous])
+		closer := rank == best && rank >= couldExtend && context(other) > context(s.calls[previous])
 		if rank > best || closer {
 			previous, best = recent, rank
 		}
 	}
-	return previous, best == couldExtend
+	return previous, best >= couldExtend
+}
+
+// goesOnElsewhere reports whether an earlier call is another sub-agent's than call i, which has no content to tell by:
+// it is under another parent span of the trace, and that parent makes a call after this one.
+func (s *search) goesOnElsewhere(other Call, i int) bool {
+	call := s.calls[i]
+	if wholePrompt(call) != nil || other.Trace != call.Trace || other.Parent == call.Parent {
+		return false
+	}
+	if s.lastUnder == nil {
+		s.lastUnder = map[span.Key]int{}
+		for at, c := range s.calls {
+			s.lastUnder[span.Key{Trace: c.Trace, Span: c.Parent}] = at
+		}
+	}
+	return s.lastUnder[span.Key{Trace: other.Trace, Span: other.Parent}] > i
 }
 
 // The ranks of similarity, from the weakest.
@@ -192,6 +212,8 @@ const (
 	sameSystemAndTools
 	// couldExtend is for calls without content: the model is the same, and the input has not shrunk.
 	couldExtend
+	// couldExtendSibling is the same for two calls under one parent span.
+	couldExtendSibling
 )
 
 func similarity(other, call Call) int {
@@ -201,10 +223,12 @@ func similarity(other, call Call) int {
 		return sameSystemAndTools
 	case model(other) != model(call):
 		return anyCall
-	case (p == nil || c == nil) && context(other) <= input(call):
-		return couldExtend
+	case p != nil && c != nil || context(other) > input(call):
+		return sameModel
+	case other.Trace == call.Trace && other.Parent == call.Parent:
+		return couldExtendSibling
 	}
-	return sameModel
+	return couldExtend
 }
 
 // couldBeSameAgent is for two calls of which the later is not seen to hold the earlier's reply.

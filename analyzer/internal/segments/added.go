@@ -122,7 +122,7 @@ func (s *Splitter) appendImplied(parts []part, c, base *call) []part {
 		parts = append(parts, part{piece: piece{kind{source: tables.FromToolResult, tool: tool, unsized: !sized}, int64(bytes)}})
 	}
 	for _, run := range s.toolsOf(base.index) {
-		result(run.Tool, run.Size, run.Size > 0 || c.FromLog())
+		result(run.Tool, max(run.Size, 0), run.Size > 0 || run.Size == 0 && c.FromLog())
 	}
 	if len(parts) == replyOnly && base.digest.Call.AsksForTools() {
 		for range max(len(base.digest.StepsFrom(digest.Asked, digest.Asked)), 1) {

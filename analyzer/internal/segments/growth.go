@@ -6,8 +6,12 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
 
-// leastKept is the least share of a history's tokens that may be left, for a drop that no span shows to be spread over all of it.
-const leastKept = 0.75
+const (
+	// leastKept is the least share of a history's tokens that may be left, for a drop that no span shows to be spread over all of it.
+	leastKept = 0.75
+	// copiesPerCall bounds the segments that are copied for that, so that a conversation's rows stay in proportion to its calls.
+	copiesPerCall = 8
+)
 
 // A step is what a call's history has after the segments that it shares with an earlier call's.
 type step struct {
@@ -36,7 +40,8 @@ func (s *Splitter) grow(c, base *call) bool {
 		return false
 	}
 	st.parts = divide(st.parts, s.rest(&st, history), tables.ByGrowth)
-	c.Preamble, c.history = s.chain(c, keptPreamble, preamble), s.chain(c, st.kept, st.parts)
+	c.Preamble = s.chain(c, keptPreamble, preamble)
+	c.history = s.chain(c, st.kept, st.parts)
 	return true
 }
 
@@ -79,9 +84,12 @@ func (s *Splitter) carryPreamble(c, base *call) (kept tables.SegmentNumber, part
 }
 
 // shrink fits a history into fewer tokens than it had, as when the provider has dropped reasoning that was never counted.
-// It fails if the drop is too large to spread evenly.
+// It fails if the drop is too large to spread evenly, or if that has happened too often, as when a server keeps truncating.
 func (s *Splitter) shrink(st *step, history int64) bool {
 	_, copies := s.copiesAfter(st.kept, never)
+	if s.shrunk += len(copies); s.shrunk > copiesPerCall*len(s.rows.Calls) {
+		return false
+	}
 	st.kept, st.parts = 0, append(copies, st.parts...)
 	t := tallyOf(st.parts, all)
 	ratio := float64(history-t.expected) / float64(max(t.settled, 1))

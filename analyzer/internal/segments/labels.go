@@ -2,7 +2,6 @@ package segments
 
 import (
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
@@ -78,7 +77,7 @@ func appendPieces(pieces []piece, messages []*genai.Message) []piece {
 		switch {
 		case part.Type == genai.PartToolResult:
 			k.source, k.tool = tables.FromToolResult, extract.ToolOf(before, part)
-			k.unsized = holdsMedia(part.Text)
+			k.unsized = extract.HoldsPicture(part.Text)
 		case part.Type == genai.PartText && author == tables.FromUser && extract.OpensResult(part.Text):
 			k.source = tables.FromToolResult
 		case part.Type == genai.PartText && author == tables.FromToolResult && len(pieces) > 0:
@@ -94,13 +93,6 @@ func appendPieces(pieces []piece, messages []*genai.Message) []piece {
 		return append(pieces, piece{kind: kind{source: author}})
 	}
 	return pieces
-}
-
-// mediaMarks are how a result's JSON shows a picture or a file among its blocks.
-var mediaMarks = []string{`"base64"`, `;base64,`, `"image_url"`, `"mimeType"`}
-
-func holdsMedia(result string) bool {
-	return slices.ContainsFunc(mediaMarks, func(mark string) bool { return strings.Contains(result, mark) })
 }
 
 // SeeTools implements extract.Labeler.

@@ -31,6 +31,8 @@ type Splitter struct {
 	toolsOf func(call int) []*digest.Digest
 	// stored has an item for each segment, after one for the number 0.
 	stored []stored
+	// shrunk counts the segments that shrink has copied.
+	shrunk int
 }
 
 // A call is a row with its digest.
@@ -48,12 +50,15 @@ type stored struct {
 	part
 	follows                tables.SegmentNumber
 	total, reasoningTokens int64
+	// opaque is true from the first picture or unknown part on. Equal hashes then need not mean equal content.
+	opaque bool
 }
 
 // Split gives rows their Segments. calls has an item for each of rows.Calls, whose Prefix
 // must be set. toolsOf returns the tool runs that answered the call with an index.
 func (s *Splitter) Split(rows *tables.Conversation, calls []promptcache.Call, toolsOf func(call int) []*digest.Digest) {
 	s.rows, s.toolsOf, s.calls, s.stored = rows, toolsOf, s.calls[:0], append(s.stored[:0], stored{})
+	s.shrunk = 0
 	for i := range rows.Calls {
 		c := call{Call: &rows.Calls[i], digest: calls[i].Digest, index: i}
 		billed := c.Usage.Input.Value()
@@ -97,9 +102,15 @@ func (s *Splitter) open(c *call) {
 		parts = slices.Insert(parts, 0, unrecorded)
 	}
 	history := s.appendOpening(nil, c)
+	recorded := len(parts)
 	parts = divide(append(parts, history...), c.size, tables.ByBytes)
 	preamble := len(parts) - len(history)
-	c.Preamble, c.history = s.chain(c, 0, parts[:preamble]), s.chain(c, 0, parts[preamble:])
+	if preamble > recorded {
+		// What the content cannot account for may be anywhere, so it ends the part that other threads can share.
+		parts = slices.Concat(parts[1:preamble], parts[:1], parts[preamble:])
+	}
+	c.Preamble = s.chain(c, 0, parts[:preamble])
+	c.history = s.chain(c, 0, parts[preamble:])
 }
 
 // usesTools reports whether the conversation shows that its calls were offered tools.
@@ -128,7 +139,7 @@ func (s *Splitter) chain(c *call, last tables.SegmentNumber, parts []part) table
 			continue
 		}
 		before := &s.stored[last]
-		next := stored{p, last, before.total + p.tokens, before.reasoningTokens}
+		next := stored{p, last, before.total + p.tokens, before.reasoningTokens, before.opaque || p.unsized && !p.reasoning}
 		if p.reasoning {
 			next.reasoningTokens += p.tokens
 		}
@@ -136,8 +147,9 @@ func (s *Splitter) chain(c *call, last tables.SegmentNumber, parts []part) table
 			Number: tables.SegmentNumber(len(s.stored)), Follows: last, Original: p.original, Span: c.Span,
 			Source: p.source, Tool: p.tool, Tokens: p.tokens, Measure: p.measure, Bytes: p.bytes, Hash: p.hash, Offered: p.offered,
 		}
-		// A copy is in a history whose hash is the same only if the provider dropped something that the span still shows.
-		if endsMessage := i == len(parts)-1 || parts[i+1].link != p.link; endsMessage && p.link != nil && p.original == 0 && !c.historyOnServer() {
+		// A copy gets no hash: the span may still show something before it that the provider dropped.
+		endsMessage := p.link != nil && (i == len(parts)-1 || parts[i+1].link != p.link)
+		if endsMessage && p.original == 0 && !next.opaque && !c.historyOnServer() && s.stored[c.Preamble].source != tables.FromUnknown {
 			segment.Hash = p.link.Hash
 		}
 		last, s.stored, s.rows.Segments = segment.Number, append(s.stored, next), append(s.rows.Segments, segment)

@@ -14,11 +14,36 @@ func (t Totals) Fill(c *tables.Conversation, tokens func(*tables.Segment) int64)
 	return t
 }
 
-// Recorded returns a segment's own tokens, for Fill.
-func Recorded(s *tables.Segment) int64 { return s.Tokens }
-
 // Of returns the tokens of a call's input.
 func (t Totals) Of(call *tables.Call) int64 { return t[call.Preamble] + t[call.History] }
+
+// Chains finds places in a conversation's prompts. It is valid until the next Load.
+type Chains struct {
+	Totals
+	conversation *tables.Conversation
+	// jumps has for each segment an earlier one of its chain, spaced as in a skew-binary list, so that a search takes logarithmic time.
+	jumps []jump
+}
+
+type jump struct {
+	to    tables.SegmentNumber
+	depth int32
+}
+
+// Load takes a conversation's segments as they were recorded.
+func (t *Chains) Load(c *tables.Conversation) {
+	t.conversation, t.jumps = c, append(t.jumps[:0], jump{})
+	t.Totals = t.Fill(c, func(s *tables.Segment) int64 { return s.Tokens })
+	for i := range c.Segments {
+		before := c.Segments[i].Follows
+		first := t.jumps[before]
+		second, own := t.jumps[first.to], jump{before, first.depth + 1}
+		if first.depth-second.depth == second.depth-t.jumps[second.to].depth {
+			own.to = second.to
+		}
+		t.jumps = append(t.jumps, own)
+	}
+}
 
 // A Prefix is the beginning of a call's input: two whole chains, and then the first Tokens of the segment Cut.
 type Prefix struct {
@@ -27,17 +52,21 @@ type Prefix struct {
 }
 
 // Prefix returns the first tokens of a call's input.
-func (t Totals) Prefix(c *tables.Conversation, call *tables.Call, tokens int64) Prefix {
+func (t *Chains) Prefix(call *tables.Call, tokens int64) Prefix {
 	p := Prefix{Preamble: call.Preamble, History: call.History}
 	last := &p.History
-	if tokens <= t[p.Preamble] {
+	if tokens <= t.Totals[p.Preamble] {
 		p.History, last = 0, &p.Preamble
 	} else {
-		tokens -= t[p.Preamble]
+		tokens -= t.Totals[p.Preamble]
 	}
-	for *last != 0 && t[*last] > tokens {
-		p.Cut, *last = *last, c.Segment(*last).Follows
-		p.Tokens = tokens - t[*last]
+	for *last != 0 && t.Totals[*last] > tokens {
+		if far := t.jumps[*last].to; t.Totals[far] > tokens {
+			*last = far
+			continue
+		}
+		p.Cut, *last = *last, t.conversation.Segment(*last).Follows
+		p.Tokens = tokens - t.Totals[*last]
 	}
 	return p
 }

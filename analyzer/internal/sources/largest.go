@@ -2,9 +2,11 @@ package sources
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/span"
 )
 
 // largestKept is how many single results a Report lists.
@@ -25,6 +27,13 @@ type Result struct {
 
 // addResults keeps those of a conversation's results that are among the largest. It moves each copy's spend to its original.
 func (r *Report) addResults(c *tables.Conversation, spends []tables.Spend) {
+	calls := sync.OnceValue(func() map[span.ID]*tables.Call {
+		byID := make(map[span.ID]*tables.Call, len(c.Calls))
+		for i := range c.Calls {
+			byID[c.Calls[i].Span] = &c.Calls[i]
+		}
+		return byID
+	})
 	for i, s := range slices.Backward(c.Segments) {
 		if s.Original != 0 {
 			spends[s.Original-1].Add(spends[i])
@@ -34,15 +43,15 @@ func (r *Report) addResults(c *tables.Conversation, spends []tables.Spend) {
 			continue
 		}
 		// A filter may have taken its call away. Where turns have no conversation id, each of their traces has the result again.
-		first := slices.IndexFunc(c.Calls, func(call tables.Call) bool { return call.Span == s.Span })
-		if first < 0 || s.Hash != 0 && slices.ContainsFunc(r.Largest, func(kept Result) bool { return kept.history == s.Hash }) {
+		first := calls()[s.Span]
+		if first == nil || s.Hash != 0 && slices.ContainsFunc(r.Largest, func(kept Result) bool { return kept.history == s.Hash }) {
 			continue
 		}
 		at := 0
 		for at < len(r.Largest) && r.Largest[at].Tokens >= s.Tokens {
 			at++
 		}
-		r.Largest = slices.Insert(r.Largest, at, Result{ledger.ExampleOf(c, &c.Calls[first].Place), s.Tool, s.Tokens, spends[i].Calls, amountOf(spends[i]), s.Hash})
+		r.Largest = slices.Insert(r.Largest, at, Result{ledger.ExampleOf(c, &first.Place), s.Tool, s.Tokens, spends[i].Calls, amountOf(spends[i]), s.Hash})
 		r.Largest = r.Largest[:min(len(r.Largest), largestKept)]
 	}
 }

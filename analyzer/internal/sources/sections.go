@@ -83,11 +83,11 @@ func (r *Report) unusedBlocks(rows int) []report.Block {
 	for _, tool := range r.Unused {
 		all.add(tool.Amount)
 	}
-	blocks := report.Listed(r.Unused, rows, report.Columns("Tool", "Service", ">Offered in calls", ">Input", ">Cost"), func(t Tool) []report.Cell {
-		return []report.Cell{report.Text(t.Tool), report.Text(t.Service), report.Int(t.Calls), report.Int(t.Input), t.costCell()}
+	blocks := report.Listed(r.Unused, rows, report.Columns("Tool", "Service", ">Conversations", ">Calls", ">Input", ">Cost"), func(t Tool) []report.Cell {
+		return []report.Cell{report.Text(t.Tool), report.Text(t.Service), report.Int(t.Conversations), report.Int(t.Calls), report.Int(t.Input), t.costCell()}
 	})
-	return append(blocks, report.Note(fmt.Sprintf("In all: %s, %s of the input, %s. None was called in %s.",
-		report.Plural(len(r.Unused), "tool"), r.share(all.Input).Text, all.costCell().Text, report.Plural(r.use.Seen, "conversation"))))
+	return append(blocks, report.Note(fmt.Sprintf("In all: %s, %s of the input, %s.",
+		report.Plural(len(r.Unused), "tool"), r.share(all.Input).Text, all.costCell().Text)))
 }
 
 func serverBlocks(servers []*Server, rows int) []report.Block {

@@ -12,8 +12,14 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 )
 
-// output stands among the sources for all that a call costs beside its input, fees included.
-const output tables.Source = "output"
+const (
+	// output stands among the sources for all that a call costs beside its input, fees included.
+	output tables.Source = "output"
+	// input stands for all sources where two releases differ by more than unknownGap in the share of input that is unknown.
+	// They were then recorded differently, and tokens would seem to move between sources.
+	input      tables.Source = "input"
+	unknownGap               = 0.25
+)
 
 // A Mean is one source's tokens and dollars in a conversation, on average.
 type Mean struct {
@@ -27,14 +33,13 @@ type Means map[Key]Mean
 // MeansOf returns the Means of a set whose calls are priced. weights has one for each conversation, and they add up to 1.
 func MeansOf(set *tables.Set, weights []float64) Means {
 	means := Means{}
-	var chains Totals
+	var chains Chains
 	for c := range set.Scan(tables.SpendColumns, tables.SegmentColumns, tables.Selection{tables.Calls: {tables.OutputColumn}}) {
 		weight, own := weights[0], sums{}
 		if weights = weights[1:]; weight == 0 {
 			continue
 		}
-		chains = chains.Fill(c, Recorded)
-		own.add(c, chains)
+		own.add(c, &chains)
 		var rest Amount
 		for i := range c.Calls {
 			call := &c.Calls[i]
@@ -46,6 +51,17 @@ func MeansOf(set *tables.Set, weights []float64) Means {
 		}
 	}
 	return means
+}
+
+// unsplit returns the means with all input as one source, and the share of that which was unknown.
+func (m Means) unsplit() (merged Means, unknown float64) {
+	var all Mean
+	for _, key := range slices.SortedFunc(maps.Keys(m), byKey) {
+		if key.Source != output {
+			all = Mean{all.Tokens + m[key].Tokens, all.Cost + m[key].Cost}
+		}
+	}
+	return Means{{Source: input}: all, {Source: output}: m[Key{Source: output}]}, m[Key{Source: tables.FromUnknown}].Tokens / max(all.Tokens, 1)
 }
 
 // A Shift is how one source differs between two releases.
@@ -61,6 +77,10 @@ type Shifts []Shift
 
 // Compare returns the Shifts from a baseline to a candidate.
 func Compare(baseline, candidate Means) Shifts {
+	before, unknownBefore := baseline.unsplit()
+	if after, unknownAfter := candidate.unsplit(); math.Abs(unknownAfter-unknownBefore) > unknownGap {
+		baseline, candidate = before, after
+	}
 	shifts, keys := Shifts{}, maps.Clone(baseline)
 	maps.Copy(keys, candidate)
 	rounded := func(m Mean) Mean { return Mean{math.Round(10*m.Tokens) / 10, usd.Round(m.Cost)} }
@@ -115,12 +135,16 @@ func (s Shifts) Section() report.Section {
 	if len(s) == 0 || s[0].Change == 0 {
 		return section
 	}
+	note := "The rows add up to the change in cost per conversation. No row is tested by itself."
+	if slices.ContainsFunc(s, func(shift Shift) bool { return shift.Source == input }) {
+		note += " Input is not split, since one arm shows much more of its sources than the other."
+	}
 	columns := report.Columns("Source", ">Baseline tokens", ">Candidate tokens", ">Baseline", ">Candidate", ">Change")
 	section.Blocks = append(report.Listed(s, briefSources, columns, func(shift Shift) []report.Cell {
 		return []report.Cell{
 			report.Text(shift.Key.String()), tokens(shift.Baseline), tokens(shift.Candidate),
 			report.Dollars(&shift.Baseline.Cost), report.Dollars(&shift.Candidate.Cost), signed(shift.Change),
 		}
-	}), report.Note("The rows add up to the change in cost per conversation. No row is tested by itself."))
+	}), report.Note(note))
 	return section
 }

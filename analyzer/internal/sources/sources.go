@@ -72,15 +72,16 @@ type Row struct {
 // sums adds up input by source.
 type sums map[Key]Amount
 
-// add adds a conversation, and returns what spendOf does.
-func (s sums) add(c *tables.Conversation, totals Totals) (spends []tables.Spend, unsplit tables.Spend) {
+// add adds a conversation, which it loads into chains, and returns what spendOf does.
+func (s sums) add(c *tables.Conversation, chains *Chains) (spends []tables.Spend, unsplit tables.Spend) {
 	add := func(key Key, spend tables.Spend) {
 		if sum := s[key]; spend.Input > 0 {
 			sum.add(amountOf(spend))
 			s[key] = sum
 		}
 	}
-	spends, unsplit = spendOf(c, totals)
+	chains.Load(c)
+	spends, unsplit = spendOf(c, chains)
 	for i := range c.Segments {
 		add(Key{c.Segments[i].Source, c.Segments[i].Tool}, spends[i])
 	}
@@ -92,14 +93,13 @@ func (s sums) add(c *tables.Conversation, totals Totals) (spends []tables.Spend,
 func Of(set *tables.Set, use *ToolUse) *Report {
 	r := &Report{Sources: []Row{}, Largest: []Result{}, use: use, logs: set.Input.Logs.Calls > 0}
 	bySource, lists := sums{}, toolLists{}
-	var chains Totals
+	var chains Chains
 	var contexts contextMeter
 	for c := range set.Scan(tables.SpendColumns, tables.SegmentColumns, tables.Selection{
 		tables.Conversations: {tables.ConversationIDColumn, tables.ServiceColumn, tables.SampleRateColumn},
 		tables.Calls:         {tables.TraceColumn, tables.SpanColumn, tables.TurnColumn, tables.AggregateColumn},
 	}) {
-		chains = chains.Fill(c, Recorded)
-		spends, unsplit := bySource.add(c, chains)
+		spends, unsplit := bySource.add(c, &chains)
 		for i := range c.Segments {
 			if s := &c.Segments[i]; s.Measure == tables.ByBytes && s.Source != tables.FromUnknown {
 				r.byBytes += spends[i].Input
@@ -107,7 +107,7 @@ func Of(set *tables.Set, use *ToolUse) *Report {
 		}
 		r.unsplit, r.sampled = r.unsplit+unsplit.Input, r.sampled || c.Sampled()
 		lists.add(c, spends)
-		contexts.add(c, chains)
+		contexts.add(c, chains.Totals)
 		r.addResults(c, spends)
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(bySource), byKey) {

@@ -7,8 +7,10 @@ import (
 
 // WithSpend returns a set whose calls are priced, with what was spent on each segment.
 func WithSpend(set *tables.Set) *tables.Set {
+	var chains Chains
 	return set.WithSpend(func(c *tables.Conversation) []tables.Spend {
-		spends, _ := spendOf(c, Totals{}.Fill(c, Recorded))
+		chains.Load(c)
+		spends, _ := spendOf(c, &chains)
 		return spends
 	})
 }
@@ -21,15 +23,15 @@ type charge struct {
 
 // spendOf returns what was spent on each of a conversation's segments, and on input that has none.
 // A call reads the beginning of its input from the cache, writes what follows, and pays the plain price for the rest.
-func spendOf(c *tables.Conversation, totals Totals) (spends []tables.Spend, unsplit tables.Spend) {
-	charges, dollars := make([]charge, len(totals)), make([]float64, len(totals))
+func spendOf(c *tables.Conversation, chains *Chains) (spends []tables.Spend, unsplit tables.Spend) {
+	charges, dollars := make([]charge, len(chains.Totals)), make([]float64, len(chains.Totals))
 	for i := range c.Calls {
 		call := &c.Calls[i]
 		input, own := call.Usage.Input.Value(), charge{calls: 1}
 		if !call.Cost.Priced() {
 			own.unpriced = 1
 		}
-		if totals.Of(call) != input {
+		if chains.Of(call) != input {
 			unsplit.Add(tables.Spend{Calls: 1, Input: input, Unpriced: own.unpriced * input, Cost: known(call.Cost.Input, own)})
 			continue
 		}
@@ -39,7 +41,7 @@ func spendOf(c *tables.Conversation, totals Totals) (spends []tables.Spend, unsp
 		}
 		for _, b := range bandsOf(call) {
 			if b.tokens > 0 {
-				p := totals.Prefix(c, call, b.tokens)
+				p := chains.Prefix(call, b.tokens)
 				charges[p.Preamble].rate += b.rate
 				charges[p.History].rate += b.rate
 				dollars[p.Cut] += b.rate * float64(p.Tokens)

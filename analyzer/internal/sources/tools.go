@@ -15,34 +15,40 @@ type toolKey struct{ service, tool string }
 
 // A ToolUse knows which tools each service offers and never calls.
 type ToolUse struct {
-	// unused has the tools that a conversation offered whose every tool call can be seen. It is false for those that any called.
-	unused map[toolKey]bool
-	// Seen counts those conversations, and unseen the others that offered tools.
-	Seen, unseen int64
+	// unusedIn counts, for a tool that none called, the conversations that offered it and whose every tool call can be seen.
+	unusedIn map[toolKey]int64
+	// unseen counts the other conversations that offered tools.
+	unseen int64
 }
 
 // FindToolUse returns the ToolUse of a set.
 func FindToolUse(set *tables.Set) *ToolUse {
-	use := &ToolUse{unused: map[toolKey]bool{}}
-	noted := map[listKey]bool{}
+	use := &ToolUse{unusedIn: map[toolKey]int64{}}
+	used, offered := map[toolKey]bool{}, map[string]bool{}
 	for c := range set.Scan(tables.Selection{
 		tables.Conversations: {tables.ServiceColumn, tables.ToolsUsedColumn},
 		tables.Calls:         {tables.OutcomeColumn, tables.ReplyLossColumn, tables.FinishColumn},
 		tables.ToolRuns:      {tables.FailedColumn},
-		tables.Sources:       {tables.OfferedColumn, tables.ContentHashColumn},
+		tables.Sources:       {tables.OfferedColumn},
 	}) {
 		for _, tool := range c.ToolsUsed {
-			use.unused[toolKey{c.Service, tool}] = false
+			used[toolKey{c.Service, tool}] = true
 		}
-		switch {
-		case !slices.ContainsFunc(c.Segments, func(s tables.Segment) bool { return s.Offered != nil }):
-		case len(c.ToolRuns) == 0 && slices.ContainsFunc(c.Calls, mayHideToolCall):
+		clear(offered)
+		for i := range c.Segments {
+			for _, tool := range c.Segments[i].Offered {
+				offered[tool.Name] = true
+			}
+		}
+		if len(offered) > 0 && len(c.ToolRuns) == 0 && slices.ContainsFunc(c.Calls, mayHideToolCall) {
 			use.unseen++
-		default:
-			use.Seen++
-			use.noteOffered(c, noted)
+			continue
+		}
+		for tool := range offered {
+			use.unusedIn[toolKey{c.Service, tool}]++
 		}
 	}
+	maps.DeleteFunc(use.unusedIn, func(key toolKey, _ int64) bool { return used[key] || key.tool == "" })
 	return use
 }
 
@@ -50,26 +56,12 @@ func mayHideToolCall(call tables.Call) bool {
 	return call.ReplyLoss != "" && call.Outcome != tables.Errored && call.Finish != genai.FinishStop
 }
 
-func (u *ToolUse) noteOffered(c *tables.Conversation, noted map[listKey]bool) {
-	for i := range c.Segments {
-		s := &c.Segments[i]
-		if s.Offered == nil || noted[listKey{c.Service, s.Hash}] {
-			continue
-		}
-		noted[listKey{c.Service, s.Hash}] = true
-		for _, tool := range s.Offered {
-			if _, known := u.unused[toolKey{c.Service, tool.Name}]; !known && tool.Name != "" {
-				u.unused[toolKey{c.Service, tool.Name}] = true
-			}
-		}
-	}
-}
-
 // UnusedShare returns the part of a segment of tool definitions that is never used, from 0 to 1.
-func (u *ToolUse) UnusedShare(service string, s *tables.Segment) float64 {
+// It counts only tools that at least so many conversations offered, which must be 1 or more.
+func (u *ToolUse) UnusedShare(service string, s *tables.Segment, conversations int64) float64 {
 	var unused, all int64
 	for _, tool := range s.Offered {
-		if all += tool.Bytes; u.unused[toolKey{service, tool.Name}] {
+		if all += tool.Bytes; u.unusedIn[toolKey{service, tool.Name}] >= conversations {
 			unused += tool.Bytes
 		}
 	}
@@ -81,6 +73,8 @@ type Tool struct {
 	Service string `json:"service"`
 	Tool    string `json:"tool"`
 	Calls   int64  `json:"calls"`
+	// Conversations counts those that offered it and did without it.
+	Conversations int64 `json:"conversations"`
 	Amount
 }
 
@@ -135,7 +129,7 @@ func (l toolLists) byTool() []Tool {
 			}
 			tool := tools[toolKey{key.service, offered.Name}]
 			tool.add(part)
-			tools[toolKey{key.service, offered.Name}] = Tool{key.service, offered.Name, tool.Calls + spend.Calls, tool.Amount}
+			tools[toolKey{key.service, offered.Name}] = Tool{key.service, offered.Name, tool.Calls + spend.Calls, 0, tool.Amount}
 		}
 	}
 	return slices.SortedFunc(maps.Values(tools), func(a, b Tool) int {
@@ -162,7 +156,8 @@ func (l toolLists) summarize(use *ToolUse, rows []Row) (unused []Tool, servers [
 	for _, tool := range l.byTool() {
 		server := add(tool.Tool, tool.Amount)
 		server.Definitions.add(tool.Amount)
-		if server.Offered++; use.unused[toolKey{tool.Service, tool.Tool}] {
+		server.Offered++
+		if tool.Conversations = use.unusedIn[toolKey{tool.Service, tool.Tool}]; tool.Conversations > 0 {
 			server.Unused++
 			unused = append(unused, tool)
 		}

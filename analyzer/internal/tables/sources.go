@@ -103,9 +103,8 @@ var (
 	preambleColumn = segmentNumber("preamble_segment")
 	historyColumn  = segmentNumber("history_segment")
 
-	// OfferedColumn and ContentHashColumn say which tools a segment defines.
-	OfferedColumn     = sharedList[OfferedTool]("offered_tools")
-	ContentHashColumn = hash("content_hash")
+	// OfferedColumn says which tools a segment defines.
+	OfferedColumn = sharedList[OfferedTool]("offered_tools")
 
 	spendCallsColumn    = stored(exportedOnly, amount("calls"))
 	spendInputColumn    = stored(exportedOnly, amount("input_tokens"))
@@ -122,7 +121,7 @@ var segmentFields = []field[Segment]{
 	bind(integer64("tokens"), func(s *Segment) *int64 { return &s.Tokens }),
 	bind(label[Measure]("measure"), func(s *Segment) *Measure { return &s.Measure }),
 	bind(amount("bytes"), func(s *Segment) *int64 { return &s.Bytes }),
-	bind(ContentHashColumn, func(s *Segment) *uint64 { return &s.Hash }),
+	bind(hash("content_hash"), func(s *Segment) *uint64 { return &s.Hash }),
 	bind(OfferedColumn, func(s *Segment) *[]OfferedTool { return &s.Offered }),
 	bind(spendCallsColumn, func(s *Segment) *int64 { return &s.Spend.Calls }),
 	bind(spendInputColumn, func(s *Segment) *int64 { return &s.Spend.Input }),
@@ -150,7 +149,7 @@ var SpendColumns = Selection{Calls: {InputColumn, CacheReadColumn, CacheWriteCol
 
 // PrefixColumns are those of calls that compare a prompt with others.
 var PrefixColumns = []AnyColumn{
-	SystemHashColumn, ToolsHashColumn, PreviousColumn, changeColumn, changeItemColumn, ChangeOffsetColumn, MessagesColumn, flag("carries_history"),
+	SystemHashColumn, ToolsHashColumn, ThreadColumn, PreviousColumn, changeColumn, changeItemColumn, ChangeOffsetColumn, MessagesColumn, flag("carries_history"),
 }
 
 // WithSpend returns the Set with a Spend on each segment. spend gives those of one conversation, which has the SpendColumns.

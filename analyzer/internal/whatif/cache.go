@@ -34,7 +34,7 @@ func (r *replay) recordedUse(call *tables.Call) (use cacheUse) {
 		if !r.trims() || tokens == 0 {
 			return tokens
 		}
-		p := r.recorded.Prefix(r.Conversation, call, tokens)
+		p := r.recorded.Prefix(call, tokens)
 		whole := r.trimmed[p.Preamble] + r.trimmed[p.History]
 		if p.Cut == 0 {
 			return whole
@@ -123,12 +123,12 @@ func (r *replay) readable(i int, lifetime time.Duration) int64 {
 		if hash := r.Segment(n).Hash; hash != 0 {
 			// The other call's count of this prefix is exact, where this one's may be an estimate.
 			if other, alive := r.index.latest(digest.Mix(key.whole, hash), call, lifetime); alive {
-				return int64(other.tokens) - (r.recorded[call.Preamble] + r.recorded[n]) + (r.trimmed[call.Preamble] + r.trimmed[n])
+				return int64(other.tokens) - (r.recorded.Totals[call.Preamble] + r.recorded.Totals[n]) + (r.trimmed[call.Preamble] + r.trimmed[n])
 			}
 		}
 	}
-	if r.sharesPreamble(call, key.whole, call.Preamble, lifetime) {
-		return r.trimmed[call.Preamble]
+	if whole := shareable(r.Conversation, call); r.sharesPreamble(call, key.whole, whole, lifetime) {
+		return r.trimmed[whole]
 	}
 	if tools := inPreamble(r.Conversation, call, tables.FromTools); r.sharesPreamble(call, key.tools, tools, lifetime) {
 		return r.trimmed[tools]
@@ -137,11 +137,11 @@ func (r *replay) readable(i int, lifetime time.Duration) int64 {
 }
 
 // sharesPreamble reports whether a call's preamble is in the cache, up to a segment.
-// No key covers what was not recorded, so that is taken to be shared only if the two sizes are within a tenth.
+// No key covers tools that were not recorded, so those are taken to be shared only if the two sizes are within a tenth.
 func (r *replay) sharesPreamble(call *tables.Call, key uint64, upTo tables.SegmentNumber, lifetime time.Duration) bool {
 	other, alive := r.index.latest(key, call, lifetime)
-	own, theirs := r.recorded[upTo], int64(other.tokens)
-	return alive && (inPreamble(r.Conversation, call, tables.FromUnknown) == 0 || 10*max(own-theirs, theirs-own) <= own)
+	own, theirs := r.recorded.Totals[upTo], int64(other.tokens)
+	return alive && (call.ToolsHash != 0 || 10*max(own-theirs, theirs-own) <= own)
 }
 
 // changedUnseen reports whether a call's recorded read is all that it could have read. That is so where its prompt

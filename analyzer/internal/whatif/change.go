@@ -1,6 +1,7 @@
 package whatif
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -45,14 +46,18 @@ func (s stableParts) has(part tables.Change) bool {
 type Change struct {
 	// names and written have its parts, without and with their values.
 	names, written []string
+	settings
+}
 
+type settings struct {
 	cache bool
 	// lifetime is 0 for whichever is cheaper.
-	lifetime        time.Duration
-	stable          stableParts
-	model           string
-	cap, compactAt  int64
-	dropUnusedTools bool
+	lifetime       time.Duration
+	stable         stableParts
+	model          string
+	cap, compactAt int64
+	// unusedIn is how many conversations must have done without a tool for it to be dropped.
+	unusedIn int64
 }
 
 var groupedDigits = regexp.MustCompile(`\d,\d`)
@@ -103,8 +108,8 @@ func (c *Change) set(name, value string, hasValue bool) (err error) {
 	case nameCompact:
 		c.compactAt, err = parseTokens(name, value)
 	case nameDrop:
-		if c.dropUnusedTools = true; hasValue {
-			return fmt.Errorf("%s takes no value", name)
+		if c.unusedIn, err = strconv.ParseInt(cmp.Or(value, "1"), 10, 32); err != nil || c.unusedIn < 1 {
+			return fmt.Errorf("give %s alone, or with the least number of conversations that must have done without a tool, as in %[1]s=10", name)
 		}
 	default:
 		return fmt.Errorf("%q is no change; give %s, with commas between those to combine", name, strings.Join(forms, ", "))
@@ -128,4 +133,4 @@ func parseTokens(name, value string) (int64, error) {
 func (c Change) String() string { return strings.Join(c.written, ",") }
 
 // trims reports whether the change makes some segments smaller.
-func (c Change) trims() bool { return c.cap > 0 || c.dropUnusedTools }
+func (c Change) trims() bool { return c.cap > 0 || c.unusedIn > 0 }

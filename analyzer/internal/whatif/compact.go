@@ -36,7 +36,7 @@ func (r *replay) foldOf(i int) (f fold) {
 	}
 	var anchor int64
 	older, latest := carried-f.removed, history-carried
-	if n := r.latestUserSegment(call); n != 0 && r.trimmed[n] > carried {
+	if n := r.latestUser[call.History]; n != 0 && r.trimmed[n] > carried {
 		anchor = min(r.Segment(n).Tokens, latest)
 		latest -= anchor
 	} else if n != 0 {
@@ -51,14 +51,6 @@ func (r *replay) foldOf(i int) (f fold) {
 		return f
 	}
 	return fold{removed: history - anchor - fit.Segments[2].Tokens, summary: max(summary, 1), removedBefore: f.removed}
-}
-
-func (r *replay) latestUserSegment(call *tables.Call) tables.SegmentNumber {
-	n := call.History
-	for n != 0 && r.Segment(n).Source != tables.FromUser {
-		n = r.Segment(n).Follows
-	}
-	return n
 }
 
 // without returns the use of the cache once some tokens are gone from the start of the history, which follows the preamble.

@@ -21,35 +21,30 @@ type preambleKey struct {
 	toolsPart, systemPart uint64
 }
 
-// appendKeys appends the key of each of a conversation's calls, as if the stable parts did not change. Such a part stays as
-// its thread began, and is shared by an agent's threads where it has one size, since a clock or an id changes no size.
+// appendKeys appends the key of each of a conversation's calls, as if the stable parts did not change. Such a part stays as its thread
+// began. The threads of an agent in which it did change share it where it has one size, since a clock or an id changes no size.
 func appendKeys(keys []preambleKey, c *tables.Conversation, stable stableParts) []preambleKey {
+	changed := changedParts(c, stable)
 	for i := range c.Calls {
 		call, key := &c.Calls[i], preambleKey{}
-		var before *preambleKey
+		var before preambleKey
 		if at := call.Prefix.Previous; at.Known() {
-			before = &keys[at.Value()]
+			before = keys[at.Value()]
 		}
 		agent := digest.Mix(digest.Hash(c.Service), digest.Hash(call.Agent))
 		switch change := call.Prefix.Change; {
 		case call.Prefix.Messages.Known():
 			// Only one agent's calls are taken to share tools that were not recorded.
 			key.toolsPart, key.systemPart = cmp.Or(call.ToolsHash, agent), call.SystemHash
-			if stable.has(tables.ToolsChanged) {
-				key.toolsPart = digest.Mix(agent, uint64(preambleBytes(c, call, tables.FromTools)))
+			if changed[threadPart{call.Prefix.Thread, tables.ToolsChanged}] {
+				key.toolsPart = cmp.Or(before.toolsPart, digest.Mix(agent, uint64(preambleBytes(c, call, tables.FromTools))))
 			}
-			if stable.has(tables.SystemChanged) {
-				key.systemPart = digest.Mix(agent, uint64(preambleBytes(c, call, tables.FromSystem)))
+			if changed[threadPart{call.Prefix.Thread, tables.SystemChanged}] {
+				key.systemPart = cmp.Or(before.systemPart, digest.Mix(agent, uint64(preambleBytes(c, call, tables.FromSystem))))
 			}
-			if before != nil && stable.has(tables.ToolsChanged) {
-				key.toolsPart = before.toolsPart
-			}
-			if before != nil && stable.has(tables.SystemChanged) {
-				key.systemPart = before.systemPart
-			}
-		case before != nil && c.Calls[call.Prefix.Previous.Value()].Preamble == call.Preamble &&
+		case call.Prefix.Previous.Known() && c.Calls[call.Prefix.Previous.Value()].Preamble == call.Preamble &&
 			(change != tables.ToolsChanged && change != tables.SystemChanged || stable.has(change)):
-			key = *before
+			key = before
 		default:
 			key.toolsPart = digest.Mix(digest.Hash(c.ID), digest.Hash(call.Span.String()))
 		}
@@ -59,6 +54,41 @@ func appendKeys(keys []preambleKey, c *tables.Conversation, stable stableParts) 
 		keys = append(keys, key)
 	}
 	return keys
+}
+
+type threadPart struct {
+	thread int
+	part   tables.Change
+}
+
+// changedParts returns which of the stable parts of the preamble did change, in which thread.
+func changedParts(c *tables.Conversation, stable stableParts) map[threadPart]bool {
+	if stable == (stableParts{}) {
+		return nil
+	}
+	changed := map[threadPart]bool{}
+	for i := range c.Calls {
+		call := &c.Calls[i]
+		if !call.Prefix.Previous.Known() || call.Prefix.Change == tables.NotObservable {
+			continue
+		}
+		previous := &c.Calls[call.Prefix.Previous.Value()]
+		if stable.has(tables.ToolsChanged) && call.ToolsHash != previous.ToolsHash {
+			changed[threadPart{call.Prefix.Thread, tables.ToolsChanged}] = true
+		}
+		if stable.has(tables.SystemChanged) && call.SystemHash != previous.SystemHash {
+			changed[threadPart{call.Prefix.Thread, tables.SystemChanged}] = true
+		}
+	}
+	return changed
+}
+
+// shareable returns the last segment of a call's preamble that other threads can share: an unknown end is its own.
+func shareable(c *tables.Conversation, call *tables.Call) tables.SegmentNumber {
+	if call.Preamble != 0 && c.Segment(call.Preamble).Source == tables.FromUnknown {
+		return c.Segment(call.Preamble).Follows
+	}
+	return call.Preamble
 }
 
 // inPreamble returns the segment of a call's preamble that has a source, or 0.
@@ -101,7 +131,7 @@ func (x *index) add(c *tables.Conversation, keys []preambleKey, recorded sources
 		add := func(key uint64, tokens int64) {
 			*x = append(*x, use{key, call.End.UnixNano(), int32(min(call.End.Sub(call.Start), 24*time.Hour).Milliseconds()), int32(tokens)})
 		}
-		if add(keys[i].whole, recorded[call.Preamble]); call.ToolsHash != 0 {
+		if add(keys[i].whole, recorded[shareable(c, call)]); call.ToolsHash != 0 {
 			add(keys[i].tools, recorded[inPreamble(c, call, tables.FromTools)])
 		}
 		if call.History != 0 && c.Segment(call.History).Hash != 0 && !standsAlone[i] {

@@ -11,13 +11,16 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
 // A conversation is the rows of one, with what every replay of it needs.
 type conversation struct {
 	*tables.Conversation
-	recorded sources.Totals
+	recorded sources.Chains
+	// latestUser has, for each segment by its number, the last one of its chain that is a user's, or 0.
+	latestUser []tables.SegmentNumber
 	// The rest have an item for each call. standsAlone is true for one that is in no history, and whose messages are so not worth caching.
 	standsAlone, readLater []bool
 	// lifetimes has that of the thread's latest writes, or 0.
@@ -25,7 +28,14 @@ type conversation struct {
 }
 
 func (c *conversation) load(rows *tables.Conversation) {
-	c.Conversation, c.recorded = rows, c.recorded.Fill(rows, sources.Recorded)
+	c.Conversation, c.latestUser = rows, append(c.latestUser[:0], 0)
+	c.recorded.Load(rows)
+	for i := range rows.Segments {
+		s := &rows.Segments[i]
+		if c.latestUser = append(c.latestUser, c.latestUser[s.Follows]); s.Source == tables.FromUser {
+			c.latestUser[s.Number] = s.Number
+		}
+	}
 	c.standsAlone, c.readLater, c.lifetimes = c.standsAlone[:0], c.readLater[:0], c.lifetimes[:0]
 	for i := range rows.Calls {
 		call := &rows.Calls[i]
@@ -83,13 +93,12 @@ func (r *replay) add(c *conversation) {
 
 func (r *replay) tokensOf(s *tables.Segment) int64 {
 	switch {
-	case r.cap > 0 && s.Source == tables.FromToolResult && s.Tokens > r.cap:
-		if s.Original == 0 {
-			r.cutResults++
-		}
-		return r.cap
-	case r.dropUnusedTools && s.Source == tables.FromTools:
-		return s.Tokens - int64(float64(s.Tokens)*r.Use.UnusedShare(r.Service, s))
+	case r.cap > 0 && s.Source == tables.FromToolResult:
+		r.cutResults += count.If(s.Original == 0 && s.Tokens > r.cap)
+		r.sharedResults += count.If(s.Original == 0 && s.Measure == tables.ByEqualShare)
+		return min(s.Tokens, r.cap)
+	case r.unusedIn > 0 && s.Source == tables.FromTools:
+		return s.Tokens - int64(float64(s.Tokens)*r.Use.UnusedShare(r.Service, s, r.unusedIn))
 	}
 	return s.Tokens
 }
@@ -100,27 +109,27 @@ func (r *replay) addCall(i int) {
 		return
 	}
 	r.changed = *call
-	cost := call.Cost
+	cost, fees := call.Cost, 0.0
 	if r.model != "" {
-		cost = r.switchModel()
+		cost, fees = r.switchModel(call)
 	}
 	if !cost.Priced() || !r.hasPrompt(call) {
-		r.addWhole(call, cost)
+		r.addWhole(call, cost, fees)
 		return
 	}
 	from, to := r.routesOf(i, cost.Tariff)
 	use := r.recordedUse(call)
-	if cost.PricedAs() != call.Cost.PricedAs() || cost.PricedAs() == tables.FromConfig && r.model != "" {
+	if r.changed.Model != call.Model && (cost.PricedAs() != call.Cost.PricedAs() || cost.PricedAs() == tables.FromConfig) {
 		use = r.onOtherModel(i, use, from, to).within(to)
 	} else if cached := cmp.Or(call.Usage.CacheRead.Value(), call.Usage.CacheWrite.Value()); cached > 0 {
 		to.Minimum = min(to.Minimum, cached) // What was cached is long enough, whatever the rule says.
 	}
 	var dollars [cacheChoices]float64
-	dollars[asRecorded] = r.dollars(i, use, to, cost)
+	dollars[asRecorded] = fees + r.dollars(i, use, to, cost)
 	if r.cache {
-		dollars[shortCache] = r.dollars(i, r.workingUse(i, to, r.shortestOn(to), use.read), to, cost)
+		dollars[shortCache] = fees + r.dollars(i, r.workingUse(i, to, r.shortestOn(to), use.read), to, cost)
 		if dollars[longCache] = dollars[shortCache]; to.offersHour {
-			dollars[longCache] = r.dollars(i, r.workingUse(i, to, longLifetime, use.read), to, cost)
+			dollars[longCache] = fees + r.dollars(i, r.workingUse(i, to, longLifetime, use.read), to, cost)
 		}
 	}
 	r.addReplayed(i, to, cost.Tariff, dollars)
@@ -143,9 +152,10 @@ func (r *replay) routesOf(i int, tariff *tables.Tariff) (from, to route) {
 }
 
 // switchModel moves the call to the other model: at its own provider, or else at that model's.
-func (r *replay) switchModel() tables.Cost {
+// A call that has no price there stays as it is. fees is what it paid for server tools that have no price there.
+func (r *replay) switchModel(call *tables.Call) (cost tables.Cost, fees float64) {
 	r.changed.Model, r.changed.RequestModel = r.model, ""
-	cost := r.Prices.Cost(&r.changed)
+	cost = r.Prices.Cost(&r.changed)
 	if cost.Unpriced == tables.UnknownModel {
 		r.changed.Provider, r.changed.Server = price.AnyProvider, ""
 		cost = r.Prices.Cost(&r.changed)
@@ -153,7 +163,21 @@ func (r *replay) switchModel() tables.Cost {
 	if name := cost.PricedAs(); name != "" && !slices.Contains(r.pricedAs, name) {
 		r.pricedAs = append(r.pricedAs, name)
 	}
-	return cost
+	r.changed.Cost = cost
+	switch {
+	case !call.Cost.Priced():
+	case !cost.Priced():
+		r.changed, r.unmoved = *call, r.unmoved+1
+		return call.Cost, 0
+	case r.changed.LacksFees():
+		r.keptFees++
+		for tool, fee := range call.Cost.Tariff.Fees {
+			if !cost.Tariff.Fees[tool].Known {
+				fees += fee.USD
+			}
+		}
+	}
+	return cost, fees
 }
 
 // dollars prices a call under the change, with the summary that compaction writes before it. use is before compaction.
@@ -162,7 +186,7 @@ func (r *replay) dollars(i int, use cacheUse, on route, unchanged tables.Cost) f
 	size, preamble, own := r.trimmed.Of(call), r.trimmed[call.Preamble], &call.Usage
 	var summary float64
 	if f.summary > 0 {
-		r.changed.Usage.Output, r.changed.Usage.Reasoning = count.Of(f.summary), count.Count{}
+		r.changed.Usage = genai.Usage{Output: count.Of(f.summary), Extras: own.Extras.TierOnly()}
 		summary = r.price(size-f.removedBefore, cacheUse{read: use.without(f.removedBefore, preamble).read}).Value()
 		r.changed.Usage = *own
 		// Only the preamble is still in the cache, and the rest is written again.

@@ -1,6 +1,7 @@
 package whatif
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -96,14 +97,17 @@ func (r *replay) describe(name string, row *Row, routes []*routeTally, causes ma
 	}
 	switch name {
 	case nameStable:
-		assume("The part keeps its size, threads of one agent share it where their sizes are equal, and the cache works.")
+		assume("The part keeps its size, the threads in which it changed share it where their agent and its size are equal, and the cache works.")
 		return r.stableAdvice(row, causes)
 	case nameModel:
 		assume("The same tokens, priced as %s with its cache rules. Its tokenizer and its behaviour will differ, so test it with spanmend compare.", report.Join(r.pricedAs))
+		row.Assumptions.AddIfAny(r.unmoved, "call", "It leaves %s on the recorded model, since this one has no price for that service tier or date.")
+		row.Assumptions.AddIfAny(r.keptFees, "call", "It keeps the recorded fees of %s, for server tools that have no price with this model.")
 		row.Assumptions.AddIfAny(r.overWindow, "call", "Its context window is too small for %s.")
-		return "Move every call to " + r.model + "."
+		return "Move the calls to " + r.model + "."
 	case nameCap:
 		assume("It cuts %s, and the agent does as well without the rest and does not ask again.", report.Plural(r.cutResults, "result"))
+		row.Assumptions.AddIfAny(r.sharedResults, "result", "It takes %s to be equal shares of their steps, since no sizes were recorded, so the saving may be larger.")
 		return fmt.Sprintf("Cut tool results to %s tokens%s.", report.Number(r.cap), r.largestTool())
 	case nameCompact:
 		assume("In %s the older history becomes a summary of %.0f%% of its size. The call that writes it and the cache's rewrite are charged. The agent does as well.",
@@ -111,12 +115,14 @@ func (r *replay) describe(name string, row *Row, routes []*routeTally, causes ma
 		row.Assumptions.AddIfAny(r.cannotFit, "call", "It does not shorten %s whose tools, system prompt, request or unknown opening alone are over the size.")
 		return fmt.Sprintf("Compact the history past %s tokens.", report.Number(r.compactAt))
 	case nameDrop:
-		if len(r.Sources.Unused) == 0 {
+		dropped := slices.DeleteFunc(slices.Clone(r.Sources.Unused), func(t sources.Tool) bool { return t.Conversations < r.unusedIn })
+		if len(dropped) == 0 {
 			assume("No recorded tool list has a tool that is known to be unused.")
 			return "Stop offering unused tools."
 		}
-		assume("What none of %s called is not needed. Each definition's tokens are estimated from its bytes.", report.Plural(r.Use.Seen, "conversation"))
-		return "Stop offering " + report.JoinFirst(r.Sources.Unused, namedItems, func(t sources.Tool) string { return t.Tool }) + "."
+		fewest := slices.MinFunc(dropped, func(a, b sources.Tool) int { return cmp.Compare(a.Conversations, b.Conversations) }).Conversations
+		assume("A tool is not needed if at least %s offered it and none called it. Each definition's tokens are estimated from its bytes.", report.Plural(fewest, "conversation"))
+		return "Stop offering " + report.JoinFirst(dropped, namedItems, func(t sources.Tool) string { return t.Tool }) + "."
 	}
 	return r.cacheAdvice(routes)
 }
@@ -172,29 +178,31 @@ func (r *replay) cacheAdvice(routes []*routeTally) string {
 		entries += " (" + report.Plural(others, "more route") + " would gain too)"
 	}
 	switch {
-	case !top.reportsReads:
-		return fmt.Sprintf("Cache prompts on %s%s. It reports no cache reads, so this saving may already be had.", top, entries)
+	case top.shareOf(top.silent, r.Change) > 0.5:
+		return fmt.Sprintf("Cache prompts on %s%s. Its calls report no cache reads, so this saving may already be had.", top, entries)
 	case top.read == 0:
-		return fmt.Sprintf("Switch on prompt caching on %s%s.", top, entries)
+		return fmt.Sprintf("Get prompt caching to work on %s%s: no call read from the cache.", top, entries)
 	case top.offersHour && top.wroteForAnHour != (top.choice(r.Change) == longCache):
 		return fmt.Sprintf("Cache on %s%s.", top, entries)
-	case 2*(top.opening[asRecorded]-top.opening[top.choice(r.Change)]) > top.fromCache(r.Change):
+	case top.shareOf(top.opening, r.Change) > 0.5:
 		return fmt.Sprintf("Let conversations share the cached system prompt on %s%s: put a cache breakpoint after it, or give them one cache key.", top, entries)
 	}
 	return fmt.Sprintf("Stop the misses on %s%s: put a cache breakpoint on the last message, and keep a conversation on one server and cache key.", top, entries)
 }
 
 func (r *replay) describeCache(row *Row, routes []*routeTally) {
-	var silent, noPrice, lifetimes []string
+	var silent, noPrice, noHour, lifetimes []string
 	for _, t := range routes {
 		route := RouteCache{Route: t.Route, AsRecorded: usd.Of(t.after[asRecorded]), Cached: usd.Of(t.after[shortCache]), Chosen: choiceNames[t.choice(r.Change)]}
 		if t.offersHour {
 			route.Hour = usd.Of(t.after[longCache])
 			lifetimes = append(lifetimes, fmt.Sprintf("%s costs %s with five minutes and %s with an hour", t, route.Cached.Cell().Text, route.Hour.Cell().Text))
+		} else if r.lifetime == longLifetime {
+			noHour = append(noHour, t.String())
 		}
 		if row.Routes = append(row.Routes, route); !t.hasCachePrice {
 			noPrice = append(noPrice, t.String())
-		} else if !t.reportsReads && t.fromCache(r.Change) > 0 {
+		} else if t.shareOf(t.silent, r.Change) > 0 {
 			silent, row.MayBeHad = append(silent, t.String()), true
 		}
 	}
@@ -205,7 +213,8 @@ func (r *replay) describeCache(row *Row, routes []*routeTally) {
 		}
 	}
 	assume(lifetimes, "By lifetime, %s.")
-	assume(silent, "No cache reads are reported on %s, so the saving may already be had.")
+	assume(silent, "Calls on %s report no cache reads, so their saving may already be had.")
+	assume(noHour, "No one-hour entries are on offer for %s, so the usual lifetime applies.")
 	assume(noPrice, "No cache price is known for %s.")
 	row.Assumptions.AddIfAny(r.short, "call", "The route's minimum for the cache is not surely reached by %s.")
 	row.Assumptions.AddIfAny(r.hidden, "call", "The prompts of %s were not recorded. Each is taken to begin with the one before where its count says so.")

@@ -44,6 +44,7 @@ func largestSavings(rows []*Row, l *ledger.Ledger) []Saving {
 	}
 	savings = slices.DeleteFunc(savings, func(s Saving) bool { return s.Share == nil || *s.Share < leastShare })
 	slices.SortStableFunc(savings, func(a, b Saving) int { return cmp.Compare(b.Saving.Value(), a.Saving.Value()) })
+	savings = slices.CompactFunc(savings, func(a, b Saving) bool { return a.Saving == b.Saving && a.Advice == b.Advice })
 	return savings[:min(len(savings), leadingSavings)]
 }
 
@@ -51,12 +52,14 @@ func largestSavings(rows []*Row, l *ledger.Ledger) []Saving {
 func (r *Result) Lead() report.Section {
 	t := &r.ledger.Totals
 	section := report.Section{Title: totals.Label("Largest savings", t.Sampled)}
+	var unreplayed report.List
+	unreplayed.AddIfAny(r.unreplayed, "call", "No change was tried on %s whose counts are sums or estimates, or that have no time or no sources.")
 	switch {
 	case !t.Cost.Known():
 		return section
 	case len(r.Savings) == 0:
 		section.Blocks = []report.Block{report.Paragraph{Text: fmt.Sprintf(
-			"No change that was tried saves %.0f%% of %s. --what-if tries another model, a cap on results or compaction.", 100*leastShare, t.CostCell().Text)}}
+			"No change that was tried saves %.0f%% of %s. --what-if tries another model, a cap on results or compaction.", 100*leastShare, t.CostCell().Text)}, unreplayed}
 		return section
 	}
 	columns := report.Columns("Change to make", ">Saving", ">Share")
@@ -71,7 +74,7 @@ func (r *Result) Lead() report.Section {
 	if len(r.Savings) > 1 {
 		note += " The savings overlap, so do not add them up; --what-if A,B prices two changes together."
 	}
-	section.Blocks = append(section.Blocks, report.Note(note))
+	section.Blocks = append(section.Blocks, report.Note(note), unreplayed)
 	return section
 }
 

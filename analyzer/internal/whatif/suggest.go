@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
+	"github.com/spanmend/spanmend/analyzer/internal/sources"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/count"
 )
@@ -26,10 +27,10 @@ type cause struct {
 }
 
 // suggest returns the asked changes, and after them those that the input suggests. A cache is always among them, before any stable prefix.
-func suggest(set *tables.Set, asked []Change, o Options) ([]Change, map[tables.Change]cause) {
-	changes, causes, found := slices.Clone(asked), causesIn(set), o.Sources
+func suggest(set *tables.Set, asked []Change, found *sources.Report) ([]Change, map[tables.Change]cause) {
+	changes, causes := slices.Clone(asked), causesIn(set)
 	add := func(text string, applies bool) {
-		if change, err := Parse(text); err == nil && applies && !slices.ContainsFunc(asked, func(c Change) bool { return c.String() == text }) {
+		if change, err := Parse(text); err == nil && applies && !slices.ContainsFunc(asked, func(c Change) bool { return c.settings == change.settings }) {
 			changes = append(changes, change)
 		}
 	}
@@ -37,7 +38,7 @@ func suggest(set *tables.Set, asked []Change, o Options) ([]Change, map[tables.C
 	for _, part := range promptParts {
 		add(nameStable+"="+string(part), causes[part].calls > 0)
 	}
-	add(nameDrop, len(found.Unused) > 0 && o.Use.Seen >= leastConversations)
+	add(nameDrop+"="+strconv.Itoa(leastConversations), len(found.Unused) > 0)
 	add(nameCap+"="+strconv.Itoa(suggestedCap), len(found.Largest) > 0 && found.Largest[0].Tokens > suggestedCap)
 	return changes, causes
 }

@@ -30,7 +30,11 @@ type tally struct {
 	// short counts those under their route's minimum for the cache.
 	hidden, overWindow, short        int64
 	cutResults, summaries, cannotFit int64
-	pricedAs                         []string
+	// sharedResults counts the results whose size is only an equal share of several.
+	sharedResults int64
+	// unmoved counts the calls that stay on their model, and keptFees those that keep a fee.
+	unmoved, keptFees int64
+	pricedAs          []string
 }
 
 type routeKey struct {
@@ -43,22 +47,22 @@ type routeKey struct {
 type routeTally struct {
 	routeKey
 	before float64
-	// opening is the part of after that is for the first calls of threads.
-	after, opening [cacheChoices]float64
+	// opening is the part of after that is for the first calls of threads, and silent that for calls that report no cache reads.
+	after, opening, silent [cacheChoices]float64
 	// read sums the recorded cache reads.
-	read                                    int64
-	reportsReads, offersHour, hasCachePrice bool
+	read                      int64
+	offersHour, hasCachePrice bool
 	// wroteForAnHour is true if a call is recorded to have done so.
 	wroteForAnHour bool
 }
 
-// addWhole adds a call whose counts stay as they are. cost is under the change.
-func (t *tally) addWhole(call *tables.Call, cost tables.Cost) {
+// addWhole adds a call whose counts stay as they are. cost and fees are under the change.
+func (t *tally) addWhole(call *tables.Call, cost tables.Cost, fees float64) {
 	switch {
 	case !cost.Priced():
 		t.unpriced++
 	case call.Cost.Priced():
-		t.before, t.after, t.whole = t.before.Plus(call.Cost.USD), t.after.Plus(cost.USD), t.whole+1
+		t.before, t.after, t.whole = t.before.Plus(call.Cost.USD), t.after.Plus(usd.Of(cost.USD.Value()+fees)), t.whole+1
 	default:
 		t.newly, t.whole, t.gained = t.newly.Plus(cost.USD), t.whole+1, t.gained+1
 	}
@@ -67,6 +71,9 @@ func (t *tally) addWhole(call *tables.Call, cost tables.Cost) {
 func (r *replay) addReplayed(i int, to route, tariff *tables.Tariff, dollars [cacheChoices]float64) {
 	call, f := &r.Calls[i], r.folds[i]
 	key := routeKey{ledger.RouteOf(&r.changed), call.Cost.Priced()}
+	if key.Provider != call.Provider {
+		key.Provider = "" // It only stood for the model's maker.
+	}
 	sum := r.routes[key]
 	if sum == nil {
 		sum = &routeTally{routeKey: key}
@@ -76,11 +83,13 @@ func (r *replay) addReplayed(i int, to route, tariff *tables.Tariff, dollars [ca
 		if sum.after[choice] += dollars[choice]; !call.Prefix.Previous.Known() {
 			sum.opening[choice] += dollars[choice]
 		}
+		if !call.Usage.CacheRead.Known() {
+			sum.silent[choice] += dollars[choice]
+		}
 	}
 	sum.before, sum.read = sum.before+call.Cost.USD.Value(), sum.read+call.Usage.CacheRead.Value()
 	sum.offersHour, sum.hasCachePrice = sum.offersHour || to.offersHour, sum.hasCachePrice || tariff.CacheRead < tariff.Input
 	sum.wroteForAnHour = sum.wroteForAnHour || r.lifetimes[i] == longLifetime
-	sum.reportsReads = sum.reportsReads || call.Usage.CacheRead.Known()
 	r.gained += count.If(!key.priced)
 	r.short += count.If(r.trimmed.Of(call)-f.removed < to.Minimum && tariff.CacheRead < tariff.Input)
 	r.summaries += count.If(f.summary > 0)
@@ -111,6 +120,14 @@ func (t *routeTally) choice(c Change) int {
 // fromCache returns what the route saves by caching differently.
 func (t *routeTally) fromCache(c Change) float64 {
 	return usd.Round(t.after[asRecorded] - t.after[t.choice(c)])
+}
+
+// shareOf returns how much of that is saved on some of its calls, whose dollars are given.
+func (t *routeTally) shareOf(part [cacheChoices]float64, c Change) float64 {
+	if t.fromCache(c) <= 0 {
+		return 0
+	}
+	return usd.Round(part[asRecorded]-part[t.choice(c)]) / t.fromCache(c)
 }
 
 // ranked returns the routes, first those that gain most from the cache.

@@ -34,6 +34,8 @@ type Result struct {
 	Rows []*Row `json:"what_if"`
 
 	ledger *ledger.Ledger
+	// unreplayed counts the priced calls that have no prompt to replay.
+	unreplayed int64
 }
 
 // prefixColumns are those that say which prefixes a call sent, and when.
@@ -46,7 +48,7 @@ var prefixColumns = tables.Selection{
 
 // Run replays some of a set's conversations, which are priced. All of them keep shared prefixes in the cache.
 func Run(all, replayed *tables.Set, asked []Change, options Options) (*Result, error) {
-	changes, causes := suggest(replayed, asked, options)
+	changes, causes := suggest(replayed, asked, options.Sources)
 	indexes := indexesOf(all, changes)
 	replays := make([]*replay, len(changes))
 	for i, change := range changes {
@@ -62,12 +64,12 @@ func Run(all, replayed *tables.Set, asked []Change, options Options) (*Result, e
 	result := &Result{Rows: []*Row{}, ledger: options.Ledger}
 	var fromCache float64
 	for i, r := range replays {
-		if r.model != "" && r.pricedAs == nil && r.unpriced > 0 {
+		if r.model != "" && r.pricedAs == nil && r.unpriced+r.unmoved > 0 {
 			return nil, fmt.Errorf("--what-if %q: no price is known for the model %s; give one under prices.models in the config", r.Change, r.model)
 		}
 		row := r.row(causes)
-		if row.Asked = i < len(asked); r.String() == nameCache {
-			fromCache = row.Saving.Value()
+		if row.Asked = i < len(asked); r.settings == (settings{cache: true}) {
+			fromCache, result.unreplayed = row.Saving.Value(), r.whole
 		}
 		// A stable prefix needs a cache that works, so it is news only where it saves more than that.
 		if row.Asked || row.Saving.Value() >= leastSaving && (r.stable == stableParts{} || row.Saving.Value()-fromCache >= leastSaving) {
@@ -96,7 +98,7 @@ func indexesOf(all *tables.Set, changes []Change) map[stableParts]*index {
 		c.load(rows)
 		for stable, x := range indexes {
 			keys = appendKeys(keys[:0], rows, stable)
-			x.add(rows, keys, c.recorded, c.standsAlone)
+			x.add(rows, keys, c.recorded.Totals, c.standsAlone)
 		}
 	}
 	for _, x := range indexes {

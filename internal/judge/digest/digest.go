@@ -34,7 +34,7 @@ type Digest struct {
 	Recorded bool
 	// SampleRate is the share of traces kept, as the trace state gives it, or 0 if it gives none.
 	SampleRate float32
-	// Size is the bytes of a tool run's result, or of a reply without its reasoning. It is 0 if they are not known.
+	// Size is the bytes of a tool run's result, or of a reply without its reasoning. It is 0 if they are not known, or SizeOfPicture.
 	Size int32
 	// Failure is the FailureHash of the span's error, or 0.
 	Failure uint64
@@ -61,6 +61,9 @@ type Digest struct {
 	// Repeat is true for a span that was sent again, and for a duplicate record of a call.
 	Repeat bool
 }
+
+// SizeOfPicture is the Size of a result that holds a picture, where messages are labelled.
+const SizeOfPicture = -1
 
 // An Origin holds the names that many spans have in common. Digests point to a shared copy, which must not be changed.
 type Origin struct {

@@ -60,6 +60,9 @@ func (s *Span) readRun() {
 		step.Result = resultHash(run.CallID)
 	case run.ResultLoss == "" && (run.Result != "" || !step.Failed):
 		step.Result, s.Digest.Size = s.seeResult(run.Result), sizeOf(len(run.Result))
+		if s.extractor.options.Labels != nil && HoldsPicture(run.Result) {
+			s.Digest.Size = digest.SizeOfPicture
+		}
 	case step.Failed && s.Record.ErrorText != "":
 		step.Result = resultHash(s.Record.ErrorText)
 	}
@@ -145,6 +148,13 @@ var errorOpening = regexp.MustCompile(`^\s*(?:(?:Error|ERROR|error)(?::| executi
 func IsError(result *genai.Part) bool {
 	opening := result.Text[:min(len(result.Text), 32)]
 	return result.Failed || (strings.Contains(opening, "rror") || strings.Contains(opening, "ERROR")) && errorOpening.MatchString(opening)
+}
+
+var pictureBlock = regexp.MustCompile(`"type"\s*:\s*"(?:input_)?image(?:_url)?"`)
+
+// HoldsPicture reports whether a tool's result has a block with a picture's data, whose bytes say nothing of its tokens.
+func HoldsPicture(result string) bool {
+	return (strings.Contains(result, "base64") || strings.Contains(result, `"mimeType"`)) && pictureBlock.MatchString(result)
 }
 
 // ToolOf names the tool that gave a result, from the result or else from the call in the messages just before it.
