@@ -36,9 +36,13 @@ func (s *Splitter) settleReply(st *step, base *call, history int64) bool {
 		return false
 	}
 	st.parts = slices.DeleteFunc(st.parts, func(p part) bool { return p.ofReply && p.reasoning })
-	reply := tallyOf(st.parts, func(p *part) bool { return p.ofReply })
-	if share(append(reply.sized, reply.unsized...), chosen.visible, tables.ByGrowth); reply.sized == nil && reply.unsized == nil {
+	switch reply := tallyOf(st.parts, func(p *part) bool { return p.ofReply }); {
+	case reply.sized == nil && reply.unsized == nil:
 		chosen.reasoning += chosen.visible
+	case base.Usage.Reasoning.Value() == 0 && chosen.visible+chosen.reasoning < base.Usage.Output.Value() && others.unsized == nil:
+		// No count says how much of the output came back, so it is divided with the rest.
+	default:
+		share(append(reply.sized, reply.unsized...), chosen.visible, tables.ByGrowth)
 	}
 	if reasoning.tokens, reasoning.measure = chosen.reasoning, tables.ByGrowth; others.unsized != nil {
 		reasoning.source = tables.FromUnknown // These tokens may as well belong to the parts that have no size.

@@ -115,10 +115,15 @@ func (r *replay) readable(i int, lifetime time.Duration) int64 {
 		if r.extends(call, previous) || r.stable.has(tables.MessagesChanged) && editsInPlace(call, previous) {
 			return r.trimmed.Of(previous)
 		}
-		if !call.Prefix.Messages.Known() {
-			return r.trimmed[call.Preamble] + r.trimmed[r.commonSegment(call.History, previous.History)]
+		if common := r.commonSegment(call.History, previous.History); common != 0 || !call.Prefix.Messages.Known() {
+			return max(r.trimmed[call.Preamble]+r.trimmed[common], r.sharedWithOthers(call, key, lifetime))
 		}
 	}
+	return r.sharedWithOthers(call, key, lifetime)
+}
+
+// sharedWithOthers returns the longest prefix of a call's prompt that is in the cache as a whole prompt, a preamble or a list of tools.
+func (r *replay) sharedWithOthers(call *tables.Call, key preambleKey, lifetime time.Duration) int64 {
 	for n, tried := call.History, 0; n != 0 && tried < lookBack; n, tried = r.Segment(n).Follows, tried+1 {
 		if hash := r.Segment(n).Hash; hash != 0 {
 			// The other call's count of this prefix is exact, where this one's may be an estimate.
