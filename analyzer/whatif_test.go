@@ -246,6 +246,15 @@ func TestTheLargestSavingsLead(t *testing.T) {
 	}
 }
 
+func TestACombinationThatSavesLessThanItsPartDoesNotLead(t *testing.T) {
+	s := new(script)
+	s.thread(1, 0).user(100).gets("find", 3000).gets("find", 600).gets("find", 600).says(10)
+	answer := costAnswerOf(t, s.paths(t), CostOptions{WhatIf: []string{"cache,compact-at=6000"}})
+	if *answer.WhatIf[0].Saving <= 0 || len(answer.Savings) != 1 || answer.Savings[0].Change != "cache" {
+		t.Errorf("the combination saves $%f, and the report leads with %+v", *answer.WhatIf[0].Saving, answer.Savings)
+	}
+}
+
 func TestNothingIsSuggestedThatSavesNothing(t *testing.T) {
 	s := new(script)
 	s.thread(1, 0, "spare").user(100).says(10)

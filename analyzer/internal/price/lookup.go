@@ -25,7 +25,7 @@ var providerAliases = map[string]string{
 	"fireworks_ai": "fireworks", "togetherai": "together", "zhipu": "zhipuai",
 }
 
-// AnyProvider, as a call's provider, prices a model as its maker sells it, or as the provider does that comes before a slash in its name.
+// AnyProvider is the provider of a call that prices a model as its maker sells it, or as the provider does that comes before a slash in its name.
 const AnyProvider = "litellm"
 
 // frameworks are values of the provider attribute that name a client library, and so do not say who served the call.

@@ -66,7 +66,7 @@ func (r *Report) sourceBlocks(rows int) []report.Block {
 		} else {
 			input.Bar = float64(row.Input) / float64(top.Input)
 		}
-		return []report.Cell{report.Text(row.Key.String()), input, r.share(row.Input), cost}
+		return []report.Cell{report.Text(row.String()), input, r.share(row.Input), cost}
 	})
 	note := "Each message counts again in every call that carries it."
 	if r.byBytes > 0 {

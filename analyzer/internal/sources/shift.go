@@ -115,14 +115,14 @@ func (s Shifts) Sentence() string {
 	if at < 0 {
 		return ""
 	}
-	top, name := s[at], s[at].Key.String()
+	top, name := s[at], s[at].String()
 	if top.Source == tables.FromUnknown {
 		name = "input of unknown source"
 	}
 	how := fmt.Sprintf("from %s to %s tokens", tokens(top.Baseline).Text, tokens(top.Candidate).Text)
 	// What the candidate's tokens would have cost at the baseline's price tells the two apart.
 	if b := top.Baseline; b.Tokens > 0 && ((top.Candidate.Tokens/b.Tokens-1)*b.Cost)/top.Change < 0.5 {
-		how += ", so mostly from the price of a token, as with another model or cache hit rate"
+		how += ". That comes mostly from the price of a token, as with another model or cache hit rate"
 	}
 	return fmt.Sprintf("Of the change in cost per conversation (%s), the largest part is %s (%s): %s.", signed(total).Text, name, signed(top.Change).Text, how)
 }
@@ -142,7 +142,7 @@ func (s Shifts) Section() report.Section {
 	columns := report.Columns("Source", ">Baseline tokens", ">Candidate tokens", ">Baseline", ">Candidate", ">Change")
 	section.Blocks = append(report.Listed(s, briefSources, columns, func(shift Shift) []report.Cell {
 		return []report.Cell{
-			report.Text(shift.Key.String()), tokens(shift.Baseline), tokens(shift.Candidate),
+			report.Text(shift.String()), tokens(shift.Baseline), tokens(shift.Candidate),
 			report.Dollars(&shift.Baseline.Cost), report.Dollars(&shift.Candidate.Cost), signed(shift.Change),
 		}
 	}), report.Note(note))

@@ -33,6 +33,11 @@ type Saving struct {
 func largestSavings(rows []*Row, l *ledger.Ledger) []Saving {
 	savings := []Saving{}
 	for _, row := range rows {
+		// A combination is no advice if one of its parts saves as much alone.
+		parts := strings.Split(row.Flag, ",")
+		if len(parts) > 1 && slices.ContainsFunc(rows, func(o *Row) bool { return slices.Contains(parts, o.Flag) && o.Saving.Value() >= row.Saving.Value() }) {
+			continue
+		}
 		saving := Saving{row.Flag, row.Saving, row.Share, row.Advice, row.Example}
 		if row.MayBeHad && !strings.Contains(row.Change, nameCache) {
 			saving.Advice += " With no cache reads reported, some of this may already be had."
