@@ -22,8 +22,8 @@ const (
 	runtimeMinHeap = 4 << 20
 	// Near the soft memory limit the runtime returns free pages at once. The limit is
 	// minMemoryLimit or memoryLimitPercent of what is live, so there is always room below it.
-	minMemoryLimit     = 236 << 20
-	memoryLimitPercent = 135
+	minMemoryLimit     = 228 << 20
+	memoryLimitPercent = 130
 )
 
 func init() {

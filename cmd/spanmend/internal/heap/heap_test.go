@@ -11,7 +11,7 @@ func TestGCPercentFallsAsTheHeapGrows(t *testing.T) {
 }
 
 func TestTheMemoryLimitStaysAboveWhatIsLive(t *testing.T) {
-	for live, want := range map[uint64]int64{0: 236 << 20, 170 << 20: 236 << 20, 1e9: 1.35e9} {
+	for live, want := range map[uint64]int64{0: 228 << 20, 170 << 20: 228 << 20, 1e9: 1.3e9} {
 		if got := memoryLimit(live); got != want {
 			t.Errorf("memoryLimit(%d) = %d, want %d", live, got, want)
 		}
