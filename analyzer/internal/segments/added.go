@@ -28,7 +28,7 @@ func (s *Splitter) appendOpening(parts []part, c *call) []part {
 
 // appendMessages appends the parts of the messages after one link, which may be nil, up to another.
 func (s *Splitter) appendMessages(parts []part, after, last *digest.Link) []part {
-	var links []*digest.Link
+	links := make([]*digest.Link, 0, 8)
 	for link := last; link != nil && (after == nil || link.Index > after.Index); link = link.Previous {
 		links = append(links, link)
 	}
@@ -50,9 +50,9 @@ func (s *Splitter) added(c, base *call) (st step, ok bool) {
 	case !follows || c.Prefix.Change == tables.MessagesChanged || c.Flags&digest.Compacted != 0 || !c.FromLog() && !base.extendedBy(c):
 		return st, false
 	case c.labelled():
-		st = step{base.history, s.appendMessages(replyOf(base), nil, c.lastLink()), c.Flags&digest.CarriesHistory != 0}
+		st = step{base.history, s.appendMessages(append(s.spare, replyOf(base)), nil, c.lastLink()), c.Flags&digest.CarriesHistory != 0}
 	default:
-		st = step{base.history, s.appendImplied(replyOf(base), c, base), c.FromLog() || c.Prefix.Change == tables.Extends}
+		st = step{base.history, s.appendImplied(append(s.spare, replyOf(base)), c, base), c.FromLog() || c.Prefix.Change == tables.Extends}
 	}
 	nameResults(st.parts, c, base)
 	// A log only says that its tools or system prompt changed, and a call of several passes leaves more than its reply behind.
@@ -75,7 +75,7 @@ func (s *Splitter) comparedStep(c, base *call) step {
 	kept, earlier := s.copiesAfter(base.history, func(at *stored) bool {
 		return shared == base.lastLink() || shared != nil && at.link != nil && at.link.Index <= shared.Index
 	})
-	st := step{kept, recall(s.appendMessages(nil, shared, c.lastLink()), earlier), true}
+	st := step{kept, recall(s.appendMessages(s.spare, shared, c.lastLink()), earlier), true}
 	now, before := &c.digest.Call.Position, &base.digest.Call.Position
 	if !digest.Agree(now.PreviousReply, before.Reply) && (shared != base.lastLink() || now.Replies != before.Replies+1) {
 		return st
@@ -110,9 +110,9 @@ func recall(parts, earlier []part) []part {
 }
 
 // replyOf returns the part for a reply that the next call's span does not show.
-func replyOf(c *call) []part {
+func replyOf(c *call) part {
 	reply := piece{kind{source: tables.FromAssistant, unsized: c.digest.Size == 0}, int64(c.digest.Size)}
-	return []part{{piece: reply, ofReply: true}}
+	return part{piece: reply, ofReply: true}
 }
 
 // appendImplied appends what must have followed a reply, where the next call's messages are not known: the results of its tools, or a user's words.

@@ -45,11 +45,17 @@ func (p *part) weight() int64 {
 	return (p.bytes + framingBytes) * 3
 }
 
-// A tally sums some parts.
+// settled sums the tokens of the parts that have theirs.
+func settled(parts []part) (tokens int64) {
+	for i := range parts {
+		tokens += parts[i].tokens
+	}
+	return tokens
+}
+
+// A tally sums some open parts.
 type tally struct {
-	// settled is the tokens of those that have theirs.
-	settled int64
-	// The rest is of the open ones: expected and most bound the tokens of those with a size.
+	// expected and most are the likely and the greatest tokens of those with a size.
 	expected, most int64
 	unsized        []*part
 	sized          []*part
@@ -58,9 +64,7 @@ type tally struct {
 func tallyOf(parts []part, wanted func(*part) bool) (t tally) {
 	for i := range parts {
 		switch p := &parts[i]; {
-		case !wanted(p):
-		case !p.open():
-			t.settled += p.tokens
+		case !wanted(p) || !p.open():
 		case p.unsized:
 			t.unsized = append(t.unsized, p)
 		default:

@@ -31,7 +31,7 @@ func (s *Splitter) grow(c, base *call) bool {
 	if !ok {
 		return false
 	}
-	history := c.size - s.stored[keptPreamble].total - tallyOf(preamble, all).settled
+	history := c.size - s.stored[keptPreamble].total - settled(preamble)
 	// Calls without content may have nothing to do with each other, until the counts have once shown that they do.
 	if !s.settleReply(&st, base, history) && !st.certain && base.history == 0 {
 		return false
@@ -42,12 +42,13 @@ func (s *Splitter) grow(c, base *call) bool {
 	st.parts = divide(st.parts, s.rest(&st, history), tables.ByGrowth)
 	c.Preamble = s.chain(c, keptPreamble, preamble)
 	c.history = s.chain(c, st.kept, st.parts)
+	s.spare = st.parts[:0]
 	return true
 }
 
 // rest returns the tokens of a history that are left for the step's open parts.
 func (s *Splitter) rest(st *step, history int64) int64 {
-	return history - s.stored[st.kept].total - tallyOf(st.parts, all).settled
+	return history - s.stored[st.kept].total - settled(st.parts)
 }
 
 // carryPreamble returns the segments of an earlier preamble that are unchanged, and the parts after them.
@@ -91,8 +92,7 @@ func (s *Splitter) shrink(st *step, history int64) bool {
 		return false
 	}
 	st.kept, st.parts = 0, append(copies, st.parts...)
-	t := tallyOf(st.parts, all)
-	ratio := float64(history-t.expected) / float64(max(t.settled, 1))
+	ratio := float64(history-tallyOf(st.parts, all).expected) / float64(max(settled(st.parts), 1))
 	for i := range st.parts {
 		if p := &st.parts[i]; !p.open() {
 			p.tokens = int64(float64(p.tokens) * ratio)

@@ -31,6 +31,8 @@ type Splitter struct {
 	toolsOf func(call int) []*digest.Digest
 	// stored has an item for each segment, after one for the number 0.
 	stored []stored
+	// spare is the memory of the last step's parts, for the next.
+	spare []part
 	// shrunk counts the segments that shrink has copied.
 	shrunk int
 }
