@@ -78,7 +78,7 @@ func (w *rowWriter) write(c *conversation, spans []countedSpan) *tables.Conversa
 			w.calls = append(w.calls, promptcache.Call{Digest: s.Digest, Agent: s.agent})
 		}
 		if s.role == request {
-			model = modelOf(s)
+			model = s.Model()
 		}
 		if s.embedding {
 			rows.Embeddings = append(rows.Embeddings, embeddingRow(s, place))
@@ -184,13 +184,11 @@ func (w *rowWriter) place(s *countedSpan) tables.Place {
 	return place
 }
 
-func modelOf(s *countedSpan) string { return cmp.Or(s.ResponseModel, s.RequestModel) }
-
 func callRow(s *countedSpan, place tables.Place) tables.Call {
 	call := s.Call
 	row := tables.Call{
 		Place: place, Dialect: s.Dialect, Provider: s.Provider, Server: s.Server,
-		Model: modelOf(s), RequestModel: s.RequestModel, Aggregate: s.role == aggregate, Usage: call.Usage,
+		Model: s.Model(), RequestModel: s.RequestModel, Aggregate: s.role == aggregate, Usage: call.Usage,
 	}
 	if row.Aggregate {
 		return row

@@ -53,7 +53,7 @@ func compactionOf(c *tables.Conversation, s *step) Compaction {
 		return result
 	}
 	rewritten, cost := s.unread(after)
-	caching := s.previousCached()
+	caching := s.previous.UsedCache()
 	if !caching && cost.Known() {
 		cost = usd.Of(0)
 	}

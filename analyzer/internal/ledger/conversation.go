@@ -19,19 +19,17 @@ type step struct {
 	// next is the last call that follows this one, and laterRead the most that any of them read from the cache.
 	next      *step
 	laterRead count.Count
-	// lifetime is that of the thread's latest cache writes that stated one, or 0.
-	lifetime time.Duration
 }
 
 // stepsOf returns a step for each call of the conversation.
 func stepsOf(c *tables.Conversation, rules *CacheRules) []step {
-	steps := make([]step, len(c.Calls))
+	steps, lifetimes := make([]step, len(c.Calls)), Lifetimes(c.Calls)
 	for i := range steps {
 		s := &steps[i]
-		s.Call, s.lifetime = &c.Calls[i], WrittenLifetime(&c.Calls[i])
+		s.Call = &c.Calls[i]
 		if at := s.Prefix.Previous; at.Known() && at.Value() < int64(i) {
 			p := &steps[at.Value()]
-			s.previous, s.rule, s.lifetime = p.Call, rules.of(RouteOf(p.Call), p.lifetime), cmp.Or(s.lifetime, p.lifetime)
+			s.previous, s.rule = p.Call, rules.of(RouteOf(p.Call), lifetimes[at.Value()])
 			p.next, p.laterRead = s, p.laterRead.Larger(s.Usage.CacheRead)
 			s.miss = s.findMiss()
 		}

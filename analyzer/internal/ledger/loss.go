@@ -65,7 +65,7 @@ func bySpend(a, b *totals.Sum) int {
 
 // CostCell shows the dollars, with a "+" if some calls are left out of them.
 func (l Loss) CostCell() report.Cell {
-	return (&totals.Sum{Cost: l.Cost, Unpriced: l.Unpriced}).CostCell()
+	return totals.CostCell(l.Cost, l.Unpriced)
 }
 
 // sortedValues returns a map's values in order. The slice is never nil, so JSON shows an empty list.

@@ -126,7 +126,7 @@ func (s *callPair) findMiss() *Miss {
 func (s *callPair) explainIdentical(miss *Miss) {
 	p, rule := s.previous, s.rule
 	// A prompt that was written or read is long enough, whatever the rule says.
-	short := s.previousInput() < rule.minimum.high && !s.previousCached()
+	short := s.previousInput() < rule.minimum.high && !s.previous.UsedCache()
 	surelyShort, surelyOld := short && s.previousInput() < rule.minimum.low, s.Start.Sub(p.End) > rule.lifetime.high
 	switch {
 	case surelyOld || s.idle() > rule.lifetime.low && !surelyShort:
@@ -158,13 +158,9 @@ func (s *callPair) explainIdentical(miss *Miss) {
 	}
 }
 
-func (s *callPair) previousCached() bool {
-	return s.previous.Usage.CacheRead.Value()+s.previous.Usage.CacheWrite.Value() > 0
-}
-
 // tooShort reports whether the previous prompt was surely under the route's minimum.
 func (s *callPair) tooShort() bool {
-	return s.previousInput() < s.rule.minimum.low && !s.previousCached()
+	return s.previousInput() < s.rule.minimum.low && !s.previous.UsedCache()
 }
 
 // unread returns the further tokens that one of the call's passes would have read on a full hit, and what they cost above the price of a read.
@@ -176,11 +172,6 @@ func (s *callPair) unread(pass genai.Pass) (tokens int64, extra usd.Amount) {
 		return tokens, usd.Amount{}
 	}
 	written, rates := min(tokens, pass.CacheWrite.Value()), s.Cost.Tariff.Rates
-	paid := float64(written)*s.writeRate() + float64(tokens-written)*rates.Input
+	paid := float64(written)*s.WriteRate() + float64(tokens-written)*rates.Input
 	return tokens, usd.Of(paid - float64(tokens)*rates.CacheRead)
-}
-
-// writeRate is the mean price of the call's written tokens, of whichever lifetime.
-func (s *callPair) writeRate() float64 {
-	return s.Cost.CacheWrite / float64(max(s.Usage.CacheWrite.Value(), 1))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/analyzer/internal/totals"
 )
 
 // A Route is where a call went.
@@ -22,7 +23,7 @@ type Route struct {
 func RouteOf(call *tables.Call) Route { return Route{call.Provider, call.Model, call.Server} }
 
 func (r Route) String() string {
-	name := strings.TrimSpace(r.Provider + " " + cmp.Or(r.Model, "(no model name)"))
+	name := totals.ModelName(r.Provider, r.Model)
 	if r.Server != "" {
 		name += " at " + r.Server
 	}
@@ -164,14 +165,26 @@ func (r *CacheRules) of(route Route, written time.Duration) cacheRule {
 	return rule
 }
 
-// Sure returns the end of each of a route's ranges that can be relied on. written is as for WrittenLifetime.
+// Sure returns the end of each of a route's ranges that can be relied on. written is the call's item of Lifetimes.
 func (r *CacheRules) Sure(route Route, written time.Duration) SureRule {
 	rule := r.of(route, written)
 	return SureRule{rule.minimum.high, rule.lifetime.low, rule.step, rule.configured}
 }
 
-// WrittenLifetime returns how long a call's writes last, or 0 if it does not say.
-func WrittenLifetime(call *tables.Call) time.Duration {
+// Lifetimes returns, for each of a conversation's calls, the lifetime of its thread's latest cache writes that stated one, or 0.
+func Lifetimes(calls []tables.Call) []time.Duration {
+	lifetimes := make([]time.Duration, len(calls))
+	for i := range calls {
+		lifetimes[i] = writtenLifetime(&calls[i])
+		if at := calls[i].Prefix.Previous; at.Known() && at.Value() < int64(i) {
+			lifetimes[i] = cmp.Or(lifetimes[i], lifetimes[at.Value()])
+		}
+	}
+	return lifetimes
+}
+
+// writtenLifetime returns how long a call's writes last, or 0 if it does not say.
+func writtenLifetime(call *tables.Call) time.Duration {
 	switch u := &call.Usage; {
 	case u.CacheWrite1h.Value() > 0:
 		return time.Hour

@@ -183,7 +183,7 @@ func (w *wasteMeter) unreadWrite(c *tables.Conversation, s *step) Loss {
 	unread := min(max(last.CacheRead.Value()+written-furthest, 0), written)
 	var premium usd.Amount
 	if s.Cost.Priced() {
-		premium = usd.Of(float64(unread) * max(s.writeRate()-s.Cost.Tariff.Input, 0))
+		premium = usd.Of(float64(unread) * max(s.WriteRate()-s.Cost.Tariff.Input, 0))
 	}
 	return LossOf(count.Of(unread), premium)
 }

@@ -48,7 +48,7 @@ func (a *Amount) add(other Amount) {
 }
 
 func (a Amount) costCell() report.Cell {
-	return (&totals.Sum{Cost: a.Cost, Unpriced: a.Unpriced}).CostCell()
+	return totals.CostCell(a.Cost, a.Unpriced)
 }
 
 func byAmount(a, b Amount) int {

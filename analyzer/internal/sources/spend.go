@@ -81,7 +81,7 @@ func bandsOf(call *tables.Call) (bands [3]band) {
 	if !cost.Priced() || input == 0 {
 		return bands
 	}
-	rates, write := &cost.Tariff.Rates, cost.CacheWrite/float64(max(written, 1))
+	rates, write := &cost.Tariff.Rates, call.WriteRate()
 	asText := float64(read)*rates.CacheRead + cost.CacheWrite + float64(input-read-written)*rates.Input
 	if u.Passes != nil || asText <= 0 {
 		return [3]band{{input, cost.Input / float64(input)}} // The cache counts of several passes have no one place in the prompt.

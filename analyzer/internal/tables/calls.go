@@ -61,6 +61,14 @@ type Call struct {
 // FromLog reports whether the call is from a coding agent's log, which has no system prompt or tool list to compare.
 func (c *Call) FromLog() bool { return c.Dialect == genai.DialectSessionLog }
 
+// UsedCache reports whether the call read from the cache or wrote to it.
+func (c *Call) UsedCache() bool { return c.Usage.CacheRead.Value()+c.Usage.CacheWrite.Value() > 0 }
+
+// WriteRate is the mean price of the call's written tokens, of whichever lifetime.
+func (c *Call) WriteRate() float64 {
+	return c.Cost.CacheWrite / float64(max(c.Usage.CacheWrite.Value(), 1))
+}
+
 // LacksFees reports whether the call's cost leaves out a server tool that it used. It needs the FeeColumns.
 func (c *Call) LacksFees() bool {
 	if c.Usage.Extras == nil || !c.Cost.Priced() {

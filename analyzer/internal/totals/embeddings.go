@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
@@ -80,10 +79,6 @@ func embeddingsOf(set *tables.Set, calls usd.Amount) *Embeddings {
 	return all
 }
 
-func modelName(provider, model string) string {
-	return strings.TrimSpace(provider + " " + cmp.Or(model, "(no model name)"))
-}
-
 // embeddingBlocks shows a line for each model, and the cost with them.
 func (t Totals) embeddingBlocks() []report.Block {
 	e := t.Embeddings
@@ -92,10 +87,10 @@ func (t Totals) embeddingBlocks() []report.Block {
 	}
 	columns := report.Columns("Embeddings, not in the cost above", ">Calls", ">Input", ">Cost")
 	blocks := report.Listed(e.Models, shownModels, columns, func(m *EmbeddingModel) []report.Cell {
-		return []report.Cell{report.Text(modelName(m.Provider, m.Model)), report.Int(m.Calls), report.Count(m.Input), costCell(m.Cost, m.Unpriced)}
+		return []report.Cell{report.Text(ModelName(m.Provider, m.Model)), report.Int(m.Calls), report.Count(m.Input), CostCell(m.Cost, m.Unpriced)}
 	})
 	if e.Cost.Known() {
-		blocks = append(blocks, report.Note("Calls and embeddings together cost "+costCell(e.WithCalls, t.lacking()+e.Unpriced).Text+"."))
+		blocks = append(blocks, report.Note("Calls and embeddings together cost "+CostCell(e.WithCalls, t.lacking()+e.Unpriced).Text+"."))
 	}
 	return blocks
 }
@@ -104,11 +99,11 @@ func (e *Embeddings) caveats() (caveats report.List) {
 	if e == nil {
 		return nil
 	}
-	caveats = report.List{fmt.Sprintf("Calls, tokens and dollars leave out %s, whose cost is %s.", report.Plural(e.Calls, "embedding call"), costCell(e.Cost, e.Unpriced).Text)}
+	caveats = report.List{fmt.Sprintf("Calls, tokens and dollars leave out %s, whose cost is %s.", report.Plural(e.Calls, "embedding call"), CostCell(e.Cost, e.Unpriced).Text)}
 	if e.Unpriced > 0 {
 		unpriced := slices.DeleteFunc(slices.Clone(e.Models), func(m *EmbeddingModel) bool { return m.Unpriced == 0 })
 		caveats = append(caveats, fmt.Sprintf("No cost for %s with no known price or no token count, to %s.", report.Plural(e.Unpriced, "embedding call"),
-			report.JoinFirst(unpriced, shownModels, func(m *EmbeddingModel) string { return modelName(m.Provider, m.Model) })))
+			report.JoinFirst(unpriced, shownModels, func(m *EmbeddingModel) string { return ModelName(m.Provider, m.Model) })))
 	}
 	caveats.AddIfAny(e.Estimated, "embedding call", "The token counts of %s are the tracing tool's estimates.")
 	return caveats

@@ -69,7 +69,7 @@ func (t *Totals) addExtras(e *genai.Extras, cost tables.Cost) {
 func (t Totals) partsTable() report.Table {
 	table := report.Table{Columns: report.Columns("Included in the cost", ">Count", ">Cost")}
 	add := func(name, amount string, cost usd.Amount, unpriced int64) {
-		table.Rows = append(table.Rows, []report.Cell{report.Text(name), report.Text(amount), costCell(cost, unpriced)})
+		table.Rows = append(table.Rows, []report.Cell{report.Text(name), report.Text(amount), CostCell(cost, unpriced)})
 	}
 	for _, tier := range t.ServiceTiers {
 		add("service tier "+tier.Tier, report.Plural(tier.Calls, "call"), tier.Cost, tier.Unpriced)
@@ -81,7 +81,7 @@ func (t Totals) partsTable() report.Table {
 }
 
 // CostCell shows the dollars, with a "+" if some calls, tokens or fees are left out of them.
-func (t Totals) CostCell() report.Cell { return costCell(t.Cost, t.lacking()) }
+func (t Totals) CostCell() report.Cell { return CostCell(t.Cost, t.lacking()) }
 
 // lacking counts the calls and the uses of tools of which Cost has less than all.
 func (t Totals) lacking() int64 {

@@ -1,6 +1,7 @@
 package totals
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +21,11 @@ func Label(title string, sampled bool) string {
 		return title + " (sampled)"
 	}
 	return title
+}
+
+// ModelName names a provider's model in a report.
+func ModelName(provider, model string) string {
+	return strings.TrimSpace(provider + " " + cmp.Or(model, "(no model name)"))
 }
 
 // LabelAll gives each section its Label.
@@ -135,7 +141,7 @@ func (t Totals) Caveats() []string {
 	}
 	var models []string
 	for _, m := range t.UnpricedModels[:min(len(t.UnpricedModels), shownModels)] {
-		models = append(models, fmt.Sprintf("%s (%s)", modelName(m.Provider, m.Model), report.Plural(m.Calls, "call")))
+		models = append(models, fmt.Sprintf("%s (%s)", ModelName(m.Provider, m.Model), report.Plural(m.Calls, "call")))
 	}
 	if more := len(t.UnpricedModels) - shownModels; more > 0 {
 		models = append(models, report.Plural(more, "other model"))

@@ -116,9 +116,10 @@ func (s *Sum) OutputCell() report.Cell {
 }
 
 // CostCell shows the dollars, with a "+" if some calls or tokens are left out of them.
-func (s *Sum) CostCell() report.Cell { return costCell(s.Cost, s.Unpriced+s.OutputAtLeast) }
+func (s *Sum) CostCell() report.Cell { return CostCell(s.Cost, s.Unpriced+s.OutputAtLeast) }
 
-func costCell(cost usd.Amount, lacking int64) report.Cell {
+// CostCell shows dollars, with a "+" if anything is lacking from them.
+func CostCell(cost usd.Amount, lacking int64) report.Cell {
 	cell := cost.Cell()
 	if cost.Known() && lacking > 0 {
 		cell.Text += "+"

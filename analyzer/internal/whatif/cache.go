@@ -112,10 +112,11 @@ func (r *replay) workingUse(i int, on route, lifetime time.Duration, seen int64)
 func (r *replay) readable(i int, lifetime time.Duration) int64 {
 	call, key := &r.Calls[i], r.keys[i]
 	if previous := r.previous(i); previous != nil && previous.Timed() && r.idle(i) <= lifetime && r.keys[call.Prefix.Previous.Value()].whole == key.whole {
-		if r.extends(call, previous) || r.stable.has(tables.MessagesChanged) && editsInPlace(call, previous) {
+		common := r.commonSegment(call.History, previous.History)
+		if extends := common == previous.History && r.recorded.Of(previous) > 0; extends || r.stable.has(tables.MessagesChanged) && editsInPlace(call, previous) {
 			return r.trimmed.Of(previous)
 		}
-		if common := r.commonSegment(call.History, previous.History); common != 0 || !call.Prefix.Messages.Known() {
+		if common != 0 || !call.Prefix.Messages.Known() {
 			return max(r.trimmed[call.Preamble]+r.trimmed[common], r.sharedWithOthers(call, key, lifetime))
 		}
 	}
@@ -156,19 +157,13 @@ func (r *replay) changedUnseen(i int, on route) bool {
 	if previous == nil || call.Prefix.Messages.Known() || !call.Usage.CacheRead.Known() || r.stable.has(call.Prefix.Change) {
 		return false
 	}
-	return previous.Usage.CacheRead.Value()+previous.Usage.CacheWrite.Value() > 0 && r.idle(i) <= on.Lifetime
-}
-
-func (r *replay) extends(call, previous *tables.Call) bool {
-	return r.recorded.Of(previous) > 0 && r.commonSegment(call.History, previous.History) == previous.History
+	return previous.UsedCache() && r.idle(i) <= on.Lifetime
 }
 
 // commonSegment returns the last segment that two chains share, or 0.
 func (r *replay) commonSegment(a, b tables.SegmentNumber) tables.SegmentNumber {
 	for a != b {
-		if a, b = min(a, b), max(a, b); b != 0 {
-			b = r.Segment(b).Follows
-		}
+		a, b = min(a, b), r.Segment(max(a, b)).Follows
 	}
 	return a
 }

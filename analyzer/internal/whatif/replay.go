@@ -36,17 +36,14 @@ func (c *conversation) load(rows *tables.Conversation) {
 			c.latestUser[s.Number] = s.Number
 		}
 	}
-	c.standsAlone, c.readLater, c.lifetimes = c.standsAlone[:0], c.readLater[:0], c.lifetimes[:0]
+	c.standsAlone, c.readLater, c.lifetimes = c.standsAlone[:0], c.readLater[:0], ledger.Lifetimes(rows.Calls)
 	for i := range rows.Calls {
 		call := &rows.Calls[i]
 		at := call.Prefix.Previous
 		c.standsAlone = append(c.standsAlone, !at.Known() && call.Flags&digest.CarriesHistory == 0)
-		c.readLater, c.lifetimes = append(c.readLater, false), append(c.lifetimes, ledger.WrittenLifetime(call))
+		c.readLater = append(c.readLater, false)
 		if at.Known() {
 			c.standsAlone[at.Value()], c.readLater[at.Value()] = false, c.readLater[at.Value()] || call.Usage.CacheRead.Value() > 0
-			if c.lifetimes[i] == 0 {
-				c.lifetimes[i] = c.lifetimes[at.Value()]
-			}
 		}
 	}
 }

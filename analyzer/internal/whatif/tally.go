@@ -2,6 +2,7 @@ package whatif
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
@@ -131,12 +132,8 @@ func (t *routeTally) shareOf(part [cacheChoices]float64, c Change) float64 {
 }
 
 // ranked returns the routes, first those that gain most from the cache.
-func (r *replay) ranked() (routes []*routeTally) {
-	for _, route := range r.routes {
-		routes = append(routes, route)
-	}
-	slices.SortFunc(routes, func(a, b *routeTally) int {
+func (r *replay) ranked() []*routeTally {
+	return slices.SortedFunc(maps.Values(r.routes), func(a, b *routeTally) int {
 		return cmp.Or(cmp.Compare(b.fromCache(r.Change), a.fromCache(r.Change)), cmp.Compare(b.before, a.before), cmp.Compare(a.String(), b.String()))
 	})
-	return routes
 }
