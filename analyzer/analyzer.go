@@ -12,6 +12,9 @@ import (
 	"time"
 )
 
+// DefaultMemory is the memory budget of a command that is given none.
+const DefaultMemory = 256 << 20
+
 // Options are the settings that all commands share. The zero value gives the defaults.
 type Options struct {
 	// ConfigFile is a YAML file of settings, or a collector's configuration that has a repair processor.
@@ -30,6 +33,9 @@ type Options struct {
 	Strict bool
 	// Workers is the number of goroutines that read and judge. It never changes a result.
 	Workers int
+	// Memory is the number of bytes to work in, or 0 for DefaultMemory. What does not fit waits in the
+	// system's temporary folder. It never changes a result.
+	Memory int64
 
 	// GitRange, such as v1.2..v1.3, lists those commits of the working directory's repository in the report.
 	GitRange string

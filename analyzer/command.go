@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -34,6 +35,10 @@ func newCommand(ctx context.Context, options Options) (*command, error) {
 	if options.Recorded && options.Rejudge {
 		return nil, errors.New("--rejudge and --verdicts recorded ask for opposite things")
 	}
+	if options.Memory < 0 {
+		return nil, errors.New("--memory cannot be negative")
+	}
+	options.Memory = cmp.Or(options.Memory, DefaultMemory)
 	r := &command{Options: options}
 	if err := r.configure(ctx); err != nil {
 		return nil, fmt.Errorf("config %s: %w", options.ConfigFile, err)

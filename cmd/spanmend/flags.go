@@ -44,6 +44,7 @@ func readFlags(cmd *cobra.Command, options *analyzer.Options) {
 	configFlag(cmd, options)
 	cmd.Flags().BoolVar(&options.Strict, "strict", false, "exit 2 if any input is damaged, or may hold spans and cannot be read")
 	cmd.Flags().IntVar(&options.Workers, "workers", 0, "`number` of readers (default one a core, up to 8)")
+	cmd.Flags().Var(memoryFlag(&options.Memory), "memory", "work in this much memory, and keep what does not fit in the temporary folder (default 256MiB)")
 }
 
 // tableFlags adds the flags of every command that loads traces into tables.
@@ -113,7 +114,7 @@ func parseTime(text string, now time.Time) (time.Time, error) {
 func commandLine(cmd *cobra.Command, args []string) []string {
 	words := append(strings.Fields(cmd.CommandPath()), args...)
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if flag.Name == "workers" || flag.Name == "out" {
+		if flag.Name == "workers" || flag.Name == "memory" || flag.Name == "out" {
 			return
 		}
 		values := []string{flag.Value.String()}

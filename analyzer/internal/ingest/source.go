@@ -39,6 +39,8 @@ type Options struct {
 	SampleRate float64
 	// Workers is the number of goroutines in each stage. It never changes a result.
 	Workers int
+	// Memory is the budget of the whole command in bytes, or 0 for no limit. It never changes a result.
+	Memory int64
 }
 
 // withID returns s or, if it has no id, the same span with one made of all that

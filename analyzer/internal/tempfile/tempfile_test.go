@@ -3,6 +3,7 @@ package tempfile
 import (
 	"os"
 	"runtime"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -28,4 +29,12 @@ func TestNothingIsLeftInTheFolder(t *testing.T) {
 	left, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	require.Empty(t, left)
+}
+
+func TestAWriteErrorNamesTheFolderTheCauseAndTheRemedies(t *testing.T) {
+	require.NoError(t, WriteError(nil))
+	err := WriteError(&os.PathError{Op: "write", Path: "spanmend-123", Err: syscall.ENOSPC})
+	require.ErrorIs(t, err, syscall.ENOSPC)
+	require.EqualError(t, err, "cannot write to the temporary folder "+os.TempDir()+": "+syscall.ENOSPC.Error()+
+		"; set TMPDIR to a folder with more room, or raise --memory")
 }
