@@ -7,6 +7,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/gate"
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/split"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
@@ -38,7 +39,8 @@ type analysis struct {
 }
 
 // Analyze reports each layer's usability, what became of the calls, and tokens and dollars.
-func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (*Report, error) {
+func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (_ *Report, err error) {
+	defer overflow.Catch(&err)
 	r, err := newCommand(ctx, options.Options)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/internal/judge"
@@ -22,6 +23,8 @@ type command struct {
 	configFile *archive.File
 	judge      *judge.Judge
 	prices     *price.Table
+	// store holds the tables of every input, and what the answers sort.
+	store *overflow.Store
 	// inputs has the paths of each input that was loaded.
 	inputs [][]string
 	// candidate is the key=value that picks the candidate's spans, where one input holds both arms.
@@ -39,7 +42,7 @@ func newCommand(ctx context.Context, options Options) (*command, error) {
 		return nil, errors.New("--memory cannot be negative")
 	}
 	options.Memory = cmp.Or(options.Memory, DefaultMemory)
-	r := &command{Options: options}
+	r := &command{Options: options, store: overflow.New(options.Memory)}
 	if err := r.configure(ctx); err != nil {
 		return nil, fmt.Errorf("config %s: %w", options.ConfigFile, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/compare"
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 )
 
 // CompareOptions are the settings of Compare.
@@ -36,7 +37,8 @@ type comparison struct {
 
 // Compare tests whether a candidate release differs from a baseline, and checks the gate.
 // paths are the baseline and the candidate or, with SplitBy, any number that hold both.
-func Compare(ctx context.Context, paths []string, options CompareOptions) (*Report, error) {
+func Compare(ctx context.Context, paths []string, options CompareOptions) (_ *Report, err error) {
+	defer overflow.Catch(&err)
 	if err := options.validate(paths); err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/sources"
 	"github.com/spanmend/spanmend/analyzer/internal/split"
@@ -41,7 +42,8 @@ type costs struct {
 
 // Cost reports where tokens and dollars went: by source, turn and route, with cache misses, waste,
 // counts that disagree, and what some changes would save.
-func Cost(ctx context.Context, paths []string, options CostOptions) (*Report, error) {
+func Cost(ctx context.Context, paths []string, options CostOptions) (_ *Report, err error) {
+	defer overflow.Catch(&err)
 	r, err := newCommand(ctx, options.Options)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/spanmend/spanmend/analyzer/internal/diagnose"
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
@@ -28,7 +29,8 @@ type diagnosis struct {
 }
 
 // Diagnose names the first step that went wrong in each failed or flagged run, and the change to the harness for each cause.
-func Diagnose(ctx context.Context, paths []string, options DiagnoseOptions) (*Report, error) {
+func Diagnose(ctx context.Context, paths []string, options DiagnoseOptions) (_ *Report, err error) {
+	defer overflow.Catch(&err)
 	r, err := newCommand(ctx, options.Options)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/sources"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
@@ -24,7 +25,8 @@ type ExportOptions struct {
 
 // Export writes the tables, which hold no message bodies, to the folder dir: all of them or none.
 // An earlier export there is replaced. The folder itself and its other files stay as they are.
-func Export(ctx context.Context, dir string, paths []string, options ExportOptions) error {
+func Export(ctx context.Context, dir string, paths []string, options ExportOptions) (err error) {
+	defer overflow.Catch(&err)
 	encoding := cmp.Or(tables.Encoding(options.Encoding), tables.Parquet)
 	if err := tables.CheckDestination(dir, encoding); err != nil {
 		return err

@@ -83,7 +83,7 @@ func (r *command) open(paths []string) (*archive.Archive, error) {
 func (r *command) ingestOptions(need loadOptions) ingest.Options {
 	options := ingest.Options{
 		Judge: r.judge, Recorded: r.Recorded, Attributes: need.attributes, Offsets: need.offsets,
-		Window: r.prices.Window, SampleRate: r.config.Sampling.Rate, Workers: archive.Workers(r.Workers), Memory: r.Memory,
+		Window: r.prices.Window, SampleRate: r.config.Sampling.Rate, Workers: archive.Workers(r.Workers), Memory: r.Memory, Store: r.store,
 	}
 	if need.purposes || need.arguments {
 		options.Tools = tooluse.NewCatalog(need.arguments)
@@ -126,7 +126,7 @@ func (r *command) importExport(ctx context.Context, paths []string, need loadOpt
 	if r.Rejudge {
 		return nil, errors.New("an export holds no content to judge again; name the archive that it was made from")
 	}
-	set, err := tables.Import(paths[0])
+	set, err := tables.Import(paths[0], r.store)
 	if err != nil {
 		return nil, err
 	}

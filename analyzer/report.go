@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 )
 
@@ -44,7 +45,8 @@ type Report struct {
 func (r *Report) Passed() bool { return !r.failed }
 
 // Write writes the report. Text from traces stays text in every format.
-func (r *Report) Write(w io.Writer, format Format) error {
+func (r *Report) Write(w io.Writer, format Format) (err error) {
+	defer overflow.Catch(&err)
 	if format != JSON {
 		return report.Write(w, r.document(format == Table), report.Format(format))
 	}

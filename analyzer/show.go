@@ -10,6 +10,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/clickhouse"
 	"github.com/spanmend/spanmend/analyzer/internal/diagnose"
 	"github.com/spanmend/spanmend/analyzer/internal/ingest"
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/transcript"
@@ -49,7 +50,8 @@ type showing struct {
 }
 
 // Show prints conversations with their content, and each fault beside its repair. It is the only Report that holds content.
-func Show(ctx context.Context, paths []string, options ShowOptions) (*Report, error) {
+func Show(ctx context.Context, paths []string, options ShowOptions) (_ *Report, err error) {
+	defer overflow.Catch(&err)
 	if err := options.validate(paths); err != nil {
 		return nil, err
 	}

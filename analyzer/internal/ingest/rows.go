@@ -20,7 +20,7 @@ func writeRows(ctx context.Context, batches []batch, runs *toolRunSpool, roots m
 	parts, misses := make([]tables.Part, len(batches)), make([][]miss, len(batches))
 	err := parallel.Do(ctx, options.Workers, len(batches), func() func(int) error {
 		f, w, builder := foldWorker{options: options, runs: runs}, rowWriter{options: options, roots: roots, splitter: segments.Splitter{Labels: options.Labels}}, tables.NewBuilder()
-		return func(i int) error {
+		return func(i int) (err error) {
 			builder.Start(batches[i].first)
 			for at, c := range batches[i].conversations {
 				spans, err := f.fold(c)
@@ -34,8 +34,8 @@ func writeRows(ctx context.Context, batches []batch, runs *toolRunSpool, roots m
 				builder.Add(rows)
 				batches[i].conversations[at] = nil
 			}
-			parts[i] = builder.Cut()
-			return nil
+			parts[i], err = builder.CutInto(options.Store)
+			return err
 		}
 	})
 	return parts, slices.Concat(misses...), err

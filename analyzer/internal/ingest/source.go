@@ -7,6 +7,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/segments"
 	"github.com/spanmend/spanmend/analyzer/internal/tooluse"
 	"github.com/spanmend/spanmend/internal/judge"
@@ -41,6 +42,8 @@ type Options struct {
 	Workers int
 	// Memory is the budget of the whole command in bytes, or 0 for no limit. It never changes a result.
 	Memory int64
+	// Store holds the tables. If it is nil they stay in memory.
+	Store *overflow.Store
 }
 
 // withID returns s or, if it has no id, the same span with one made of all that

@@ -101,7 +101,7 @@ func By(set *tables.Set, keys []string) *Split {
 		s.services = append(s.services, c.Service)
 	}
 	if !slices.Contains(keys, byTool) {
-		for _, b := range set.Batches(tables.Calls) {
+		for b := range set.Batches(tables.Calls) {
 			groups := s.groupsOf(b)
 			usability.CountBy(b, func(row int) *usability.CallOutcomes { return groups[row].CallOutcomes })
 			totals.SumBy(b, func(row int) *totals.Sum { return groups[row].Totals })
@@ -110,7 +110,7 @@ func By(set *tables.Set, keys []string) *Split {
 	if slices.Contains(keys, byModel) {
 		set = withToolRunModels(set)
 	}
-	for _, b := range set.Batches(tables.ToolRuns) {
+	for b := range set.Batches(tables.ToolRuns) {
 		groups, failed := s.groupsOf(b), tables.FailedColumn.In(b)
 		for row := range b.Rows {
 			if groups[row].ToolRuns++; failed(row) {
@@ -118,7 +118,7 @@ func By(set *tables.Set, keys []string) *Split {
 			}
 		}
 	}
-	for _, b := range set.Batches(tables.Verdicts) {
+	for b := range set.Batches(tables.Verdicts) {
 		groups := s.groupsOf(b)
 		usability.TallyBy(b, func(row int) map[digest.Layer]*usability.Tally { return groups[row].Layers })
 	}

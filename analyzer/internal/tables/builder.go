@@ -1,9 +1,10 @@
 package tables
 
 import (
+	"cmp"
 	"slices"
 
-	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 )
 
 // rowsAtOnce is how many rows are moved column by column, which stay in the processor's cache meanwhile.
@@ -43,17 +44,35 @@ func (b *Builder) Add(c *Conversation) {
 }
 
 // A Part is some consecutive conversations of a Set.
-type Part struct{ batches [tableCount][]Batch }
-
-// Cut hands over all that was added, and leaves the Builder empty.
-func (b *Builder) Cut() Part {
-	return Part{[...][]Batch{b.conversations.cut(), b.calls.cut(), b.toolRuns.cut(), b.verdicts.cut(), b.mismatches.cut(), b.segments.cut()}}
+type Part struct {
+	batches [tableCount][]storedBatch
+	store   *overflow.Store
 }
 
-// Join returns the Set of its parts, which must be in order.
+// Cut hands over all that was added, and leaves the Builder empty.
+func (b *Builder) Cut() Part { return b.cut(nil) }
+
+// CutInto is Cut for a Set that lies in a Store. Until then the rows are in memory, so cut after some thousands.
+func (b *Builder) CutInto(store *overflow.Store) (_ Part, err error) {
+	defer overflow.Catch(&err)
+	return b.cut(store), nil
+}
+
+func (b *Builder) cut(store *overflow.Store) Part {
+	part := Part{store: store}
+	for table, batches := range [...][]Batch{b.conversations.cut(), b.calls.cut(), b.toolRuns.cut(), b.verdicts.cut(), b.mismatches.cut(), b.segments.cut()} {
+		for _, batch := range batches {
+			part.batches[table] = append(part.batches[table], batch.storeIn(store))
+		}
+	}
+	return part
+}
+
+// Join returns the Set of its parts, which must be in order and in one Store.
 func Join(input Input, parts ...Part) *Set {
 	set := &Set{Input: input}
 	for _, part := range parts {
+		set.store = cmp.Or(set.store, part.store)
 		for table, batches := range part.batches {
 			set.batches[table] = append(set.batches[table], batches...)
 		}
@@ -102,7 +121,7 @@ func (a *appender[R]) add(key int64, rows []R) {
 }
 
 func (a *appender[R]) endBatch() {
-	b := Batch{keys: slices.Clone(a.keys), columns: map[string]arrow.Array{}}
+	b := Batch{keys: slices.Clone(a.keys), columns: map[string]storedColumn{}}
 	for n, values := range a.buffers {
 		if a.forFile || !values.allNull() {
 			b.keep(a.fields[n].name, values.array())

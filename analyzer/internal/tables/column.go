@@ -52,7 +52,7 @@ func (c Column[V]) In(b Batch) func(row int) V {
 }
 
 func (c Column[V]) read(b Batch, fail func(error)) func(row int) V {
-	a := b.columns[c.name]
+	a := b.array(c.name)
 	if a == nil {
 		return func(int) (zero V) { return zero }
 	}
@@ -96,7 +96,7 @@ func (b Batch) keep(name string, a arrow.Array) {
 	if dictionary, ok := a.(*array.Dictionary); ok {
 		dictionary.Dictionary() // Arrow fills this in on first use, which two readers must not do at once.
 	}
-	b.columns[name] = a
+	b.columns[name] = storedColumn{array: a}
 }
 
 // A field ties a column to its place in the row type R. It moves many rows at a time.

@@ -34,7 +34,7 @@ var EmbeddingsColumn = distinct(document("embeddings", func(list []Embedding) bo
 // It is given the conversation's number, and a copy that it may change.
 func (s *Set) WithEmbeddings(change func(conversation int, list []Embedding) []Embedding) *Set {
 	return s.with(Conversations, func(b Batch) Batch {
-		if b.columns[EmbeddingsColumn.name] == nil {
+		if !b.holds(EmbeddingsColumn.name) {
 			return b
 		}
 		embeddings := EmbeddingsColumn.In(b)

@@ -3,12 +3,18 @@ package tables
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 )
 
 const (
@@ -107,7 +113,8 @@ func exists(path string) bool {
 func (s *Set) stage(ctx context.Context, stage *staging, encoding Encoding) (err error) {
 	m := manifest{SchemaVersion: formatVersion, Encoding: encoding, SHA256: map[string]string{}, Input: s.Input}
 	for table := range tableCount {
-		m.SHA256[table.String()], err = stage.write(ctx, encoding.fileName(table), func(file *stagedFile) error {
+		m.SHA256[table.String()], err = stage.write(ctx, encoding.fileName(table), func(file *stagedFile) (err error) {
+			defer overflow.Catch(&err)
 			return encoding.write(file, table.fileSchema(), s.records(table))
 		})
 		if err != nil {
@@ -122,8 +129,6 @@ func (s *Set) stage(ctx context.Context, stage *staging, encoding Encoding) (err
 	return err
 }
 
-func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
-
 // IsExport reports whether path is a folder that Export wrote.
 func IsExport(path string) bool {
 	_, err := os.Stat(filepath.Join(path, manifestName))
@@ -131,8 +136,8 @@ func IsExport(path string) bool {
 }
 
 // Import reads an export, without its costs. It refuses one whose files have changed since they were written.
-func Import(dir string) (*Set, error) {
-	set, err := readFolder(dir)
+func Import(dir string, store *overflow.Store) (*Set, error) {
+	set, err := readFolder(dir, store)
 	if err == nil {
 		err = set.validate()
 	}
@@ -153,7 +158,7 @@ func readManifest(dir string) (m manifest, err error) {
 	return m, nil
 }
 
-func readFolder(dir string) (*Set, error) {
+func readFolder(dir string, store *overflow.Store) (*Set, error) {
 	m, err := readManifest(dir)
 	if err != nil {
 		return nil, err
@@ -164,28 +169,35 @@ func readFolder(dir string) (*Set, error) {
 	if err := m.Encoding.Validate(); err != nil {
 		return nil, err
 	}
-	set := &Set{Input: m.Input}
+	set := &Set{Input: m.Input, store: store}
 	for _, table := range []Table{Calls, Conversations, Mismatches, Sources, ToolRuns, Verdicts} {
 		if !m.has(table) {
 			continue
 		}
-		name := m.Encoding.fileName(table)
-		data, err := os.ReadFile(filepath.Join(dir, name))
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w; restore it or export again", name, withoutPath(err))
-		}
-		if checksum(data) != m.SHA256[table.String()] {
-			return nil, fmt.Errorf("%s was changed or damaged after it was written; restore it or export again", name)
-		}
-		records, err := m.Encoding.read(data)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		if set.batches[table], err = table.batchesOf(records); err != nil {
+		if err := set.readTable(table, m, dir); err != nil {
 			return nil, err
 		}
 	}
 	return set, nil
+}
+
+func (s *Set) readTable(table Table, m manifest, dir string) error {
+	name, digest := m.Encoding.fileName(table), sha256.New()
+	file, err := os.Open(filepath.Join(dir, name))
+	if err == nil {
+		defer file.Close()
+		_, err = io.Copy(digest, file)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w; restore it or export again", name, withoutPath(err))
+	}
+	if hex.EncodeToString(digest.Sum(nil)) != m.SHA256[table.String()] {
+		return fmt.Errorf("%s was changed or damaged after it was written; restore it or export again", name)
+	}
+	if err := m.Encoding.read(file, func(record arrow.Record) error { return s.addRecord(table, record) }); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
 }
 
 // validate reads every row once, so that later scans cannot fail.

@@ -146,7 +146,7 @@ func TestStoppingBetweenRenamesNeverGivesAMix(t *testing.T) {
 			for _, m := range moves {
 				require.NoError(t, os.Rename(m.from, m.to))
 			}
-			_, err = Import(dir)
+			_, err = Import(dir, nil)
 			require.Error(t, err, "%d renames over %q", made, earlier)
 			require.NoError(t, second.Export(t.Context(), dir, ArrowIPC))
 			require.Equal(t, want, contents(t, dir))

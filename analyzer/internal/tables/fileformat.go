@@ -1,19 +1,20 @@
 package tables
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"os"
 
 	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/arrio"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
-	"github.com/apache/arrow/go/v17/arrow/memory"
 	"github.com/apache/arrow/go/v17/parquet"
 	"github.com/apache/arrow/go/v17/parquet/compress"
+	"github.com/apache/arrow/go/v17/parquet/file"
 	"github.com/apache/arrow/go/v17/parquet/pqarrow"
 )
 
@@ -39,53 +40,53 @@ func (e Encoding) Validate() error {
 	return nil
 }
 
-func (e Encoding) write(file *stagedFile, schema *arrow.Schema, records iter.Seq[arrow.Record]) error {
-	writer, err := e.newWriter(file, schema)
+func (e Encoding) write(to *stagedFile, schema *arrow.Schema, records iter.Seq[arrow.Record]) error {
+	writer, err := e.newWriter(to, schema)
 	if err != nil {
 		return err
 	}
 	for record := range records {
-		if err := cmp.Or(writer.Write(record), file.Err()); err != nil {
+		if err := cmp.Or(writer.Write(record), to.Err()); err != nil {
 			return err
 		}
 	}
 	return writer.Close()
 }
 
-func (e Encoding) newWriter(file *stagedFile, schema *arrow.Schema) (recordWriter, error) {
+func (e Encoding) newWriter(to *stagedFile, schema *arrow.Schema) (recordWriter, error) {
 	if e == ArrowIPC {
-		return ipc.NewFileWriter(file, ipc.WithSchema(schema))
+		return ipc.NewFileWriter(to, ipc.WithSchema(schema))
 	}
-	return pqarrow.NewFileWriter(schema, file,
+	return pqarrow.NewFileWriter(schema, to,
 		parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Zstd)), pqarrow.DefaultWriterProps())
 }
 
-func (e Encoding) read(data []byte) ([]arrow.Record, error) {
-	if e == ArrowIPC {
-		return readIPC(data)
-	}
-	table, err := pqarrow.ReadTable(context.Background(), bytes.NewReader(data), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
-	if err != nil {
-		return nil, err
-	}
-	var records []arrow.Record
-	for reader := array.NewTableReader(table, 0); reader.Next(); {
-		reader.Record().Retain()
-		records = append(records, reader.Record())
-	}
-	return records, nil
-}
-
-func readIPC(data []byte) ([]arrow.Record, error) {
-	reader, err := ipc.NewFileReader(bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	records := make([]arrow.Record, reader.NumRecords())
-	for i := range records {
-		if records[i], err = reader.RecordAt(i); err != nil {
-			return nil, err
+// read gives add each record of a file in turn. A record is valid until add returns.
+func (e Encoding) read(from *os.File, add func(arrow.Record) error) error {
+	reader, err := e.newReader(from)
+	for err == nil {
+		var record arrow.Record
+		if record, err = reader.Read(); err == nil {
+			err = add(record)
 		}
 	}
-	return records, nil
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func (e Encoding) newReader(from *os.File) (arrio.Reader, error) {
+	if e == ArrowIPC {
+		return ipc.NewFileReader(from)
+	}
+	rows, err := file.NewParquetReader(from)
+	if err != nil {
+		return nil, err
+	}
+	columns, err := pqarrow.NewFileReader(rows, pqarrow.ArrowReadProperties{BatchSize: batchRows}, allocator)
+	if err != nil {
+		return nil, err
+	}
+	return columns.GetRecordReader(context.Background(), nil, nil)
 }

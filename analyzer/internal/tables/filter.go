@@ -21,26 +21,22 @@ func (s *Set) Where(wanted func(*Conversation) bool) *Set {
 
 // Only returns the Set of the conversations whose number is true in keep. They are numbered again.
 func (s *Set) Only(keep []bool) *Set {
-	// A masked row takes the number of the next conversation that is kept, so that keys never fall.
-	numbers, kept := make([]int64, len(keep)), int64(0)
-	for n := range keep {
-		if numbers[n] = kept; keep[n] {
-			kept++
-		}
-	}
 	for table := range tableCount {
+		// kept counts those before the conversation next. It is a row's new number or, for a
+		// masked row, that of the next conversation that is kept, so that keys never fall.
+		next, kept := 0, int64(0)
 		s = s.with(table, func(b Batch) Batch {
-			keys := slices.Repeat([]int64{kept}, len(b.keys))
-			for row, key := range b.keys {
-				if key < int64(len(numbers)) {
-					keys[row] = numbers[key]
+			keys := make([]int64, len(b.keys))
+			for row := range keys {
+				for ; next < min(b.Conversation(row), len(keep)); next++ {
+					kept += count.If(keep[next])
 				}
+				keys[row] = kept
 			}
 			b = b.mask(func(row int) bool { return keep[b.Conversation(row)] })
 			b.keys = keys
 			return b
 		})
-		s.batches[table] = slices.DeleteFunc(s.batches[table], func(b Batch) bool { return !slices.Contains(b.masked, false) })
 	}
 	return s
 }
@@ -90,17 +86,18 @@ func (f Filter) passes(at time.Time, attributes map[string]string) bool {
 // A conversation that loses some of its calls is marked as unfinished, and one that loses all its rows is dropped.
 func (s *Set) Narrow(filter Filter) (narrowed *Set, matched bool) {
 	conversations := 0
-	for _, b := range s.batches[Conversations] {
-		conversations += b.Size() // Masked ones add numbers that no row has.
+	if all := s.batches[Conversations]; len(all) > 0 {
+		conversations = int(all[len(all)-1].last) + 1
 	}
 	hasRows, lostCalls := make([]bool, conversations), make([]bool, conversations)
 	narrowed = s.narrowEmbeddings(filter, hasRows)
 	matched = slices.Contains(hasRows, true)
+	var links relinker
 	for table := Calls; table <= Mismatches; table++ {
 		var lost int64
 		narrowed = narrowed.with(table, func(b Batch) Batch {
 			passes := filter.in(b)
-			return b.mask(func(row int) bool {
+			left := b.mask(func(row int) bool {
 				n := b.Conversation(row)
 				if !passes(row) {
 					lost, lostCalls[n] = lost+1, lostCalls[n] || table == Calls
@@ -109,12 +106,15 @@ func (s *Set) Narrow(filter Filter) (narrowed *Set, matched bool) {
 				matched, hasRows[n] = true, hasRows[n] || table != Mismatches
 				return true
 			})
+			if table == Calls {
+				return links.relink(b, left)
+			}
+			return left
 		})
 		if table == Calls || table == ToolRuns {
 			narrowed.Input.LeftOut.Filtered += lost
 		}
 	}
-	relink(s.batches[Calls], narrowed.batches[Calls])
 	narrowed = Replace(narrowed, Conversations, unfinishedColumn, func(b Batch) func(int) bool {
 		unfinished := unfinishedColumn.In(b)
 		return func(row int) bool { return unfinished(row) || lostCalls[b.Conversation(row)] }
@@ -122,35 +122,38 @@ func (s *Set) Narrow(filter Filter) (narrowed *Set, matched bool) {
 	return narrowed.Only(hasRows), matched
 }
 
-// relink makes previous_call in the narrowed calls count only the rows that are left.
+// A relinker makes previous_call in narrowed calls count only the rows that are left, batch after batch.
 // A call whose previous one is gone starts its thread, and so has no prefix to compare.
-func relink(before, narrowed []Batch) {
-	// moved has the new index of each of the conversation's calls so far, which is unknown for one that is gone.
-	var moved []count.Count
-	conversation, left := -1, int64(0)
-	for i, b := range narrowed {
-		previous, relinked, starts := PreviousColumn.In(b), make([]count.Count, len(b.keys)), make([]bool, len(b.keys))
-		for row := range before[i].Rows {
-			if b.Conversation(row) != conversation {
-				conversation, moved, left = b.Conversation(row), moved[:0], 0
-			}
-			if !b.has(row) {
-				moved = append(moved, count.Count{})
-				continue
-			}
-			if index := previous(row); index.Known() {
-				relinked[row] = moved[index.Value()]
-				starts[row] = !relinked[row].Known()
-			}
-			moved, left = append(moved, count.Of(left)), left+1
+type relinker struct {
+	conversation int
+	// moved has the new index of each of the conversation's calls so far, which is unknown for one that is gone. left counts the others.
+	moved []count.Count
+	left  int64
+}
+
+// relink takes a batch before and after it was narrowed.
+func (r *relinker) relink(before, b Batch) Batch {
+	previous, relinked, starts := PreviousColumn.In(b), make([]count.Count, len(b.keys)), make([]bool, len(b.keys))
+	for row := range before.Rows {
+		if b.Conversation(row) != r.conversation {
+			*r = relinker{conversation: b.Conversation(row), moved: r.moved[:0]}
 		}
-		b = PreviousColumn.replace(b, func(row int) count.Count { return relinked[row] })
-		if slices.Contains(starts, true) {
-			b = changeItemColumn.erase(changeColumn.erase(b, starts), starts)
-			b = sharedBytesColumn.erase(ChangeOffsetColumn.erase(b, starts), starts)
+		if !b.has(row) {
+			r.moved = append(r.moved, count.Count{})
+			continue
 		}
-		narrowed[i] = b
+		if index := previous(row); index.Known() {
+			relinked[row] = r.moved[index.Value()]
+			starts[row] = !relinked[row].Known()
+		}
+		r.moved, r.left = append(r.moved, count.Of(r.left)), r.left+1
 	}
+	b = PreviousColumn.replace(b, func(row int) count.Count { return relinked[row] })
+	if slices.Contains(starts, true) {
+		b = changeItemColumn.erase(changeColumn.erase(b, starts), starts)
+		b = sharedBytesColumn.erase(ChangeOffsetColumn.erase(b, starts), starts)
+	}
+	return b
 }
 
 // erase returns the batch with a null in the column wherever rows is true.

@@ -54,38 +54,43 @@ func (t Table) record(b Batch) arrow.Record {
 	keys.AppendValues(b.keys, nil)
 	columns := []arrow.Array{keys.NewArray()}
 	for _, f := range schema.Fields()[1:] {
-		columns = append(columns, b.columns[f.Name])
+		columns = append(columns, b.array(f.Name))
 	}
 	return array.NewRecord(schema, columns, int64(len(b.keys)))
 }
 
-// batchesOf takes a file's records as they are, after checking their types. It ignores columns that it does not know.
-func (t Table) batchesOf(records []arrow.Record) (batches []Batch, err error) {
-	for _, whole := range records {
-		if whole.NumCols() == 0 || whole.ColumnName(0) != keyColumn || whole.Column(0).DataType().ID() != arrow.INT64 {
-			return nil, fmt.Errorf("table %s does not start with the column %s", t, keyColumn)
-		}
-		for from := int64(0); from < whole.NumRows(); from += batchRows {
-			record := whole.NewSlice(from, min(from+batchRows, whole.NumRows()))
-			b := Batch{keys: record.Column(0).(*array.Int64).Int64Values(), columns: map[string]arrow.Array{}}
-			for _, column := range t.AllColumns() {
-				c := column.describe()
-				found := record.Schema().FieldIndices(c.name)
-				if len(found) == 0 || c.storage != exportedAndImported {
-					continue
-				}
-				values := record.Column(found[0])
-				if !holds(values.DataType(), c.fileType) {
-					return nil, fmt.Errorf("column %s.%s has type %s, not %s", t, c.name, values.DataType(), c.fileType)
-				}
-				if values.NullN() < values.Len() {
-					b.keep(c.name, values)
-				}
-			}
-			batches = append(batches, b)
-		}
+// addRecord adds a file's record to a table as it is, after checking its types. It ignores columns that it does not know.
+func (s *Set) addRecord(t Table, record arrow.Record) error {
+	if record.NumCols() == 0 || record.ColumnName(0) != keyColumn || record.Column(0).DataType().ID() != arrow.INT64 {
+		return fmt.Errorf("table %s does not start with the column %s", t, keyColumn)
 	}
-	return batches, nil
+	keys := record.Column(0).(*array.Int64).Int64Values()
+	for from := 0; from < len(keys); from += batchRows {
+		to := min(from+batchRows, len(keys))
+		b := Batch{keys: slices.Clone(keys[from:to]), columns: map[string]storedColumn{}}
+		for _, column := range t.AllColumns() {
+			c := column.describe()
+			found := record.Schema().FieldIndices(c.name)
+			if len(found) == 0 || c.storage != exportedAndImported {
+				continue
+			}
+			values := array.NewSlice(record.Column(found[0]), int64(from), int64(to))
+			if !holds(values.DataType(), c.fileType) {
+				return fmt.Errorf("column %s.%s has type %s, not %s", t, c.name, values.DataType(), c.fileType)
+			}
+			if values.NullN() == values.Len() {
+				continue
+			}
+			// A copy does not hold on to the rest of the record, so the budget sees its true size.
+			values, err := array.Concatenate([]arrow.Array{values}, allocator)
+			if err != nil {
+				return fmt.Errorf("column %s.%s: %w", t, c.name, err)
+			}
+			b.keep(c.name, values)
+		}
+		s.batches[t] = append(s.batches[t], b.storeIn(s.store))
+	}
+	return nil
 }
 
 // holds reports whether an array of one type can be read as a column of the other.

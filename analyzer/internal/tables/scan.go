@@ -47,18 +47,19 @@ func (s *Set) scan(room func() *Conversation, yield func(*Conversation) bool) er
 
 // A cursor reads a table's rows in order. It stops after the first value that it cannot read, and sets err.
 type cursor[R any] struct {
+	set    *Set
 	table  Table
 	fields []field[R]
 	// open is the batch being read, with a reader for each column that it has. later are the batches after it.
 	open    Batch
 	readers []func(from int, rows []R)
 	row     int
-	later   []Batch
+	later   []storedBatch
 	err     error
 }
 
 func newCursor[R any](s *Set, table Table, fields []field[R]) *cursor[R] {
-	return &cursor[R]{table: table, fields: fields, later: s.batches[table]}
+	return &cursor[R]{set: s, table: table, fields: fields, later: s.batches[table]}
 }
 
 // key moves on to the next row that is not masked, and returns its conversation.
@@ -79,9 +80,9 @@ func (c *cursor[R]) key() (int64, bool) {
 }
 
 func (c *cursor[R]) nextBatch() {
-	c.open, c.later, c.row, c.readers = c.later[0], c.later[1:], 0, nil
+	c.open, c.later, c.row, c.readers = c.set.load(c.table, c.later[0]), c.later[1:], 0, nil
 	for _, f := range c.fields {
-		if name := f.name; c.open.columns[name] != nil {
+		if name := f.name; c.open.holds(name) {
 			c.readers = append(c.readers, f.reader(c.open, func(err error) { c.err = fmt.Errorf("column %s.%s: %w", c.table, name, err) }))
 		}
 	}
@@ -122,7 +123,7 @@ func (c *cursor[R]) take(conversation int64, room []R) []R {
 
 // count returns how many of the next rows are the conversation's, so that even a long one is allocated once.
 func (c *cursor[R]) count(conversation int64) (rows int) {
-	for b, from, later := c.open, c.row, c.later; ; b, from, later = later[0], 0, later[1:] {
+	for b, from, later := c.open, c.row, c.later; ; b, from, later = c.set.load(c.table, later[0]), 0, later[1:] {
 		for row := from; row < len(b.keys); row++ {
 			if b.keys[row] != conversation {
 				return rows
@@ -130,7 +131,7 @@ func (c *cursor[R]) count(conversation int64) (rows int) {
 				rows++
 			}
 		}
-		if len(later) == 0 {
+		if len(later) == 0 || later[0].first != conversation {
 			return rows
 		}
 	}
@@ -144,41 +145,35 @@ func (c *cursor[R]) close() error {
 	return c.err
 }
 
-// Lookup returns the function that reads the conversation with a number, which must exist.
-// That function is safe for concurrent use, and its caller may keep the result.
+// Lookup returns the function that reads the conversation with a number, which must exist. It is for a few: one that is not
+// in the same batches as the one before takes as long as those do. The function is safe for concurrent use, and its caller may keep the result.
 func (s *Set) Lookup() func(n int) *Conversation {
-	conversations, calls := newSeeker(s, Conversations, conversationFields), newSeeker(s, Calls, callFields)
-	toolRuns, verdicts, mismatches := newSeeker(s, ToolRuns, toolRunFields), newSeeker(s, Verdicts, verdictFields), newSeeker(s, Mismatches, mismatchFields)
-	segments := newSeeker(s, Sources, segmentFields)
+	conversations, calls := newCursor(s, Conversations, conversationFields), newCursor(s, Calls, callFields)
+	toolRuns, verdicts, mismatches := newCursor(s, ToolRuns, toolRunFields), newCursor(s, Verdicts, verdictFields), newCursor(s, Mismatches, mismatchFields)
+	segments := newCursor(s, Sources, segmentFields)
 	var mutex sync.Mutex
 	return func(n int) *Conversation {
 		mutex.Lock()
 		defer mutex.Unlock()
 		key := int64(n)
-		c := &conversations.take(key)[0]
-		c.Calls, c.ToolRuns, c.Verdicts, c.Mismatches = calls.take(key), toolRuns.take(key), verdicts.take(key), mismatches.take(key)
-		c.Segments = segments.take(key)
+		c := &conversations.seek(key)[0]
+		c.Calls, c.ToolRuns, c.Verdicts, c.Mismatches = calls.seek(key), toolRuns.seek(key), verdicts.seek(key), mismatches.seek(key)
+		c.Segments = segments.seek(key)
 		return c
 	}
 }
 
-// A seeker has a cursor in each batch of a table.
-type seeker[R any] []cursor[R]
-
-func newSeeker[R any](s *Set, table Table, fields []field[R]) (cursors seeker[R]) {
-	for c := newCursor(s, table, fields); len(c.later) > 0; {
-		c.nextBatch()
-		cursors = append(cursors, *c)
-	}
-	return cursors
-}
-
-func (cursors seeker[R]) take(conversation int64) []R {
-	at := sort.Search(len(cursors), func(i int) bool { return cursors[i].open.keys[len(cursors[i].open.keys)-1] >= conversation })
-	if at == len(cursors) {
+// seek moves to a conversation, forwards or back, and takes its rows.
+func (c *cursor[R]) seek(conversation int64) []R {
+	all := c.set.batches[c.table]
+	at := sort.Search(len(all), func(i int) bool { return all[i].last >= conversation })
+	if at == len(all) || all[at].first > conversation {
 		return nil
 	}
-	c := cursors[at]
+	if isOpen := len(c.later) == len(all)-at-1; !isOpen {
+		c.later = all[at:]
+		c.nextBatch()
+	}
 	c.row, _ = slices.BinarySearch(c.open.keys, conversation)
 	return c.take(conversation, nil)
 }

@@ -9,15 +9,19 @@
 // A Set never changes. Narrow masks spans, Where and Only mask whole conversations,
 // and Replace and WithCosts swap some columns; the new Set shares all the rest.
 //
+// Batches that do not fit in the budget of the Set's overflow.Store are in its file (stored.go). Whatever reads
+// or derives such a Set must do so under overflow.Catch.
+//
 // A command reads a Set in one of two ways. A sum ranges over the Batches of one
 // table and takes the columns that it needs with Column.In. Work that needs a
 // conversation in order builds rows, of only the columns in a Selection, with Scan.
 package tables
 
 import (
-	"maps"
+	"iter"
+	"slices"
 
-	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 )
 
 // A Table is one of the tables.
@@ -49,7 +53,10 @@ type Batch struct {
 	// masked is true for the rows that a filter took away. It is nil if none did.
 	masked []bool
 	// columns has the arrays by name. A column that is absent reads as null.
-	columns map[string]arrow.Array
+	columns map[string]storedColumn
+	// selected names the columns that may be read. It is nil if all may.
+	selected map[string]bool
+	store    *overflow.Store
 }
 
 // Size returns the number of rows, masked ones included. Each row has a number below it.
@@ -73,19 +80,40 @@ func (b Batch) Conversation(row int) int { return int(b.keys[row]) }
 type Set struct {
 	Input Input
 	// Prices is zero until the calls are priced.
-	Prices  PriceList
-	batches [tableCount][]Batch
+	Prices   PriceList
+	batches  [tableCount][]storedBatch
+	selected [tableCount]map[string]bool
+	store    *overflow.Store
 }
 
-// Batches returns all of one table, in order.
-func (s *Set) Batches(table Table) []Batch { return s.batches[table] }
+// Store returns the Store that holds the Set, for what else grows with it. It is nil if there is no budget.
+func (s *Set) Store() *overflow.Store { return s.store }
 
-// with returns the Set with each batch of one table as change returns it.
+// Batches ranges over all of one table, in order.
+func (s *Set) Batches(table Table) iter.Seq[Batch] {
+	return func(yield func(Batch) bool) {
+		for _, stored := range s.batches[table] {
+			if !yield(s.load(table, stored)) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Set) load(table Table, stored storedBatch) Batch {
+	b := stored.load(s.store)
+	b.selected = s.selected[table]
+	return b
+}
+
+// with returns the Set with each batch of one table as change returns it, unless all its rows are then masked.
 func (s *Set) with(table Table, change func(Batch) Batch) *Set {
 	changed := *s
-	changed.batches[table] = make([]Batch, len(s.batches[table]))
-	for i, b := range s.batches[table] {
-		changed.batches[table][i] = change(b)
+	changed.batches[table] = nil
+	for b := range s.Batches(table) {
+		if b = change(b); b.masked == nil || slices.Contains(b.masked, false) {
+			changed.batches[table] = append(changed.batches[table], b.storeIn(s.store))
+		}
 	}
 	return &changed
 }
@@ -96,22 +124,18 @@ type Selection map[Table][]AnyColumn
 // Select returns a Set of only the columns that some selection lists. Other fields of its rows read as zero.
 // A table that none names has no rows, except for that of the conversations.
 func (s *Set) Select(selections ...Selection) *Set {
-	selected := s
+	selected := *s
 	for table := range tableCount {
 		names := map[string]bool{}
 		for _, selection := range selections {
 			for _, column := range selection[table] {
-				names[column.describe().name] = true
+				name := column.describe().name
+				names[name] = s.selected[table] == nil || s.selected[table][name]
 			}
 		}
-		selected = selected.with(table, func(b Batch) Batch {
-			b.columns = maps.Clone(b.columns)
-			maps.DeleteFunc(b.columns, func(name string, _ arrow.Array) bool { return !names[name] })
-			return b
-		})
-		if len(names) == 0 && table != Conversations {
+		if selected.selected[table] = names; len(names) == 0 && table != Conversations {
 			selected.batches[table] = nil
 		}
 	}
-	return selected
+	return &selected
 }

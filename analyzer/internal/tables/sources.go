@@ -2,6 +2,7 @@ package tables
 
 import (
 	"fmt"
+	"iter"
 
 	"github.com/apache/arrow/go/v17/arrow"
 
@@ -154,14 +155,17 @@ var PrefixColumns = []AnyColumn{
 
 // WithSpend returns the Set with a Spend on each segment. spend gives those of one conversation, which has the SpendColumns.
 func (s *Set) WithSpend(spend func(*Conversation) []Spend) *Set {
-	var all []Spend
-	for c := range s.Scan(SpendColumns, SegmentColumns) {
-		all = append(all, spend(c)...)
-	}
+	next, stop := iter.Pull(s.Scan(SpendColumns, SegmentColumns))
+	defer stop()
+	var left []Spend
 	return s.with(Sources, func(b Batch) Batch {
 		of := make([]Spend, b.Size())
 		for row := range b.Rows {
-			of[row], all = all[0], all[1:]
+			for len(left) == 0 {
+				c, _ := next()
+				left = spend(c)
+			}
+			of[row], left = left[0], left[1:]
 		}
 		b = spendCallsColumn.replace(b, func(row int) int64 { return of[row].Calls })
 		b = spendInputColumn.replace(b, func(row int) int64 { return of[row].Input })

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/judge/digest"
@@ -69,7 +70,9 @@ func fill(v reflect.Value, next *int64) {
 	}
 }
 
-func sample(conversations int) ([]*Conversation, *Set) {
+func sample(conversations int) ([]*Conversation, *Set) { return sampleIn(nil, conversations) }
+
+func sampleIn(store *overflow.Store, conversations int) ([]*Conversation, *Set) {
 	var all []*Conversation
 	var next int64
 	builder, epoch := NewBuilder(), time.Unix(0, 0).UTC()
@@ -89,7 +92,7 @@ func sample(conversations int) ([]*Conversation, *Set) {
 	}
 	var input Input
 	fill(reflect.ValueOf(&input).Elem(), &next)
-	return all, Join(input, builder.Cut())
+	return all, Join(input, builder.cut(store))
 }
 
 func wantConversations(t *testing.T, set *Set, want []*Conversation) {
@@ -110,15 +113,17 @@ func wantConversations(t *testing.T, set *Set, want []*Conversation) {
 }
 
 func TestEveryFieldSurvivesTablesAndExports(t *testing.T) {
+	// The full batches go to the file, and the small ones stay in memory.
+	store := overflow.New(1 << 20)
 	// More calls than one batch holds, so that a conversation straddles two.
-	want, set := sample(batchRows/2 + 10)
+	want, set := sampleIn(store, batchRows/2+10)
 	wantConversations(t, set, want)
 	for _, encoding := range []Encoding{Parquet, ArrowIPC} {
 		dir := filepath.Join(t.TempDir(), "deep", "out")
 		if err := set.Export(t.Context(), dir, encoding); err != nil {
 			t.Fatal(err)
 		}
-		imported, err := Import(dir)
+		imported, err := Import(dir, store)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -149,7 +154,7 @@ func TestImportRefusesChangedAndUnknownFiles(t *testing.T) {
 			t.Fatal(err)
 		}
 		write(t, filepath.Join(dir, c.file), c.text)
-		if _, err := Import(dir); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Import(dir, nil); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s as %q gave %v, want %q", c.file, c.text, err, c.want)
 		}
 	}
@@ -175,7 +180,7 @@ func TestNarrowKeepsThreadsPointingAtTheRightCall(t *testing.T) {
 }
 
 // timedRows returns conversations whose calls run a second apart and have tenant 0, 1 or 2 in turn. One straddles two batches.
-func timedRows() (all []*Conversation, set *Set) {
+func timedRows(store *overflow.Store) (all []*Conversation, set *Set) {
 	builder, second := NewBuilder(), 0
 	for n, calls := range []int{2, 0, batchRows, 1, 7, 1} {
 		c := &Conversation{ID: strconv.Itoa(n), Start: time.Unix(0, 0).UTC(), End: time.Unix(0, 0).UTC()}
@@ -187,11 +192,17 @@ func timedRows() (all []*Conversation, set *Set) {
 		all = append(all, c)
 		builder.Add(c)
 	}
-	return all, Join(Input{}, builder.Cut())
+	return all, Join(Input{}, builder.cut(store))
 }
 
 func TestMasksHoldInEveryWayOfReading(t *testing.T) {
-	all, set := timedRows()
+	for name, store := range map[string]*overflow.Store{"in memory": nil, "in a file": overflow.New(0), "in both": overflow.New(1 << 20)} {
+		t.Run(name, func(t *testing.T) { testMasksHold(t, store) })
+	}
+}
+
+func testMasksHold(t *testing.T, store *overflow.Store) {
+	all, set := timedRows(store)
 	set, matched := set.Narrow(Filter{Attributes: map[string]string{"tenant": "1"}})
 	if !matched {
 		t.Error("nothing matched")
@@ -211,7 +222,7 @@ func TestMasksHoldInEveryWayOfReading(t *testing.T) {
 		}
 	}
 	wantConversations(t, set, want)
-	for _, b := range set.Batches(Calls) {
+	for b := range set.Batches(Calls) {
 		for range b.Rows {
 			calls--
 		}
@@ -231,7 +242,7 @@ func exportAndImport(t *testing.T, set *Set) *Set {
 	if err := set.Export(t.Context(), dir, ArrowIPC); err != nil {
 		t.Fatal(err)
 	}
-	imported, err := Import(dir)
+	imported, err := Import(dir, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -265,7 +276,7 @@ func TestCostsAreExportedButNeverImported(t *testing.T) {
 	unpriced, set := sample(1)
 	set = set.WithCosts(PriceList{}, func(Batch) func(int) Cost { return func(row int) Cost { return costs[row] } })
 	for row, call := range set.Lookup()(0).Calls {
-		if inColumns := CostIn(set.Batches(Calls)[0])(row); !reflect.DeepEqual(call.Cost, costs[row]) || !reflect.DeepEqual(inColumns, costs[row]) {
+		if inColumns := CostIn(slices.Collect(set.Batches(Calls))[0])(row); !reflect.DeepEqual(call.Cost, costs[row]) || !reflect.DeepEqual(inColumns, costs[row]) {
 			t.Errorf("call %d costs %+v as a row and %+v in the columns, want %+v", row, call.Cost, inColumns, costs[row])
 		}
 	}

@@ -43,7 +43,7 @@ type Untimed struct {
 
 // Untimed finds the conversations whose duration is not known.
 func (s *Set) Untimed() (found Untimed) {
-	for _, b := range s.batches[Conversations] {
+	for b := range s.Batches(Conversations) {
 		id, start, end := ConversationIDColumn.In(b), StartColumn.In(b), EndColumn.In(b)
 		for row := range b.Rows {
 			if Seconds(start(row), end(row)) != nil {

@@ -53,7 +53,7 @@ func (s *EmbeddingSum) add(e *tables.Embedding) {
 // embeddingsOf returns nil if the set has none. calls is the cost of its calls.
 func embeddingsOf(set *tables.Set, calls usd.Amount) *Embeddings {
 	all, models := &Embeddings{NotPriced: map[tables.Unpriced]int64{}}, map[[2]string]*EmbeddingModel{}
-	for _, b := range set.Batches(tables.Conversations) {
+	for b := range set.Batches(tables.Conversations) {
 		embeddings := tables.EmbeddingsColumn.In(b)
 		for row := range b.Rows {
 			for _, e := range embeddings(row) {

@@ -24,7 +24,7 @@ func largestOf(set *tables.Set) *Largest {
 	var trace span.TraceID
 	var own, most, all, conversations int64
 	current := -1
-	for _, b := range set.Batches(tables.Calls) {
+	for b := range set.Batches(tables.Calls) {
 		input, output, traceOf := tables.InputColumn.In(b), tables.OutputColumn.In(b), tables.TraceColumn.In(b)
 		for row := range b.Rows {
 			tokens := input(row).Plus(output(row)).Value()

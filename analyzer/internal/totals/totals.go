@@ -109,7 +109,7 @@ type accumulator struct {
 // Of returns the totals of a set whose calls are priced.
 func Of(set *tables.Set) Totals {
 	a := accumulator{Totals: Totals{NotPriced: map[tables.Unpriced]int64{}, Prices: Prices{PriceList: set.Prices}}, unpriced: map[UnpricedModel]int64{}}
-	for _, b := range set.Batches(tables.Conversations) {
+	for b := range set.Batches(tables.Conversations) {
 		gap, rate, continued := tables.GapColumn.In(b), tables.SampleRateColumn.In(b), tables.ContinuedColumn.In(b)
 		for row := range b.Rows {
 			a.Conversations++
@@ -118,7 +118,7 @@ func Of(set *tables.Set) Totals {
 			a.ContinuedConversations += count.If(continued(row))
 		}
 	}
-	for _, b := range set.Batches(tables.Calls) {
+	for b := range set.Batches(tables.Calls) {
 		aggregate, usageOf, costOf := tables.AggregateColumn.In(b), tables.UsageIn(b), tables.CostIn(b)
 		provider, model := tables.ProviderColumn.In(b), tables.ModelColumn.In(b)
 		trace, id := tables.TraceColumn.In(b), tables.SpanColumn.In(b)

@@ -70,10 +70,10 @@ func Summarize(set *tables.Set) Summary {
 	for _, layer := range passes.Names() {
 		tallies[layer] = &Tally{}
 	}
-	for _, calls := range set.Batches(tables.Calls) {
+	for calls := range set.Batches(tables.Calls) {
 		CountBy(calls, func(int) *CallOutcomes { return &summary.CallOutcomes })
 	}
-	for _, verdicts := range set.Batches(tables.Verdicts) {
+	for verdicts := range set.Batches(tables.Verdicts) {
 		TallyBy(verdicts, func(int) map[digest.Layer]*Tally { return tallies })
 		causes.count(verdicts)
 	}

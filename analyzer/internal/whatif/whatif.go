@@ -84,7 +84,7 @@ func Run(all, replayed *tables.Set, asked []Change, options Options) (*Result, e
 func indexesOf(all *tables.Set, changes []Change) map[stableParts]*index {
 	indexes := map[stableParts]*index{}
 	calls := 0
-	for _, batch := range all.Batches(tables.Calls) {
+	for batch := range all.Batches(tables.Calls) {
 		calls += batch.Size()
 	}
 	for _, change := range changes {
