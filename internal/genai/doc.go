@@ -13,7 +13,8 @@
 //
 // Content that cannot be trusted has a Loss that says why, such as truncation by the SDK (truncation.go) or
 // redaction (redaction.go), or a shape that is not known (unknown.go). Where a span holds two copies of some content, the one without a Loss is kept.
-// JSON that earlier spans held too is not parsed again (parsecache.go, jsonwalk.go).
+// JSON that earlier spans held too is not parsed again (historyprefix.go, parsecache.go, jsonwalk.go), and messages
+// in the conventions' plainest shape have a fast path (usualmessage.go).
 //
 // ConversationID and SampleRate (anyspan.go) apply to any span, GenAI or not. A new dialect
 // also lists its keys for names and counts in metadatakeys.go, by which ClickHouse leaves content behind.

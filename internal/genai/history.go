@@ -134,13 +134,21 @@ func (h *history) joinReply(r *Reader) {
 // Only messages that are not in the Reader's cache are parsed.
 func (h *history) addList(r *Reader, text string) (rest string, err error) {
 	h.messages = slices.Grow(h.messages, min(len(text)/256+2, 128))
-	return eachChild(text, "[]", func(text string) (string, error) { return h.addNext(r, text) })
+	return eachChild(text, "[]", func(text string) (string, error) { return h.addNext(r, text, false) })
 }
 
-// addNext adds the JSON message at the start of text, and returns what follows it.
-func (h *history) addNext(r *Reader, text string) (rest string, err error) {
+// addNext adds the JSON message at the start of text, and returns what follows it. isNew says that no
+// earlier call is likely to have sent it. If it is quick to read, it is then neither looked for in the cache nor put there.
+func (h *history) addNext(r *Reader, text string, isNew bool) (rest string, err error) {
 	if len(h.messages) >= limitMessages {
 		return "", rawjson.ErrLimit
+	}
+	if isNew {
+		if d, rest, ok := r.usual.read(text); ok {
+			h.last = nil
+			h.add(r, new(r.finishMessage(&d)))
+			return rest, nil
+		}
 	}
 	if h.last, rest, err = r.messages.parsePrefix(r, text, h.last, parseMessage); err == nil {
 		h.add(r, &h.last.value)
@@ -170,39 +178,6 @@ func (r *Reader) readHistoryValue(v *span.Value) {
 	if v.Type != span.OpenList || r.record.Request.MessagesLoss == "" || !r.readOpenList(v.Str) {
 		r.readHistory(v.Text())
 	}
-}
-
-// A historyPrefix is a history with the JSON list that it was read from, less the closing bracket.
-// The next call of a conversation usually sends the same bytes and more.
-type historyPrefix struct {
-	open string
-	history
-}
-
-// readOpenList reads a JSON list of messages that lacks only its closing bracket. If the list extends
-// r.lastHistory, only the new messages are read. For any other text it returns false and sets nothing.
-func (r *Reader) readOpenList(open string) bool {
-	h, before := r.lastHistory.history, byte(',')
-	text, extends := strings.CutPrefix(open, r.lastHistory.open)
-	if !extends || r.lastHistory.open == "" || text != "" && text[0] != ',' {
-		h, before, text = history{messages: make([]*Message, 0, min(len(open)/256+2, 128))}, '[', open
-	}
-	r.lastHistory = historyPrefix{}
-	for ; text != "" || before == '['; before = ',' {
-		var err error
-		if text, err = expect(text, before); err == nil {
-			text, err = h.addNext(r, text)
-		}
-		if err != nil {
-			return false
-		}
-	}
-	// Joining a reply's pieces would overwrite messages that this span's Record holds.
-	if h.replyPieces == 0 && len(open) <= parseCacheBytes/2 {
-		r.lastHistory = historyPrefix{open, h}
-	}
-	r.setHistory(&h)
-	return true
 }
 
 // setHistory takes h as the request's messages, unless a copy at least as good was read. Its leading system

@@ -207,6 +207,15 @@ func (r *Reader) readReply(text string) {
 	if text == "" || r.record.ReplyLoss == "" {
 		return
 	}
+	d, usual := r.usual.readSingle(text)
+	if !usual {
+		d = r.parseReply(text)
+	}
+	r.readPrintedItems(&d)
+	r.setReply(&d)
+}
+
+func (r *Reader) parseReply(text string) draft {
 	v, loss := r.parse(text)
 	d := draft{loss: loss}
 	switch v.Kind() {
@@ -219,8 +228,7 @@ func (r *Reader) readReply(text string) {
 	default:
 		d.noteLoss(Unreadable)
 	}
-	r.readPrintedItems(&d)
-	r.setReply(&d)
+	return d
 }
 
 // addChoices adds the first choice of a list. Some instrumentations list each item of one reply as a message, and

@@ -185,9 +185,10 @@ var (
 
 // providerRan reports whether a call is of one of the provider's own tools, as Vercel, Pydantic AI and Anthropic mark it.
 func providerRan(call rawjson.Value) bool {
-	return call.Any("providerExecuted", "builtin").True() || call.Get("anthropic_mcp_server_name").Set() ||
-		strings.HasPrefix(call.Get("id").Str(), "srvtoolu_")
+	return call.Any("providerExecuted", "builtin").True() || call.Get("anthropic_mcp_server_name").Set() || isServerCallID(call.Get("id").Str())
 }
+
+func isServerCallID(id string) bool { return strings.HasPrefix(id, "srvtoolu_") }
 
 func (d *draft) addCall(v rawjson.Value) {
 	if providerRan(v) || v.Get("custom").Set() {

@@ -16,13 +16,14 @@ import (
 type Reader struct {
 	masks masks
 	json  rawjson.Parser
+	usual usualReader
 	hash  xxhash.Digest
 
-	messages    parseCache[parsedMessage]
-	blocks      parseCache[draft]
-	systems     parseCache[systemPrompt]
-	tools       parseCache[*ToolSet]
-	lastHistory historyPrefix
+	messages parseCache[parsedMessage]
+	blocks   parseCache[draft]
+	systems  parseCache[systemPrompt]
+	tools    parseCache[*ToolSet]
+	prefixes historyPrefixes
 
 	// The rest is about the span being read.
 	span       *span.Span
@@ -75,7 +76,7 @@ func (r *Reader) Read(s *span.Span) *Record {
 
 // Bytes returns about how much memory the Reader's caches hold.
 func (r *Reader) Bytes() int {
-	return r.messages.size() + r.blocks.size() + r.systems.size() + r.tools.size() + 2*len(r.lastHistory.open)
+	return r.messages.size() + r.blocks.size() + r.systems.size() + r.tools.size() + r.prefixes.bytes + cap(r.usual.texts)
 }
 
 // release lets go of the span, which belongs to the caller.

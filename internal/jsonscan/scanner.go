@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"unsafe"
 )
 
 // limitNesting is the deepest nesting of objects and arrays that is read.
@@ -49,6 +50,9 @@ type edit struct {
 func (s *Scanner) Reset(data []byte) {
 	*s = Scanner{Data: data, Editing: s.Editing, NonFinite: s.NonFinite, edits: s.edits[:0]}
 }
+
+// ReadOnly returns the bytes of text without a copy, for a Scanner, which only reads them.
+func ReadOnly(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
 
 // Err returns the first error and the position at which it was met.
 func (s *Scanner) Err() (pos int, err error) { return s.errPos, s.err }

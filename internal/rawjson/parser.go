@@ -73,7 +73,7 @@ func (p *Parser) Prefix(text string) (v Value, rest string, err error) {
 		return Value{}, "", ErrLimit
 	}
 	text, p.first = SkipSpace(text), len(p.nodes)
-	p.scanner.Reset(bytesOf(text))
+	p.scanner.Reset(jsonscan.ReadOnly(text))
 	p.nodes = append(p.nodes, node{})
 	p.value(0)
 	if _, err = p.scanner.Err(); err == nil {
@@ -88,7 +88,7 @@ func (p *Parser) Prefix(text string) (v Value, rest string, err error) {
 
 // SkipSpace returns text without its leading JSON white space.
 func SkipSpace(text string) string {
-	s := jsonscan.Scanner{Data: bytesOf(text)}
+	s := jsonscan.Scanner{Data: jsonscan.ReadOnly(text)}
 	s.Peek()
 	return text[s.Pos:]
 }

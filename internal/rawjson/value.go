@@ -168,12 +168,9 @@ func (v Value) key(n *node) string {
 
 // unescape decodes a checked string, given from after its opening quote through its closing one.
 func unescape(text string) string {
-	out := jsonscan.Unescape(bytesOf(text))
+	out := jsonscan.Unescape(jsonscan.ReadOnly(text))
 	return unsafe.String(unsafe.SliceData(out), len(out)) // Nothing else refers to out.
 }
-
-// bytesOf returns the bytes of text without a copy, for jsonscan, which only reads them.
-func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
 
 // Quote returns text as a JSON string.
 func Quote(text string) string {
