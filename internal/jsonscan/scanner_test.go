@@ -3,6 +3,7 @@ package jsonscan
 import (
 	"encoding/json"
 	"errors"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -106,6 +107,21 @@ func TestTextLeft(t *testing.T) {
 		s.OpenText()
 		if _, err := s.Err(); s.TextLeft() != want || s.Pos != 1 || err != nil {
 			t.Errorf("%d bytes left of %s at %d (%v), want %d at 1", s.TextLeft(), rest, s.Pos, err, want)
+		}
+	}
+}
+
+func TestDenseEscapesReadAsInEncodingJSON(t *testing.T) {
+	random, pieces := rand.New(rand.NewPCG(1, 2)), []string{innerQuote, `\\`, `\"`, `\n`, `\u00e9`, `\ud83d\ude00`, "a", "abcde"}
+	for range 2_000 {
+		text := `"`
+		for range random.IntN(200) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		var want string
+		s := Scanner{Data: []byte(text + `"`)}
+		if got, err := string(s.Text()), json.Unmarshal(s.Data, &want); err != nil || got != want || string(Unescape(s.Data[1:])) != want {
+			t.Fatalf("%s: got %q, want %q (%v)", s.Data, got, want, err)
 		}
 	}
 }

@@ -71,7 +71,7 @@ func (s *Scanner) AppendText(out []byte, n int) (_ []byte, done bool) {
 	out = slices.Grow(out, n+2*wordBytes)
 	out = out[:cap(out)]
 	for s.Pos < stop {
-		from := s.Data[s.Pos:min(stop+wordBytes, len(s.Data))]
+		from := s.Data[s.Pos:min(stop+stepBytes, len(s.Data))]
 		read, written := unescapeWords(out[filled:], from)
 		if s.Pos, filled = s.Pos+read, filled+written; s.Pos >= stop {
 			break
@@ -87,12 +87,18 @@ func (s *Scanner) AppendText(out []byte, n int) (_ []byte, done bool) {
 	return out[:filled], false
 }
 
+// innerQuote is a quote in JSON that is itself in a string of JSON, as a tool's result in a history is.
+const innerQuote = `\\\"`
+
+// stepBytes is the most that unescapeWords reads in one step.
+const stepBytes = wordBytes - 1 + len(innerQuote)
+
 // unescapeWords copies plain text and one-letter escapes eight bytes at a time. It stops
-// at anything else, and within eight bytes of the end of from. out must be longer than from.
+// at anything else, and within stepBytes of the end of from. out must be longer than from.
 func unescapeWords(out, from []byte) (read, written int) {
-	for read < len(from)-wordBytes {
-		next := (*[wordBytes + 1]byte)(from[read : read+wordBytes+1])
-		to := (*[wordBytes]byte)(out[written : written+wordBytes])
+	for read < len(from)-stepBytes {
+		next := (*[stepBytes]byte)(from[read : read+stepBytes])
+		to := (*[wordBytes + 1]byte)(out[written : written+wordBytes+1])
 		word := binary.LittleEndian.Uint64(next[:])
 		binary.LittleEndian.PutUint64(to[:], word)
 		found := specialBytes(word)
@@ -101,6 +107,11 @@ func unescapeWords(out, from []byte) (read, written int) {
 			continue
 		}
 		plain := bits.TrailingZeros64(found) >> 3 & (wordBytes - 1)
+		if string(next[plain:plain+len(innerQuote)]) == innerQuote {
+			to[plain+1] = '"' // The backslash before it is in place.
+			read, written = read+plain+len(innerQuote), written+plain+2
+			continue
+		}
 		c := escapes[next[plain+1]]
 		if next[plain] != '\\' || c == 0 {
 			return read + plain, written + plain

@@ -8,8 +8,12 @@ import (
 
 var errTooLarge = fmt.Errorf("the record is larger than the limit of %d MiB; export smaller batches", format.LimitRecordBytes>>20)
 
-// chunkBytes is about how much of a file one Chunk holds.
-const chunkBytes = 512 << 10
+const (
+	// chunkBytes is about how much of a file one Chunk holds.
+	chunkBytes = 512 << 10
+	// aloneBytes is the size from which one record fills a Chunk, so that it is decoded while it is still in the CPU's cache.
+	aloneBytes = 64 << 10
+)
 
 // A Chunk is a run of records that one worker has taken from a Stream. They are valid until Release.
 type Chunk struct {
@@ -25,6 +29,9 @@ type Chunk struct {
 // the Chunk must first be at least as large as that rest. Tiny records count by their own overhead.
 func (c *Chunk) full(taken int64, rest int) bool {
 	const recordBytes = 100 // About what a Record itself takes.
+	if len(c.Records) == 1 && taken >= int64(max(aloneBytes, rest)) {
+		return true
+	}
 	return max(taken, int64(len(c.Records))*recordBytes) >= int64(max(chunkBytes, rest))
 }
 

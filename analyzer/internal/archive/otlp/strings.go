@@ -135,11 +135,12 @@ func closest(recent []*remembered, data []byte) (best, shared int) {
 		if shared >= min(len(value.raw), len(data)) || value.raw[shared] != data[shared] {
 			continue
 		}
+		if open := len(value.raw) - len(`]"`); open > shared && bytes.HasPrefix(data, value.raw[:open]) {
+			// Data repeats or extends this value, so no other is likely to share more.
+			return i, open + commonPrefix(value.raw[open:], data[open:])
+		}
 		if n := commonPrefix(value.raw, data); n > shared {
 			best, shared = i, n
-		}
-		if best == i && shared >= len(value.raw)-len(`]"`) {
-			break // Data repeats or extends this value, so no other is likely to share more.
 		}
 	}
 	return best, shared
@@ -161,6 +162,9 @@ func (l *longStrings) remember(key string, raw []byte, value span.Value, best, s
 	}
 	kept := recent[best]
 	l.size -= kept.bytes()
+	if cap(kept.raw) < len(raw) {
+		kept.raw = append(make([]byte, 0, max(len(raw), min(2*cap(kept.raw), l.budget/4))), kept.raw[:shared]...) // Append alone grows it by only a quarter.
+	}
 	kept.raw = append(kept.raw[:shared], raw[shared:]...)
 	kept.value = value
 	kept.checkpoints, l.checkpoints = l.checkpoints, kept.checkpoints
