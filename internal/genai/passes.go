@@ -2,7 +2,6 @@ package genai
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"github.com/spanmend/spanmend/internal/count"
@@ -137,14 +136,14 @@ func (u *Usage) Reported() (input, output count.Count) {
 }
 
 // Sent returns the pass that read the prompt as the application sent it. Its counts are unknown if only a sum was recorded.
-func (u *Usage) Sent() Pass { return u.end(slices.All) }
+func (u *Usage) Sent() Pass { return u.end(false) }
 
 // Context returns the pass that ended the reply. Its input is the context that the next call goes on from.
 // Its counts are unknown if only a sum was recorded.
-func (u *Usage) Context() Pass { return u.end(slices.Backward) }
+func (u *Usage) Context() Pass { return u.end(true) }
 
-// end returns the first of the model's own passes, in the given order.
-func (u *Usage) end(order func(Passes) iter.Seq2[int, Pass]) Pass {
+// end returns the first or the last of the model's own passes.
+func (u *Usage) end(last bool) Pass {
 	if u.Passes == nil {
 		p := u.Whole()
 		p.Input = u.Prompt.Or(u.Input)
@@ -154,7 +153,10 @@ func (u *Usage) end(order func(Passes) iter.Seq2[int, Pass]) Pass {
 	if slices.ContainsFunc(all, func(p Pass) bool { return p.Kind == PassSum && p.Input.Value() > 0 }) {
 		return Pass{}
 	}
-	for _, p := range order(all) {
+	for i, p := range all {
+		if last {
+			p = all[len(all)-1-i]
+		}
 		if p.Kind == PassMessage || p.Kind == PassCompaction {
 			return p
 		}

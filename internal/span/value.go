@@ -82,6 +82,9 @@ func (v Value) Integer() (int64, bool) {
 		f := v.Float()
 		return int64(f), f == math.Trunc(f) && math.Abs(f) < 1<<53
 	case String:
+		if v.Str == "" || v.Str[0] > '9' {
+			return 0, false // This saves making an error.
+		}
 		n, err := strconv.ParseInt(v.Str, 10, 64)
 		return n, err == nil
 	}

@@ -112,7 +112,7 @@ func settleCall(e *timeline.Event, layer digest.Layer, result layers.Result) dig
 	call := e.Thread.LastCall
 	if own := call.Finding(layer); !own.Verdict.Judged() || result.Verdict.Worse(own.Verdict) && (layer == Code || !own.Verdict.Faulty()) {
 		finding.LayerInfo = own.LayerInfo
-		call.Put(&finding)
+		call.Put(new(finding))
 	}
 	return digest.Finding{}
 }

@@ -204,6 +204,10 @@ func (tl *Timeline) forgetResults(n int) {
 	for i := range n {
 		tl.resultBytes -= tl.results[i].size()
 	}
+	if !tl.conversation.Inline {
+		tl.results = slices.Delete(tl.results, 0, n) // They are few, and this keeps their memory.
+		return
+	}
 	clear(tl.results[:n])
 	tl.results = tl.results[n:]
 }

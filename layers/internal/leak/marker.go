@@ -17,7 +17,7 @@ type marker struct {
 var (
 	// bracketToken is as in [TOOL_REQUEST] or "[tool_call:", and labelToken as in ✿FUNCTION✿, @@call@@ or >>>NAME.
 	bracketToken = regexp.MustCompile(`^\[(/?[A-Z][A-Z\d_]+\]|(?i:/?[\w ]{0,16}(tool|function|call|invoke)[\w ]{0,16}[\]:]))`)
-	labelToken   = regexp.MustCompile(`(?i)^[\p{S}\p{Ps}\p{Pi}@%§]{1,3}/?[\w▁]{0,16}(tool|function|call|invoke)[\w▁]{0,16}[\p{S}\p{Pe}\p{Pf}@%§]{1,3}|^>>>\b`)
+	labelToken   = regexp.MustCompile(`(?i)^(?:[\p{S}\p{Ps}\p{Pi}@%§]{1,3}/?[\w▁]{0,16}(tool|function|call|invoke)[\w▁]{0,16}[\p{S}\p{Pe}\p{Pf}@%§]{1,3}|>>>\b)`)
 	// callWords are in the name of a marker for calls, unless aboutCalls shows that it holds results or definitions.
 	callWords  = regexp.MustCompile(`(?i)tool|func|call|invo[ck]|(^|[^a-z])(fn|action)`)
 	aboutCalls = regexp.MustCompile(`(?i)result|response|output|used|descri|list|available|recall|callout|^(tools|functions)$`)
