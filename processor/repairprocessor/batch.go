@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.uber.org/zap"
 
@@ -40,6 +41,7 @@ type batch struct {
 // An item is a GenAI span of the batch.
 type item struct {
 	raw     pspan.Span
+	trace   pcommon.TraceID
 	arrival int
 	// duplicate is another span whose digest was merged into this one's, or nil. It gets the same attributes.
 	duplicate *pspan.Span
@@ -93,7 +95,7 @@ func (b *batch) pick(s pspan.Span) {
 	named := false
 	for key := range s.Attributes().All() {
 		if genai.Marks(key) {
-			b.items = append(b.items, item{raw: s, arrival: len(b.items)})
+			b.items = append(b.items, item{raw: s, trace: s.TraceID(), arrival: len(b.items)})
 			return
 		}
 		named = named || genai.NamesConversation(key)
@@ -107,8 +109,7 @@ func (b *batch) pick(s pspan.Span) {
 // so that a deadline costs some conversations their state, not all that are in the batch.
 func (b *batch) read() {
 	slices.SortFunc(b.items, func(x, y item) int {
-		first, second := x.raw.TraceID(), y.raw.TraceID()
-		return cmp.Or(bytes.Compare(first[:], second[:]), x.arrival-y.arrival)
+		return cmp.Or(bytes.Compare(x.trace[:], y.trace[:]), x.arrival-y.arrival)
 	})
 	for i := range b.items {
 		it := &b.items[i]

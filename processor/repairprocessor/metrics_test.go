@@ -90,7 +90,7 @@ func TestEachCallCountsOnce(t *testing.T) {
 func TestARepeatThatOnlyTheHistoryKnowsCountsOnce(t *testing.T) {
 	r, call := newRig(t, Config{}), brokenCall(synth.Shop("c1"))
 	r.send(call)
-	clear(r.metrics.counted.buckets)
+	r.metrics.counted = newRecent[counted](0)
 	r.send(call)
 	r.wantSum(synth.InputTokens, "tokens", "kind=input")
 	r.wantSum(1, "repeated_spans")

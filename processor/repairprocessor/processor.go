@@ -19,7 +19,7 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// Four tables of fixed size, the compiled schemas and the caches of
+// Four tables of recent hashes, the compiled schemas and the caches of
 // the batches take these fractions of state.limit_mib. Conversations have the rest.
 const (
 	countedShare = 8

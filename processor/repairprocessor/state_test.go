@@ -2,6 +2,7 @@ package repairprocessor
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -143,4 +144,34 @@ func TestARunWithACallIDWaitsToSeeWhetherItsServiceRecordsCalls(t *testing.T) {
 	r.send(call)
 	_, run := play("overtakes")
 	wantPlan(t, r.send(run).Of(run), "unchecked", "gap")
+}
+
+func TestRecentGrowsToItsLimitBeforeItForgets(t *testing.T) {
+	const limit, slotBytes = 3_000_000, 16
+	table, random := newRecent[uint64](limit), rand.New(rand.NewPCG(1, 2))
+	size := func() (bytes int) {
+		for i := range table.stripes {
+			bytes += len(table.stripes[i].buckets) * bucketSlots * slotBytes
+		}
+		return bytes
+	}
+	if size() > limit/16 {
+		t.Errorf("an empty table takes %d bytes", size())
+	}
+	hashes := make([]uint64, limit/slotBytes)
+	for i := range hashes {
+		hashes[i] = random.Uint64()
+		table.update(hashes[i], func(uint64) uint64 { return uint64(i) })
+		if i != len(hashes)/16 {
+			continue
+		}
+		for want, hash := range hashes[:i] {
+			if got, _ := table.get(hash); got != uint64(want) {
+				t.Fatalf("entry %d is lost", want)
+			}
+		}
+	}
+	if size() > limit || size() < limit*0.98 {
+		t.Errorf("a full table takes %d bytes", size())
+	}
 }
