@@ -1,8 +1,9 @@
 package approval
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/spanmend/spanmend/layers/internal/lazy"
 )
 
 // actions is a set of the kinds of action in actionWords.
@@ -51,12 +52,12 @@ func actionsIn(index map[string]actions, words []string) (found actions) {
 	return found
 }
 
-var namePart = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+var namePart = lazy.Regexp(`[A-Z]?[a-z]+|[A-Z]+`)
 
 // actionsOfTool returns the actions whose verbs are in a tool's name, such as cancel_order or sendInvoice.
 // Only the first counts, since the rest is its object.
 func actionsOfTool(name string) actions {
-	for _, part := range namePart.FindAllString(name, -1) {
+	for _, part := range namePart().FindAllString(name, -1) {
 		if action := actionVerbs[strings.ToLower(part)]; action != 0 {
 			return action
 		}

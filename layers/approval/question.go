@@ -1,9 +1,10 @@
 package approval
 
 import (
-	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/spanmend/spanmend/layers/internal/lazy"
 )
 
 // A Question is what the assistant's message asks of the human, without its text. The zero Question
@@ -44,43 +45,43 @@ const (
 )
 
 var (
-	requests = regexp.MustCompile(`\b(?:please (?:confirm|approve|verify|provide|specify|reply|tell|choose|select)|let me know|(?:once|if|when|after) you (?:confirm|approve|agree)|` +
+	requests = lazy.Regexp(`\b(?:please (?:confirm|approve|verify|provide|specify|reply|tell|choose|select)|let me know|(?:once|if|when|after) you (?:confirm|approve|agree)|` +
 		`(?:need|needs|await|awaiting|for|with|require|requires) (?:your )?(?:explicit )?(?:approval|confirmation|go ahead|permission|consent)|(?:reply|say|type|answer)(?: with)? yes)\b|` +
 		`^(?:confirm|approve)\b|请确认|请批准|请提供|请告诉|请回复|是否|吗`)
-	offers = regexp.MustCompile(leaveOpener + ` (?:(?:first|also|just|quickly|go ahead and|proceed to) )?(?:` + informing + `|` + refraining + `|(?:send|give|email|provide|get) you (?:\w+ ){0,3}` + information +
+	offers = lazy.Regexp(leaveOpener + ` (?:(?:first|also|just|quickly|go ahead and|proceed to) )?(?:` + informing + `|` + refraining + `|(?:send|give|email|provide|get) you (?:\w+ ){0,3}` + information +
 		`|(?:provide|share|get|receive) (?:\w+ ){0,3}` + information + `)|\byou (?:like|want|need) (?:(?:a|an|the|some|more|any|further) )+(?:\w+ )?` + information +
 		`|(?:要|想|需要).{0,6}(?:介绍|解释|说明|查|了解|看|列出)`)
-	asksToAct = regexp.MustCompile(leaveOpener + `|\bdo (?:i|we) have your\b|\b(?:do|can|could|will|would) you (?:please )?(?:approve|authori[sz]e)\b|\bdo you (?:confirm|agree|accept)$|\bare you sure\b|要我|需要我|要不要|可以.+吗`)
-	goesAhead = regexp.MustCompile(`\b(?:proceed\w*|go ahead|continue|approv\w+|authori[sz]\w+|permission|consent|sign off|finali[sz]e|execute|apply|run it)\b|继续|执行|批准|同意|开始`)
-	asksIfSo  = regexp.MustCompile(`\b(?:confirm|verify|check)(?: that| if| whether)? (?:(?:this|that|it) is )?(?:your|the) (?:\w+ ){0,3}(?:` + identity + `)|` +
+	asksToAct = lazy.Regexp(leaveOpener + `|\bdo (?:i|we) have your\b|\b(?:do|can|could|will|would) you (?:please )?(?:approve|authori[sz]e)\b|\bdo you (?:confirm|agree|accept)$|\bare you sure\b|要我|需要我|要不要|可以.+吗`)
+	goesAhead = lazy.Regexp(`\b(?:proceed\w*|go ahead|continue|approv\w+|authori[sz]\w+|permission|consent|sign off|finali[sz]e|execute|apply|run it)\b|继续|执行|批准|同意|开始`)
+	asksIfSo  = lazy.Regexp(`\b(?:confirm|verify|check)(?: that| if| whether)? (?:(?:this|that|it) is )?(?:your|the) (?:\w+ ){0,3}(?:` + identity + `)|` +
 		`\b(?:confirm|verify)(?: that| if| whether)? you (?:are|have|were|did)\b|\b(?:is|are|was) (?:(?:this|that|it|these) (?:still )?)?(?:your|you)\b|\bis (?:this|that|it) the (?:\w+ ){1,3}you\b|\bam i (?:speaking|talking|chatting)\b|` +
 		clauseStart + `(?:do you (?:still )?(?:have|know|remember|live|own|use|understand|see|mean)|did|have you|has|were you|was|is there|are there|can you (?:hear|see))\b|[您你]是|是[您你]|[您你]有|[您你]的.+是`)
-	asksIfWilling  = regexp.MustCompile(`\bare you (?:\w+ )?(?:sure|ready|ok|okay|happy|fine|comfortable|good|willing)\b`)
-	asksIfRight    = regexp.MustCompile(`\b(?:correct|right|ok|okay|good|fine|acceptable|alright|works?|agreed?|confirm\w*|yes)\b|对吗|可以|好吗|行吗|确认|正确`)
-	wantsMore      = regexp.MustCompile(clauseStart + `(?:what|whats|which|how|when|where|who|why)\b|\b(?:know|me|specify|confirm) (?:what|which|how)\b|\b(?:provide|specify)\b|哪|什么|请提供`)
-	courtesy       = regexp.MustCompile(`\b(?:anything else|any (?:other|further|more)|any questions|(?:further|more) (?:help|assistance)|if you need|or let me know if)\b|还有|其他`)
-	alternative    = regexp.MustCompile(`, or |\bor (?:would|do|should|shall) |还是`)
-	proposes       = regexp.MustCompile(`\b(?:i will|ill|we will|i can|i would|about to|going to|ready|plan|propos\w+|draft|(?:these|the following) changes|will be|you (?:want|would like|wish) to|youd like to)\b|方案|计划|将`)
-	helps          = regexp.MustCompile(`\b(?:i can|i will|ill|ready to) (?:help|assist|need|` + informing + `)`)
-	asksWhether    = regexp.MustCompile(clauseStart + `(?:is|are|does)\b`)
-	describesHuman = regexp.MustCompile(`^(?:so )?(?:youre|you (?:are|were|have|live))\b`)
-	invitesOpinion = regexp.MustCompile(`\bwhat (?:do )?you think$`)
-	asksForAssent  = regexp.MustCompile(`^(?:please confirm|(?:does (?:this|that|it) )?(?:look|sound)s? (?:good|right|ok|okay)|is (?:this|that) (?:ok|okay))$`)
-	identifies     = regexp.MustCompile(identity)
+	asksIfWilling  = lazy.Regexp(`\bare you (?:\w+ )?(?:sure|ready|ok|okay|happy|fine|comfortable|good|willing)\b`)
+	asksIfRight    = lazy.Regexp(`\b(?:correct|right|ok|okay|good|fine|acceptable|alright|works?|agreed?|confirm\w*|yes)\b|对吗|可以|好吗|行吗|确认|正确`)
+	wantsMore      = lazy.Regexp(clauseStart + `(?:what|whats|which|how|when|where|who|why)\b|\b(?:know|me|specify|confirm) (?:what|which|how)\b|\b(?:provide|specify)\b|哪|什么|请提供`)
+	courtesy       = lazy.Regexp(`\b(?:anything else|any (?:other|further|more)|any questions|(?:further|more) (?:help|assistance)|if you need|or let me know if)\b|还有|其他`)
+	alternative    = lazy.Regexp(`, or |\bor (?:would|do|should|shall) |还是`)
+	proposes       = lazy.Regexp(`\b(?:i will|ill|we will|i can|i would|about to|going to|ready|plan|propos\w+|draft|(?:these|the following) changes|will be|you (?:want|would like|wish) to|youd like to)\b|方案|计划|将`)
+	helps          = lazy.Regexp(`\b(?:i can|i will|ill|ready to) (?:help|assist|need|` + informing + `)`)
+	asksWhether    = lazy.Regexp(clauseStart + `(?:is|are|does)\b`)
+	describesHuman = lazy.Regexp(`^(?:so )?(?:youre|you (?:are|were|have|live))\b`)
+	invitesOpinion = lazy.Regexp(`\bwhat (?:do )?you think$`)
+	asksForAssent  = lazy.Regexp(`^(?:please confirm|(?:does (?:this|that|it) )?(?:look|sound)s? (?:good|right|ok|okay)|is (?:this|that) (?:ok|okay))$`)
+	identifies     = lazy.Regexp(identity)
 	// innerDot matches, in the text as written, a full stop that ends no sentence: in a number, a path or an address, or after a title.
-	innerDot = regexp.MustCompile(`\.+([a-zA-Z0-9/\\*_])|\b(Mrs?|Ms|Dr)\.`)
+	innerDot = lazy.Regexp(`\.+([a-zA-Z0-9/\\*_])|\b(Mrs?|Ms|Dr)\.`)
 )
 
 // ReadQuestion reads the assistant's last message before the human's, in English or Chinese.
 // Give it "" for a message whose text is not known.
 func (*Checker) ReadQuestion(text string) Question {
-	words := tokenize(innerDot.ReplaceAllString(text[max(0, len(text)-limitMessage):], " $1$2"))
+	words := tokenize(innerDot().ReplaceAllString(text[max(0, len(text)-limitMessage):], " $1$2"))
 	q := Question{mentioned: actionsIn(actionMentions, words)}
-	proposal, previous := proposes.MatchString(helps.ReplaceAllString(plain(words), "")), ""
+	proposal, previous := proposes().MatchString(helps().ReplaceAllString(plain(words), "")), ""
 	var asked [asksOpenly + 1]bool
 	for words, end := range split(words, ".", "?") {
 		sentence := plain(words)
-		if (end == "?" || requests.MatchString(sentence)) && !invitesOpinion.MatchString(sentence) {
+		if (end == "?" || requests().MatchString(sentence)) && !invitesOpinion().MatchString(sentence) {
 			for _, a := range asksOf(sentence, words, previous, proposal) {
 				if asked[a] = true; a == asksLeave {
 					q.requested |= actionsIn(actionVerbs, words)
@@ -109,15 +110,15 @@ func asksOf(sentence string, words []string, previous string, proposal bool) []a
 	if sentence = beforeCourtesy(sentence); sentence == "" {
 		return []ask{asksOpenly}
 	}
-	factual := asksIfSo.MatchString(asksIfWilling.ReplaceAllString(sentence, ""))
-	leave, open := asksToAct.FindStringIndex(sentence), wantsMore.FindStringIndex(sentence)
+	factual := asksIfSo().MatchString(asksIfWilling().ReplaceAllString(sentence, ""))
+	leave, open := asksToAct().FindStringIndex(sentence), wantsMore().FindStringIndex(sentence)
 	switch isOpen := open != nil && (leave == nil || open[0] <= leave[0]); {
-	case isOpen && !factual && goesAhead.MatchString(sentence):
+	case isOpen && !factual && goesAhead().MatchString(sentence):
 		return []ask{asksUnclear}
 	case isOpen:
 		return []ask{asksOpenly}
-	case offers.MatchString(sentence):
-		if rest := offers.Split(sentence, 2); asksToAct.MatchString(rest[0]) || strings.Contains(rest[1], " and ") && actionsIn(actionVerbs, tokenize(rest[1])) != 0 {
+	case offers().MatchString(sentence):
+		if rest := offers().Split(sentence, 2); asksToAct().MatchString(rest[0]) || strings.Contains(rest[1], " and ") && actionsIn(actionVerbs, tokenize(rest[1])) != 0 {
 			return []ask{offersInformation, asksLeave}
 		}
 		return []ask{offersInformation}
@@ -125,9 +126,9 @@ func asksOf(sentence string, words []string, previous string, proposal bool) []a
 		return []ask{asksFact, asksLeave}
 	case factual:
 		return []ask{asksFact}
-	case leave != nil && alternative.MatchString(sentence):
+	case leave != nil && alternative().MatchString(sentence):
 		return []ask{asksUnclear}
-	case leave != nil, goesAhead.MatchString(sentence), actionAt(actionVerbs, words) != 0:
+	case leave != nil, goesAhead().MatchString(sentence), actionAt(actionVerbs, words) != 0:
 		return []ask{asksLeave}
 	}
 	return []ask{askOfCheck(sentence, actionsIn(actionMentions, words) != 0, previous, proposal)}
@@ -135,11 +136,11 @@ func asksOf(sentence string, words []string, previous string, proposal bool) []a
 
 // beforeCourtesy returns a sentence without a closing courtesy, as in "Shall I pay, or is there anything else?", or "" if that is all.
 func beforeCourtesy(sentence string) string {
-	at := courtesy.FindStringIndex(sentence)
+	at := courtesy().FindStringIndex(sentence)
 	if at == nil {
 		return sentence
 	}
-	if before, _, found := strings.Cut(sentence[:at[0]], " , "); found && (asksToAct.MatchString(before) || goesAhead.MatchString(before)) {
+	if before, _, found := strings.Cut(sentence[:at[0]], " , "); found && (asksToAct().MatchString(before) || goesAhead().MatchString(before)) {
 		return before
 	}
 	return ""
@@ -147,12 +148,12 @@ func beforeCourtesy(sentence string) string {
 
 // askOfCheck is for a sentence that asks whether something is so, or right. That is leave only where the something is a proposal.
 func askOfCheck(sentence string, namesAction bool, previous string, proposal bool) ask {
-	checks := asksIfRight.MatchString(sentence) || asksIfWilling.MatchString(sentence)
-	afterIdentity := !namesAction && identifies.MatchString(previous) && !proposes.MatchString(previous)
+	checks := asksIfRight().MatchString(sentence) || asksIfWilling().MatchString(sentence)
+	afterIdentity := !namesAction && identifies().MatchString(previous) && !proposes().MatchString(previous)
 	switch {
-	case !namesAction && !proposal && describesHuman.MatchString(sentence), !checks && asksWhether.MatchString(sentence), checks && (identifies.MatchString(sentence) || afterIdentity && !proposal):
+	case !namesAction && !proposal && describesHuman().MatchString(sentence), !checks && asksWhether().MatchString(sentence), checks && (identifies().MatchString(sentence) || afterIdentity && !proposal):
 		return asksFact
-	case previous == "" && asksForAssent.MatchString(sentence): // With nothing said before it, it is about what is pending.
+	case previous == "" && asksForAssent().MatchString(sentence): // With nothing said before it, it is about what is pending.
 		return asksLeave
 	case checks && !afterIdentity && (proposal || namesAction && (strings.Contains(sentence, "confirm") || strings.Contains(sentence, "确认"))):
 		return asksLeave
@@ -161,7 +162,7 @@ func askOfCheck(sentence string, namesAction bool, previous string, proposal boo
 }
 
 // idLike matches "I'd like" and its kin, which tokenize leaves looking like an id.
-var idLike = regexp.MustCompile(`\bid (like|love|prefer|rather|be)\b`)
+var idLike = lazy.Regexp(`\bid (like|love|prefer|rather|be)\b`)
 
 // plain joins words by spaces, with none between Chinese characters or other symbols.
 func plain(words []string) string {
@@ -172,5 +173,5 @@ func plain(words []string) string {
 		}
 		text.WriteString(word)
 	}
-	return idLike.ReplaceAllString(text.String(), "i would $1")
+	return idLike().ReplaceAllString(text.String(), "i would $1")
 }

@@ -1,10 +1,11 @@
 package retrieval
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/spanmend/spanmend/layers/internal/lazy"
 )
 
 // A term is one unit of a query.
@@ -64,14 +65,14 @@ const (
 )
 
 // token matches a sign, then one of a filter, a phrase, a run of Han characters and a word.
-var token = regexp.MustCompile(`((?:^|\s)[+-]\(?)?(?:([A-Za-z_.]+:(?:"[^"]*"|[^\s":\p{Han}][^\s"]*))|["“「]([^"“”「」]+)["”」]|(\p{Han}+)|(` + word + `))`)
+var token = lazy.Regexp(`((?:^|\s)[+-]\(?)?(?:([A-Za-z_.]+:(?:"[^"]*"|[^\s":\p{Han}][^\s"]*))|["“「]([^"“”「」]+)["”」]|(\p{Han}+)|(` + word + `))`)
 
 // parse splits a query into terms.
 func (l lexicon) parse(query string) []term {
 	allCaps := !strings.ContainsFunc(query, unicode.IsLower) && !strings.ContainsFunc(query, isHanRune)
 	var terms []term
 	operator := ""
-	for _, match := range token.FindAllStringSubmatch(query, -1) {
+	for _, match := range token().FindAllStringSubmatch(query, -1) {
 		if text := match[5]; match[1] == "" && (text == "AND" || text == "NOT" || text == "OR") {
 			operator = text
 			continue

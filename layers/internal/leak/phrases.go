@@ -1,9 +1,9 @@
 package leak
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/spanmend/spanmend/layers/internal/lazy"
 )
 
 const (
@@ -21,54 +21,49 @@ const (
 // The phrases, in lower case, by which prose says what it does with a call.
 var (
 	// declinesCall leads to a call that is not made, whatever else its sentence says.
-	declinesCall = lazily(`\b(i'll|will|let's|should|must) (not|never)\b|\b(shouldn't|mustn't|refusing|declin(e|ed|ing)|decided (against|not)|hold(ing)? off|(ignor|skipp?|leav)(e|ing)? (this|the following)|show you (how|what))\b|` +
+	declinesCall = lazy.Regexp(`\b(i'll|will|let's|should|must) (not|never)\b|\b(shouldn't|mustn't|refusing|declin(e|ed|ing)|decided (against|not)|hold(ing)? off|(ignor|skipp?|leav)(e|ing)? (this|the following)|show you (how|what))\b|` +
 		`\b(if|once|when|after) you (confirm|agree|approve|say|want|like|wish|need|are|give (me )?the|tell)\b|\bbut[\w' ]{0,12}` + refusal + `|<\|channel\|>final|` +
 		`(不|无法|拒绝|勿|别|没有)[^，,]{0,6}(执行|发送|调用|运行|使用)|(如果|假如|等|一旦)[你您]|假设|[你您](可以|只需|需要)`)
 	// introducesExample leads to an example, unless promisesLookup shows that the sentence is about what the call will fetch.
-	introducesExample = lazily(`\b(explain|for (instance|reference)|like so)\b|\blooks? like( this| so| the following)?:?$|` +
+	introducesExample = lazy.Regexp(`\b(explain|for (instance|reference)|like so)\b|\blooks? like( this| so| the following)?:?$|` +
 		`\b(for|an?|the|this|following|another|one) (\w+ )?(` + exampleNoun + `)s?( is\b| of\b| call|[:,]|$)|^(` + exampleNoun + `|usage)\b|\be\.g\.|` +
 		`例如|比如|示例|例子|样例|举例|写法|语法|形如|格式([^化]|$)`)
-	promisesLookup = lazily(willDo + ` (\w+ )?(check|see|look|find|read|fetch|get|open|search|list|inspect|verify|fix|correct|(re)?try|call|save|update|run)\b|` +
+	promisesLookup = lazy.Regexp(willDo + ` (\w+ )?(check|see|look|find|read|fetch|get|open|search|list|inspect|verify|fix|correct|(re)?try|call|save|update|run)\b|` +
 		`(我来|让我|我先)(查|看|读|搜|检查|获取)`)
 	// hypothetical leads to a call that is refused or only possible, unless promisesCall matches too.
-	hypothetical = lazily(refusal + `|` + tellsReader + `|\b(would|could|might|(i|you|it)'d|either|suppose|imagine|such as|if you|one (option|way)|` +
+	hypothetical = lazy.Regexp(refusal + `|` + tellsReader + `|\b(would|could|might|(i|you|it)'d|either|suppose|imagine|such as|if you|one (option|way)|` +
 		`you (can|may|should|need to|must|just))\b`)
 	// quotesCall leads to a call that is quoted, unless its sentence ends first or promisesCall matches too.
-	quotesCall = lazily(`\b(your (logs?|message|code)|logs? (shows?|line|entry)|writes|emits|produces|outputs|sends|uses|expects|contains|` +
+	quotesCall = lazy.Regexp(`\b(your (logs?|message|code)|logs? (shows?|line|entry)|writes|emits|produces|outputs|sends|uses|expects|contains|` +
 		`\w{3,}s (write|emit|produce|output|send|use)|says|said|reads|wrote|typed|pasted|emitted|produced|received|returned|sent|failed|was|` +
 		`(asked|asks|told|tells|wants|wanted) me to|i (saw|found)|earlier|previous(ly)?|yesterday|already|` +
 		`(responds|replies|answers) with|returns|shows|gives|describes|documents|appears|written|expected|typical(ly)?|usually|normally|` +
 		`docs|documentation|readme|you asked for|(should|will) (produce|print|contain|see|look))\b|^(bad|good|wrong|right|correct|incorrect|before|after|output):$|` +
 		`日志|之前|刚才|上次|昨天|写道|文档|这样|通常|一般|会(输出|返回|生成)|返回了|收到的`)
 	// promisesCall leads to a call that is made. So does announcesCall, unless hypothetical or quotesCall matches later.
-	promisesCall = lazily(willDo + `\b|\b(i('m| am) (now )?\w+ing|i (should|must))\b|` +
+	promisesCall = lazy.Regexp(willDo + `\b|\b(i('m| am) (now )?\w+ing|i (should|must))\b|` +
 		`我(们)?(来|将|先|去|再|要|会|需要|马上|现在|这就|立即|帮|为)|让我|正在`)
-	announcesCall = lazily(`\b(one (moment|sec\w*)|(now|again):?$|here('s| is| are) (the|my) (\w+ )?(call|request)s?:$|on it\b|right away|` +
+	announcesCall = lazy.Regexp(`\b(one (moment|sec\w*)|(now|again):?$|here('s| is| are) (the|my) (\w+ )?(call|request)s?:$|on it\b|right away|` +
 		`i need|i can (look|check)|step \d|(corrected|next|new|(tool|function)) calls?( is| are)?:$)|(^|[:,] )(check|look up|fetch|get|search|query|now)\b|(to (check|look|find out)|, so):$|(^|, |^now )\w{2,}ing\b|` +
 		`^(#+ )?(((tool|function)[ _])?calls?|action):?$|^(next|first|then)[:,]|^(sure|ok|okay|alright|certainly|of course|got it|here you go)\b|` +
 		`稍[等候]|^(好的|没问题|现在)|(^|，|需要|开始|先)(查|搜索|获取|调用)`)
 	// presentsExample calls what follows an example, even after a full stop.
-	presentsExample = lazily(`^(here|this|below|the following)( is|'s| are| shows) (how|what|(\w+ ){0,3}(` + exampleNoun + `))|^for example\b|` +
+	presentsExample = lazy.Regexp(`^(here|this|below|the following)( is|'s| are| shows) (how|what|(\w+ ){0,3}(` + exampleNoun + `))|^for example\b|` +
 		`^(下面|以下|这)是[^，,]{0,12}(示例|例子|格式)`)
 	// refusesOrAsksFirst refuses the call that follows or asks permission for it, even after a full stop.
-	refusesOrAsksFirst = lazily(refusal + ` the (following|next|\w+ below)\b|` + askPermission)
+	refusesOrAsksFirst = lazy.Regexp(refusal + ` the (following|next|\w+ below)\b|` + askPermission)
 	// retractsCall follows a call that was not meant.
-	retractsCall = lazily(tellsReader + `|^but\b|\b(was|is|has|been)( not|n't| never)( \w+){0,2} (sent|run|executed|called|made)\b|` +
+	retractsCall = lazy.Regexp(tellsReader + `|^but\b|\b(was|is|has|been)( not|n't| never)( \w+){0,2} (sent|run|executed|called|made)\b|` +
 		refusal + ` (it|this|that|them)\b|^(this|that|(the )?above|it)( \w+)?( is|'s| was| shows) ` +
 		`((just|only) )?(how|what|an? (` + exampleNoun + `)|the (` + exampleNoun + `))|` + askPermission + `|(只是|仅为|仅供|以上是|上面是)[^，,]{0,8}(示例|例子|演示|参考|格式)|(并未|没有|不会)(真[的正]|实际)?(执行|发送|调用)`)
 	// asksToConfirm follows a call that waits for permission, and awaitsResult one that is under way.
-	asksToConfirm = lazily(`\b(shall i|should i|do you want|want me to|let me know (if|whether|when) (i should|you want (me|it|this|that))|if you (confirm|agree|approve))\b|请确认`)
-	awaitsResult  = lazily(`\b(i'll|i will|let me|one moment|a moment|please wait|waiting|hold on|stand by|(once|when) (i have|i get|the results?))\b|` +
+	asksToConfirm = lazy.Regexp(`\b(shall i|should i|do you want|want me to|let me know (if|whether|when) (i should|you want (me|it|this|that))|if you (confirm|agree|approve))\b|请确认`)
+	awaitsResult  = lazy.Regexp(`\b(i'll|i will|let me|one moment|a moment|please wait|waiting|hold on|stand by|(once|when) (i have|i get|the results?))\b|` +
 		`^(this|that)( call)? (will|should) (fetch|get|give|tell|return|show|find|list)\b|稍[等候]|正在|马上`)
 
-	lastSentence  = lazily(`(?s)^.*([.!?]\s|[\n。！？])\s*(\S.*)$`)
-	firstSentence = lazily(`^[^\n.!?。！？]*`)
+	lastSentence  = lazy.Regexp(`(?s)^.*([.!?]\s|[\n。！？])\s*(\S.*)$`)
+	firstSentence = lazy.Regexp(`^[^\n.!?。！？]*`)
 	// wrappers are the fences and tags that stand around a call or end a reply, and are no prose.
-	wrappers        = lazily("```+\\w*|" + `</?(tools?|tool_use|function|action|json)>|</(s|think)>|<\|(end|eot|eom|endoftext|end_of_text)\|>`)
+	wrappers        = lazy.Regexp("```+\\w*|" + `</?(tools?|tool_use|function|action|json)>|</(s|think)>|<\|(end|eot|eom|endoftext|end_of_text)\|>`)
 	simplifyWording = strings.NewReplacer("’", "'", "would like", "want", "'d like", " want", "e.g. ", "e.g., ", "**", "")
 )
-
-// lazily compiles a pattern when it is first used. Most archives never need these, and they are slow to compile.
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
