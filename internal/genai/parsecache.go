@@ -104,8 +104,13 @@ func (c *parseCache[T]) parseAll(r *Reader, text string, build func(*Reader, raw
 		c.recent = text
 		return c.recentValue, nil
 	}
-	e := c.entries[xxhash.Sum64String(text)]
-	if e == nil || e.raw != text {
+	e := c.guess(text, &c.start)
+	if e == nil || len(e.raw) != len(text) {
+		if e = c.entries[xxhash.Sum64String(text)]; e != nil && e.raw != text {
+			e = nil
+		}
+	}
+	if e == nil {
 		var rest string
 		if e, rest, err = c.parsePrefix(r, rawjson.SkipSpace(text), nil, build); err == nil && rest != "" {
 			err = rawjson.ErrSyntax

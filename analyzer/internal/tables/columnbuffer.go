@@ -33,19 +33,32 @@ type valueBuffer[V any] struct {
 	dataType arrow.DataType
 	values   []V
 	present  []bool
-	nulls    int
+	// nulls counts the rows that are null. Until one is not, as in most columns none is, that is all that is kept of them.
+	nulls int
 }
 
 func (d *valueBuffer[V]) add(value V, present bool) {
-	d.values, d.present = append(d.values, value), append(d.present, present)
 	if !present {
-		d.nulls++
+		if d.nulls++; len(d.values) == 0 {
+			return
+		}
+	} else if len(d.values) == 0 {
+		d.layOutNulls()
+	}
+	d.values, d.present = append(d.values, value), append(d.present, present)
+}
+
+// layOutNulls makes rows of the nulls that were only counted.
+func (d *valueBuffer[V]) layOutNulls() {
+	if len(d.values) == 0 {
+		d.values, d.present = append(d.values, make([]V, d.nulls)...), append(d.present, make([]bool, d.nulls)...)
 	}
 }
 
-func (d *valueBuffer[V]) allNull() bool { return d.nulls == len(d.values) }
+func (d *valueBuffer[V]) allNull() bool { return len(d.values) == 0 }
 
 func (d *valueBuffer[V]) array() arrow.Array {
+	d.layOutNulls()
 	builder := array.NewBuilder(allocator, d.dataType).(bulkBuilder[V])
 	builder.Resize(len(d.values))
 	if d.nulls == 0 {
@@ -134,7 +147,7 @@ func (d *textBuffer) keep(text string) string {
 func (d *textBuffer) allNull() bool { return d.rows.allNull() }
 
 func (d *textBuffer) array() arrow.Array {
-	if d.indices == nil {
+	if d.rows.layOutNulls(); d.indices == nil {
 		return textArray(d.texts, d.rows.present)
 	}
 	return array.NewDictionaryArray(dictionaryType, d.rows.array(), textArray(d.texts, nil))

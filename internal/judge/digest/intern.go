@@ -23,8 +23,8 @@ type Interner struct {
 	origins  map[Origin]*Origin
 	findings map[findingKey][]*Finding
 	lists    map[uint64]*ToolList
-	// origin is the latest that names no tool, which the next call most likely has too.
-	origin *Origin
+	// latest has, by a hash of its tool's name, an origin that the next span with that tool most likely has too.
+	latest [64]*Origin
 }
 
 // A findingKey identifies a finding that has no evidence.
@@ -111,8 +111,9 @@ func (in *Interner) texts(list []string) []string {
 
 // Origin returns the shared copy of an origin.
 func (in *Interner) Origin(o Origin) *Origin {
-	if in.origin != nil && *in.origin == o {
-		return in.origin
+	latest := &in.latest[Hash(o.Tool)%uint64(len(in.latest))]
+	if *latest != nil && **latest == o {
+		return *latest
 	}
 	kept := in.origins[o]
 	if kept == nil {
@@ -123,9 +124,7 @@ func (in *Interner) Origin(o Origin) *Origin {
 		in.origins[*kept] = kept
 		in.bytes += 4 * EntryBytes
 	}
-	if kept.Tool == "" {
-		in.origin = kept
-	}
+	*latest = kept
 	return kept
 }
 
