@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -32,9 +33,8 @@ func Annotate(ctx context.Context, w io.Writer, paths []string, options Options)
 	if err != nil {
 		return err
 	}
-	if err := r.checkInput(verdicts.Input); err != nil {
-		return err
+	if err = r.checkInput(verdicts.Input); err == nil {
+		_, err = source.Rewrite(ctx, safetext.JSONLines(w), verdicts.Attributes)
 	}
-	_, err = source.Rewrite(ctx, safetext.JSONLines(w), verdicts.Attributes)
-	return err
+	return cmp.Or(err, verdicts.Close())
 }

@@ -31,6 +31,9 @@ type command struct {
 	candidate string
 }
 
+// workerMemory is how much of the budget each worker needs, for its buffers and its batch of conversations.
+const workerMemory = 32 << 20
+
 func newCommand(ctx context.Context, options Options) (*command, error) {
 	if !options.Since.IsZero() && !options.Until.IsZero() && !options.Since.Before(options.Until) {
 		return nil, errors.New("--since must be before --until")
@@ -42,6 +45,9 @@ func newCommand(ctx context.Context, options Options) (*command, error) {
 		return nil, errors.New("--memory cannot be negative")
 	}
 	options.Memory = cmp.Or(options.Memory, DefaultMemory)
+	if options.Workers <= 0 {
+		options.Workers = int(max(min(int64(archive.Workers(0)), options.Memory/workerMemory), 1))
+	}
 	r := &command{Options: options, store: overflow.New(options.Memory)}
 	if err := r.configure(ctx); err != nil {
 		return nil, fmt.Errorf("config %s: %w", options.ConfigFile, err)

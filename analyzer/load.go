@@ -77,7 +77,7 @@ func (r *command) load(ctx context.Context, paths []string, need loadOptions) (*
 func isExportOrDatabase(path string) bool { return clickhouse.IsAddress(path) || tables.IsExport(path) }
 
 func (r *command) open(paths []string) (*archive.Archive, error) {
-	return archive.Open(paths, archive.Options{Stdin: r.Stdin, Progress: r.Progress})
+	return archive.Open(paths, archive.Options{Stdin: r.Stdin, Progress: r.Progress, Memory: r.Memory})
 }
 
 func (r *command) ingestOptions(need loadOptions) ingest.Options {

@@ -197,9 +197,9 @@ func (r *command) transcripts(ctx context.Context, in *content, picks []*transcr
 		return nil, err
 	}
 	spans, err := ingest.NewExcerpt(ctx, in.source, &in.Set.Input, traces, options)
-	defer func() { err = errors.Join(err, spans.Close()) }()
 	if err != nil {
 		return nil, err
 	}
+	defer spans.Close()
 	return transcript.Build(picks, transcript.Source{Spans: spans})
 }

@@ -16,7 +16,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	_ "github.com/spanmend/spanmend/cmd/spanmend/internal/heap" // It tunes the garbage collector.
 	"github.com/spanmend/spanmend/internal/release"
 	"github.com/spanmend/spanmend/internal/safetext"
 )

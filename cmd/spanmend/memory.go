@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/spanmend/spanmend/cmd/spanmend/internal/heap"
 )
 
 // minMemory is about what the program takes before it has read a span.
@@ -20,9 +22,12 @@ var sizeUnits = map[string]float64{
 	"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
 }
 
+// memoryFlag also fits the garbage collector to the size.
 func memoryFlag(into *int64) pflag.Value {
 	return &funcFlag{kind: "size", parse: func(text string) (err error) {
-		*into, err = parseMemory(text)
+		if *into, err = parseMemory(text); err == nil {
+			heap.SetBudget(*into)
+		}
 		return err
 	}}
 }

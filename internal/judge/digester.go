@@ -22,6 +22,8 @@ type Digester struct {
 	interner  *digest.Interner
 	caches    timeline.States
 	limit     int
+	// retired is what the interners before this one allocated.
+	retired int
 	// span is reused from span to span.
 	span pass.Span
 }
@@ -79,8 +81,12 @@ func (g *Digester) Recorded(raw *span.Span) *digest.Digest {
 	return g.recorded.Read(raw, g.interner, g.Digest)
 }
 
+// Allocated returns about the bytes that it has spent so far on what digests share, and digest.Digest.Bytes leaves out.
+func (g *Digester) Allocated() int { return g.retired + g.interner.Allocated() }
+
 func (g *Digester) limitCaches() {
 	if g.interner.Bytes()+g.extractor.Bytes()+g.caches.Size() > g.limit/3 {
+		g.retired = g.Allocated()
 		g.interner, g.caches = digest.NewInterner(g.judge.links), nil
 		g.extractor.Reset()
 	}

@@ -43,6 +43,8 @@ type Options struct {
 	Stdin io.Reader
 	// Progress is told how many bytes of the current pass are done, as they are on disk. Calls never overlap.
 	Progress func(done, total int64)
+	// Memory is the budget of the whole command in bytes, or 0 for no limit.
+	Memory int64
 }
 
 // An Archive is a set of files. Its methods are for one goroutine at a time.
@@ -208,7 +210,7 @@ func (f *file) spool(ctx context.Context) error {
 	}
 	temporary, err := tempfile.New("spanmend-input-")
 	if err != nil {
-		return fmt.Errorf("%s: cannot keep a copy: %w", f.name, err)
+		return fmt.Errorf("%s: cannot keep a copy: %w", f.name, tempfile.CopyError(err))
 	}
 	f.spooled = temporary
 
@@ -218,7 +220,7 @@ func (f *file) spool(ctx context.Context) error {
 		source, err := f.pipe()
 		if err == nil {
 			defer source.Close()
-			_, err = io.Copy(struct{ io.Writer }{temporary}, source)
+			_, err = io.Copy(copyWriter{temporary}, source)
 		}
 		copied <- err
 	}()
@@ -232,6 +234,14 @@ func (f *file) spool(ctx context.Context) error {
 	}
 	f.info, err = temporary.Stat()
 	return err
+}
+
+// A copyWriter words the errors of the temporary copy, which io.Copy does not tell from those of its source.
+type copyWriter struct{ file *os.File }
+
+func (w copyWriter) Write(data []byte) (int, error) {
+	n, err := w.file.Write(data)
+	return n, tempfile.CopyError(err)
 }
 
 type readerAtCloser interface {

@@ -7,8 +7,14 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// decoderMemory is what all workers together spend on remembering recent strings.
-const decoderMemory = 32 << 20
+// decoderMemory returns what all workers together spend on remembering recent strings: an eighth of the budget, up to 32 MiB.
+func (a *Archive) decoderMemory() int {
+	const most = 32 << 20
+	if a.options.Memory == 0 {
+		return most
+	}
+	return int(min(a.options.Memory/8, most))
+}
 
 // A Visitor receives what one worker reads. The arguments and their slices are
 // reused after the call; their strings may be kept. Log may be nil.
@@ -27,7 +33,7 @@ type Visitor struct {
 func (a *Archive) Read(ctx context.Context, workers int, newVisitor func() Visitor) (Summary, error) {
 	all := make([]*worker, Workers(workers))
 	for i := range all {
-		all[i] = newWorker(format.Options{Memory: decoderMemory / max(2, len(all))}, newVisitor().deliver)
+		all[i] = newWorker(format.Options{Memory: a.decoderMemory() / max(2, len(all))}, newVisitor().deliver)
 	}
 	return a.run(ctx, all)
 }

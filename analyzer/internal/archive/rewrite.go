@@ -35,5 +35,5 @@ func (a *Archive) Rewrite(ctx context.Context, w io.Writer, annotate func(*span.
 		}
 		return err
 	}
-	return a.run(ctx, []*worker{newWorker(format.Options{Memory: decoderMemory / 2, Rewrite: true}, write)})
+	return a.run(ctx, []*worker{newWorker(format.Options{Memory: a.decoderMemory() / 2, Rewrite: true}, write)})
 }

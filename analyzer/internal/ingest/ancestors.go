@@ -19,7 +19,7 @@ func spansOf(t *trace, merged *merger) []countedSpan {
 		if n.digest.Agent == "" && named[i] >= 0 {
 			facts[i].agent = t.nodes[named[i]].digest.Agent
 		}
-		spans[i] = countedSpan{n.digest, packedSpan{stored: n.stored, traceFacts: &facts[i], hasRoot: hasRoot}}
+		spans[i] = countedSpan{Digest: n.digest, traceFacts: &facts[i], hasRoot: hasRoot}
 	}
 	return spans
 }

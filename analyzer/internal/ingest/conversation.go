@@ -2,43 +2,58 @@ package ingest
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+	"strings"
 
+	"github.com/spanmend/spanmend/analyzer/internal/spill"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/packed"
 	"github.com/spanmend/spanmend/internal/judge/timeline"
+	"github.com/spanmend/spanmend/internal/span"
 )
 
 type conversationKey struct{ service, id string }
 
-// A conversation is the GenAI spans that count, with their digests packed.
+// A conversation is the GenAI spans that count.
 type conversation struct {
 	conversationKey
-	spans []packedSpan
-	// start is that of its earliest span.
-	start int64
-	// mayReread is true if the fold may need the content of one of its tool runs.
-	mayReread bool
+	spans []countedSpan
 }
 
-// A packedSpan is a GenAI span that is neither a copy nor a duplicate, with what its trace says about it.
-type packedSpan struct {
-	stored *storedSpan
+// A countedSpan is a GenAI span that is neither a copy nor a duplicate, with what its trace says about it.
+type countedSpan struct {
+	*digest.Digest
 	// traceFacts is shared by neighbouring spans where it is equal, as it mostly is.
 	*traceFacts
-	role role
+	// records has the spans of the input that it stands for, itself included, in no order. It is nil unless they were asked for.
+	records []record
+	// bytes is as in a node.
+	bytes int32
+	role  role
 	// hasRoot is true if its trace has its root span.
 	hasRoot bool
 	// embedding is true if it is the one span that counts for a request for embeddings.
 	embedding bool
 }
 
-// A countedSpan is a packedSpan while its digest is unpacked.
-type countedSpan struct {
-	*digest.Digest
-	packedSpan
+// A record is a span of the input, with the times that its own digest had.
+type record struct {
+	span.Key
+	start, end int64
+}
+
+func codeCountedSpan(c *packed.Codec, s *countedSpan) {
+	before := c.Allocated()
+	packed.Optional(c, &s.Digest)
+	c.Digest(s.Digest)
+	packed.Shared(c, &s.traceFacts)
+	for i := range packed.Items(c, &s.records) {
+		packed.Value(c, &s.records[i])
+	}
+	packed.Number(c, &s.role)
+	c.Flags(&s.hasRoot, &s.embedding)
+	s.bytes = int32(s.Bytes() + c.Allocated() - before)
 }
 
 // traceFacts are what a span gets from the other spans of its trace.
@@ -63,21 +78,46 @@ const (
 	aggregate
 )
 
-// A conversationBuffer holds one conversation unpacked, and is reused for the next.
-type conversationBuffer struct {
-	unpacker packed.Unpacker
-	spans    []countedSpan
+// A conversationStore holds the spans that count, by conversation.
+type conversationStore = spill.Map[conversationKey, countedSpan]
+
+func newConversationStore(w workspace) *conversationStore {
+	return spill.NewMap(w.Space, w.bytes(digestShare), spill.Layout[conversationKey, countedSpan]{Code: codeCountedSpan})
 }
 
-// unpack returns a conversation's spans in the order in which they are folded.
-func (b *conversationBuffer) unpack(c *conversation) []countedSpan {
-	b.unpacker.Reset()
-	b.spans = slices.Grow(b.spans[:0], len(c.spans))
-	for _, s := range c.spans {
-		b.spans = append(b.spans, countedSpan{b.unpacker.Unpack(&s.stored.Packed), s})
+// A startKey is a conversation with the start of its earliest span.
+type startKey struct {
+	start int64
+	conversationKey
+}
+
+// sortedConversations holds the same spans by the start of their conversations, each in the order in which it is folded.
+type sortedConversations struct {
+	*spill.Map[startKey, countedSpan]
+	// spans is the number of them all.
+	spans int
+}
+
+// sortConversations closes the conversationStore. It shows each conversation to visit, one at a time and in no set order.
+func sortConversations(w workspace, from *conversationStore, visit func([]countedSpan)) sortedConversations {
+	sorted := sortedConversations{Map: spill.NewMap(w.Space, w.bytes(digestShare), spill.Layout[startKey, countedSpan]{
+		Rank: func(key startKey) uint64 { return uint64(key.start) ^ 1<<63 },
+		Compare: func(a, b startKey) int {
+			return cmp.Or(strings.Compare(a.service, b.service), strings.Compare(a.id, b.id))
+		},
+		Code: codeCountedSpan,
+	})}
+	for key, spans := range from.All {
+		slices.SortFunc(spans, func(a, b countedSpan) int { return timeline.Order(a.Digest, b.Digest) })
+		visit(spans)
+		start := slices.MinFunc(spans, func(a, b countedSpan) int { return cmp.Compare(a.Start, b.Start) }).Start
+		for _, s := range spans {
+			sorted.Add(startKey{start, key}, s, int(s.bytes))
+		}
+		sorted.spans += len(spans)
 	}
-	slices.SortFunc(b.spans, func(x, y countedSpan) int { return timeline.Order(x.Digest, y.Digest) })
-	return b.spans
+	from.Close()
+	return sorted
 }
 
 // A batch has a sixteenth of the spans, so that workers end together, but within
@@ -89,36 +129,26 @@ const (
 
 // A batch is consecutive conversations that one worker takes.
 type batch struct {
-	// first is the number of its first conversation.
-	first         int
-	conversations []*conversation
+	// number is its own, and first that of its first conversation.
+	number, first int
+	conversations []conversation
 }
 
-// inBatches sorts the conversations by start, and cuts them into batches in a way that depends on the input alone.
-func inBatches(byKey map[conversationKey]*conversation, allSpans int64) (batches []batch) {
-	conversations := slices.SortedFunc(maps.Values(byKey), func(a, b *conversation) int {
-		if a.start != b.start {
-			return cmp.Compare(a.start, b.start)
-		}
-		return cmp.Or(cmp.Compare(a.service, b.service), cmp.Compare(a.id, b.id))
-	})
-	size := min(max(int(allSpans)/batchCount, minBatchSpans), maxBatchSpans)
-	first, spans := 0, 0
-	for i, c := range conversations {
-		if spans += len(c.spans); spans >= size || i == len(conversations)-1 {
-			batches = append(batches, batch{first, conversations[first : i+1]})
-			first, spans = i+1, 0
+// batches yields the conversations in batches that depend on the input alone, and closes the Map.
+func (s sortedConversations) batches(yield func(batch) bool) {
+	defer s.Close()
+	var open batch
+	size, filled := min(max(s.spans/batchCount, minBatchSpans), maxBatchSpans), 0
+	for key, spans := range s.All {
+		open.conversations = append(open.conversations, conversation{key.conversationKey, slices.Clone(spans)})
+		if filled += len(spans); filled >= size {
+			if !yield(open) {
+				return
+			}
+			open, filled = batch{number: open.number + 1, first: open.first + len(open.conversations)}, 0
 		}
 	}
-	return batches
-}
-
-// detach copies each conversation's spans out of the index, so that they are freed with the conversation.
-func (b batch) detach() {
-	for _, c := range b.conversations {
-		own := make([]storedSpan, len(c.spans))
-		for i := range c.spans {
-			own[i], c.spans[i].stored = *c.spans[i].stored, &own[i]
-		}
+	if filled > 0 {
+		yield(open)
 	}
 }

@@ -19,20 +19,16 @@ const maxCandidates = 64
 type merger struct {
 	// mergedInto leads from a copy or a duplicate to the digest that it was merged into.
 	mergedInto map[*digest.Digest]*digest.Digest
-	// changed has the digests that differ from what was packed.
-	changed map[*digest.Digest]bool
-	// copies has the nodes that mergeCopies took the digest from, as they were before.
-	copies []node
 	// leftOut is where copies and duplicates are counted.
 	leftOut *tables.LeftOut
 }
 
 // reset makes the merger ready for other traces.
 func (m *merger) reset(leftOut *tables.LeftOut) {
-	m.copies, m.leftOut = m.copies[:0], leftOut
+	m.leftOut = leftOut
 	// Clearing a map would cost as much as the most that it has ever held.
-	if m.changed == nil || len(m.changed) > 0 {
-		m.mergedInto, m.changed = map[*digest.Digest]*digest.Digest{}, map[*digest.Digest]bool{}
+	if m.mergedInto == nil || len(m.mergedInto) > 0 {
+		m.mergedInto = map[*digest.Digest]*digest.Digest{}
 	}
 }
 
@@ -46,7 +42,7 @@ func (m *merger) original(d *digest.Digest) *digest.Digest {
 
 func (m *merger) merge(first, other *digest.Digest) {
 	first.Merge(other)
-	m.mergedInto[other], m.changed[first] = first, true
+	m.mergedInto[other] = first
 }
 
 // mergeCopies leaves one digest for each span that was sent more than once.
@@ -60,7 +56,7 @@ func (m *merger) mergeCopies(nodes []node) {
 			m.leftOut.Copies++
 		case sameID && timeline.SameSpan(first, n.digest):
 			m.merge(first, n.digest)
-			m.copies, n.digest = append(m.copies, *n), nil
+			n.digest = nil
 			m.leftOut.Copies++
 		default:
 			first = n.digest
@@ -117,8 +113,8 @@ func (m *merger) mergeCalls(t *trace) {
 func (m *merger) mergeToolRuns(t *trace) {
 	var runs []*digest.Digest
 	for i, n := range t.nodes {
-		if at := t.parents[i]; at >= 0 && n.digest != nil && t.nodes[at].digest != nil && t.nodes[at].digest.TakeOutcome(n.digest) {
-			m.changed[t.nodes[at].digest] = true
+		if at := t.parents[i]; at >= 0 && n.digest != nil && t.nodes[at].digest != nil {
+			t.nodes[at].digest.TakeOutcome(n.digest)
 		}
 		if n.digest != nil && n.digest.Kind == genai.ToolRun {
 			runs = append(runs, n.digest)

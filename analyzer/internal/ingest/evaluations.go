@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spanmend/spanmend/analyzer/internal/spill"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/span"
@@ -17,16 +18,24 @@ type evaluation struct {
 	response, conversation string
 }
 
-// newEvaluation reads an event. onSpan has the attributes of the span that holds it, and is nil for a log record.
-func newEvaluation(key span.Key, event *span.Event, onSpan span.Attributes) evaluation {
+// An evaluationSet has each distinct evaluation as a key.
+type evaluationSet = spill.Map[evaluation, struct{}]
+
+// addEvaluation reads an event. onSpan has the attributes of the span that holds it, and is nil for a log record.
+func addEvaluation(to *evaluationSet, key span.Key, event *span.Event, onSpan span.Attributes) {
 	text := func(name string) string { return strings.Clone(event.Attributes.Get(name).Text()) }
-	return evaluation{
+	e := evaluation{
 		Evaluation: tables.Evaluation{
 			Name: text(genai.KeyEvaluationName), Label: text(genai.KeyEvaluationLabel), Score: text(genai.KeyEvaluationScore), Errored: text(genai.KeyEvaluationError) != "",
 		},
 		span: key, response: text(genai.KeyEvaluatedResponse),
 		conversation: strings.Clone(cmp.Or(genai.ConversationValue(event.Attributes).Text(), genai.ConversationValue(onSpan).Text())),
 	}
+	to.Add(e, struct{}{}, e.bytes())
+}
+
+func (e evaluation) bytes() int {
+	return len(e.Name) + len(e.Label) + len(e.Score) + len(e.response) + len(e.conversation)
 }
 
 // A target is one id of what an evaluation judges: a response, a span, a conversation or a trace.
@@ -41,57 +50,53 @@ func (e evaluation) targets() []target {
 	return slices.DeleteFunc(all, func(t target) bool { return t == target{} })
 }
 
-// addEvaluations gives each evaluation to the conversation that the most exact of its ids leads to. An id that leads
+// withEvaluations gives each evaluation to the conversation that the most exact of its ids leads to. An id that leads
 // to several is passed over, unless they are one conversation id in several services.
-func addEvaluations(set *tables.Set, evaluations []evaluation) *tables.Set {
-	if len(evaluations) == 0 {
+func withEvaluations(w workspace, set *tables.Set, evaluations *evaluationSet) *tables.Set {
+	if evaluations.Empty() {
 		return set
 	}
-	owners, ids := findOwners(set, evaluations)
-	found, seen := make([][]tables.Evaluation, len(ids)), map[evaluation]bool{}
-	for _, e := range evaluations {
-		if seen[e] {
-			continue
+	owners := findOwners(w, set)
+	found := spill.NewMap(w.Space, w.bytes(idShare), spill.Layout[int, tables.Evaluation]{Rank: func(number int) uint64 { return uint64(number) }})
+next:
+	for e := range evaluations.All {
+		for _, t := range e.targets() {
+			if all := owners.Find(t); len(all) > 0 && !slices.ContainsFunc(all, func(o owner) bool { return o.id != all[0].id }) {
+				for _, o := range slices.Compact(all) {
+					found.Add(o.number, e.Evaluation, e.bytes())
+				}
+				set.Input.Evaluations.Matched++
+				continue next
+			}
 		}
-		seen[e] = true
-		targets := e.targets()
-		at := slices.IndexFunc(targets, func(t target) bool {
-			return len(owners[t]) > 0 && !slices.ContainsFunc(owners[t], func(n int) bool { return ids[n] != ids[owners[t][0]] })
-		})
-		if at < 0 {
-			set.Input.Evaluations.Unmatched++
-			continue
-		}
-		set.Input.Evaluations.Matched++
-		for _, n := range owners[targets[at]] {
-			found[n] = append(found[n], e.Evaluation)
-		}
+		set.Input.Evaluations.Unmatched++
 	}
 	return tables.Replace(set, tables.Conversations, tables.EvaluationsColumn, func(b tables.Batch) func(int) []tables.Evaluation {
 		return func(row int) []tables.Evaluation {
-			return slices.Compact(slices.SortedFunc(slices.Values(found[b.Conversation(row)]), compareEvaluations))
+			return slices.Compact(slices.SortedFunc(slices.Values(found.Find(b.Conversation(row))), compareEvaluations))
 		}
 	})
 }
 
-// findOwners returns the numbers of the conversations that have each of the evaluations' targets, and each conversation's id.
-func findOwners(set *tables.Set, evaluations []evaluation) (owners map[target][]int, ids []string) {
-	owners = map[target][]int{}
-	for _, e := range evaluations {
-		for _, t := range e.targets() {
-			owners[t] = nil
-		}
-	}
-	own := func(t target) {
-		if numbers, wanted := owners[t]; wanted && (len(numbers) == 0 || numbers[len(numbers)-1] != len(ids)) {
-			owners[t] = append(numbers, len(ids))
-		}
-	}
+// An owner is a conversation that has a target.
+type owner struct {
+	number int
+	id     string
+}
+
+// findOwners returns the conversations that have each id.
+func findOwners(w workspace, set *tables.Set) *spill.Map[target, owner] {
+	owners, number := spill.NewMap(w.Space, w.bytes(digestShare), spill.Layout[target, owner]{}), 0
 	for c := range set.Scan(tables.Selection{
 		tables.Conversations: tables.Conversations.AllColumns(),
 		tables.Calls:         {tables.TraceColumn, tables.SpanColumn, tables.ResponseIDColumn},
 		tables.ToolRuns:      {tables.TraceColumn, tables.SpanColumn},
 	}) {
+		own := func(t target) {
+			if t != (target{}) {
+				owners.Add(t, owner{number, c.ID}, len(t.response)+len(c.ID))
+			}
+		}
 		own(target{conversation: c.ID})
 		for _, trace := range c.Traces {
 			own(target{span: span.Key{Trace: trace}})
@@ -103,9 +108,9 @@ func findOwners(set *tables.Set, evaluations []evaluation) (owners map[target][]
 		for i := range c.ToolRuns {
 			own(target{span: c.ToolRuns[i].Key()})
 		}
-		ids = append(ids, c.ID)
+		number++
 	}
-	return owners, ids
+	return owners
 }
 
 func compareEvaluations(a, b tables.Evaluation) int {

@@ -1,25 +1,22 @@
 package ingest
 
 import (
-	"context"
-	"maps"
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/parallel"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
-	"github.com/spanmend/spanmend/internal/judge/packed"
-	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A grouping is the conversations of some traces, and what was counted on the way.
+// A grouping is what was counted while some traces were grouped.
 type grouping struct {
-	conversations map[conversationKey]*conversation
-	leftOut       tables.LeftOut
-	unaccounted   unaccountedSpans
-	unreadable    tables.Unreadable
-	logs          tables.Logs
+	// spans counts those of the first read, without the copies of bare spans.
+	spans       int64
+	leftOut     tables.LeftOut
+	unaccounted unaccountedSpans
+	unreadable  tables.Unreadable
+	logs        tables.Logs
 	// lostReplies counts the calls whose reply was judged, and is now in none of their records.
 	lostReplies int64
 	// embeddingSpans is as in tables.Input.
@@ -27,57 +24,78 @@ type grouping struct {
 	// rules counts the spans by their repair.rules, and roots by their service.
 	rules map[string]int64
 	roots map[string]rootTally
-	// replacedBy leads from a span in the index to the result of merging it, where it was merged or changed.
-	replacedBy map[*storedSpan]*storedSpan
 }
 
 // A rootTally counts GenAI spans, and those whose trace has its root span.
 type rootTally struct{ all, withRoot int }
 
 func newGrouping() *grouping {
-	return &grouping{
-		conversations: map[conversationKey]*conversation{}, rules: map[string]int64{}, unaccounted: unaccountedSpans{},
-		roots: map[string]rootTally{}, replacedBy: map[*storedSpan]*storedSpan{},
-	}
+	return &grouping{rules: map[string]int64{}, unaccounted: unaccountedSpans{}, roots: map[string]rootTally{}}
 }
 
-// groupSpans counts each call once and sorts the spans into conversations. It drops the
-// bare spans from the index, and leaves replacedBy empty unless trackReplaced is true.
-func groupSpans(ctx context.Context, spans *index, linked linkedTraces, workers int, trackReplaced bool) (*grouping, error) {
-	var parts [len(spans)]*grouping
-	err := parallel.Do(ctx, workers, len(spans), func() func(int) error {
-		g := grouper{from: spans, trackReplaced: trackReplaced}
-		return func(i int) error {
-			parts[i] = newGrouping()
-			for trace := range stretches(spans[i].stored, func(s *storedSpan) span.TraceID { return s.Trace }) {
-				if set := linked[trace]; set == nil {
-					g.group(parts[i], trace)
-				} else if (*set)[0] == trace {
-					g.group(parts[i], *set...)
+// groupSpans counts each call once, and sorts the spans that count into conversations. It closes the spanStore and the links.
+// Each span gets its records only if withRecords is true.
+func groupSpans(w workspace, spans spanStore, links traceLinks, withRecords bool) (*conversationStore, *grouping) {
+	conversations, linked := newConversationStore(w), newSpanStore(w, idShare)
+	var groupers []*grouper
+	onEach := func(from spanStore, work func(*grouper, []node)) {
+		parallel.Each(w.options.Workers, from.tasks, func() func([][]node) {
+			g := &grouper{counts: newGrouping(), to: conversations, withRecords: withRecords}
+			groupers = append(groupers, g)
+			return func(task [][]node) {
+				for _, nodes := range task {
+					work(g, nodes)
 				}
 			}
-			return nil
+		})
+		from.Close()
+	}
+	onEach(spans, func(g *grouper, nodes []node) {
+		nodes, distinct := arrange(nodes)
+		g.counts.spans += distinct
+		leader, isLinked := links.leader(nodes[0].Trace)
+		if !isLinked {
+			g.group(nodes)
+			return
+		}
+		for _, n := range nodes {
+			linked.Add(leader, n, int(n.bytes))
 		}
 	})
-	if err != nil {
-		return nil, err
-	}
+	links.Close()
+	onEach(linked, func(g *grouper, nodes []node) {
+		slices.SortStableFunc(nodes, func(a, b node) int { return compareTraces(a.Trace, b.Trace) })
+		g.group(nodes)
+	})
 	whole := newGrouping()
-	for i := range parts {
-		whole.add(parts[i])
-		parts[i], spans[i].bare = nil, nil
+	for _, g := range groupers {
+		whole.add(g.counts)
 	}
-	return whole, nil
+	return conversations, whole
+}
+
+// taskNodes is about how many nodes a worker takes at a time.
+const taskNodes = 512
+
+// tasks yields copies of the nodes under each key, several keys at a time.
+func (s spanStore) tasks(yield func([][]node) bool) {
+	var task [][]node
+	room := make([]node, 0, taskNodes)
+	for _, nodes := range s.All {
+		if len(room)+len(nodes) > cap(room) {
+			if !yield(task) {
+				return
+			}
+			task, room = nil, make([]node, 0, max(taskNodes, len(nodes)))
+		}
+		room = append(room, nodes...)
+		task = append(task, slices.Clip(room[len(room)-len(nodes):]))
+	}
+	yield(task)
 }
 
 func (g *grouping) add(other *grouping) {
-	for key, part := range other.conversations {
-		if c := g.conversations[key]; c != nil {
-			c.spans, c.start, c.mayReread = append(c.spans, part.spans...), min(c.start, part.start), c.mayReread || part.mayReread
-		} else {
-			g.conversations[key] = part
-		}
-	}
+	g.spans += other.spans
 	addLeftOut(&g.leftOut, other.leftOut)
 	g.unreadable.Replies += other.unreadable.Replies
 	g.unreadable.Histories += other.unreadable.Histories
@@ -94,7 +112,6 @@ func (g *grouping) add(other *grouping) {
 	for service, tally := range other.roots {
 		g.roots[service] = rootTally{g.roots[service].all + tally.all, g.roots[service].withRoot + tally.withRoot}
 	}
-	maps.Copy(g.replacedBy, other.replacedBy)
 }
 
 func (g *grouping) count(s *countedSpan) {
@@ -121,7 +138,8 @@ func (g *grouping) count(s *countedSpan) {
 }
 
 func (g *grouping) addCountsTo(input *tables.Input) {
-	addLeftOut(&input.LeftOut, g.leftOut)
+	input.LeftOut = g.leftOut
+	input.LeftOut.Copies += input.Spans - g.spans
 	input.RedactedAfterJudging += g.lostReplies
 	input.EmbeddingSpans = g.embeddingSpans
 	input.Rules, input.Unaccounted, input.Unreadable, input.Logs = g.rules, g.unaccounted.sorted(), g.unreadable, g.logs
@@ -140,14 +158,11 @@ func addLeftOut(sum *tables.LeftOut, part tables.LeftOut) {
 
 // A grouper is one worker of groupSpans, with the buffers that it reuses.
 type grouper struct {
-	from          *index
-	trackReplaced bool
+	counts      *grouping
+	to          *conversationStore
+	withRecords bool
 
-	unpacker packed.Unpacker
-	packer   packed.Packer
 	merger   merger
-	// nodes is sorted by trace and span id.
-	nodes    []node
 	assigned []assignedSpan
 	// lastFacts belongs to the latest span that was added to a conversation.
 	lastFacts *traceFacts
@@ -159,22 +174,25 @@ type assignedSpan struct {
 	*countedSpan
 }
 
-// group adds one trace, or several that are linked, to a grouping.
-func (g *grouper) group(to *grouping, ids ...span.TraceID) {
-	g.unpacker.Reset()
+// group takes one trace, or several that are linked, sorted by trace and span id.
+func (g *grouper) group(nodes []node) {
+	to, bytes := g.counts, 0
 	g.merger.reset(&to.leftOut)
-	g.nodes, g.assigned = g.nodes[:0], g.assigned[:0]
-	for _, id := range ids {
-		g.nodes = appendNodes(g.nodes, g.from, id, &g.unpacker)
+	g.assigned = g.assigned[:0]
+	records := map[*digest.Digest]record{}
+	for _, n := range nodes {
+		if bytes += int(n.bytes); g.withRecords && n.digest != nil {
+			records[n.digest] = record{n.Key, n.digest.Start, n.digest.End}
+		}
 	}
-	g.merger.mergeCopies(g.nodes)
-	for t := range traces(g.nodes) {
-		adoptProviderSpans(t, g.merger.changed)
+	g.merger.mergeCopies(nodes)
+	for t := range traces(nodes) {
+		adoptProviderSpans(t)
 		g.merger.mergeRawSpans(t, to.unaccounted)
 		demoteWrappers(t, &g.merger)
 	}
-	g.merger.mergeByResponse(g.nodes)
-	for t := range traces(g.nodes) {
+	g.merger.mergeByResponse(nodes)
+	for t := range traces(nodes) {
 		g.merger.mergeCalls(t)
 		g.merger.attachPasses(t)
 		g.merger.mergeToolRuns(t)
@@ -188,43 +206,32 @@ func (g *grouper) group(to *grouping, ids ...span.TraceID) {
 		countUsage(t, spans, &g.merger, to)
 		findUnaccounted(t, spans, &g.merger, to.unaccounted)
 	}
-	g.addToConversations(to.conversations)
-	if g.trackReplaced && len(g.merger.changed) > 0 {
-		g.addReplaced(to.replacedBy)
+	if g.withRecords {
+		g.addRecords(records)
 	}
+	g.addToConversations(bytes)
 }
 
-// addToConversations packs each assigned span again, if it changed, and appends it to its conversation.
-func (g *grouper) addToConversations(conversations map[conversationKey]*conversation) {
-	for key, spans := range stretches(g.assigned, func(s *assignedSpan) conversationKey { return s.conversationKey }) {
-		c := conversations[key]
-		if c == nil {
-			c = &conversation{conversationKey: key, start: spans[0].Start, spans: make([]packedSpan, 0, len(spans))}
-			conversations[key] = c
-		}
-		for _, s := range spans {
-			if last := g.lastFacts; last == nil || last.agent != s.agent || last.mismatch != s.mismatch || !slices.Equal(last.attributes, s.attributes) {
-				g.lastFacts = new(*s.traceFacts)
-			}
-			if g.merger.changed[s.Digest] {
-				s.stored = &storedSpan{Packed: g.packer.Pack(s.Digest)}
-			}
-			c.spans = append(c.spans, packedSpan{s.stored, g.lastFacts, s.role, s.hasRoot, s.embedding})
-			c.start, c.mayReread = min(c.start, s.Start), c.mayReread || s.MayBeReread()
-		}
+// addRecords gives each assigned span the records that it stands for.
+func (g *grouper) addRecords(records map[*digest.Digest]record) {
+	byOriginal := map[*digest.Digest][]record{}
+	for d, r := range records {
+		byOriginal[g.merger.original(d)] = append(byOriginal[g.merger.original(d)], r)
 	}
-}
-
-func (g *grouper) addReplaced(replacedBy map[*storedSpan]*storedSpan) {
-	current := map[*digest.Digest]*storedSpan{}
 	for _, s := range g.assigned {
-		current[s.Digest] = s.stored
+		s.records = byOriginal[s.Digest]
 	}
-	for _, nodes := range [...][]node{g.nodes, g.merger.copies} {
-		for _, n := range nodes {
-			if stored := current[g.merger.original(n.digest)]; stored != nil && stored != n.stored {
-				replacedBy[n.stored] = stored
-			}
+}
+
+// addToConversations hands on the assigned spans, which together point to so many bytes.
+func (g *grouper) addToConversations(bytes int) {
+	for _, s := range g.assigned {
+		s.bytes = int32(bytes/len(g.assigned) + len(s.id) + digest.SliceBytes(s.records))
+		if last := g.lastFacts; last == nil || last.agent != s.agent || last.mismatch != s.mismatch || !slices.Equal(last.attributes, s.attributes) {
+			g.lastFacts = new(*s.traceFacts)
+			s.bytes += digest.EntryBytes
 		}
+		s.traceFacts = g.lastFacts
+		g.to.Add(s.conversationKey, *s.countedSpan, int(s.bytes))
 	}
 }

@@ -29,7 +29,7 @@ func (m *merger) mergeRawSpans(t *trace, unaccounted unaccountedSpans) {
 		case !isCall(&t.nodes[i]) || m.mergedInto[d] != nil:
 		case children[i] != nil:
 			if merged, spent := timeline.MergeRaw(d, children[i]); merged != nil {
-				m.mergedInto[spent], m.changed[merged] = merged, true
+				m.mergedInto[spent] = merged
 				m.leftOut.Duplicates++
 			}
 		case d.Dialect == genai.DialectLiteLLMParent && !d.Failed:

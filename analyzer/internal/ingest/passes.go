@@ -24,7 +24,7 @@ func isPass(n *node) bool {
 func fromProvider(d *digest.Digest) bool { return d != nil && d.Dialect == genai.DialectClaudeAPI }
 
 // adoptProviderSpans moves the provider's spans of a request to the service that made it, so that they join its conversation.
-func adoptProviderSpans(t *trace, changed map[*digest.Digest]bool) {
+func adoptProviderSpans(t *trace) {
 	if !slices.ContainsFunc(t.nodes, func(n node) bool { return fromProvider(n.digest) }) {
 		return
 	}
@@ -43,7 +43,7 @@ func adoptProviderSpans(t *trace, changed map[*digest.Digest]bool) {
 		if client != nil {
 			origin := *d.Origin
 			origin.Service, origin.Version = client.Service, client.Version
-			d.Origin, changed[d] = &origin, true
+			d.Origin = &origin
 		}
 	}
 }
@@ -115,7 +115,7 @@ func (m *merger) attachPasses(t *trace) {
 		}
 		withPasses := *call.Call
 		withPasses.Usage = withPasses.Usage.WithPasses(listed)
-		call.Call, m.changed[call], taken[call] = &withPasses, true, true
+		call.Call, taken[call] = &withPasses, true
 	}
 }
 

@@ -1,79 +1,62 @@
 package ingest
 
 import (
-	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
+	"github.com/spanmend/spanmend/analyzer/internal/spill"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/judge/attrs"
 	"github.com/spanmend/spanmend/internal/judge/digest"
-	"github.com/spanmend/spanmend/internal/judge/packed"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A readResult is what one read of a source gives.
+// A readResult is what one read of a source gives. All workers add to it.
 type readResult struct {
+	workspace
 	input tables.Input
-	index *index
-	hints
-	// options has a judge whose digesters share the hashes of prompts, through a table that is freed with the readResult.
-	options Options
-}
+	// judge has its digesters share the hashes of prompts, through a table that is freed with the readResult.
+	judge *judge.Judge
+	spans spanStore
 
-// hints tell the later stages where they have work to do.
-type hints struct {
-	responses []responseInTrace
-	// tracesWithDefaults has the traces in which a parent sets defaults for its calls.
-	tracesWithDefaults []span.TraceID
+	// The rest tells the later stages where they have work to do.
+
+	// responses has the trace of each call, by the hash of its response id.
+	responses *spill.Map[uint64, span.TraceID]
 	// stripped has the calls whose span lacks a part of the reply that other spans hold.
-	stripped []strippedCall
-	// hasContentLogs is true once a log record with GenAI content was seen.
-	hasContentLogs bool
+	stripped *spill.Map[replyKey, span.ID]
 	// evaluations has the evaluation results of span events and of log records.
-	evaluations []evaluation
+	evaluations *evaluationSet
+	// redacted has the spans that have nothing left but the processor's attributes.
+	redacted *spill.Map[span.Key, struct{}]
+	// hasDefaults is true once a parent sets defaults for its calls, and hasContentLogs once a log record has GenAI content.
+	hasDefaults, hasContentLogs atomic.Bool
 }
 
 // readSpans reads the source once and digests every span.
-func readSpans(ctx context.Context, source Source, options Options) (*readResult, error) {
-	options.Judge = options.Judge.Offline()
-	read := &readResult{index: new(index), options: options}
-	var visitors []*digestVisitor
-	summary, err := source.Read(ctx, options.Workers, func() archive.Visitor {
-		v := newDigestVisitor(options)
-		visitors = append(visitors, v)
+func readSpans(w workspace, source Source) *readResult {
+	read := &readResult{
+		workspace: w, judge: w.options.Judge.OfflineWithin(w.bytes(idShare)), spans: newSpanStore(w, digestShare),
+		responses: newMap[uint64, span.TraceID](w), stripped: newMap[replyKey, span.ID](w),
+		evaluations: newMap[evaluation, struct{}](w), redacted: newSpanMap[struct{}](w),
+	}
+	summary, err := source.Read(w.Context(), w.options.Workers, func() archive.Visitor {
+		v := read.newVisitor()
 		return archive.Visitor{Span: v.addSpan, Log: v.noteLog}
 	})
-	if err != nil {
-		return nil, err
+	w.Check(err)
+	read.input = describeInput(summary, w.options)
+	for range read.redacted.All {
+		read.input.RedactedAfterJudging++
 	}
-	redacted := map[span.Key]bool{}
-	for _, v := range visitors {
-		for _, key := range v.redactedAfterJudging {
-			redacted[key] = true
-		}
-	}
-	err = read.takeFrom(ctx, visitors)
-	read.input = describeInput(summary, options)
-	read.input.RedactedAfterJudging, read.input.LeftOut.Copies = int64(len(redacted)), summary.Spans-read.index.size()
-	return read, err
-}
-
-// takeFrom moves what the visitors kept into the result.
-func (r *readResult) takeFrom(ctx context.Context, visitors []*digestVisitor) error {
-	var indexes []*index
-	for _, v := range visitors {
-		r.responses, r.tracesWithDefaults = append(r.responses, v.responses...), append(r.tracesWithDefaults, v.tracesWithDefaults...)
-		r.stripped, r.evaluations = append(r.stripped, v.stripped...), append(r.evaluations, v.evaluations...)
-		r.hasContentLogs = r.hasContentLogs || v.hasContentLogs
-		indexes, v.hints = append(indexes, &v.index), hints{}
-	}
-	return r.index.takeFrom(ctx, indexes, r.options.Workers)
+	read.redacted.Close()
+	return read
 }
 
 func describeInput(summary archive.Summary, options Options) tables.Input {
@@ -88,27 +71,28 @@ func describeInput(summary archive.Summary, options Options) tables.Input {
 
 // A digestVisitor digests and stores the spans that one worker reads.
 type digestVisitor struct {
-	options  Options
+	*readResult
 	digester *judge.Digester
-	packer   packed.Packer
 	finder   clueFinder
 	// lastLabels is shared by neighbouring spans whose labels are equal.
 	lastLabels *labels
-
-	index index
-	hints
-	redactedAfterJudging []span.Key
+	// allocated is how much of the digester's shared memory is already counted for a span.
+	allocated int
+	// again is true in the second read.
+	again bool
 }
 
-func newDigestVisitor(options Options) *digestVisitor {
-	return &digestVisitor{options: options, digester: options.Judge.NewDigester()}
+func (r *readResult) newVisitor() *digestVisitor {
+	// Below this its caches would hold too little to save any work.
+	const leastBytes = 2 << 20
+	return &digestVisitor{readResult: r, digester: r.judge.NewDigesterWithin(max(r.bytes(digesterShare)/max(r.options.Workers, 1), leastBytes))}
 }
 
 func (v *digestVisitor) addSpan(s *span.Span) {
 	s = withID(s)
 	for i := range s.Events {
 		if event := &s.Events[i]; event.Name == genai.EventEvaluation {
-			v.evaluations = append(v.evaluations, newEvaluation(s.Key, event, s.Attributes))
+			addEvaluation(v.evaluations, s.Key, event, s.Attributes)
 		}
 	}
 	if v.options.Recorded {
@@ -117,43 +101,44 @@ func (v *digestVisitor) addSpan(s *span.Span) {
 	}
 	d := v.digester.Digest(s)
 	if id := judge.StrippedReply(s, d); id != "" {
-		v.stripped = append(v.stripped, strippedCall{s.Key, strings.Clone(id)})
+		v.stripped.Add(replyKey{s.Trace, strings.Clone(id)}, s.Span, len(id))
 	} else if d == nil && v.hasOnlyVerdicts(s) {
-		v.redactedAfterJudging = append(v.redactedAfterJudging, s.Key)
+		v.redacted.Add(s.Key, struct{}{}, 0)
 	}
 	v.store(s, d)
 }
 
-// store adds a span to the index. Its digest is nil if it is not GenAI.
+// store keeps a span. Its digest is nil if it is not GenAI.
 func (v *digestVisitor) store(s *span.Span, d *digest.Digest) {
 	found := labels{own: v.values(s.Attributes), resource: v.values(s.Resource), clues: v.finder.find(s, d)}
-	entry := packed.Packed{Key: s.Key, Parent: s.Parent}
+	bytes := v.digester.Allocated() - v.allocated
+	v.allocated += bytes
 	if d == nil {
 		found.conversation = genai.ConversationID(s)
 	} else {
 		if v.lostReplyAfterJudging(s, d) {
 			d.Call.Flags |= digest.LostReply
 		}
-		entry = v.packer.Pack(d)
 		if d.Call != nil && d.Call.ResponseID != "" {
-			v.responses = append(v.responses, responseInTrace{xxhash.Sum64String(d.Call.ResponseID), s.Trace})
+			v.responses.Add(xxhash.Sum64String(d.Call.ResponseID), s.Trace, 0)
 		}
 		if _, hasDefaults := d.ParentDefaults(); hasDefaults {
-			v.tracesWithDefaults = append(v.tracesWithDefaults, s.Trace)
+			v.hasDefaults.Store(true)
 		}
+		bytes += d.Bytes()
 	}
-	if into, shared := v.index.shardOf(s.Trace), v.intern(found); d != nil || shared != nil {
-		into.stored = append(into.stored, storedSpan{entry, shared})
-	} else {
-		into.bare = append(into.bare, bareSpan{s.Key, s.Parent})
-	}
+	shared, labelBytes := v.intern(found)
+	bytes += labelBytes
+	v.spans.Add(s.Trace, node{s.Key, s.Parent, d, shared, int32(bytes), v.again}, bytes)
 }
 
 func (v *digestVisitor) noteLog(key span.Key, event *span.Event) {
 	if event.Name == genai.EventEvaluation {
-		v.evaluations = append(v.evaluations, newEvaluation(key, event, nil))
+		addEvaluation(v.evaluations, key, event, nil)
 	}
-	v.hasContentLogs = v.hasContentLogs || key.Trace != span.TraceID{} && key.Span != span.ID{} && genai.HoldsContent(event)
+	if !v.hasContentLogs.Load() && key.Trace != (span.TraceID{}) && key.Span != (span.ID{}) && genai.HoldsContent(event) {
+		v.hasContentLogs.Store(true)
+	}
 }
 
 // hasOnlyVerdicts reports whether a span that is not GenAI was so before an allow-list left nothing but the processor's attributes.
@@ -184,14 +169,25 @@ func (v *digestVisitor) values(attributes span.Attributes) []string {
 	return values
 }
 
-// intern returns nil for no labels, and the previous span's if they are equal.
-func (v *digestVisitor) intern(found labels) *labels {
+// intern returns nil for no labels, and the previous span's if they are equal. Otherwise it returns a copy and its size.
+func (v *digestVisitor) intern(found labels) (shared *labels, bytes int) {
 	if found.conversation == "" && found.own == nil && found.resource == nil && found.clues == nil {
-		return nil
+		return nil, 0
 	}
-	if v.lastLabels == nil || v.lastLabels.conversation != found.conversation || v.lastLabels.clues != found.clues ||
-		!slices.Equal(v.lastLabels.own, found.own) || !slices.Equal(v.lastLabels.resource, found.resource) {
-		v.lastLabels = &labels{strings.Clone(found.conversation), found.own, found.resource, found.clues}
+	if last := v.lastLabels; last != nil && last.conversation == found.conversation && last.clues == found.clues &&
+		slices.Equal(last.own, found.own) && slices.Equal(last.resource, found.resource) {
+		return last, 0
 	}
-	return v.lastLabels
+	found.conversation, bytes = strings.Clone(found.conversation), digest.EntryBytes+len(found.conversation)
+	for _, values := range [...][]string{found.own, found.resource} {
+		bytes += digest.SliceBytes(values)
+		for i, value := range values {
+			values[i], bytes = strings.Clone(value), bytes+len(value)
+		}
+	}
+	if c := found.clues; c != nil {
+		bytes += 2*digest.EntryBytes + len(c.scope) + len(c.name)
+	}
+	v.lastLabels = new(found)
+	return v.lastLabels, bytes
 }

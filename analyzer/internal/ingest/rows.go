@@ -2,8 +2,8 @@ package ingest
 
 import (
 	"cmp"
-	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/parallel"
@@ -14,31 +14,35 @@ import (
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// writeRows folds the conversations and returns their rows, one part for each batch, with
-// the cache misses whose offsets are wanted. It takes each conversation out of its batch when it is done.
-func writeRows(ctx context.Context, batches []batch, runs *toolRunSpool, roots map[string]rootTally, options Options) ([]tables.Part, []miss, error) {
-	parts, misses := make([]tables.Part, len(batches)), make([][]miss, len(batches))
-	err := parallel.Do(ctx, options.Workers, len(batches), func() func(int) error {
-		f, w, builder := foldWorker{options: options, runs: runs}, rowWriter{options: options, roots: roots, splitter: segments.Splitter{Labels: options.Labels}}, tables.NewBuilder()
-		return func(i int) (err error) {
-			builder.Start(batches[i].first)
-			for at, c := range batches[i].conversations {
-				spans, err := f.fold(c)
-				if err != nil {
-					return err
-				}
-				rows := w.write(c, spans)
+// writeRows folds the conversations and returns their rows, one part for each batch. It notes the cache misses whose offsets are wanted.
+func writeRows(p *prepared, misses *missList) []tables.Part {
+	var mutex sync.Mutex
+	parts, options := map[int]tables.Part{}, p.options
+	parallel.Each(options.Workers, p.conversations.batches, func() func(batch) {
+		w, builder := rowWriter{options: options, roots: p.roots, splitter: segments.Splitter{Labels: options.Labels}}, tables.NewBuilder()
+		return func(b batch) {
+			builder.Start(b.first)
+			for i, c := range b.conversations {
+				fold(c.spans, p.runs, options)
+				rows := w.write(c.conversationKey, c.spans)
 				if options.Offsets && !options.Recorded {
-					misses[i] = appendMisses(misses[i], rows)
+					addMisses(misses, b.first+i, rows)
 				}
 				builder.Add(rows)
-				batches[i].conversations[at] = nil
+				b.conversations[i] = conversation{}
 			}
-			parts[i], err = builder.CutInto(options.Store)
-			return err
+			part, err := builder.CutInto(options.Store)
+			p.Check(err)
+			mutex.Lock()
+			defer mutex.Unlock()
+			parts[b.number] = part
 		}
 	})
-	return parts, slices.Concat(misses...), err
+	ordered := make([]tables.Part, len(parts))
+	for number, part := range parts {
+		ordered[number] = part
+	}
+	return ordered
 }
 
 // A rowWriter turns conversations into rows, in buffers that it reuses.
@@ -52,7 +56,7 @@ type rowWriter struct {
 }
 
 // write turns a conversation that has been folded into its rows, which are valid until the next.
-func (w *rowWriter) write(c *conversation, spans []countedSpan) *tables.Conversation {
+func (w *rowWriter) write(c conversationKey, spans []countedSpan) *tables.Conversation {
 	rows := &w.rows
 	w.calls = w.calls[:0]
 	*rows = tables.Conversation{
@@ -92,8 +96,9 @@ func (w *rowWriter) write(c *conversation, spans []countedSpan) *tables.Conversa
 			})
 		}
 		if s.mismatch != nil {
-			s.mismatch.Place = place
-			rows.Mismatches = append(rows.Mismatches, *s.mismatch)
+			mismatch := *s.mismatch
+			mismatch.Place = place
+			rows.Mismatches = append(rows.Mismatches, mismatch)
 		}
 	}
 	if w.options.Tools != nil {

@@ -1,32 +1,45 @@
 package ingest
 
 import (
-	"reflect"
+	"bytes"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"testing"
 
+	"github.com/spanmend/spanmend/analyzer/internal/spill"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
 func TestTracesAreLinkedThroughTheirResponses(t *testing.T) {
-	trace := func(n byte) span.TraceID { return span.TraceID{n} }
-	var responses []responseInTrace
-	for hash, traces := range [][]byte{{5, 4}, {2, 1}, {3, 2}, {4, 3}, {1, 5}, {6, 6}, {7}, {9, 8}} {
-		for _, n := range traces {
-			responses = append(responses, responseInTrace{uint64(hash), trace(n)})
+	const traces = 200
+	random := rand.New(rand.NewPCG(1, 2))
+	for round := range 40 {
+		w := workspace{spill.NewSpace(t.Context()), Options{Memory: int64(round % 2 * 16 << 10)}}
+		responses, leaders, linked := newMap[uint64, span.TraceID](w), make([]byte, traces), map[byte]bool{}
+		for i := range leaders {
+			leaders[i] = byte(i)
 		}
-	}
-	want := linkedTraces{}
-	for _, set := range [][]span.TraceID{{trace(1), trace(2), trace(3), trace(4), trace(5)}, {trace(8), trace(9)}} {
-		for _, one := range set {
-			want[one] = &set
+		for hash := range 5 * round {
+			a, b := byte(random.IntN(traces)), byte(random.IntN(traces))
+			if round >= 36 { // One long path is the slowest to settle.
+				a, b = byte(hash), byte(hash+1)
+			}
+			responses.Add(uint64(hash), span.TraceID{a}, 0)
+			responses.Add(uint64(hash), span.TraceID{b}, 0)
+			linked[a], linked[b] = linked[a] || a != b, linked[b] || a != b
+			low, high := min(leaders[a], leaders[b]), max(leaders[a], leaders[b])
+			leaders = bytes.ReplaceAll(leaders, []byte{high}, []byte{low})
 		}
-	}
-	if got := linkTraces(responses); !reflect.DeepEqual(got, want) {
-		t.Errorf("got %v, want %v", got, want)
+		links := linkTraces(w, responses)
+		for i, want := range leaders {
+			if got, isLinked := links.leader(span.TraceID{byte(i)}); got != (span.TraceID{want}) || isLinked != linked[byte(i)] {
+				t.Fatalf("round %d: trace %d has the leader %d (%t), want %d", round, i, got[0], isLinked, want)
+			}
+		}
+		w.Close()
 	}
 }
 
@@ -80,6 +93,7 @@ func TestEachSpanFindsTheVerdictsOfItsOwnCall(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	defer verdicts.Close()
 	for i, want := range []int64{4, 4, 4, 5, 6, 0} {
 		var got int64
 		if d := j.NewDigester().Recorded(&span.Span{Attributes: verdicts.Attributes(&s.spans[i])}); d != nil {

@@ -81,7 +81,7 @@ func spans(sketches ...sketch) source {
 	return s
 }
 
-// load returns the source's rows, after checking that the order of its spans does not matter.
+// load returns the source's rows, after checking that neither the order of its spans nor the memory budget matters.
 func load(t *testing.T, s source, options Options) ([]*tables.Conversation, tables.Input) {
 	t.Helper()
 	var err error
@@ -93,7 +93,7 @@ func load(t *testing.T, s source, options Options) ([]*tables.Conversation, tabl
 	s.spans = slices.Clone(s.spans)
 	random := rand.New(rand.NewPCG(1, 2))
 	for round := range 6 {
-		options.Workers = 1 + round%3
+		options.Workers, options.Memory = 1+round%3, []int64{0, 1, 0, 32 << 10, 1, 0}[round]
 		set, err := Tables(t.Context(), s, options)
 		if err != nil {
 			t.Fatal(err)
@@ -102,7 +102,7 @@ func load(t *testing.T, s source, options Options) ([]*tables.Conversation, tabl
 		if round == 0 {
 			first, input = got, set.Input
 		} else if !reflect.DeepEqual(got, first) || !reflect.DeepEqual(set.Input, input) {
-			t.Fatalf("another order of the spans gave other rows:\n%+v\n%+v", got, first)
+			t.Fatalf("another order or budget gave other rows:\n%+v\n%+v", got, first)
 		}
 		random.Shuffle(len(s.spans), reflect.Swapper(s.spans))
 	}

@@ -6,8 +6,6 @@ import (
 	"sort"
 
 	"github.com/spanmend/spanmend/internal/genai"
-	"github.com/spanmend/spanmend/internal/judge/digest"
-	"github.com/spanmend/spanmend/internal/judge/packed"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -17,34 +15,7 @@ const (
 	missingParent = -2
 )
 
-// A node is a span while its trace is unpacked. One that is not GenAI is there for its place in the tree.
-type node struct {
-	span.Key
-	parent span.ID
-	// digest is nil for a span that is not GenAI, and for a copy once it is merged.
-	digest *digest.Digest
-	labels *labels
-	// stored is nil for a bare span.
-	stored *storedSpan
-}
-
 func isCall(n *node) bool { return n.digest != nil && n.digest.Kind == genai.ModelCall }
-
-// appendNodes appends a node for each span of a trace, by span id and with its digest unpacked.
-func appendNodes(nodes []node, from *index, trace span.TraceID, unpacker *packed.Unpacker) []node {
-	stored := equalRange(from.shardOf(trace).stored, func(s *storedSpan) int { return compareTraces(s.Trace, trace) })
-	bare := equalRange(from.shardOf(trace).bare, func(s *bareSpan) int { return compareTraces(s.Trace, trace) })
-	nodes = slices.Grow(nodes, len(stored)+len(bare))
-	for len(stored) > 0 || len(bare) > 0 {
-		if len(bare) == 0 || len(stored) > 0 && compareKeys(stored[0].Key, bare[0].Key) <= 0 {
-			s := &stored[0]
-			nodes, stored = append(nodes, node{s.Key, s.Parent, unpacker.Unpack(&s.Packed), s.labels, s}), stored[1:]
-		} else {
-			nodes, bare = append(nodes, node{Key: bare[0].Key, parent: bare[0].parent}), bare[1:]
-		}
-	}
-	return nodes
-}
 
 // A trace is the spans of one trace as a tree.
 type trace struct {

@@ -85,7 +85,7 @@ func countUsage(t *trace, spans []countedSpan, merged *merger, to *grouping) {
 			leftOut.OtherOperations++
 		case sum.known() || sum.partial:
 			leftOut.RepeatingParents++
-			sum.takeCacheReads(n.digest, merged.changed)
+			sum.takeCacheReads(n.digest)
 			spans[i].mismatch = mismatchOfAny(n.digest, own[i], sum, embedded[i])
 		default:
 			// With nothing below it, only an agent's span is taken for a total of calls that were not seen.

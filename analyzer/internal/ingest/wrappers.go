@@ -25,14 +25,14 @@ func demoteWrappers(t *trace, merged *merger) {
 		// Applications mark their own functions as Langfuse generations.
 		uncounted := id == "" && (outer.Call.Usage.Estimated() || !reportsUsage(&t.nodes[at]) && outer.Dialect == genai.DialectLangfuse)
 		if noOwnResponse && several || uncounted {
-			outer.Kind, outer.Findings, merged.changed[outer] = genai.Container, nil, true
+			outer.Kind, outer.Findings = genai.Container, nil
 		}
 	}
 }
 
 // takeCacheReads gives a lone call that reports no cache reads those of the span around it, if that has the call's
-// very counts and so stands for it alone. It adds the call's digest to changed.
-func (s *subtotal) takeCacheReads(parent *digest.Digest, changed map[*digest.Digest]bool) {
+// very counts and so stands for it alone.
+func (s *subtotal) takeCacheReads(parent *digest.Digest) {
 	if s.calls != 1 || s.partial {
 		return
 	}
@@ -41,6 +41,6 @@ func (s *subtotal) takeCacheReads(parent *digest.Digest, changed map[*digest.Dig
 	if !own.CacheRead.Known() && outer.CacheRead.Known() && digest.Agree(own.Input, outer.Input) && digest.Agree(own.Output, outer.Output) {
 		filled := *call.Call
 		filled.Usage.CacheRead, filled.Usage.CacheWrite = outer.CacheRead, own.CacheWrite.Or(outer.CacheWrite)
-		call.Call, changed[call] = &filled, true
+		call.Call = &filled
 	}
 }

@@ -1,9 +1,10 @@
-// Package parallel shares numbered tasks among goroutines.
+// Package parallel shares tasks among goroutines.
 package parallel
 
 import (
 	"cmp"
 	"context"
+	"iter"
 	"sync"
 	"sync/atomic"
 )
@@ -24,4 +25,24 @@ func Do(ctx context.Context, workers, n int, newWorker func() func(task int) err
 	}
 	group.Wait()
 	return cmp.Or(ctx.Err(), cmp.Or(errs...))
+}
+
+// Each does the tasks of a sequence on several goroutines, and takes the next from it only when one is free.
+// It calls newWorker once for each, before any starts, for the function that does a task.
+func Each[T any](workers int, tasks iter.Seq[T], newWorker func() func(T)) {
+	var group sync.WaitGroup
+	next := make(chan T)
+	for range max(workers, 1) {
+		work := newWorker()
+		group.Go(func() {
+			for task := range next {
+				work(task)
+			}
+		})
+	}
+	for task := range tasks {
+		next <- task
+	}
+	close(next)
+	group.Wait()
 }

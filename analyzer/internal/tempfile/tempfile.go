@@ -13,12 +13,17 @@ import (
 func New(prefix string) (*os.File, error) { return create(prefix) }
 
 // WriteError words a failure to create or write a temporary file, with its cause and what the user can do. It returns nil for nil.
-func WriteError(err error) error {
+func WriteError(err error) error { return explain(err, ", or raise --memory") }
+
+// CopyError is WriteError for the copy of an input, which no budget of memory avoids.
+func CopyError(err error) error { return explain(err, ", or read the input from a file") }
+
+func explain(err error, remedy string) error {
 	if err == nil {
 		return nil
 	}
 	if named, ok := errors.AsType[*fs.PathError](err); ok {
 		err = named.Err // The file's name is of no use: it is gone.
 	}
-	return fmt.Errorf("cannot write to the temporary folder %s: %w; set TMPDIR to a folder with more room, or raise --memory", os.TempDir(), err)
+	return fmt.Errorf("cannot write to the temporary folder %s: %w; set TMPDIR to a folder with more room%s", os.TempDir(), err, remedy)
 }

@@ -11,6 +11,9 @@ type Chainer struct {
 	// one link a message. If it is nil, each chain has its own, which go when its digest goes.
 	Shared *LinkTable
 
+	// sharedLinks counts the links that it has made for Shared.
+	sharedLinks int
+
 	keys []uint64
 	// The latest chain, which the next call most likely extends.
 	last       *Link
@@ -60,17 +63,22 @@ func (c *Chainer) Chain(blocks []Block, first int32, label func(block int) uint3
 		last = c.Shared.share(c.keys[i], new(newLink(i)))
 	}
 	c.last, c.lastKey, c.lastLength = last, key, len(blocks)
+	c.sharedLinks += len(blocks) - known
 	return last
 }
 
-// A LinkTable holds one copy of each link, in shards so that workers seldom wait. It is safe for concurrent use.
-type LinkTable [64]struct {
-	sync.Mutex
-	links map[uint64]*Link
+// A LinkTable holds one copy of each recent link, in shards so that workers seldom wait. It is safe for concurrent use.
+type LinkTable struct {
+	// Limit is about the most bytes that it holds. A shard that is full starts afresh.
+	Limit  int
+	shards [64]struct {
+		sync.Mutex
+		links map[uint64]*Link
+	}
 }
 
 func (t *LinkTable) get(key uint64) *Link {
-	shard := &t[key%uint64(len(t))]
+	shard := &t.shards[key%uint64(len(t.shards))]
 	shard.Lock()
 	defer shard.Unlock()
 	return shard.links[key]
@@ -78,13 +86,13 @@ func (t *LinkTable) get(key uint64) *Link {
 
 // share returns the table's copy of link.
 func (t *LinkTable) share(key uint64, link *Link) *Link {
-	shard := &t[key%uint64(len(t))]
+	shard := &t.shards[key%uint64(len(t.shards))]
 	shard.Lock()
 	defer shard.Unlock()
 	if kept := shard.links[key]; kept != nil {
 		return kept
 	}
-	if shard.links == nil {
+	if shard.links == nil || 2*linkBytes*len(shard.links) > t.Limit/len(t.shards) {
 		shard.links = map[uint64]*Link{}
 	}
 	shard.links[key] = link

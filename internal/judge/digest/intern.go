@@ -46,6 +46,9 @@ func NewInterner(links *LinkTable) *Interner {
 // Bytes returns about how much memory the Interner holds.
 func (in *Interner) Bytes() int { return in.bytes }
 
+// Allocated is Bytes, with the shared links that the Interner has made.
+func (in *Interner) Allocated() int { return in.bytes + in.sharedLinks*linkBytes }
+
 // NewDigest returns a digest with what any span has, whatever its attributes.
 func (in *Interner) NewDigest(s *span.Span, origin Origin) *Digest {
 	origin.Service, origin.Version = s.Resource.Get("service.name").Text(), s.Resource.Get("service.version").Text()

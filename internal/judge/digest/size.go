@@ -5,6 +5,8 @@ import "unsafe"
 // EntryBytes is about what a map spends on an entry and a small value.
 const EntryBytes = 128
 
+const linkBytes = int(unsafe.Sizeof(Link{}))
+
 // SliceBytes returns the bytes of a slice's array.
 func SliceBytes[T any](list []T) int {
 	var item T
@@ -31,4 +33,21 @@ func (f *Finding) Bytes() int {
 // Bytes returns about how much memory the list holds.
 func (l *ToolList) Bytes() int {
 	return int(unsafe.Sizeof(*l)) + textBytes(l.Names) + SliceBytes(l.Each) + len(l.Text)
+}
+
+// Bytes returns about how much memory the digest holds, without what it has from an Interner.
+func (d *Digest) Bytes() int {
+	size := int(unsafe.Sizeof(*d)) + SliceBytes(d.Steps) + SliceBytes(d.Findings) + SliceBytes(d.Notes) + len(d.Notes)*EntryBytes
+	for _, f := range d.Findings {
+		if len(f.Evidence) > 0 {
+			size += f.Bytes()
+		}
+	}
+	if call := d.Call; call != nil {
+		size += int(unsafe.Sizeof(*call)+unsafe.Sizeof(*call.Prompt)) + len(call.ResponseID)
+		if call.Usage.Extras != nil || call.Usage.Passes != nil {
+			size += 2 * EntryBytes
+		}
+	}
+	return size
 }

@@ -1,184 +1,126 @@
+// Package packed turns digests, and the values that go with them, into bytes and back, for a caller that has more of
+// them than fit in memory. The bytes mean something only to the process that wrote them.
+//
+// A Codec either writes or reads. Each function takes a pointer to a field, which it writes out or fills in, so one
+// list of fields serves both ways. A field added to digest.Digest needs a line in fields.go; a test fails until it has one.
 package packed
 
 import (
 	"encoding/binary"
 
-	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
-const wordBytes = 8
+// A Codec writes or reads one stream of values. It is for one goroutine at a time, and changes nothing that it writes.
+// The zero Codec writes.
+type Codec struct {
+	// Data is what has been written, or what is left to read.
+	Data []byte
+	// cache is set if the Codec reads.
+	cache *Cache
+	// allocated is about the bytes of the shared values and links that reading has made.
+	allocated int
 
-// A codec moves values to or from the bytes of a packed digest. Each of its
-// functions takes a pointer to a field, which it writes out or, when reading, fills in.
-type codec struct {
-	// Unless it is reading, a codec writes.
-	reading bool
-	in      string
-	at      int
-	out     []byte
-	pools   *pools
-
-	// What is read lives in these.
-	calls    slab[digest.Call]
-	prompts  slab[digest.Prompt]
-	findings slab[*digest.Finding]
-	steps    slab[digest.Step]
-	notes    slab[digest.Note]
-	numbers  slab[int64]
+	// A shared value or a link is in the stream once, and later named by its number. A writer has the maps, and a reader the lists.
+	sharedNumbers map[any]int
+	linkNumbers   map[uint64]int
+	shared        []any
+	links         []*digest.Link
+	// chain is reused from prompt to prompt.
+	chain []keyedLink
 }
 
-// pools has the values that one Packer's digests refer to by number.
-type pools struct {
-	origins  pool[*digest.Origin]
-	texts    pool[string]
-	lists    pool[*digest.ToolList]
-	findings pool[*digest.Finding]
-	names    pool[*string]
-	steps    pool[digest.Step]
-	links    pool[*digest.Link]
-	extras   pool[*genai.Extras]
-	// notes has the values of notes, and noteTypes those that only give a type to their numbers.
-	notes, noteTypes pool[digest.NoteValue]
-}
+// NewReader returns a Codec that reads.
+func NewReader(cache *Cache) *Codec { return &Codec{cache: cache} }
 
-// number codes an integer that is mostly small.
-func number[T ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~int | ~int32 | ~int64](c *codec, field *T) {
-	if c.reading {
+// Reading reports whether the Codec reads.
+func (c *Codec) Reading() bool { return c.cache != nil }
+
+// Restart begins a stream that refers to nothing before it. A reader must restart where the writer did.
+func (c *Codec) Restart() { c.sharedNumbers, c.linkNumbers, c.shared, c.links = nil, nil, nil, nil }
+
+// Allocated returns about the bytes that reading has spent so far on what digest.Digest.Bytes leaves out.
+func (c *Codec) Allocated() int { return c.allocated }
+
+// Number codes an integer that is mostly small.
+func Number[T ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~int | ~int32 | ~int64](c *Codec, field *T) {
+	if c.Reading() {
 		*field = T(c.readNumber())
 	} else {
 		c.writeNumber(uint64(*field))
 	}
 }
 
-func (c *codec) readNumber() (n uint64) {
-	for shift := 0; ; shift += 7 {
-		b := c.in[c.at]
-		c.at++
-		if n |= uint64(b&0x7f) << (shift & 63); b < 0x80 {
-			return n
-		}
-	}
+func (c *Codec) readNumber() uint64 {
+	n, size := binary.Uvarint(c.Data)
+	c.Data = c.Data[size:]
+	return n
 }
 
-func (c *codec) writeNumber(n uint64) { c.out = binary.AppendUvarint(c.out, n) }
+func (c *Codec) writeNumber(n uint64) { c.Data = binary.AppendUvarint(c.Data, n) }
+
+func (c *Codec) take(size int) (taken []byte) {
+	taken, c.Data = c.Data[:size], c.Data[size:]
+	return taken
+}
 
 // word codes an integer that uses all its bits.
-func word[T uint64 | int64](c *codec, field *T) {
-	if c.reading {
-		*field, c.at = T(binary.LittleEndian.Uint64([]byte(c.in[c.at:c.at+wordBytes]))), c.at+wordBytes
+func word[T uint64 | int64](c *Codec, field *T) {
+	if c.Reading() {
+		*field = T(binary.LittleEndian.Uint64(c.take(8)))
 	} else {
-		c.out = binary.LittleEndian.AppendUint64(c.out, uint64(*field))
+		c.Data = binary.LittleEndian.AppendUint64(c.Data, uint64(*field))
 	}
 }
 
-func (c *codec) flags(fields ...*bool) {
+// Bytes codes bytes whose number both sides know, such as an id.
+func (c *Codec) Bytes(field []byte) {
+	if c.Reading() {
+		copy(field, c.take(len(field)))
+	} else {
+		c.Data = append(c.Data, field...)
+	}
+}
+
+// Flags codes several booleans as one number.
+func (c *Codec) Flags(fields ...*bool) {
 	bits := 0
 	for i, field := range fields {
 		if *field {
 			bits |= 1 << i
 		}
 	}
-	number(c, &bits)
-	for i, field := range fields {
-		*field = bits&(1<<i) != 0
+	if Number(c, &bits); c.Reading() {
+		for i, field := range fields {
+			*field = bits&(1<<i) != 0
+		}
 	}
 }
 
-// inline codes a string that no other digest has.
-func (c *codec) inline(field *string) {
+// text codes a string.
+func text[S ~string](c *Codec, field *S) {
 	size := len(*field)
-	if number(c, &size); c.reading {
-		*field, c.at = c.in[c.at:c.at+size], c.at+size
+	if Number(c, &size); c.Reading() {
+		*field = S(c.take(size))
 	} else {
-		c.out = append(c.out, *field...)
+		c.Data = append(c.Data, *field...)
 	}
 }
 
-// sharedText codes a string that many digests have.
-func sharedText[S ~string](c *codec, field *S) {
-	s := string(*field)
-	c.pools.texts.code(c, &s)
-	*field = S(s)
-}
-
-// items codes the length of a slice and returns it. The caller codes the items.
-func items[T any](c *codec, field *[]T, from *slab[T]) int {
+// Items codes the length of a slice and returns it. The caller codes the items.
+func Items[T any](c *Codec, field *[]T) int {
 	size := len(*field)
-	if number(c, &size); c.reading && size > 0 {
-		*field = from.take(size)
+	if Number(c, &size); c.Reading() && size > 0 {
+		*field = make([]T, size)
 	}
 	return size
 }
 
-// optional codes whether a pointer is set and returns that. The caller codes what it points to.
-func optional[T any](c *codec, field **T, from *slab[T]) bool {
+// Optional codes whether a pointer is set and returns that. The caller codes what it points to.
+func Optional[T any](c *Codec, field **T) bool {
 	set := *field != nil
-	if c.flags(&set); c.reading && set {
-		*field = &from.take(1)[0]
+	if c.Flags(&set); c.Reading() && set {
+		*field = new(T)
 	}
 	return set
-}
-
-// recentValues is how many of its latest values a pool can find again.
-const recentValues = 4096
-
-// A pool numbers values from 1, and gives a recent one the same number again. The zero value is number 0.
-type pool[T comparable] struct {
-	values []T
-	recent map[T]int
-	// distinct says that values seldom come again, and are not worth looking for.
-	distinct bool
-}
-
-func (p *pool[T]) code(c *codec, field *T) {
-	var zero T
-	switch {
-	case c.reading:
-		if at := c.readNumber(); at > 0 {
-			*field = p.values[at-1]
-		}
-	case *field == zero:
-		c.writeNumber(0)
-	default:
-		at := p.recent[*field]
-		if at == 0 {
-			at = p.add(*field)
-		}
-		c.writeNumber(uint64(at))
-	}
-}
-
-func (p *pool[T]) add(value T) int {
-	p.values = append(p.values, value)
-	if p.distinct {
-		return len(p.values)
-	}
-	if p.recent == nil {
-		p.recent = map[T]int{}
-	} else if len(p.recent) == recentValues {
-		clear(p.recent)
-	}
-	p.recent[value] = len(p.values)
-	return len(p.values)
-}
-
-// slabItems is the most items that a slab allocates at once, unless more are asked for.
-const slabItems = 1024
-
-// A slab hands out zero values from arrays that it uses again after reset.
-type slab[T any] struct{ items []T }
-
-func (s *slab[T]) take(n int) []T {
-	if cap(s.items)-len(s.items) < n {
-		s.items = make([]T, 0, max(n, min(2*cap(s.items), slabItems)))
-	}
-	from := len(s.items)
-	s.items = s.items[:from+n]
-	return s.items[from : from+n : from+n]
-}
-
-func (s *slab[T]) reset() {
-	clear(s.items)
-	s.items = s.items[:0]
 }

@@ -3,6 +3,7 @@ package packed
 import (
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strconv"
 	"testing"
 	"unsafe"
@@ -58,31 +59,54 @@ func randomDigests(n int) []digest.Digest {
 	return digests
 }
 
-func TestPackingKeepsEveryField(t *testing.T) {
-	digests, want := randomDigests(recentValues), randomDigests(recentValues)
-	var packer Packer
-	var packed []Packed
+// roundTrip writes the digests, restarting after every few, and reads them back.
+func roundTrip(t *testing.T, digests []digest.Digest, together int) (back []digest.Digest, bytes int) {
+	var writer Codec
+	reader := NewReader(&Cache{Limit: 64 << 10})
+	back = make([]digest.Digest, len(digests))
 	for i := range digests {
-		packed = append(packed, packer.Pack(&digests[i]))
+		if i%together == 0 {
+			writer.Restart()
+			reader.Restart()
+		}
+		writer.Digest(&digests[i])
+		reader.Data, writer.Data, bytes = writer.Data, writer.Data[:0], bytes+len(writer.Data)
+		if reader.Digest(&back[i]); len(reader.Data) > 0 {
+			t.Fatalf("%d bytes of digest %d were not read", len(reader.Data), i)
+		}
 	}
+	return back, bytes
+}
+
+func TestPackingKeepsEveryField(t *testing.T) {
+	digests, want := randomDigests(2000), randomDigests(2000)
+	got, _ := roundTrip(t, slices.Concat(digests, digests), 3000)
 	if !reflect.DeepEqual(digests, want) {
 		t.Fatal("packing changed a digest")
 	}
-	var unpacker Unpacker
-	const together = 64
-	for from := 0; from < len(packed); from += together {
-		unpacker.Reset()
-		var got [together]*digest.Digest
-		for i := range got {
-			got[i] = unpacker.Unpack(&packed[from+i])
-		}
-		for i, d := range got {
-			if start, end := packed[from+i].Times(); !reflect.DeepEqual(d, &want[from+i]) || start != d.Start || end != d.End {
-				t.Fatalf("got %+v from %d to %d, want %+v", d, start, end, want[from+i])
-			}
+	for i := range got {
+		if !reflect.DeepEqual(got[i], want[i%len(want)]) {
+			t.Fatalf("got %+v, want %+v", got[i], want[i%len(want)])
 		}
 	}
-	if d := unpacker.Unpack(&Packed{}); d != nil {
-		t.Errorf("nothing unpacked as %+v", d)
+}
+
+func TestHistoriesThatBeginAlikeShareTheirLinks(t *testing.T) {
+	const calls = 500
+	var blocks []digest.Block
+	var digests []digest.Digest
+	for i := range calls {
+		blocks = append(blocks, digest.Block{Hash: uint64(i + 1), Size: int64(i)})
+		ownChain := new(digest.Chainer).Chain(blocks, 0, nil)
+		digests = append(digests, digest.Digest{Call: &digest.Call{Prompt: &digest.Prompt{Last: ownChain}}})
+	}
+	got, bytes := roundTrip(t, digests, calls)
+	if !reflect.DeepEqual(got, digests) || bytes > 200*calls {
+		t.Errorf("%d calls took %d bytes, or came back changed", calls, bytes)
+	}
+	for i := 1; i < calls; i++ {
+		if got[i].Call.Prompt.Last.Previous != got[i-1].Call.Prompt.Last {
+			t.Fatalf("call %d has a chain of its own", i)
+		}
 	}
 }

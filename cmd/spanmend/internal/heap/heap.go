@@ -1,52 +1,75 @@
-// Package heap tunes the garbage collector of a program that imports it, unless GOGC or GOMEMLIMIT is set.
+// Package heap fits the garbage collector of a program that imports it to a budget of memory, unless GOGC or GOMEMLIMIT is set.
 //
 // Garbage is collected rarely while the heap is small, which saves CPU time, and often once it is large,
-// where Go's default would double it; `make bench` measures both. This happens in init, because
+// where Go's default would double it; `make bench` measures both. This starts in init, because
 // by the time main starts the other packages have allocated enough to set off a collection.
 package heap
 
 import (
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 
 	"github.com/spanmend/spanmend/cmd/spanmend/internal/heap/reserve"
 )
 
 const (
-	// Between collections the heap may grow to reserve.Bytes, by minGrowthBytes or by minGrowthPercent of what is live, whichever is most.
-	minGrowthBytes   = 40 << 20
+	// Between collections the heap may grow to smallHeapShare of the budget, by growthShare of it or by minGrowthPercent of what is live, whichever is most.
+	smallHeapShare   = 7.0 / 16
+	growthShare      = 5.0 / 32
 	minGrowthPercent = 25
 	// runtimeMinHeap is the size that the runtime assumes for any smaller heap.
 	runtimeMinHeap = 4 << 20
 	// Near the soft memory limit the runtime returns free pages at once. The limit is
-	// minMemoryLimit or memoryLimitPercent of what is live, so there is always room below it.
-	minMemoryLimit     = 228 << 20
-	memoryLimitPercent = 130
+	// limitShare of the budget or limitPercent of what is live, so there is always room below it.
+	limitShare   = 57.0 / 64
+	limitPercent = 130
 )
+
+// budget is in bytes. It is 0 if the environment has the settings.
+var budget atomic.Int64
 
 func init() {
 	reserve.Ballast = nil
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		tune(struct{}{})
+		budget.Store(reserve.Bytes / smallHeapShare)
+		tuneAlways(struct{}{})
 	}
 }
 
-// tune fits the settings to the live heap, and has itself called again after the next collection.
-func tune(struct{}) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(gcPercent(live[0].Value.Uint64()))
-	debug.SetMemoryLimit(memoryLimit(live[0].Value.Uint64()))
-	runtime.AddCleanup(new(*byte), tune, struct{}{})
+// SetBudget replaces the first budget, the one whose small heap is the memory that package reserve maps.
+func SetBudget(bytes int64) {
+	if budget.Load() > 0 {
+		budget.Store(bytes)
+		tune()
+	}
+}
+
+// tuneAlways tunes, and has itself called again after the next collection.
+func tuneAlways(struct{}) {
+	tune()
+	runtime.AddCleanup(new(*byte), tuneAlways, struct{}{})
+}
+
+// tune fits the settings to the live heap.
+func tune() {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	live, budget := float64(sample[0].Value.Uint64()), float64(budget.Load())
+	debug.SetGCPercent(gcPercent(live, budget))
+	debug.SetMemoryLimit(memoryLimit(live, budget))
 }
 
 // gcPercent returns the GOGC that suits a live heap. It has a floor, so no archive makes the garbage collector thrash.
-func gcPercent(live uint64) int {
+func gcPercent(live, budget float64) int {
 	live = max(live, runtimeMinHeap)
-	return max(int(100*max(reserve.Bytes-int64(live), minGrowthBytes)/int64(live)), minGrowthPercent)
+	return int(min(max(100*max(smallHeapShare*budget-live, growthShare*budget)/live, minGrowthPercent), math.MaxInt32))
 }
 
 // memoryLimit returns the GOMEMLIMIT that suits a live heap.
-func memoryLimit(live uint64) int64 { return int64(max(live/100*memoryLimitPercent, minMemoryLimit)) }
+func memoryLimit(live, budget float64) int64 {
+	return int64(max(live*limitPercent/100, limitShare*budget))
+}

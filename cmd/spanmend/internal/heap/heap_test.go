@@ -2,18 +2,20 @@ package heap
 
 import "testing"
 
-func TestGCPercentFallsAsTheHeapGrows(t *testing.T) {
-	for live, want := range map[uint64]int{0: 2700, 4 << 20: 2700, 56 << 20: 100, 80 << 20: 50, 100 << 20: 40, 160 << 20: 25, 64 << 30: 25} {
-		if got := gcPercent(live); got != want {
-			t.Errorf("gcPercent(%d) = %d, want %d", live, got, want)
-		}
-	}
-}
+const mebibyte = 1 << 20
 
-func TestTheMemoryLimitStaysAboveWhatIsLive(t *testing.T) {
-	for live, want := range map[uint64]int64{0: 228 << 20, 170 << 20: 228 << 20, 1e9: 1.3e9} {
-		if got := memoryLimit(live); got != want {
-			t.Errorf("memoryLimit(%d) = %d, want %d", live, got, want)
+func TestTheSettingsFollowTheLiveHeapAndTheBudget(t *testing.T) {
+	for _, c := range []struct {
+		live, budget float64
+		percent      int
+		limit        int64
+	}{
+		{0, 256, 2700, 228}, {4, 256, 2700, 228}, {56, 256, 100, 228}, {80, 256, 50, 228}, {100, 256, 40, 228}, {160, 256, 25, 228},
+		{1000, 256, 25, 1300}, {14, 64, 100, 57}, {100, 64, 25, 130}, {320, 1024, 50, 912},
+	} {
+		live, budget := c.live*mebibyte, c.budget*mebibyte
+		if percent, limit := gcPercent(live, budget), memoryLimit(live, budget); percent != c.percent || limit != c.limit*mebibyte {
+			t.Errorf("%+v: got GOGC %d and a limit of %d MiB", c, percent, limit/mebibyte)
 		}
 	}
 }

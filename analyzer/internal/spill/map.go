@@ -1,0 +1,208 @@
+package spill
+
+import (
+	"cmp"
+	"hash/maphash"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/spanmend/spanmend/internal/judge/packed"
+)
+
+// A Layout says how a Map orders and stores its entries. The zero Layout gives the keys in no set order.
+type Layout[K comparable, V any] struct {
+	// Rank orders the keys. By default it is a hash.
+	Rank func(K) uint64
+	// Compare orders the keys of one rank. Without it, all entries of a rank must fit in memory together.
+	Compare func(a, b K) int
+	// Code writes or reads a value. By default it is packed.Value.
+	Code func(*packed.Codec, *V)
+}
+
+// A Map leads from each key to all values that were added under it, in the order in which they were added.
+// Any number of goroutines may Add at once. When they are done, one may range over All or any number may Find.
+type Map[K comparable, V any] struct {
+	Layout[K, V]
+	space *Space
+	limit int
+
+	mutex sync.Mutex
+	// filling takes new entries. spare is the other buffer, which a goroutine may be writing to a run until written is done.
+	filling, spare *buffer[K, V]
+	written        sync.WaitGroup
+	// file is nil until the first run is written.
+	file *File
+	runs []run
+
+	indexOnce sync.Once
+	index     *index[K, V]
+}
+
+type entry[K comparable, V any] struct {
+	key   K
+	value V
+}
+
+// A buffer holds entries in memory.
+type buffer[K comparable, V any] struct {
+	// chunks has the entries in the order in which they were added. In one slice they would be copied as it grew.
+	chunks [][]entry[K, V]
+	order  []place
+	sorted bool
+	bytes  int
+}
+
+const chunkEntries = 256
+
+// A place is an entry's rank and number.
+type place struct {
+	rank uint64
+	at   int
+}
+
+// NewMap returns an empty Map that holds about limit bytes in memory.
+func NewMap[K comparable, V any](space *Space, limit int, layout Layout[K, V]) *Map[K, V] {
+	if layout.Rank == nil {
+		seed := maphash.MakeSeed()
+		layout.Rank = func(key K) uint64 { return maphash.Comparable(seed, key) }
+	}
+	if layout.Code == nil {
+		layout.Code = packed.Value[V]
+	}
+	return &Map[K, V]{Layout: layout, space: space, limit: limit, filling: new(buffer[K, V]), spare: new(buffer[K, V])}
+}
+
+// Add adds a value, which must not be changed until it is read. The key and the value point to about so many bytes.
+func (m *Map[K, V]) Add(key K, value V, bytes int) {
+	rank := m.Rank(key)
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	b := m.filling
+	n := len(b.order)
+	if n == len(b.chunks)*chunkEntries {
+		b.chunks = append(b.chunks, make([]entry[K, V], chunkEntries))
+	}
+	e := b.entry(n)
+	*e, b.order, b.sorted = entry[K, V]{key, value}, append(b.order, place{rank, n}), false
+	b.bytes += bytes + int(unsafe.Sizeof(*e)+unsafe.Sizeof(place{}))
+	// The first run has all of the limit. Later ones have half, and are written while the other half fills.
+	switch {
+	case m.file == nil && b.bytes > m.limit:
+		m.file = m.space.NewFile(0)
+		m.writeOut()
+	case m.file != nil && b.bytes > m.limit/2:
+		m.startRun()
+	}
+}
+
+func (b *buffer[K, V]) entry(n int) *entry[K, V] { return &b.chunks[n/chunkEntries][n%chunkEntries] }
+
+// Empty reports whether nothing was added.
+func (m *Map[K, V]) Empty() bool { return m.file == nil && len(m.filling.order) == 0 }
+
+// startRun has a goroutine write the entries that are in memory.
+func (m *Map[K, V]) startRun() {
+	m.written.Wait()
+	b := m.filling
+	m.filling, m.spare = m.spare, b
+	m.written.Add(1)
+	m.space.writers.Go(func() {
+		defer m.written.Done()
+		m.runs = append(m.runs, m.writeRun(m.file, runBlockBytes, m.sorted(b)))
+		for _, chunk := range b.chunks {
+			clear(chunk)
+		}
+		b.order, b.bytes = b.order[:0], 0
+	})
+}
+
+// writeOut leaves every entry in a run, and frees the buffers.
+func (m *Map[K, V]) writeOut() {
+	if len(m.filling.order) > 0 {
+		m.startRun()
+	}
+	m.written.Wait()
+	*m.filling, *m.spare = buffer[K, V]{}, buffer[K, V]{}
+}
+
+// A sequence yields entries in order, with their ranks. Each is valid until the next.
+type sequence[K comparable, V any] func(yield func(uint64, *entry[K, V]) bool)
+
+func (m *Map[K, V]) sort(b *buffer[K, V]) {
+	if b.sorted {
+		return
+	}
+	b.sorted = true
+	slices.SortFunc(b.order, func(x, y place) int {
+		if x.rank != y.rank {
+			return cmp.Compare(x.rank, y.rank)
+		}
+		return cmp.Or(m.compare(b.entry(x.at), b.entry(y.at)), x.at-y.at)
+	})
+}
+
+// compare orders two entries of one rank.
+func (m *Map[K, V]) compare(a, b *entry[K, V]) int {
+	if m.Compare == nil {
+		return 0
+	}
+	return m.Compare(a.key, b.key)
+}
+
+func (m *Map[K, V]) sorted(b *buffer[K, V]) sequence[K, V] {
+	return func(yield func(uint64, *entry[K, V]) bool) {
+		m.sort(b)
+		for _, p := range b.order {
+			if !yield(p.rank, b.entry(p.at)) {
+				return
+			}
+		}
+	}
+}
+
+// All is an iter.Seq2 over the keys in order, each with its values. The slice is valid until the next.
+// Values that stayed in memory are not copies. More may be added afterwards.
+func (m *Map[K, V]) All(yield func(K, []V) bool) {
+	entries := m.sorted(m.filling)
+	if m.file != nil {
+		entries = m.merged()
+	}
+	// tied has the entries that the order does not tell apart. They nearly always have one key.
+	var tied []entry[K, V]
+	var tiedRank uint64
+	var values []V
+	yieldTied := func() bool {
+		for len(tied) > 0 {
+			key, others := tied[0].key, tied[:0]
+			values = values[:0]
+			for _, e := range tied {
+				if e.key == key {
+					values = append(values, e.value)
+				} else {
+					others = append(others, e)
+				}
+			}
+			if tied = others; m.space.ctx.Err() != nil || !yield(key, values) {
+				return false
+			}
+		}
+		return true
+	}
+	for rank, e := range entries {
+		if len(tied) > 0 && (rank != tiedRank || m.compare(&tied[0], e) != 0) && !yieldTied() {
+			return
+		}
+		tied, tiedRank = append(tied, *e), rank
+	}
+	yieldTied()
+}
+
+// Close frees the Map's memory and its room on the disk.
+func (m *Map[K, V]) Close() {
+	m.written.Wait()
+	if m.file != nil {
+		m.file.Close()
+	}
+	m.filling, m.spare, m.runs, m.index = nil, nil, nil, nil
+}
