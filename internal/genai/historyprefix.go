@@ -18,7 +18,7 @@ type historyPrefix struct {
 // size counts the text, and what was built from it.
 func (p *historyPrefix) size() int { return 2*len(p.open) + 256 }
 
-// historyPrefixes holds the latest histories, within parseCacheBytes.
+// historyPrefixes holds the latest histories.
 type historyPrefixes struct {
 	// recent has the last used last.
 	recent []*historyPrefix
@@ -36,12 +36,13 @@ func (c *historyPrefixes) take(open string) *historyPrefix {
 	return nil
 }
 
-func (c *historyPrefixes) keep(p *historyPrefix) {
+// keep adds a history, and lets go of earlier ones that do not fit in room.
+func (c *historyPrefixes) keep(p *historyPrefix, room int) {
 	if p.size() > parseCacheBytes {
 		return
 	}
 	c.recent, c.bytes = append(c.recent, p), c.bytes+p.size()
-	for c.bytes > parseCacheBytes || len(c.recent) > limitPrefixes {
+	for c.bytes > max(room, p.size()) || len(c.recent) > limitPrefixes {
 		c.bytes -= c.recent[0].size()
 		c.recent = slices.Delete(c.recent, 0, 1)
 	}
@@ -66,7 +67,7 @@ func (r *Reader) readOpenList(open string) bool {
 	}
 	// Joining a reply's pieces would overwrite messages that this span's Record holds.
 	if p.open = open; p.replyPieces == 0 {
-		r.prefixes.keep(p)
+		r.prefixes.keep(p, parseCacheBytes-r.messages.bytes) // The cache comes first, since it also serves histories that are rewritten.
 	}
 	r.setHistory(new(p.history))
 	return true

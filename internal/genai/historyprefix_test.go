@@ -23,7 +23,7 @@ func TestConversationsThatTakeTurnsEachGoOnFromTheirOwnHistory(t *testing.T) {
 func TestKeptHistoriesStayWithinTheirLimits(t *testing.T) {
 	var kept historyPrefixes
 	for i := range 4 * limitPrefixes {
-		kept.keep(&historyPrefix{open: strings.Repeat("a", i/(2*limitPrefixes)*i*100)})
+		kept.keep(&historyPrefix{open: strings.Repeat("a", i/(2*limitPrefixes)*i*100)}, parseCacheBytes)
 		held := 0
 		for _, p := range kept.recent {
 			held += p.size()
