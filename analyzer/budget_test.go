@@ -17,7 +17,7 @@ func answersWithin(t *testing.T, memory int64, dir string) map[string]string {
 	answers := map[string]string{}
 	add := func(name string) func(*Report, error) {
 		return func(report *Report, err error) {
-			for _, format := range []Format{JSON, Table, Markdown} {
+			for _, format := range []Format{JSON, Table, CSV} {
 				answers[name+" as "+string(format)] = written(t, format)(report, err)
 			}
 		}
@@ -26,7 +26,9 @@ func answersWithin(t *testing.T, memory int64, dir string) map[string]string {
 	add("cost")(Cost(ctx, paths, CostOptions{Options: options, WhatIf: []string{"stable-prefix"}}))
 	add("narrowed cost")(Cost(ctx, paths, CostOptions{Options: narrowed}))
 	add("diagnose")(Diagnose(ctx, paths, DiagnoseOptions{Options: options}))
-	add("compare")(Compare(ctx, paths, CompareOptions{Options: options, SplitBy: "service.version"}))
+	paired := Options{Memory: memory, ConfigFile: demo + ".yaml"}
+	add("paired diagnose")(Diagnose(ctx, paths, DiagnoseOptions{Options: paired, PairBy: "task.id"}))
+	add("compare")(Compare(ctx, paths, CompareOptions{Options: paired, SplitBy: "service.version", PairBy: "task.id"}))
 	add("show")(Show(ctx, paths, ShowOptions{Options: options, Layer: "tool"}))
 	require.NoError(t, Export(ctx, dir, paths, ExportOptions{Options: options}))
 	manifest, err := os.ReadFile(filepath.Join(dir, "spanmend-export.json"))
@@ -39,7 +41,7 @@ func answersWithin(t *testing.T, memory int64, dir string) map[string]string {
 func TestTheBudgetChangesNoAnswer(t *testing.T) {
 	dir := t.TempDir()
 	want := answersWithin(t, 1<<40, dir)
-	for name, got := range answersWithin(t, 64<<10, dir) {
+	for name, got := range answersWithin(t, 16<<10, dir) {
 		require.Equal(t, want[name], got, name)
 	}
 }

@@ -74,6 +74,10 @@ func Compare(ctx context.Context, paths []string, options CompareOptions) (_ *Re
 	}
 	c.addGate(result.Gate)
 	c.addOutcomeFiles(result.Outcomes)
+	c.streamed = []streamedList{detachSlice("losses", &result.FailedRuns, func(run *compare.FailedRun) item { return item{value: run} })}
+	if result.Result != nil {
+		c.streamed = append(c.streamed, detach("divergences", &result.Leads))
+	}
 	return r.finish(ctx, &c.envelope, c)
 }
 

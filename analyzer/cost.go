@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -79,12 +80,12 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (_ *Report, 
 	if err != nil {
 		return nil, err
 	}
-	// The copy keeps the conversations that are detached below.
+	// The copy keeps the lists that are detached below.
 	whole := *c.Ledger
 	c.opening = []report.Section{c.Lead(), c.Conclusion()}
 	c.opening[1].Long = true
 	c.body = func(terminal bool) []report.Section {
-		sections := whole.Sections(wanted != nil || len(whole.Conversations) == 1, !terminal)
+		sections := whole.Sections(wanted != nil || whole.Conversations.Len() == 1, !terminal)
 		sections = slices.Insert(sections, 1, slices.Concat(
 			totals.LabelAll(whole.Totals.Sampled, groups.CostSection()), c.Report.Sections(!terminal), []report.Section{c.Section()})...)
 		if terminal {
@@ -98,10 +99,12 @@ func Cost(ctx context.Context, paths []string, options CostOptions) (_ *Report, 
 		return sections
 	}
 	c.NotVerified = slices.Concat(c.NotVerified, r.warnAll(c.Totals.Warnings()), c.Ledger.Caveats(), c.Report.Caveats())
-	c.streamed = detach("conversations", &c.Conversations, func(summary *ledger.Conversation) (any, *streamedList) {
-		opened := c.Open(summary)
-		return opened, detach("turns", &opened.Turns, openTurn)
-	})
+	c.streamed = []streamedList{
+		detach("fallbacks", &c.Fallbacks), detach("replays", &c.Replays), detach("compactions", &c.Compactions),
+		detach("mismatches", &c.Mismatches), detach("impossible_counts", &c.Impossible),
+		{"conversations", func(w *listWriter) { w.addSorted(r.store, conversationItems(&whole)) }},
+	}
+	c.Conversations = overflow.NewList[ledger.Conversation](nil)
 	return r.finish(ctx, &c.envelope, c)
 }
 
@@ -121,8 +124,18 @@ func logSections(set *tables.Set, hint bool) []report.Section {
 	return []report.Section{faults, report.NewSection("", report.Note("Add --by local-day or --by project for totals by day or project."))}
 }
 
-func openTurn(turn ledger.TurnDetail) (any, *streamedList) {
-	return &turn, detach("calls", &turn.Rows, func(call ledger.Call) (any, *streamedList) { return &call, nil })
+// conversationItems yields each conversation with its place in the JSON. They are worked out in the order of the tables, which are read once.
+func conversationItems(l *ledger.Ledger) iter.Seq2[overflow.Order, item] {
+	return func(yield func(overflow.Order, item) bool) {
+		for c := range l.Details {
+			turns := detachSlice("turns", &c.Turns, func(turn *ledger.TurnDetail) item {
+				return item{turn, []streamedList{detachSlice("calls", &turn.Rows, func(call *ledger.Call) item { return item{value: call} })}}
+			})
+			if !yield(c.Order(), item{c, []streamedList{turns}}) {
+				return
+			}
+		}
+	}
 }
 
 // conversationWithID returns a test for the conversations with that id or, if there are none, with a trace of that id.

@@ -64,7 +64,14 @@ func Diagnose(ctx context.Context, paths []string, options DiagnoseOptions) (_ *
 		r.warn("no conversation has an outcome; check that the ids or the attribute are those of these traces")
 	}
 	d.opening = []report.Section{d.Conclusion()}
-	d.body = func(terminal bool) []report.Section { return d.Sections(!terminal) }
+	// The copy keeps the lists that are detached below.
+	whole := *d.Diagnosis
+	d.body = func(terminal bool) []report.Section { return whole.Sections(!terminal) }
+	d.streamed = []streamedList{detach("conversations", &d.Runs)}
+	if d.Result != nil {
+		d.Result = new(*d.Result)
+		d.streamed = append(d.streamed, detach("divergences", &d.Leads))
+	}
 	d.NotVerified = append(d.NotVerified, d.Caveats()...)
 	return r.finish(ctx, &d.envelope, d)
 }

@@ -34,8 +34,8 @@ type envelope struct {
 	// files lists every input, for reproducing the report.
 	files  []archive.File
 	failed bool
-	// streamed is a list that was detached from the result, or nil.
-	streamed *streamedList
+	// streamed has the lists that were detached from the result.
+	streamed []streamedList
 }
 
 // newEnvelope starts a report over one input.

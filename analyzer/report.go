@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
@@ -35,10 +36,12 @@ func ParseFormat(name string) (Format, error) {
 type Report struct {
 	// result is the JSON value.
 	result any
-	// streamed has the items of a list that result leaves empty, or is nil.
-	streamed *streamedList
+	// streamed has the lists that result leaves empty.
+	streamed []streamedList
 	document func(terminal bool) report.Document
 	failed   bool
+	// writing is held by Write, since the lists are read from one place in their files.
+	writing sync.Mutex
 }
 
 // Passed reports whether every rule of the gate passed. It is true where there are none.
@@ -47,8 +50,10 @@ func (r *Report) Passed() bool { return !r.failed }
 // Write writes the report. Text from traces stays text in every format.
 func (r *Report) Write(w io.Writer, format Format) (err error) {
 	defer overflow.Catch(&err)
+	r.writing.Lock()
+	defer r.writing.Unlock()
 	if format != JSON {
 		return report.Write(w, r.document(format == Table), report.Format(format))
 	}
-	return writeJSON(w, r.result, r.streamed)
+	return writeJSON(w, r.result, r.streamed...)
 }

@@ -30,7 +30,7 @@ type Arm struct {
 	entries []*entry
 	runs    []*metric.Run
 	// facets is in the order of facetKinds. traffic is keyed by "service", "agent" and the MixBy attributes.
-	facets  []valueCounts
+	facets  []facetCounts
 	traffic map[string]*valueCounts
 	// replies counts the calls that did not fail, and repliesRecorded those whose reply was recorded whole.
 	replies, repliesRecorded int64
@@ -45,7 +45,7 @@ var armColumns = tables.Selection{tables.Calls: {
 func newArm(name string, side int, prices *price.Table, set *tables.Set, entries []*entry, options Options) *Arm {
 	a := &Arm{
 		Name: name, Input: set.Input, Outcomes: map[outcomes.Outcome]int{},
-		facets: make([]valueCounts, len(facetKinds)), traffic: map[string]*valueCounts{},
+		traffic: map[string]*valueCounts{},
 	}
 	compared := make([]bool, len(entries))
 	for i, e := range entries {
@@ -57,9 +57,12 @@ func newArm(name string, side int, prices *price.Table, set *tables.Set, entries
 	}
 	set = prices.Price(set.Only(compared))
 	a.set, a.Totals, a.Summary, a.Growth = set, totals.Of(set), usability.Summarize(set), ledger.GrowthOf(set)
+	facets := newFacetMeter(set.Store())
 	for c := range metric.Scan(set, armColumns) {
 		a.add(a.entries[len(a.runs)], c, options)
+		facets.add(c)
 	}
+	a.facets = facets.finish()
 	return a
 }
 
@@ -74,9 +77,6 @@ func (a *Arm) add(e *entry, c *tables.Conversation, options Options) {
 	a.runs = append(a.runs, e.run)
 	a.Outcomes[e.run.Outcome]++
 	a.addCalls(c)
-	for i, kind := range facetKinds {
-		a.facets[i].add(kind.values(c))
-	}
 	a.addTraffic(c, options.MixBy)
 }
 
@@ -102,8 +102,23 @@ func (a *Arm) addTraffic(c *tables.Conversation, attributes []string) {
 	}
 	for key := range values {
 		if a.traffic[key] == nil {
-			a.traffic[key] = &valueCounts{}
+			a.traffic[key] = &valueCounts{counts: map[string]int{}}
 		}
 		a.traffic[key].add(values[key])
+	}
+}
+
+// A valueCounts counts the conversations that have each value.
+type valueCounts struct {
+	counts map[string]int
+	// conversations counts those that have any.
+	conversations int
+}
+
+func (s *valueCounts) add(values []string) {
+	values = distinct(values)
+	s.conversations += min(len(values), 1)
+	for _, value := range values {
+		s.counts[value]++
 	}
 }

@@ -84,12 +84,16 @@ func (r *Result) testMetrics(tasks []task) {
 		case d.Baseline.Value == nil || d.Candidate.Value == nil || d.N == 0:
 		case m.DependsOnRules() && len(r.Method.DifferingRules) > 0:
 			d.Finding = NotComparable
-		case like != nil && reflect.DeepEqual(d.sample, like.sample):
+		case like != nil && reflect.DeepEqual(d.sample, r.sample(like.metric, tasks).sample):
 			d.SameAs = cmp.Or(like.SameAs, m.SimilarTo)
 		default:
 			d.result = stats.Compare(d.sample, r.Method.Resamples)
 			d.findDominant(r.Method.Resamples)
 			tested, ps = append(tested, d), append(ps, d.result.P)
+		}
+		// The units of all metrics would take more memory than the runs. The report counts only those of yes or no.
+		if d.names = [2][]string{}; d.sample.Kind != stats.YesNo {
+			d.sample.Baseline, d.sample.Candidate = nil, nil
 		}
 	}
 	r.Method.Tests = len(tested)

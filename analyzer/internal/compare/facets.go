@@ -2,10 +2,13 @@ package compare
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
-	"maps"
+	"iter"
 	"slices"
+	"sort"
 
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
 
@@ -41,56 +44,99 @@ func hashText(hash uint64) string {
 	return fmt.Sprintf("%016x", hash)
 }
 
-// A valueCounts counts the conversations that have each value.
-type valueCounts struct {
-	counts map[string]int
-	// conversations counts those that have any.
-	conversations int
+// distinct returns a conversation's values sorted, without empty ones and repeats.
+func distinct(values []string) []string {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(values))), func(value string) bool { return value == "" })
 }
 
-func (s *valueCounts) add(values []string) {
-	values = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(values))), func(value string) bool { return value == "" })
-	if len(values) == 0 {
-		return
-	}
-	if s.counts == nil {
-		s.counts = map[string]int{}
-	}
-	s.conversations++
-	for _, value := range values {
-		s.counts[value]++
-	}
+// A facetValue is one conversation's value of one facet, which is an index into facetKinds.
+type facetValue struct {
+	facet        int
+	value        string
+	conversation int
 }
+
+// A facetMeter counts the values of an arm's facets by sorting them, since a prompt that has a clock in it gives one for each call.
+type facetMeter struct {
+	addValue      func(facetValue)
+	sorted        iter.Seq[facetValue]
+	conversations int
+	counts        []facetCounts
+}
+
+func newFacetMeter(store *overflow.Store) *facetMeter {
+	m := &facetMeter{counts: make([]facetCounts, len(facetKinds))}
+	m.addValue, m.sorted = overflow.Sort(store, func(v facetValue) uint64 { return uint64(v.facet) }, func(a, b facetValue) int {
+		return cmp.Or(cmp.Compare(a.value, b.value), a.conversation-b.conversation)
+	})
+	return m
+}
+
+func (m *facetMeter) add(c *tables.Conversation) {
+	for i, kind := range facetKinds {
+		values := distinct(kind.values(c))
+		m.counts[i].conversations += min(len(values), 1)
+		for _, value := range values {
+			m.addValue(facetValue{i, value, m.conversations})
+		}
+	}
+	m.conversations++
+}
+
+// finish returns the counts in the order of facetKinds.
+func (m *facetMeter) finish() []facetCounts {
+	var last facetValue
+	conversations := 0
+	for v := range m.sorted {
+		if conversations > 0 && (v.facet != last.facet || v.value != last.value) {
+			m.counts[last.facet].add(Value{last.value, conversations})
+			conversations = 0
+		}
+		last, conversations = v, conversations+1
+	}
+	if conversations > 0 {
+		m.counts[last.facet].add(Value{last.value, conversations})
+	}
+	return m.counts
+}
+
+// facetCounts sums up the values of one facet in one arm.
+type facetCounts struct {
+	// conversations counts those that have any value, distinct the values, and own those that only one conversation has.
+	conversations, distinct, own int
+	top                          []Value
+	// all stands for the set of values, and recurring for the set of those that several conversations share.
+	all, recurring fingerprint
+}
+
+// A fingerprint is equal for equal lists of values.
+type fingerprint [sha256.Size]byte
+
+func (f *fingerprint) add(value string) { *f = sha256.Sum256(append(f[:], value...)) }
 
 // shownValues is how many values of a facet are kept.
 const shownValues = 20
 
-func (s *valueCounts) values() Values {
-	values := Values{Distinct: len(s.counts), Top: []Value{}}
-	for value, n := range s.counts {
-		values.Top = append(values.Top, Value{value, n})
+// add takes each value once, in order.
+func (s *facetCounts) add(v Value) {
+	s.distinct++
+	if s.all.add(v.Value); v.Conversations > 1 {
+		s.recurring.add(v.Value)
+	} else {
+		s.own++
 	}
-	slices.SortFunc(values.Top, func(a, b Value) int {
-		return cmp.Or(b.Conversations-a.Conversations, cmp.Compare(a.Value, b.Value))
-	})
-	values.Top = values.Top[:min(len(values.Top), shownValues)]
-	// An agent may use several models or prompts by design. The arm is mixed only if no value is common to all its conversations.
-	values.Mixed = len(values.Top) > 0 && values.Top[0].Conversations < s.conversations
-	return values
+	at := sort.Search(len(s.top), func(i int) bool { return s.top[i].Conversations < v.Conversations })
+	s.top = slices.Insert(s.top, at, v)
+	s.top = s.top[:min(len(s.top), shownValues)]
 }
 
-// recurring returns the values that several conversations share, sorted. It also
-// reports whether many values belong to one conversation each, as with a prompt that has a date in it.
-func (s *valueCounts) recurring() (values []string, varies bool) {
-	for value, n := range s.counts {
-		if n > 1 {
-			values = append(values, value)
-		}
-	}
-	slices.Sort(values)
-	own := len(s.counts) - len(values)
-	return values, s.conversations > 2 && 2*own > s.conversations
+func (s *facetCounts) values() Values {
+	// An agent may use several models or prompts by design. The arm is mixed only if no value is common to all its conversations.
+	return Values{Distinct: s.distinct, Mixed: len(s.top) > 0 && s.top[0].Conversations < s.conversations, Top: append([]Value{}, s.top...)}
 }
+
+// varies reports whether many values belong to one conversation each, as with a prompt that has a date in it.
+func (s *facetCounts) varies() bool { return s.conversations > 2 && 2*s.own > s.conversations }
 
 // A Standing says whether a facet is the same in both arms.
 type Standing string
@@ -136,14 +182,12 @@ func describeFacets(arms [2]*Arm) []Facet {
 	for i, kind := range facetKinds {
 		before, after := &arms[baseline].facets[i], &arms[candidate].facets[i]
 		facet := Facet{Name: kind.name, title: kind.title, Standing: Differs, Baseline: before.values(), Candidate: after.values()}
-		sharedBefore, variesBefore := before.recurring()
-		sharedAfter, variesAfter := after.recurring()
 		switch {
 		case before.conversations == 0 || after.conversations == 0:
 			facet.Standing = NotRecorded
-		case maps.EqualFunc(before.counts, after.counts, func(int, int) bool { return true }):
+		case before.all == after.all:
 			facet.Standing = Same
-		case variesBefore && variesAfter && slices.Equal(sharedBefore, sharedAfter):
+		case before.varies() && after.varies() && before.recurring == after.recurring:
 			facet.Standing = Varies
 		}
 		facets = append(facets, facet)

@@ -53,22 +53,24 @@ func findDivergences(archives []Archive, entries [][]*entry, tasks []task, optio
 	if len(tasks) == 0 {
 		return nil
 	}
-	runs := map[*entry]*divergence.Run{}
+	// numbers has the task of each run that is compared.
+	numbers := map[*entry]int{}
+	for i, t := range tasks {
+		for _, e := range slices.Concat(endedIn(outcomes.Success, slices.Concat(t[baseline], t[candidate])), t.losses()) {
+			numbers[e] = i
+		}
+	}
+	compared := divergence.NewTasks(archives[0].Store())
 	for i, archive := range archives {
 		next := entries[i]
 		for c := range archive.Scan(tables.UseColumns) {
-			run := divergence.NewRun(c, options.Divergence)
-			run.InBaseline, runs[next[0]], next = next[0].side == baseline, run, next[1:]
-		}
-	}
-	compared := make([]divergence.Task, len(tasks))
-	for i, t := range tasks {
-		compared[i].Name = t[baseline][0].tasks[0]
-		for _, e := range endedIn(outcomes.Success, slices.Concat(t[baseline], t[candidate])) {
-			compared[i].Passed = append(compared[i].Passed, runs[e])
-		}
-		for _, e := range t.losses() {
-			compared[i].Failed = append(compared[i].Failed, runs[e])
+			e := next[0]
+			next = next[1:]
+			if number, found := numbers[e]; found {
+				run := divergence.NewRun(c, options.Divergence)
+				run.InBaseline = e.side == baseline
+				compared.Add(number, e.tasks[0], e.run.Outcome == outcomes.Success, run)
+			}
 		}
 	}
 	return divergence.Find(compared)

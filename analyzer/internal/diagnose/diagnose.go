@@ -17,12 +17,12 @@
 package diagnose
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/divergence"
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/tooluse"
@@ -61,11 +61,13 @@ type Diagnosis struct {
 	// Those that do not raise the failure rate come last.
 	Groups []*Group `json:"causes"`
 	// Runs has each conversation that failed, is flagged or was asked for: those with a first fault first, then the costliest.
-	Runs []*Run `json:"conversations"`
+	Runs *overflow.List[Run] `json:"conversations"`
 	// Result is nil without Options.PairBy.
 	*divergence.Result
 
 	hasOutcomes bool
+	// opened is true if the Runs were asked for, and so have their timelines.
+	opened bool
 }
 
 // Counts says how many runs failed, how many are flagged, and how the two overlap.
@@ -127,33 +129,37 @@ type Finding struct {
 }
 
 type builder struct {
-	Diagnosis
 	Options
 	cacheRules *ledger.CacheRules
-	replays    retries.Replays
-	groups     groups
+	replays    *retries.Replays
+}
+
+func newBuilder(set *tables.Set, options Options) *builder {
+	return &builder{options, ledger.NewCacheRules(options.Cache), retries.Find(set)}
 }
 
 // Build returns the diagnosis of a set whose calls are priced.
 func Build(set *tables.Set, options Options) *Diagnosis {
-	b := builder{
-		Diagnosis: Diagnosis{Runs: []*Run{}, hasOutcomes: options.Outcomes.Expected(set)}, Options: options,
-		cacheRules: ledger.NewCacheRules(options.Cache), replays: retries.Find(set), groups: groups{},
-	}
-	wanted := set.Where(options.Wanted)
+	d := &Diagnosis{Runs: overflow.NewList[Run](set.Store()), hasOutcomes: options.Outcomes.Expected(set), opened: options.Wanted != nil}
+	b, wanted, causes := newBuilder(set, options), set.Where(options.Wanted), groups{}
 	for c := range wanted.Conversations {
-		b.add(c)
+		run := b.runOf(c)
+		causes.addRun(run)
+		d.Counts.add(run, slices.ContainsFunc(c.Verdicts, func(v tables.Verdict) bool { return v.Verdict == layers.Unchecked }))
+		if d.opened || run.First != nil || run.Outcome == outcomes.Failure {
+			d.Runs.Insert(run.order(), run.listed(d.opened))
+		}
 	}
-	b.Counts.FailureRate = rate(b.Counts.Failed, b.Counts.WithOutcome)
-	b.Totals, b.Groups = totals.Of(wanted), b.groups.ranked(b.Counts)
-	slices.SortStableFunc(b.Runs, func(a, b *Run) int { return cmp.Or(cmp.Compare(a.rank(), b.rank()), ledger.ByLoss(a.loss(), b.loss())) })
+	d.Counts.FailureRate = rate(d.Counts.Failed, d.Counts.WithOutcome)
+	d.Totals, d.Groups = totals.Of(wanted), causes.ranked(d.Counts)
 	if options.PairBy != "" {
-		b.Result = divergence.Find(tasksOf(set, options))
+		d.Result = divergence.Find(tasksOf(set, options))
 	}
-	return &b.Diagnosis
+	return d
 }
 
-func (b *builder) add(c *tables.Conversation) {
+// runOf returns a conversation with its timeline and findings.
+func (b *builder) runOf(c *tables.Conversation) *Run {
 	run := &Run{ID: c.ID, Service: c.Service, Outcome: b.Outcomes.Of(c), Summary: noCause, Incomplete: c.Incomplete()}
 	for i := range c.Calls {
 		run.sum.Add(&c.Calls[i])
@@ -170,16 +176,21 @@ func (b *builder) add(c *tables.Conversation) {
 			if f.Fate == NotRecovered && run.First == nil {
 				run.First, run.Summary = f, string(f.Cause)
 			}
-			b.groups.add(run, s, f)
 		}
 	}
-	if b.Wanted != nil {
-		run.Timeline = steps
+	run.Timeline = steps
+	return run
+}
+
+// listed returns the run as the Diagnosis lists it, which is without the rows that it was worked out from.
+func (r Run) listed(withTimeline bool) Run {
+	steps := r.Timeline
+	if r.Timeline = nil; withTimeline {
+		for _, s := range steps {
+			r.Timeline = append(r.Timeline, s.withoutRows())
+		}
 	}
-	if b.Wanted != nil || run.First != nil || run.Outcome == outcomes.Failure {
-		b.Runs = append(b.Runs, run)
-	}
-	b.Counts.add(run, slices.ContainsFunc(c.Verdicts, func(v tables.Verdict) bool { return v.Verdict == layers.Unchecked }))
+	return r
 }
 
 // findFaults adds a finding for each faulty verdict, and one for a failed tool run or call that no verdict explains.
@@ -231,11 +242,11 @@ func (s *Step) findFaults(last lastSuccesses) {
 }
 
 // findCosts adds the findings that only waste money: endless retries, and cache misses on an unstable prefix.
-func (s *Step) findCosts(replays retries.Replays, state ledger.CacheState) {
+func (s *Step) findCosts(replays *retries.Replays, state ledger.CacheState) {
 	if s.call == nil {
 		return
 	}
-	if series, replayed := replays.Of(s.call); replayed && series.Replays >= minReplays && !series.Ended {
+	if series := replays.Of(s.call); series.Replayed && series.Replays >= minReplays && !series.Ended {
 		s.Findings = append(s.Findings, &Finding{Kind: Kind{reasonReplayed, layerCall, "after " + series.Failure}, Fate: Aside})
 	}
 	if miss := s.miss; miss != nil && state == ledger.PrefixUnstable && miss.Cause.PrefixChanged() {
@@ -260,13 +271,14 @@ func (c *Counts) add(run *Run, unchecked bool) {
 	}
 }
 
-// rank puts failed runs with a cause first, then the other flagged ones.
-func (r *Run) rank() int {
+// order puts failed runs with a cause first, then the other flagged ones, and of each the costliest.
+func (r *Run) order() overflow.Order {
+	rank, loss := 0.0, r.loss().Order()
 	switch {
 	case r.First == nil:
-		return 2
+		rank = 2
 	case r.Outcome != outcomes.Failure:
-		return 1
+		rank = 1
 	}
-	return 0
+	return overflow.Order{rank, loss[0], loss[1], loss[2]}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -112,7 +113,7 @@ func TestFindings(t *testing.T) {
 		"unstable prefix":      {script{s().Call(9000, 0, 0).Call(9000, 0, 0, changed)}, "2 unstable-cache-prefix: system_changed~"},
 		"one change of many":   {script{s().Call(9000, 0, 0).Call(9000, 9000, 0).Call(9000, 0, 0, changed)}, ""},
 	} {
-		run := Build(rowtest.Set(c.script.Script), Options{Wanted: func(*tables.Conversation) bool { return true }}).Runs[0]
+		run := slices.Collect(Build(rowtest.Set(c.script.Script), Options{Wanted: func(*tables.Conversation) bool { return true }}).Runs.All)[0]
 		var got []string
 		var first *Finding
 		for _, step := range run.Timeline {
@@ -123,7 +124,7 @@ func TestFindings(t *testing.T) {
 				}
 			}
 		}
-		if text := strings.Join(got, ", "); text != c.want || run.First != first || (first == nil) != (run.Summary == noCause) {
+		if text := strings.Join(got, ", "); text != c.want || !reflect.DeepEqual(run.First, first) || (first == nil) != (run.Summary == noCause) {
 			t.Errorf("%s: got %q, want %q; first is %+v", name, text, c.want, run.First)
 		}
 	}
@@ -182,7 +183,7 @@ func TestArchive(t *testing.T) {
 	for _, g := range d.Groups {
 		got = append(got, fmt.Sprintln(g.Cause, g.Runs, g.First, g.FirstInFailed, g.Steps, g.Loss.Calls, g.RunsLoss.CostCell().Text, g.Labels))
 	}
-	for _, run := range d.Runs {
+	for run := range d.Runs.All {
 		got = append(got, run.ID+" ")
 	}
 	if text := strings.Join(got, ""); text != "enum-not-in-prompt 2 2 2 2 2 $0.0135 [{misc 2} {Urgent  1}]\ntool-failed 3 2 0 4 3 $0.0090 []\nb a lucky unknown silent " {
@@ -194,7 +195,7 @@ func TestArchive(t *testing.T) {
 	if err := report.Write(&out, report.Document{Sections: sections}, report.Terminal); err != nil {
 		t.Fatal(err)
 	}
-	if err := json.NewEncoder(&out).Encode(d.Runs[4]); err != nil {
+	if err := json.NewEncoder(&out).Encode(slices.Collect(d.Runs.All)[4]); err != nil {
 		t.Fatal(err)
 	}
 	text := strings.Join(strings.Fields(out.String()), " ")

@@ -75,6 +75,14 @@ type Frequency struct {
 // groups is keyed by a Kind without its detail.
 type groups map[Kind]*Group
 
+func (all groups) addRun(run *Run) {
+	for _, s := range run.Timeline {
+		for _, f := range s.Findings {
+			all.add(run, s, f)
+		}
+	}
+}
+
 func (all groups) add(run *Run, s *Step, f *Finding) {
 	key := Kind{Cause: f.Cause, Layer: f.Layer}
 	g := all[key]

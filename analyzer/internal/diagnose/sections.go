@@ -54,10 +54,14 @@ func (d *Diagnosis) Sections(long bool) []report.Section {
 	if d.Result != nil {
 		sections = append(sections, d.Section("Where failed runs left the passing ones", rows))
 	}
-	if !slices.ContainsFunc(d.Runs, func(r *Run) bool { return r.Timeline != nil }) {
+	var opened []Run
+	if d.opened {
+		opened = slices.Collect(d.Runs.All)
+	}
+	if !slices.ContainsFunc(opened, func(r Run) bool { return r.Timeline != nil }) {
 		return append(sections, report.Section{Title: "Runs: open one with --conversation", Blocks: d.runs(rows)})
 	}
-	for i, run := range d.Runs {
+	for i, run := range opened {
 		sections = append(sections, run.section(i+1))
 	}
 	return sections
@@ -129,7 +133,7 @@ func frequencies(title, verb string, list []Frequency, limit int) string {
 }
 
 func (d *Diagnosis) runs(rows int) []report.Block {
-	return report.Listed(d.Runs, rows, report.Columns("Conversation", "Outcome", ">Step", "Layer", "First fault that stands", ">Cost"), func(r *Run) []report.Cell {
+	return report.Streamed(d.Runs, rows, report.Columns("Conversation", "Outcome", ">Step", "Layer", "First fault that stands", ">Cost"), func(r Run) []report.Cell {
 		step, layer, cause := report.Text(""), "", noCause
 		if r.First != nil {
 			step, layer, cause = report.Int(r.First.Step), string(r.First.Layer), r.First.text()
@@ -154,7 +158,7 @@ func (r *Run) section(repeat int) report.Section {
 	}
 	table := report.Table{Columns: report.Columns(">Step", ">Turn", ">At", "Span", "Type", "Name", "Result", ">Cost", "Findings")}
 	table.Kept = "those around the first fault, at both ends and with findings"
-	seen := map[Kind]bool{}
+	seen, passedFirst := map[Kind]bool{}, false
 	for i, s := range r.Timeline {
 		var findings []string
 		tone, cost := report.Plain, report.Text("")
@@ -165,7 +169,8 @@ func (r *Run) section(repeat int) report.Section {
 			}
 			seen[f.Kind] = f.Fate == Aside
 			fate := string(f.Fate)
-			if f == r.First {
+			if f.Fate == NotRecovered && !passedFirst {
+				passedFirst = true
 				fate, tone = "FIRST, "+fate, report.Bad
 			}
 			kind := f.Kind
@@ -174,7 +179,7 @@ func (r *Run) section(repeat int) report.Section {
 			}
 			findings, tone = append(findings, fmt.Sprintf("%s (%s)", kind.text(), fate)), cmp.Or(tone, report.Warn)
 		}
-		if s.call != nil {
+		if s.Type == typeCall {
 			cost = s.Cost.Cell()
 		}
 		rank := report.Rank{report.AtAnEnd(i, len(r.Timeline)), float64(len(findings))}

@@ -30,6 +30,11 @@ type Step struct {
 	Cost     usd.Amount `json:"cost_usd"`
 	Findings []*Finding `json:"findings"`
 
+	stepRows
+}
+
+// stepRows is what a Step was worked out from.
+type stepRows struct {
 	place    *tables.Place
 	call     *tables.Call
 	run      *tables.ToolRun
@@ -43,6 +48,14 @@ type Step struct {
 	lastCall *Step
 }
 
+// typeCall is the Type of a call.
+const typeCall = "call"
+
+func (s Step) withoutRows() *Step {
+	s.stepRows = stepRows{}
+	return &s
+}
+
 // timeline puts a conversation's rows in one time order. misses has an entry for each of its calls.
 func timeline(c *tables.Conversation, misses []*ledger.Miss, tools divergence.Config) []*Step {
 	var steps []*Step
@@ -52,7 +65,7 @@ func timeline(c *tables.Conversation, misses []*ledger.Miss, tools divergence.Co
 	}
 	for i := range c.Calls {
 		if call := &c.Calls[i]; !call.Aggregate {
-			add(&Step{Type: "call", Name: call.Model, Result: string(call.Outcome), Cost: call.Cost.USD, place: &call.Place, call: call, miss: misses[i]})
+			add(&Step{Type: typeCall, Name: call.Model, Result: string(call.Outcome), Cost: call.Cost.USD, stepRows: stepRows{place: &call.Place, call: call, miss: misses[i]}})
 		}
 	}
 	for i := range c.ToolRuns {
@@ -60,12 +73,12 @@ func timeline(c *tables.Conversation, misses []*ledger.Miss, tools divergence.Co
 		if run.Failed {
 			result = "failed"
 		}
-		add(&Step{Type: "tool", Name: run.Tool, Result: result, place: &run.Place, run: run, purpose: tools.Purpose(run.Tool, run.Purpose)})
+		add(&Step{Type: "tool", Name: run.Tool, Result: result, stepRows: stepRows{place: &run.Place, run: run, purpose: tools.Purpose(run.Tool, run.Purpose)}})
 	}
 	for i := range c.Verdicts {
 		v := &c.Verdicts[i]
 		if bySpan[v.Key()] == nil {
-			add(&Step{Type: string(v.Layer), Name: v.Tool, Result: string(v.Verdict), place: &v.Place})
+			add(&Step{Type: string(v.Layer), Name: v.Tool, Result: string(v.Verdict), stepRows: stepRows{place: &v.Place}})
 		}
 		s := bySpan[v.Key()]
 		s.verdicts = append(s.verdicts, v)

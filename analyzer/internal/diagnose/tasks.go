@@ -10,25 +10,24 @@ import (
 )
 
 // tasksOf sorts the wanted runs that failed, and all runs that passed, by their task.
-func tasksOf(set *tables.Set, options Options) (tasks []divergence.Task) {
-	byName := map[string]divergence.Task{}
-	for c := range set.Scan(tables.UseColumns) {
-		name := ""
+func tasksOf(set *tables.Set, options Options) *divergence.Tasks {
+	nameOf := func(c *tables.Conversation) string {
 		if values := c.Attributes[options.PairBy]; len(values) == 1 {
-			name = values[0]
+			return values[0]
 		}
-		task := byName[name]
-		switch outcome := options.Outcomes.Of(c); {
-		case outcome == outcomes.Success && name != "":
-			task.Passed = append(task.Passed, divergence.NewRun(c, options.Divergence))
-		case outcome == outcomes.Failure && (options.Wanted == nil || options.Wanted(c)):
-			task.Failed = append(task.Failed, divergence.NewRun(c, options.Divergence))
-		}
-		task.Name = name
-		byName[name] = task
+		return ""
 	}
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		tasks = append(tasks, byName[name])
+	seen := map[string]bool{}
+	for c := range set.Scan(tables.Selection{tables.Conversations: tables.Conversations.AllColumns()}) {
+		seen[nameOf(c)] = true
+	}
+	tasks, names := divergence.NewTasks(set.Store()), slices.Sorted(maps.Keys(seen))
+	for c := range set.Scan(tables.UseColumns) {
+		name, outcome := nameOf(c), options.Outcomes.Of(c)
+		if outcome == outcomes.Success && name != "" || outcome == outcomes.Failure && (options.Wanted == nil || options.Wanted(c)) {
+			number, _ := slices.BinarySearch(names, name)
+			tasks.Add(number, name, outcome == outcomes.Success, divergence.NewRun(c, options.Divergence))
+		}
 	}
 	return tasks
 }

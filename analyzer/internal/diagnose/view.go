@@ -4,7 +4,6 @@ import (
 	"iter"
 
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
-	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
 
@@ -13,10 +12,9 @@ import (
 // Timelines yields each conversation that options want with its Run, and keeps none of them.
 func Timelines(set *tables.Set, options Options) iter.Seq2[*tables.Conversation, *Run] {
 	return func(yield func(*tables.Conversation, *Run) bool) {
-		b := builder{Options: options, cacheRules: ledger.NewCacheRules(options.Cache), replays: retries.Find(set), groups: groups{}}
+		b := newBuilder(set, options)
 		for c := range set.Where(options.Wanted).Conversations {
-			b.Runs = nil
-			if b.add(c); !yield(c, b.Runs[0]) {
+			if !yield(c, b.runOf(c)) {
 				return
 			}
 		}

@@ -48,14 +48,14 @@ type identity struct {
 }
 
 // newAgreement finds the parameters to ignore. The actions are not counted until settle.
-func newAgreement(task Task) *agreement {
+func newAgreement(task task) *agreement {
 	a := &agreement{ignored: map[parameter]bool{}, defaults: map[value]bool{}}
-	for _, run := range task.Passed {
+	for _, run := range task.passed {
 		if !run.partial && run.unreadable == "" {
 			a.whole = append(a.whole, run)
 		}
 	}
-	for _, run := range slices.Concat(task.Passed, task.Failed) {
+	for _, run := range slices.Concat(task.passed, task.failed) {
 		for _, act := range run.actions {
 			for _, argument := range act.arguments {
 				if v := valueOf(act.tool, argument); v.hash == 0 {

@@ -53,26 +53,26 @@ func (d Difference) rank() int {
 // loaded with their arguments. If they cannot be compared, unavailable says why, as a clause in lower case.
 func Between(run, peer *tables.Conversation, config Config) (differences []Difference, unavailable string) {
 	own := NewRun(run, config)
-	task := Task{Passed: []*Run{NewRun(peer, config)}, Failed: []*Run{own}}
+	task := task{passed: []*Run{NewRun(peer, config)}, failed: []*Run{own}}
 	a := newAgreement(task)
 	if why := a.obstacle(task, own); why != "" {
 		return nil, explanations[why]
 	}
-	a.settle(task.Passed, nil)
+	a.settle(task.passed, nil)
 	return a.differences(own), ""
 }
 
 // obstacle says why a failed run of the task cannot be compared, if it cannot.
-func (a *agreement) obstacle(task Task, run *Run) reason {
+func (a *agreement) obstacle(task task, run *Run) reason {
 	switch {
 	case run.unreadable != "":
 		return run.unreadable
-	case len(task.Passed) == 0 && task.Name == "":
+	case len(task.passed) == 0 && task.name == "":
 		return reasonUnknownTask
-	case len(task.Passed) == 0:
+	case len(task.passed) == 0:
 		return reasonNoPeer
 	case len(a.whole) == 0:
-		return cmp.Or(task.Passed[0].unreadable, reasonPartialPeers)
+		return cmp.Or(task.passed[0].unreadable, reasonPartialPeers)
 	}
 	return ""
 }

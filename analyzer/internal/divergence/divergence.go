@@ -3,6 +3,7 @@
 // Runs look things up in any order, so only actions are compared, and as sets:
 //
 //  1. run.go keeps a conversation's successful uses of tools that may change something.
+//     tasks.go sorts the runs by task.
 //  2. agreement.go finds what the passing runs of a task have in common. Whatever they disagree on cannot be what decides.
 //  3. difference.go lists where one run departs from that.
 //  4. Find picks one lead for each failed run, and groups the leads.
@@ -16,21 +17,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/internal/span"
 )
-
-// A Task has the runs of one task. The one with no name has the failed runs whose task is not known.
-type Task struct {
-	Name           string
-	Passed, Failed []*Run
-}
 
 // A Result has the leads for the failed runs of some tasks.
 type Result struct {
 	// Leads has at most one for each failed run, in the order of their Groups.
-	Leads   []Lead  `json:"divergences"`
-	Groups  []Group `json:"divergence_groups"`
-	Summary Summary `json:"divergence_summary"`
+	Leads   *overflow.List[Lead] `json:"divergences"`
+	Groups  []Group              `json:"divergence_groups"`
+	Summary Summary              `json:"divergence_summary"`
 }
 
 // A Lead is the action at which a failed run left the passing ones.
@@ -97,22 +93,29 @@ var explanations = map[reason]string{
 }
 
 // Find gives a lead for each failed run that has one. Tasks in which no run failed help too: they show what may vary without harm.
-func Find(tasks []Task) *Result {
-	agreements, parameters, tools := make([]*agreement, len(tasks)), tallies[parameter]{}, tallies[string]{}
-	for i, task := range tasks {
-		agreements[i] = newAgreement(task)
-		parameters.add(agreements[i].varies)
+func Find(tasks *Tasks) *Result {
+	parameters, tools := tallies[parameter]{}, tallies[string]{}
+	for t := range tasks.all {
+		parameters.add(newAgreement(t).varies)
 	}
-	for i, a := range agreements {
-		if a.settle(tasks[i].Passed, parameters); len(a.whole) > 1 {
+	settled := func(t task) *agreement {
+		a := newAgreement(t)
+		a.settle(t.passed, parameters)
+		return a
+	}
+	for t := range tasks.all {
+		if a := settled(t); len(a.whole) > 1 {
 			tools.add(a.optional)
 		}
 	}
 	r, unavailable := &Result{Summary: Summary{Unavailable: []Unavailable{}}}, map[reason]int{}
-	var leads []Lead
-	for i, task := range tasks {
-		a := agreements[i]
-		for _, run := range task.Failed {
+	leads := overflow.NewList[Lead](tasks.store)
+	for task := range tasks.all {
+		if len(task.failed) == 0 {
+			continue
+		}
+		a := settled(task)
+		for _, run := range task.failed {
 			r.Summary.Failed++
 			if why := a.obstacle(task, run); why != "" {
 				unavailable[why]++
@@ -121,14 +124,14 @@ func Find(tasks []Task) *Result {
 			r.Summary.Compared++
 			differences := a.differences(run)
 			if at := slices.IndexFunc(differences, func(d Difference) bool { return a.isLead(d, tools) }); at >= 0 {
-				leads = append(leads, a.newLead(task, run, differences[at]))
+				leads.Append(a.newLead(task, run, differences[at]))
 			}
 		}
 	}
 	for _, why := range slices.Sorted(maps.Keys(unavailable)) {
 		r.Summary.Unavailable = append(r.Summary.Unavailable, Unavailable{why, explanations[why], unavailable[why]})
 	}
-	r.Leads, r.Groups = group(leads)
+	r.Leads, r.Groups = group(leads, tasks.store)
 	return r
 }
 
@@ -149,36 +152,46 @@ func (a *agreement) isLead(d Difference, tools tallies[string]) bool {
 	return d.Kind == Different && !d.presumed || len(a.whole) >= enoughRuns || !elsewhere.often()
 }
 
-func (a *agreement) newLead(task Task, run *Run, d Difference) Lead {
+func (a *agreement) newLead(task task, run *Run, d Difference) Lead {
 	peer := a.whole[0]
 	return Lead{
-		Task: task.Name, Conversation: run.id, Trace: cmp.Or(d.Span.Trace, run.trace), Span: d.Span.Span,
-		Kind: d.Kind, Tool: d.Tool, Paths: d.Paths, Support: len(a.whole), Passing: len(task.Passed),
+		Task: task.name, Conversation: run.id, Trace: cmp.Or(d.Span.Trace, run.trace), Span: d.Span.Span,
+		Kind: d.Kind, Tool: d.Tool, Paths: d.Paths, Support: len(a.whole), Passing: len(task.passed),
 		PeerConversation: peer.id, PeerTrace: cmp.Or(d.PeerSpan.Trace, peer.trace), PeerSpan: d.PeerSpan.Span, PeerInBaseline: peer.InBaseline,
 	}
 }
 
-// group ranks the groups by their failed runs. It returns the leads in the order of their groups, the best supported first.
-func group(leads []Lead) (ordered []Lead, groups []Group) {
-	type key struct {
-		kind        Kind
-		tool, paths string
-	}
-	members := map[key][]Lead{}
-	for _, lead := range leads {
-		k := key{lead.Kind, lead.Tool, strings.Join(lead.Paths, " ")}
-		members[k] = append(members[k], lead)
-	}
-	ordered, groups = []Lead{}, []Group{}
-	for _, k := range slices.SortedFunc(maps.Keys(members), func(a, b key) int {
-		return cmp.Or(cmp.Compare(len(members[b]), len(members[a])), cmp.Compare(a.tool, b.tool), cmp.Compare(a.kind, b.kind), cmp.Compare(a.paths, b.paths))
-	}) {
-		alike, tasks := members[k], map[string]bool{}
-		slices.SortStableFunc(alike, func(a, b Lead) int { return cmp.Compare(b.Support, a.Support) })
-		for _, lead := range alike {
-			tasks[lead.Task] = true
+type groupKey struct {
+	kind        Kind
+	tool, paths string
+}
+
+func (l *Lead) groupKey() groupKey { return groupKey{l.Kind, l.Tool, strings.Join(l.Paths, " ")} }
+
+// group takes leads that come task by task, and ranks their groups by their failed runs.
+// It returns the leads in the order of their groups, the best supported first.
+func group(leads *overflow.List[Lead], store *overflow.Store) (ordered *overflow.List[Lead], groups []Group) {
+	sums, lastTasks := map[groupKey]Group{}, map[groupKey]string{}
+	for lead := range leads.All {
+		key := lead.groupKey()
+		g := sums[key]
+		if g.Failed == 0 || lead.Task != lastTasks[key] {
+			g.Tasks, lastTasks[key] = g.Tasks+1, lead.Task
 		}
-		ordered, groups = append(ordered, alike...), append(groups, Group{k.kind, k.tool, alike[0].Paths, len(alike), len(tasks), alike[0]})
+		if g.Failed++; g.Failed == 1 || lead.Support > g.Example.Support {
+			g.Kind, g.Tool, g.Paths, g.Example = lead.Kind, lead.Tool, lead.Paths, lead
+		}
+		sums[key] = g
+	}
+	ordered, groups = overflow.NewList[Lead](store), []Group{}
+	ranks := map[groupKey]int{}
+	for rank, key := range slices.SortedFunc(maps.Keys(sums), func(a, b groupKey) int {
+		return cmp.Or(cmp.Compare(sums[b].Failed, sums[a].Failed), cmp.Compare(a.tool, b.tool), cmp.Compare(a.kind, b.kind), cmp.Compare(a.paths, b.paths))
+	}) {
+		groups, ranks[key] = append(groups, sums[key]), rank
+	}
+	for lead := range leads.All {
+		ordered.Insert(overflow.Order{float64(ranks[lead.groupKey()]), -float64(lead.Support)}, lead)
 	}
 	return ordered, groups
 }

@@ -17,21 +17,21 @@ func (r *Result) Sentence() string {
 	case s.Compared == 0:
 		return "Divergence is not available: no failed run could be compared with a passing one."
 	default:
-		return fmt.Sprintf("Divergence: a lead for %s of the %s that could be compared with passing runs of their task.", report.Number(len(r.Leads)), report.Plural(s.Compared, "failed run"))
+		return fmt.Sprintf("Divergence: a lead for %s of the %s that could be compared with passing runs of their task.", report.Number(r.Leads.Len()), report.Plural(s.Compared, "failed run"))
 	}
 }
 
 // Section shows the groups and the leads, with at most so many rows of each, and why some runs were not compared.
 func (r *Result) Section(title string, rows int) report.Section {
 	blocks := []report.Block{report.Paragraph{Text: r.Sentence()}}
-	if len(r.Leads) > 0 {
+	if r.Leads.Len() > 0 {
 		// Groups of one would only repeat the leads.
-		if len(r.Groups) < len(r.Leads) {
+		if len(r.Groups) < r.Leads.Len() {
 			blocks = append(blocks, report.Listed(r.Groups, rows, report.Columns(">Failed runs", ">Tasks", "Tool", "Action"), func(g Group) []report.Cell {
 				return []report.Cell{report.Int(g.Failed), report.Int(g.Tasks), report.Text(g.Tool), g.Example.kindCell()}
 			})...)
 		}
-		blocks = append(blocks, report.Listed(r.Leads, rows, report.Columns("Task", "Conversation", "Passing runs", "Tool", "Action"), func(l Lead) []report.Cell {
+		blocks = append(blocks, report.Streamed(r.Leads, rows, report.Columns("Task", "Conversation", "Passing runs", "Tool", "Action"), func(l Lead) []report.Cell {
 			return []report.Cell{report.Text(l.Task), report.ID(l.Conversation), report.Text(l.support()), report.Text(l.Tool), l.kindCell()}
 		})...)
 		blocks = append(blocks, report.Note("Each is a lead, not proof: runs can differ without harm, above all from a single passing run."))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
@@ -29,8 +30,8 @@ type Conversation struct {
 	position, turns int
 }
 
-func summarize(c *conversation, position int) *Conversation {
-	summary := &Conversation{
+func summarize(c *conversation, position int) Conversation {
+	summary := Conversation{
 		ID: c.ID, Service: c.Service, Start: tables.Date(c.Start), Sampled: c.Sampled(), Route: mainRoute(c.byTurn), position: position, turns: len(c.turns),
 	}
 	if len(c.turns) > 0 {
@@ -43,9 +44,12 @@ func summarize(c *conversation, position int) *Conversation {
 	return summary
 }
 
-func conversationBlocks(conversations []*Conversation, rows int) []report.Block {
+// Order places the conversation among the Ledger's.
+func (c *Conversation) Order() overflow.Order { return spendOf(&c.Sum).Order() }
+
+func conversationBlocks(conversations *overflow.List[Conversation], rows int) []report.Block {
 	columns := report.Columns("Conversation", "Model", ">Turns", ">Calls", ">Input", ">Cost", "Cache")
-	return report.Listed(conversations, rows, columns, func(c *Conversation) []report.Cell {
+	return report.Streamed(conversations, rows, columns, func(c Conversation) []report.Cell {
 		return []report.Cell{
 			report.ID(c.ID).Linked(report.LinkTo("--conversation", c.ID)), report.Text(c.Route.Model),
 			report.Int(c.turns), report.Int(c.Calls), report.Count(c.Input), c.CostCell(), c.State.cell(),
@@ -55,7 +59,7 @@ func conversationBlocks(conversations []*Conversation, rows int) []report.Block 
 
 // A ConversationDetail is a Conversation with its turns.
 type ConversationDetail struct {
-	*Conversation
+	Conversation
 	Turns []TurnDetail `json:"turns"`
 }
 
@@ -91,7 +95,7 @@ type Call struct {
 	Waste  Heading       `json:"waste,omitempty"`
 }
 
-func detailOf(summary *Conversation, c *conversation, waste *wasteMeter) *ConversationDetail {
+func detailOf(summary Conversation, c *conversation, waste *wasteMeter) *ConversationDetail {
 	detail, faults := &ConversationDetail{summary, make([]TurnDetail, len(c.turns))}, retries.ReplyFaults(c.Conversation)
 	for i, turn := range c.turns {
 		detail.Turns[i] = TurnDetail{turn, make([]Call, len(turn.steps))}

@@ -62,7 +62,7 @@ func (sums routeSums) ranked() []*RouteSum {
 		route.Resume.conclude()
 	}
 	return sortedValues(sums, func(a, b *RouteSum) int {
-		return cmp.Or(bySpend(&a.Sum, &b.Sum), cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Model, b.Model), cmp.Compare(a.Server, b.Server))
+		return cmp.Or(ByLoss(spendOf(&a.Sum), spendOf(&b.Sum)), cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Model, b.Model), cmp.Compare(a.Server, b.Server))
 	})
 }
 

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,7 +24,7 @@ func script() *rowtest.Script { return rowtest.New("c") }
 func build(scripts ...*rowtest.Script) *Ledger { return Build(rowtest.Set(scripts...), Options{}) }
 
 // openTurns returns the turns of the costliest conversation.
-func openTurns(l *Ledger) []TurnDetail { return l.Open(l.Conversations[0]).Turns }
+func openTurns(l *Ledger) []TurnDetail { return l.Open(slices.Collect(l.Conversations.All)[0]).Turns }
 
 func TestMisses(t *testing.T) {
 	warm := func() *rowtest.Script { return script().Call(10_000, 0, 10_000) }
@@ -111,7 +112,7 @@ func TestCacheState(t *testing.T) {
 		"idle":                 {script().Call(9000, 0, 0).Wait(time.Hour).Call(9000, 0, 0), "undetermined: 1 of 1 follow-up call came after"},
 		"other model":          {script().Call(9000, 0, 0).Call(9000, 0, 0, gateway), "undetermined: 1 of 1 follow-up call went to another model"},
 	} {
-		got := build(c.script).Conversations[0]
+		got := slices.Collect(build(c.script).Conversations.All)[0]
 		if text := string(got.State) + ": " + got.Sentence; !strings.HasPrefix(text, c.want) {
 			t.Errorf("%s: got %q, want %q", name, text, c.want)
 		}

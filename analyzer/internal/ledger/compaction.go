@@ -3,6 +3,7 @@ package ledger
 import (
 	"math"
 
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
@@ -85,9 +86,9 @@ func compactionOf(c *tables.Conversation, s *step) Compaction {
 	return result
 }
 
-func compactionBlocks(compactions []Compaction, rows int) []report.Block {
+func compactionBlocks(compactions *overflow.List[Compaction], rows int) []report.Block {
 	columns := report.Columns("Trace", ">Turn", ">Tokens saved", ">Rewritten", ">Rewrite cost", ">Savings", "Paid back")
-	return report.Listed(compactions, rows, columns, func(c Compaction) []report.Cell {
+	return report.Streamed(compactions, rows, columns, func(c Compaction) []report.Cell {
 		paid := report.Unknown
 		switch {
 		case c.CallsShort.Known():

@@ -101,8 +101,8 @@ func TestContexts(t *testing.T) {
 		for _, turn := range openTurns(l) {
 			got = append(got, string(turn.Context)+map[bool]string{true: "!"}[turn.FellBack])
 		}
-		if text := strings.Join(got, " "); text != c.want || len(l.Fallbacks) != strings.Count(c.want, "!") {
-			t.Errorf("%s: got %s with %d fallbacks, want %s", name, text, len(l.Fallbacks), c.want)
+		if text := strings.Join(got, " "); text != c.want || l.Fallbacks.Len() != strings.Count(c.want, "!") {
+			t.Errorf("%s: got %s with %d fallbacks, want %s", name, text, l.Fallbacks.Len(), c.want)
 		}
 	}
 }
@@ -189,8 +189,8 @@ func TestOneConversationKeepsItsReplays(t *testing.T) {
 	}
 	l := Build(rowtest.Set(job("a", 0, 1), job("b", time.Hour, 1), job("c", 0, 2), job("d", time.Hour, 2)),
 		Options{Wanted: func(c *tables.Conversation) bool { return c.ID == "b" }})
-	if l.Totals.Calls != 1 || len(l.Replays) != 1 || openTurns(l)[0].Rows[0].Waste != Replayed {
-		t.Errorf("got %d calls, %d series and %+v", l.Totals.Calls, len(l.Replays), openTurns(l)[0].Rows)
+	if l.Totals.Calls != 1 || l.Replays.Len() != 1 || openTurns(l)[0].Rows[0].Waste != Replayed {
+		t.Errorf("got %d calls, %d series and %+v", l.Totals.Calls, l.Replays.Len(), openTurns(l)[0].Rows)
 	}
 }
 

@@ -1,10 +1,10 @@
 package ledger
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
@@ -53,15 +53,16 @@ func (l *Loss) Add(other Loss) {
 	*l = Loss{l.Calls + other.Calls, l.Tokens.Plus(other.Tokens), l.Cost.Plus(other.Cost), l.Unpriced + other.Unpriced}
 }
 
-// ByLoss puts the larger loss first.
-func ByLoss(a, b Loss) int {
-	return cmp.Or(cmp.Compare(b.Cost.Value(), a.Cost.Value()), cmp.Compare(b.Tokens.Value(), a.Tokens.Value()), cmp.Compare(b.Calls, a.Calls))
+// Order puts the larger loss first. Its last number is free.
+func (l Loss) Order() overflow.Order {
+	return overflow.Order{-l.Cost.Value(), -float64(l.Tokens.Value()), -float64(l.Calls)}
 }
 
-// bySpend puts the costlier sum first.
-func bySpend(a, b *totals.Sum) int {
-	return ByLoss(Loss{Calls: a.Calls, Tokens: a.Input, Cost: a.Cost}, Loss{Calls: b.Calls, Tokens: b.Input, Cost: b.Cost})
-}
+// ByLoss compares losses by their Order.
+func ByLoss(a, b Loss) int { return a.Order().Compare(b.Order()) }
+
+// spendOf is all that some calls cost, to be ordered by.
+func spendOf(s *totals.Sum) Loss { return Loss{Calls: s.Calls, Tokens: s.Input, Cost: s.Cost} }
 
 // CostCell shows the dollars, with a "+" if some calls are left out of them.
 func (l Loss) CostCell() report.Cell {

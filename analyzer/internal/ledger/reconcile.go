@@ -3,6 +3,7 @@ package ledger
 import (
 	"fmt"
 
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/count"
@@ -86,9 +87,9 @@ func impossibleCountsIn(c *conversation) (found []Impossible) {
 	return found
 }
 
-func reconcileBlocks(mismatches []Mismatch, impossible []Impossible, rows int) []report.Block {
+func reconcileBlocks(mismatches *overflow.List[Mismatch], impossible *overflow.List[Impossible], rows int) []report.Block {
 	columns := report.Columns("Parent span", "Counter", ">Reported", ">Its calls", ">Ratio", "Likely cause", "Trace")
-	blocks := report.Listed(mismatches, rows, columns, func(m Mismatch) []report.Cell {
+	blocks := report.Streamed(mismatches, rows, columns, func(m Mismatch) []report.Cell {
 		ratio := report.Unknown
 		if m.Ratio != nil {
 			ratio = report.Text(fmt.Sprintf("%.2f", *m.Ratio))
@@ -98,7 +99,7 @@ func reconcileBlocks(mismatches []Mismatch, impossible []Impossible, rows int) [
 		}
 	})
 	columns = report.Columns("Span", "Impossible count, left as reported", ">Value", ">Bound", "Trace")
-	return append(blocks, report.Listed(impossible, rows, columns, func(i Impossible) []report.Cell {
+	return append(blocks, report.Streamed(impossible, rows, columns, func(i Impossible) []report.Cell {
 		return []report.Cell{report.ID(i.SpanID), report.Text(i.Problem), report.Int(i.Value), report.Int(i.Bound), i.traceCell()}
 	})...)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 )
 
@@ -28,8 +29,8 @@ func fallbacksIn(c *conversation) (found []Fallback) {
 	return found
 }
 
-func fallbackBlocks(fallbacks []Fallback, rows int) []report.Block {
-	return report.Listed(fallbacks, rows, report.Columns("Fell back to a fresh start in", ">Turn", "Trace"), func(f Fallback) []report.Cell {
+func fallbackBlocks(fallbacks *overflow.List[Fallback], rows int) []report.Block {
+	return report.Streamed(fallbacks, rows, report.Columns("Fell back to a fresh start in", ">Turn", "Trace"), func(f Fallback) []report.Cell {
 		return []report.Cell{report.ID(f.Conversation), report.Int(f.Turn), f.traceCell()}
 	})
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/report"
@@ -25,15 +26,16 @@ func (l *Ledger) Sections(opened, long bool) []report.Section {
 		return report.Section{Title: totals.Label(title, l.Totals.Sampled), Blocks: blocks}
 	}
 	sections := []report.Section{l.Totals.Section(), section("Routes", routeBlocks(l.Routes, 2*rows))}
-	switch {
-	case !opened:
-		sections = append(sections, growth.section(turns), section("Costliest conversations: open one with --conversation", conversationBlocks(l.Conversations, rows)))
-	case len(l.Conversations) == 1:
-		sections = append(sections, l.Open(l.Conversations[0]).sections(1, growth.charts())...)
-	default:
-		for i, c := range l.Conversations {
-			sections = append(sections, l.Open(c).sections(i+1, nil)...)
+	if opened {
+		var charts []report.Block
+		if l.Conversations.Len() == 1 {
+			charts = growth.charts()
 		}
+		for i, c := range slices.Collect(l.Conversations.All) {
+			sections = append(sections, l.Open(c).sections(i+1, charts)...)
+		}
+	} else {
+		sections = append(sections, growth.section(turns), section("Costliest conversations: open one with --conversation", conversationBlocks(l.Conversations, rows)))
 	}
 	var notFound []string
 	for _, part := range []struct {

@@ -2,11 +2,10 @@ package ledger
 
 import (
 	"cmp"
-	"slices"
 	"sort"
 	"strings"
-	"time"
 
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/retries"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
@@ -52,49 +51,21 @@ type wasteKey struct {
 	layer   digest.Layer
 }
 
-// A preamble is the tools and system prompt that open a request, which conversations may share in the cache.
-type preamble struct {
-	route         Route
-	system, tools uint64
-}
-
-func preambleOf(call *tables.Call) preamble {
-	return preamble{RouteOf(call), call.SystemHash, call.ToolsHash}
-}
-
-// A sharedRead is the most that a thread's first call read of a preamble, and the last time that one did.
-type sharedRead struct {
-	tokens int64
-	last   time.Time
-}
-
 // A wasteMeter sums waste by heading.
 type wasteMeter struct {
 	// replays and shared cover all conversations, since a request may be replayed, or a write read, in another one.
-	replays retries.Replays
-	shared  map[preamble]sharedRead
+	replays *retries.Replays
+	shared  sharedReads
 	sums    map[wasteKey]*Waste
-	// touched has the series that have a call in a conversation that was added.
-	touched map[*retries.Series]bool
+	// touched has the numbers of the series that have a call in a conversation that was added. It is nil if all will be.
+	touched map[int]bool
 }
 
-func newWasteMeter(all *tables.Set) *wasteMeter {
-	w := &wasteMeter{retries.Find(all), map[preamble]sharedRead{}, map[wasteKey]*Waste{}, map[*retries.Series]bool{}}
-	for c := range all.Scan(tables.Selection{tables.Calls: {
-		tables.ProviderColumn, tables.ModelColumn, tables.ServerColumn, tables.SystemHashColumn, tables.ToolsHashColumn,
-		tables.StartColumn, tables.CacheReadColumn, tables.PreviousColumn,
-	}}) {
-		for i := range c.Calls {
-			call := &c.Calls[i]
-			if read := call.Usage.CacheRead.Value(); read > 0 && !call.Prefix.Previous.Known() {
-				shared := w.shared[preambleOf(call)]
-				shared.tokens = max(shared.tokens, read)
-				if tables.Dated(call.Start) && call.Start.After(shared.last) {
-					shared.last = call.Start
-				}
-				w.shared[preambleOf(call)] = shared
-			}
-		}
+// newWasteMeter returns a meter for all conversations of a set, or for only some.
+func newWasteMeter(all *tables.Set, some bool) *wasteMeter {
+	w := &wasteMeter{replays: retries.Find(all), shared: findSharedReads(all), sums: map[wasteKey]*Waste{}}
+	if some {
+		w.touched = map[int]bool{}
 	}
 	return w
 }
@@ -103,8 +74,8 @@ func (w *wasteMeter) add(c *conversation) {
 	faults := retries.ReplyFaults(c.Conversation)
 	for i := range c.steps {
 		s := &c.steps[i]
-		if series, _ := w.replays.Of(s.Call); series != nil {
-			w.touched[series] = true
+		if w.touched != nil {
+			w.touched[w.replays.Of(s.Call).Series] = true
 		}
 		if key, loss := w.classify(c.Conversation, s, faults); key.heading != "" {
 			if w.sums[key] == nil {
@@ -116,21 +87,29 @@ func (w *wasteMeter) add(c *conversation) {
 }
 
 // ranked returns the sums, the largest first, and the series of replays behind them.
-func (w *wasteMeter) ranked() ([]*Waste, []*retries.Series) {
+func (w *wasteMeter) ranked(store *overflow.Store) ([]*Waste, *overflow.List[retries.Series]) {
 	sums := sortedValues(w.sums, func(a, b *Waste) int {
 		return cmp.Or(ByLoss(a.Loss, b.Loss), cmp.Compare(a.Heading, b.Heading), cmp.Compare(a.Layer, b.Layer))
 	})
-	return sums, slices.DeleteFunc(w.replays.Series, func(s *retries.Series) bool { return !w.touched[s] })
+	if w.touched == nil {
+		return sums, w.replays.Series
+	}
+	touched := overflow.NewList[retries.Series](store)
+	for series := range w.replays.Series.All {
+		if w.touched[series.Number()] {
+			touched.Append(series)
+		}
+	}
+	return sums, touched
 }
 
 // classify returns what a call wasted. The heading is empty if that is nothing. faults are the conversation's ReplyFaults.
 func (w *wasteMeter) classify(c *tables.Conversation, s *step, faults map[span.Key]*tables.Verdict) (wasteKey, Loss) {
-	_, replayed := w.replays.Of(s.Call)
 	fault := faults[s.Key()]
 	rejected := fault != nil && fault.Verdict == layers.Rejected
 	whole := LossOf(s.Usage.Input.Plus(s.Usage.Output), s.Cost.USD)
 	switch {
-	case replayed:
+	case w.replays.Of(s.Call).Replayed:
 		return wasteKey{heading: Replayed}, whole
 	case rejected && fault.Reason == tool.ReasonStorm:
 		return wasteKey{heading: Storm}, whole
@@ -176,10 +155,7 @@ func (w *wasteMeter) unreadWrite(c *tables.Conversation, s *step) Loss {
 	if written == 0 || s.Aggregate || !tables.Dated(s.Start) || readerMayBeMissing {
 		return Loss{}
 	}
-	furthest := s.laterRead.Value()
-	if shared := w.shared[preambleOf(s.Call)]; shared.last.After(s.Start) {
-		furthest = max(furthest, shared.tokens)
-	}
+	furthest := max(s.laterRead.Value(), w.shared.after(s.Call))
 	unread := min(max(last.CacheRead.Value()+written-furthest, 0), written)
 	var premium usd.Amount
 	if s.Cost.Priced() {
@@ -208,12 +184,12 @@ func (w *Waste) text() string {
 	return strings.TrimSpace(headingTexts[w.Heading] + " " + string(w.Layer))
 }
 
-func wasteBlocks(waste []*Waste, replays []*retries.Series, rows int) []report.Block {
+func wasteBlocks(waste []*Waste, replays *overflow.List[retries.Series], rows int) []report.Block {
 	blocks := report.Listed(waste, len(waste), report.Columns("Heading", ">Calls", ">Tokens", ">Cost", "First trace"), func(w *Waste) []report.Cell {
 		return []report.Cell{report.Text(w.text()), report.Int(w.Calls), report.Count(w.Tokens), w.CostCell(), w.Example.traceCell()}
 	})
 	columns := report.Columns("Replayed after", "Model", ">Replays", ">Traces", ">Over", "First trace")
-	return append(blocks, report.Listed(replays, rows, columns, func(s *retries.Series) []report.Cell {
+	return append(blocks, report.Streamed(replays, rows, columns, func(s retries.Series) []report.Cell {
 		return []report.Cell{
 			report.Text(s.Failure), report.Text(s.Model), report.Int(s.Replays), report.Int(s.Traces), report.Seconds(tables.Seconds(s.First, s.Last)),
 			Example{TraceID: s.TraceID, SpanID: s.SpanID}.traceCell(),

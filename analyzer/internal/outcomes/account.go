@@ -145,7 +145,7 @@ func (m *matcher) noMatch(l *list, arms []Runs) error {
 		return fmt.Errorf("%s: none of its %s, such as %s, is %s", l.path, report.Plural(len(l.results), "id"), quote(first.keys[0].text), where)
 	}
 	for _, arm := range arms {
-		for _, r := range m.runsOf(arm) {
+		for r := range m.runsOf(arm) {
 			if len(r.tasks) == 1 && (l.arm == "" || l.arm == arm.Arm) {
 				return fmt.Errorf("%s: none of its %s, such as %s, matches a value of %s, such as %s; set that attribute to the test's name, or record it as a property of the test",
 					l.path, report.Plural(len(l.results), "test"), quote(first.name), m.pairBy, quote(r.tasks[0]))

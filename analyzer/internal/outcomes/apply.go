@@ -3,7 +3,9 @@ package outcomes
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
+	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
@@ -47,7 +49,7 @@ type run struct {
 	traces      []span.TraceID
 	tasks       []string
 	evaluations []tables.Evaluation
-	// stored is the outcome that an export kept. outcome is that of the files or the evaluations, and statedBy the result that gave it.
+	// stored is the outcome that an export kept. outcome is that of the files, and statedBy the result that gave it.
 	stored, outcome Outcome
 	statedBy        *result
 }
@@ -64,7 +66,7 @@ func (s *Source) Apply(arms ...Runs) ([]*tables.Set, *Account, error) {
 	var sets []*tables.Set
 	var bases []string
 	for _, arm := range arms {
-		runs := s.runsOf(arm)
+		runs := s.namedRuns(arm)
 		doubts, err := m.match(arm.Arm, runs)
 		if err != nil {
 			return nil, nil, err
@@ -73,15 +75,14 @@ func (s *Source) Apply(arms ...Runs) ([]*tables.Set, *Account, error) {
 		switch files := s.filesFor(arm.Arm); {
 		case len(files)+len(set.Input.OutcomeFiles) > 0:
 			account.addFiles(arm, runs, doubts)
-			set = withOutcomes(set, runs)
+			set = withOutcomes(arm, statedFor(runs))
 			set.Input.OutcomeFiles = slices.Concat(set.Input.OutcomeFiles, files)
 		case s.config.Attribute != "":
 			basis = "the attribute " + s.config.Attribute
 		default:
 			var warnings []string
-			basis, warnings = s.config.judgeRuns(runs, set.Input.Evaluations)
+			set, basis, warnings = s.judgeRuns(arm)
 			account.add(arm.Arm, basis, warnings)
-			set = withOutcomes(set, runs)
 		}
 		sets, bases = append(sets, set), append(bases, basis)
 	}
@@ -126,21 +127,39 @@ func (s *Source) listsFor(arm Arm) []*list {
 	return slices.DeleteFunc(slices.Clone(s.lists), func(l *list) bool { return l.arm != "" && l.arm != arm })
 }
 
-// runsOf returns the arm's runs in the order in which they started.
-func (s *Source) runsOf(arm Runs) (runs []*run) {
-	number := 0
-	for c := range arm.Set.Scan(tables.Selection{tables.Conversations: tables.Conversations.AllColumns()}) {
-		role := Counted
-		if arm.Role != nil {
-			role = arm.Role(number)
-		}
-		if role != Elsewhere {
-			runs = append(runs, &run{
+func (arm Runs) role(conversation int) Role {
+	if arm.Role == nil {
+		return Counted
+	}
+	return arm.Role(conversation)
+}
+
+// runsOf yields the arm's runs in the order in which they started.
+func (s *Source) runsOf(arm Runs) iter.Seq[*run] {
+	return func(yield func(*run) bool) {
+		number := 0
+		for c := range arm.Set.Scan(tables.Selection{tables.Conversations: tables.Conversations.AllColumns()}) {
+			if role := arm.role(number); role != Elsewhere && !yield(&run{
 				number: number, counted: role == Counted, id: c.ID, service: c.Service, versions: c.Versions, traces: c.Traces,
 				tasks: c.Attributes[s.pairBy], evaluations: c.Evaluations, stored: Outcome(c.Outcome), outcome: Unknown,
-			})
+			}) {
+				return
+			}
+			number++
 		}
-		number++
+	}
+}
+
+// namedRuns returns those of the arm's runs that a file names.
+func (s *Source) namedRuns(arm Runs) (runs []*run) {
+	lists := s.listsFor(arm.Arm)
+	if len(lists) == 0 {
+		return nil
+	}
+	for r := range s.runsOf(arm) {
+		if slices.ContainsFunc(lists, func(l *list) bool { return len(l.find(r)) > 0 }) {
+			r.id, runs = strings.Clone(r.id), append(runs, r)
+		}
 	}
 	return runs
 }
@@ -152,15 +171,31 @@ func (s *Source) filesFor(arm Arm) (files []archive.File) {
 	return files
 }
 
-// withOutcomes returns the set with its runs' outcomes. A run that has none keeps what an export stored.
-func withOutcomes(set *tables.Set, runs []*run) *tables.Set {
-	stated := map[int]Outcome{}
-	for _, r := range runs {
-		if stated[r.number] = r.outcome; r.outcome == Unknown && r.stored != "" {
-			stated[r.number] = r.stored
+// An outcomeFunc gives the outcome of a conversation, from its number or from its evaluations.
+type outcomeFunc func(conversation int, evaluations []tables.Evaluation) Outcome
+
+// statedFor gives the outcomes of some runs, which are in order.
+func statedFor(runs []*run) outcomeFunc {
+	return func(conversation int, _ []tables.Evaluation) Outcome {
+		if at, found := slices.BinarySearchFunc(runs, conversation, func(r *run, number int) int { return r.number - number }); found {
+			return runs[at].outcome
 		}
+		return Unknown
 	}
-	return tables.Replace(set, tables.Conversations, tables.TaskOutcomeColumn, func(b tables.Batch) func(int) string {
-		return func(row int) string { return string(stated[b.Conversation(row)]) }
+}
+
+// withOutcomes returns the arm's set with its runs' outcomes. A run that has none keeps what an export stored.
+func withOutcomes(arm Runs, outcomeOf outcomeFunc) *tables.Set {
+	return tables.Replace(arm.Set, tables.Conversations, tables.TaskOutcomeColumn, func(b tables.Batch) func(int) string {
+		stored, evaluations := tables.TaskOutcomeColumn.In(b), tables.EvaluationsColumn.In(b)
+		return func(row int) string {
+			if arm.role(b.Conversation(row)) == Elsewhere {
+				return ""
+			}
+			if outcome := outcomeOf(b.Conversation(row), evaluations(row)); outcome != Unknown {
+				return string(outcome)
+			}
+			return cmp.Or(stored(row), string(Unknown))
+		}
 	})
 }

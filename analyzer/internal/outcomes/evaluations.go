@@ -3,6 +3,7 @@ package outcomes
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -122,35 +123,38 @@ func (r Rule) String() string {
 	return quote(r.Name)
 }
 
-// judgeRuns gives each run the outcome of its evaluations. It returns the rule in words, which is empty if none applied.
-func (c Config) judgeRuns(runs []*run, counts tables.Evaluations) (rule string, warnings report.List) {
-	warnings.AddIfAny(counts.Unmatched, "evaluation result", "No one conversation was found for %s. Record each on the span that it judges, or with gen_ai.response.id or gen_ai.conversation.id.")
-	rules, warning := c.rulesFor(runs)
+// judgeRuns gives each of an arm's runs the outcome of its evaluations. It returns the rule in words, which is empty if none applied.
+func (s *Source) judgeRuns(arm Runs) (set *tables.Set, rule string, warnings report.List) {
+	c := s.config
+	warnings.AddIfAny(arm.Set.Input.Evaluations.Unmatched, "evaluation result", "No one conversation was found for %s. Record each on the span that it judges, or with gen_ai.response.id or gen_ai.conversation.id.")
+	rules, warning := c.rulesFor(s.runsOf(arm))
 	if warning != "" {
 		warnings = append(warnings, warning)
 	}
-	if len(rules) == 0 {
-		return "", warnings
-	}
 	var unsettled int64
-	for _, r := range runs {
-		if r.outcome = evaluate(rules, len(c.Evaluations) > 0, r.evaluations); r.outcome == Unknown && len(r.evaluations) > 0 {
+	set = withOutcomes(arm, func(_ int, evaluations []tables.Evaluation) Outcome {
+		outcome := evaluate(rules, len(c.Evaluations) > 0, evaluations)
+		if outcome == Unknown && len(evaluations) > 0 {
 			unsettled++
 		}
+		return outcome
+	})
+	if len(rules) == 0 {
+		return set, "", warnings
 	}
 	warnings.AddIfAny(unsettled, "conversation", "The evaluations do not settle the outcome of %s: one is missing, ended in an error, or has no label or score that the rule can read.")
 	rule = "the evaluations in outcomes.evaluations, which must all pass: "
 	if len(c.Evaluations) == 0 {
 		rule = "the evaluations labelled pass or fail, of which a run must pass all that it has (outcomes.evaluations chooses others): "
 	}
-	return rule + report.JoinFirst(rules, shownNames, Rule.String), warnings
+	return set, rule + report.JoinFirst(rules, shownNames, Rule.String), warnings
 }
 
 // rulesFor returns the configured rules or, by default, one for each evaluation that has a usual label in any run.
-func (c Config) rulesFor(runs []*run) (rules []Rule, warning string) {
+func (c Config) rulesFor(runs iter.Seq[*run]) (rules []Rule, warning string) {
 	rules = c.Evaluations
 	hasUsualLabel, readable := map[string]bool{}, make([]bool, len(rules))
-	for _, r := range runs {
+	for r := range runs {
 		for _, e := range r.evaluations {
 			hasUsualLabel[e.Name] = hasUsualLabel[e.Name] || usualLabels.judge(e).Known()
 			for i, rule := range rules {

@@ -1,17 +1,23 @@
 // Package overflow holds what the answers are worked out from: in memory up to a budget, and past that in a temporary file.
 //
-// Its users read deep inside loops that have no error to return, and a read that failed must never pass for zeros.
+// A Store holds the tables. A List (list.go) holds a part of an answer that grows with the input, and an Index (index.go)
+// what one conversation needs to know of all others. A Sieve (sieve.go) spares most of the searches that would find nothing.
+//
+// Their users read deep inside loops that have no error to return, and a read that failed must never pass for zeros.
 // So a failure of the file ends the work with a panic, which Catch turns into the error of the command.
 package overflow
 
 import (
+	"context"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"sync"
 
 	"github.com/klauspost/compress/s2"
 
+	"github.com/spanmend/spanmend/analyzer/internal/spill"
 	"github.com/spanmend/spanmend/analyzer/internal/tempfile"
 )
 
@@ -25,6 +31,7 @@ type File interface {
 // It is safe for concurrent use. A nil Store has room for everything.
 type Store struct {
 	create func() (File, error)
+	memory int64
 
 	mutex sync.Mutex
 	// room is what is left of the budget.
@@ -40,8 +47,19 @@ func New(memory int64) *Store {
 
 // NewIn is New with another kind of file.
 func NewIn(memory int64, create func() (File, error)) *Store {
-	return &Store{create: create, room: memory / 4}
+	return &Store{create: create, memory: memory, room: memory / 4}
 }
+
+// share returns the bytes that each List, Index or sorting may hold beside the quarter. Few of them are large at one time.
+func (s *Store) share() int {
+	if s == nil {
+		return math.MaxInt
+	}
+	return int(min(s.memory/16, math.MaxInt))
+}
+
+// newSpace returns a Space whose files are gone once nothing refers to it. No context ends it, since a report outlives its command.
+func newSpace() *spill.Space { return spill.NewSpace(context.Background()) }
 
 // Reserve reports whether so many more bytes may stay in memory, and if so takes them from the budget for good.
 func (s *Store) Reserve(bytes int) bool {
@@ -61,9 +79,8 @@ func (s *Store) Reserve(bytes int) bool {
 type Extent struct{ Offset, Size int64 }
 
 // Write adds data to the file, compressed.
-func (s *Store) Write(data []byte) Extent { return s.write(s2.Encode(nil, data)) }
-
-func (s *Store) write(packed []byte) Extent {
+func (s *Store) Write(data []byte) Extent {
+	compressed := s2.Encode(nil, data)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.file == nil {
@@ -71,8 +88,8 @@ func (s *Store) write(packed []byte) Extent {
 		fail(tempfile.WriteError(err))
 		s.file = file
 	}
-	at := Extent{s.size, int64(len(packed))}
-	_, err := s.file.WriteAt(packed, at.Offset)
+	at := Extent{s.size, int64(len(compressed))}
+	_, err := s.file.WriteAt(compressed, at.Offset)
 	fail(tempfile.WriteError(err))
 	s.size += at.Size
 	return at
@@ -80,16 +97,16 @@ func (s *Store) write(packed []byte) Extent {
 
 // Read returns a copy of what was written, whose start is aligned for any number.
 func (s *Store) Read(at Extent) []byte {
-	packed := make([]byte, at.Size)
-	_, err := s.file.ReadAt(packed, at.Offset)
+	compressed := make([]byte, at.Size)
+	_, err := s.file.ReadAt(compressed, at.Offset)
 	failToRead(err)
-	return unpack(packed)
+	return decompress(compressed)
 }
 
-func unpack(packed []byte) []byte {
-	size, err := s2.DecodedLen(packed)
+func decompress(compressed []byte) []byte {
+	size, err := s2.DecodedLen(compressed)
 	failToRead(err)
-	data, err := s2.Decode(make([]byte, size, (size+7)&^7), packed)
+	data, err := s2.Decode(make([]byte, size, (size+7)&^7), compressed)
 	failToRead(err)
 	return data
 }

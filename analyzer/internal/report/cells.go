@@ -2,7 +2,9 @@ package report
 
 import (
 	"fmt"
+	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -116,8 +118,13 @@ func JoinFirst[T any](items []T, limit int, text func(T) string) string {
 	for _, item := range items[:min(len(items), limit)] {
 		texts = append(texts, text(item))
 	}
-	if len(items) > limit {
-		texts = append(texts, Number(len(items)-limit)+" more")
+	return JoinSome(texts, len(items))
+}
+
+// JoinSome is JoinFirst for the texts of the first among so many items.
+func JoinSome(texts []string, items int) string {
+	if items > len(texts) {
+		texts = append(slices.Clip(texts), Number(items-len(texts))+" more")
 	}
 	return Join(texts)
 }
@@ -131,8 +138,12 @@ func (l *List) AddIfAny(n int64, noun, format string) {
 
 // Excerpt makes a table that has only the shown items, except in CSV, which has all. Write adds a note if there are more.
 func Excerpt[T any](all, shown []T, columns []Column, row func(T) []Cell) Table {
-	table := Table{Columns: columns, omitted: len(all) - len(shown), Whole: func(yield func([]Cell) bool) {
-		for _, item := range all {
+	return excerpt(slices.Values(all), len(all), shown, columns, row)
+}
+
+func excerpt[T any](all iter.Seq[T], size int, shown []T, columns []Column, row func(T) []Cell) Table {
+	table := Table{Columns: columns, omitted: size - len(shown), Whole: func(yield func([]Cell) bool) {
+		for item := range all {
 			if !yield(row(item)) {
 				return
 			}
@@ -147,6 +158,23 @@ func Excerpt[T any](all, shown []T, columns []Column, row func(T) []Cell) Table 
 // Listed is an Excerpt of the first items.
 func Listed[T any](items []T, limit int, columns []Column, row func(T) []Cell) []Block {
 	return []Block{Excerpt(items, first(items, limit), columns, row)}
+}
+
+// A Stream is a list that need not fit in memory.
+type Stream[T any] interface {
+	Len() int
+	All(yield func(T) bool)
+}
+
+// Streamed is Listed for a Stream. The limit must be 1 or more.
+func Streamed[T any](items Stream[T], limit int, columns []Column, row func(T) []Cell) []Block {
+	var shown []T
+	for item := range items.All {
+		if shown = append(shown, item); len(shown) == limit {
+			break
+		}
+	}
+	return []Block{excerpt(items.All, items.Len(), shown, columns, row)}
 }
 
 // Seconds returns a length of time, which may be unknown.

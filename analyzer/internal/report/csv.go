@@ -1,8 +1,8 @@
 package report
 
 import (
-	"bytes"
 	"encoding/csv"
+	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -11,58 +11,70 @@ import (
 // writeCSV writes each table under its own header, and then the warnings as a
 // last table. The first field names the section, and every record has the same
 // number of fields, so that strict readers take the file and grep picks a table.
-func writeCSV(out *bytes.Buffer, doc Document) error {
-	var records, warnings [][]string
+// It holds no table's rows in memory.
+func writeCSV(w io.Writer, doc Document) error {
+	type titled struct {
+		section string
+		Table
+	}
+	var tables []titled
+	var warnings [][]string
 	for _, section := range doc.Sections {
+		title := csvText(section.Title)
 		for _, block := range section.Blocks {
 			switch block := block.(type) {
 			case Table:
-				records = append(records, csvRecords(csvText(section.Title), block)...)
+				tables = append(tables, titled{title, block})
 			case Transcript:
-				records = append(records, csvRecords(csvText(section.Title), block.table())...)
+				tables = append(tables, titled{title, block.table()})
 			case Paragraph:
 				if block.Tone == Warn || block.Tone == Bad {
-					warnings = append(warnings, []string{csvText(section.Title), csvText(block.Text)})
+					warnings = append(warnings, []string{title, csvText(block.Text)})
 				}
 			case List:
 				for _, item := range block {
 					if section.Caveats {
-						warnings = append(warnings, []string{csvText(section.Title), csvText(item)})
+						warnings = append(warnings, []string{title, csvText(item)})
 					}
 				}
 			}
 		}
 	}
-	if len(warnings) > 0 {
-		records = append(append(records, []string{"section", "warning"}), warnings...)
-	}
 	fields := 0
-	for _, record := range records {
-		fields = max(fields, len(record))
+	if len(warnings) > 0 {
+		warnings, fields = slices.Insert(warnings, 0, []string{"section", "warning"}), 2
 	}
-	for i, record := range records {
-		records[i] = append(record, make([]string, fields-len(record))...)
+	for _, table := range tables {
+		fields = max(fields, 1+len(table.Columns))
 	}
-	return csv.NewWriter(out).WriteAll(records)
+	out := csv.NewWriter(w)
+	// The Writer keeps its first error for Error.
+	write := func(record []string) { _ = out.Write(append(record, make([]string, fields-len(record))...)) }
+	for _, table := range tables {
+		table.csvRecords(table.section, write)
+	}
+	for _, warning := range warnings {
+		write(warning)
+	}
+	out.Flush()
+	return out.Error()
 }
 
-func csvRecords(section string, table Table) [][]string {
-	if table.Whole != nil {
-		table.Rows = slices.Collect(table.Whole)
-	}
-	header := []string{"section"}
-	for _, column := range table.Columns {
+func (t Table) csvRecords(section string, write func([]string)) {
+	header, rows := []string{"section"}, t.Whole
+	for _, column := range t.Columns {
 		header = append(header, csvText(column.Title))
 	}
-	records := [][]string{header}
-	for row := range table.Rows {
-		record := []string{section}
-		for i := range table.Columns {
-			record = append(record, csvField(table.cell(row, i)))
-		}
-		records = append(records, record)
+	if write(header); rows == nil {
+		rows = slices.Values(t.Rows)
 	}
-	return records
+	for row := range rows {
+		record := []string{section}
+		for _, cell := range first(row, len(t.Columns)) {
+			record = append(record, csvField(cell))
+		}
+		write(record)
+	}
 }
 
 func csvField(cell Cell) string {

@@ -17,18 +17,17 @@ const (
 	HTML     Format = "html"
 )
 
-// writers are given no empty section, list, table or chart.
+// writers, like writeCSV, are given no empty section, list, table or chart.
 var writers = map[Format]func(*bytes.Buffer, Document) error{
 	Terminal: writeTerminal,
 	Markdown: writeMarkdown,
-	CSV:      writeCSV,
 	HTML:     writeHTML,
 }
 
 // Write writes the whole document to w, or nothing if it cannot be rendered.
 func Write(w io.Writer, doc Document, format Format) error {
 	write, ok := writers[format]
-	if !ok {
+	if !ok && format != CSV {
 		return fmt.Errorf("unknown report format %q", format)
 	}
 	filled := Document{Title: doc.Title, Subject: doc.Subject}
@@ -37,11 +36,12 @@ func Write(w io.Writer, doc Document, format Format) error {
 			filled.Sections = append(filled.Sections, section)
 		}
 	}
-	if format != CSV {
-		filled = limited(filled)
-		for i := range filled.Sections {
-			filled.Sections[i].Blocks = withCommands(filled.Sections[i].Blocks, doc.Opener)
-		}
+	if format == CSV {
+		return writeCSV(w, filled)
+	}
+	filled = limited(filled)
+	for i := range filled.Sections {
+		filled.Sections[i].Blocks = withCommands(filled.Sections[i].Blocks, doc.Opener)
 	}
 	var out bytes.Buffer
 	if err := write(&out, filled); err != nil {

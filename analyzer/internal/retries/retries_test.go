@@ -48,12 +48,12 @@ func TestFind(t *testing.T) {
 		"no failure":      {scripts{job(0), job(1)}, ""},
 	} {
 		found, got, replays := Find(rowtest.Set(c.scripts...)), "", 0
-		for _, s := range found.Series {
+		for s := range found.Series.All {
 			got += fmt.Sprintf("%s: %d in %d traces over %s%s; ", s.Failure, s.Replays, s.Traces, s.Last.Sub(s.First), map[bool]string{true: ", ended"}[s.Ended])
 			replays += s.Replays
 		}
 		for _, script := range c.scripts {
-			if _, replayed := found.Of(&script.Calls[0]); replayed {
+			if found.Of(&script.Calls[0]).Replayed {
 				replays--
 			}
 		}

@@ -1,6 +1,7 @@
 package segments
 
 import (
+	"encoding/binary"
 	"slices"
 	"sync"
 
@@ -14,8 +15,12 @@ import (
 // the workers that read spans fill it, and Splitters read it once they are done.
 type Labels struct {
 	mutex sync.Mutex
-	// messages has the pieces under each label, from label 1.
-	messages [][]piece
+	// messages has the pieces under each label as varints, at the offset that is 1 below it: how many, then each one's
+	// kind and bytes. Every message of several kinds takes a label, so they are kept this small.
+	messages []byte
+	// kinds has each kind by its number, and numbers the reverse.
+	kinds   []kind
+	numbers map[kind]uint64
 	// whole has the label of a message that is all one kind, which most are.
 	whole map[kind]uint32
 	lists map[uint64][]tables.OfferedTool
@@ -23,7 +28,7 @@ type Labels struct {
 
 // NewLabels returns an empty Labels.
 func NewLabels() *Labels {
-	return &Labels{whole: map[kind]uint32{}, lists: map[uint64][]tables.OfferedTool{}}
+	return &Labels{numbers: map[kind]uint64{}, whole: map[kind]uint32{}, lists: map[uint64][]tables.OfferedTool{}}
 }
 
 // A kind says what some content is.
@@ -54,14 +59,20 @@ func (l *Labels) Label(messages []*genai.Message) uint32 {
 	if label := l.whole[pieces[0].kind]; label != 0 && len(pieces) == 1 {
 		return label
 	}
-	kept := slices.Clone(pieces)
-	for i := range kept {
-		kept[i].tool = digest.CopyID(kept[i].tool)
+	label := uint32(len(l.messages) + 1)
+	l.messages = binary.AppendUvarint(l.messages, uint64(len(pieces)))
+	for _, p := range pieces {
+		p.tool = digest.CopyID(p.tool)
+		number, known := l.numbers[p.kind]
+		if !known {
+			number = uint64(len(l.kinds))
+			l.kinds, l.numbers[p.kind] = append(l.kinds, p.kind), number
+		}
+		if l.messages = binary.AppendUvarint(binary.AppendUvarint(l.messages, number), uint64(p.bytes)); len(pieces) == 1 {
+			l.whole[p.kind] = label
+		}
 	}
-	if l.messages = append(l.messages, kept); len(kept) == 1 {
-		l.whole[kept[0].kind] = uint32(len(l.messages))
-	}
-	return uint32(len(l.messages))
+	return label
 }
 
 // appendPieces appends at least one piece for the last of the messages. Each result is a piece of its own.
@@ -132,9 +143,16 @@ func (l *Labels) offered(list *digest.ToolList) []tables.OfferedTool {
 
 // appendParts appends the parts of the message that ends at a link, which must have a label.
 func (l *Labels) appendParts(parts []part, link *digest.Link) []part {
-	pieces := l.messages[link.Label-1]
-	for _, p := range pieces {
-		if len(pieces) == 1 {
+	rest := l.messages[link.Label-1:]
+	next := func() uint64 {
+		n, size := binary.Uvarint(rest)
+		rest = rest[size:]
+		return n
+	}
+	pieces := next()
+	for range pieces {
+		p := piece{l.kinds[next()], int64(next())}
+		if pieces == 1 {
 			p.bytes = messageSize(link)
 		}
 		parts = append(parts, part{piece: p, link: link})

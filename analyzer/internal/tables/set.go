@@ -100,6 +100,14 @@ func (s *Set) Batches(table Table) iter.Seq[Batch] {
 	}
 }
 
+// Size returns the number of a table's rows, with some that are masked.
+func (s *Set) Size(table Table) (rows int) {
+	for b := range s.Batches(table) {
+		rows += b.Size()
+	}
+	return rows
+}
+
 func (s *Set) load(table Table, stored storedBatch) Batch {
 	b := stored.load(s.store)
 	b.selected = s.selected[table]

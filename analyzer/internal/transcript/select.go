@@ -96,16 +96,19 @@ func firstOf(texts []string, limit int) string {
 
 func onlyOne(set *tables.Set) error {
 	var ids []string
-	for c := range set.Scan(tables.Selection{tables.Conversations: tables.Conversations.AllColumns()}) {
-		ids = append(ids, c.ID)
+	conversations := 0
+	for c := range set.Scan(tables.Selection{tables.Conversations: {tables.ConversationIDColumn}}) {
+		if conversations++; conversations <= namedIDs {
+			ids = append(ids, c.ID)
+		}
 	}
-	switch len(ids) {
+	switch conversations {
 	case 0:
 		return errors.New("there is no conversation to show")
 	case 1:
 		return nil
 	}
-	return fmt.Errorf("choose with --conversation, --trace, --span, --layer or --reason; the conversations are %s", firstOf(ids, namedIDs))
+	return fmt.Errorf("choose with --conversation, --trace, --span, --layer or --reason; the conversations are %s", report.JoinSome(ids, conversations))
 }
 
 // A finding is one name under which a step can be selected.

@@ -2,10 +2,10 @@ package whatif
 
 import (
 	"cmp"
-	"slices"
-	"sort"
+	"iter"
 	"time"
 
+	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/sources"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/judge/digest"
@@ -116,10 +116,26 @@ type use struct {
 }
 
 // An index has the uses of prefixes in all conversations, in the order of their keys and then of their ends.
-type index []use
+type index struct {
+	store *overflow.Store
+	// keys spares the search for most prefixes that no call sent.
+	keys   overflow.Sieve
+	addUse func(use)
+	sorted iter.Seq[use]
+	// uses is set by sort, once all are added.
+	uses *overflow.Index[use]
+}
 
-// usesPerCall is the most that a call adds: of its tools, of its preamble and of its whole prompt.
-const usesPerCall = 3
+func newIndex(all *tables.Set) *index {
+	x := &index{store: all.Store(), keys: overflow.NewSieve(all.Store(), all.Size(tables.Calls))}
+	x.addUse, x.sorted = overflow.Sort(x.store, func(u use) uint64 { return u.key }, func(a, b use) int {
+		if a.end != b.end {
+			return cmp.Compare(a.end, b.end)
+		}
+		return cmp.Or(cmp.Compare(b.milliseconds, a.milliseconds), cmp.Compare(a.tokens, b.tokens))
+	})
+	return x
+}
 
 // add adds a conversation's uses.
 func (x *index) add(c *tables.Conversation, keys []preambleKey, recorded sources.Totals, standsAlone []bool) {
@@ -129,7 +145,8 @@ func (x *index) add(c *tables.Conversation, keys []preambleKey, recorded sources
 			continue
 		}
 		add := func(key uint64, tokens int64) {
-			*x = append(*x, use{key, call.End.UnixNano(), int32(min(call.End.Sub(call.Start), 24*time.Hour).Milliseconds()), int32(tokens)})
+			x.keys.Add(key)
+			x.addUse(use{key, call.End.UnixNano(), int32(min(call.End.Sub(call.Start), 24*time.Hour).Milliseconds()), int32(tokens)})
 		}
 		if add(keys[i].whole, recorded[shareable(c, call)]); call.ToolsHash != 0 {
 			add(keys[i].tools, recorded[inPreamble(c, call, tables.FromTools)])
@@ -140,22 +157,17 @@ func (x *index) add(c *tables.Conversation, keys []preambleKey, recorded sources
 	}
 }
 
-func (x index) sort() {
-	slices.SortFunc(x, func(a, b use) int {
-		if a.key != b.key {
-			return cmp.Compare(a.key, b.key)
-		}
-		return cmp.Or(cmp.Compare(a.end, b.end), cmp.Compare(b.milliseconds, a.milliseconds), cmp.Compare(a.tokens, b.tokens))
-	})
-}
+func (x *index) sort() { x.uses = overflow.NewIndex(x.store, x.sorted) }
 
 // latest returns the last use of a prefix that had ended before a call began, and whether that began within the lifetime.
-func (x index) latest(key uint64, call *tables.Call, lifetime time.Duration) (found use, alive bool) {
-	now := call.Start.UnixNano()
-	at := sort.Search(len(x), func(i int) bool { return x[i].key > key || x[i].key == key && x[i].end >= now })
-	if at == 0 || x[at-1].key != key {
-		return found, false
+func (x *index) latest(key uint64, call *tables.Call, lifetime time.Duration) (found use, alive bool) {
+	if !x.keys.MayHave(key) {
+		return use{}, false
 	}
-	found = x[at-1]
+	now := call.Start.UnixNano()
+	found, exists := x.uses.Last(func(u *use) bool { return u.key < key || u.key == key && u.end < now })
+	if !exists || found.key != key {
+		return use{}, false
+	}
 	return found, time.Duration(now-found.end)+time.Duration(found.milliseconds)*time.Millisecond <= lifetime
 }

@@ -68,7 +68,7 @@ type replay struct {
 	tally
 
 	*conversation
-	index index
+	index *index
 	keys  []preambleKey
 	// trimmed is recorded with the segments that the change makes smaller.
 	trimmed sources.Totals

@@ -52,7 +52,7 @@ func Run(all, replayed *tables.Set, asked []Change, options Options) (*Result, e
 	indexes := indexesOf(all, changes)
 	replays := make([]*replay, len(changes))
 	for i, change := range changes {
-		replays[i] = &replay{Change: change, Options: options, index: *indexes[change.stable], tally: tally{routes: map[routeKey]*routeTally{}}}
+		replays[i] = &replay{Change: change, Options: options, index: indexes[change.stable], tally: tally{routes: map[routeKey]*routeTally{}}}
 	}
 	var c conversation
 	for rows := range replayed.Scan(prefixColumns, tables.SegmentColumns, tables.Selection{tables.Calls: tables.Calls.AllColumns()}) {
@@ -80,16 +80,12 @@ func Run(all, replayed *tables.Set, asked []Change, options Options) (*Result, e
 	return result, nil
 }
 
-// indexesOf returns the index for each change's stable parts.
+// indexesOf returns the index for the stable parts of each change that needs one.
 func indexesOf(all *tables.Set, changes []Change) map[stableParts]*index {
 	indexes := map[stableParts]*index{}
-	calls := 0
-	for batch := range all.Batches(tables.Calls) {
-		calls += batch.Size()
-	}
 	for _, change := range changes {
-		if indexes[change.stable] == nil {
-			indexes[change.stable] = new(make(index, 0, usesPerCall*calls))
+		if change.cache && indexes[change.stable] == nil {
+			indexes[change.stable] = newIndex(all)
 		}
 	}
 	var c conversation
