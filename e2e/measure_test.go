@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -38,10 +39,13 @@ func withoutOutput(c ...string) command {
 	return append(command{"sh", "-c", `exec "$@" >/dev/null`, "sh"}, c...)
 }
 
-func (c command) measure(b *testing.B) sample {
+func (c command) measure(b *testing.B) sample { return c.measureOn(b, nil) }
+
+// measureOn runs the command with a standard input.
+func (c command) measureOn(b *testing.B, stdin io.Reader) sample {
 	var stdout bytes.Buffer
 	cmd := exec.Command(c[0], c[1:]...)
-	cmd.Stdout, cmd.Stderr = &stdout, os.Stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, os.Stderr
 	started := time.Now()
 	require.NoError(b, cmd.Run(), c)
 	state := cmd.ProcessState

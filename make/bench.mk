@@ -3,7 +3,10 @@ ARCHIVE ?=
 # BASE names another build of spanmend, whose CPU time and peak memory are printed beside this one's.
 BASE ?=
 
-.PHONY: bench bench-analyzer
+# CALLS is the size of bench-memory's input, which has four other spans for each call.
+CALLS ?= 5000000
+
+.PHONY: bench bench-analyzer bench-memory
 
 bench: bench-analyzer bench-collector
 bench-analyzer bench-collector: export SPANMEND_BENCH_ARCHIVE = $(abspath $(ARCHIVE))
@@ -13,3 +16,7 @@ bench-analyzer: export SPANMEND_BENCH_BASE = $(abspath $(BASE))
 bench-analyzer: build
 	go test -tags e2e -run '^$$' -bench '^BenchmarkAnalyzer' -benchtime 15x -timeout 1h ./e2e
 	go test -tags e2e -run '^$$' -bench LargeArchive -benchtime 3x -timeout 1h ./e2e
+
+# Needs 15 GB of temporary space at the full size.
+bench-memory: build
+	SPANMEND_BENCH_CALLS=$(CALLS) go test -tags e2e -run '^$$' -bench MemoryBudget -benchtime 1x -timeout 3h ./e2e

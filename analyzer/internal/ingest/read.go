@@ -46,6 +46,9 @@ func readSpans(w workspace, source Source) *readResult {
 		responses: newMap[uint64, span.TraceID](w), stripped: newMap[replyKey, span.ID](w),
 		evaluations: newMap[evaluation, struct{}](w), redacted: newSpanMap[struct{}](w),
 	}
+	if tools := w.options.Tools; tools != nil {
+		tools.KeepIn(w.Space, w.bytes(idShare))
+	}
 	summary, err := source.Read(w.Context(), w.options.Workers, func() archive.Visitor {
 		v := read.newVisitor()
 		return archive.Visitor{Span: v.addSpan, Log: v.noteLog}

@@ -7,10 +7,14 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/spanmend/spanmend/analyzer/internal/spill"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
+	"github.com/spanmend/spanmend/layers"
 )
 
 func TestTracesAreLinkedThroughTheirResponses(t *testing.T) {
@@ -86,21 +90,53 @@ func TestEachSpanFindsTheVerdictsOfItsOwnCall(t *testing.T) {
 	unnamed.trace, unnamed.id, unnamed.out, unnamed.response = 2, 0, 6, "t"
 	s := spans(call, fuller, duplicate, later, unnamed, sketch{id: 2})
 	j, err := judge.New(judge.Config{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	verdicts, err := Judge(t.Context(), s, Options{Judge: j, Workers: 2})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer verdicts.Close()
-	for i, want := range []int64{4, 4, 4, 5, 6, 0} {
-		var got int64
-		if d := j.NewDigester().Recorded(&span.Span{Attributes: verdicts.Attributes(&s.spans[i])}); d != nil {
-			got = d.Call.Usage.Output.Value()
+	require.NoError(t, err)
+	for _, memory := range []int64{0, 1} {
+		verdicts, err := Judge(t.Context(), s, Options{Judge: j, Workers: 2, Memory: memory})
+		require.NoError(t, err)
+		for i, want := range []int64{4, 4, 4, 5, 6, 0} {
+			var got int64
+			if d := j.NewDigester().Recorded(&span.Span{Attributes: verdicts.Attributes(&s.spans[i])}); d != nil {
+				got = d.Call.Usage.Output.Value()
+			}
+			require.Equal(t, want, got, "the output tokens of span %d, within %d bytes", i, memory)
 		}
-		if got != want {
-			t.Errorf("span %d is annotated with %d output tokens, want %d", i, got, want)
+		require.NoError(t, verdicts.Close())
+	}
+}
+
+func TestCallsTakeTheSchemaOfTheirParent(t *testing.T) {
+	var s source
+	for trace := range byte(40) {
+		s.spans = append(s.spans, spans(
+			sketch{trace: trace, id: 1, end: 3, with: texts{"ai.operationId": "ai.generateObject", "ai.schema": `{"type":"object","required":["k` + strconv.Itoa(int(trace%2)) + `"]}`}},
+			sketch{trace: trace, id: 2, parent: 1, start: 1, end: 2, with: texts{"ai.operationId": "ai.generateObject.doGenerate", "ai.response.object": `{"k0":1}`}},
+		).spans...)
+	}
+	conversations, input := load(t, s, Options{})
+	require.Len(t, conversations, 40)
+	require.Zero(t, input.LeftOut)
+	for i, c := range conversations {
+		require.Len(t, c.Verdicts, 1)
+		require.Equal(t, []layers.Verdict{layers.OK, layers.Rejected}[i%2], c.Verdicts[0].Verdict)
+	}
+}
+
+func TestEvaluationsFindTheirConversations(t *testing.T) {
+	var s source
+	for trace := range byte(40) {
+		id := strconv.Itoa(int(trace))
+		s.spans = append(s.spans, sketch{operation: "chat", trace: trace, id: 1, end: 1, response: "r" + id}.span())
+		for _, response := range []string{"r" + id, "r" + id, "unknown" + id} {
+			s.logs = append(s.logs, logRecord{event: span.Event{Name: genai.EventEvaluation, Attributes: span.Attributes{
+				{Key: genai.KeyEvaluationName, Value: span.StringValue(id)}, {Key: genai.KeyEvaluatedResponse, Value: span.StringValue(response)},
+			}}})
 		}
+	}
+	conversations, input := load(t, s, Options{})
+	require.EqualValues(t, 40, input.Evaluations.Matched)
+	require.EqualValues(t, 40, input.Evaluations.Unmatched)
+	for i, c := range conversations {
+		require.Equal(t, []tables.Evaluation{{Name: strconv.Itoa(i)}}, c.Evaluations)
 	}
 }

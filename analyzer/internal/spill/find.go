@@ -49,7 +49,7 @@ func (m *Map[K, V]) Find(key K) (values []V) {
 }
 
 func (m *Map[K, V]) buildIndex() {
-	if m.file == nil {
+	if m.sealed = true; m.file == nil {
 		m.sort(m.filling)
 		return
 	}

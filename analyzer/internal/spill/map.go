@@ -35,6 +35,7 @@ type Map[K comparable, V any] struct {
 	file *File
 	runs []run
 
+	sealed    bool
 	indexOnce sync.Once
 	index     *index[K, V]
 }
@@ -78,6 +79,9 @@ func (m *Map[K, V]) Add(key K, value V, bytes int) {
 	rank := m.Rank(key)
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
+	if m.sealed {
+		panic("spill: Add after Seal")
+	}
 	b := m.filling
 	n := len(b.order)
 	if n == len(b.chunks)*chunkEntries {

@@ -2,11 +2,15 @@ package tooluse
 
 import (
 	"cmp"
+	"context"
+	"math"
 	"strings"
 	"sync"
 
+	"github.com/spanmend/spanmend/analyzer/internal/spill"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/judge/packed"
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
@@ -19,9 +23,8 @@ type Catalog struct {
 	// lists has the hashes of the tool lists that were read.
 	lists map[uint64]bool
 	tools map[string]*definition
-	// calls is keyed by the fingerprint of the arguments, and paths by their own hash.
-	calls map[uint64]call
-	paths map[uint64]*path
+	// calls has each call packed, by the fingerprint of its arguments. A look-up on disk then unpacks only the one that it finds.
+	calls *spill.Map[uint64, string]
 	// errors has the hashes of the results that report an error.
 	errors map[uint64]bool
 }
@@ -45,11 +48,14 @@ type call struct {
 
 // NewCatalog returns an empty Catalog. It hashes arguments only if withArguments is true.
 func NewCatalog(withArguments bool) *Catalog {
-	return &Catalog{
-		withArguments: withArguments,
-		lists:         map[uint64]bool{}, tools: map[string]*definition{}, calls: map[uint64]call{}, paths: map[uint64]*path{},
-		errors: map[uint64]bool{},
-	}
+	c := &Catalog{withArguments: withArguments, lists: map[uint64]bool{}, tools: map[string]*definition{}, errors: map[uint64]bool{}}
+	c.KeepIn(spill.NewSpace(context.Background()), math.MaxInt)
+	return c
+}
+
+// KeepIn has an empty Catalog hold only about limit bytes of arguments in memory. It is then of use only until the Space is closed.
+func (c *Catalog) KeepIn(space *spill.Space, limit int) {
+	c.calls = spill.NewMap(space, limit, spill.Layout[uint64, string]{})
 }
 
 // HashesArguments reports whether its uses have their Arguments.
@@ -71,14 +77,22 @@ func (c *Catalog) SeeArguments(fingerprint uint64, text string) {
 	} else if seen.purpose == "" {
 		return
 	}
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	for i := range seen.leaves {
-		at := &seen.leaves[i].path
-		*at = cmp.Or(c.paths[(*at).hash], *at)
-		c.paths[(*at).hash] = *at
+	var writer packed.Codec
+	packed.Value(&writer, &seen)
+	c.calls.Add(fingerprint, string(writer.Data), len(writer.Data))
+}
+
+// call returns the call with the first of the fingerprints that was noted.
+func (c *Catalog) call(fingerprints []uint64) (found call) {
+	for _, fingerprint := range fingerprints {
+		if seen := c.calls.Find(fingerprint); len(seen) > 0 {
+			reader := packed.NewReader(new(packed.Cache))
+			reader.Data = []byte(seen[len(seen)-1])
+			packed.Value(reader, &found)
+			break
+		}
 	}
-	c.calls[fingerprint] = seen
+	return found
 }
 
 // SeeTools notes the definitions of the tools on offer.
@@ -142,10 +156,7 @@ func (c *Catalog) describe(tool, description string) *definition {
 
 // Use describes a call of a tool with the first of the fingerprints whose arguments could be read. It leaves the Result unset.
 func (c *Catalog) Use(tool string, fingerprints ...uint64) Use {
-	var call call
-	for i, found := 0, false; i < len(fingerprints) && !found; i++ {
-		call, found = c.calls[fingerprints[i]]
-	}
+	call := c.call(fingerprints)
 	d := cmp.Or(c.tools[tool], &definition{})
 	use := Use{Tool: tool, Stated: cmp.Or(d.hinted, d.described)}
 	switch named := purposeOfName(tool); {
