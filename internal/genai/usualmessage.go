@@ -38,11 +38,12 @@ func (u *usualReader) read(text string) (d draft, rest string, ok bool) {
 	return d, rawjson.SkipSpace(text[u.Pos:]), ok && err == nil
 }
 
-// readSingle returns the message in a JSON list that holds just one.
+// readSingle returns the reply in a JSON list that holds just one message. As in addChoices, its role is not kept.
 func (u *usualReader) readSingle(list string) (d draft, ok bool) {
 	if list, ok = strings.CutPrefix(list, "["); ok {
 		d, list, ok = u.read(list)
 	}
+	d.role = ""
 	return d, ok && list == "]"
 }
 

@@ -60,8 +60,7 @@ func TestTheFastPathReadsMessagesAsTheGeneralOneDoes(t *testing.T) {
 			}
 		}
 		if got, ok := r.usual.readSingle("[" + message + "]"); ok {
-			want := r.parseReply("[" + message + "]")
-			if want.role = got.role; !reflect.DeepEqual(got, want) { // A reply's role is not read.
+			if want := r.parseReply("[" + message + "]"); !reflect.DeepEqual(got, want) {
 				t.Fatalf("%s: got the reply %+v, want %+v", message, got, want)
 			}
 		}
