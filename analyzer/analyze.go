@@ -8,6 +8,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/ledger"
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/overflow"
+	"github.com/spanmend/spanmend/analyzer/internal/pushdown"
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/split"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
@@ -49,12 +50,13 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (_ *Re
 	if err != nil {
 		return nil, err
 	}
-	set, err := r.load(ctx, paths, loadOptions{attributes: append(split.Attributes(options.By), source.Attributes()...)})
+	question := &sums{Question: pushdown.Question{By: options.By, Gate: r.config.Gate, HasOutcomes: source.HasFiles()}}
+	set, err := r.load(ctx, paths, loadOptions{attributes: append(split.Attributes(options.By), source.Attributes()...), sums: question})
 	if err != nil {
 		return nil, err
 	}
 	account := &outcomes.Account{}
-	if source.HasFiles() || len(r.config.Gate.Rules) > 0 {
+	if question.counted == nil && (source.HasFiles() || len(r.config.Gate.Rules) > 0) {
 		if set, account, err = r.applyOutcomes(source, set); err != nil {
 			return nil, err
 		}
@@ -62,17 +64,27 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (_ *Re
 	groups := r.split(set, options.By)
 	a := &analysis{
 		envelope: newEnvelope("Usability report", set.Input),
-		Input:    set.Input, Totals: totals.Of(set), Summary: usability.Summarize(set), Growth: ledger.GrowthOf(set), Groups: groups.Groups(),
+		Input:    set.Input, Totals: totals.Of(set), Summary: usability.Summarize(set), Groups: groups.Groups(),
 	}
+	inOrder := set
+	if question.counted != nil {
+		inOrder = set.Where(question.counted.InSample)
+		a.ReasoningByStep = usability.Summarize(inOrder).ReasoningByStep
+	}
+	a.Growth = ledger.GrowthOf(inOrder)
 	a.opening = []report.Section{{Title: totals.Label("Conclusion", a.Totals.Sampled), Blocks: []report.Block{a.CallOutcomes.Conclusion(), a.cards()}}}
 	a.Gate = gate.CheckArchive(r.config.Gate, set, source)
 	a.addGate(a.Gate)
 	a.addOutcomes(account)
+	growth, reasoning := a.Growth.Section(), a.ReasoningSection()
+	if question.counted != nil {
+		growth.Title, reasoning.Title = growth.Title+", in a sample", reasoning.Title+", in a sample"
+	}
 	a.body = inEveryFormat(slices.Concat(
 		totals.LabelAll(a.Totals.Sampled, a.LayerSection(), a.CallOutcomes.Section()),
-		[]report.Section{a.Totals.Section(), a.Growth.Section()},
+		[]report.Section{a.Totals.Section(), growth},
 		totals.LabelAll(a.Totals.Sampled, groups.Sections()...),
-		totals.LabelAll(a.Totals.Sampled, a.CauseSection(), a.ReasoningSection()),
+		totals.LabelAll(a.Totals.Sampled, a.CauseSection(), reasoning),
 		[]report.Section{a.CoverageSection(), leftOutSection(set.Input)},
 	))
 	a.NotVerified = slices.Concat(a.NotVerified, r.warnAll(a.Totals.Warnings()), a.Caveats(), a.Totals.Caveats())

@@ -164,6 +164,13 @@ func inputCaveats(input tables.Input) []string {
 			"A coding agent's log does not show each request's system prompt and tools, so a change in them cannot be named as the cause of a cache miss, and arguments are checked only as far as the agent refused them.",
 			"The agent's side calls, such as for titles and often for a compaction's summary, are not in its log. Dollars are at the API's prices, whatever a subscription charges.")
 	}
+	if db := input.Database; db != nil && db.Counted > 0 {
+		caveats = append(caveats, fmt.Sprintf("ClickHouse counted %s. Totals, verdicts and the gate cover all, but the figures by turn and by step are from a sample of %s; add sample=all to the address for those of all.",
+			report.Plural(db.Counted, "conversation"), report.Number(db.Sample)))
+	}
+	if db := input.Database; db != nil && db.CheckedTraces > 0 {
+		caveats = append(caveats, fmt.Sprintf("Each shard worked by itself, after a check on %s found none spread over shards. A rare one that is may count twice, or without its conversation.", report.Plural(db.CheckedTraces, "trace")))
+	}
 	if len(input.Damaged) > 0 {
 		var lost int64
 		var kept archive.Kept

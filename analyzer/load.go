@@ -30,6 +30,10 @@ type loadOptions struct {
 	arguments bool
 	// sources asks for each call's input as segments that have one source.
 	sources bool
+	// ids, if set, lets a database return only the conversations that have one of them, or a trace or span that has.
+	ids []string
+	// sums, if set, lets a database count what it can.
+	sums *sums
 	// keep, if set, is given the source of the spans in place of closing it. An export has none.
 	keep func(spanSource)
 }
@@ -105,23 +109,6 @@ func (r *command) ingest(ctx context.Context, paths []string, need loadOptions) 
 	return ingest.Tables(ctx, source, r.ingestOptions(need))
 }
 
-func (r *command) query(ctx context.Context, paths []string, need loadOptions) (*tables.Set, error) {
-	source, err := clickhouse.Open(ctx, paths[0], clickhouse.Selection{
-		Since: r.Since, Until: r.Until, Where: r.Where, Attributes: need.attributes, Rejudge: r.Rejudge,
-	})
-	if err != nil {
-		return nil, err
-	}
-	defer need.release(source)
-	options := r.ingestOptions(need)
-	options.Recorded = !r.Rejudge
-	set, err := ingest.Tables(ctx, source, options)
-	if err == nil && set.Input.Spans == 0 {
-		return nil, fmt.Errorf("%s has no GenAI spans in that time and with those attributes", paths[0])
-	}
-	return set, err
-}
-
 func (r *command) importExport(ctx context.Context, paths []string, need loadOptions) (*tables.Set, error) {
 	if r.Rejudge {
 		return nil, errors.New("an export holds no content to judge again; name the archive that it was made from")
@@ -153,12 +140,16 @@ func (r *command) importExport(ctx context.Context, paths []string, need loadOpt
 	return set, nil
 }
 
+func (r *command) filter() tables.Filter {
+	return tables.Filter{Since: r.Since, Until: r.Until, Attributes: r.Where}
+}
+
 // narrow applies --since, --until and --where.
 func (r *command) narrow(set *tables.Set) *tables.Set {
 	if r.Since.IsZero() && r.Until.IsZero() && len(r.Where) == 0 {
 		return set
 	}
-	set, matched := set.Narrow(tables.Filter{Since: r.Since, Until: r.Until, Attributes: r.Where})
+	set, matched := set.Narrow(r.filter())
 	if !matched && set.Input.GenAISpans > 0 {
 		r.warn("no GenAI span is left after --since, --until and --where")
 	}

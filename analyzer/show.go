@@ -60,7 +60,7 @@ func Show(ctx context.Context, paths []string, options ShowOptions) (_ *Report, 
 	if err != nil {
 		return nil, err
 	}
-	in, err := r.openContent(ctx, paths, options.Against != "")
+	in, err := r.openContent(ctx, paths, options.ids(), options.Against != "")
 	defer in.close()
 	if err != nil {
 		return nil, err
@@ -98,6 +98,18 @@ func (o ShowOptions) validate(paths []string) error {
 	return nil
 }
 
+// ids returns those that lead to all that is shown from the paths, or none if any conversation may be.
+func (o ShowOptions) ids() []string {
+	switch id := cmp.Or(o.Span, o.Trace, o.Conversation); {
+	case id == "":
+		return nil
+	case o.Against == "" || o.Baseline != "":
+		return []string{id}
+	default:
+		return []string{id, o.Against}
+	}
+}
+
 func (r *command) showAlone(ctx context.Context, s *showing, in *content, selection transcript.Selection, options ShowOptions) (err error) {
 	if s.Conversations, err = r.transcripts(ctx, in, selection.Picks); err != nil {
 		return err
@@ -124,7 +136,7 @@ func (r *command) showAlone(ctx context.Context, s *showing, in *content, select
 func (r *command) showAgainst(ctx context.Context, s *showing, in *content, selection transcript.Selection, options ShowOptions) (err error) {
 	other := in
 	if options.Baseline != "" {
-		other, err = r.openContent(ctx, []string{options.Baseline}, true)
+		other, err = r.openContent(ctx, []string{options.Baseline}, []string{options.Against}, true)
 		defer other.close()
 		if err != nil {
 			return fmt.Errorf("baseline: %w", err)
@@ -163,10 +175,10 @@ type content struct {
 }
 
 // openContent returns a result that must be closed, even with an error.
-func (r *command) openContent(ctx context.Context, paths []string, arguments bool) (in *content, err error) {
+func (r *command) openContent(ctx context.Context, paths, ids []string, arguments bool) (in *content, err error) {
 	in = &content{close: func() {}, without: "An export holds no messages. To see them, name the archive that it was made from."}
 	in.Settings = diagnose.Options{Cache: r.config.Cache, Divergence: r.config.Divergence}
-	in.Set, err = r.load(ctx, paths, loadOptions{offsets: true, purposes: true, arguments: arguments, keep: func(source spanSource) {
+	in.Set, err = r.load(ctx, paths, loadOptions{offsets: true, purposes: true, arguments: arguments, ids: ids, keep: func(source spanSource) {
 		in.source, in.close = source, func() { _ = source.Close() } // Nothing was written to it.
 	}})
 	switch {
@@ -196,10 +208,17 @@ func (r *command) transcripts(ctx context.Context, in *content, picks []*transcr
 	if options.Judge, err = judge.New(settings); err != nil {
 		return nil, err
 	}
-	spans, err := ingest.NewExcerpt(ctx, in.source, &in.Set.Input, traces, options)
+	source := ingest.Source(in.source)
+	if database, ok := source.(*clickhouse.Source); ok {
+		ids := make([]string, len(traces))
+		for i, trace := range traces {
+			ids[i] = trace.String()
+		}
+		source = database.Only(ids)
+	}
+	spans, err := ingest.NewExcerpt(ctx, source, &in.Set.Input, traces, options)
 	if err != nil {
 		return nil, err
 	}
-	defer spans.Close()
 	return transcript.Build(picks, transcript.Source{Spans: spans})
 }

@@ -31,14 +31,15 @@ import (
 //
 //	SPANMEND_CLICKHOUSE           host:port of each shard, with commas between
 //	SPANMEND_CLICKHOUSE_CLUSTER   their cluster's name, if there are several
+//	SPANMEND_CLICKHOUSE_COPIES    a cluster in which the same two servers are copies of one shard
 //	SPANMEND_CLICKHOUSE_ARCHIVES  further archives to send, as a list like PATH
 type store struct {
 	shards            []string
 	cluster, database string
-	first             driver.Conn
+	connections       []driver.Conn
 }
 
-func newStore(t *testing.T) *store {
+func newStore(t testing.TB) *store {
 	t.Helper()
 	if os.Getenv("SPANMEND_CLICKHOUSE") == "" {
 		t.Skip("set SPANMEND_CLICKHOUSE to a server's host:port")
@@ -47,11 +48,11 @@ func newStore(t *testing.T) *store {
 		shards: strings.Split(os.Getenv("SPANMEND_CLICKHOUSE"), ","), cluster: os.Getenv("SPANMEND_CLICKHOUSE_CLUSTER"),
 		database: fmt.Sprintf("spanmend_test_%d", time.Now().UnixNano()),
 	}
-	for _, shard := range slices.Backward(db.shards) {
+	for _, shard := range db.shards {
 		conn := must(clickhouse.Open(&clickhouse.Options{
-			Addr: []string{shard}, Auth: clickhouse.Auth{Username: os.Getenv("CLICKHOUSE_USER"), Password: os.Getenv("CLICKHOUSE_PASSWORD")},
+			Addr: []string{shard}, ReadTimeout: time.Hour, Auth: clickhouse.Auth{Username: os.Getenv("CLICKHOUSE_USER"), Password: os.Getenv("CLICKHOUSE_PASSWORD")},
 		}))
-		db.first = conn
+		db.connections = append(db.connections, conn)
 		t.Cleanup(func() {
 			defer conn.Close()
 			if err := conn.Exec(context.Background(), "DROP DATABASE IF EXISTS "+db.database); err != nil {
@@ -63,12 +64,12 @@ func newStore(t *testing.T) *store {
 }
 
 // collectors starts two collectors that write to the shards, with the given processors.
-func (db *store) collectors(t *testing.T, processors string) (collectors [2]*collector) {
+func (db *store) collectors(t testing.TB, processors string, overrides ...string) (collectors [2]*collector) {
 	t.Helper()
 	t.Setenv("CLICKHOUSE_DATABASE", db.database)
 	for i := range collectors {
 		t.Setenv("CLICKHOUSE_ENDPOINT", "tcp://"+db.shards[i%len(db.shards)])
-		collectors[i] = startCollector(t, "fleet-collector.yaml", "service: {pipelines: {traces: {processors: ["+processors+"]}}}")
+		collectors[i] = startCollector(t, "fleet-collector.yaml", append(overrides, "service: {pipelines: {traces: {processors: ["+processors+"]}}}")...)
 	}
 	return collectors
 }
@@ -105,9 +106,15 @@ func (db *store) address(host string, options ...string) string {
 	return fmt.Sprintf("clickhouse://%s/%s?%s", host, db.database, strings.Join(options, "&"))
 }
 
+func (db *store) needCluster(t *testing.T) {
+	if db.cluster == "" {
+		t.Skip("needs a cluster")
+	}
+}
+
 func (db *store) exec(t *testing.T, format string, args ...any) {
 	t.Helper()
-	if err := db.first.Exec(t.Context(), fmt.Sprintf(format, args...)); err != nil {
+	if err := db.connections[0].Exec(t.Context(), fmt.Sprintf(format, args...)); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -184,11 +191,9 @@ func TestClickHouseGivesWhatTheFilesGive(t *testing.T) {
 		}
 	})
 	t.Run("a Distributed table", func(t *testing.T) {
-		if db.cluster == "" {
-			t.Skip("needs a cluster")
-		}
+		db.needCluster(t)
 		db.exec(t, "CREATE TABLE %[1]s.spread AS %[1]s.otel_traces ENGINE = Distributed(%[2]s, %[1]s, otel_traces)", db.database, db.cluster)
-		same(t, usability, "analyze", fmt.Sprintf("clickhouse://%s/%s?table=spread", db.shards[0], db.database))
+		same(t, usability, "analyze", fmt.Sprintf("clickhouse://%s/%s?table=spread&sample=0", db.shards[0], db.database))
 	})
 	t.Run("a shard that is down", func(t *testing.T) {
 		// The failure abandons connections to the live shard, which the proxy ends in good order.
@@ -259,7 +264,7 @@ func storeCases(t *testing.T, cases []duplicatecases.Case, processors string) st
 }
 
 // wantCases analyzes all cases at once, each as the service that has its name.
-func wantCases(t *testing.T, cases []duplicatecases.Case, args ...string) {
+func wantCases(t *testing.T, cases []duplicatecases.Case, args ...string) answer {
 	var report struct {
 		Input struct {
 			LeftOut map[string]int64 `json:"left_out"`
@@ -274,7 +279,8 @@ func wantCases(t *testing.T, cases []duplicatecases.Case, args ...string) {
 			}
 		}
 	}
-	if err := json.Unmarshal(spanmend(t, append([]string{"analyze", "--by", "service", "--format", "json"}, args...)...), &report); err != nil {
+	whole := ask(t, append([]string{"analyze", "--by", "service"}, args...)...)
+	if err := json.Unmarshal(must(json.Marshal(whole.all)), &report); err != nil {
 		t.Fatal(err)
 	}
 	got := map[string]duplicatecases.Totals{}
@@ -295,6 +301,7 @@ func wantCases(t *testing.T, cases []duplicatecases.Case, args ...string) {
 	if !maps.Equal(report.Input.LeftOut, leftOut) {
 		t.Errorf("the cases together left out %v, want %v", report.Input.LeftOut, leftOut)
 	}
+	return whole
 }
 
 func (db *store) testTheWire(t *testing.T, want map[string]any) {
@@ -309,7 +316,7 @@ func (db *store) testTheWire(t *testing.T, want map[string]any) {
 	if db.cluster != "" {
 		table = fmt.Sprintf("cluster(%s, %s)", db.cluster, table)
 	}
-	if err := db.first.QueryRow(t.Context(), "SELECT count(), sum(byteSize(*)) FROM "+table).Scan(&rows, &size); err != nil {
+	if err := db.connections[0].QueryRow(t.Context(), "SELECT count(), sum(byteSize(*)) FROM "+table).Scan(&rows, &size); err != nil {
 		t.Fatal(err)
 	}
 	var read struct {

@@ -29,6 +29,7 @@ processors:
         type: status_code
         status_code:
           status_codes: [ERROR]
+      # This keeps or drops whole conversations by their rv only under the feature gate processor.tailsamplingprocessor.usetracestate.
       - name: the-rest
         type: probabilistic
         probabilistic:

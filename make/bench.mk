@@ -6,7 +6,10 @@ BASE ?=
 # CALLS is the size of bench-memory's input, which has four other spans for each call.
 CALLS ?= 5000000
 
-.PHONY: bench bench-analyzer bench-memory
+# SPANS is the size of bench-clickhouse's table.
+SPANS ?= 20000000
+
+.PHONY: bench bench-analyzer bench-memory bench-clickhouse
 
 bench: bench-analyzer bench-collector
 bench-analyzer bench-collector: export SPANMEND_BENCH_ARCHIVE = $(abspath $(ARCHIVE))
@@ -20,3 +23,7 @@ bench-analyzer: build
 # Needs 15 GB of temporary space at the full size.
 bench-memory: build
 	SPANMEND_BENCH_CALLS=$(CALLS) go test -tags e2e -run '^$$' -bench MemoryBudget -benchtime 1x -timeout 3h ./e2e
+
+# Needs the servers that docs/clickhouse.md describes.
+bench-clickhouse: build collector
+	SPANMEND_BENCH_SPANS=$(SPANS) go test -tags e2e -run '^$$' -bench ClickHouse -benchtime 1x -timeout 3h -v ./e2e

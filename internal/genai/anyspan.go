@@ -1,6 +1,7 @@
 package genai
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -27,8 +28,17 @@ func init() {
 	}
 }
 
-// ConversationKeys lists the keys that ConversationID reads.
-func ConversationKeys() []string { return slices.Sorted(maps.Keys(conversationKeys)) }
+// ConversationKeys lists the keys that ConversationID reads, the most telling first.
+func ConversationKeys() []string {
+	return slices.SortedFunc(maps.Keys(conversationKeys), func(a, b string) int {
+		return cmp.Or(conversationKeys[a]-conversationKeys[b], strings.Compare(a, b))
+	})
+}
+
+// NoConversationPattern matches at least the texts that ConversationID passes over.
+func NoConversationPattern() string {
+	return `^(resp_|[*[<])|^(` + strings.Join(slices.DeleteFunc(slices.Clone(placeholders), func(p string) bool { return p[0] == '[' || p[0] == '<' }), "|") + `)$`
+}
 
 // NamesConversation reports whether ConversationID reads the attribute with this key. It does not allocate.
 func NamesConversation(key string) bool { return conversationRank(key) > 0 }

@@ -38,3 +38,6 @@ var FactKeys = []string{
 	// Pydantic AI and Strands
 	"gen_ai.aggregated_usage.", "agent_name", "model_name", "gen_ai.event.start_time", "gen_ai.tool.status", "tool.status", "strands.cancellation.type",
 }
+
+// ResponseKeys lists the keys that may hold a provider's whole response or its metadata. Some spans have their counts and model nowhere else.
+var ResponseKeys = []string{"output.value", "output.mime_type", "ai.response.providerMetadata"}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"net"
 	"net/url"
 	"os"
@@ -22,7 +23,10 @@ const (
 	passwordVariable = "CLICKHOUSE_PASSWORD"
 )
 
-const addressForm = "clickhouse://[user@]host[:port]/database[?table=…&cluster=…&secure=true&ca=FILE]"
+const addressForm = "clickhouse://[user@]host[:port]/database[?table=…&cluster=…&secure=true&ca=FILE&sample=…]"
+
+// defaultSample is about how many traces analyze reads whole, where the servers count the others.
+const defaultSample = 2000
 
 var (
 	anyAddress = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]+://`)
@@ -38,6 +42,8 @@ type address struct {
 	text                     string
 	host, user, password     string
 	database, table, cluster string
+	// sample is math.MaxInt64 if all traces are to be read.
+	sample int64
 	// tls is nil for a plain connection.
 	tls *tls.Config
 }
@@ -53,10 +59,10 @@ func parseAddress(text string) (*address, error) {
 		return nil, errors.New("a password in the address would end up in reports and shell history; put it in " + passwordVariable)
 	}
 	known := func(key string) bool {
-		return slices.Contains([]string{"table", "cluster", "secure", "ca"}, key) && len(query[key]) == 1
+		return slices.Contains([]string{"table", "cluster", "secure", "ca", "sample"}, key) && len(query[key]) == 1
 	}
 	if err != nil || len(slices.DeleteFunc(slices.Collect(maps.Keys(query)), known)) > 0 {
-		return nil, errors.New("an address takes the options table, cluster, secure and ca, each once")
+		return nil, errors.New("an address takes the options table, cluster, secure, ca and sample, each once")
 	}
 	a := &address{
 		text: text, user: cmp.Or(u.User.Username(), os.Getenv(userVariable), "default"), password: os.Getenv(passwordVariable),
@@ -64,6 +70,9 @@ func parseAddress(text string) (*address, error) {
 	}
 	if !plainName.MatchString(a.database) || !plainName.MatchString(a.table+a.cluster) {
 		return nil, errors.New("name a database, and use only letters, digits, _ . and - in names: " + addressForm)
+	}
+	if a.sample, err = parseSample(query.Get("sample")); err != nil {
+		return nil, err
 	}
 	if a.tls, err = tlsConfig(query); err != nil {
 		return nil, err
@@ -74,6 +83,17 @@ func parseAddress(text string) (*address, error) {
 	}
 	a.host = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
 	return a, nil
+}
+
+func parseSample(text string) (int64, error) {
+	if strings.EqualFold(text, "all") {
+		return math.MaxInt64, nil
+	}
+	traces, err := strconv.ParseUint(cmp.Or(text, strconv.Itoa(defaultSample)), 10, 63)
+	if err != nil {
+		return 0, errors.New("sample must be a number of traces, or all")
+	}
+	return int64(traces), nil
 }
 
 func tlsConfig(query url.Values) (*tls.Config, error) {

@@ -1,13 +1,16 @@
 package clickhouse
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -26,6 +29,7 @@ func TestAddresses(t *testing.T) {
 		"clickhouse://db.example":                               "name a database",
 		"clickhouse://db.example/otel?table=a%20OR%201":         "only letters",
 		"clickhouse://db.example/otel?pass=s3cret":              "takes the options",
+		"clickhouse://db.example/otel?sample=-1":                "number of traces",
 		"clickhouse://db.example/otel?secure=maybe":             "true or false",
 		"clickhouse://db.example/otel?secure=false&ca=ca.pem":   "true where ca is given",
 		"clickhouse://db.example/otel?ca=address.go":            "no PEM certificate",
@@ -46,17 +50,24 @@ func TestAddresses(t *testing.T) {
 }
 
 func TestNoValueBecomesPartOfAQuery(t *testing.T) {
-	for _, rejudge := range []bool{false, true} {
-		selection := Selection{
-			Since: time.Unix(1_793_707_200, 0), Where: map[string]string{"planted'": "planted\\"}, Attributes: []string{"planted"}, Rejudge: rejudge,
-		}
-		query, parameters := selection.query(&address{database: "planted", table: "planted", cluster: "planted"})
-		if strings.Contains(query, "planted") || strings.Contains(query, "@") {
-			t.Errorf("the query holds a value or a marker:\n%s", query)
-		}
-		since := regexp.MustCompile(`Timestamp >= toDateTime64\(\{(\w+):`).FindStringSubmatch(query)
-		if since == nil || parameters[since[1]] != "1793703600" {
-			t.Errorf("the query does not start an hour early: %v in %v", since, parameters)
+	grouping := Grouping{Model: true, Tool: true, Agent: true, Version: true, Usage: true, Dollars: true, Prices: tables.PriceBreaks{DatedModels: []string{"planted"}}}
+	for _, name := range []string{"table", "survey", "spans", "find", "count"} {
+		for _, yes := range []bool{false, true} {
+			source := &Source{
+				address: &address{database: "planted", table: "planted", cluster: "planted"}, shards: table{"planted", "planted", "planted"}, json: yes,
+				selection: Selection{
+					Since: time.Unix(1_793_707_200, 0), Where: map[string]string{"planted'": "planted\\"}, Attributes: []string{"planted", "planted'"}, Rejudge: yes,
+				},
+			}
+			st := &statement{OnShards: yes, ids: []string{"planted"}, counting: &counting{Grouping: grouping, SharedResponses: true}}
+			query, err := source.write(name, st)
+			if err != nil || strings.Contains(query, "planted") || strings.Contains(query, "<no value>") {
+				t.Errorf("%s holds a value, or lacks one: %v\n%s", name, err, query)
+			}
+			since := regexp.MustCompile(`Timestamp >= fromUnixTimestamp64Nano\(\{(\w+):`).FindStringSubmatch(query)
+			if name != "table" && (since == nil || st.parameters[since[1]] != "1793703600000000000") {
+				t.Errorf("%s does not start an hour early: %v in %v", name, since, st.parameters)
+			}
 		}
 	}
 }
@@ -67,25 +78,46 @@ func TestOnlyNamesAndCountsAreFacts(t *testing.T) {
 		"gen_ai.input.messages": false, "gen_ai.system_instructions": false, "input.value": false, "gen_ai.tool.call.result": false,
 		"llm.input_messages.0.message.content": false, "ai.response.text": false, "model_request_parameters": false,
 	} {
-		if got := regexp.MustCompile(keyPattern(genai.FactKeys)).MatchString(key); got != want {
+		got := slices.ContainsFunc(genai.FactKeys, func(fact string) bool {
+			return fact == key || strings.HasSuffix(fact, ".") && strings.HasPrefix(key, fact)
+		})
+		if got != want {
 			t.Errorf("%s is a fact = %t, want %t", key, got, want)
 		}
 	}
 }
 
-func TestARowBecomesASpan(t *testing.T) {
-	r := row{
-		trace: strings.Repeat("01", 16), id: "0000000000000002", parent: "0000000000000001",
-		start: 11, duration: 3, attributes: map[string]string{"repair.verdict": "ok"},
+func TestARowBecomesSpans(t *testing.T) {
+	text := func(texts ...string) (encoded string) {
+		for _, text := range texts {
+			encoded += string(binary.AppendUvarint(nil, uint64(len(text)))) + text
+		}
+		return encoded
 	}
-	s, err := r.span()
-	if err != nil || s.Parent != (span.ID{7: 1}) || s.Span != (span.ID{7: 2}) || s.End != 14 || s.Attributes.Get("repair.verdict").Str != "ok" {
-		t.Errorf("got %+v and %v", s, err)
+	number := func(n uint64) string { return string(binary.LittleEndian.AppendUint64(nil, n)) }
+	row := func(parent string) string {
+		return text(strings.Repeat("01", 16), "0000000000000002", parent) + number(11) + number(3) + "\x01" + text("chat", "", "sdk", "", "") +
+			"\x00\x02" + text("repair.verdict", "ok", "long", strings.Repeat("x", 300)) + "\x01" + text("event") + number(12) + "\x01" + text("key", "value")
 	}
-	for parent, valid := range map[string]bool{"": true, "01": false} {
-		r.parent = parent
-		if _, err := r.span(); (err == nil) != valid {
-			t.Errorf("the parent id %q gave %v", parent, err)
+	var r rowReader
+	var parents []span.ID
+	err := r.read(row("0000000000000001")+row(""), func(s *span.Span) {
+		parents = append(parents, s.Parent)
+		if s.Span != (span.ID{7: 2}) || s.End != 14 || !s.Failed || s.ScopeName != "sdk" || s.Attributes[1].Value.Str != "ok" || s.Events[0].Attributes.Get("key").Str != "value" {
+			t.Errorf("got %+v", s)
+		}
+	})
+	if err != nil || !slices.Equal(parents, []span.ID{{7: 1}, {}}) || r.spans != 2 {
+		t.Errorf("got the parents %v and %v", parents, err)
+	}
+	whole := row("")
+	bad := []string{row("01")}
+	for size := 1; size < len(whole); size++ {
+		bad = append(bad, whole[:size])
+	}
+	for _, row := range bad {
+		if r.read(row, func(*span.Span) {}) == nil {
+			t.Errorf("%q was read", row)
 		}
 	}
 }

@@ -1,93 +1,97 @@
 package clickhouse
 
 import (
+	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/spanmend/spanmend/internal/span"
 )
 
-// A row is one span, as both queries return it.
-type row struct {
-	trace, id, parent string
-	start             int64
-	duration          uint64
-	// stored is how many times the table has it.
-	stored uint64
-
-	name, traceState        string
-	failed                  bool
-	statusMessage           string
-	scopeName, scopeVersion string
-	resource, attributes    map[string]string
-	eventTimes              []int64
-	eventNames              []string
-	eventAttributes         []map[string]string
+// A decoder reads ClickHouse's RowBinary format. Past the end it gives zeros, and sets short.
+type decoder struct {
+	rest  string
+	short bool
 }
 
-func (r *row) fields() []any {
-	return []any{
-		&r.trace, &r.id, &r.parent, &r.start, &r.duration, &r.stored,
-		&r.name, &r.traceState, &r.failed, &r.statusMessage, &r.scopeName, &r.scopeVersion,
-		&r.resource, &r.attributes, &r.eventTimes, &r.eventNames, &r.eventAttributes,
+func (d *decoder) take(size uint64) (taken string) {
+	if size > uint64(len(d.rest)) {
+		d.rest, d.short = "", true
+		return ""
 	}
+	taken, d.rest = d.rest[:size], d.rest[size:]
+	return taken
 }
 
-func (r *row) span() (*span.Span, error) {
-	s := &span.Span{
-		Name: r.name, Start: r.start, End: r.start + int64(r.duration), TraceState: r.traceState, Failed: r.failed, StatusMessage: r.statusMessage,
-		ScopeName: r.scopeName, ScopeVersion: r.scopeVersion, Resource: attributesOf(r.resource), Attributes: attributesOf(r.attributes),
+// length reads the size of a text, or the number of items in an array or a map.
+func (d *decoder) length() uint64 {
+	n, size := binary.Uvarint([]byte(d.rest[:min(len(d.rest), binary.MaxVarintLen64)]))
+	if d.take(uint64(max(size, 1))); size <= 0 || n > uint64(len(d.rest)) {
+		d.rest, d.short = "", true
+		return 0
 	}
-	for i, name := range r.eventNames {
-		s.Events = append(s.Events, span.Event{Name: name, Time: r.eventTimes[i], Attributes: attributesOf(r.eventAttributes[i])})
+	return n
+}
+
+func (d *decoder) text() string { return d.take(d.length()) }
+
+func (d *decoder) integer() int64 {
+	var bytes [8]byte
+	copy(bytes[:], d.take(8))
+	return int64(binary.LittleEndian.Uint64(bytes[:]))
+}
+
+// attributes reads a map into room, sorted by key, since the table's order is not the span's.
+func (d *decoder) attributes(room span.Attributes) span.Attributes {
+	room = room[:0]
+	for range d.length() {
+		room = append(room, span.Attribute{Key: d.text(), Value: span.StringValue(d.text())})
 	}
-	if !decodeID(s.Trace[:], r.trace) || !decodeID(s.Span[:], r.id) || !decodeID(s.Parent[:], r.parent) {
-		return nil, fmt.Errorf("span %q of trace %q has an id that is not hex of the right length", r.id, r.trace)
+	slices.SortStableFunc(room, func(a, b span.Attribute) int { return strings.Compare(a.Key, b.Key) })
+	return room
+}
+
+// A rowReader turns the rows of the query "spans" into spans. It keeps their number, their size, and a hash that does not depend on their order.
+type rowReader struct {
+	spans, bytes int64
+	hash         uint64
+	span         span.Span
+}
+
+func (r *rowReader) read(row string, visit func(*span.Span)) error {
+	r.bytes += int64(len(row))
+	for d, s := (decoder{rest: row}), &r.span; d.rest != ""; r.spans++ {
+		from := d.rest
+		trace, id, parent := d.text(), d.text(), d.text()
+		*s = span.Span{Start: d.integer(), Resource: s.Resource, Attributes: s.Attributes}
+		s.End, s.Failed = s.Start+d.integer(), d.take(1) == "\x01"
+		s.Name, s.TraceState, s.ScopeName, s.ScopeVersion, s.StatusMessage = d.text(), d.text(), d.text(), d.text(), d.text()
+		s.Resource, s.Attributes = d.attributes(s.Resource), d.attributes(s.Attributes)
+		for range d.length() {
+			s.Events = append(s.Events, span.Event{Name: d.text(), Time: d.integer(), Attributes: d.attributes(nil)})
+		}
+		if d.short {
+			return errors.New("a row ends early, so the table's columns are not those that the exporter writes")
+		}
+		if !decodeID(s.Trace[:], trace) || !decodeID(s.Span[:], id) || !decodeID(s.Parent[:], parent) {
+			return fmt.Errorf("span %.40q of trace %.40q has an id that is not hex of the right length", id, trace)
+		}
+		r.hash += xxhash.Sum64String(from[:len(from)-len(d.rest)])
+		visit(s)
 	}
-	return s, nil
+	return nil
 }
 
 // decodeID reads an id as the exporter writes it, which is "" for none.
 func decodeID(into []byte, text string) bool {
-	id, err := hex.DecodeString(text)
-	return err == nil && (text == "" || len(id) == len(into)) && copy(into, id) == len(id)
-}
-
-func attributesOf(stored map[string]string) span.Attributes {
-	attributes := make(span.Attributes, 0, len(stored))
-	for _, key := range slices.Sorted(maps.Keys(stored)) {
-		attributes = append(attributes, span.Attribute{Key: key, Value: span.StringValue(stored[key])})
+	if len(text) != 2*len(into) {
+		return text == ""
 	}
-	return attributes
-}
-
-// A fingerprint is the size and a hash of the spans that were received, whatever their order.
-type fingerprint struct {
-	bytes int64
-	hash  uint64
-}
-
-func (f *fingerprint) add(s *span.Span) {
-	digest := xxhash.New()
-	write := func(texts ...string) {
-		for _, text := range texts {
-			n, _ := digest.WriteString(text) // Writing to a hash cannot fail.
-			f.bytes += int64(n)
-		}
-	}
-	write(string(s.Trace[:]), string(s.Span[:]), string(s.Parent[:]), s.Name, s.StatusMessage)
-	lists := []span.Attributes{s.Resource, s.Attributes}
-	for _, event := range s.Events {
-		lists = append(lists, event.Attributes)
-	}
-	for _, attributes := range lists {
-		for _, a := range attributes {
-			write(a.Key, a.Value.Str)
-		}
-	}
-	f.hash += digest.Sum64() ^ uint64(s.End)
+	_, err := hex.Decode(into, []byte(text))
+	return err == nil
 }

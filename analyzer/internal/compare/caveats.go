@@ -58,7 +58,7 @@ func (r *Result) metricCaveats() []string {
 			c.what = "Not compared"
 		}
 		// Skip what is said elsewhere: by the arms' own caveats for a layer, and under cost, tokens or success for a metric per success.
-		if d.Finding == NotComparable || m.SimilarTo != "" || c.why == "" || m.OfLayer && (unexercised || d.Finding != NotMeasured) || m.PerSuccess && missing > 0 {
+		if d.Finding == NotComparable || m.SimilarTo != "" || c.why == "" || m.Layer != "" && (unexercised || d.Finding != NotMeasured) || m.PerSuccess && missing > 0 {
 			continue
 		}
 		if metrics[c] == nil {

@@ -38,7 +38,7 @@ func (f *Finding) retestRelative(dominant *Dominant) {
 // retestAbsolute decides the rule again without the runs that carry the value, if any do.
 func (f *Finding) retestAbsolute(runs []*metric.Run) {
 	units, ids := f.metric.Units(runs)
-	sample := stats.Sample{Kind: f.metric.Unit.Kind(), Candidate: units}
+	sample := stats.Sample{Kind: f.metric.Unit.Kind(), Candidate: units, Alike: f.metric.Alike(runs)}
 	if count, unit, others := sample.Dominant(); count > 0 {
 		rest := *f
 		rest.Value = new(stats.Total(others.Candidate).Value())

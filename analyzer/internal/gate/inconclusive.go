@@ -90,7 +90,7 @@ func (c Config) armProblems(m metric.Metric, arm Arm) (problems []problem) {
 	if figure.Value != nil && figure.N < c.minConversations() {
 		problems = append(problems, c.tooFew(figure.N, "conversation"))
 	}
-	if all := arm.LeftOut + len(arm.Runs); float64(arm.LeftOut) > c.maxMissing()*float64(all) {
+	if all := arm.LeftOut + metric.Count(arm.Runs); float64(arm.LeftOut) > c.maxMissing()*float64(all) {
 		problems = append(problems, problem{reasonRunsLeftOut, fmt.Sprintf("%s of %s left out", report.Int(arm.LeftOut).Text, report.Plural(all, "conversation"))})
 	}
 	if lost := arm.FailedWithoutRun; (m.Name == metric.Success || m.PerSuccess) && float64(lost) > c.maxMissing()*float64(lost+int64(len(arm.Runs))) {
@@ -128,7 +128,7 @@ func (c Config) samplingProblems(runs []*metric.Run) []problem {
 			rates[1] = true
 		}
 		if run.Gap {
-			gaps++
+			gaps += int(run.Weight.Times())
 		}
 	}
 	switch {
@@ -136,8 +136,8 @@ func (c Config) samplingProblems(runs []*metric.Run) []problem {
 		return []problem{{reasonBiasedSampling, "conversations were sampled at different rates"}}
 	case len(rates) == 1 && !rates[1] && !c.UniformSampling:
 		return []problem{{reasonBiasedSampling, "traces were sampled; set uniform_sampling if chance alone chose them"}}
-	case float64(gaps) > c.maxMissing()*float64(len(runs)):
-		return []problem{{reasonMissingEvidence, fmt.Sprintf("steps were not seen in %s of %s", report.Int(gaps).Text, report.Plural(len(runs), "conversation"))}}
+	case float64(gaps) > c.maxMissing()*float64(metric.Count(runs)):
+		return []problem{{reasonMissingEvidence, fmt.Sprintf("steps were not seen in %s of %s", report.Int(gaps).Text, report.Plural(metric.Count(runs), "conversation"))}}
 	}
 	return nil
 }

@@ -86,7 +86,7 @@ func unmarkTwins(marked []*countedSpan) {
 
 func embeddingRow(s *countedSpan, place tables.Place) tables.Embedding {
 	row := tables.Embedding{
-		Start: place.Start, Attributes: place.Attributes, Provider: s.Provider, Server: s.Server,
+		Span: place.Span, Start: place.Start, Attributes: place.Attributes, Provider: s.Provider, Server: s.Server,
 		Model: s.Model(), RequestModel: s.RequestModel, Failed: s.Failed, Input: embeddedTokens(s.Digest),
 	}
 	if s.Call != nil {

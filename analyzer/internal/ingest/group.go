@@ -96,7 +96,7 @@ func (s spanStore) tasks(yield func([][]node) bool) {
 
 func (g *grouping) add(other *grouping) {
 	g.spans += other.spans
-	addLeftOut(&g.leftOut, other.leftOut)
+	g.leftOut.Add(other.leftOut)
 	g.unreadable.Replies += other.unreadable.Replies
 	g.unreadable.Histories += other.unreadable.Histories
 	g.lostReplies += other.lostReplies
@@ -146,14 +146,6 @@ func (g *grouping) addCountsTo(input *tables.Input) {
 	for _, spans := range g.rules {
 		input.GenAISpans += spans
 	}
-}
-
-func addLeftOut(sum *tables.LeftOut, part tables.LeftOut) {
-	sum.Copies += part.Copies
-	sum.Duplicates += part.Duplicates
-	sum.RepeatingParents += part.RepeatingParents
-	sum.Passes += part.Passes
-	sum.OtherOperations += part.OtherOperations
 }
 
 // A grouper is one worker of groupSpans, with the buffers that it reuses.

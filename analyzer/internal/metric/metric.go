@@ -12,6 +12,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/stats"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/passes"
 )
 
@@ -26,8 +27,10 @@ type Metric struct {
 	HigherIsBetter bool
 	// Neutral marks a metric whose change is not called better or worse.
 	Neutral bool
-	// OfLayer marks a metric that counts a layer's verdicts.
-	OfLayer bool
+	// Layer is the one whose verdicts it counts, if any.
+	Layer digest.Layer
+	// NeedsOrder marks a metric that follows a conversation turn by turn.
+	NeedsOrder bool
 	// PerSuccess marks a metric that is another one divided by the successes.
 	PerSuccess bool
 	// SimilarTo names an earlier metric that often has the same readings, so that the two are tested only once.
@@ -48,7 +51,7 @@ const (
 )
 
 // DependsOnRules reports whether the metric rests on how replies were judged, which differs between versions of the rules.
-func (m Metric) DependsOnRules() bool { return m.OfLayer || m.Name == earlyStops }
+func (m Metric) DependsOnRules() bool { return m.Layer != "" || m.Name == earlyStops }
 
 // ChangedBy reports whether a correction to how usage is counted bears on the metric.
 func (m Metric) ChangedBy(c tables.Correction) bool {
@@ -65,9 +68,9 @@ func All() []Metric { return slices.Concat(outcomeMetrics, layerMetrics(), usage
 
 var outcomeMetrics = []Metric{
 	{Name: Success, Title: "task success", Unit: Runs, HigherIsBetter: true, Read: (*Run).success, missingText: "conversations have no outcome"},
-	{Name: earlyStops, Title: "early stops", Unit: Runs, Read: func(r *Run) Reading { return r.earlyStop }, missingText: "conversations have a final reply that was not recorded whole"},
+	{Name: earlyStops, Title: "early stops", Unit: Runs, NeedsOrder: true, Read: func(r *Run) Reading { return r.earlyStop }, missingText: "conversations have a final reply that was not recorded whole"},
 	{Name: "failed_calls", Title: "failed calls", Unit: Share, Read: (*Run).failedCalls, missingText: "calls are from a coding agent's log, which leaves out those that failed"},
-	{Name: replay, Title: "reasoning replay", Unit: Share, HigherIsBetter: true, OfLayer: true, Read: (*Run).intactReplays, missingText: missingVerdict},
+	{Name: replay, Title: "reasoning replay", Unit: Share, HigherIsBetter: true, Layer: passes.Reasoning, Read: (*Run).intactReplays, missingText: missingVerdict},
 }
 
 var usageMetrics = []Metric{
@@ -75,7 +78,7 @@ var usageMetrics = []Metric{
 	{Name: "cost_per_success", Title: "cost per success", Unit: Dollars, PerSuccess: true, Read: perSuccess((*Run).cost), missingText: missingPrice + orOutcome},
 	{Name: "tokens_per_conversation", Title: "tokens per conversation", Unit: Tokens, Read: (*Run).tokens, missingText: missingUsage},
 	{Name: "tokens_per_success", Title: "tokens per success", Unit: Tokens, PerSuccess: true, Read: perSuccess((*Run).tokens), missingText: missingUsage + orOutcome},
-	{Name: "growth_per_turn", Title: "prompt growth per turn", Unit: Tokens, Read: func(r *Run) Reading { return r.growth }, missingText: "conversations have a call without the size of its prompt"},
+	{Name: "growth_per_turn", Title: "prompt growth per turn", Unit: Tokens, NeedsOrder: true, Read: func(r *Run) Reading { return r.growth }, missingText: "conversations have a call without the size of its prompt"},
 	{Name: "cache_read_share", Title: "cache read share", Unit: Share, HigherIsBetter: true, Read: func(r *Run) Reading { return r.cacheRead }, missingText: "calls do not report cache reads"},
 	{Name: "cache_write_share", Title: "cache write share", Unit: Share, Neutral: true, Read: func(r *Run) Reading { return r.cacheWrite }, missingText: "calls do not report cache writes"},
 	{Name: "calls_per_conversation", Title: "calls per conversation", Unit: Calls, Read: (*Run).calls, missingText: "conversations do not show their calls one by one"},
@@ -84,7 +87,7 @@ var usageMetrics = []Metric{
 
 func layerMetrics() (metrics []Metric) {
 	for _, layer := range passes.Names() {
-		without := Metric{Name: "usability." + string(layer), Title: string(layer) + " usability", Unit: Share, HigherIsBetter: true, OfLayer: true, Read: usable(layer, false), missingText: missingVerdict}
+		without := Metric{Name: "usability." + string(layer), Title: string(layer) + " usability", Unit: Share, HigherIsBetter: true, Layer: layer, Read: usable(layer, false), missingText: missingVerdict}
 		with := without
 		with.Name, with.Title, with.SimilarTo, with.Read = "usability_with_repair."+string(layer), without.Title+" with repair", without.Name, usable(layer, true)
 		if layer == passes.Reasoning {
@@ -133,7 +136,7 @@ func (m Metric) Summarize(runs []*Run) Figure {
 		reading := m.Read(run)
 		total = total.plus(reading)
 		if reading.Seen > 0 {
-			figure.N++
+			figure.N += int(run.Weight.Times())
 		}
 	}
 	figure.Seen, figure.Missing, figure.Partial = total.Seen, total.Missing, total.Partial
@@ -151,6 +154,16 @@ func (m Metric) Units(runs []*Run) (units []stats.Ratio, ids []string) {
 		}
 	}
 	return units, ids
+}
+
+// Alike returns, in the order of Units, how many conversations each stands for.
+func (m Metric) Alike(runs []*Run) (alike []int) {
+	for _, run := range runs {
+		if m.Read(run).Seen > 0 {
+			alike = append(alike, int(run.Weight.Times()))
+		}
+	}
+	return alike
 }
 
 // MissingShare is the share of what applies that could not be measured.

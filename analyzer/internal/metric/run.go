@@ -22,9 +22,10 @@ type Run struct {
 	Outcome outcomes.Outcome
 	// LacksFees is true if its cost leaves out a server tool that it used.
 	LacksFees bool
-	// SampleRate and Gap are those of the conversation.
+	// SampleRate, Gap and Weight are those of the conversation.
 	SampleRate float64
 	Gap        bool
+	Weight     tables.Weight
 
 	sum                   totals.Sum
 	errored, logged       int64
@@ -43,14 +44,14 @@ func Scan(set *tables.Set, others ...tables.Selection) iter.Seq[*tables.Conversa
 			tables.SpanColumn, tables.TurnColumn, tables.ThreadColumn, tables.OutcomeColumn,
 			tables.ReplyLossColumn, tables.EmptyReplyColumn, tables.AnnouncedStepColumn, tables.DialectColumn,
 		},
-		tables.Verdicts: {tables.SpanColumn, tables.LayerColumn, tables.VerdictColumn, tables.KindColumn, tables.SkippedColumn},
+		tables.Verdicts: {tables.SpanColumn, tables.LayerColumn, tables.VerdictColumn, tables.KindColumn, tables.SkippedColumn, tables.WeightColumn},
 	})...)
 }
 
 // Measure reduces a conversation to a Run.
 func Measure(c *tables.Conversation, outcome outcomes.Outcome) *Run {
 	run := &Run{
-		ID: c.ID, Outcome: outcome, SampleRate: c.SampleRate, Gap: c.Gap,
+		ID: c.ID, Outcome: outcome, SampleRate: c.SampleRate, Gap: c.Gap, Weight: c.Weight,
 		duration: tables.Seconds(c.Start, c.End), layers: make([]usability.Tally, len(passes.Table)),
 		growth: growth(c), earlyStop: earlyStop(c),
 	}
@@ -59,25 +60,25 @@ func Measure(c *tables.Conversation, outcome outcomes.Outcome) *Run {
 		call := &c.Calls[i]
 		run.LacksFees = run.LacksFees || call.LacksFees()
 		if run.sum.Add(call); call.FromLog() {
-			run.logged++
+			run.logged += call.Weight.Times()
 		}
 		if call.Outcome == tables.Errored && !call.Aggregate {
-			run.errored++
+			run.errored += call.Weight.Times()
 			failed[call.Span] = true
 		}
 		if call.Cost.Unpriced != tables.Unbilled {
-			run.cacheRead = run.cacheRead.plus(partOfInput(call.Usage.CacheRead, call.Usage.Input))
-			run.cacheWrite = run.cacheWrite.plus(partOfInput(call.Usage.CacheWrite, call.Usage.Input))
+			run.cacheRead = run.cacheRead.plus(partOfInput(call.Usage.CacheRead, call.Usage.Input, call.Weight))
+			run.cacheWrite = run.cacheWrite.plus(partOfInput(call.Usage.CacheWrite, call.Usage.Input, call.Weight))
 		}
 	}
 	for i := range c.Verdicts {
 		v := &c.Verdicts[i]
 		if layer := passes.Order(v.Layer); layer >= 0 {
-			run.layers[layer].Add(&v.Result)
+			run.layers[layer].Add(&v.Result, v.Weight)
 		}
 		// Failed calls are left out: every dialect shows that a provider refused replayed reasoning, but only some that it was intact.
 		if v.Layer == passes.Reasoning && !failed[v.Span] {
-			run.replays.Add(&v.Result)
+			run.replays.Add(&v.Result, v.Weight)
 		}
 	}
 	return run
@@ -112,11 +113,17 @@ func yesOrNo(happened bool) Reading {
 	return measured(0.0, 1)
 }
 
-func partOfInput(part, input count.Count) Reading {
+// times returns the reading of one row as that of all which the row stands for. Its sum is theirs already.
+func (r Reading) times(w tables.Weight) Reading {
+	r.Seen, r.Missing = r.Seen*w.Times(), r.Missing*w.Times()
+	return r
+}
+
+func partOfInput(part, input count.Count, w tables.Weight) Reading {
 	if !part.Known() || !input.Known() || part.Value() > input.Value() {
-		return missing
+		return missing.times(w)
 	}
-	return measured(part.Value(), input.Value())
+	return measured(part.Value(), input.Value()).times(w)
 }
 
 // A threadTurns is one thread's first and last turn, with the largest prompt of each.
@@ -191,9 +198,9 @@ func (r *Run) success() Reading {
 // ifComplete returns a conversation's amount only if it covers every call, since a partial sum would look like a small one.
 func (r *Run) ifComplete(amount float64, callsLeftOut int64) Reading {
 	if callsLeftOut > 0 || r.sum.Calls+r.sum.Aggregates == 0 {
-		return missing
+		return missing.times(r.Weight)
 	}
-	return measured(amount, 1)
+	return measured(amount, r.Weight.Times()).times(r.Weight)
 }
 
 func (r *Run) tokens() Reading {
@@ -205,7 +212,7 @@ func (r *Run) cost() Reading { return r.ifCounted(r.sum.Cost.Value(), r.sum.Unpr
 // ifCounted is ifComplete for tokens and dollars. No prompt is empty, so answered calls that all report 0 have not reported.
 func (r *Run) ifCounted(amount float64, callsLeftOut int64) Reading {
 	if r.sum.Input.Value() == 0 && r.errored < r.sum.Calls {
-		return missing
+		return missing.times(r.Weight)
 	}
 	return r.ifComplete(amount, callsLeftOut)
 }
@@ -250,9 +257,9 @@ func shareOfJudged(good int64, tally usability.Tally) Reading {
 
 func (r *Run) seconds() Reading {
 	if r.duration == nil || *r.duration == 0 {
-		return missing
+		return missing.times(r.Weight)
 	}
-	return measured(*r.duration, 1)
+	return measured(*r.duration*float64(r.Weight.Times()), r.Weight.Times()).times(r.Weight)
 }
 
 // Unpriced reports whether the conversation has a call without a cost.
@@ -260,6 +267,14 @@ func (r *Run) Unpriced() bool { return r.sum.Unpriced > 0 }
 
 // Estimated reports whether the conversation has a call whose counts are estimates or lower bounds.
 func (r *Run) Estimated() bool { return r.sum.Estimated+r.sum.OutputAtLeast > 0 }
+
+// Count returns the number of conversations that the runs stand for.
+func Count(runs []*Run) (conversations int) {
+	for _, r := range runs {
+		conversations += int(r.Weight.Times())
+	}
+	return conversations
+}
 
 // CountCalls returns the number of model calls in the runs.
 func CountCalls(runs []*Run) (calls int64) {

@@ -38,8 +38,8 @@ var (
 	audio = regexp.MustCompile(`(?i)audio|realtime|transcribe|sonic|voxtral|gemini.*(flash|live)`)
 )
 
-// longContext is the size of prompt above which models with server tools have a dearer tier.
-const longContext = 200_000
+// LongContext is the size of prompt above which models with server tools have a dearer tier.
+const LongContext = 200_000
 
 var corrections = []struct {
 	tables.Correction
@@ -61,7 +61,7 @@ var corrections = []struct {
 		return r.leftOut.OtherOperations > 0 || r.hasToolRuns && r.in("", "openinference", "openllmetry", "openllmetry-flat")
 	}},
 	{tables.Correction{Of: "requests of several passes", DollarsOnly: true}, func(r row) bool {
-		return r.Flags&digest.Compacted != 0 && r.of(claude) || r.Usage.Input.Value() > longContext
+		return r.Flags&digest.Compacted != 0 && r.of(claude) || r.Usage.Input.Value()/r.Weight.Times() > LongContext
 	}},
 	{tables.Correction{Of: "audio tokens", DollarsOnly: true}, func(r row) bool { return r.of(audio) }},
 }

@@ -11,7 +11,7 @@ import (
 const million = 1e6
 
 // Cost prices a call, real or imagined. Cache counts that were not reported count as none, and
-// writes last five minutes unless the call says that they last an hour.
+// writes last five minutes unless the call says that they last an hour. A row with a weight is priced at the tier of its mean prompt.
 func (t *Table) Cost(call *tables.Call) tables.Cost {
 	u := &call.Usage
 	whole := u.Whole()
@@ -36,8 +36,8 @@ func (t *Table) Cost(call *tables.Call) tables.Cost {
 	mediaInput, mediaOutput := premium(u, media[:], q.Period, size)
 	cost.Input += mediaInput
 	var tools float64
-	tariff.Fees, tools = fees(u.Extras, q)
-	dollars := cost.Input + output + float64(min(u.Reasoning.Value(), u.Output.Value()))*(tariff.Reasoning-tariff.Output) + mediaOutput + tariff.Request + tools
+	tariff.Fees, tools = fees(u.Extras, q, call.Weight.Times())
+	dollars := cost.Input + output + float64(min(u.Reasoning.Value(), u.Output.Value()))*(tariff.Reasoning-tariff.Output) + mediaOutput + tariff.Request*float64(call.Weight.Times()) + tools
 	switch {
 	case u.InputAtLeast.Known() && !u.Input.Known():
 		cost.Unpriced = tables.PromptUnknown
@@ -59,7 +59,7 @@ func largestPrompt(call *tables.Call) (size int64) {
 	switch u := &call.Usage; {
 	case call.Aggregate:
 	case u.Passes == nil:
-		size = u.LeastInput().Value()
+		size = u.LeastInput().Value() / call.Weight.Times()
 	default:
 		for _, pass := range *u.Passes {
 			if pass.Kind != genai.PassSum {
@@ -100,7 +100,7 @@ func (t *Table) pricePasses(call *tables.Call, own *catalog.Period, cost *tables
 				continue
 			}
 		}
-		input := pass.Input.Value()
+		input := pass.Input.Value() / call.Weight.Times()
 		if pass.Kind == genai.PassSum || call.Aggregate {
 			cost.Tariff.TierUnknown, input = cost.Tariff.TierUnknown || rates(prices, input) != rates(prices, 0), 0
 		}

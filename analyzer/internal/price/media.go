@@ -67,8 +67,8 @@ func imagesAsText(q quote, image, video medium) bool {
 	return q.ImageOutput != nil || q.VideoOutput != nil || strings.Contains(q.entry, "-image")
 }
 
-// fees returns what a call paid for each of genai.ServerTools, and for all together.
-func fees(e *genai.Extras, q quote) (each [len(genai.ServerTools)]tables.Fee, all float64) {
+// fees returns what some alike calls paid for each of genai.ServerTools, and for all together.
+func fees(e *genai.Extras, q quote, calls int64) (each [len(genai.ServerTools)]tables.Fee, all float64) {
 	if e == nil {
 		return each, 0
 	}
@@ -79,7 +79,7 @@ func fees(e *genai.Extras, q quote) (each [len(genai.ServerTools)]tables.Fee, al
 			uses = min(uses, 1)
 		}
 		if uses > 0 && price != nil {
-			each[i] = tables.Fee{USD: float64(uses) * price.Base / 1000, Known: true}
+			each[i] = tables.Fee{USD: float64(uses*calls) * price.Base / 1000, Known: true}
 			all += each[i].USD
 		}
 	}

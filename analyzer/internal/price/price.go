@@ -145,7 +145,7 @@ func (t *Table) resolve(key routeNames) *entry {
 func (t *Table) priceEmbeddings(_ int, list []tables.Embedding) []tables.Embedding {
 	for i, e := range list {
 		call := tables.Call{
-			Place: tables.Place{Start: e.Start}, Provider: e.Provider, Server: e.Server, Model: e.Model, RequestModel: e.RequestModel,
+			Place: tables.Place{Start: e.Start, Weight: e.Weight}, Provider: e.Provider, Server: e.Server, Model: e.Model, RequestModel: e.RequestModel,
 			Usage: genai.Usage{Input: e.Input, AudioInput: e.AudioInput, Extras: e.Extras},
 		}
 		if e.Input.Known() {
@@ -165,10 +165,11 @@ func (t *Table) Price(set *tables.Set) *tables.Set {
 		provider, server := tables.ProviderColumn.In(b), tables.ServerColumn.In(b)
 		model, requested := tables.ModelColumn.In(b), tables.RequestModelColumn.In(b)
 		start, usage, outcome, aggregate := tables.StartColumn.In(b), tables.UsageIn(b), tables.OutcomeColumn.In(b), tables.AggregateColumn.In(b)
+		weight := tables.WeightColumn.In(b)
 		var call tables.Call
 		return func(row int) tables.Cost {
 			call.Provider, call.Server, call.Model, call.RequestModel = provider(row), server(row), model(row), requested(row)
-			call.Start, call.Usage, call.Outcome, call.Aggregate = start(row), usage(row), outcome(row), aggregate(row)
+			call.Start, call.Usage, call.Outcome, call.Aggregate, call.Weight = start(row), usage(row), outcome(row), aggregate(row), weight(row)
 			return t.Cost(&call)
 		}
 	})

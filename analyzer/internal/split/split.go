@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"time"
+	"unique"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/totals"
@@ -22,7 +23,7 @@ const (
 )
 
 // A keyColumn gives a key's value for each row of a batch. services has each conversation's service.
-type keyColumn func(b tables.Batch, services []string) func(row int) string
+type keyColumn func(b tables.Batch, services []unique.Handle[string]) func(row int) string
 
 // builtIn has the keys that are columns. Any other key names an attribute.
 var builtIn = map[string]keyColumn{
@@ -39,15 +40,15 @@ var builtIn = map[string]keyColumn{
 }
 
 func text(column tables.Column[string]) keyColumn {
-	return func(b tables.Batch, _ []string) func(int) string { return column.In(b) }
+	return func(b tables.Batch, _ []unique.Handle[string]) func(int) string { return column.In(b) }
 }
 
-func service(b tables.Batch, services []string) func(int) string {
-	return func(row int) string { return services[b.Conversation(row)] }
+func service(b tables.Batch, services []unique.Handle[string]) func(int) string {
+	return func(row int) string { return services[b.Conversation(row)].Value() }
 }
 
 func startAs(layout string, zone *time.Location) keyColumn {
-	return func(b tables.Batch, _ []string) func(int) string {
+	return func(b tables.Batch, _ []unique.Handle[string]) func(int) string {
 		start := tables.StartColumn.In(b)
 		return func(row int) string {
 			if !tables.Dated(start(row)) {
@@ -68,6 +69,26 @@ func Attributes(keys []string) []string {
 	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return builtIn[key] != nil })
 }
 
+// Reads reports whether one of the keys is a column of that name, such as "model".
+func Reads(keys []string, column string) bool {
+	return slices.Contains(keys, column) || column == "version" && slices.Contains(keys, "service.version")
+}
+
+// Step returns a length of time, counted from the Unix epoch, within which no key's value changes. It is 0 if none depends on the time.
+func Step(keys []string) time.Duration {
+	_, winter := time.Date(time.Now().Year(), time.January, 1, 0, 0, 0, 0, time.Local).Zone()
+	_, summer := time.Date(time.Now().Year(), time.July, 1, 0, 0, 0, 0, time.Local).Zone()
+	switch local := Reads(keys, "local-day"); {
+	case local && (winter%3600 != 0 || summer%3600 != 0):
+		return 15 * time.Minute
+	case local || Reads(keys, "hour"):
+		return time.Hour
+	case Reads(keys, "day"):
+		return 24 * time.Hour
+	}
+	return 0
+}
+
 // A Group is the figures of the rows that agree on every key.
 type Group struct {
 	// Key has each key's value, which is "" for the rows that have none.
@@ -86,7 +107,7 @@ type Group struct {
 // A Split is a set's groups.
 type Split struct {
 	keys     []string
-	services []string
+	services []unique.Handle[string]
 	// groups is keyed by the quoted values.
 	groups map[string]*Group
 }
@@ -98,7 +119,7 @@ func By(set *tables.Set, keys []string) *Split {
 		return s
 	}
 	for c := range set.Scan(tables.Selection{tables.Conversations: {tables.ServiceColumn}}) {
-		s.services = append(s.services, c.Service)
+		s.services = append(s.services, unique.Make(c.Service))
 	}
 	if !slices.Contains(keys, byTool) {
 		for b := range set.Batches(tables.Calls) {
@@ -108,14 +129,13 @@ func By(set *tables.Set, keys []string) *Split {
 		}
 	}
 	if slices.Contains(keys, byModel) {
-		set = withToolRunModels(set)
+		set = set.WithToolRunModels()
 	}
 	for b := range set.Batches(tables.ToolRuns) {
-		groups, failed := s.groupsOf(b), tables.FailedColumn.In(b)
+		groups, failed, weight := s.groupsOf(b), tables.FailedColumn.In(b), tables.WeightColumn.In(b)
 		for row := range b.Rows {
-			if groups[row].ToolRuns++; failed(row) {
-				groups[row].FailedToolRuns++
-			}
+			groups[row].ToolRuns += weight(row).Times()
+			groups[row].FailedToolRuns += weight(row).If(failed(row))
 		}
 	}
 	for b := range set.Batches(tables.Verdicts) {
@@ -123,25 +143,6 @@ func By(set *tables.Set, keys []string) *Split {
 		usability.TallyBy(b, func(row int) map[digest.Layer]*usability.Tally { return groups[row].Layers })
 	}
 	return s
-}
-
-// withToolRunModels gives tool runs a model column: that of the latest call before each.
-func withToolRunModels(set *tables.Set) *tables.Set {
-	var models []string
-	for c := range set.Scan(tables.Selection{tables.Calls: {tables.StartColumn, tables.ModelColumn}, tables.ToolRuns: {tables.StartColumn}}) {
-		calls, model := c.Calls, ""
-		for i := range c.ToolRuns {
-			for ; len(calls) > 0 && !calls[0].Start.After(c.ToolRuns[i].Start); calls = calls[1:] {
-				model = calls[0].Model
-			}
-			models = append(models, model)
-		}
-	}
-	next := func(int) (model string) {
-		model, models = models[0], models[1:]
-		return model
-	}
-	return tables.Replace(set, tables.ToolRuns, tables.ModelColumn, func(tables.Batch) func(int) string { return next })
 }
 
 // groupsOf returns the group of each row of a batch, by the row's number.

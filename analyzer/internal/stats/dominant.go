@@ -30,7 +30,11 @@ func (s Sample) Dominant() (count int, first Unit, rest Sample) {
 // fewestUnits is the size of the smaller arm, or of the only one.
 func (s Sample) fewestUnits() int {
 	if len(s.Baseline) == 0 {
-		return len(s.Candidate)
+		units := 0
+		for i := range s.Candidate {
+			units += s.alike(i)
+		}
+		return units
 	}
 	return min(len(s.Baseline), len(s.Candidate))
 }
@@ -52,8 +56,8 @@ func (s Sample) mostInfluential() (dominant Unit, standsOut bool) {
 		ordinary *= level
 	}
 	variance := ordinary * ordinary
-	for _, estimate := range rest.withoutEach {
-		variance += (estimate - level) * (estimate - level)
+	for unit, estimate := range rest.withoutEach {
+		variance += float64(rest.alike(unit.Index)) * (estimate - level) * (estimate - level)
 	}
 	return dominant, s.fewestUnits() > 1 && most*most > 4*variance
 }
@@ -63,6 +67,13 @@ func (s Sample) without(unit Unit) Sample {
 	less := func(units []Ratio) []Ratio {
 		return slices.Concat(units[:unit.Index], units[min(unit.Index+1, len(units)):])
 	}
+	if i := unit.Index; s.alike(i) > 1 {
+		s.Candidate, s.Alike = slices.Clone(s.Candidate), slices.Clone(s.Alike)
+		s.Candidate[i], s.Alike[i] = s.Candidate[i].Plus(s.one(i).Times(-1)), s.Alike[i]-1
+		return s
+	} else if i < len(s.Alike) {
+		s.Alike = slices.Delete(slices.Clone(s.Alike), i, i+1)
+	}
 	if unit.Candidate || s.Paired {
 		s.Candidate = less(s.Candidate)
 	}
@@ -71,6 +82,16 @@ func (s Sample) without(unit Unit) Sample {
 	}
 	return s
 }
+
+func (s Sample) alike(i int) int {
+	if i >= len(s.Alike) {
+		return 1
+	}
+	return s.Alike[i]
+}
+
+// one returns one of the units that the candidate has at an index.
+func (s Sample) one(i int) Ratio { return s.Candidate[i].Times(1 / float64(s.alike(i))) }
 
 func (s Sample) total() pair { return pair{Total(s.Baseline), Total(s.Candidate)} }
 
@@ -101,8 +122,8 @@ func (s Sample) withoutEach(yield func(Unit, float64) bool) {
 			return
 		}
 	}
-	for i, unit := range s.Candidate {
-		part := pair{1: unit}
+	for i := range s.Candidate {
+		part := pair{1: s.one(i)}
 		if s.Paired {
 			part[0] = s.Baseline[i]
 		}

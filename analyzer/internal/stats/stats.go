@@ -72,6 +72,8 @@ type Sample struct {
 	Baseline, Candidate []Ratio
 	// Paired means that units of the same index belong together.
 	Paired bool
+	// Alike, unless it is nil, says of how many equal units each of the candidate's is the sum. Only Dominant reads it, and only with no baseline.
+	Alike []int
 }
 
 // A Test names how a p was found.

@@ -59,15 +59,15 @@ func TestCompare(t *testing.T) {
 		pOff, boundOff float64
 	}{
 		"no failure in either arm":       {Sample{Kind: YesNo, Baseline: successes(25, 25), Candidate: successes(25, 25)}, TestFisher, 1, Interval{0, -exact25, exact25}, 0, 0.01},
-		"no failure in any pair":         {Sample{YesNo, successes(25, 25), successes(25, 25), true}, TestMcNemar, 1, Interval{0, -exact25, exact25}, 0, 0.01},
+		"no failure in any pair":         {Sample{YesNo, successes(25, 25), successes(25, 25), true, nil}, TestMcNemar, 1, Interval{0, -exact25, exact25}, 0, 0.01},
 		"more steps are not more units":  {Sample{Kind: Share, Baseline: repeat(25, 0, 900), Candidate: repeat(25, 0, 900)}, TestPermutation, 1, Interval{0, -exact25, exact25}, 0, 0.01},
-		"six pairs lost":                 {Sample{YesNo, successes(19, 25), successes(13, 25), true}, TestMcNemar, 0.03125, Interval{-0.24, -0.451, -0.01}, 1e-9, 0.02},
+		"six pairs lost":                 {Sample{YesNo, successes(19, 25), successes(13, 25), true, nil}, TestMcNemar, 0.03125, Interval{-0.24, -0.451, -0.01}, 1e-9, 0.02},
 		"a settled direction stops at 0": {Sample{Kind: Share, Baseline: repeat(25, 20, 20), Candidate: repeat(25, 19, 20)}, TestPermutation, 0.0004, Interval{-0.05, -0.18, 0}, 1e-9, 0.01},
-		"the same from the other side":   {Sample{Share, repeat(25, 19, 20), repeat(25, 20, 20), true}, TestPairedPermutation, 0.0004, Interval{0.05, 0, 0.18}, 1e-9, 0.01},
-		"constant amounts":               {Sample{Amount, repeat(25, 0.1, 1), repeat(25, 0.1, 1), true}, TestPairedPermutation, 1, Interval{0, -0.1 * exact25, 0.1 * exact25}, 0, 0.001},
+		"the same from the other side":   {Sample{Share, repeat(25, 19, 20), repeat(25, 20, 20), true, nil}, TestPairedPermutation, 0.0004, Interval{0.05, 0, 0.18}, 1e-9, 0.01},
+		"constant amounts":               {Sample{Amount, repeat(25, 0.1, 1), repeat(25, 0.1, 1), true, nil}, TestPairedPermutation, 1, Interval{0, -0.1 * exact25, 0.1 * exact25}, 0, 0.001},
 		"constant, in unequal arms":      {Sample{Baseline: repeat(7, 0.1, 1), Candidate: repeat(30, 0.1, 1)}, TestPermutation, 1, Interval{0, -0.019, 0.019}, 0, 0.002},
 		"three a side prove nothing":     {Sample{Baseline: amounts(10, 11, 12), Candidate: amounts(50, 51, 52)}, TestPermutation, 2.0 / 20, Interval{40, 0, 55}, 0.015, 2},
-		"five pairs prove nothing":       {Sample{Amount, amounts(50, 60, 70, 80, 90), amounts(5, 6, 7, 8, 9), true}, TestPairedPermutation, 2.0 / 32, Interval{-63, -80, 0}, 0.012, 2},
+		"five pairs prove nothing":       {Sample{Amount, amounts(50, 60, 70, 80, 90), amounts(5, 6, 7, 8, 9), true, nil}, TestPairedPermutation, 2.0 / 32, Interval{-63, -80, 0}, 0.012, 2},
 	} {
 		got := Compare(test.sample, Resamples)
 		effect := *got.Effect
@@ -86,7 +86,7 @@ func TestCompare(t *testing.T) {
 
 func TestOneRunawayUnitIsNoDifference(t *testing.T) {
 	for _, paired := range []bool{false, true} {
-		sample := Sample{Share, repeat(25, 6, 6), append(repeat(24, 3, 3), Ratio{3, 100}), paired}
+		sample := Sample{Share, repeat(25, 6, 6), append(repeat(24, 3, 3), Ratio{3, 100}), paired, nil}
 		if got := Compare(sample, 999); got.P < 0.5 || got.Effect.Estimate > -0.5 || got.Effect.High < 0 {
 			t.Errorf("paired %v: got p %v for %+v", paired, got.P, got.Effect)
 		}
@@ -119,7 +119,7 @@ func TestDetectable(t *testing.T) {
 		"400 a side":          {Sample{Kind: YesNo, Baseline: successes(200, 400), Candidate: successes(200, 400)}, 1, 0.072},
 		"the same, 10 tests":  {Sample{Kind: YesNo, Baseline: successes(200, 400), Candidate: successes(200, 400)}, 10, 0.103},
 		"3 a side never can":  {Sample{Kind: YesNo, Baseline: successes(1, 3), Candidate: successes(2, 3)}, 1, 0},
-		"nor 8 pairs of many": {Sample{YesNo, successes(6, 8), successes(7, 8), true}, 10, 0},
+		"nor 8 pairs of many": {Sample{YesNo, successes(6, 8), successes(7, 8), true, nil}, 10, 0},
 	} {
 		got, ok := Compare(test.sample, Resamples).Detectable(test.tests)
 		if ok != (test.want > 0) || !near(got, test.want, test.want/10) {
@@ -174,5 +174,16 @@ func BenchmarkCompare100k(b *testing.B) {
 	sample := Sample{Baseline: skewed(100_000, 1, random), Candidate: skewed(100_000, 1, random)}
 	for b.Loop() {
 		Compare(sample, Resamples)
+	}
+}
+
+func TestUnitsThatAreAlikeStandOutAsTheyWouldOneByOne(t *testing.T) {
+	for outliers, want := range map[int]int{1: 1, 3: 3, 30: 0} {
+		each := Sample{Kind: Share, Candidate: append(repeat(200, 1, 2), repeat(outliers, 900, 900)...)}
+		summed := Sample{Kind: Share, Candidate: []Ratio{{200, 400}, Ratio{900, 900}.Times(float64(outliers))}, Alike: []int{200, outliers}}
+		count, _, rest := summed.Dominant()
+		if wantCount, _, wantRest := each.Dominant(); count != want || count != wantCount || Total(rest.Candidate) != Total(wantRest.Candidate) {
+			t.Errorf("of %d outliers %d stand out and leave %v, want %d and %v", outliers, count, Total(rest.Candidate), wantCount, Total(wantRest.Candidate))
+		}
 	}
 }

@@ -80,6 +80,21 @@ func Join(input Input, parts ...Part) *Set {
 	return set
 }
 
+// Append returns the Set with more conversations after its own, none of which may be masked.
+func (s *Set) Append(conversations []*Conversation) *Set {
+	builder, longer := NewBuilder(), *s
+	if own := s.batches[Conversations]; len(own) > 0 {
+		builder.Start(int(own[len(own)-1].last) + 1)
+	}
+	for _, c := range conversations {
+		builder.Add(c)
+	}
+	for table, batches := range builder.cut(s.store).batches {
+		longer.batches[table] = slices.Concat(s.batches[table], batches)
+	}
+	return &longer
+}
+
 // An appender turns one table's rows into batches.
 type appender[R any] struct {
 	fields []field[R]

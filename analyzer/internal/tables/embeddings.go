@@ -6,10 +6,12 @@ import (
 
 	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/span"
 )
 
 // An Embedding is one request for embeddings, counted once. It is no Call, and is in no figure about calls.
 type Embedding struct {
+	Span         span.ID           `json:"span_id,omitzero"`
 	Start        time.Time         `json:"start_time"`
 	Attributes   map[string]string `json:"attributes,omitempty"`
 	Provider     string            `json:"provider,omitempty"`
@@ -21,7 +23,8 @@ type Embedding struct {
 	AudioInput   count.Count       `json:"audio_input_tokens,omitzero"`
 	Extras       *genai.Extras     `json:"extras,omitempty"`
 	// Estimated is true if Input is a tracing tool's estimate.
-	Estimated bool `json:"estimated,omitempty"`
+	Estimated bool   `json:"estimated,omitempty"`
+	Weight    Weight `json:"weight,omitempty"`
 	// USD is the cost unless Unpriced is set. Both are filled in each time that tables are loaded.
 	USD      float64  `json:"cost_usd,omitempty"`
 	Unpriced Unpriced `json:"unpriced,omitempty"`

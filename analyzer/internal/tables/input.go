@@ -48,6 +48,21 @@ type Input struct {
 	FailedTestsWithoutRun int64 `json:"failed_tests_without_run,omitempty"`
 	// Evaluations counts the distinct gen_ai.evaluation.result events.
 	Evaluations Evaluations `json:"evaluations,omitzero"`
+	// Database is set if the spans are from one.
+	Database *Database `json:"database,omitempty"`
+}
+
+// Database says how much work a database did.
+type Database struct {
+	// Rows counts those that all its queries returned.
+	Rows int64 `json:"rows_returned"`
+	// CheckedTraces is how many traces were looked for on more than one shard, if that was not all of them.
+	CheckedTraces int64 `json:"traces_checked_for_sharding,omitempty"`
+	// Counted is the conversations that its servers added up. If there are any, the others were
+	// read span by span: a Sample of all, and some for each reason why the servers Left them.
+	Counted int64            `json:"conversations_counted"`
+	Sample  int64            `json:"conversations_in_sample,omitempty"`
+	Left    map[string]int64 `json:"conversations_left,omitempty"`
 }
 
 // Evaluations counts evaluation results by whether the conversation that they judge was found.
@@ -61,6 +76,18 @@ type Correction struct {
 	Of string `json:"correction"`
 	// DollarsOnly is true if it leaves the numbers of tokens and calls alone.
 	DollarsOnly bool `json:"dollars_only"`
+}
+
+// AddCounts adds the spans of another part of the same input, which has no files, damage or unaccounted spans of its own.
+func (in *Input) AddCounts(part Input) {
+	in.Spans, in.GenAISpans, in.EmbeddingSpans = in.Spans+part.Spans, in.GenAISpans+part.GenAISpans, in.EmbeddingSpans+part.EmbeddingSpans
+	in.LeftOut.Add(part.LeftOut)
+	in.Unreadable.Replies += part.Unreadable.Replies
+	in.Unreadable.Histories += part.Unreadable.Histories
+	in.Evaluations.Matched += part.Evaluations.Matched
+	for rules, spans := range part.Rules {
+		in.Rules[rules] += spans
+	}
 }
 
 // Unread lists the skipped files that may hold spans. Like damage, they leave every figure in doubt.
@@ -106,4 +133,14 @@ type LeftOut struct {
 	OtherOperations int64 `json:"other_operations"`
 	// Filtered are calls and tool runs outside the time or the attribute values asked for.
 	Filtered int64 `json:"filtered"`
+}
+
+// Add adds what was left out of another part of the input.
+func (l *LeftOut) Add(part LeftOut) {
+	l.Copies += part.Copies
+	l.Duplicates += part.Duplicates
+	l.RepeatingParents += part.RepeatingParents
+	l.Passes += part.Passes
+	l.OtherOperations += part.OtherOperations
+	l.Filtered += part.Filtered
 }

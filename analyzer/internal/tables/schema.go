@@ -44,6 +44,7 @@ type Conversation struct {
 	Embeddings  []Embedding
 	// ToolsUsed lists, sorted, the tools that it is seen to call. It and Segments are set only on request.
 	ToolsUsed []string
+	Weight    Weight
 
 	Calls      []Call
 	ToolRuns   []ToolRun
@@ -82,6 +83,7 @@ type Place struct {
 	Agent   string
 	// Attributes has each kept attribute, from the span, else its nearest ancestor, else the resource.
 	Attributes map[string]string
+	Weight     Weight
 }
 
 // Key returns the ids of the row's span.
@@ -92,6 +94,8 @@ type ToolRun struct {
 	Place
 	Tool   string
 	Failed bool
+	// Model is that of the latest call before it. It is set only by WithToolRunModels.
+	Model string
 
 	// The rest is set only on request, and is as in a tooluse.Use.
 
@@ -188,11 +192,13 @@ var conversationFields = []field[Conversation]{
 	bind(TaskOutcomeColumn, func(c *Conversation) *string { return &c.Outcome }),
 	bind(EvaluationsColumn, func(c *Conversation) *[]Evaluation { return &c.Evaluations }),
 	bind(EmbeddingsColumn, func(c *Conversation) *[]Embedding { return &c.Embeddings }),
+	bind(WeightColumn, func(c *Conversation) *Weight { return &c.Weight }),
 	bind(ToolsUsedColumn, func(c *Conversation) *[]string { return &c.ToolsUsed }),
 }
 
 var toolRunFields = withPlace(func(r *ToolRun) *Place { return &r.Place },
 	bind(ToolColumn, func(r *ToolRun) *string { return &r.Tool }),
+	bind(stored(memoryOnly, ModelColumn), func(r *ToolRun) *string { return &r.Model }),
 	bind(FailedColumn, func(r *ToolRun) *bool { return &r.Failed }),
 	bind(label[tooluse.Purpose]("purpose"), func(r *ToolRun) *tooluse.Purpose { return &r.Purpose }),
 	bind(document("arguments", func(a []tooluse.Argument) bool { return a == nil }), func(r *ToolRun) *[]tooluse.Argument { return &r.Arguments }),
@@ -231,6 +237,7 @@ func withPlace[R any](place func(*R) *Place, own ...field[R]) []field[R] {
 		bind(VersionColumn, func(r *R) *string { return &place(r).Version }),
 		bind(AgentColumn, func(r *R) *string { return &place(r).Agent }),
 		bind(AttributesColumn, func(r *R) *map[string]string { return &place(r).Attributes }),
+		bind(WeightColumn, func(r *R) *Weight { return &place(r).Weight }),
 	}, own...)
 }
 

@@ -29,8 +29,8 @@ func fill(v reflect.Value, next *int64) {
 	case *count.Count:
 		*target = count.Of(*next)
 		return
-	case *Cost, *Spend:
-		// They come from WithCosts and WithSpend, and no import has them.
+	case *Cost, *Spend, *Weight:
+		// They come from WithCosts, WithSpend and a database, and no import has them.
 		return
 	case *digest.Flags:
 		*target = digest.HasRecorded<<1 - 1
@@ -82,7 +82,7 @@ func sampleIn(store *overflow.Store, conversations int) ([]*Conversation, *Set) 
 			fill(reflect.ValueOf(c).Elem(), &next)
 			c.Calls[0].Prefix.Previous, c.Calls[1].Prefix.Previous = count.Count{}, count.Of(0)
 			for i := range SegmentNumber(2) {
-				c.Calls[i].Preamble, c.Calls[i].History = 1, i+1
+				c.Calls[i].Preamble, c.Calls[i].History, c.ToolRuns[i].Model = 1, i+1, ""
 				c.Segments[i].Number, c.Segments[i].Follows, c.Segments[i].Original = i+1, i, i
 			}
 			c.Calls = append(c.Calls, Call{Place: Place{Start: epoch, End: epoch}})

@@ -41,12 +41,12 @@ type EmbeddingModel struct {
 }
 
 func (s *EmbeddingSum) add(e *tables.Embedding) {
-	s.Calls++
+	s.Calls += e.Weight.Times()
 	s.Input = s.Input.Plus(e.Input)
 	if e.Unpriced == "" {
 		s.Cost = s.Cost.Plus(usd.Of(e.USD))
 	} else if e.Unpriced != tables.Unbilled {
-		s.Unpriced++
+		s.Unpriced += e.Weight.Times()
 	}
 }
 
@@ -63,8 +63,8 @@ func embeddingsOf(set *tables.Set, calls usd.Amount) *Embeddings {
 				}
 				models[key].add(&e)
 				all.add(&e)
-				if all.Estimated += count.If(e.Estimated); e.Unpriced != "" {
-					all.NotPriced[e.Unpriced]++
+				if all.Estimated += e.Weight.If(e.Estimated); e.Unpriced != "" {
+					all.NotPriced[e.Unpriced] += e.Weight.Times()
 				}
 			}
 		}

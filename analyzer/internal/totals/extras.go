@@ -8,7 +8,6 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
-	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 )
 
@@ -41,26 +40,27 @@ func lineOf[L ServiceTier | ServerTool](list *[]*L, name string, nameOf func(*L)
 	return (*list)[at]
 }
 
-func (t *Totals) addExtras(e *genai.Extras, cost tables.Cost) {
+func (t *Totals) addExtras(w tables.Weight, e *genai.Extras, cost tables.Cost) {
 	if e == nil || cost.Unpriced == tables.Unbilled {
 		return
 	}
 	if name := e.Tier(); name != genai.TierStandard {
 		tier := lineOf(&t.ServiceTiers, name, func(line *ServiceTier) *string { return &line.Tier })
-		tier.Calls++
+		tier.Calls += w.Times()
 		tier.Cost = tier.Cost.Plus(cost.USD)
-		tier.Unpriced += count.If(!cost.Priced())
-		tier.unknown += count.If(cost.Unpriced == tables.UnknownTier)
+		tier.Unpriced += w.If(!cost.Priced())
+		tier.unknown += w.If(cost.Unpriced == tables.UnknownTier)
 	}
-	for i, uses := range e.Uses() {
-		if uses.Value() == 0 {
+	for i, each := range e.Uses() {
+		uses := each.Value() * w.Times()
+		if uses == 0 {
 			continue
 		}
 		tool := lineOf(&t.ServerTools, genai.ServerTools[i], func(line *ServerTool) *string { return &line.Tool })
-		if tool.Uses += uses.Value(); cost.Priced() && cost.Tariff.Fees[i].Known {
+		if tool.Uses += uses; cost.Priced() && cost.Tariff.Fees[i].Known {
 			tool.Cost = tool.Cost.Plus(usd.Of(cost.Tariff.Fees[i].USD))
 		} else {
-			tool.Unpriced += uses.Value()
+			tool.Unpriced += uses
 		}
 	}
 }

@@ -23,15 +23,17 @@ func largestOf(set *tables.Set) *Largest {
 	var largest Largest
 	var trace span.TraceID
 	var own, most, all, conversations int64
-	current := -1
+	current, weights := -1, set.Weights()
 	for b := range set.Batches(tables.Calls) {
 		input, output, traceOf := tables.InputColumn.In(b), tables.OutputColumn.In(b), tables.TraceColumn.In(b)
 		for row := range b.Rows {
 			tokens := input(row).Plus(output(row)).Value()
 			if tokens > 0 && b.Conversation(row) != current {
-				current, trace, own, conversations = b.Conversation(row), traceOf(row), 0, conversations+1
+				current, trace, own = b.Conversation(row), traceOf(row), 0
+				conversations += weights[current].Times()
 			}
-			if own, all = own+tokens, all+tokens; own > most {
+			// A database counts no conversation that could be the largest with others.
+			if own, all = own+tokens, all+tokens; own > most && weights[current] == 0 {
 				most, largest.Trace = own, trace
 			}
 		}

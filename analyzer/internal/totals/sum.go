@@ -38,28 +38,28 @@ type Sum struct {
 // SumColumns are those that Add reads.
 var SumColumns = tables.Selection{tables.Calls: {
 	tables.AggregateColumn, tables.InputColumn, tables.CacheReadColumn, tables.CacheWriteColumn,
-	tables.OutputColumn, tables.ReasoningColumn, tables.BasisColumn, tables.CostColumn, tables.UnpricedColumn,
+	tables.OutputColumn, tables.ReasoningColumn, tables.BasisColumn, tables.CostColumn, tables.UnpricedColumn, tables.WeightColumn,
 }}
 
 // SumBy adds each row of a batch of calls to the Sum of its group.
 func SumBy(calls tables.Batch, group func(row int) *Sum) {
-	aggregate, usage := tables.AggregateColumn.In(calls), tables.UsageIn(calls)
+	aggregate, usage, weight := tables.AggregateColumn.In(calls), tables.UsageIn(calls), tables.WeightColumn.In(calls)
 	cost, unpriced := tables.CostColumn.In(calls), tables.UnpricedColumn.In(calls)
 	for row := range calls.Rows {
-		group(row).add(aggregate(row), usage(row), cost(row), unpriced(row))
+		group(row).add(weight(row), aggregate(row), usage(row), cost(row), unpriced(row))
 	}
 }
 
 // Add adds a call or an aggregate.
 func (s *Sum) Add(call *tables.Call) {
-	s.add(call.Aggregate, call.Usage, call.Cost.USD, call.Cost.Unpriced)
+	s.add(call.Weight, call.Aggregate, call.Usage, call.Cost.USD, call.Cost.Unpriced)
 }
 
-func (s *Sum) add(aggregate bool, u genai.Usage, cost usd.Amount, unpriced tables.Unpriced) {
-	s.Calls += count.If(!aggregate)
-	s.Aggregates += count.If(aggregate)
-	s.Estimated += count.If(u.Estimated())
-	s.OutputAtLeast += count.If(u.Basis == genai.BasisStreamStart)
+func (s *Sum) add(w tables.Weight, aggregate bool, u genai.Usage, cost usd.Amount, unpriced tables.Unpriced) {
+	s.Calls += w.If(!aggregate)
+	s.Aggregates += w.If(aggregate)
+	s.Estimated += w.If(u.Estimated())
+	s.OutputAtLeast += w.If(u.Basis == genai.BasisStreamStart)
 	s.Input = s.Input.Plus(u.Input)
 	s.CacheRead = s.CacheRead.Plus(u.CacheRead)
 	s.CacheWrite = s.CacheWrite.Plus(u.CacheWrite)
@@ -74,8 +74,8 @@ func (s *Sum) add(aggregate bool, u genai.Usage, cost usd.Amount, unpriced table
 	}
 	s.Cost = s.Cost.Plus(cost)
 	if unpriced != tables.Unbilled {
-		s.Unpriced += count.If(!cost.Known())
-		s.Uncounted += count.If(!u.Input.Known() || !u.Output.Known())
+		s.Unpriced += w.If(!cost.Known())
+		s.Uncounted += w.If(!u.Input.Known() || !u.Output.Known())
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/usd"
-	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -111,25 +110,27 @@ func Of(set *tables.Set) Totals {
 	a := accumulator{Totals: Totals{NotPriced: map[tables.Unpriced]int64{}, Prices: Prices{PriceList: set.Prices}}, unpriced: map[UnpricedModel]int64{}}
 	for b := range set.Batches(tables.Conversations) {
 		gap, rate, continued := tables.GapColumn.In(b), tables.SampleRateColumn.In(b), tables.ContinuedColumn.In(b)
+		weight := tables.WeightColumn.In(b)
 		for row := range b.Rows {
-			a.Conversations++
-			a.SampledConversations += count.If(tables.ShowsSampling(rate(row)))
-			a.ConversationsWithGaps += count.If(gap(row))
-			a.ContinuedConversations += count.If(continued(row))
+			w := weight(row)
+			a.Conversations += w.Times()
+			a.SampledConversations += w.If(tables.ShowsSampling(rate(row)))
+			a.ConversationsWithGaps += w.If(gap(row))
+			a.ContinuedConversations += w.If(continued(row))
 		}
 	}
 	for b := range set.Batches(tables.Calls) {
 		aggregate, usageOf, costOf := tables.AggregateColumn.In(b), tables.UsageIn(b), tables.CostIn(b)
 		provider, model := tables.ProviderColumn.In(b), tables.ModelColumn.In(b)
-		trace, id := tables.TraceColumn.In(b), tables.SpanColumn.In(b)
+		trace, id, weight := tables.TraceColumn.In(b), tables.SpanColumn.In(b), tables.WeightColumn.In(b)
 		for row := range b.Rows {
-			usage, cost := usageOf(row), costOf(row)
-			a.add(aggregate(row), usage, cost.USD, cost.Unpriced)
-			a.addCaveats(&usage, cost)
-			a.addExtras(usage.Extras, cost)
+			w, usage, cost := weight(row), usageOf(row), costOf(row)
+			a.add(w, aggregate(row), usage, cost.USD, cost.Unpriced)
+			a.addCaveats(w, &usage, cost)
+			a.addExtras(w, usage.Extras, cost)
 			a.Stated.add(&usage, cost, func() span.Key { return span.Key{Trace: trace(row), Span: id(row)} })
 			if cost.Unpriced == tables.UnknownModel {
-				a.unpriced[UnpricedModel{Provider: provider(row), Model: model(row)}]++
+				a.unpriced[UnpricedModel{Provider: provider(row), Model: model(row)}] += w.Times()
 			}
 		}
 	}
@@ -139,40 +140,40 @@ func Of(set *tables.Set) Totals {
 }
 
 // addCaveats counts what the sums leave out of one call, or assume about it.
-func (a *accumulator) addCaveats(u *genai.Usage, cost tables.Cost) {
+func (a *accumulator) addCaveats(w tables.Weight, u *genai.Usage, cost tables.Cost) {
 	t := &a.Totals
-	t.NotReported.Input += count.If(!u.Input.Known())
-	t.NotReported.Output += count.If(!u.Output.Known())
-	t.NotReported.CacheRead += count.If(!u.CacheRead.Known())
-	t.NotReported.CacheWrite += count.If(!u.CacheWrite.Known())
-	t.NotReported.Reasoning += count.If(!u.Reasoning.Known())
-	t.Assumed.Usage += count.If(u.Basis == genai.BasisAssumed)
+	t.NotReported.Input += w.If(!u.Input.Known())
+	t.NotReported.Output += w.If(!u.Output.Known())
+	t.NotReported.CacheRead += w.If(!u.CacheRead.Known())
+	t.NotReported.CacheWrite += w.If(!u.CacheWrite.Known())
+	t.NotReported.Reasoning += w.If(!u.Reasoning.Known())
+	t.Assumed.Usage += w.If(u.Basis == genai.BasisAssumed)
 	if !u.Input.Known() && u.InputAtLeast.Known() {
-		a.bounded++
+		a.bounded += w.Times()
 		a.boundTokens += u.InputAtLeast.Value()
 		a.boundUSD += cost.AtLeast
 	} else if cost.Unpriced == tables.FastMode {
 		a.boundUSD += cost.AtLeast
 	}
 	if cost.Priced() {
-		t.Assumed.add(u, cost.Tariff)
-		t.Prices.FromConfig += count.If(cost.Tariff.Entry == tables.FromConfig)
+		t.Assumed.add(w, u, cost.Tariff)
+		t.Prices.FromConfig += w.If(cost.Tariff.Entry == tables.FromConfig)
 		return
 	}
-	t.NotPriced[cost.Unpriced]++
+	t.NotPriced[cost.Unpriced] += w.Times()
 }
 
-func (s *Assumed) add(u *genai.Usage, tariff *tables.Tariff) {
+func (s *Assumed) add(w tables.Weight, u *genai.Usage, tariff *tables.Tariff) {
 	unread := !u.CacheRead.Known() || u.Passes != nil && slices.ContainsFunc(*u.Passes, func(p genai.Pass) bool { return !p.CacheRead.Known() })
-	s.Uncached += count.If(unread && tariff.CacheRead < tariff.Input)
-	s.BaseTier += count.If(tariff.TierUnknown)
-	s.AudioAsText += count.If(tariff.AudioAsText)
-	s.ImagesAsText += count.If(tariff.ImagesAsText)
-	s.TierAsAsked += count.If(u.Extras != nil && u.Extras.AskedTier != "")
-	s.AnyTier += count.If(tariff.AnyTier)
-	s.Declined += count.If(u.Passes != nil && slices.ContainsFunc(*u.Passes, func(p genai.Pass) bool { return p.Kind == genai.PassDeclined }))
+	s.Uncached += w.If(unread && tariff.CacheRead < tariff.Input)
+	s.BaseTier += w.If(tariff.TierUnknown)
+	s.AudioAsText += w.If(tariff.AudioAsText)
+	s.ImagesAsText += w.If(tariff.ImagesAsText)
+	s.TierAsAsked += w.If(u.Extras != nil && u.Extras.AskedTier != "")
+	s.AnyTier += w.If(tariff.AnyTier)
+	s.Declined += w.If(u.Passes != nil && slices.ContainsFunc(*u.Passes, func(p genai.Pass) bool { return p.Kind == genai.PassDeclined }))
 	if extra := float64(u.CacheWrite.Value()) * (tariff.CacheWrite1h - tariff.CacheWrite); extra > 0 && !u.CacheWrite1h.Known() {
-		s.ShortWrites++
+		s.ShortWrites += w.Times()
 		s.LongWritesUSD += extra
 	}
 }

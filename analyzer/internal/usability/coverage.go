@@ -37,8 +37,8 @@ type unjudged struct {
 
 var coverageColumns = tables.Selection{
 	tables.Conversations: {tables.SampleRateColumn, tables.GapColumn},
-	tables.Calls:         {tables.SpanColumn, tables.DialectColumn, tables.OutcomeColumn, tables.ReplyLossColumn, tables.FinishColumn, tables.MessagesColumn},
-	tables.Verdicts:      {tables.SpanColumn, tables.LayerColumn, tables.VerdictColumn, tables.ReasonColumn, tables.SkippedColumn},
+	tables.Calls:         {tables.SpanColumn, tables.DialectColumn, tables.OutcomeColumn, tables.ReplyLossColumn, tables.FinishColumn, tables.MessagesColumn, tables.WeightColumn},
+	tables.Verdicts:      {tables.SpanColumn, tables.LayerColumn, tables.VerdictColumn, tables.ReasonColumn, tables.SkippedColumn, tables.WeightColumn},
 }
 
 func (counts coverage) add(c *tables.Conversation, recorded bool) {
@@ -52,16 +52,16 @@ func (counts coverage) add(c *tables.Conversation, recorded bool) {
 		clues := finder.of(v.Span)
 		if v.Verdict == layers.Unchecked {
 			explained[v.Span] = explained[v.Span] || passes.JudgesReply(v.Layer)
-			counts[unjudged{clues, v.Layer, v.Reason, ""}]++
+			counts[unjudged{clues, v.Layer, v.Reason, ""}] += v.Weight.Times()
 			continue
 		}
 		for _, skipped := range v.Skipped {
-			counts[unjudged{clues, v.Layer, "", skipped}]++
+			counts[unjudged{clues, v.Layer, "", skipped}] += v.Weight.Times()
 		}
 	}
 	for i := range c.Calls {
 		if call := &c.Calls[i]; call.Outcome == tables.Unchecked && call.ReplyLoss != "" && !explained[call.Span] {
-			counts[unjudged{finder.of(call.Span), wholeReply, string(call.ReplyLoss), ""}]++
+			counts[unjudged{finder.of(call.Span), wholeReply, string(call.ReplyLoss), ""}] += call.Weight.Times()
 		}
 	}
 }

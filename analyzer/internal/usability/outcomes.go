@@ -23,31 +23,32 @@ type CallOutcomes struct {
 // CountBy counts each row of a batch of calls in the CallOutcomes of its group. Aggregates are not calls, and are passed over.
 func CountBy(calls tables.Batch, group func(row int) *CallOutcomes) {
 	aggregate, outcome, repairable := tables.AggregateColumn.In(calls), tables.OutcomeColumn.In(calls), tables.RepairableColumn.In(calls)
+	weight := tables.WeightColumn.In(calls)
 	for row := range calls.Rows {
 		if !aggregate(row) {
-			group(row).add(outcome(row), repairable(row))
+			group(row).add(outcome(row), repairable(row), weight(row).Times())
 		}
 	}
 }
 
-func (o *CallOutcomes) add(outcome tables.Outcome, repairable bool) {
-	o.Calls++
+func (o *CallOutcomes) add(outcome tables.Outcome, repairable bool, n int64) {
+	o.Calls += n
 	switch outcome {
 	case tables.Usable:
-		o.Usable++
+		o.Usable += n
 	case tables.Unusable:
-		o.Unusable++
+		o.Unusable += n
 		if repairable {
-			o.Repairable++
+			o.Repairable += n
 		}
 	case tables.Empty:
-		o.Empty++
+		o.Empty += n
 	case tables.Errored:
-		o.Errored++
+		o.Errored += n
 	case tables.Cancelled:
-		o.Cancelled++
+		o.Cancelled += n
 	default:
-		o.Unchecked++
+		o.Unchecked += n
 	}
 }
 

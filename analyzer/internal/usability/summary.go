@@ -97,7 +97,7 @@ type causeCounts map[causeKey]*Cause
 // count adds the operators and reasons in a batch of verdicts.
 func (c causeCounts) count(b tables.Batch) {
 	layer, verdict, reason, operators := tables.LayerColumn.In(b), tables.VerdictColumn.In(b), tables.ReasonColumn.In(b), tables.OperatorsColumn.In(b)
-	start, trace, id := tables.StartColumn.In(b), tables.TraceColumn.In(b), tables.SpanColumn.In(b)
+	start, trace, id, weight := tables.StartColumn.In(b), tables.TraceColumn.In(b), tables.SpanColumn.In(b), tables.WeightColumn.In(b)
 	add := func(row int, name string, operator bool) {
 		key := causeKey{layer(row), verdict(row), name, operator}
 		cause := c[key]
@@ -105,9 +105,10 @@ func (c causeCounts) count(b tables.Batch) {
 			cause = &Cause{Name: name, Verdict: key.verdict}
 			c[key] = cause
 		}
-		if cause.Count++; cause.Count == 1 || tables.Earlier(start(row), cause.FirstSeen) {
+		if cause.Count == 0 || tables.Earlier(start(row), cause.FirstSeen) {
 			cause.FirstSeen, cause.Trace, cause.Span = tables.Date(start(row)), trace(row), id(row)
 		}
+		cause.Count += weight(row).Times()
 	}
 	for row := range b.Rows {
 		for _, operator := range operators(row) {

@@ -25,42 +25,43 @@ type Tally struct {
 // TallyBy counts each row of a batch of verdicts in its layer's Tally among those of its group. It adds tallies that are missing.
 func TallyBy(verdicts tables.Batch, group func(row int) map[digest.Layer]*Tally) {
 	layer, verdict := tables.LayerColumn.In(verdicts), tables.VerdictColumn.In(verdicts)
-	kind, skipped := tables.KindColumn.In(verdicts), tables.SkippedColumn.In(verdicts)
+	kind, skipped, weight := tables.KindColumn.In(verdicts), tables.SkippedColumn.In(verdicts), tables.WeightColumn.In(verdicts)
 	for row := range verdicts.Rows {
 		tallies, name := group(row), layer(row)
 		if tallies[name] == nil {
 			tallies[name] = &Tally{}
 		}
-		tallies[name].Add(&layers.Result{Verdict: verdict(row), Kind: kind(row), Skipped: skipped(row)})
+		tallies[name].Add(&layers.Result{Verdict: verdict(row), Kind: kind(row), Skipped: skipped(row)}, weight(row))
 	}
 }
 
-// Add counts one result.
-func (t *Tally) Add(result *layers.Result) {
+// Add counts one row's result.
+func (t *Tally) Add(result *layers.Result, w tables.Weight) {
+	n := w.Times()
 	switch result.Verdict {
 	case layers.OK:
-		t.OK++
+		t.OK += n
 	case layers.Repaired:
-		t.Repaired++
-		t.addKind(result.Kind)
+		t.Repaired += n
+		t.addKind(result.Kind, n)
 	case layers.Rejected:
-		t.Rejected++
+		t.Rejected += n
 	case layers.Unchecked:
-		t.Unchecked++
+		t.Unchecked += n
 	}
 	if result.Verdict.Judged() && len(result.Skipped) > 0 {
-		t.Partial++
+		t.Partial += n
 	}
 }
 
-func (t *Tally) addKind(kind layers.Kind) {
+func (t *Tally) addKind(kind layers.Kind, n int64) {
 	switch kind {
 	case layers.Exact:
-		t.Exact++
+		t.Exact += n
 	case layers.Lossy:
-		t.Lossy++
+		t.Lossy += n
 	case layers.Advice:
-		t.Advice++
+		t.Advice += n
 	}
 }
 

@@ -36,7 +36,7 @@ func TestAdviceAndUncheckedAreNeverUsable(t *testing.T) {
 		{Verdict: layers.Repaired, Kind: layers.Lossy}, {Verdict: layers.Repaired, Kind: layers.Advice},
 		{Verdict: layers.Rejected}, {Verdict: layers.Rejected}, {Verdict: layers.Unchecked, Skipped: []string{"schema"}},
 	} {
-		tally.Add(&result)
+		tally.Add(&result, 0)
 	}
 	const want = `{"ok":2,"repaired":4,"rejected":2,"unchecked":1,"exact":2,"lossy":1,"advice":1,"partly_checked":1,` +
 		`"judged":8,"usable_without_repair":0.25,"usable_with_repair":0.625}`
