@@ -3,6 +3,7 @@ package metric
 import (
 	"iter"
 	"slices"
+	"unique"
 
 	"github.com/spanmend/spanmend/analyzer/internal/outcomes"
 	"github.com/spanmend/spanmend/analyzer/internal/stats"
@@ -30,10 +31,11 @@ type Run struct {
 	sum                   totals.Sum
 	errored, logged       int64
 	duration              *float64
-	layers                []usability.Tally
 	replays               usability.Tally
 	cacheRead, cacheWrite Reading
 	growth, earlyStop     Reading
+	// layers is in the order of passes.Table. Most runs have the same few tallies, which would be half of their size.
+	layers []unique.Handle[usability.Tally]
 }
 
 // Scan ranges over a set's conversations with the columns that Measure and outcomes.Source.Of read, and those of any other selections.
@@ -52,10 +54,10 @@ func Scan(set *tables.Set, others ...tables.Selection) iter.Seq[*tables.Conversa
 func Measure(c *tables.Conversation, outcome outcomes.Outcome) *Run {
 	run := &Run{
 		ID: c.ID, Outcome: outcome, SampleRate: c.SampleRate, Gap: c.Gap, Weight: c.Weight,
-		duration: tables.Seconds(c.Start, c.End), layers: make([]usability.Tally, len(passes.Table)),
+		duration: tables.Seconds(c.Start, c.End), layers: make([]unique.Handle[usability.Tally], len(passes.Table)),
 		growth: growth(c), earlyStop: earlyStop(c),
 	}
-	failed := map[span.ID]bool{}
+	failed, tallies := map[span.ID]bool{}, make([]usability.Tally, len(passes.Table))
 	for i := range c.Calls {
 		call := &c.Calls[i]
 		run.LacksFees = run.LacksFees || call.LacksFees()
@@ -74,12 +76,15 @@ func Measure(c *tables.Conversation, outcome outcomes.Outcome) *Run {
 	for i := range c.Verdicts {
 		v := &c.Verdicts[i]
 		if layer := passes.Order(v.Layer); layer >= 0 {
-			run.layers[layer].Add(&v.Result, v.Weight)
+			tallies[layer].Add(&v.Result, v.Weight)
 		}
 		// Failed calls are left out: every dialect shows that a provider refused replayed reasoning, but only some that it was intact.
 		if v.Layer == passes.Reasoning && !failed[v.Span] {
 			run.replays.Add(&v.Result, v.Weight)
 		}
+	}
+	for i, tally := range tallies {
+		run.layers[i] = unique.Make(tally)
 	}
 	return run
 }
@@ -241,7 +246,7 @@ func perSuccess(read func(*Run) Reading) func(*Run) Reading {
 func usable(layer digest.Layer, withRepair bool) func(*Run) Reading {
 	index := passes.Order(layer)
 	return func(r *Run) Reading {
-		tally := r.layers[index]
+		tally := r.layers[index].Value()
 		if withRepair {
 			return shareOfJudged(tally.UsableWithRepair(), tally)
 		}
