@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/spanmend/spanmend/internal/synth"
 )
@@ -63,6 +64,9 @@ func traffic(conversations, oddOneIn, children int) (all [][]synth.Span) {
 		release := []synth.Release{synth.Before, synth.After}[task%2]
 		release.Files, release.Start = 1, trafficStart.Add(time.Duration(c.random.Int64N(int64(7*24*time.Hour))))
 		c.spans = slices.Collect(synth.All(release.Conversation(task + 1)))
+		for i := range c.spans {
+			c.spans[i].ServiceVersion = release.Version
+		}
 		for _, habit := range usualHabits {
 			if c.random.IntN(5) == 0 {
 				habit(c)
@@ -100,7 +104,8 @@ func (c *scripted) remove(operation string, keys ...string) {
 
 // child adds a span with no attributes that runs within another.
 func (c *scripted) child(parent synth.Span, name string) synth.Span {
-	child := slices.Collect(synth.All(synth.Batch(parent)))[0]
+	child := synth.Span{Span: ptrace.NewSpan(), Origin: parent.Origin}
+	parent.CopyTo(child.Span)
 	var id pcommon.SpanID
 	binary.BigEndian.PutUint64(id[:], c.random.Uint64())
 	child.SetSpanID(id)

@@ -35,7 +35,7 @@ func memoryFlag(into *int64) pflag.Value {
 // collectOftenForDatabase keeps the heap small where ClickHouse's servers do the work, unless a budget was given.
 func collectOftenForDatabase(paths []string, budget int64) {
 	if budget == 0 && strings.HasPrefix(paths[0], "clickhouse://") {
-		heap.SetBudget(64 << 20)
+		heap.SetBudget(48 << 20)
 	}
 }
 

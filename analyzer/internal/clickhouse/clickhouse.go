@@ -76,7 +76,7 @@ func Open(ctx context.Context, text string, selection Selection) (*Source, error
 	}
 	conn, err := clickhouse.Open(&clickhouse.Options{
 		Addr: []string{a.host}, TLS: a.tls, Auth: clickhouse.Auth{Database: a.database, Username: a.user, Password: a.password},
-		Compression: &clickhouse.Compression{Method: clickhouse.CompressionLZ4}, DialTimeout: 10 * time.Second, ReadTimeout: time.Hour,
+		Compression: &clickhouse.Compression{Method: clickhouse.CompressionLZ4}, DialTimeout: 10 * time.Second, ReadTimeout: time.Hour, BlockBufferSize: 1,
 	})
 	if err != nil {
 		return nil, a.explain(err)

@@ -48,7 +48,7 @@ SELECT spans FROM (
 		SELECT if(max(conversation) = '', TraceId, max(conversation)) AS id, arrayStringConcat(groupArray(spans)) AS trace
 		FROM ({{template "narrow" .}}) GROUP BY TraceId
 	) GROUP BY id {{if .MaySet}}SETTINGS max_block_size = 8192{{end}}
-) ARRAY JOIN joined AS spans {{if .MaySet}}SETTINGS max_block_size = 64{{end}}
+) ARRAY JOIN joined AS spans {{if .MaySet}}SETTINGS max_block_size = 32{{end}}
 {{else}}{{template "narrow" .}}
 {{end}}
 {{template "end" .}}
