@@ -28,7 +28,7 @@ func (r *command) query(ctx context.Context, paths []string, need loadOptions) (
 	}
 	defer func() { need.release(source) }()
 	options, database := r.ingestOptions(need), &tables.Database{}
-	options.Recorded = !r.Rejudge
+	options.Recorded, options.FactsOnly = !r.Rejudge, !r.Rejudge
 	if len(need.ids) > 0 {
 		if source, err = withIDs(ctx, source, need.ids, options); err != nil {
 			return nil, err
@@ -71,11 +71,14 @@ func (r *command) pushDown(ctx context.Context, source *clickhouse.Source, quest
 	if !mayCount || !source.Worthwhile(survey) {
 		return nil, nil
 	}
-	if question.counted, err = pushdown.Tables(ctx, source, survey, question.Question, r.filter(), r.prices, options); err != nil {
+	result, err := pushdown.Tables(ctx, source, survey, question.Question, r.filter(), r.prices, options)
+	if err != nil {
 		return nil, err
 	}
-	*database, database.CheckedTraces = question.counted.Database, survey.Checked
-	return question.counted.Set, nil
+	if *database, database.CheckedTraces = result.Database, survey.Checked; database.Counted > 0 {
+		question.counted = result
+	}
+	return result.Set, nil
 }
 
 // mostIDs is how many conversations one query looks for.

@@ -169,7 +169,7 @@ func inputCaveats(input tables.Input) []string {
 			report.Plural(db.Counted, "conversation"), report.Number(db.Sample)))
 	}
 	if db := input.Database; db != nil && db.CheckedTraces > 0 {
-		caveats = append(caveats, fmt.Sprintf("Each shard worked by itself, after a check on %s found none spread over shards. A rare one that is may count twice, or without its conversation.", report.Plural(db.CheckedTraces, "trace")))
+		caveats = append(caveats, fmt.Sprintf("Each shard worked by itself, after a check on %s, and on some conversations and response ids, found none spread over shards. A rare one that is may count twice, or without its conversation.", report.Plural(db.CheckedTraces, "trace")))
 	}
 	if len(input.Damaged) > 0 {
 		var lost int64

@@ -146,7 +146,7 @@ func (r *command) filter() tables.Filter {
 
 // narrow applies --since, --until and --where.
 func (r *command) narrow(set *tables.Set) *tables.Set {
-	if r.Since.IsZero() && r.Until.IsZero() && len(r.Where) == 0 {
+	if r.filter().KeepsAll() {
 		return set
 	}
 	set, matched := set.Narrow(r.filter())

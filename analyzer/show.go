@@ -220,5 +220,6 @@ func (r *command) transcripts(ctx context.Context, in *content, picks []*transcr
 	if err != nil {
 		return nil, err
 	}
+	defer spans.Close()
 	return transcript.Build(picks, transcript.Source{Spans: spans})
 }

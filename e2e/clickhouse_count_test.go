@@ -108,23 +108,23 @@ gate:
 `
 
 func TestClickHouseCountsWhatTheClientWould(t *testing.T) {
-	db, conversations := newStore(t), traffic(280, 10, 1)
+	db, conversations := newStore(t), traffic(220, 10, 1)
 	db.send(t, conversations, "repair, batch")
 	counted, read := db.address(db.shards[0], "sample=0"), db.address(db.shards[0], "sample=all")
 	for name, flags := range map[string][]string{
 		"split":    {"--by", "model,tool,agent,version,service"},
-		"filtered": {"--by", "model,task.kind,local-day", "--since", "2026-11-03T10:05:30Z", "--until", "2026-11-08T13:00Z", "--where", "service.version=1.4.0"},
+		"filtered": {"--by", "model,gen_ai.request.model,local-day", "--since", "2026-11-03T10:05:30Z", "--until", "2026-11-08T13:00Z", "--where", "service.version=1.5.0", "--where", "task.kind="},
 		"gated":    {"--config", writeFile(t, "gate.yaml", []byte(everyAbsoluteRule))},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, want := ask(t, slices.Concat([]string{"analyze", counted}, flags)...), ask(t, slices.Concat([]string{"analyze", read}, flags)...)
-			wantSame(t, got, want, append(countedParts, "input.spans", "input.genai_spans", "input.left_out", "input.rules", "input.embedding_spans", "input.impossible_times")...)
+			wantSame(t, got, want, append(countedParts, "input.spans", "input.genai_spans", "input.left_out", "input.rules", "input.embedding_spans", "input.impossible_times", "input.unaccounted")...)
 			t.Logf("%+v", got.Input.Database)
 			assert.Greater(t, float64(got.Input.Database.Counted), 0.75*got.all["totals"].(map[string]any)["conversations"].(float64), got.warnings)
 		})
 	}
 	t.Run("with a sample", func(t *testing.T) {
-		got := ask(t, "analyze", db.address(db.shards[0], "sample=150"))
+		got := ask(t, "analyze", db.address(db.shards[0], "sample=80"))
 		wantSame(t, got, ask(t, "analyze", read), countedParts...)
 		reached := got.all["growth"].(map[string]any)["turns"].([]any)[0].(map[string]any)["turns"]
 		assert.InDelta(t, got.Input.Database.Sample, reached, 1, got.warnings)
@@ -159,6 +159,39 @@ func TestClickHouseCountsTheSharedCases(t *testing.T) {
 	got := wantCases(t, all, db.address(db.shards[0], "sample=0"))
 	t.Logf("%+v", got.Input.Database)
 	assert.GreaterOrEqual(t, got.Input.Database.Counted, 24, got.warnings)
+}
+
+func TestClickHouseFindsTheRunThatCarriesAResult(t *testing.T) {
+	db := newStore(t)
+	var conversations [][]synth.Span
+	for i := range 60 {
+		c := synth.Shop(fmt.Sprint("c", i))
+		for turn, tokens := range []int64{100_000, 1000, 1000} {
+			c.User("Hello.")
+			a := c.Reply("Hi.").Attributes()
+			a.PutInt("gen_ai.usage.input_tokens", tokens)
+			a.PutInt("gen_ai.usage.cache_read.input_tokens", 0)
+			a.PutInt("step", int64(turn))
+			if i == 7 && turn == 1 {
+				a.PutInt("gen_ai.usage.input_tokens", 3990)
+				a.PutInt("gen_ai.usage.cache_read.input_tokens", 3980)
+			} else if i == 7 && turn == 2 {
+				a.PutInt("gen_ai.usage.input_tokens", 90_000)
+			}
+		}
+		// One trace holds all three calls, so that --where leaves out most of its tokens.
+		for _, s := range c.Spans {
+			s.SetTraceID(c.Spans[0].TraceID())
+		}
+		conversations = append(conversations, c.Spans)
+	}
+	db.send(t, conversations, "repair, batch")
+	address := db.address(db.shards[0], "sample=0")
+	gated := ask(t, "analyze", address, "--where", "step=1", "--config", writeFile(t, "gate.yaml", []byte("gate: {rules: [{metric: cache_read_share, at_least: 0.01}]}")))
+	assert.Contains(t, fmt.Sprint(gated.all["gate"]), "single-run")
+	carried := ask(t, "analyze", address, "--where", "step=2")
+	assert.NotNil(t, carried.all["totals"].(map[string]any)["carried_by"])
+	assert.Equal(t, []int{60, 59}, []int{gated.Input.Database.Counted, carried.Input.Database.Counted}, carried.warnings)
 }
 
 func TestClickHouseReadsSpanBySpanWhatIsSpreadOverShards(t *testing.T) {

@@ -37,7 +37,7 @@ var usualHabits = []func(*scripted){
 	func(c *scripted) {
 		c.remove("", "gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.system_instructions")
 	},
-	(*scripted).dropATurn, (*scripted).sumOnRoots, (*scripted).embed, (*scripted).recordTwice,
+	(*scripted).idOnServerSpans, (*scripted).dropATurn, (*scripted).sumOnRoots, (*scripted).embed, (*scripted).recordTwice,
 	func(c *scripted) { c.spans = append(c.spans, c.spans[0]) },
 	func(c *scripted) {
 		for _, s := range c.spans {
@@ -46,7 +46,7 @@ var usualHabits = []func(*scripted){
 	},
 }
 
-// oddHabits need rules that only the client has.
+// oddHabits are rare. Most need rules that only the client has.
 var oddHabits = []func(*scripted){
 	func(c *scripted) { c.spans = slices.Delete(c.spans, 2, 4) },
 	func(c *scripted) { c.spans[1].Service = "tools" },
@@ -55,6 +55,14 @@ var oddHabits = []func(*scripted){
 	func(c *scripted) { c.spans[0].Attributes().PutStr("gen_ai.conversation.id", "shared") },
 	func(c *scripted) { c.spans[0].Attributes().PutInt("gen_ai.usage.reasoning.output_tokens", 1e6) },
 	func(c *scripted) { c.spans[0].SetEndTimestamp(0) },
+	func(c *scripted) {
+		c.spans[0].SetName("claude.assistant.turn")
+		c.spans[0].Attributes().Remove("gen_ai.usage.output_tokens")
+	},
+	// The servers do count these: an agent that made no call, and totals with no calls that are aggregates or not.
+	func(c *scripted) { c.spans = c.of("invoke_agent") },
+	func(c *scripted) { c.totalsAlone("invoke_agent") },
+	func(c *scripted) { c.totalsAlone("invoke_workflow") },
 }
 
 // traffic returns conversations of which each has some usual habits, and one in oddOneIn an odd one. Each GenAI span has so many children that are not.
@@ -79,6 +87,9 @@ func traffic(conversations, oddOneIn, children int) (all [][]synth.Span) {
 			for range children {
 				c.child(s, "GET").Attributes().PutStr("http.request.method", "GET")
 			}
+		}
+		if task%10 == 0 {
+			c.spans = append(c.spans, c.spans[len(c.spans)-1])
 		}
 		all = append(all, c.spans)
 	}
@@ -135,6 +146,30 @@ func (c *scripted) useModel(provider, model string, times int64) {
 		}
 		s.Attributes().Remove("server.address")
 	}
+}
+
+// idOnServerSpans moves the conversation's id to a span around each turn that is not GenAI, and masks a more telling one on the first.
+func (c *scripted) idOnServerSpans() {
+	for i, root := range c.of("invoke_agent") {
+		server := c.child(root, "POST")
+		server.SetParentSpanID(pcommon.SpanID{})
+		root.SetParentSpanID(server.SpanID())
+		if id, ok := root.Attributes().Get("gen_ai.conversation.id"); ok {
+			server.Attributes().PutStr("conversation.id", id.Str())
+		}
+		if i == 0 {
+			server.Attributes().PutStr("session.id", "[REDACTED]")
+		}
+	}
+	c.remove("", "gen_ai.conversation.id")
+}
+
+// totalsAlone leaves only the turns' roots, with the usage of their calls.
+func (c *scripted) totalsAlone(operation string) {
+	c.sumOnRoots()
+	c.put("invoke_agent", "gen_ai.operation.name", operation)
+	c.put("invoke_agent", "gen_ai.request.model", "gpt-4o")
+	c.spans = c.of("invoke_agent")
 }
 
 // dropATurn leaves out one trace of several, as a sampler does.

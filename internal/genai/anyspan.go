@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,9 +36,13 @@ func ConversationKeys() []string {
 	})
 }
 
-// NoConversationPattern matches at least the texts that ConversationID passes over.
+// NoConversationPattern matches the texts that ConversationID passes over, for a database that must do the same.
 func NoConversationPattern() string {
-	return `^(resp_|[*[<])|^(` + strings.Join(slices.DeleteFunc(slices.Clone(placeholders), func(p string) bool { return p[0] == '[' || p[0] == '<' }), "|") + `)$`
+	quoted := make([]string, len(placeholders))
+	for i, placeholder := range placeholders {
+		quoted[i] = regexp.QuoteMeta(placeholder)
+	}
+	return `(?s)^resp_|^(|\*{3,200}|\[Scrubbed due to .{0,183}|` + strings.Join(quoted, "|") + `)$`
 }
 
 // NamesConversation reports whether ConversationID reads the attribute with this key. It does not allocate.

@@ -24,10 +24,13 @@ var langSmith = dialect{
 
 const langSmithMetadata = "langsmith.metadata."
 
+// BlockSpanName is the name of each span for which MayBeOneBlock can hold.
+const BlockSpanName = "claude.assistant.turn"
+
 // MayBeOneBlock reports whether a call's span, by its name and usage, may hold only one block of a reply. Earlier versions
 // of LangSmith's integration for the Claude Agent SDK write a run for each block, and give it no usage of its own.
 func MayBeOneBlock(spanName string, usage *Usage) bool {
-	return spanName == "claude.assistant.turn" && (usage.Estimated() || !usage.Output.Known())
+	return spanName == BlockSpanName && (usage.Estimated() || !usage.Output.Known())
 }
 
 // pythonError begins a run's error, which is the exception as Python prints it and then its traceback.

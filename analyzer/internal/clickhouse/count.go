@@ -16,6 +16,7 @@ import (
 	"github.com/spanmend/spanmend/internal/judge/attrs"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
+	"github.com/spanmend/spanmend/layers"
 )
 
 const (
@@ -38,9 +39,15 @@ type Grouping struct {
 	// Prices has where prices change.
 	Prices tables.PriceBreaks
 
-	// The rest tells conversations apart, for a gate: by their verdicts in some layers, their calls and tokens, their prices and their durations.
-	Layers                    []digest.Layer
-	Usage, Dollars, Durations bool
+	// The rest tells conversations apart, for a gate: by their verdicts, their calls and tokens, their prices, their use of the cache and their durations.
+	Verdicts                         []Verdicts
+	Usage, Dollars, Cache, Durations bool
+}
+
+// Verdicts are those of a layer that are judged and no worse than Worst.
+type Verdicts struct {
+	Layer digest.Layer
+	Worst layers.Verdict
 }
 
 // counting is the part of a statement that only Count needs.
@@ -52,12 +59,14 @@ type counting struct {
 	SharedResponses         bool
 }
 
-func (c *counting) Judged() (keys []string) {
-	for _, layer := range c.Layers {
-		result, _ := attrs.VerdictKeys(layer)
-		keys = append(keys, result[0])
+// Judged has a condition on a span's attributes for each of the Verdicts.
+func (c *counting) Judged() (conditions []string) {
+	for _, v := range c.Verdicts {
+		result, _ := attrs.VerdictKeys(v.Layer)
+		counted := []string{string(layers.OK), string(layers.Repaired), string(layers.Rejected)}
+		conditions = append(conditions, fmt.Sprintf("a[%s] IN (%s)", literal(result[0]), list(counted[:1+slices.Index(counted, string(v.Worst))])))
 	}
-	return keys
+	return conditions
 }
 
 func (s *statement) DatedModels() (models []string) {
@@ -145,6 +154,7 @@ func (s *Source) Count(ctx context.Context, survey *Survey, grouping Grouping) (
 	counts := &Counts{Input: tables.Input{Rules: map[string]int64{}}, Sample: map[string]bool{}, Reasons: map[string]int64{}}
 	classes, groups := map[uint64]*Class{}, map[[2]uint64]*Group{}
 	var r countRow
+	var tokens int64
 	err := s.run(ctx, "count", st, r.fields(), func() error {
 		if r.reason != "" {
 			return counts.leave(r.reason, r.traces)
@@ -158,12 +168,21 @@ func (s *Source) Count(ctx context.Context, survey *Survey, grouping Grouping) (
 		if r.group == 0 {
 			return nil
 		}
+		if r.isCall {
+			tokens += r.counts[0] + r.counts[2]
+		}
 		if groups[key] == nil || slices.Max(groups[key].counts[:])+slices.Max(r.counts) > count.Max {
 			groups[key] = &Group{}
 			class.Groups = append(class.Groups, groups[key])
 		}
 		return r.addToGroup(groups[key])
 	})
+	// Under --where the survey has the tokens of whole traces, and so may have let a large conversation in.
+	if err == nil && len(s.selection.Where) > 0 && 0 < tokens && tokens < 2*st.ManyTokens && !survey.keptTokensOnly {
+		exact := *survey
+		exact.Tokens, exact.keptTokensOnly = tokens, true
+		return s.Count(ctx, &exact, grouping)
+	}
 	// The order of rows varies, and must not change a sum of dollars.
 	counts.Classes = slices.DeleteFunc(slices.Collect(maps.Values(classes)), func(c *Class) bool { return len(c.Groups) == 0 })
 	for _, class := range counts.Classes {

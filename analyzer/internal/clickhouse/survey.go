@@ -15,10 +15,12 @@ type Survey struct {
 	Routes         []Route
 	// Split names what was found on more than one shard: "trace", "conversation" or "response". It is empty if nothing was.
 	Split string
-	// Checked is how many GenAI traces were looked for on other shards, if those were not all.
+	// Checked is how many GenAI traces were looked for on other shards, if those, or the conversations or responses, were not all.
 	Checked int64
 	// sharedResponses is true if some response id is in more than one trace.
 	sharedResponses bool
+	// keptTokensOnly is true once Tokens has only those that pass the Selection.
+	keptTokensOnly bool
 }
 
 // A Route is the names by which a call is priced.
@@ -33,7 +35,7 @@ func (s *Source) Survey(ctx context.Context) (*Survey, error) {
 		found                             Survey
 		kind                              string
 		counted, selected, split, checked uint64
-		tokens                            int64
+		tokens, checkedTraces             int64
 		shared, several                   bool
 		routes                            []string
 	)
@@ -47,11 +49,12 @@ func (s *Source) Survey(ctx context.Context) (*Survey, error) {
 			}
 			return nil
 		case "trace":
-			if found.Traces, found.Tokens = int64(selected), tokens; several && checked < counted {
-				found.Checked = int64(checked)
-			}
+			found.Traces, found.Tokens, checkedTraces = int64(selected), tokens, int64(checked)
 		case "response":
 			found.sharedResponses = shared
+		}
+		if several && checked < counted {
+			found.Checked = max(checkedTraces, 1)
 		}
 		if split > 0 && found.Split == "" {
 			found.Split = kind

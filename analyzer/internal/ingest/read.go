@@ -113,7 +113,7 @@ func (v *digestVisitor) addSpan(s *span.Span) {
 
 // store keeps a span. Its digest is nil if it is not GenAI.
 func (v *digestVisitor) store(s *span.Span, d *digest.Digest) {
-	found := labels{own: v.values(s.Attributes), resource: v.values(s.Resource), clues: v.finder.find(s, d)}
+	found := labels{own: v.values(s.Attributes), resource: v.values(s.Resource), clues: v.clues(s, d)}
 	bytes := v.digester.Allocated() - v.allocated
 	v.allocated += bytes
 	if d == nil {
@@ -133,6 +133,13 @@ func (v *digestVisitor) store(s *span.Span, d *digest.Digest) {
 	shared, labelBytes := v.intern(found)
 	bytes += labelBytes
 	v.spans.Add(s.Trace, node{s.Key, s.Parent, d, shared, int32(bytes), v.again}, bytes)
+}
+
+func (v *digestVisitor) clues(s *span.Span, d *digest.Digest) *clues {
+	if v.options.FactsOnly && (attrs.Describes(s) || !slices.ContainsFunc(s.Attributes, func(a span.Attribute) bool { return genai.Marks(a.Key) })) {
+		s = &span.Span{Name: s.Name, ScopeName: s.ScopeName}
+	}
+	return v.finder.find(s, d)
 }
 
 func (v *digestVisitor) noteLog(key span.Key, event *span.Event) {

@@ -26,6 +26,9 @@ type Options struct {
 	Judge *judge.Judge
 	// Recorded takes verdicts from repair.* attributes instead of judging.
 	Recorded bool
+	// FactsOnly says that the source gives a span's own attributes only if it is GenAI and the processor has not described it.
+	// On any other, those that rows keep are then no clues to a model's use: whether one is kept must change no finding.
+	FactsOnly bool
 	// Attributes lists the attributes that rows keep.
 	Attributes []string
 	// Offsets finds the byte at which a prompt that missed the cache first differs.

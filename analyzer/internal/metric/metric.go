@@ -29,6 +29,8 @@ type Metric struct {
 	Neutral bool
 	// Layer is the one whose verdicts it counts, if any.
 	Layer digest.Layer
+	// WithRepair marks one that counts a repaired result as usable.
+	WithRepair bool
 	// NeedsOrder marks a metric that follows a conversation turn by turn.
 	NeedsOrder bool
 	// PerSuccess marks a metric that is another one divided by the successes.
@@ -89,6 +91,7 @@ func layerMetrics() (metrics []Metric) {
 	for _, layer := range passes.Names() {
 		without := Metric{Name: "usability." + string(layer), Title: string(layer) + " usability", Unit: Share, HigherIsBetter: true, Layer: layer, Read: usable(layer, false), missingText: missingVerdict}
 		with := without
+		with.WithRepair = true
 		with.Name, with.Title, with.SimilarTo, with.Read = "usability_with_repair."+string(layer), without.Title+" with repair", without.Name, usable(layer, true)
 		if layer == passes.Reasoning {
 			without.SimilarTo = replay

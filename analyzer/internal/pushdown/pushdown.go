@@ -20,6 +20,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/price"
 	"github.com/spanmend/spanmend/analyzer/internal/split"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/layers"
 )
 
 // A Question is what the tables must answer besides the totals and the tallies.
@@ -43,12 +44,20 @@ func (q Question) grouping() (clickhouse.Grouping, error) {
 		switch m, _ := metric.Named(rule.Metric); {
 		case m.Name == metric.Success || m.PerSuccess || m.NeedsOrder:
 			return g, fmt.Errorf("the gate's rule on %s needs each conversation by itself", m.Name)
-		case m.Layer != "" && !slices.Contains(g.Layers, m.Layer):
-			g.Layers = append(g.Layers, m.Layer)
+		case m.Layer != "":
+			usable := layers.OK
+			if m.WithRepair {
+				usable = layers.Repaired
+			}
+			for _, worst := range []layers.Verdict{usable, layers.Rejected} {
+				if v := (clickhouse.Verdicts{Layer: m.Layer, Worst: worst}); !slices.Contains(g.Verdicts, v) {
+					g.Verdicts = append(g.Verdicts, v)
+				}
+			}
 		case m.Unit == metric.Seconds:
 			g.Durations = true
-		case m.Layer == "":
-			g.Usage, g.Dollars = true, g.Dollars || m.Unit == metric.Dollars
+		default:
+			g.Usage, g.Dollars, g.Cache = true, g.Dollars || m.Unit == metric.Dollars, g.Cache || m.Unit == metric.Share && m.RestsOnTokens()
 		}
 	}
 	return g, nil
@@ -87,7 +96,9 @@ func Tables(ctx context.Context, source *clickhouse.Source, survey *clickhouse.S
 		if err != nil {
 			return nil, err
 		}
-		examples, _ = examples.Narrow(filter)
+		if !filter.KeepsAll() {
+			examples, _ = examples.Narrow(filter)
+		}
 		if classes, err = weigh(counts.Classes, examples.WithToolRunModels()); err != nil {
 			return nil, err
 		}

@@ -58,6 +58,11 @@ type Filter struct {
 	Attributes   map[string]string
 }
 
+// KeepsAll reports whether the filter sets no condition.
+func (f Filter) KeepsAll() bool {
+	return f.Since.IsZero() && f.Until.IsZero() && len(f.Attributes) == 0
+}
+
 func (f Filter) in(b Batch) func(row int) bool {
 	start, attributes := StartColumn.In(b), AttributesColumn.In(b)
 	return func(row int) bool {

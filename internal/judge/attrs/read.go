@@ -30,6 +30,9 @@ const (
 // HasVerdict reports whether the span was judged before.
 func HasVerdict(s *span.Span) bool { return s.Attributes.Get(attributeVerdict).Str != "" }
 
+// Describes reports whether the span has the attributes from which its digest can be read back.
+func Describes(s *span.Span) bool { return s.Attributes.Get(attributeKind).Str != "" }
+
 // A Reader reads digests back from spans. It is for one goroutine at a time.
 type Reader struct {
 	Codec *Codec

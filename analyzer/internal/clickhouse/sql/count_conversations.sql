@@ -60,10 +60,11 @@ classes AS (
 		cityHash64(if(reason = '', 0, conversation), shown, all_steps[1].service, arraySort(arrayDistinct(all_steps.sampling)), arraySort(arrayDistinct(billed.content)),
 			odd != 0, fresh[1], hasSteps[1], recorded[1] AND calls[1].carries_history, fresh[1] OR conversation = cityHash64(calls[1].trace)
 			{{- /* A gate's metrics ask what a conversation has at all. Its size keeps one that outweighs the others in a class of its own. */}}
-			{{- range $i, $key := .Judged}}, {{size (printf "arrayCount(step -> step.kept AND bitTest(step.judged, %d), all_steps)" $i)}},
+			{{- range $i, $condition := .Judged}}, {{size (printf "arrayCount(step -> step.kept AND bitTest(step.judged, %d), all_steps)" $i)}},
 				arrayExists(step -> step.kept AND bitTest(step.judged, {{$i}}) AND NOT step.errored, all_steps){{end}}
+			{{- if .Cache}}, {{size "arraySum(counts -> greatest(counts[4], 0), billed.counts)"}}, {{size "arraySum(counts -> greatest(counts[5], 0), billed.counts)"}}{{end}}
 			{{- if .Durations}}, {{size "intDiv(duration + 999999999, 1000000000)"}}{{end}}
-			{{- if .Usage}}, {{size "length(billed)"}}, {{size "tokens"}}, arraySort(arrayDistinct(arrayMap(step -> cityHash64(step.kind, step.errored,
+			{{- if .Usage}}, {{size "length(billed)"}}, {{size "tokens"}}, arraySort(arrayDistinct(arrayMap(step -> cityHash64(step.aggregate, step.errored,
 				sign(step.counts[1]), arrayMap(count -> count >= 0, step.counts){{if .Dollars}}, step.route, {{template "prices" .}}{{end}}), billed))){{end}}) AS class,
 		{{/* A step's verdicts have the model of the latest call when it ended, and a tool run that of the latest when it started. */}}
 		arrayFilter(key -> reason = '', {{if .Model}}arrayMap((step, model) -> cityHash64(model, if(step.kind = 'run', call_models[arrayLastIndex(start -> start <= step.start, call_starts)], 0)),

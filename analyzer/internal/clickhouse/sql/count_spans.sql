@@ -1,7 +1,7 @@
 {{/* Makes each span a node of its trace's tree, and each that the processor described a record. Texts become hashes, with 0 for none. */}}
 {{define "countSpans"}}
 stored AS (
-	SELECT TraceId, SpanId, ParentSpanId, TraceState, Duration, toUnixTimestamp64Nano(Timestamp) AS start, {{template "failed"}} AS has_error,
+	SELECT TraceId, SpanId, ParentSpanId, SpanName, TraceState, Duration, toUnixTimestamp64Nano(Timestamp) AS start, {{template "failed"}} AS has_error,
 		{{template "described" .}} AS described, {{template "marked" .}} AS marked, {{template "carries" .}} AS carries, arrayUniq({{template "evaluations" .}}) AS evaluations,
 		arrayExists(key -> (startsWith(key, 'repair.') OR {{isOneOf markers}}) AND key NOT IN ({{list conversationKeys}}), {{template "keys" .}}) AS needs_description,
 		mapFilter((key, value) -> key IN ('service.name', 'service.version') OR has({{.Kept}}, key), {{template "resource" .}}) AS resource,
@@ -19,11 +19,13 @@ named AS (
 measured AS (
 	SELECT *, counts[1] AS input, counts[3] AS output, greatest(counts[1], counts[2], counts[3]) >= 0 AS reports, greatest(counts[4], 0) AS read, greatest(counts[5], 0) AS written,
 		kind = 'other' AND counts[3] <= 0 AND positionCaseInsensitive(operation, 'embed') > 0 AS embeds,
+		counts[3] > 0 AND kind != 'model_call' AND (operation = {{literal agent}} OR concat(responseModel, requestModel) = '') AS aggregate,
 		cityHash64({{a "provider"}}, {{a "server"}}, responseModel, requestModel, extras) AS route
 	FROM named
 ),
 {{/*
 A record is a call, a tool run, a total (any other span with output, which may repeat that of its calls), on the side (input alone, as in embeddings), or other.
+A total that repeats nothing counts as a call, unless it is an aggregate.
 alike is what its verdicts, outcome and price depend on. completeness ranks two records of a call as Digest.completeness does.
 */}}
 each_span AS (
@@ -56,20 +58,22 @@ each_span AS (
 			"failed UInt8" "failed"
 			"errored UInt8" "failed AND cancelled != 'true'"
 			"embeds UInt8" "embeds"
+			"aggregate UInt8" "aggregate"
 			"estimated UInt8" (printf "basis = %s" (literal estimated))
 			"carries_history UInt8" `position(flags, '"carries_history"') > 0`
 			"has_content UInt8" (printf "has_messages OR replyLoss != %s" (literal notRecorded))
 			"bad_reply UInt8" (printf "replyLoss = %s" (literal unreadable))
 			"bad_history UInt8" `position(flags, '"history_unreadable"') > 0`
 			"has_verdict UInt8" (printf "arrayExists(key -> key IN (%s), mapKeys(a))" (list layerKeys))
-			"judged UInt16" (include "judged" .)
+			"judged UInt32" (include "judged" .)
 			"resource Array(UInt64)" (include "fromResource" .)}} AS record,
 		multiIf(
 			NOT described AND needs_description OR described AND kind NOT IN ('model_call', 'tool_run', 'container', 'retrieval', 'memory', 'other', 'model_pass'), 'not-described',
-			SpanId = '' OR TraceId = '' OR NOT described AND conversation_id != '' AND match(conversation_id, {{literal noConversation}}), 'odd-ids',
+			SpanId = '' OR TraceId = '', 'odd-ids',
 			NOT described, '',
 			NOT ({{possibleTimes "start" "Duration"}}), 'impossible-times',
-			kind = 'model_pass' OR dialect IN ({{list ownRuleDialects}}) OR basis = {{literal streamStart}} OR operation = {{literal execution}} AND failed, 'dialect',
+			kind = 'model_pass' OR dialect IN ({{list ownRuleDialects}}) OR basis = {{literal streamStart}} OR operation = {{literal execution}} AND failed
+				OR SpanName = {{literal blockSpan}} AND (output < 0 OR basis = {{literal estimated}}), 'dialect',
 			{{a "statedUSD"}} != '' OR {{a "unexplained"}} != ''
 				OR stated >= 0 AND (input < 0 OR output < 0 AND NOT embeds OR NOT has([0, read, read + written], input + greatest(output, 0) - stated)), 'stated-totals',
 			{{a "passes"}} != '' OR position(extras, '{', 2) > 0 OR concat({{a "audioInput"}}, {{a "audioCacheRead"}}, {{a "audioOutput"}}) NOT IN ('', '0', '00', '000'), 'priced-alone',
@@ -81,15 +85,15 @@ each_span AS (
 )
 {{end}}
 
-{{define "alike"}}cityHash64(route, kind, dialect, replyLoss, basis, failed, cancelled, rules, has_messages, embeds, input >= 0, responseID != '', {{a "toolCalls"}} != '', {{a "finish"}},
+{{define "alike"}}cityHash64(route, kind, dialect, replyLoss, basis, failed, cancelled, rules, has_messages, embeds, aggregate, input >= 0, responseID != '', {{a "toolCalls"}} != '', {{a "finish"}},
 	position(flags, '"empty_reply"') > 0, position(flags, '"compacted"') > 0,
 	mapFilter((key, value) -> key IN ({{list verdictKeys}}{{if .Tool}}, {{list toolKeys}}{{end}}), a){{if .Version}}, resource['service.version']{{end}}){{end}}
 
 {{define "completeness"}}32 * (replyLoss = '') + 16 * {{trait "thread" "recorded"}} + 8 * {{trait "thread" "showsCalls"}} + 4 * {{trait "thread" "showsSignatures"}}
 	+ 2 * ({{a "tools"}} != '') + ({{a "messages"}} != ''){{end}}
 
-{{/* One bit for each of the gate's layers. */}}
-{{define "judged"}}0{{range $i, $key := .Judged}} + bitShiftLeft(toUInt16(a[{{literal $key}}] IN ('ok', 'repaired', 'rejected')), {{$i}}){{end}}{{end}}
+{{/* One bit for each kind of verdict that the gate counts. */}}
+{{define "judged"}}0{{range $i, $condition := .Judged}} + bitShiftLeft(toUInt32({{$condition}}), {{$i}}){{end}}{{end}}
 
 {{/* The values that are Inherited: on the span itself, and on its resource. */}}
 {{define "own"}}[if(described, {{hash "agent"}}, 0){{range .Attributes}}, {{hash (printf "a[%s]" .)}}{{end}}]{{end}}

@@ -12,7 +12,7 @@ each_trace AS (
 ),
 {{/* Other spans count only where they are needed or have children, as in spans.sql. */}}
 needed AS (
-	SELECT *, arrayFilter((node, seen) -> node.needed OR seen > 1, all_nodes,
+	SELECT *, arrayFilter((node, as_itself, also_as_parent) -> node.needed OR also_as_parent > as_itself, all_nodes, arrayEnumerateUniq(all_nodes.id),
 		arraySlice(arrayEnumerateUniq(arrayConcat(all_nodes.parent, all_nodes.id)), length(all_nodes) + 1)) AS needed_nodes
 	FROM each_trace
 ),
@@ -31,7 +31,7 @@ trees AS (
 		arraySort(run -> (run.tool, run.start), arrayFilter(record -> record.kind = 'run', records)) AS runs,
 		{{range $i := .Inherited}}arrayMap(node -> node.own[{{$i}}], nodes) AS own_{{$i}}, {{end}}
 		multiIf(spans_reason != '', spans_reason, greatest(length(all_records), length(nodes)) > {{limitSpans}} OR length(all_nodes) > {{limitNodes}}, 'large',
-			length(conversation_ids) > 1, 'several-ids', shares_response, 'duplicates',
+			empty(records) AND trace_evaluations > 0, 'not-described', length(conversation_ids) > 1, 'several-ids', shares_response, 'duplicates',
 			arrayUniq(nodes.id) != length(nodes) OR arrayUniq(records.id) != length(records) OR trace_evaluations > 0 AND length(needed_nodes) > length(nodes), 'changed-copies',
 			'') AS trace_reason
 	FROM once
@@ -109,11 +109,12 @@ merged AS (
 			"failed UInt8" "main.failed OR other.failed"
 			"errored UInt8" "main.errored"
 			"embeds UInt8" "main.embeds"
+			"aggregate UInt8" "main.aggregate"
 			"carries_history UInt8" "main.carries_history OR other.carries_history"
 			"bad_reply UInt8" "main.bad_reply"
 			"bad_history UInt8" (printf "(main.bad_history OR other.bad_history) AND (main.id = other.id OR NOT %s)" (trait "main.thread" "recorded"))
 			"has_verdict UInt8" "main.has_verdict"
-			"judged UInt16" "bitOr(main.judged, other.judged)"
+			"judged UInt32" "bitOr(main.judged, other.judged)"
 			"kept UInt8" (include "kept" .)}}, firsts.1, lasts.1, firsts.3, firsts.4) AS steps,
 		if(tree_reason = '' AND arrayExists((request, main, other, values, other_values) -> length(request) > 1 AND (length(request) > 2
 			OR main.start >= other.end OR other.start >= main.end OR values != other_values OR main.sampling != other.sampling OR main.errored != other.errored
@@ -144,4 +145,4 @@ trace_steps AS (
 {{define "oneInstrumentation"}}(arrayUniq(arrayMap(record -> ({{thread "record.thread" "scope"}}, record.dialect), {{.}})) = 1 AND arrayAll(record -> {{thread "record.thread" "scope"}} != 0, {{.}})){{end}}
 
 {{/* Whether a step passes --since, --until and --where. */}}
-{{define "kept"}}{{.Period "least(main.start, other.start)"}}{{range .Where}} AND values[{{.Place}}] = cityHash64({{.Value}}){{end}}{{end}}
+{{define "kept"}}{{.Period "least(main.start, other.start)"}}{{range .Where}} AND values[{{.Place}}] = {{hash .Value}}{{end}}{{end}}

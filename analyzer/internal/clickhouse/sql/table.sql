@@ -23,7 +23,8 @@
 {{/* The conversation's id on a span, given its attributes. */}}
 {{define "conversation"}}if(mapContains({{.}}, {{key "kind"}}), {{.}}[{{key "conversation"}}], arraySort(
 	pair -> indexOf([{{list conversationKeys}}], pair.1),
-	CAST(mapFilter((key, value) -> key IN ({{list conversationKeys}}) AND value != '', {{.}}), 'Array(Tuple(String, String))'))[1].2){{end}}
+	arrayFilter(pair -> NOT match(pair.2, {{literal noConversation}}),
+		CAST(mapFilter((key, value) -> key IN ({{list conversationKeys}}), {{.}}), 'Array(Tuple(String, String))')))[1].2){{end}}
 
 {{/* A span's evaluation results, without their explanations. */}}
 {{define "evaluations"}}CAST(arrayMap(event -> mapFilter((key, value) -> key IN ({{list evaluationKeys}}), {{template "event" .}}),
