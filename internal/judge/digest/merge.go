@@ -49,7 +49,7 @@ func (d *Digest) Merge(duplicate *Digest) {
 		}
 	}
 	for _, note := range other.Notes {
-		if !slices.ContainsFunc(main.Notes, note.sameType) {
+		if !main.hasNoteLike(note) {
 			d.Notes = append(slices.Clip(d.Notes), note)
 		}
 	}

@@ -2,22 +2,16 @@ package digest
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/spanmend/spanmend/internal/genai"
 )
 
 // A Note carries something from a layer's look at one span to its look at the
 // conversation. It is found by its Go type, so a type that is private to a layer
-// makes a note that only that layer can read. It must not point into the span.
-type Note struct {
-	// Value is a pointer or another comparable value.
-	Value NoteValue
-	// Numbers suits a note that nearly every span has, since numbers pack into a few bytes. Value then only gives the type.
-	Numbers []int64
-}
-
-// A NoteValue is a type that embeds IsNote.
-type NoteValue interface{ isNote() }
+// makes a note that only that layer can read. It must not point into the span, and holds
+// no map or function, which cannot be packed. Its type embeds IsNote.
+type Note interface{ isNote() }
 
 // IsNote is embedded, as the first field, in each type of note.
 type IsNote struct{}
@@ -26,31 +20,20 @@ func (IsNote) isNote() {}
 
 func (ParentDefaults) isNote() {}
 
-// AddNote keeps a value whose type no other note of the digest has.
-func (d *Digest) AddNote(value NoteValue, numbers ...int64) {
-	d.Notes = append(d.Notes, Note{value, numbers})
-}
+// AddNote keeps a note whose type no other note of the digest has.
+func (d *Digest) AddNote(note Note) { d.Notes = append(d.Notes, note) }
 
 // NoteOf returns the digest's note of type T.
-func NoteOf[T NoteValue](d *Digest) (value T, found bool) {
+func NoteOf[T Note](d *Digest) (note T, found bool) {
 	for i := 0; i < len(d.Notes) && !found; i++ {
-		value, found = d.Notes[i].Value.(T)
+		note, found = d.Notes[i].(T)
 	}
-	return value, found
+	return note, found
 }
 
-// NumbersOf returns the numbers of the digest's note of type T, or nil.
-func NumbersOf[T NoteValue](d *Digest) []int64 {
-	for _, note := range d.Notes {
-		if _, found := note.Value.(T); found {
-			return note.Numbers
-		}
-	}
-	return nil
-}
-
-func (n Note) sameType(other Note) bool {
-	return reflect.TypeOf(n.Value) == reflect.TypeOf(other.Value)
+// hasNoteLike reports whether the digest has a note of the same type.
+func (d *Digest) hasNoteLike(note Note) bool {
+	return slices.ContainsFunc(d.Notes, func(own Note) bool { return reflect.TypeOf(own) == reflect.TypeOf(note) })
 }
 
 // RunContent is the note of a tool run whose arguments and result a layer needs in time order.

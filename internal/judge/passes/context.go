@@ -55,8 +55,11 @@ type contextPass struct {
 	segments map[string]int
 }
 
-// requestSize is the note of an unanswered call that may be larger than its model's window. Its numbers are those of measure.
-type requestSize struct{ digest.IsNote }
+// requestSize is the note of an unanswered call that may be larger than its model's window.
+type requestSize struct {
+	digest.IsNote
+	measured []int64
+}
 
 func newContextPass(c *Config) (pass.Pass, error) {
 	settings := c.Context.Settings
@@ -92,7 +95,7 @@ func (c *contextPass) Check(s *pass.Span) digest.Finding {
 	case budget == 0 && from == "config":
 		// A call that was answered did fit: its input is a sum over passes, or the window is larger than the table says.
 		if s.Offline && tokens > smallestWindow && s.Unanswered() {
-			s.Digest.AddNote(requestSize{}, c.measure(s, tokens)...)
+			s.Digest.AddNote(requestSize{measured: c.measure(s, tokens)})
 		}
 		if overflowed {
 			return digest.Finding{Result: digest.Unchecked(reasonNoLimit)}
@@ -166,13 +169,13 @@ func (c *contextPass) fit(measured []int64, budget int64, from string, loss gena
 // Fold judges an unanswered call that no budget applies to, if it is larger than its model's window.
 func (c *contextPass) Fold(e *timeline.Event) digest.Finding {
 	d, lookUp := e.Digest, e.Window
-	measured := digest.NumbersOf[requestSize](d)
-	if measured == nil || lookUp == nil {
+	size, noted := digest.NoteOf[requestSize](d)
+	if !noted || lookUp == nil {
 		return digest.Finding{}
 	}
 	window := lookUp(d.Provider, d.Model())
-	if window == 0 || measured[allTokens] <= window {
+	if window == 0 || size.measured[allTokens] <= window {
 		return digest.Finding{}
 	}
-	return digest.Finding{Result: c.fit(measured, window, "window", genai.NotRecorded)}
+	return digest.Finding{Result: c.fit(size.measured, window, "window", genai.NotRecorded)}
 }
