@@ -43,7 +43,7 @@ func outcomesFlag(cmd *cobra.Command, paths *[]string) {
 func readFlags(cmd *cobra.Command, options *analyzer.Options) {
 	configFlag(cmd, options)
 	cmd.Flags().BoolVar(&options.Strict, "strict", false, "exit 2 if any input is damaged, or may hold spans and cannot be read")
-	cmd.Flags().IntVar(&options.Workers, "workers", 0, "`number` of readers (default one a core, up to 8)")
+	cmd.Flags().IntVar(&options.Workers, "workers", 0, "`number` of readers (default one a core, up to 8 and one for each 32MiB of --memory)")
 	cmd.Flags().Var(memoryFlag(&options.Memory), "memory", "work in this much memory, and keep what does not fit in the temporary folder (default 256MiB)")
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spanmend/spanmend/cmd/spanmend/internal/heap"
 )
 
-// minMemory is about what the program takes before it has read a span.
+// minMemory is what one worker needs. A smaller budget would only add to the time.
 const minMemory = 32 << 20
 
 // sizeUnits has the letters alone as Docker and the JVM read them.
