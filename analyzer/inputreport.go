@@ -121,6 +121,10 @@ func inputWarnings(input tables.Input) []string {
 	if more := len(input.Unaccounted) - shownProblems; more > 0 {
 		warnings = append(warnings, fmt.Sprintf("More such spans are in %s, which --format json lists under input.unaccounted.", report.Plural(more, "further group")))
 	}
+	if copies := input.Contradictions; copies > 0 {
+		warnings = append(warnings, fmt.Sprintf("The figures may be wrong: %s with the ids and start of another span, but another model or response id, counted as its copy. Read apart any inputs that reuse ids.",
+			report.Plural(copies, "span")))
+	}
 	if calls := input.Unreadable.Replies; calls > 0 {
 		warnings = append(warnings, fmt.Sprintf("The reply of %s is in an unknown shape, and is unchecked.", report.Plural(calls, "call")))
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -29,7 +30,7 @@ SELECT Timestamp + toIntervalSecond(copy * 7919 %% (21 * 86400)), lower(hex(sipH
 	Duration, StatusCode
 FROM (SELECT number AS copy FROM numbers(%[3]d)) AS copies CROSS JOIN (
 	SELECT *, mapFilter((key, value) -> startsWith(key, 'repair.') OR length(value) < 40 AND key NOT LIKE '%%arguments' AND key NOT LIKE '%%result', SpanAttributes) AS kept,
-		arrayMap(key -> multiIf(key IN ('gen_ai.conversation.id', 'repair.span.conversation', 'repair.call.response_id'), 1, key = 'repair.usage.input_tokens', 2, 0), mapKeys(kept)) AS changes
+		arrayMap(key -> multiIf(key IN ('gen_ai.conversation.id', 'conversation.id', 'repair.span.conversation', 'repair.call.response_id'), 1, key = 'repair.usage.input_tokens', 2, 0), mapKeys(kept)) AS changes
 	FROM %[1]s.otel_traces
 ) AS scripted`
 
@@ -81,7 +82,7 @@ func BenchmarkClickHouse(b *testing.B) {
 		b.Skip("make bench-clickhouse runs this")
 	}
 	db, program := newStore(b), inRepo(b, "bin", "spanmend")
-	db.send(b, traffic(200, 200, 3), "repair, batch")
+	db.send(b, traffic(200, math.MaxInt, 3), "repair, batch")
 	tenth, tenthSpans := db.generate(b, "tenth", size/10)
 	whole, spans := db.generate(b, "whole", 10*tenthSpans)
 	b.ReportMetric(0, "ns/op")

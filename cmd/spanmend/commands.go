@@ -17,7 +17,7 @@ func analyzeCommand() *cobra.Command {
 		Short:   "Report usability by layer, the two ledgers, tokens and dollars",
 		Example: "  spanmend analyze traces/ --by model --since 7d",
 		Args:    somePaths,
-		PreRun:  func(_ *cobra.Command, paths []string) { collectOftenForDatabase(paths, options.Memory) },
+		PreRun:  collectOftenForDatabase,
 	}
 	cmd.Flags().StringSliceVar(&options.By, "by", nil, "split by these `keys`: model, service, version, tool, agent, hour, day, local-day, project or any attribute")
 	outcomesFlag(cmd, &options.OutcomesFiles)

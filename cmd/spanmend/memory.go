@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/spanmend/spanmend/cmd/spanmend/internal/heap"
@@ -32,10 +33,10 @@ func memoryFlag(into *int64) pflag.Value {
 	}}
 }
 
-// collectOftenForDatabase keeps the heap small where ClickHouse's servers do the work, unless a budget was given.
-func collectOftenForDatabase(paths []string, budget int64) {
-	if budget == 0 && strings.HasPrefix(paths[0], "clickhouse://") {
-		heap.SetBudget(48 << 20)
+// collectOftenForDatabase keeps the heap small while ClickHouse's servers do the work.
+func collectOftenForDatabase(_ *cobra.Command, paths []string) {
+	if strings.HasPrefix(paths[0], "clickhouse://") {
+		heap.Thrift()
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/count"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/timeline"
@@ -21,6 +22,8 @@ type merger struct {
 	mergedInto map[*digest.Digest]*digest.Digest
 	// leftOut is where copies and duplicates are counted.
 	leftOut *tables.LeftOut
+	// contradictions counts the copies that plainly record something else than the span whose ids they have.
+	contradictions int64
 }
 
 // reset makes the merger ready for other traces.
@@ -55,6 +58,7 @@ func (m *merger) mergeCopies(nodes []node) {
 		case sameID && n.digest == nil:
 			m.leftOut.Copies++
 		case sameID && timeline.SameSpan(first, n.digest):
+			m.contradictions += count.If(contradicts(first, n.digest))
 			m.merge(first, n.digest)
 			n.digest = nil
 			m.leftOut.Copies++
@@ -62,6 +66,12 @@ func (m *merger) mergeCopies(nodes []node) {
 			first = n.digest
 		}
 	}
+}
+
+// contradicts reports whether a copy names another model or response, as no later record of one call would.
+func contradicts(first, later *digest.Digest) bool {
+	return digest.Differ(first.RequestModel, later.RequestModel) || digest.Differ(first.ResponseModel, later.ResponseModel) ||
+		first.Call != nil && later.Call != nil && digest.Differ(first.Call.ResponseID, later.Call.ResponseID)
 }
 
 // mergeByResponse tries the calls that have the same response id, in any of the traces.

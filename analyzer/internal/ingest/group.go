@@ -19,8 +19,8 @@ type grouping struct {
 	logs        tables.Logs
 	// lostReplies counts the calls whose reply was judged, and is now in none of their records.
 	lostReplies int64
-	// embeddingSpans is as in tables.Input.
-	embeddingSpans int64
+	// embeddingSpans and contradictions are as in tables.Input.
+	embeddingSpans, contradictions int64
 	// rules counts the spans by their repair.rules, and roots by their service.
 	rules map[string]int64
 	roots map[string]rootTally
@@ -70,6 +70,7 @@ func groupSpans(w workspace, spans spanStore, links traceLinks, withRecords bool
 	whole := newGrouping()
 	for _, g := range groupers {
 		whole.add(g.counts)
+		whole.contradictions += g.merger.contradictions
 	}
 	return conversations, whole
 }
@@ -141,7 +142,7 @@ func (g *grouping) addCountsTo(input *tables.Input) {
 	input.LeftOut = g.leftOut
 	input.LeftOut.Copies += input.Spans - g.spans
 	input.RedactedAfterJudging += g.lostReplies
-	input.EmbeddingSpans = g.embeddingSpans
+	input.EmbeddingSpans, input.Contradictions = g.embeddingSpans, g.contradictions
 	input.Rules, input.Unaccounted, input.Unreadable, input.Logs = g.rules, g.unaccounted.sorted(), g.unreadable, g.logs
 	for _, spans := range g.rules {
 		input.GenAISpans += spans

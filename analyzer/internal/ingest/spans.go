@@ -90,9 +90,18 @@ func compareNodes(a, b node) int {
 	case order != 0:
 		return order
 	case a.digest != nil:
-		return cmp.Or(cmp.Compare(a.digest.Start, b.digest.Start), cmp.Compare(b.digest.End, a.digest.End))
+		if order := cmp.Or(cmp.Compare(a.digest.Start, b.digest.Start), cmp.Compare(b.digest.End, a.digest.End)); order != 0 {
+			return order
+		}
 	}
-	return compareIDs(a.parent, b.parent)
+	return bytes.Compare(a.packed(), b.packed())
+}
+
+// packed returns bytes that are equal only for nodes with equal content.
+func (n *node) packed() []byte {
+	var c packed.Codec
+	codeNode(&c, new(*n))
+	return c.Data
 }
 
 func compareTraces(a, b span.TraceID) int { return bytes.Compare(a[:], b[:]) }

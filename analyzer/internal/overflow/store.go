@@ -9,10 +9,8 @@ package overflow
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"math"
-	"os"
 	"sync"
 
 	"github.com/klauspost/compress/s2"
@@ -99,15 +97,15 @@ func (s *Store) Write(data []byte) Extent {
 func (s *Store) Read(at Extent) []byte {
 	compressed := make([]byte, at.Size)
 	_, err := s.file.ReadAt(compressed, at.Offset)
-	failToRead(err)
+	fail(tempfile.ReadError(err))
 	return decompress(compressed)
 }
 
 func decompress(compressed []byte) []byte {
 	size, err := s2.DecodedLen(compressed)
-	failToRead(err)
+	fail(tempfile.ReadError(err))
 	data, err := s2.Decode(make([]byte, size, (size+7)&^7), compressed)
-	failToRead(err)
+	fail(tempfile.ReadError(err))
 	return data
 }
 
@@ -117,12 +115,6 @@ type failure struct{ error }
 func fail(err error) {
 	if err != nil {
 		panic(failure{err})
-	}
-}
-
-func failToRead(err error) {
-	if err != nil {
-		fail(fmt.Errorf("cannot read back from the temporary folder %s: %w", os.TempDir(), err))
 	}
 }
 

@@ -8,7 +8,6 @@ package spill
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"sync"
 
@@ -130,9 +129,7 @@ func (f *File) Read(at Extent) (item []byte, ok bool) {
 }
 
 // CheckRead is Check for an error in reading or decoding an item.
-func (s *Space) CheckRead(err error) bool {
-	return err == nil || s.Check(fmt.Errorf("cannot read back from the temporary folder %s: %w", os.TempDir(), err))
-}
+func (s *Space) CheckRead(err error) bool { return s.Check(tempfile.ReadError(err)) }
 
 // Close frees the File's memory and its room on the disk.
 func (f *File) Close() {

@@ -26,6 +26,8 @@ type Input struct {
 	LeftOut          LeftOut `json:"left_out"`
 	// EmbeddingSpans counts those of LeftOut.OtherOperations whose tokens are in the conversations' Embeddings.
 	EmbeddingSpans int64 `json:"embedding_spans,omitempty"`
+	// Contradictions counts those of LeftOut.Copies that name another model or response than the span whose ids and start they have.
+	Contradictions int64 `json:"contradicting_copies,omitempty"`
 	// Untimed and OldCounts are set on loading. OldCounts lists the corrections that stored counts may lack.
 	Untimed   Untimed      `json:"impossible_times,omitzero"`
 	OldCounts []Correction `json:"old_counts,omitempty"`

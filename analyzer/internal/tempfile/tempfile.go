@@ -27,3 +27,11 @@ func explain(err error, remedy string) error {
 	}
 	return fmt.Errorf("cannot write to the temporary folder %s: %w; set TMPDIR to a folder with more room%s", os.TempDir(), err, remedy)
 }
+
+// ReadError words an error in reading back or decoding what was written. It returns nil for nil.
+func ReadError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot read back from the temporary folder %s: %w", os.TempDir(), err)
+}

@@ -18,7 +18,7 @@ var Names = map[string]string{
 	"audioInput": attributeAudioInput, "audioCacheRead": attributeAudioCacheRead, "audioOutput": attributeAudioOutput,
 	"passes": attributePasses, "extras": attributeExtras, "basis": attributeBasis,
 	"statedTotal": attributeStatedTotal, "statedUSD": attributeStatedUSD, "unexplained": attributeUnexplained,
-	"tools": attributePromptTools, "messages": attributePromptMessages,
+	"tools": attributePromptTools, "system": attributePromptSystem, "messages": attributePromptMessages,
 }
 
 // ThreadFields has the offset and size of each field in repair.span.thread, once that is decoded from base64.

@@ -23,12 +23,14 @@ positions AS (
 		{{- if .Model}}, arrayFilter(call -> call.kept, calls).start AS call_starts, arrayFilter(call -> call.kept, calls).model AS call_models{{end}}
 	FROM parts
 ),
-{{/* A call is fresh if it has no history. Otherwise it may follow an earlier call, by that one's request or reply, as in timeline's relationOf. */}}
+{{/* A call is fresh if it has no history. Otherwise it may follow an earlier call, by that one's request or reply, or retry one that failed, as in timeline's relationOf. */}}
 histories AS (
 	SELECT *, arrayMap((hash, is_answered) -> if(is_answered, hash, 0), request, answered) AS answered_requests,
 		arrayMap((depth, is_recorded, carries, has_steps) -> depth = 0 AND NOT has_steps AND NOT (is_recorded AND carries), replies, recorded, calls.carries_history, hasSteps) AS fresh,
 		arrayMap((answer, reply_before, depth, depth_before, agent, agent_before) -> answer != 0 AND answer = reply_before AND depth <= depth_before + 1 AND agent = agent_before,
-			previousReply, arrayShiftRight(reply, 1), replies, arrayShiftRight(replies, 1), agents, arrayShiftRight(agents, 1)) AS holds_reply
+			previousReply, arrayShiftRight(reply, 1), replies, arrayShiftRight(replies, 1), agents, arrayShiftRight(agents, 1)) AS holds_reply,
+		arrayMap((place, place_before, start, end_before, hash, hash_before, was_answered) -> hash != 0 AND hash = hash_before AND NOT was_answered AND place = place_before AND end_before <= start,
+			calls.place, arrayShiftRight(calls.place, 1), calls.start, arrayShiftRight(calls.end, 1), request, arrayShiftRight(request, 1), arrayShiftRight(answered, 1)) AS retries
 	FROM positions
 ),
 followed AS (
@@ -37,9 +39,9 @@ followed AS (
 	FROM histories
 ),
 branches AS (SELECT *, arrayMap((at, is_answered) -> if(is_answered, at, 0), follows, answered) AS taken FROM followed),
-{{/* odd is the first call after the first that is not fresh, and follows none or one that another has followed. */}}
+{{/* odd is the first call after the first that is neither fresh nor a retry, and follows none or one that another has followed. */}}
 checked AS (
-	SELECT *, arrayFirstIndex((at, is_fresh, before) -> at > 1 AND NOT is_fresh AND (before = 0 OR indexOf(taken, before) BETWEEN 1 AND at - 1), places, fresh, follows) AS odd,
+	SELECT *, arrayFirstIndex((at, is_fresh, is_retry, before) -> at > 1 AND NOT is_fresh AND NOT is_retry AND (before = 0 OR indexOf(taken, before) BETWEEN 1 AND at - 1), places, fresh, retries, follows) AS odd,
 		{{if .Filtered}}notEmpty(billed) OR arrayExists(step -> step.kept AND (step.kind = 'run' OR step.has_verdict OR step.embeds), all_steps){{else}}notEmpty(all_steps){{end}} AS shown
 	FROM branches
 ),

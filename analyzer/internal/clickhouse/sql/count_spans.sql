@@ -51,6 +51,7 @@ each_span AS (
 			"response_model UInt64" (hash "responseModel")
 			"request_model UInt64" (hash "requestModel")
 			"agent UInt64" (hash "agent")
+			"place UInt64" (printf "cityHash64(agent, %s, ParentSpanId)" (a "system"))
 			"completeness UInt8" (include "completeness" .)
 			"counts Array(Int64)" "counts"
 			"thread String" "thread"

@@ -98,6 +98,7 @@ merged AS (
 			"route UInt64" "cityHash64(main.route, other.route)"
 			"model UInt64" "coalesce(nullIf(main.response_model, 0), nullIf(other.response_model, 0), nullIf(main.request_model, 0), other.request_model)"
 			"agent UInt64" "if(main.agent != 0, main.agent, other.agent)"
+			"place UInt64" "if(main.id = other.id, main.place, main.id)"
 			"service UInt64" "main.service"
 			"sampling UInt64" "main.sampling"
 			"content UInt64" "main.dialect + main.has_content"

@@ -27,10 +27,14 @@ const (
 	// limitShare of the budget or limitPercent of what is live, so there is always room below it.
 	limitShare   = 57.0 / 64
 	limitPercent = 130
+	// After Thrift, the budget is thriftyBudget while less than thriftyLive is live.
+	thriftyBudget, thriftyLive = 56 << 20, 40 << 20
 )
 
 // budget is in bytes. It is 0 if the environment has the settings.
 var budget atomic.Int64
+
+var thrifty atomic.Bool
 
 func init() {
 	reserve.Ballast = nil
@@ -48,6 +52,14 @@ func SetBudget(bytes int64) {
 	}
 }
 
+// Thrift sets a small budget for as long as little is live. It is for a run that mostly waits, but may yet have much to read.
+func Thrift() {
+	if budget.Load() > 0 {
+		thrifty.Store(true)
+		tune()
+	}
+}
+
 // tuneAlways tunes, and has itself called again after the next collection.
 func tuneAlways(struct{}) {
 	tune()
@@ -59,6 +71,9 @@ func tune() {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live, budget := float64(sample[0].Value.Uint64()), float64(budget.Load())
+	if thrifty.Load() && live < thriftyLive {
+		budget = min(budget, thriftyBudget)
+	}
 	debug.SetGCPercent(gcPercent(live, budget))
 	debug.SetMemoryLimit(memoryLimit(live, budget))
 }
