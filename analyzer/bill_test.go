@@ -41,6 +41,9 @@ func storedEveryWay(t *testing.T, trace string, options Options) (totals, caveat
 }
 
 func TestTiersImagesAndServerTools(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes a minute under the race detector")
+	}
 	call := func(model string, input int, more string) string {
 		return fmt.Sprintf(`"gen_ai.operation.name":"chat","gen_ai.request.model":%q,"gen_ai.usage.input_tokens":%d,"gen_ai.usage.output_tokens":10000,%s`, model, input, more)
 	}
@@ -158,6 +161,9 @@ func TestATierHasNoPriceBeforeTheTableDatesIt(t *testing.T) {
 }
 
 func TestEmbeddingsCountOnceOnTheirOwnLine(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes a minute under the race detector")
+	}
 	const (
 		bare    = `"gen_ai.operation.name":"embeddings","gen_ai.request.model":"text-embedding-3-small"`
 		million = bare + `,"gen_ai.usage.input_tokens":1000000`

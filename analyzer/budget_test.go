@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,6 +40,9 @@ func answersWithin(t *testing.T, memory int64, dir string) map[string]string {
 }
 
 func TestTheBudgetChangesNoAnswer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes a minute under the race detector")
+	}
 	dir := t.TempDir()
 	want := answersWithin(t, 1<<40, dir)
 	for name, got := range answersWithin(t, 16<<10, dir) {
@@ -57,4 +61,19 @@ func TestOnlyWhatPassesTheBudgetNeedsTheTemporaryFolder(t *testing.T) {
 		_, err := Cost(t.Context(), []string{path}, CostOptions{Options: Options{Memory: 64 << 10}})
 		require.ErrorContains(t, err, "cannot write to the temporary folder "+missing)
 	}
+}
+
+func TestAContextEndsACommandThatHasReadItsInputButNotItsReport(t *testing.T) {
+	exported := t.TempDir()
+	require.NoError(t, Export(t.Context(), exported, []string{"../testdata/demo"}, ExportOptions{}))
+	ctx, cancel := context.WithCancel(t.Context())
+	report, err := Cost(ctx, []string{exported}, CostOptions{})
+	cancel()
+	require.Contains(t, written(t, JSON)(report, err), `"turns"`)
+
+	// The warning of a key that no span has comes after the input is read.
+	ctx, cancel = context.WithCancel(t.Context())
+	defer cancel()
+	_, err = Cost(ctx, []string{"../testdata/demo"}, CostOptions{Options: Options{Warn: func(string) { cancel() }}, By: []string{"unseen"}})
+	require.ErrorIs(t, err, context.Canceled)
 }

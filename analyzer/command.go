@@ -49,6 +49,7 @@ func newCommand(ctx context.Context, options Options) (*command, error) {
 		options.Workers = int(max(min(int64(archive.Workers(0)), options.Memory/workerMemory), 1))
 	}
 	r := &command{Options: options, store: overflow.New(options.Memory)}
+	r.store.StopWith(ctx.Err)
 	if err := r.configure(ctx); err != nil {
 		return nil, fmt.Errorf("config %s: %w", options.ConfigFile, err)
 	}

@@ -54,6 +54,10 @@ func (f *envelope) addGate(result *gate.Result) {
 
 // finish completes f, which result embeds, and returns the report.
 func (r *command) finish(ctx context.Context, f *envelope, result any) (*Report, error) {
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	r.store.StopWith(nil) // A Report outlives its context.
 	f.SchemaVersion, f.Version, f.Config = schemaVersion, release.Version(), r.configFile
 	f.NotVerified = append([]string{}, f.NotVerified...)
 	var err error

@@ -46,19 +46,15 @@ func TestSpilledSpansGiveTheSameBytes(t *testing.T) {
 			require.NoError(t, synth.Write(&duplicates, batch, false))
 		}
 	}
-	for name, c := range map[string]struct {
-		path    string
-		workers int
-	}{
-		"demo":    {"../testdata/demo/before.jsonl.zst", 3},
-		"litellm": {"../testdata/litellm", 3},
-		"traffic": {saved(t, "traffic.jsonl", traffic.String()), 3},
-		// Some copies here contradict each other, so their order counts.
-		"duplicates": {saved(t, "duplicates.jsonl", duplicates.String()), 1},
+	for name, path := range map[string]string{
+		"demo":       "../testdata/demo/before.jsonl.zst",
+		"litellm":    "../testdata/litellm",
+		"traffic":    saved(t, "traffic.jsonl", traffic.String()),
+		"duplicates": saved(t, "duplicates.jsonl", duplicates.String()),
 	} {
 		t.Run(name, func(t *testing.T) {
-			want := readWithin(t, c.path, Options{Memory: 1 << 40, Workers: 1})
-			for file, got := range readWithin(t, c.path, Options{Memory: 32 << 10, Workers: c.workers}) {
+			want := readWithin(t, path, Options{Memory: 1 << 40, Workers: 1})
+			for file, got := range readWithin(t, path, Options{Memory: 32 << 10, Workers: 3}) {
 				require.True(t, got == want[file], "%s differs", file)
 			}
 		})

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -144,12 +145,12 @@ func holds(path string, file fs.FileInfo) (found bool) {
 
 // write writes into the file itself, as a shell's > does, so that links, pipes, owner and mode stay as they are.
 // A file that could not be written whole is emptied and, unless it was named by a link, removed.
-func (o outFile) write(report *analyzer.Report) error {
+func (o outFile) write(ctx context.Context, report *analyzer.Report) error {
 	file, err := os.OpenFile(o.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
 	if err != nil {
 		return fmt.Errorf("--out: %w", err)
 	}
-	buffered := bufio.NewWriter(file)
+	buffered := bufio.NewWriter(untilDone{ctx, file})
 	if err = report.Write(buffered, o.format); err == nil {
 		err = buffered.Flush()
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -40,9 +41,9 @@ func reporting[O any](cmd *cobra.Command, all *O, options *analyzer.Options, ans
 		}
 		// The files come first, since a closed pipe on standard output ends the program.
 		for _, file := range files {
-			err = errors.Join(err, file.write(report))
+			err = errors.Join(err, file.write(cmd.Context(), report))
 		}
-		if err := errors.Join(err, report.Write(cmd.OutOrStdout(), format)); err != nil {
+		if err := errors.Join(err, report.Write(untilDone{cmd.Context(), cmd.OutOrStdout()}, format)); err != nil {
 			return err
 		}
 		if !report.Passed() {
@@ -51,4 +52,17 @@ func reporting[O any](cmd *cobra.Command, all *O, options *analyzer.Options, ans
 		return nil
 	}
 	return cmd
+}
+
+// untilDone is a writer that fails once its context has ended, so that a signal stops a long report.
+type untilDone struct {
+	ctx context.Context
+	to  io.Writer
+}
+
+func (w untilDone) Write(data []byte) (int, error) {
+	if err := w.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return w.to.Write(data)
 }

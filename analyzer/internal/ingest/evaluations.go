@@ -61,9 +61,9 @@ func withEvaluations(w workspace, set *tables.Set, evaluations *evaluationSet) *
 next:
 	for e := range evaluations.All {
 		for _, t := range e.targets() {
-			if all := owners.Find(t); len(all) > 0 && !slices.ContainsFunc(all, func(o owner) bool { return o.id != all[0].id }) {
-				for _, o := range slices.Compact(all) {
-					found.Add(o.number, e.Evaluation, e.bytes())
+			if all := owners.Find(t); len(all) > 0 {
+				for _, number := range all {
+					found.Add(number, e.Evaluation, e.bytes())
 				}
 				set.Input.Evaluations.Matched++
 				continue next
@@ -84,8 +84,8 @@ type owner struct {
 	id     string
 }
 
-// findOwners returns the conversations that have each id.
-func findOwners(w workspace, set *tables.Set) *spill.Map[target, owner] {
+// findOwners returns the numbers of the conversations that have each target, if they all have one id.
+func findOwners(w workspace, set *tables.Set) *spill.Map[target, int] {
 	owners, number := spill.NewMap(w.Space, w.bytes(digestShare), spill.Layout[target, owner]{}), 0
 	for c := range set.Scan(tables.Selection{
 		tables.Conversations: tables.Conversations.AllColumns(),
@@ -110,7 +110,16 @@ func findOwners(w workspace, set *tables.Set) *spill.Map[target, owner] {
 		}
 		number++
 	}
-	return owners
+	defer owners.Close()
+	sole := spill.NewMap(w.Space, w.bytes(digestShare), spill.Layout[target, int]{})
+	for t, all := range owners.All {
+		if !slices.ContainsFunc(all, func(o owner) bool { return o.id != all[0].id }) {
+			for _, o := range slices.Compact(all) {
+				sole.Add(t, o.number, len(t.response)+len(t.conversation))
+			}
+		}
+	}
+	return sole
 }
 
 func compareEvaluations(a, b tables.Evaluation) int {

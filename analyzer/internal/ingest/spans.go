@@ -97,10 +97,11 @@ func compareNodes(a, b node) int {
 	return bytes.Compare(a.packed(), b.packed())
 }
 
-// packed returns bytes that are equal only for nodes with equal content.
+// packed returns bytes that are equal only for nodes with equal content. The digest comes first, since the labels depend on the command.
 func (n *node) packed() []byte {
 	var c packed.Codec
-	codeNode(&c, new(*n))
+	codeNode(&c, &node{Key: n.Key, parent: n.parent, digest: n.digest})
+	packed.Shared(&c, &n.labels)
 	return c.Data
 }
 

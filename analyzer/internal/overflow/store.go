@@ -30,6 +30,8 @@ type File interface {
 type Store struct {
 	create func() (File, error)
 	memory int64
+	// stopped, if set, says why the work should end.
+	stopped func() error
 
 	mutex sync.Mutex
 	// room is what is left of the budget.
@@ -46,6 +48,16 @@ func New(memory int64) *Store {
 // NewIn is New with another kind of file.
 func NewIn(memory int64, create func() (File, error)) *Store {
 	return &Store{create: create, memory: memory, room: memory / 4}
+}
+
+// StopWith makes CheckIn fail once stopped, which may be nil, returns an error. No other goroutine may be using the Store.
+func (s *Store) StopWith(stopped func() error) { s.stopped = stopped }
+
+// CheckIn ends work that is no longer wanted, as a failure of the file does.
+func (s *Store) CheckIn() {
+	if s != nil && s.stopped != nil {
+		fail(s.stopped())
+	}
 }
 
 // share returns the bytes that each List, Index or sorting may hold beside the quarter. Few of them are large at one time.

@@ -109,6 +109,7 @@ func (s *Set) Size(table Table) (rows int) {
 }
 
 func (s *Set) load(table Table, stored storedBatch) Batch {
+	s.store.CheckIn()
 	b := stored.load(s.store)
 	b.selected = s.selected[table]
 	return b

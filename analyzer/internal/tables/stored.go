@@ -33,6 +33,7 @@ type storedColumn struct {
 
 // storeIn keeps the batch in memory if there is room for what is new in it, and else writes it to the file.
 func (b Batch) storeIn(store *overflow.Store) storedBatch {
+	store.CheckIn()
 	stored := storedBatch{first: b.keys[0], last: b.keys[len(b.keys)-1]}
 	// columnOverhead is about what Arrow's structures take for one array.
 	const columnOverhead = 512
