@@ -20,9 +20,7 @@ type sums struct {
 
 // query fills the tables from ClickHouse, which does as much of the work as the command and the table allow.
 func (r *command) query(ctx context.Context, paths []string, need loadOptions) (set *tables.Set, err error) {
-	source, err := clickhouse.Open(ctx, paths[0], clickhouse.Selection{
-		Since: r.Since, Until: r.Until, Where: r.Where, Attributes: need.attributes, Rejudge: r.Rejudge,
-	})
+	source, err := clickhouse.Open(ctx, paths[0], clickhouse.Selection{Filter: r.filter(), Attributes: need.attributes, Rejudge: r.Rejudge})
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +69,7 @@ func (r *command) pushDown(ctx context.Context, source *clickhouse.Source, quest
 	if !mayCount || !source.Worthwhile(survey) {
 		return nil, nil
 	}
-	result, err := pushdown.Tables(ctx, source, survey, question.Question, r.filter(), r.prices, options)
+	result, err := pushdown.Tables(ctx, source, survey, question.Question, r.prices, options)
 	if err != nil {
 		return nil, err
 	}

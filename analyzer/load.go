@@ -87,7 +87,7 @@ func (r *command) open(paths []string) (*archive.Archive, error) {
 func (r *command) ingestOptions(need loadOptions) ingest.Options {
 	options := ingest.Options{
 		Judge: r.judge, Recorded: r.Recorded, Attributes: need.attributes, Offsets: need.offsets,
-		Window: r.prices.Window, SampleRate: r.config.Sampling.Rate, Workers: archive.Workers(r.Workers), Memory: r.Memory, Store: r.store,
+		Window: r.prices.Window, SampleRate: r.config.Sampling.Rate, Workers: r.Workers, Memory: r.Memory, Store: r.store,
 	}
 	if need.purposes || need.arguments {
 		options.Tools = tooluse.NewCatalog(need.arguments)

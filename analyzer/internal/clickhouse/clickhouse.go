@@ -22,6 +22,8 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
 )
 
 // A Source is a connection with a Selection.
@@ -151,6 +153,9 @@ func (s *Source) describeTable(ctx context.Context) error {
 
 // Close ends the connection.
 func (s *Source) Close() error { return s.conn.Close() }
+
+// Filter returns the Selection's, by which the caller must narrow what it reads.
+func (s *Source) Filter() tables.Filter { return s.selection.Filter }
 
 // Rows returns how many rows the servers have returned so far.
 func (s *Source) Rows() int64 { return *s.rows }

@@ -56,7 +56,8 @@ func TestNoValueBecomesPartOfAQuery(t *testing.T) {
 			source := &Source{
 				address: &address{database: "planted", table: "planted", cluster: "planted"}, shards: table{"planted", "planted", "planted"}, json: yes,
 				selection: Selection{
-					Since: time.Unix(1_793_707_200, 0), Where: map[string]string{"planted'": "planted\\"}, Attributes: []string{"planted", "planted'"}, Rejudge: yes,
+					Filter:     tables.Filter{Since: time.Unix(1_793_707_200, 0), Attributes: map[string]string{"planted'": "planted\\"}},
+					Attributes: []string{"planted", "planted'"}, Rejudge: yes,
 				},
 			}
 			st := &statement{OnShards: yes, ids: []string{"planted"}, counting: &counting{Grouping: grouping, SharedResponses: true}}

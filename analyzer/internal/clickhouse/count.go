@@ -178,7 +178,7 @@ func (s *Source) Count(ctx context.Context, survey *Survey, grouping Grouping) (
 		return r.addToGroup(groups[key])
 	})
 	// Under --where the survey has the tokens of whole traces, and so may have let a large conversation in.
-	if err == nil && len(s.selection.Where) > 0 && 0 < tokens && tokens < 2*st.ManyTokens && !survey.keptTokensOnly {
+	if err == nil && len(s.selection.Filter.Attributes) > 0 && 0 < tokens && tokens < 2*st.ManyTokens && !survey.keptTokensOnly {
 		exact := *survey
 		exact.Tokens, exact.keptTokensOnly = tokens, true
 		return s.Count(ctx, &exact, grouping)

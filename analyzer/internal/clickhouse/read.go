@@ -33,10 +33,9 @@ func (s *Source) Find(ctx context.Context, ids []string) (traces []string, all b
 
 // Read hands each span to one visitor, however many workers are allowed.
 func (s *Source) Read(ctx context.Context, _ int, newVisitor func() archive.Visitor) (summary archive.Summary, err error) {
-	st := &statement{OnShards: s.wholeTraces && s.shards.cluster != "", Listed: s.listed != nil}
-	st.ByConversation = (st.OnShards || s.shards.cluster == "") && !s.locked
+	st := &statement{OnShards: s.wholeTraces && s.Sharded()}
 	var options []clickhouse.QueryOption
-	if st.Listed {
+	if s.listed != nil {
 		listed, err := tableOf(s.listed)
 		if err != nil {
 			return summary, err
@@ -46,7 +45,7 @@ func (s *Source) Read(ctx context.Context, _ int, newVisitor func() archive.Visi
 	var spans string
 	var rows rowReader
 	visitor := newVisitor()
-	if !st.Listed || len(s.listed) > 0 {
+	if s.listed == nil || len(s.listed) > 0 {
 		err = s.run(ctx, "spans", st, []any{&spans}, func() error { return rows.read(spans, visitor.Span) }, options...)
 	}
 	summary.Spans = rows.spans

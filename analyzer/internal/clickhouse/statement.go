@@ -12,15 +12,15 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
 // A Selection says which spans to read. It selects whole traces and a margin
 // of time, so the caller must still narrow the rows that it makes of them.
 type Selection struct {
-	Since, Until time.Time
-	Where        map[string]string
-	// Attributes are returned besides the repair.* attributes. They include the keys of Where.
+	Filter tables.Filter
+	// Attributes are returned besides the repair.* attributes. They include the Filter's keys.
 	Attributes []string
 	// Rejudge returns spans with their content.
 	Rejudge bool
@@ -35,9 +35,7 @@ type statement struct {
 	Source
 	// OnShards has each shard run the query by itself.
 	OnShards bool
-	// Listed reads the Source's listed traces alone, and ByConversation returns each conversation as one row.
-	Listed, ByConversation bool
-	ids                    []string
+	ids      []string
 	*counting
 	parameters clickhouse.Parameters
 }
@@ -63,6 +61,12 @@ func (s *statement) Rejudge() bool   { return s.selection.Rejudge }
 func (s *statement) JSON() bool      { return s.json }
 func (s *statement) MaySet() bool    { return !s.locked }
 func (s *statement) Cluster() string { return s.text(s.shards.cluster) }
+
+// Listed reports whether only the Source's listed traces are read.
+func (s *statement) Listed() bool { return s.listed != nil }
+
+// ByConversation reports whether each conversation is returned as one row.
+func (s *statement) ByConversation() bool { return (s.OnShards || !s.Sharded()) && !s.locked }
 
 // Table names the spans: those of one shard, or all.
 func (s *statement) Table() string {
@@ -100,15 +104,13 @@ func (s *statement) between(expression string, margin time.Duration, convert str
 			condition += " AND " + expression + operator + fmt.Sprintf(convert, s.parameter(strconv.FormatInt(int64(nanoseconds), 10), "Int64"))
 		}
 	}
-	bound(" >= ", s.selection.Since, -margin)
-	bound(" < ", s.selection.Until, margin)
+	bound(" >= ", s.selection.Filter.Since, -margin)
+	bound(" < ", s.selection.Filter.Until, margin)
 	return condition
 }
 
 // Filtered reports whether some spans that are read are left out of the answer.
-func (s *statement) Filtered() bool {
-	return !s.selection.Since.IsZero() || !s.selection.Until.IsZero() || len(s.selection.Where) > 0
-}
+func (s *statement) Filtered() bool { return !s.selection.Filter.KeepsAll() }
 
 // Attributes has the key of each attribute that is returned.
 func (s *statement) Attributes() (keys []string) {
@@ -131,8 +133,8 @@ type pair struct {
 
 // Where has each attribute with the value that is asked for.
 func (s *statement) Where() (pairs []pair) {
-	for _, key := range slices.Sorted(maps.Keys(s.selection.Where)) {
-		pairs = append(pairs, pair{s.text(key), s.text(s.selection.Where[key]), 1 + s.firstAttribute() + slices.Index(s.selection.Attributes, key)})
+	for _, key := range slices.Sorted(maps.Keys(s.selection.Filter.Attributes)) {
+		pairs = append(pairs, pair{s.text(key), s.text(s.selection.Filter.Attributes[key]), 1 + s.firstAttribute() + slices.Index(s.selection.Attributes, key)})
 	}
 	return pairs
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/spill"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -42,7 +43,7 @@ func NewExcerpt(ctx context.Context, source Source, input *tables.Input, traces 
 	e.copied.fill(source, workers, traces)
 	e.prepared = prepare(w, &e.copied, e.addDuplicates)
 	for _, keys := range e.duplicates {
-		slices.SortFunc(keys, compareKeys)
+		slices.SortFunc(keys, digest.CompareKeys)
 	}
 	if e.Set, err = e.prepared.tables(); err != nil {
 		e.Close()

@@ -111,13 +111,6 @@ func compareIDs(a, b span.ID) int {
 	return cmp.Compare(binary.BigEndian.Uint64(a[:]), binary.BigEndian.Uint64(b[:]))
 }
 
-func compareKeys(a, b span.Key) int {
-	if a.Trace != b.Trace {
-		return compareTraces(a.Trace, b.Trace)
-	}
-	return compareIDs(a.Span, b.Span)
-}
-
 // stretches yields each longest stretch of neighbouring items that have the same key.
 func stretches[T any, K comparable](items []T, key func(*T) K) iter.Seq2[K, []T] {
 	return func(yield func(K, []T) bool) {

@@ -8,6 +8,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge/digest"
 )
 
 type unaccountedKey struct {
@@ -22,7 +23,7 @@ type unaccountedSpans map[unaccountedKey]tables.Unaccounted
 func (u unaccountedSpans) add(group tables.Unaccounted) {
 	key := unaccountedKey{group.Reason, group.Scope}
 	if kept, found := u[key]; found {
-		if group.Spans += kept.Spans; compareKeys(kept.Example.Key(), group.Example.Key()) < 0 {
+		if group.Spans += kept.Spans; digest.CompareKeys(kept.Example.Key(), group.Example.Key()) < 0 {
 			group.Example = kept.Example
 		}
 	}

@@ -76,8 +76,8 @@ func (r *Result) InSample(c *tables.Conversation) bool {
 	return c.Weight == 0 && r.sample[c.Traces[0].String()]
 }
 
-// Tables has the servers count. The tables are not yet narrowed by the filter, which must be the source's. After an error the source can still be read.
-func Tables(ctx context.Context, source *clickhouse.Source, survey *clickhouse.Survey, question Question, filter tables.Filter, prices *price.Table, options ingest.Options) (*Result, error) {
+// Tables has the servers count. The tables are not yet narrowed by the source's filter. After an error the source can still be read.
+func Tables(ctx context.Context, source *clickhouse.Source, survey *clickhouse.Survey, question Question, prices *price.Table, options ingest.Options) (*Result, error) {
 	grouping, err := question.grouping()
 	if err != nil {
 		return nil, err
@@ -96,7 +96,7 @@ func Tables(ctx context.Context, source *clickhouse.Source, survey *clickhouse.S
 		if err != nil {
 			return nil, err
 		}
-		if !filter.KeepsAll() {
+		if filter := source.Filter(); !filter.KeepsAll() {
 			examples, _ = examples.Narrow(filter)
 		}
 		if classes, err = weigh(counts.Classes, examples.WithToolRunModels()); err != nil {

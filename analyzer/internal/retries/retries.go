@@ -7,7 +7,6 @@
 package retries
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"iter"
@@ -111,7 +110,7 @@ func failingRequests(set *tables.Set) (failing overflow.Sieve) {
 // A call whose request was not recorded in full, or whose times are impossible, is skipped.
 func attemptsIn(set *tables.Set) iter.Seq[attempt] {
 	add, sorted := overflow.Sort(set.Store(), func(a attempt) uint64 { return a.hash }, func(a, b attempt) int {
-		return cmp.Or(cmp.Compare(a.service, b.service), cmp.Compare(a.model, b.model), cmp.Compare(a.start, b.start), byKey(a.Key, b.Key))
+		return cmp.Or(cmp.Compare(a.service, b.service), cmp.Compare(a.model, b.model), cmp.Compare(a.start, b.start), digest.CompareKeys(a.Key, b.Key))
 	})
 	failing := failingRequests(set)
 	if failing == nil {
@@ -131,10 +130,6 @@ func attemptsIn(set *tables.Set) iter.Seq[attempt] {
 		}
 	}
 	return sorted
-}
-
-func byKey(a, b span.Key) int {
-	return cmp.Or(bytes.Compare(a.Trace[:], b.Trace[:]), bytes.Compare(a.Span[:], b.Span[:]))
 }
 
 func failureOf(call *tables.Call, fault *tables.Verdict) failure {
@@ -189,7 +184,7 @@ func (r *Replays) Of(call *tables.Call) Part {
 	if !failed(call.Outcome) {
 		return Part{}
 	}
-	m, found := r.members.Last(func(m *member) bool { return byKey(m.Key, call.Key()) <= 0 })
+	m, found := r.members.Last(func(m *member) bool { return digest.CompareKeys(m.Key, call.Key()) <= 0 })
 	if !found || m.Key != call.Key() {
 		return Part{}
 	}
@@ -200,7 +195,7 @@ func (r *Replays) Of(call *tables.Call) Part {
 func Find(set *tables.Set) *Replays {
 	r := &Replays{Series: overflow.NewList[Series](set.Store())}
 	addMember, members := overflow.Sort(set.Store(), func(m member) uint64 { return binary.BigEndian.Uint64(m.Trace[:]) }, func(a, b member) int {
-		return cmp.Or(byKey(a.Key, b.Key), a.series-b.series)
+		return cmp.Or(digest.CompareKeys(a.Key, b.Key), a.series-b.series)
 	})
 	// run has the latest attempts, while they are at one request and fail in one way.
 	var run []attempt

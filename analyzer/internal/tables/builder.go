@@ -83,9 +83,7 @@ func Join(input Input, parts ...Part) *Set {
 // Append returns the Set with more conversations after its own, none of which may be masked.
 func (s *Set) Append(conversations []*Conversation) *Set {
 	builder, longer := NewBuilder(), *s
-	if own := s.batches[Conversations]; len(own) > 0 {
-		builder.Start(int(own[len(own)-1].last) + 1)
-	}
+	builder.Start(s.nextNumber())
 	for _, c := range conversations {
 		builder.Add(c)
 	}

@@ -90,10 +90,7 @@ func (f Filter) passes(at time.Time, attributes map[string]string) bool {
 // segments stay, since a call that passes may carry those of one that does not.
 // A conversation that loses some of its calls is marked as unfinished, and one that loses all its rows is dropped.
 func (s *Set) Narrow(filter Filter) (narrowed *Set, matched bool) {
-	conversations := 0
-	if all := s.batches[Conversations]; len(all) > 0 {
-		conversations = int(all[len(all)-1].last) + 1
-	}
+	conversations := s.nextNumber()
 	hasRows, lostCalls := make([]bool, conversations), make([]bool, conversations)
 	narrowed = s.narrowEmbeddings(filter, hasRows)
 	matched = slices.Contains(hasRows, true)

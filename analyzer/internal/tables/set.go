@@ -127,6 +127,15 @@ func (s *Set) with(table Table, change func(Batch) Batch) *Set {
 	return &changed
 }
 
+// nextNumber is greater than the number of every conversation.
+func (s *Set) nextNumber() int {
+	all := s.batches[Conversations]
+	if len(all) == 0 {
+		return 0
+	}
+	return int(all[len(all)-1].last) + 1
+}
+
 // A Selection lists the columns that some work needs of each table.
 type Selection map[Table][]AnyColumn
 
