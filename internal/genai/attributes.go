@@ -14,9 +14,21 @@ const eventDetails = "gen_ai.client.inference.operation.details"
 // attributes looks up a span's attributes by key, those on its eventDetails events included.
 type attributes struct {
 	list span.Attributes
-	// filter is a small Bloom filter over the keys: for each key length, a bit for each last letter.
-	// Most keys that are asked for are absent, and it answers for those without a search.
-	filter [64]uint32
+	// Most keys that are asked for are absent, and filter answers for those without a search.
+	filter keyFilter
+}
+
+// A keyFilter is a small Bloom filter over keys: for each length, a bit for each last letter.
+type keyFilter [64]uint32
+
+func (f *keyFilter) add(key string) {
+	if key != "" {
+		f[len(key)%64] |= 1 << (key[len(key)-1] % 32)
+	}
+}
+
+func (f *keyFilter) mayHave(key string) bool {
+	return key != "" && f[len(key)%64]&(1<<(key[len(key)-1]%32)) != 0
 }
 
 func (a *attributes) load(s *span.Span) {
@@ -27,9 +39,7 @@ func (a *attributes) load(s *span.Span) {
 		}
 	}
 	for i := range a.list {
-		if key := a.list[i].Key; key != "" {
-			a.filter[len(key)%64] |= 1 << (key[len(key)-1] % 32)
-		}
+		a.filter.add(a.list[i].Key)
 	}
 }
 
@@ -39,7 +49,7 @@ var noValue span.Value
 // get returns the value under the first of the keys that the span has, or an empty value. It must not be changed.
 func (a *attributes) get(keys ...string) *span.Value {
 	for _, key := range keys {
-		if a.filter[len(key)%64]&(1<<(key[len(key)-1]%32)) == 0 {
+		if !a.filter.mayHave(key) {
 			continue
 		}
 		for i := range a.list {

@@ -200,48 +200,6 @@ func (s *shortfall) fallBack(part int64, known inclusion) {
 	}
 }
 
-// readCounters reads usage under the conventions' keys, in every spelling that has been in use.
-func (r *Reader) readCounters() {
-	a, c := &r.attributes, &r.counters
-	c.input = a.count("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens")
-	c.output = a.count("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens")
-	c.total = a.count("gen_ai.usage.total_tokens", "llm.usage.total_tokens")
-	c.cacheRead = a.count("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens",
-		"gen_ai.usage.cache_read_tokens", "gen_ai.usage.cached_tokens", "gen_ai.usage.cached_input_tokens",
-		"gen_ai.usage.input_tokens.cached", "gen_ai.usage.input_tokens_details.cached_tokens",
-		"gen_ai.usage.prompt_tokens_details.cached_tokens", "gen_ai.usage.details.cache_read_tokens",
-		"gen_ai.usage.details.cache_read_input_tokens", "gen_ai.usage.details.cached_content_tokens")
-	c.cacheWrite = a.count("gen_ai.usage.cache_write.input_tokens", "gen_ai.usage.cache_creation.input_tokens",
-		"gen_ai.usage.cache_write_input_tokens", "gen_ai.usage.cache_creation_input_tokens",
-		"gen_ai.usage.cache_write_tokens", "gen_ai.usage.cache_creation_tokens", "gen_ai.usage.input_tokens.cache_write",
-		"gen_ai.usage.details.cache_write_tokens", "gen_ai.usage.details.cache_creation_input_tokens")
-	c.compactionInput, c.compactionOutput = a.count("anthropic.usage.compaction.input_tokens"), a.count("anthropic.usage.compaction.output_tokens")
-	c.cacheWrite1h = a.count("anthropic.usage.cache_creation.ephemeral_1h_input_tokens")
-	c.reasoning = a.count("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens",
-		"gen_ai.usage.reasoning_output_tokens", "gen_ai.usage.output_tokens.reasoning", "gen_ai.usage.thoughts_tokens",
-		"gen_ai.usage.thinking_tokens", "gen_ai.usage.output_tokens_details.reasoning_tokens",
-		"gen_ai.usage.completion_tokens_details.reasoning_tokens", "gen_ai.usage.details.reasoning_tokens",
-		"gen_ai.usage.details.thoughts_tokens", "llm.usage.reasoning_tokens")
-	c.audioInput = a.count("gen_ai.usage.audio.input_tokens", "gen_ai.usage.input_audio_tokens", "gen_ai.usage.audio_input_tokens",
-		"gen_ai.usage.input_tokens_details.audio_tokens", "gen_ai.usage.prompt_tokens_details.audio_tokens",
-		"gen_ai.usage.details.input_audio_tokens", "gen_ai.usage.details.audio_prompt_tokens")
-	c.audioCacheRead = a.count("gen_ai.usage.audio.cache_read.input_tokens", "gen_ai.usage.details.cache_audio_read_tokens",
-		"gen_ai.usage.details.audio_cache_tokens")
-	c.audioOutput = a.count("gen_ai.usage.audio.output_tokens", "gen_ai.usage.output_audio_tokens", "gen_ai.usage.audio_output_tokens",
-		"gen_ai.usage.output_tokens_details.audio_tokens", "gen_ai.usage.completion_tokens_details.audio_tokens",
-		"gen_ai.usage.details.output_audio_tokens", "gen_ai.usage.details.audio_candidates_tokens")
-	c.image = Medium{
-		Input:     a.count("gen_ai.usage.image.input_tokens", "gen_ai.usage.details.image_prompt_tokens"),
-		CacheRead: a.count("gen_ai.usage.image.cache_read.input_tokens", "gen_ai.usage.details.image_cache_tokens"),
-		Output:    a.count("gen_ai.usage.image.output_tokens", "gen_ai.usage.details.image_candidates_tokens"),
-	}
-	c.video = Medium{
-		Input:  a.count("gen_ai.usage.video.input_tokens", "gen_ai.usage.details.video_prompt_tokens"),
-		Output: a.count("gen_ai.usage.video.output_tokens", "gen_ai.usage.details.video_candidates_tokens"),
-	}
-	c.dollars = DollarsOf(a.text("gen_ai.usage.cost", "gen_ai.usage.total_cost", "gen_ai.cost.total_cost", "llm.cost.total", "operation.cost"))
-}
-
 // limitTokens is the largest counter that is believed. Above it are the likes of -1 read as unsigned.
 const limitTokens = 1_000_000_000
 

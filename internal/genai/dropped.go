@@ -35,10 +35,10 @@ func (r *Reader) keysWereSorted() bool {
 }
 
 func (r *Reader) recordedBySDK() span.Attributes {
-	return slices.DeleteFunc(slices.Clone(r.span.Attributes), addedByCollector)
+	return slices.DeleteFunc(slices.Clone(r.span.Attributes), func(a span.Attribute) bool { return addedByCollector(a.Key) })
 }
 
 // addedByCollector reports whether a collector wrote the attribute, so that the SDK's limits did not apply to it.
-func addedByCollector(a span.Attribute) bool {
-	return strings.HasPrefix(a.Key, "repair.") || strings.HasPrefix(a.Key, "redaction.")
+func addedByCollector(key string) bool {
+	return strings.HasPrefix(key, "repair.") || strings.HasPrefix(key, "redaction.")
 }

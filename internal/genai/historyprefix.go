@@ -8,6 +8,9 @@ import (
 // limitPrefixes is how many histories are kept, and so how many conversations may take turns and each go on from its own.
 const limitPrefixes = 128
 
+// shortHistory is the size up to which a history is sooner read again than its messages are cached.
+const shortHistory = 2 << 10
+
 // A historyPrefix is a history with the JSON list that it was read from, less the closing bracket.
 // The next call of a conversation usually sends the same bytes and more.
 type historyPrefix struct {
@@ -52,14 +55,14 @@ func (c *historyPrefixes) keep(p *historyPrefix, room int) {
 // a recent one, only the new messages are read. For any other text it returns false and sets nothing.
 func (r *Reader) readOpenList(open string) bool {
 	p, before := r.prefixes.take(open), byte(',')
-	extends := p != nil
-	if !extends {
+	isNew := p != nil || len(open) <= shortHistory
+	if p == nil {
 		p, before = &historyPrefix{history: history{messages: make([]*Message, 0, min(len(open)/256+2, 128))}}, '['
 	}
 	for text := open[len(p.open):]; text != "" || before == '['; before = ',' {
 		var err error
 		if text, err = expect(text, before); err == nil {
-			text, err = p.addNext(r, text, extends)
+			text, err = p.addNext(r, text, isNew)
 		}
 		if err != nil {
 			return false

@@ -3,6 +3,7 @@ package genai
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spanmend/spanmend/internal/pyrepr"
 )
@@ -10,7 +11,9 @@ import (
 // printedItem begins an output item of the Responses API as Python prints it.
 var printedItem = regexp.MustCompile(`^Response[A-Z]\w*\(\w+=`)
 
-func isPrintedItem(p Part) bool { return p.Type == PartText && printedItem.MatchString(p.Text) }
+func isPrintedItem(p Part) bool {
+	return p.Type == PartText && strings.HasPrefix(p.Text, "Response") && printedItem.MatchString(p.Text)
+}
 
 // readPrintedItems reads the calls and reasoning that OpenTelemetry's instrumentation of the OpenAI Agents SDK records as text parts.
 func (r *Reader) readPrintedItems(reply *draft) {

@@ -76,7 +76,7 @@ func (r *Reader) Read(s *span.Span) *Record {
 
 // Bytes returns about how much memory the Reader's caches hold.
 func (r *Reader) Bytes() int {
-	return r.messages.size() + r.blocks.size() + r.systems.size() + r.tools.size() + r.prefixes.bytes + cap(r.usual.texts)
+	return r.messages.size() + r.blocks.size() + r.systems.size() + r.tools.size() + r.prefixes.bytes + cap(r.usual.texts) + 2*cap(r.usual.replyText)
 }
 
 // release lets go of the span, which belongs to the caller.

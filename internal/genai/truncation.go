@@ -111,7 +111,7 @@ func (l *longestValues) hasFarLonger(text string, list span.Attributes) bool {
 	if l.mostBytes == 0 {
 		l.mostBytes = 1
 		for i := range list {
-			if size := len(list[i].Value.Str); size > l.mostBytes && !addedByCollector(list[i]) {
+			if size := len(list[i].Value.Str); size > l.mostBytes && !addedByCollector(list[i].Key) {
 				l.mostBytes = size
 			}
 		}
@@ -122,7 +122,7 @@ func (l *longestValues) hasFarLonger(text string, list span.Attributes) bool {
 func (l *longestValues) measure(list span.Attributes) {
 	l.measured = true
 	for i := range list {
-		if !addedByCollector(list[i]) {
+		if !addedByCollector(list[i].Key) {
 			l.add(list[i].Value.Closed().Str)
 			for j := range list[i].Value.Items {
 				l.add(list[i].Value.Items[j].Value.Closed().Str)

@@ -2,6 +2,7 @@ package genai
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/spanmend/spanmend/internal/jsonscan"
@@ -19,6 +20,11 @@ type usualReader struct {
 	jsonscan.Scanner
 	// texts has the values of the part being read, one after the other.
 	texts []byte
+	// partsEnd is the position after the latest list of parts.
+	partsEnd int
+	// reply is the latest reply, which the next request's history most likely has, and replyText its JSON up to the end of its parts.
+	reply     draft
+	replyText []byte
 }
 
 // A usualValue is the place of a member's value in texts.
@@ -40,15 +46,38 @@ func (u *usualReader) read(text string) (d draft, rest string, ok bool) {
 
 // readSingle returns the reply in a JSON list that holds just one message. As in addChoices, its role is not kept.
 func (u *usualReader) readSingle(list string) (d draft, ok bool) {
-	if list, ok = strings.CutPrefix(list, "["); ok {
-		d, list, ok = u.read(list)
+	if !strings.HasPrefix(list, "[") {
+		return d, false
+	}
+	d, rest, ok := u.read(list[1:])
+	if ok {
+		u.reply, u.replyText = draft{role: d.role, parts: slices.Clip(d.parts)}, append(u.replyText[:0], list[1:1+u.partsEnd]...)
 	}
 	d.role = ""
-	return d, ok && list == "]"
+	return d, ok && rest == "]"
 }
 
 func (u *usualReader) message(d *draft) bool {
-	if !u.Open('{', "a message") || !u.takeKey(`"role":`) {
+	if !u.Open('{', "a message") {
+		return false
+	}
+	if len(u.replyText) > 0 && bytes.HasPrefix(u.Data, u.replyText) {
+		*d, u.Pos = u.reply, len(u.replyText)
+	} else if !u.roleAndParts(d) {
+		return false
+	}
+	if u.partsEnd = u.Pos; !u.Next('}') {
+		return true
+	}
+	if !u.takeKey(`"finish_reason":`) {
+		return false
+	}
+	d.finish = string(u.Text())
+	return !u.Next('}')
+}
+
+func (u *usualReader) roleAndParts(d *draft) bool {
+	if !u.takeKey(`"role":`) {
 		return false
 	}
 	d.role = roles[string(u.Text())]
@@ -60,14 +89,7 @@ func (u *usualReader) message(d *draft) bool {
 			return false
 		}
 	}
-	if !u.Next('}') {
-		return true
-	}
-	if !u.takeKey(`"finish_reason":`) {
-		return false
-	}
-	d.finish = string(u.Text())
-	return !u.Next('}')
+	return true
 }
 
 func (u *usualReader) takeKey(key string) bool {

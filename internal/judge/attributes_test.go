@@ -45,7 +45,7 @@ func TestRecordedRebuildsTheDigest(t *testing.T) {
 	j, spans := mustJudge(t, Config{Evidence: evidenceContent}), eventful()
 	judged := foldAll(j, inline, spans)
 	for _, asStrings := range []bool{false, true} {
-		digester, history := j.Offline().NewDigester(), j.NewHistory(timeline.Options{})
+		digester, history := j.Offline(1<<20).NewDigester(), j.NewHistory(timeline.Options{})
 		for i, want := range judged {
 			got := digester.Recorded(redacted(spans[i], attributesOf(want), asStrings))
 			history.Fold(got)
@@ -210,7 +210,7 @@ func FuzzRecorded(f *testing.F) {
 				attributes = append(attributes, span.Attribute{Key: key, Value: span.StringValue(value)})
 			}
 		}
-		digester := j.Offline().NewDigester()
+		digester := j.Offline(1 << 20).NewDigester()
 		first := digester.Recorded(redacted(chat(), attributes, false))
 		if first == nil {
 			return

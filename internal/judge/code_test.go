@@ -82,7 +82,7 @@ func TestCode(t *testing.T) {
 	}
 	j := mustJudge(t, Config{})
 	for _, test := range tests {
-		offline, reread := foldWithRuns(j.Offline(), timeline.Options{}, test.agent.spans)
+		offline, reread := foldWithRuns(j.Offline(1<<20), timeline.Options{}, test.agent.spans)
 		inline := foldAll(j, timeline.Options{Inline: true, MaxBytes: 1 << 20}, test.agent.spans)
 		if briefs(offline, passes.Code) != test.want || briefs(inline, passes.Code) != test.want || reread != test.reread {
 			t.Errorf("%s: offline %q after %d reads, in-line %q, want %q after %d", test.name, briefs(offline, passes.Code), reread, briefs(inline, passes.Code), test.want, test.reread)
@@ -97,7 +97,7 @@ func TestCode(t *testing.T) {
 
 func TestCodeCountsAnEditOnceOffline(t *testing.T) {
 	spans := coder().readsFile().edits("a = 1", "a = 2", "Done").without(keyInput).spans
-	if digests, _ := foldWithRuns(mustJudge(t, Config{}).Offline(), timeline.Options{}, spans); briefs(digests, passes.Code) != "ok" {
+	if digests, _ := foldWithRuns(mustJudge(t, Config{}).Offline(1<<20), timeline.Options{}, spans); briefs(digests, passes.Code) != "ok" {
 		t.Errorf("got %q", briefs(digests, passes.Code))
 	}
 }
@@ -105,7 +105,7 @@ func TestCodeCountsAnEditOnceOffline(t *testing.T) {
 func TestCodeNeedsEveryRun(t *testing.T) {
 	j := mustJudge(t, Config{})
 	runs := coder().readsFile().edits("b = 7", "b = 8", "Error: not found").runsOnly().spans
-	sampled, _ := foldWithRuns(j.Offline(), timeline.Options{Sampled: true}, runs)
+	sampled, _ := foldWithRuns(j.Offline(1<<20), timeline.Options{Sampled: true}, runs)
 	if got := briefs(sampled, passes.Code); got != "unchecked:file-may-have-changed" {
 		t.Errorf("sampled: got %q", got)
 	}

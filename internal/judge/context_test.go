@@ -63,7 +63,7 @@ func TestContext(t *testing.T) {
 }
 
 func TestContextAgainstTheWindow(t *testing.T) {
-	j := mustJudge(t, Config{}).Offline()
+	j := mustJudge(t, Config{}).Offline(1 << 20)
 	for window, want := range map[int64]string{0: "", 10000: "", 9999: "repaired:over-budget cut_history window estimate"} {
 		options := timeline.Options{Window: func(_, _ string) int64 { return window }}
 		if got := contextFindings(foldAll(j, options, []*span.Span{failing(longCall(10000), "bad request")})); got != want {

@@ -180,7 +180,7 @@ func TestEvidenceHoldsContentOnlyIfAsked(t *testing.T) {
 }
 
 func TestLinksAreSharedOfflineWhateverTheOrder(t *testing.T) {
-	j, spans := mustJudge(t, Config{}).Offline(), healthy().callsOnly().spans
+	j, spans := mustJudge(t, Config{}).Offline(1<<20), healthy().callsOnly().spans
 	digests := make([]*digest.Digest, len(spans))
 	var workers sync.WaitGroup
 	for worker := range 3 {
@@ -207,7 +207,7 @@ func TestADigesterGivesEachChainItsOwnLinks(t *testing.T) {
 	j := mustJudge(t, Config{})
 	spans := slices.Concat(start().does("read a 1", "read b 2").says("One.").spans, start().does("read a 1", "read c 3").says("Two.").spans)
 	want := digestAll(j, spans)
-	for i, got := range digestAll(j.Offline(), spans) {
+	for i, got := range digestAll(j.Offline(1<<20), spans) {
 		if got.Call != nil && !reflect.DeepEqual(got.Call.Prompt, want[i].Call.Prompt) {
 			t.Errorf("span %d has another chain offline", i)
 		}
@@ -215,7 +215,7 @@ func TestADigesterGivesEachChainItsOwnLinks(t *testing.T) {
 }
 
 func TestADigestIsSmallAndPinsNoContent(t *testing.T) {
-	j := mustJudge(t, Config{}).Offline()
+	j := mustJudge(t, Config{}).Offline(1 << 20)
 	var digests []*digest.Digest
 	before := heapInUse()
 	for n := range 100 {

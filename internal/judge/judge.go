@@ -20,7 +20,6 @@ package judge
 import (
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 
@@ -131,13 +130,10 @@ func compileHumans(config passes.ConversationConfig) (extract.Humans, error) {
 
 // Offline returns the same judge for a caller that keeps its digests and folds them
 // later. Its digesters share the links of their prompts, so memory follows the
-// number of distinct messages. It holds every link for as long as it is itself held.
-func (j *Judge) Offline() *Judge { return j.OfflineWithin(math.MaxInt) }
-
-// OfflineWithin is Offline for a judge that holds only about so many bytes of the latest links.
-func (j *Judge) OfflineWithin(bytes int) *Judge {
+// number of distinct messages. It holds about so many bytes of the latest links.
+func (j *Judge) Offline(bytes int) *Judge {
 	offline := *j
-	offline.settings.Offline, offline.links = true, &digest.LinkTable{Limit: bytes}
+	offline.settings.Offline, offline.links = true, digest.NewLinkTable(bytes)
 	return &offline
 }
 

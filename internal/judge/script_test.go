@@ -290,7 +290,7 @@ func runFoldCases(t *testing.T, describe func([]*digest.Digest) string, cases []
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			j := mustJudge(t, c.config)
-			if got := describe(foldAll(j.Offline(), timeline.Options{}, c.agent.spans)); got != c.want {
+			if got := describe(foldAll(j.Offline(1<<20), timeline.Options{}, c.agent.spans)); got != c.want {
 				t.Errorf("offline:\n got %s\nwant %s", got, c.want)
 			}
 			if got, want := describe(foldAll(j, timeline.Options{Inline: true}, c.agent.spans)), cmp.Or(c.inline, c.want); got != want {

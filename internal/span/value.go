@@ -152,13 +152,22 @@ func (a Attributes) Get(key string) Value {
 // Has reports whether there is a value under key.
 func (a Attributes) Has(key string) bool { return a.Get(key).Type != Empty }
 
+// Next appends an attribute and returns its value, which is Empty. To set that in place is much quicker than to copy a Value.
+func (a *Attributes) Next(key string) *Value {
+	*a = append(*a, Attribute{})
+	last := &(*a)[len(*a)-1]
+	last.Key = key
+	return &last.Value
+}
+
 // Add appends an attribute.
-func (a *Attributes) Add(key string, value Value) { *a = append(*a, Attribute{key, value}) }
+func (a *Attributes) Add(key string, value Value) { *a.Next(key) = value }
 
 // AddText appends a string, unless it is empty.
 func (a *Attributes) AddText(key, text string) {
 	if text != "" {
-		a.Add(key, StringValue(text))
+		v := a.Next(key)
+		v.Type, v.Str = String, text
 	}
 }
 

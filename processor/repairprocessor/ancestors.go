@@ -1,6 +1,8 @@
 package repairprocessor
 
 import (
+	"slices"
+
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/span"
@@ -21,13 +23,11 @@ type ancestor struct {
 
 // applyParentDefaults digests again the calls below a span of the batch that says what they were asked for.
 func (b *batch) applyParentDefaults() {
-	anyDefaults := false
-	for i := range b.items {
-		_, hasDefaults := b.items[i].digest.ParentDefaults()
-		anyDefaults = anyDefaults || hasDefaults
+	if !slices.ContainsFunc(b.items, func(it *item) bool { _, has := it.digest.ParentDefaults(); return has }) {
+		return
 	}
-	for i := 0; anyDefaults && i < len(b.items); i++ {
-		if it := &b.items[i]; it.digest.Kind == genai.ModelCall {
+	for _, it := range b.items {
+		if it.digest.Kind == genai.ModelCall {
 			if parent, found := b.nearest(it.digest, func(r ancestor) bool { return r.ownsCalls }); found && parent.defaults != (digest.ParentDefaults{}) {
 				b.digest(it, b.filler.Fill(it.raw), parent.defaults)
 			}
@@ -57,8 +57,8 @@ func (b *batch) indexSpans() {
 		key := span.Key{Trace: span.TraceID(s.TraceID()), Span: span.ID(s.SpanID())}
 		b.ancestors[key] = ancestor{parent: span.ID(s.ParentSpanID()), id: b.idOf(s.Span)}
 	}
-	for i := range b.items {
-		d := b.items[i].digest
+	for _, it := range b.items {
+		d := it.digest
 		defaults, _ := d.ParentDefaults()
 		b.ancestors[d.Key] = ancestor{d.Parent, b.hashID(d.Conversation), d.OwnsCalls(), defaults}
 	}

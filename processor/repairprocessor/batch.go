@@ -33,7 +33,9 @@ type batch struct {
 	began time.Time
 	// deadline is that of the step that is running.
 	deadline time.Time
-	items    []item
+	// items points into picked, so that sorting moves little.
+	picked []item
+	items  []*item
 	// ancestors has every span of the batch. It is built only if an ancestor matters.
 	ancestors map[span.Key]ancestor
 }
@@ -68,12 +70,11 @@ func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 	b.restoreReplies()
 	b.applyParentDefaults()
 	b.mergeRawSpans()
-	for i := range b.items {
-		d := b.items[i].digest
-		b.assign(&b.items[i])
-		b.habits.update(maphash.String(b.seed, d.Service), func(known timeline.Habits) timeline.Habits { return known.With(d) })
+	for _, it := range b.items {
+		b.assign(it)
+		b.habits.update(maphash.String(b.seed, it.digest.Service), func(known timeline.Habits) timeline.Habits { return known.With(it.digest) })
 	}
-	slices.SortFunc(b.items, func(x, y item) int {
+	slices.SortFunc(b.items, func(x, y *item) int {
 		if order := cmp.Compare(x.conversation, y.conversation); order != 0 {
 			return order
 		}
@@ -81,12 +82,12 @@ func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 	})
 	b.deadline = b.began.Add(max(b.now().Sub(b.began), 3*quarter) + quarter)
 	b.foldAll()
-	for i := range b.items {
-		b.write(ctx, &b.items[i])
+	for _, it := range b.items {
+		b.write(ctx, it)
 	}
 
-	clear(b.items)
-	b.input, b.items, b.ancestors = ptrace.Traces{}, b.items[:0], nil
+	clear(b.picked)
+	b.input, b.picked, b.items, b.ancestors = ptrace.Traces{}, b.picked[:0], b.items[:0], nil
 	b.filler.Reset()
 }
 
@@ -95,7 +96,7 @@ func (b *batch) pick(s pspan.Span) {
 	named := false
 	for key := range s.Attributes().All() {
 		if genai.Marks(key) {
-			b.items = append(b.items, item{raw: s, trace: s.TraceID(), arrival: len(b.items)})
+			b.picked = append(b.picked, item{raw: s, trace: s.TraceID(), arrival: len(b.picked)})
 			return
 		}
 		named = named || genai.NamesConversation(key)
@@ -108,18 +109,20 @@ func (b *batch) pick(s pspan.Span) {
 // read digests the items, and drops those that are not GenAI after all. It goes trace by trace,
 // so that a deadline costs some conversations their state, not all that are in the batch.
 func (b *batch) read() {
-	slices.SortFunc(b.items, func(x, y item) int {
+	for i := range b.picked {
+		b.items = append(b.items, &b.picked[i])
+	}
+	slices.SortFunc(b.items, func(x, y *item) int {
 		return cmp.Or(bytes.Compare(x.trace[:], y.trace[:]), x.arrival-y.arrival)
 	})
-	for i := range b.items {
-		it := &b.items[i]
+	for _, it := range b.items {
 		if b.digest(it, b.filler.Fill(it.raw), digest.ParentDefaults{}); it.digest != nil {
 			b.noteConversation(it.raw.Span, b.hashID(it.digest.Conversation))
 		} else {
 			b.noteConversation(it.raw.Span, b.idOf(it.raw.Span))
 		}
 	}
-	b.items = slices.DeleteFunc(b.items, func(it item) bool { return it.digest == nil })
+	b.items = slices.DeleteFunc(b.items, func(it *item) bool { return it.digest == nil })
 }
 
 // digest sets the item's digest, which is nil if the span turns out not to be GenAI.
@@ -152,7 +155,7 @@ func unread(s *span.Span) *digest.Digest {
 // foldAll folds the items, which are sorted by conversation. Conversations that another batch
 // is folding come last, so that the wait for a busy conversation does not use up the time of the rest.
 func (b *batch) foldAll() {
-	var busy [][]item
+	var busy [][]*item
 	for rest := b.items; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && rest[n].conversation == rest[0].conversation {
@@ -169,10 +172,9 @@ func (b *batch) foldAll() {
 }
 
 // fold takes one conversation's items through its history, and returns the history's size.
-func (b *batch) fold(c *conversation, items []item) int {
+func (b *batch) fold(c *conversation, items []*item) int {
 	habits, _ := b.habits.get(maphash.String(b.seed, items[0].digest.Service))
-	for i := range items {
-		it := &items[i]
+	for i, it := range items {
 		if it.joinsTrace && (i == 0 || !items[i-1].joinsTrace || items[i-1].digest.Trace != it.digest.Trace) {
 			b.takeTraceHistory(c, it.digest)
 		}

@@ -11,19 +11,19 @@ import (
 
 // mergeRawSpans makes one item of each of LiteLLM's raw spans and the parent in the batch that records the same call.
 func (b *batch) mergeRawSpans() {
-	if !slices.ContainsFunc(b.items, func(it item) bool { return timeline.IsRaw(it.digest) }) {
+	if !slices.ContainsFunc(b.items, func(it *item) bool { return timeline.IsRaw(it.digest) }) {
 		return
 	}
 	children, itemOf := map[span.Key][]*digest.Digest{}, map[*digest.Digest]*item{}
-	for i := range b.items {
-		d := b.items[i].digest
-		if itemOf[d] = &b.items[i]; timeline.IsRaw(d) {
+	for _, it := range b.items {
+		d := it.digest
+		if itemOf[d] = it; timeline.IsRaw(d) {
 			parent := span.Key{Trace: d.Trace, Span: d.Parent}
 			children[parent] = append(children[parent], d)
 		}
 	}
-	for i := range b.items {
-		parent := b.items[i].digest
+	for _, it := range b.items {
+		parent := it.digest
 		if parent == nil || parent.Kind != genai.ModelCall || timeline.IsRaw(parent) {
 			continue
 		}
@@ -33,5 +33,5 @@ func (b *batch) mergeRawSpans() {
 			itemOf[merged].duplicate, itemOf[spent].digest = new(itemOf[spent].raw), nil
 		}
 	}
-	b.items = slices.DeleteFunc(b.items, func(it item) bool { return it.digest == nil })
+	b.items = slices.DeleteFunc(b.items, func(it *item) bool { return it.digest == nil })
 }

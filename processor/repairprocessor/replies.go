@@ -9,8 +9,8 @@ import (
 // restoreReplies digests again the calls whose reply is whole only on another span of the batch.
 func (b *batch) restoreReplies() {
 	var wanted map[span.TraceID]map[string]genai.ReplyCopy
-	for i := range b.items {
-		if it := &b.items[i]; it.stripped != "" {
+	for _, it := range b.items {
+		if it.stripped != "" {
 			if wanted == nil {
 				wanted = map[span.TraceID]map[string]genai.ReplyCopy{}
 			}
@@ -23,19 +23,18 @@ func (b *batch) restoreReplies() {
 	if wanted == nil {
 		return
 	}
-	for i := range b.items {
-		copies := wanted[b.items[i].digest.Trace]
+	for _, it := range b.items {
+		copies := wanted[it.digest.Trace]
 		if copies == nil || b.now().After(b.deadline) {
 			continue
 		}
-		for found := range genai.ReplyCopies(b.filler.Fill(b.items[i].raw)) {
+		for found := range genai.ReplyCopies(b.filler.Fill(it.raw)) {
 			if kept, isWanted := copies[found.ID]; isWanted && (kept.ID == "" || found.Rank.Before(kept.Rank)) {
 				copies[found.ID] = found
 			}
 		}
 	}
-	for i := range b.items {
-		it := &b.items[i]
+	for _, it := range b.items {
 		if it.reply = wanted[it.digest.Trace][it.stripped].JSON; it.reply != "" {
 			b.digest(it, b.filler.Fill(it.raw), digest.ParentDefaults{})
 		}

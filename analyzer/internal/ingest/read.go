@@ -42,7 +42,7 @@ type readResult struct {
 // readSpans reads the source once and digests every span.
 func readSpans(w workspace, source Source) *readResult {
 	read := &readResult{
-		workspace: w, judge: w.options.Judge.OfflineWithin(w.bytes(idShare)), spans: newSpanStore(w, digestShare),
+		workspace: w, judge: w.options.Judge.Offline(w.bytes(idShare)), spans: newSpanStore(w, digestShare),
 		responses: newMap[uint64, span.TraceID](w), stripped: newMap[replyKey, span.ID](w),
 		evaluations: newMap[evaluation, struct{}](w), redacted: newSpanMap[struct{}](w),
 	}

@@ -1,6 +1,7 @@
 package spill
 
 import (
+	"slices"
 	"sort"
 
 	"github.com/spanmend/spanmend/internal/judge/packed"
@@ -32,19 +33,20 @@ func (m *Map[K, V]) Find(key K) (values []V) {
 		return nil
 	}
 	rank := m.Rank(key)
-	collect := func(size int, rankAt func(int) uint64, entryAt func(int) *entry[K, V]) {
-		for i := sort.Search(size, func(i int) bool { return rankAt(i) >= rank }); i < size && rankAt(i) == rank; i++ {
-			if e := entryAt(i); e.key == key {
-				values = append(values, e.value)
+	if b := m.filling; m.file == nil {
+		for i := sort.Search(len(b.order), func(i int) bool { return b.order[i].rank >= rank }); i < len(b.order) && b.order[i].rank == rank; i++ {
+			for n := b.order[i].from; n < b.order[i].to && b.entry(n).key == key; n++ {
+				values = append(values, b.entry(n).value)
 			}
 		}
-	}
-	if b := m.filling; m.file == nil {
-		collect(len(b.order), func(i int) uint64 { return b.order[i].rank }, func(i int) *entry[K, V] { return b.entry(b.order[i].at) })
 		return values
 	}
 	b := m.blockWith(rank)
-	collect(len(b.ranks), func(i int) uint64 { return b.ranks[i] }, func(i int) *entry[K, V] { return &b.entries[i] })
+	for i, _ := slices.BinarySearch(b.ranks, rank); i < len(b.ranks) && b.ranks[i] == rank; i++ {
+		if b.entries[i].key == key {
+			values = append(values, b.entries[i].value)
+		}
+	}
 	return values
 }
 

@@ -48,18 +48,19 @@ type entry[K comparable, V any] struct {
 // A buffer holds entries in memory.
 type buffer[K comparable, V any] struct {
 	// chunks has the entries in the order in which they were added. In one slice they would be copied as it grew.
-	chunks [][]entry[K, V]
-	order  []place
+	chunks  [][]entry[K, V]
+	entries int
+	order   []place
 	sorted bool
 	bytes  int
 }
 
 const chunkEntries = 256
 
-// A place is an entry's rank and number.
+// A place is the rank and the numbers of entries that were added one after the other under one key, and so are sorted as one.
 type place struct {
-	rank uint64
-	at   int
+	rank     uint64
+	from, to int
 }
 
 // NewMap returns an empty Map that holds about limit bytes in memory.
@@ -83,13 +84,18 @@ func (m *Map[K, V]) Add(key K, value V, bytes int) {
 		panic("spill: Add after Seal")
 	}
 	b := m.filling
-	n := len(b.order)
+	n := b.entries
 	if n == len(b.chunks)*chunkEntries {
 		b.chunks = append(b.chunks, make([]entry[K, V], chunkEntries))
 	}
+	if last := len(b.order) - 1; last >= 0 && !b.sorted && b.entry(n-1).key == key {
+		b.order[last].to++
+	} else {
+		b.order, b.sorted = append(b.order, place{rank, n, n + 1}), false
+	}
 	e := b.entry(n)
-	*e, b.order, b.sorted = entry[K, V]{key, value}, append(b.order, place{rank, n}), false
-	b.bytes += bytes + int(unsafe.Sizeof(*e)+unsafe.Sizeof(place{}))
+	e.key, e.value = key, value
+	b.entries, b.bytes = n+1, b.bytes+bytes+int(unsafe.Sizeof(*e)+unsafe.Sizeof(place{}))
 	// The first run has all of the limit. Later ones have half, and are written while the other half fills.
 	switch {
 	case m.file == nil && b.bytes > m.limit:
@@ -117,7 +123,7 @@ func (m *Map[K, V]) startRun() {
 		for _, chunk := range b.chunks {
 			clear(chunk)
 		}
-		b.order, b.bytes = b.order[:0], 0
+		b.entries, b.order, b.bytes = 0, b.order[:0], 0
 	})
 }
 
@@ -142,24 +148,26 @@ func (m *Map[K, V]) sort(b *buffer[K, V]) {
 		if x.rank != y.rank {
 			return cmp.Compare(x.rank, y.rank)
 		}
-		return cmp.Or(m.compare(b.entry(x.at), b.entry(y.at)), x.at-y.at)
+		return cmp.Or(m.compare(b.entry(x.from).key, b.entry(y.from).key), x.from-y.from)
 	})
 }
 
-// compare orders two entries of one rank.
-func (m *Map[K, V]) compare(a, b *entry[K, V]) int {
+// compare orders two keys of one rank.
+func (m *Map[K, V]) compare(a, b K) int {
 	if m.Compare == nil {
 		return 0
 	}
-	return m.Compare(a.key, b.key)
+	return m.Compare(a, b)
 }
 
 func (m *Map[K, V]) sorted(b *buffer[K, V]) sequence[K, V] {
 	return func(yield func(uint64, *entry[K, V]) bool) {
 		m.sort(b)
 		for _, p := range b.order {
-			if !yield(p.rank, b.entry(p.at)) {
-				return
+			for n := p.from; n < p.to; n++ {
+				if !yield(p.rank, b.entry(n)) {
+					return
+				}
 			}
 		}
 	}
@@ -172,32 +180,37 @@ func (m *Map[K, V]) All(yield func(K, []V) bool) {
 	if m.file != nil {
 		entries = m.merged()
 	}
-	// tied has the entries that the order does not tell apart. They nearly always have one key.
-	var tied []entry[K, V]
-	var tiedRank uint64
+	// tied has the other keys' entries that the order does not tell apart from those of key. There nearly never are any.
+	var key K
+	var keyRank uint64
 	var values []V
+	var tied []entry[K, V]
+	add := func(e *entry[K, V]) {
+		if len(values) == 0 || e.key == key {
+			key, values = e.key, append(values, e.value)
+		} else {
+			tied = append(tied, *e)
+		}
+	}
 	yieldTied := func() bool {
-		for len(tied) > 0 {
-			key, others := tied[0].key, tied[:0]
-			values = values[:0]
-			for _, e := range tied {
-				if e.key == key {
-					values = append(values, e.value)
-				} else {
-					others = append(others, e)
-				}
-			}
-			if tied = others; m.space.ctx.Err() != nil || !yield(key, values) {
+		for len(values) > 0 {
+			if m.space.ctx.Err() != nil || !yield(key, values) {
 				return false
+			}
+			others := tied
+			values, tied = values[:0], nil
+			for i := range others {
+				add(&others[i])
 			}
 		}
 		return true
 	}
 	for rank, e := range entries {
-		if len(tied) > 0 && (rank != tiedRank || m.compare(&tied[0], e) != 0) && !yieldTied() {
+		if len(values) > 0 && e.key != key && (rank != keyRank || m.compare(key, e.key) != 0) && !yieldTied() {
 			return
 		}
-		tied, tiedRank = append(tied, *e), rank
+		keyRank = rank
+		add(e)
 	}
 	yieldTied()
 }

@@ -33,7 +33,7 @@ func (m *Map[K, V]) writeRun(to *File, blockBytes int, entries sequence[K, V]) (
 	}
 	for rank, e := range entries {
 		first := len(c.Data) == 0
-		tied := !first && rank == lastRank && m.compare(&last, e) == 0
+		tied := !first && rank == lastRank && m.compare(last.key, e.key) == 0
 		if tied && len(c.Data) >= 2*blockBytes || !tied && (open.continues || len(c.Data) >= blockBytes) {
 			if endBlock(); m.space.ctx.Err() != nil {
 				return nil

@@ -78,7 +78,7 @@ func encodeThread(d *digest.Digest) string {
 	default:
 		return ""
 	}
-	return compact.EncodeToString(packed)
+	return string(compact.AppendEncode(make([]byte, 0, 2*packedCall), packed))
 }
 
 // decodeThread unpacks into a digest whose kind, tool and call are set. A damaged text changes nothing.

@@ -11,27 +11,18 @@ import (
 )
 
 // An attributeList leaves out what is empty or unknown.
-type attributeList span.Attributes
-
-func (a *attributeList) add(key string, value span.Value) {
-	*a = append(*a, span.Attribute{Key: key, Value: value})
-}
-
-func (a *attributeList) text(key, value string) {
-	if value != "" {
-		a.add(key, span.StringValue(value))
-	}
-}
+type attributeList struct{ span.Attributes }
 
 func (a *attributeList) list(key string, values []string) {
 	if len(values) > 0 {
-		a.add(key, span.StringsValue(values))
+		a.Add(key, span.StringsValue(values))
 	}
 }
 
 func (a *attributeList) count(key string, value count.Count) {
 	if value.Known() {
-		a.add(key, span.IntValue(value.Value()))
+		v := a.Next(key)
+		v.Type, v.Num = span.Int, value.Value()
 	}
 }
 
@@ -46,36 +37,34 @@ func Unchecked(reason, rules string) span.Attributes {
 
 // Append appends every repair.* attribute of a span: its verdicts, then its facts.
 func (c *Codec) Append(to span.Attributes, d *digest.Digest) span.Attributes {
-	a := attributeList(to)
-	a.text(attributeVerdict, string(d.Verdict()))
+	a := attributeList{to}
+	a.AddText(attributeVerdict, string(d.Verdict()))
 	for _, finding := range d.Findings {
 		a.finding(&c.layers[finding.Order], finding)
 	}
-	a.text(attributeKind, kindNames[d.Kind])
+	a.AddText(attributeKind, kindNames[d.Kind])
 	for _, field := range originFields {
-		a.text(field.key, *field.in(d.Origin))
+		a.AddText(field.key, *field.in(d.Origin))
 	}
-	a.text(attributeConversation, d.Conversation)
+	a.AddText(attributeConversation, d.Conversation)
 	if d.Failed {
-		a.text(attributeFailure, fmt.Sprintf("%016x", d.Failure))
+		a.AddText(attributeFailure, fmt.Sprintf("%016x", d.Failure))
 	}
-	if d.Cancelled {
-		a.add(attributeCancelled, span.BoolValue(true))
-	}
+	a.AddFlag(attributeCancelled, d.Cancelled)
 	if d.Call != nil {
 		a.call(d.Call)
 	}
-	a.text(attributeThread, encodeThread(d))
-	return span.Attributes(a)
+	a.AddText(attributeThread, encodeThread(d))
+	return a.Attributes
 }
 
 func (a *attributeList) finding(keys *layerKeys, f *digest.Finding) {
-	a.text(keys.verdict, string(f.Verdict))
-	a.text(keys.kind, string(f.Kind))
-	a.text(keys.reason, f.Reason)
+	a.AddText(keys.verdict, string(f.Verdict))
+	a.AddText(keys.kind, string(f.Kind))
+	a.AddText(keys.reason, f.Reason)
 	a.list(keys.operators, f.Operators)
 	a.list(keys.skipped, f.Skipped)
-	a.text(keys.tool, f.Tool)
+	a.AddText(keys.tool, f.Tool)
 	var index []string
 	for _, fact := range f.Evidence {
 		value, kind := span.IntValue(fact.Count), typeCount
@@ -87,19 +76,19 @@ func (a *attributeList) finding(keys *layerKeys, f *digest.Finding) {
 		if fact.Content {
 			kind += typeContent
 		}
-		a.add(keys.prefix+fact.Name, value)
+		a.Add(keys.prefix+fact.Name, value)
 		index = append(index, fact.Name+kind)
 	}
 	a.list(keys.evidence, index)
 }
 
 func (a *attributeList) call(c *digest.Call) {
-	a.text(attributeResponseID, c.ResponseID)
-	a.text(attributeFinish, string(c.Finish))
+	a.AddText(attributeResponseID, c.ResponseID)
+	a.AddText(attributeFinish, string(c.Finish))
 	a.count(attributeMaxTokens, c.MaxTokens)
-	a.text(attributeReplyLoss, string(c.ReplyLoss))
+	a.AddText(attributeReplyLoss, string(c.ReplyLoss))
 	if c.ToolCalls > 0 {
-		a.add(attributeToolCalls, span.IntValue(int64(c.ToolCalls)))
+		a.count(attributeToolCalls, count.Of(int64(c.ToolCalls)))
 	}
 	flags := make([]string, 0, len(flagNames))
 	for _, known := range flagNames {
@@ -111,23 +100,23 @@ func (a *attributeList) call(c *digest.Call) {
 	for _, field := range usageFields {
 		a.count(field.key, *field.in(&c.Usage))
 	}
-	a.text(attributeBasis, string(c.Usage.Basis))
+	a.AddText(attributeBasis, string(c.Usage.Basis))
 	if c.Usage.StatedUSD > 0 {
-		a.add(attributeStatedUSD, span.DoubleValue(c.Usage.StatedUSD))
+		a.Add(attributeStatedUSD, span.DoubleValue(c.Usage.StatedUSD))
 	}
 	if c.Usage.Passes != nil {
 		text, _ := json.Marshal(c.Usage.Passes) // Strings and counts always encode.
-		a.text(attributePasses, string(text))
+		a.AddText(attributePasses, string(text))
 	}
 	if c.Usage.Extras != nil {
 		text, _ := json.Marshal(c.Usage.Extras) // So do these.
-		a.text(attributeExtras, string(text))
+		a.AddText(attributeExtras, string(text))
 	}
 	if p := c.Prompt; p != nil {
 		if p.Tools != nil {
-			a.text(attributePromptTools, p.Tools.Text)
+			a.AddText(attributePromptTools, p.Tools.Text)
 		}
-		a.text(attributePromptSystem, string(p.System.AppendText(nil)))
-		a.text(attributePromptMessages, encodeChain(p.Last))
+		a.AddText(attributePromptSystem, string(p.System.AppendText(make([]byte, 0, 32))))
+		a.AddText(attributePromptMessages, encodeChain(p.Last))
 	}
 }

@@ -1,6 +1,6 @@
 package digest
 
-import "sync"
+import "sync/atomic"
 
 // shortStep is the most messages that are added to the previous chain without looking for a longer one.
 const shortStep = 8
@@ -60,41 +60,45 @@ func (c *Chainer) Chain(blocks []Block, first int32, label func(block int) uint3
 		}
 	}
 	for i := known; i < len(blocks); i++ {
-		last = c.Shared.share(c.keys[i], new(newLink(i)))
+		last = c.Shared.share(&sharedLink{newLink(i), c.keys[i]})
 	}
 	c.last, c.lastKey, c.lastLength = last, key, len(blocks)
 	c.sharedLinks += len(blocks) - known
 	return last
 }
 
-// A LinkTable holds one copy of each recent link, in shards so that workers seldom wait. It is safe for concurrent use.
-type LinkTable struct {
-	// Limit is about the most bytes that it holds. A shard that is full starts afresh.
-	Limit  int
-	shards [64]struct {
-		sync.Mutex
-		links map[uint64]*Link
-	}
+// A LinkTable holds one copy of each recent link, until another takes its slot. It is safe for concurrent use.
+type LinkTable struct{ slots []atomic.Pointer[sharedLink] }
+
+type sharedLink struct {
+	Link
+	key uint64
+}
+
+// NewLinkTable returns a table that holds about so many bytes at most.
+func NewLinkTable(bytes int) *LinkTable {
+	const mostSlots = 1 << 17
+	return &LinkTable{make([]atomic.Pointer[sharedLink], min(bytes/(2*linkBytes), mostSlots)+1)}
+}
+
+func (t *LinkTable) slot(key uint64) *atomic.Pointer[sharedLink] {
+	return &t.slots[key%uint64(len(t.slots))]
 }
 
 func (t *LinkTable) get(key uint64) *Link {
-	shard := &t.shards[key%uint64(len(t.shards))]
-	shard.Lock()
-	defer shard.Unlock()
-	return shard.links[key]
+	if kept := t.slot(key).Load(); kept != nil && kept.key == key {
+		return &kept.Link
+	}
+	return nil
 }
 
 // share returns the table's copy of link.
-func (t *LinkTable) share(key uint64, link *Link) *Link {
-	shard := &t.shards[key%uint64(len(t.shards))]
-	shard.Lock()
-	defer shard.Unlock()
-	if kept := shard.links[key]; kept != nil {
-		return kept
+func (t *LinkTable) share(link *sharedLink) *Link {
+	for slot := t.slot(link.key); ; {
+		if kept := slot.Load(); kept != nil && kept.key == link.key {
+			return &kept.Link
+		} else if slot.CompareAndSwap(kept, link) {
+			return &link.Link
+		}
 	}
-	if shard.links == nil || 2*linkBytes*len(shard.links) > t.Limit/len(t.shards) {
-		shard.links = map[uint64]*Link{}
-	}
-	shard.links[key] = link
-	return link
 }

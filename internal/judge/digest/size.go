@@ -5,7 +5,7 @@ import "unsafe"
 // EntryBytes is about what a map spends on an entry and a small value.
 const EntryBytes = 128
 
-const linkBytes = int(unsafe.Sizeof(Link{}))
+const linkBytes = int(unsafe.Sizeof(sharedLink{}))
 
 // SliceBytes returns the bytes of a slice's array.
 func SliceBytes[T any](list []T) int {

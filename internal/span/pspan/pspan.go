@@ -80,7 +80,7 @@ func (f *Filler) Attributes(s ptrace.Span, wanted func(key string) bool) span.At
 	items := f.reserve(s.Attributes().Len())[:0]
 	for key, value := range s.Attributes().All() {
 		if wanted(key) {
-			items = append(items, span.Attribute{Key: key, Value: f.value(value)})
+			f.value(items.Next(key), value)
 		}
 	}
 	return items
@@ -110,33 +110,32 @@ func (f *Filler) reserve(n int) span.Attributes {
 func (f *Filler) attributes(m pcommon.Map) span.Attributes {
 	items := f.reserve(m.Len())[:0]
 	for key, value := range m.All() {
-		items = append(items, span.Attribute{Key: key, Value: f.value(value)})
+		f.value(items.Next(key), value)
 	}
 	return items
 }
 
-func (f *Filler) value(v pcommon.Value) span.Value {
+// value fills an Empty value.
+func (f *Filler) value(to *span.Value, v pcommon.Value) {
 	switch v.Type() {
 	case pcommon.ValueTypeStr:
-		return span.StringValue(v.Str())
+		to.Type, to.Str = span.String, v.Str()
 	case pcommon.ValueTypeInt:
-		return span.IntValue(v.Int())
+		to.Type, to.Num = span.Int, v.Int()
 	case pcommon.ValueTypeDouble:
-		return span.DoubleValue(v.Double())
+		*to = span.DoubleValue(v.Double())
 	case pcommon.ValueTypeBool:
-		return span.BoolValue(v.Bool())
+		*to = span.BoolValue(v.Bool())
 	case pcommon.ValueTypeBytes:
-		return span.Value{Type: span.Bytes, Str: string(v.Bytes().AsRaw())}
+		to.Type, to.Str = span.Bytes, string(v.Bytes().AsRaw())
 	case pcommon.ValueTypeMap:
-		return span.Value{Type: span.Map, Items: f.attributes(v.Map())}
+		to.Type, to.Items = span.Map, f.attributes(v.Map())
 	case pcommon.ValueTypeSlice:
-		items := f.reserve(v.Slice().Len())
-		for i := range items {
-			items[i].Value = f.value(v.Slice().At(i))
+		to.Type, to.Items = span.List, f.reserve(v.Slice().Len())
+		for i := range to.Items {
+			f.value(&to.Items[i].Value, v.Slice().At(i))
 		}
-		return span.Value{Type: span.List, Items: items}
 	}
-	return span.Value{}
 }
 
 // ReplaceRepair removes every repair.* attribute from s and appends the given ones.
@@ -149,12 +148,12 @@ func ReplaceRepair(s ptrace.Span, with span.Attributes) {
 
 func putAll(to pcommon.Map, items span.Attributes) {
 	to.EnsureCapacity(to.Len() + len(items))
-	for _, item := range items {
-		set(to.PutEmpty(item.Key), item.Value)
+	for i := range items {
+		set(to.PutEmpty(items[i].Key), &items[i].Value)
 	}
 }
 
-func set(to pcommon.Value, v span.Value) {
+func set(to pcommon.Value, v *span.Value) {
 	switch v.Type {
 	case span.String:
 		to.SetStr(v.Str)
@@ -171,8 +170,8 @@ func set(to pcommon.Value, v span.Value) {
 	case span.List:
 		list := to.SetEmptySlice()
 		list.EnsureCapacity(len(v.Items))
-		for _, item := range v.Items {
-			set(list.AppendEmpty(), item.Value)
+		for i := range v.Items {
+			set(list.AppendEmpty(), &v.Items[i].Value)
 		}
 	}
 }

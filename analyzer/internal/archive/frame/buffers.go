@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// minBufferBytes is the least size of a buffer.
+// minBufferBytes is the least size of a buffer that is read into.
 const minBufferBytes = 2 << 20
 
 // buffers holds idle buffers by the bit length of their size.
@@ -14,7 +14,7 @@ var buffers [bits.UintSize]sync.Pool
 // newBuffer returns an empty buffer for at least size bytes. Sizes rise in
 // steps of a fixed ratio, so a window that keeps growing is copied only so often.
 func newBuffer(size int) []byte {
-	class := bits.Len(uint(max(size, minBufferBytes) - 1))
+	class := bits.Len(uint(size - 1))
 	if idle, ok := buffers[class].Get().(*[]byte); ok {
 		return (*idle)[:0]
 	}

@@ -75,7 +75,7 @@ func (s *Stream) err() error { return cmp.Or(s.disk.err, s.window.ctx.Err()) }
 func (s *Stream) Next(c *Chunk) error {
 	w := &s.window
 	c.limiter, w.admit = s.limiter, c.admit
-	c.admit(cap(w.buffer))
+	w.attach()
 	for start := w.offset; !c.full(w.offset-start, len(w.rest())); {
 		r, ok := s.splitter.next()
 		if !ok {

@@ -48,7 +48,7 @@ func (w *window) grow(size int) {
 	if w.admit != nil {
 		w.admit(size)
 	}
-	w.buffer, w.pos = append(newBuffer(size), w.rest()...), 0
+	w.buffer, w.pos = append(newBuffer(max(size, minBufferBytes)), w.rest()...), 0
 }
 
 func (w *window) skip(n int) {
@@ -59,6 +59,13 @@ func (w *window) skip(n int) {
 func (w *window) skipText(n int) {
 	w.newlines += int64(bytes.Count(w.rest()[:n], []byte("\n")))
 	w.skip(n)
+}
+
+// attach moves the rest to the buffer that this goroutine last recycled, which is still in its core's cache. No record may point into the window.
+func (w *window) attach() {
+	old := w.buffer
+	w.grow(len(w.rest()) + readBytes)
+	recycle(old)
 }
 
 // detach returns the buffer, which records point into, and moves the rest to a new one.
