@@ -2,9 +2,9 @@ package genai
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/internal/pyrepr"
 	"github.com/spanmend/spanmend/internal/rawjson"
 	"github.com/spanmend/spanmend/internal/span"
@@ -34,7 +34,7 @@ func MayBeOneBlock(spanName string, usage *Usage) bool {
 }
 
 // pythonError begins a run's error, which is the exception as Python prints it and then its traceback.
-var pythonError = regexp.MustCompile(`^([A-Z]\w*)\(`)
+var pythonError = lazy.Regexp(`^([A-Z]\w*)\(`)
 
 func (r *Reader) readLangSmith() {
 	a, rec := &r.attributes, &r.record
@@ -50,7 +50,7 @@ func (r *Reader) readLangSmith() {
 		r.counters, rec.ResponseID = counters{}, ""
 	}
 	for i := range r.span.Events {
-		if match := pythonError.FindStringSubmatch(r.span.Events[i].Attributes.Get("exception.message").Str); match != nil && r.span.Failed {
+		if match := pythonError().FindStringSubmatch(r.span.Events[i].Attributes.Get("exception.message").Str); match != nil && r.span.Failed {
 			rec.ErrorType = match[1]
 		}
 	}

@@ -1,9 +1,9 @@
 package genai
 
 import (
-	"regexp"
 	"strings"
 
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -30,7 +30,7 @@ var finishes = map[string]Finish{
 
 // malformedCall finds a provider's report of an invalid call in a finish reason or an error, however an SDK prints it.
 // The codes are Gemini's, Bedrock's and Groq's, and the sentences Bedrock's and Ollama's.
-var malformedCall = regexp.MustCompile(`(?i)malformed[_-]?(function|tool)[_-]?(call|use)|unexpected[_-]?tool[_-]?call|tool_use_failed|` +
+var malformedCall = lazy.Regexp(`(?i)malformed[_-]?(function|tool)[_-]?(call|use)|unexpected[_-]?tool[_-]?call|tool_use_failed|` +
 	`invalid sequence as part of ToolUse|error parsing tool call`)
 
 // FinishOf normalises a finish reason in any provider's words.
@@ -43,7 +43,7 @@ func FinishOf(recorded string) Finish {
 	switch {
 	case ok:
 		return finish
-	case malformedCall.MatchString(recorded):
+	case malformedCall().MatchString(recorded):
 		return FinishMalformedCall
 	}
 	return FinishOther

@@ -2,10 +2,10 @@ package genai
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/spanmend/spanmend/internal/count"
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
@@ -27,8 +27,8 @@ func (r *Reader) readLangfuseUsage() {
 // Langfuse takes the counts under these keys out of "input" and "output", so that they add up. Other
 // keys, such as those with a dot, are copied from a span or a response, and are mostly parts of the two.
 var (
-	besideInputKey  = regexp.MustCompile(`^(input_\w+|cache_\w+_input_tokens|cached_modality_\w+)$`)
-	besideOutputKey = regexp.MustCompile(`^(output_\w+|thoughts_token_count)$`)
+	besideInputKey  = lazy.Regexp(`^(input_\w+|cache_\w+_input_tokens|cached_modality_\w+)$`)
+	besideOutputKey = lazy.Regexp(`^(output_\w+|thoughts_token_count)$`)
 )
 
 // langfuseCounters reads usage as Langfuse stores it.
@@ -50,14 +50,14 @@ func langfuseCounters(details rawjson.Value) counters {
 		switch {
 		case key == "input_tokens" || key == "output_tokens" || strings.Contains(key, "cost"):
 			continue
-		case besideInputKey.MatchString(key):
+		case besideInputKey().MatchString(key):
 			beside.input = beside.input.Plus(n)
 			if part := beside.namedBy(key); part != nil {
 				*part = part.Plus(n)
 			} else if strings.Contains(key, "ephemeral") {
 				byLifetime = byLifetime.Plus(n)
 			}
-		case besideOutputKey.MatchString(key):
+		case besideOutputKey().MatchString(key):
 			beside.output = beside.output.Plus(n)
 		}
 		if part := c.namedBy(key); part != nil {

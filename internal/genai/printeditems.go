@@ -1,18 +1,18 @@
 package genai
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/internal/pyrepr"
 )
 
 // printedItem begins an output item of the Responses API as Python prints it.
-var printedItem = regexp.MustCompile(`^Response[A-Z]\w*\(\w+=`)
+var printedItem = lazy.Regexp(`^Response[A-Z]\w*\(\w+=`)
 
 func isPrintedItem(p Part) bool {
-	return p.Type == PartText && strings.HasPrefix(p.Text, "Response") && printedItem.MatchString(p.Text)
+	return p.Type == PartText && strings.HasPrefix(p.Text, "Response") && printedItem().MatchString(p.Text)
 }
 
 // readPrintedItems reads the calls and reasoning that OpenTelemetry's instrumentation of the OpenAI Agents SDK records as text parts.

@@ -187,7 +187,7 @@ func (r *Reader) readFailure() {
 			break
 		}
 	}
-	if rec.Kind == ModelCall && (malformedCall.MatchString(rec.ErrorType) || malformedCall.MatchString(rec.ErrorText)) {
+	if rec.Kind == ModelCall && (malformedCall().MatchString(rec.ErrorType) || malformedCall().MatchString(rec.ErrorText)) {
 		rec.Finish = FinishMalformedCall
 	}
 	errorType := rec.ErrorType[strings.LastIndexByte(rec.ErrorType, '.')+1:]

@@ -1,9 +1,10 @@
 package genai
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 const (
@@ -14,8 +15,8 @@ const (
 
 var (
 	// signatureField finds a long value under the names by which providers send signatures, at any depth of quoting.
-	signatureField = regexp.MustCompile(`(?i)((?:signature|encrypted_?content|redacted_thinking[\\"']*,\s*[\\"']*data)[\\"']*\s*[:=]\s*[\\"']*)[\w+/=\\-]{15,}[\w+/=-]`)
-	opaqueRun      = regexp.MustCompile(`[\w+/=-]+`)
+	signatureField = lazy.Regexp(`(?i)((?:signature|encrypted_?content|redacted_thinking[\\"']*,\s*[\\"']*data)[\\"']*\s*[:=]\s*[\\"']*)[\w+/=\\-]{15,}[\w+/=-]`)
+	opaqueRun      = lazy.Regexp(`[\w+/=-]+`)
 )
 
 // Signatures is an iter.Seq over the signatures in the history and the reply.
@@ -41,8 +42,8 @@ func SignatureHider(signatures []string) func(string) string {
 	}
 	whole := strings.NewReplacer(pairs...)
 	return func(text string) string {
-		text = signatureField.ReplaceAllString(whole.Replace(text), "${1}"+hiddenSignature)
-		return opaqueRun.ReplaceAllStringFunc(text, func(run string) string {
+		text = signatureField().ReplaceAllString(whole.Replace(text), "${1}"+hiddenSignature)
+		return opaqueRun().ReplaceAllStringFunc(text, func(run string) string {
 			for at := 0; at+pieceBytes <= len(run); at++ {
 				if pieces[run[at:at+pieceBytes]] {
 					return hiddenSignature

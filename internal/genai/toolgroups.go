@@ -2,20 +2,20 @@ package genai
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
 var (
 	// singleTools matches the type, or on Gemini the key, of an entry that is one tool although it has no schema.
-	singleTools = regexp.MustCompile(`^(function|custom|web_?search\w*|web_fetch|file_?search|x_search|code_?(interpreter|execution)|image_generation|` +
+	singleTools = lazy.Regexp(`^(function|custom|web_?search\w*|web_fetch|file_?search|x_search|code_?(interpreter|execution)|image_generation|` +
 		`(local_)?shell|bash|apply_patch|text_editor|memory|advisor|computer|computer_use_preview|` +
 		`google_?(search\w*|maps)|url_?context|retrieval|enterprise_?web_?search)(_[\d_]+)?$`)
 	// toolSearches matches the name of a tool through which the model loads others.
-	toolSearches = regexp.MustCompile(`(?i)^tool_?search`)
+	toolSearches = lazy.Regexp(`(?i)^tool_?search`)
 )
 
 // hidesTools reports whether an entry of a tool list, other than a group with its members, may stand for
@@ -26,12 +26,12 @@ func hidesTools(entry, function rawjson.Value, hasSchema bool) bool {
 		_, kind, _ = strings.Cut(entry.Get("id").Str(), ".") // Vercel names a provider's tool as in "openai.mcp".
 	}
 	switch {
-	case entry.Get("defer_loading").True() || function.Get("defer_loading").True() || toolSearches.MatchString(cmp.Or(name, kind)):
+	case entry.Get("defer_loading").True() || function.Get("defer_loading").True() || toolSearches().MatchString(cmp.Or(name, kind)):
 		return true
 	case name != "" && (hasSchema || kind == "" && !entry.Get("id").Set()):
 		return false
 	case kind != "":
-		return !singleTools.MatchString(strings.ToLower(kind))
+		return !singleTools().MatchString(strings.ToLower(kind))
 	}
 	return hasUnknownKey(entry)
 }
@@ -39,7 +39,7 @@ func hidesTools(entry, function rawjson.Value, hasSchema bool) bool {
 // hasUnknownKey reports whether one of Gemini's entries, whose keys name its tools, has one that may stand for several.
 func hasUnknownKey(entry rawjson.Value) bool {
 	for key, member := range entry.Members() {
-		if member.Set() && !slices.Contains(declarationKeys, key) && !singleTools.MatchString(strings.ToLower(key)) {
+		if member.Set() && !slices.Contains(declarationKeys, key) && !singleTools().MatchString(strings.ToLower(key)) {
 			return true
 		}
 	}

@@ -3,9 +3,9 @@ package genai
 import (
 	"cmp"
 	"math/bits"
-	"regexp"
 	"strings"
 
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/internal/rawjson"
 	"github.com/spanmend/spanmend/internal/span"
 )
@@ -73,9 +73,9 @@ func (t Tool) Describe() (description string, readOnly *bool) {
 }
 
 // Deferred reports whether the definition stays out of the prompt until a search finds it.
-func (t Tool) Deferred() bool { return deferLoading.MatchString(t.Definition.Value) }
+func (t Tool) Deferred() bool { return deferLoading().MatchString(t.Definition.Value) }
 
-var deferLoading = regexp.MustCompile(`"defer_?[lL]oading"\s*:\s*true`)
+var deferLoading = lazy.Regexp(`"defer_?[lL]oading"\s*:\s*true`)
 
 // ToolDescription returns the description that a tool run's span gives of its tool, or "".
 func ToolDescription(s *span.Span) string {

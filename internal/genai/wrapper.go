@@ -1,8 +1,9 @@
 package genai
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // quoting is what may stand around a key or a value, at any depth of escaping.
@@ -10,9 +11,9 @@ const quoting = `\"' ` + "\t\r\n"
 
 var (
 	// objectOpening begins JSON, server-sent events, or an object as Python prints it.
-	objectOpening = regexp.MustCompile(`^(\{|\[\s*([\[{"']|[A-Z]\w*\()|data: ?\{|[A-Z]\w*\(|\w+=[^ =])`)
+	objectOpening = lazy.Regexp(`^(\{|\[\s*([\[{"']|[A-Z]\w*\()|data: ?\{|[A-Z]\w*\(|\w+=[^ =])`)
 	// objectAddress is what Python and JavaScript print for an object that they cannot show.
-	objectAddress = regexp.MustCompile(`^(\[object \w+\]|<[\w. <>]+ at 0x[\da-fA-F]+>)$`)
+	objectAddress = lazy.Regexp(`^(\[object \w+\]|<[\w. <>]+ at 0x[\da-fA-F]+>)$`)
 )
 
 // wrapperMarks are the members by which a provider's or a framework's response object is told from a model's own
@@ -37,7 +38,8 @@ var wrapperMarks = []struct {
 }
 
 func begins(pattern string) func(string) bool {
-	return regexp.MustCompile(`^(?:` + pattern + `)`).MatchString
+	compiled := lazy.Regexp(`^(?:` + pattern + `)`)
+	return func(value string) bool { return compiled().MatchString(value) }
 }
 
 func isFinish(value string) bool {
@@ -52,8 +54,8 @@ func isWrapper(text, schema string) bool {
 	if text == "" || !strings.ContainsAny(text[len(text)-1:], `}])"'>`) {
 		return false
 	}
-	if !objectOpening.MatchString(text) {
-		return objectAddress.MatchString(text)
+	if !objectOpening().MatchString(text) {
+		return objectAddress().MatchString(text)
 	}
 	for _, mark := range wrapperMarks {
 		if hasMemberText(text, mark.key, mark.marks) && !strings.Contains(schema, `"`+mark.key+`"`) {

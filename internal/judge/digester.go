@@ -53,9 +53,7 @@ func (g *Digester) DigestUnder(raw *span.Span, parent digest.ParentDefaults) *di
 	defer func() { *s = pass.Span{} }()
 	s.Settings, s.Caches = &g.judge.settings, &g.caches
 	for _, l := range g.judge.layers {
-		if finding := l.check(s); finding.Verdict != "" {
-			s.Add(&finding)
-		}
+		l.check(s)
 	}
 	if d := s.Digest; d.Kind == genai.ModelCall {
 		if d.Call.Flags = s.Flags(); attrs.HasVerdict(raw) {

@@ -9,9 +9,6 @@ import (
 	"github.com/spanmend/spanmend/internal/judge/timeline"
 )
 
-// reasonImpossibleTimes is that of a rule that needs history, in a conversation whose order is unknown.
-const reasonImpossibleTimes = "impossible-times"
-
 // A History folds the digests of one conversation. It is for one goroutine at a time.
 type History struct {
 	judge    *Judge
@@ -44,13 +41,9 @@ func (j *Judge) fold(e *timeline.Event, findings []*digest.Finding) []*digest.Fi
 		if l.withHistory == nil || e.Digest.Recorded {
 			continue
 		}
-		if finding := l.fold(e); finding.Verdict != "" {
-			if own := e.Digest.Finding(l.info.Layer); e.Unordered && finding.Verdict.Judged() && (own == nil || !own.Verdict.Faulty()) {
-				finding.Result = digest.Unchecked(reasonImpossibleTimes)
-			}
-			kept := l.keep(&finding)
-			e.Digest.Put(kept)
-			findings = append(slices.Clip(findings), kept)
+		if finding := l.fold(e); finding != nil {
+			e.Digest.Put(finding)
+			findings = append(slices.Clip(findings), finding)
 		}
 	}
 	return findings

@@ -9,6 +9,9 @@ import (
 	"github.com/spanmend/spanmend/layers"
 )
 
+// reasonImpossibleTimes is that of a rule that needs history, in a conversation whose order is unknown.
+const reasonImpossibleTimes = "impossible-times"
+
 // A layer runs one pass, and keeps its panics from the other layers and from the caller.
 type layer struct {
 	info digest.LayerInfo
@@ -25,24 +28,41 @@ func newLayer(info digest.LayerInfo, p pass.Pass) *layer {
 	return &layer{info: info, pass: p, withHistory: withHistory}
 }
 
-func (l *layer) check(s *pass.Span) (finding digest.Finding) {
-	defer uncheckedOnPanic(&finding)
+// check gives the span's digest the layer's finding, if the layer applies.
+func (l *layer) check(s *pass.Span) {
+	defer func() {
+		if recover() != nil {
+			s.Add(internalError())
+		}
+	}()
 	s.Layer = l.info
-	return l.pass.Check(s)
-}
-
-func (l *layer) fold(e *timeline.Event) (finding digest.Finding) {
-	defer uncheckedOnPanic(&finding)
-	return l.withHistory.Fold(e)
-}
-
-func uncheckedOnPanic(finding *digest.Finding) {
-	if recover() != nil {
-		*finding = digest.Finding{Result: digest.Unchecked(digest.ReasonInternalError)}
+	if finding := l.pass.Check(s); finding.Verdict != "" {
+		s.Add(&finding)
 	}
 }
 
-// keep returns a finding from fold as a digest holds it.
+// fold returns the finding that needs history, as a digest holds it, or nil.
+func (l *layer) fold(e *timeline.Event) (kept *digest.Finding) {
+	defer func() {
+		if recover() != nil {
+			kept = l.keep(internalError())
+		}
+	}()
+	finding := l.withHistory.Fold(e)
+	if finding.Verdict == "" {
+		return nil
+	}
+	if own := e.Digest.Finding(l.info.Layer); e.Unordered && finding.Verdict.Judged() && (own == nil || !own.Verdict.Faulty()) {
+		finding.Result = digest.Unchecked(reasonImpossibleTimes)
+	}
+	return l.keep(&finding)
+}
+
+func internalError() *digest.Finding {
+	return &digest.Finding{Result: digest.Unchecked(digest.ReasonInternalError)}
+}
+
+// keep returns a copy of a finding, which may be shared.
 func (l *layer) keep(f *digest.Finding) *digest.Finding {
 	f.LayerInfo = l.info
 	if f.Verdict != layers.OK || f.Reason != "" || f.Skipped != nil || f.Operators != nil || f.Evidence != nil {

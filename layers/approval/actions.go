@@ -3,7 +3,7 @@ package approval
 import (
 	"strings"
 
-	"github.com/spanmend/spanmend/layers/internal/lazy"
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // actions is a set of the kinds of action in actionWords.

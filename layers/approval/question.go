@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/spanmend/spanmend/layers/internal/lazy"
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // A Question is what the assistant's message asks of the human, without its text. The zero Question

@@ -3,7 +3,7 @@ package approval
 import (
 	"slices"
 
-	"github.com/spanmend/spanmend/layers/internal/lazy"
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // A Reply is what one human message says, without its text. What it approves depends on the Question before it.

@@ -3,11 +3,11 @@ package code
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
@@ -38,7 +38,7 @@ const noticeBytes = 300
 
 var (
 	cutWords  = []string{"truncated", "clipped", "omitted", "more lines", "has more"}
-	lineRange = regexp.MustCompile(`lines? \d+ ?(?:-|to) ?\d+`)
+	lineRange = lazy.Regexp(`lines? \d+ ?(?:-|to) ?\d+`)
 	// cutMarks stand where a tool left out the middle of a file or of a line.
 	cutMarks = []string{"truncated]", "truncated>", "truncated ...", "truncated...", "[truncated", "<response clipped>", "lines omitted"}
 )
@@ -46,7 +46,7 @@ var (
 // mentionsCut reports whether the text around a file says that there is more.
 func mentionsCut(around string) bool {
 	around = strings.ToLower(strings.TrimRight(around, " \t\n\f\r"))
-	return strings.HasSuffix(around, "...") || strings.HasSuffix(around, "…") || lineRange.MatchString(around) || containsAny(around, cutWords)
+	return strings.HasSuffix(around, "...") || strings.HasSuffix(around, "…") || lineRange().MatchString(around) || containsAny(around, cutWords)
 }
 
 func containsAny(text string, phrases []string) bool {
@@ -153,22 +153,22 @@ func cutNumber(numbered string) (int, string) {
 }
 
 // errorStart matches the start of a result that reports an error.
-var errorStart = regexp.MustCompile(`(?i)^[\s"{\[<]*(?:tool_use_error|error\b|\w*(?:Error|Exception):|failed\b|traceback|enoent|no such file|` +
+var errorStart = lazy.Regexp(`(?i)^[\s"{\[<]*(?:tool_use_error|error\b|\w*(?:Error|Exception):|failed\b|traceback|enoent|no such file|` +
 	`file (?:\S+ )?(?:not found|does not exist)|permission denied|could not|cannot|unable to|no replacement was performed|the user (?:doesn't|denied|rejected))`)
 
 func looksFailed(result string) bool {
-	return errorStart.MatchString(result[:min(len(result), noticeBytes)])
+	return errorStart().MatchString(result[:min(len(result), noticeBytes)])
 }
 
 // ellipsisLine matches a line that stands for lines which were left out.
-var ellipsisLine = regexp.MustCompile(`(?im)^\s*(?:#|//|/\*|<!--)?\s*(?:\.\.\.|…|⋮)`)
+var ellipsisLine = lazy.Regexp(`(?im)^\s*(?:#|//|/\*|<!--)?\s*(?:\.\.\.|…|⋮)`)
 
 func hasEllipsisLine(text string) bool {
-	return (strings.Contains(text, "...") || strings.Contains(text, "…") || strings.Contains(text, "⋮")) && ellipsisLine.MatchString(text)
+	return (strings.Contains(text, "...") || strings.Contains(text, "…") || strings.Contains(text, "⋮")) && ellipsisLine().MatchString(text)
 }
 
 // excerptWords match a heading which says that its block is only part of a file.
-var excerptWords = regexp.MustCompile(`(?i)\b(?:snippet|excerpt|part|portion|section|lines?|function|from|in)\b`)
+var excerptWords = lazy.Regexp(`(?i)\b(?:snippet|excerpt|part|portion|section|lines?|function|from|in)\b`)
 
 // eachFencedBlock calls visit for each fenced block of a message, with the file that the line above it names, if any.
 func eachFencedBlock(message string, visit func(name, text string, whole bool)) {
@@ -183,7 +183,7 @@ func eachFencedBlock(message string, visit func(name, text string, whole bool)) 
 			heading = cmp.Or(trimmed, heading)
 		case strings.TrimRight(current, " \r\n") == fence:
 			name := namedPath(heading)
-			visit(name, body.String(), !hasEllipsisLine(body.String()) && !excerptWords.MatchString(strings.Replace(heading, name, "", 1)))
+			visit(name, body.String(), !hasEllipsisLine(body.String()) && !excerptWords().MatchString(strings.Replace(heading, name, "", 1)))
 			heading, fence = "", ""
 			body.Reset()
 		default:

@@ -91,7 +91,7 @@ func (m *indentedMatch) tooShallow(found line, written []line, after line) bool 
 	head, later := lines[0], lines[1:]
 	// A block without a body shows nothing if the file had one there, or if the line goes on from a condition above it.
 	blocks := enclosing(m.above, found.indent)
-	nests := !lacksBody(found, m.statementAfter(m.search[1:])) && (len(blocks) == 0 || !continued.MatchString(blocks[0].text) || m.followsStatement())
+	nests := !lacksBody(found, m.statementAfter(m.search[1:])) && (len(blocks) == 0 || !continued().MatchString(blocks[0].text) || m.followsStatement())
 	if len(later) == 0 {
 		return nests && len(written) < len(m.replace) && lacksBody(head, after) || m.commentsLevel(written)
 	}
@@ -107,7 +107,7 @@ func (m *indentedMatch) tooShallow(found line, written []line, after line) bool 
 	switch step := len(later[0].indent) - len(head.indent); {
 	case step == 0, len(blocks) > 0 && step == len(found.indent)-len(blocks[0].indent):
 		return false // As written, the second statement is level with the first, or one of the file's steps deeper.
-	case shallow.indent == "" && leaves.MatchString(shallow.text),
+	case shallow.indent == "" && leaves().MatchString(shallow.text),
 		shallow.indent != "" && !slices.ContainsFunc(blocks, func(l line) bool { return l.indent == shallow.indent }):
 		return true
 	case mayFollow(last, after) != mayFollow(deeper(last), after):
@@ -121,13 +121,13 @@ func (m *indentedMatch) tooShallow(found line, written []line, after line) bool 
 func (m *indentedMatch) belongsInBlock(head, shallow line, blocks []line, blockEnds bool) bool {
 	adjoins := m.replace[1].text != ""
 	switch {
-	case leaves.MatchString(head.text) && m.space+shallow.indent == head.indent:
+	case leaves().MatchString(head.text) && m.space+shallow.indent == head.indent:
 		return false // One level deeper it would never run.
-	case declares.MatchString(shallow.text) && !declares.MatchString(head.text):
+	case declares().MatchString(shallow.text) && !declares().MatchString(head.text):
 		return !blockEnds && !m.fragment && adjoins
 	case m.fragment:
 		// Its writer knew that it is a piece of a line. Only a statement that falls out of its function or block is at fault.
-		inFunction := len(blocks) > 0 && declares.MatchString(blocks[len(blocks)-1].text)
+		inFunction := len(blocks) > 0 && declares().MatchString(blocks[len(blocks)-1].text)
 		return shallow.indent == "" && (!blockEnds || shallow.text == m.search[0].text || inFunction && adjoins)
 	}
 	return true
@@ -136,14 +136,14 @@ func (m *indentedMatch) belongsInBlock(head, shallow line, blocks []line, blockE
 // followsStatement reports whether the line above the match ends a statement, or a header of several lines.
 func (m *indentedMatch) followsStatement() bool {
 	above := strings.TrimRight(m.above, " \t\r\n")
-	return !continued.MatchString(comment.ReplaceAllString(above[strings.LastIndexByte(above, '\n')+1:], ""))
+	return !continued().MatchString(comment().ReplaceAllString(above[strings.LastIndexByte(above, '\n')+1:], ""))
 }
 
 // commentsLevel reports whether a comment or a docstring goes on level with the first line, as if that had no space before it.
 func (m *indentedMatch) commentsLevel(written []line) bool {
 	at := 1 + slices.IndexFunc(written[1:], func(l line) bool { return l.text != "" })
 	return at > 0 && m.space+written[at].indent == written[0].indent &&
-		(at == 1 && comment.MatchString(written[at].text) || strings.HasPrefix(written[0].text, `"""`))
+		(at == 1 && comment().MatchString(written[at].text) || strings.HasPrefix(written[0].text, `"""`))
 }
 
 // statementAfter returns the first statement among the lines or else below the match. It has no text if there is none.

@@ -1,28 +1,29 @@
 package code
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // What a line says about the depth of its neighbours, in the languages that most code is written in.
 var (
 	// opens matches a line that needs a deeper one after it.
-	opens = regexp.MustCompile(`^(?:async )?(?:if|elif|else|for|while|try|except|finally|with|def|class)\b.*:$|[{(\[]$`)
+	opens = lazy.Regexp(`^(?:async )?(?:if|elif|else|for|while|try|except|finally|with|def|class)\b.*:$|[{(\[]$`)
 	// mayOpen matches a line that a deeper one may follow.
-	mayOpen = regexp.MustCompile(`^(?:(?:if|els\w*|elif|unless|for|while|def|class|module|function|begin|case|when)\b|[-*] |\d+\. )|` +
+	mayOpen = lazy.Regexp(`^(?:(?:if|els\w*|elif|unless|for|while|def|class|module|function|begin|case|when)\b|[-*] |\d+\. )|` +
 		`(?:\b(?:do|then)|[^\pL\pN_"'` + "`" + `)\]};.,])$`)
 	// closes matches a line that belongs at the depth of the line that opened its block.
-	closes = regexp.MustCompile(`^(?:[})\]]|</|(?:else|elif|elsif|except|finally|catch|case|default)\b|(?:end|fi|done|esac)$)`)
+	closes = lazy.Regexp(`^(?:[})\]]|</|(?:else|elif|elsif|except|finally|catch|case|default)\b|(?:end|fi|done|esac)$)`)
 	// hangs matches a line that may stand level with one that opens, or deeper than one that does not.
-	hangs = regexp.MustCompile(`^(?:[-+*.?:|&{]|(?:public|private|protected|and|or)\b)`)
+	hangs = lazy.Regexp(`^(?:[-+*.?:|&{]|(?:public|private|protected|and|or)\b)`)
 	// continued matches a line whose condition or list goes on below.
-	continued = regexp.MustCompile(`(?:&&|\|\||,)$`)
+	continued = lazy.Regexp(`(?:&&|\|\||,)$`)
 	// leaves matches a statement after which nothing in its block runs.
-	leaves = regexp.MustCompile(`^(?:return|break|continue|raise|throw)\b`)
+	leaves = lazy.Regexp(`^(?:return|break|continue|raise|throw)\b`)
 	// declares matches the first line of a function or a type.
-	declares = regexp.MustCompile(`^(?:@\w|(?:async|def|class|func|function|fn|pub|impl|type|export|public|private|protected|static)\s|if __name__)`)
-	comment  = regexp.MustCompile(`(?:^|\s+)(?:#|//)[^"']*$|^(?:#|//).*`)
+	declares = lazy.Regexp(`^(?:@\w|(?:async|def|class|func|function|fn|pub|impl|type|export|public|private|protected|static)\s|if __name__)`)
+	comment  = lazy.Regexp(`(?:^|\s+)(?:#|//)[^"']*$|^(?:#|//).*`)
 )
 
 // mayFollow reports whether b's depth is possible for the line after a.
@@ -32,23 +33,23 @@ func mayFollow(a, b line) bool {
 		brackets += strings.Count(a.text, pair[:1]) - strings.Count(a.text, pair[1:])
 	}
 	unclosed := brackets > 0
-	complete := !unclosed && !mayOpen.MatchString(a.text)
+	complete := !unclosed && !mayOpen().MatchString(a.text)
 	switch step := len(b.indent) - len(a.indent); {
 	case b.text == "":
 		return true
 	case lacksBody(a, b):
 		return false
-	case closes.MatchString(b.text):
+	case closes().MatchString(b.text):
 		return step < 0 || step == 0 && !complete || unclosed
 	default:
-		return step <= 0 || !complete || hangs.MatchString(b.text)
+		return step <= 0 || !complete || hangs().MatchString(b.text)
 	}
 }
 
 // lacksBody reports whether a opens a block that b, the line after it, is too shallow to be in or to close.
 func lacksBody(a, b line) bool {
 	step := len(b.indent) - len(a.indent)
-	return b.text != "" && opens.MatchString(a.text) && (step < 0 || step == 0 && !closes.MatchString(b.text) && !hangs.MatchString(b.text))
+	return b.text != "" && opens().MatchString(a.text) && (step < 0 || step == 0 && !closes().MatchString(b.text) && !hangs().MatchString(b.text))
 }
 
 // statements returns the lines without comments, blank lines and the later lines of a string.
@@ -61,7 +62,7 @@ func statements(lines []line) (kept []line) {
 				quote = mark[len(quote):]
 			}
 		}
-		if l.text = comment.ReplaceAllString(l.text, ""); l.text != "" && !inString {
+		if l.text = comment().ReplaceAllString(l.text, ""); l.text != "" && !inString {
 			kept = append(kept, l)
 		}
 	}

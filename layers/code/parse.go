@@ -2,11 +2,12 @@ package code
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // ParseText returns the edits in a text, one for each file in the order first
@@ -27,7 +28,7 @@ func ParseText(text string) []Edit {
 			p.readBlock()
 		case p.atFileHeader():
 			p.readFileHeader()
-		case strings.HasPrefix(p.lines[p.at], "@@") && (p.inDiff || hunkHeader.MatchString(current)):
+		case strings.HasPrefix(p.lines[p.at], "@@") && (p.inDiff || hunkHeader().MatchString(current)):
 			p.readHunk()
 		default:
 			if name := namedPath(current); name != "" {
@@ -130,11 +131,11 @@ func (p *editParser) readFileHeader() {
 	p.at += 2
 }
 
-var hunkHeader = regexp.MustCompile(`^@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@`)
+var hunkHeader = lazy.Regexp(`^@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@`)
 
 // readHunk reads one hunk of a unified diff. Its lines say where it ends, because models miscount.
 func (p *editParser) readHunk() {
-	header := hunkHeader.FindStringSubmatch(p.lines[p.at])
+	header := hunkHeader().FindStringSubmatch(p.lines[p.at])
 	p.at++
 	body := p.readHunkBody()
 	// An empty line is context that lost its space, unless it ends the hunk and the header does not count it.

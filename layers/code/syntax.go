@@ -12,18 +12,20 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // languages lists what can be parsed. Where there is no path, a file is of the first language that it looks like and parses as.
 var languages = []struct {
 	name       string
 	extensions []string
-	looksLike  *regexp.Regexp
+	looksLike  func() *regexp.Regexp
 	parses     func(text string) bool
 }{
-	{"go", []string{".go"}, regexp.MustCompile(`(?m)^package \w+\s*(?://.*)?$`), parsesAsGo},
-	{"json", []string{".json"}, regexp.MustCompile(`^\s*[{\[]`), func(text string) bool { return json.Valid([]byte(text)) }},
-	{"yaml", []string{".yaml", ".yml"}, regexp.MustCompile(`^(?:(?:#.*|\r?)\n)*(?:(?:[\w.-]+:(?: [^=\n]*|\r?)|-.*)(?:\n|$)(?:(?:[ #].*|\r?)(?:\n|$))*)+$`), parsesAsYAML},
+	{"go", []string{".go"}, lazy.Regexp(`(?m)^package \w+\s*(?://.*)?$`), parsesAsGo},
+	{"json", []string{".json"}, lazy.Regexp(`^\s*[{\[]`), func(text string) bool { return json.Valid([]byte(text)) }},
+	{"yaml", []string{".yaml", ".yml"}, lazy.Regexp(`^(?:(?:#.*|\r?)\n)*(?:(?:[\w.-]+:(?: [^=\n]*|\r?)|-.*)(?:\n|$)(?:(?:[ #].*|\r?)(?:\n|$))*)+$`), parsesAsYAML},
 }
 
 // checkSyntax names a file's language and reports whether it parses after the edit. The language is "" where
@@ -33,7 +35,7 @@ func checkSyntax(name, before, after string) (language string, parses bool) {
 	before, after = strings.TrimPrefix(before, bom), strings.TrimPrefix(after, bom)
 	extension := strings.ToLower(path.Ext(name))
 	for _, l := range languages {
-		if !slices.Contains(l.extensions, extension) && (name != "" || !l.looksLike.MatchString(before)) {
+		if !slices.Contains(l.extensions, extension) && (name != "" || !l.looksLike().MatchString(before)) {
 			continue
 		}
 		if parses = l.parses(after); parses || before != "" && l.parses(before) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
@@ -88,35 +89,29 @@ func (c Config) roleOf(name string) role {
 			return list.role
 		}
 	}
-	name = withoutNamespace(name)
 	var buffer [32]byte
-	key := buffer[:0]
-	for i := 0; i < len(name) && len(key) < cap(key); i++ {
+	size := 0
+	for i := range len(name) {
 		switch c := name[i]; {
-		case 'A' <= c && c <= 'Z':
-			key = append(key, c-'A'+'a')
-		case c != '_' && c != '-':
-			key = append(key, c)
+		case c >= 'a' && size < len(buffer):
+			buffer[size], size = c, size+1
+		case c == '.' || c == '/' || c == ':' || c == '_' && i > 0 && name[i-1] == '_':
+			size = 0 // That was a namespace.
+		case c == '_' || c == '-' || size == len(buffer):
+		default:
+			buffer[size], size = byte(unicode.ToLower(rune(c))), size+1
 		}
 	}
+	key := buffer[:size]
 	if known, ok := knownTools[string(key)]; ok {
 		return known
 	}
 	for _, verb := range harmlessVerbs {
-		if len(key) >= len(verb) && string(key[:len(verb)]) == verb && !bytes.Contains(key, []byte("replace")) {
+		if len(key) >= len(verb) && key[0] == verb[0] && string(key[:len(verb)]) == verb && !bytes.Contains(key, []byte("replace")) {
 			return harmlessTool
 		}
 	}
 	return unknownTool
-}
-
-func withoutNamespace(name string) string {
-	for i := len(name) - 1; i >= 0; i-- {
-		if c := name[i]; c == '.' || c == '/' || c == ':' || c == '_' && i > 0 && name[i-1] == '_' {
-			return name[i+1:]
-		}
-	}
-	return name
 }
 
 // EditsFiles reports whether calls to the named tool can be edits.

@@ -1,10 +1,10 @@
 package output
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/layers/internal/lenient"
 	"github.com/spanmend/spanmend/layers/internal/schema"
 	"github.com/spanmend/spanmend/layers/internal/think"
@@ -43,13 +43,13 @@ type candidate struct {
 }
 
 var (
-	placeholder = regexp.MustCompile(`^(<\w|\.\.\.|…|(str|string|int|integer|float|number|bool|boolean)\b)`)
+	placeholder = lazy.Regexp(`^(<\w|\.\.\.|…|(str|string|int|integer|float|number|bool|boolean)\b)`)
 	// A value with a member before or after it is a piece of a larger one that lost a bracket.
-	memberBefore = regexp.MustCompile(`(^|[\n,{])\s*"[^"\n]*"\s*:\s*$`)
-	memberAfter  = regexp.MustCompile(`^[\s}\]]*(,\s*)?"[^"\n]*"\s*:|^\s*,\s*("[^"\n]*"\s*[,\]]|\.\.\.|…|$)`)
-	dismissal    = regexp.MustCompile(`(?i)(\b(cannot|can['’]t|won['’]t|will not|unable to)( \w+){1,2}|\b(such as|e\.g\.,?|something like|looks? like))[\s\x60]*$`)
+	memberBefore = lazy.Regexp(`(^|[\n,{])\s*"[^"\n]*"\s*:\s*$`)
+	memberAfter  = lazy.Regexp(`^[\s}\]]*(,\s*)?"[^"\n]*"\s*:|^\s*,\s*("[^"\n]*"\s*[,\]]|\.\.\.|…|$)`)
+	dismissal    = lazy.Regexp(`(?i)(\b(cannot|can['’]t|won['’]t|will not|unable to)( \w+){1,2}|\b(such as|e\.g\.,?|something like|looks? like))[\s\x60]*$`)
 	// A bracket right after a word is an index, and one right before a parenthesis is a link.
-	wordBefore = regexp.MustCompile(`[\w)]$`)
+	wordBefore = lazy.Regexp(`[\w)]$`)
 )
 
 func faultyCandidate(fault lenient.Fault) candidate {
@@ -142,13 +142,13 @@ func (f *finder) tryValue(start int) int {
 	switch {
 	case c.place == midSentence && c.Whole() && isFootnoteOrCheckbox(&c.Value), len(f.found) > limitCandidates:
 		return end
-	case c.place == midSentence && c.Value.Kind == lenient.Array && (wordBefore.MatchString(before) || strings.HasPrefix(after, "(")):
+	case c.place == midSentence && c.Value.Kind == lenient.Array && (wordBefore().MatchString(before) || strings.HasPrefix(after, "(")):
 		return end
 	case c.Fault == lenient.Syntax:
 		stopped := start + c.End
-		c.template = end < len(f.Text) && placeholder.MatchString(f.Text[stopped:min(stopped+proseWindow, len(f.Text))]) ||
+		c.template = end < len(f.Text) && placeholder().MatchString(f.Text[stopped:min(stopped+proseWindow, len(f.Text))]) ||
 			len(c.Value.Items) == 0 && !strings.Contains(f.Text[start:end], `"`)
-	case c.Whole() && (strings.Contains(before, ":") && memberBefore.MatchString(before) || memberAfter.MatchString(after)):
+	case c.Whole() && (strings.Contains(before, ":") && memberBefore().MatchString(before) || memberAfter().MatchString(after)):
 		c = faultyCandidate(lenient.Syntax)
 	case c.Whole():
 		form := string(c.Value.AppendCanonical(nil))
@@ -165,7 +165,7 @@ func (f *finder) tryValue(start int) int {
 }
 
 func (c *candidate) isDismissed(before string) bool {
-	return c.place == midSentence && dismissal.MatchString(before)
+	return c.place == midSentence && dismissal().MatchString(before)
 }
 
 func placeOf(before, after string) place {

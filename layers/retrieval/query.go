@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/spanmend/spanmend/layers/internal/lazy"
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // A term is one unit of a query.

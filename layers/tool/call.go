@@ -149,7 +149,7 @@ func (j *judgement) judgeArguments(parsed *lenient.Parsed, config Config) {
 		parsed.Value = object
 		j.AddOperator(jsonverdict.OperatorFlatten, layers.Exact)
 	}
-	if parsed.Whole() && j.swallowedParameter(&parsed.Value) {
+	if parsed.Whole() && swallowedParameter(&parsed.Value, j.schema) {
 		j.Refuse(layers.Rejected, ReasonSwallowed)
 		return
 	}
@@ -169,12 +169,12 @@ func (j *judgement) judgeArguments(parsed *lenient.Parsed, config Config) {
 }
 
 // swallowedParameter reports whether a string among the arguments ends in the markup of its own call.
-func (j *judgement) swallowedParameter(arguments *lenient.Value) bool {
+func swallowedParameter(arguments *lenient.Value, s *schema.Schema) bool {
 	if len(arguments.Items) == 1 && arguments.Items[0].Kind == lenient.Object {
 		arguments = &arguments.Items[0] // It may be an envelope.
 	}
 	lacks := func(key string) (lost, known bool) {
-		declared, known := j.schema.Declares(key)
+		declared, known := s.Declares(key)
 		return declared && arguments.Member(key) == nil, known
 	}
 	return slices.ContainsFunc(arguments.Items, func(member lenient.Value) bool {

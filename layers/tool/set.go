@@ -74,10 +74,22 @@ var (
 	validName = regexp.MustCompile(`^[\w-]+$`)
 )
 
-func foldName(name string) string { return schema.FoldName(namespaceEnd.ReplaceAllString(name, "_")) }
+func mayHaveNamespace(name string) bool {
+	return strings.ContainsAny(name, "./:") || strings.Contains(name, "__")
+}
+
+func foldName(name string) string {
+	if mayHaveNamespace(name) {
+		name = namespaceEnd.ReplaceAllString(name, "_")
+	}
+	return schema.FoldName(name)
+}
 
 // localNames returns name without its first namespace, then without its first two, and so on.
 func localNames(name string) (locals []string) {
+	if !mayHaveNamespace(name) {
+		return nil
+	}
 	for _, end := range namespaceEnd.FindAllStringIndex(name, -1) {
 		locals = append(locals, name[end[1]:])
 	}

@@ -47,6 +47,10 @@ const limitClueText, limitUsageText = 200, 4096
 type clueFinder struct {
 	// meanings saves reading a key again. It is emptied when it reaches limitMeanings.
 	meanings map[string]meaning
+	// noClues has recent keys that are no clue, by their length and last letter.
+	noClues [256]string
+	// modelKey and model are the latest attribute that named a language model.
+	modelKey, model string
 }
 
 const limitMeanings = 1 << 14
@@ -106,7 +110,7 @@ func (f *clueFinder) inSpan(s *span.Span, d *digest.Digest) clues {
 func (f *clueFinder) search(c *clues, attributes span.Attributes) {
 	for i := range attributes {
 		key, value := attributes[i].Key, &attributes[i].Value
-		if !mayBeClue(key) {
+		if !f.mayBeClue(key) {
 			continue
 		}
 		m := f.meaningOf(key)
@@ -114,8 +118,8 @@ func (f *clueFinder) search(c *clues, attributes span.Attributes) {
 		switch {
 		case isNumber:
 			c.add(m.counter, n, key)
-		case m.namesModel && value.Type == span.String && c.modelKey == "" && isLanguageModel(value.Str, m.ofGenAI):
-			c.modelKey = key
+		case m.namesModel && value.Type == span.String && c.modelKey == "" && (value.Str == f.model && key == f.modelKey || isLanguageModel(value.Str, m.ofGenAI)):
+			c.modelKey, f.modelKey, f.model = key, key, value.Str
 		case m.holdsUsage && len(value.Str) <= limitUsageText:
 			for name, n := range numberedMembers(value.Text()) {
 				c.add(f.meaningOf("usage."+name).counter, n, key)
@@ -158,17 +162,25 @@ func (c *clues) unreadKey(u *genai.Usage) string {
 
 // mayBeClue is a quick test that rules out most keys. The processor's own attributes only repeat others,
 // and those of a Langfuse trace are not about the span that carries them.
-func mayBeClue(key string) bool {
+func (f *clueFinder) mayBeClue(key string) bool {
+	if key == "" || len(key) > limitClueText {
+		return false
+	}
+	known := &f.noClues[uint8(31*len(key))+key[len(key)-1]]
+	if *known == key {
+		return false
+	}
 	for i := range len(key) - 4 {
 		switch rest := key[i:]; rest[0] | 0x20 {
 		case 't', 'u', 'm':
 			if rest[4]|0x20 == 'n' || rest[4]|0x20 == 'e' || rest[4]|0x20 == 'l' {
 				if word := rest[:5]; strings.EqualFold(word, "token") || strings.EqualFold(word, "usage") || strings.EqualFold(word, "model") {
-					return len(key) <= limitClueText && !strings.HasPrefix(key, "repair.") && !strings.HasPrefix(key, "langfuse.trace.")
+					return !strings.HasPrefix(key, "repair.") && !strings.HasPrefix(key, "langfuse.trace.")
 				}
 			}
 		}
 	}
+	*known = key
 	return false
 }
 

@@ -2,11 +2,11 @@ package price
 
 import (
 	_ "embed"
-	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/spanmend/spanmend/analyzer/internal/price/catalog"
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 //go:embed table.jsonl
@@ -112,9 +112,7 @@ func (l *priceList) byServer(server string) *catalog.Provider {
 	return l.first(func(s *catalog.Provider) bool { return s.URLs.Holds(server) })
 }
 
-var compactDate = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`-(20\d\d)(0[1-9]|1[0-2])([0-3]\d)\b`)
-})
+var compactDate = lazy.Regexp(`-(20\d\d)(0[1-9]|1[0-2])([0-3]\d)\b`)
 
 // modelOf returns a provider's entry for a model, under the name as given or else without its prefixes and with a dashed date.
 func (l *priceList) modelOf(s *catalog.Provider, model string) *catalog.Model {

@@ -51,8 +51,8 @@ type buffer[K comparable, V any] struct {
 	chunks  [][]entry[K, V]
 	entries int
 	order   []place
-	sorted bool
-	bytes  int
+	sorted  bool
+	bytes   int
 }
 
 const chunkEntries = 256

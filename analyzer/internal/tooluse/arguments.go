@@ -3,13 +3,13 @@ package tooluse
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
@@ -102,12 +102,12 @@ func (found leaves) add(at *path, name string, v rawjson.Value, within []uint64)
 }
 
 // generated matches a UUID, a long hexadecimal id, a ULID, and a time to the second in ISO 8601 or since 1970.
-var generated = regexp.MustCompile(`(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{24}|^[0-7][\da-hjkmnp-tv-z]{25}$|` +
+var generated = lazy.Regexp(`(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{24}|^[0-7][\da-hjkmnp-tv-z]{25}$|` +
 	`^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d|^1[5-9]\d{8}(\d{3}|\.\d+)?$`)
 
 func looksGenerated(text string) bool {
 	const shortest, longest = 10, 128
-	return len(text) >= shortest && len(text) <= longest && generated.MatchString(text)
+	return len(text) >= shortest && len(text) <= longest && generated().MatchString(text)
 }
 
 // scalarText is the same for 2, 2.0 and "2".
@@ -159,7 +159,7 @@ func (p *path) text(declared map[string]bool) string {
 	switch {
 	case p.key == listItem:
 		return before + listItem
-	case declared[p.key], declared == nil && before == "" && parameterName.MatchString(p.key):
+	case declared[p.key], declared == nil && before == "" && parameterName().MatchString(p.key):
 		key = p.key
 	}
 	return strings.TrimPrefix(before+"."+key, ".")
@@ -171,7 +171,7 @@ func IsWithin(path, root string) bool {
 	return found && (below == "" || below[0] == '.' || below[0] == '[')
 }
 
-var parameterName = regexp.MustCompile(`^[a-z_][A-Za-z_]{0,39}\d?$`)
+var parameterName = lazy.Regexp(`^[a-z_][A-Za-z_]{0,39}\d?$`)
 
 // addProperties adds the names of the properties anywhere in a JSON Schema.
 func addProperties(names map[string]bool, schema rawjson.Value) {

@@ -2,14 +2,14 @@ package tooluse
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
 // checkCommand matches a command line in which some command runs tests, a linter, a type checker or a build.
-var checkCommand = regexp.MustCompile(`(?:^|[;&|(\n])\s*` +
+var checkCommand = lazy.Regexp(`(?:^|[;&|(\n])\s*` +
 	// Variables and programs that only start another.
 	`(?:(?:\w+=\S*|timeout \S+|time|env|npx|bunx|(?:ba|z)?sh -l?c|(?:uv|poetry|pipenv|pdm|hatch) run|(?:bundle|pnpm) exec|\S*python[\d.]*(?: -m)?)\s+["']?)*(?:\S*/)?(?:` +
 	`pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|(?:run_?)?tests?\.(?:py|sh)|test_\w+\.py|runtests|` +
@@ -30,7 +30,7 @@ func purposeOfArguments(arguments rawjson.Value) Purpose {
 	}
 	operation := strings.ToLower(arguments.Any("command", "action", "operation").Str())
 	switch named := cmp.Or(verbs[operation], httpMethods[strings.ToLower(arguments.Get("method").Str())]); {
-	case checkCommand.MatchString(line):
+	case checkCommand().MatchString(line):
 		return Check
 	case named != "":
 		return named

@@ -1,9 +1,10 @@
 package tooluse
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // A Purpose says what a tool call is for. The zero Purpose is unknown.
@@ -70,11 +71,11 @@ func byWord(lists map[Purpose]string) map[string]Purpose {
 	return purposes
 }
 
-var word = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+var word = lazy.Regexp(`[A-Z]?[a-z]+|[A-Z]+`)
 
 // wordsOf splits snake_case, camelCase or prose into words in lower case.
 func wordsOf(text string) []string {
-	words := word.FindAllString(text, -1)
+	words := word().FindAllString(text, -1)
 	for i := range words {
 		words[i] = strings.ToLower(words[i])
 	}
@@ -82,22 +83,22 @@ func wordsOf(text string) []string {
 }
 
 var (
-	namespace = regexp.MustCompile(`^.*(__|[./:])`)
-	buildTool = regexp.MustCompile(`^(run )?(build|compile|type check)( project| code)?$`)
+	namespace = lazy.Regexp(`^.*(__|[./:])`)
+	buildTool = lazy.Regexp(`^(run )?(build|compile|type check)( project| code)?$`)
 	// ownNotes matches the tools with which an agent may only be keeping track of its work.
-	ownNotes = regexp.MustCompile(`\b(write|update) (todos?|plan|scratchpad)\b|\b(todos?|plan|scratchpad) (write|update)\b`)
+	ownNotes = lazy.Regexp(`\b(write|update) (todos?|plan|scratchpad)\b|\b(todos?|plan|scratchpad) (write|update)\b`)
 )
 
 // purposeOfName goes by the first verb in a tool's name.
 func purposeOfName(tool string) Purpose {
-	words := wordsOf(namespace.ReplaceAllString(tool, ""))
+	words := wordsOf(namespace().ReplaceAllString(tool, ""))
 	if len(words) == 0 {
 		return ""
 	}
 	switch name := strings.Join(words, " "); {
-	case buildTool.MatchString(name):
+	case buildTool().MatchString(name):
 		return Check
-	case ownNotes.MatchString(name):
+	case ownNotes().MatchString(name):
 		return Unclear
 	}
 	ambiguous := slices.Contains(verbsOrNouns, words[0])
@@ -157,7 +158,7 @@ func purposeOfPhrase(words []string) Purpose {
 var conjunctions = strings.Fields("and or then")
 
 // sendsRequest matches a description that says how a tool works, and not what for.
-var sendsRequest = regexp.MustCompile(`^(make|send|submit)s? (\w+ ){0,3}(call|query|queries|requests?)\b`)
+var sendsRequest = lazy.Regexp(`^(make|send|submit)s? (\w+ ){0,3}(call|query|queries|requests?)\b`)
 
 // openings are the words that may come before the verb of a description.
 var openings = strings.Fields("a allows call can function it lets run runs that the this to tool use used will you")
@@ -170,7 +171,7 @@ func purposeOfDescription(tool, description string) Purpose {
 	for len(words) > 0 && slices.Contains(openings, words[0]) {
 		words = words[1:]
 	}
-	if len(words) == 0 || sendsRequest.MatchString(strings.Join(words, " ")) {
+	if len(words) == 0 || sendsRequest().MatchString(strings.Join(words, " ")) {
 		return ""
 	}
 	// "Exchange rate of a currency" opens with no verb.
@@ -178,7 +179,7 @@ func purposeOfDescription(tool, description string) Purpose {
 		return ""
 	}
 	// "Checks for seats and books one" bears out the name book_flight.
-	name := wordsOf(namespace.ReplaceAllString(tool, ""))
+	name := wordsOf(namespace().ReplaceAllString(tool, ""))
 	for i := 1; i < len(words) && len(name) > 0; i++ {
 		if slices.Contains(conjunctions, words[i-1]) && strings.TrimSuffix(words[i], "s") == name[0] && purposeOfName(tool) == Action {
 			return Action

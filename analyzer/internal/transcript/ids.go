@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -84,7 +84,7 @@ func (a Archive) resolve(selector Selector) (all matches, err error) {
 	return all, nil
 }
 
-var hexadecimal = regexp.MustCompile(`^[0-9a-f]+$`)
+var hexadecimal = lazy.Regexp(`^[0-9a-f]+$`)
 
 // find returns the one id of these kinds that is the text or, if none is, that begins with it.
 func (a Archive) find(text string, kinds []idKind) (*match, error) {
@@ -96,7 +96,7 @@ func (a Archive) find(text string, kinds []idKind) (*match, error) {
 		return hex != "" && strings.HasPrefix(i.text, hex)
 	}
 	found := a.search(kinds, begins)
-	if len(found) == 0 && slices.Contains(kinds, spanID) && a.TracesWithSpan != nil && hexadecimal.MatchString(hex) {
+	if len(found) == 0 && slices.Contains(kinds, spanID) && a.TracesWithSpan != nil && hexadecimal().MatchString(hex) {
 		traces, err := a.TracesWithSpan(hex)
 		if err != nil {
 			return nil, err

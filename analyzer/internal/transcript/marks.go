@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/spanmend/spanmend/analyzer/internal/report"
 	"github.com/spanmend/spanmend/analyzer/internal/tooluse"
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // mark adds a range that starts no earlier than the last. An empty one is dropped.
@@ -35,14 +35,14 @@ func runeStart(text string, at int) int {
 	return at
 }
 
-var token = regexp.MustCompile(`[\pL\pN_]+|[ \t]+|\r?\n|(?s).`)
+var token = lazy.Regexp(`[\pL\pN_]+|[ \t]+|\r?\n|(?s).`)
 
 // markDifferences marks the words and signs that only one of two texts has, and the white space too if it counts.
 func markDifferences(before, after *Quote, spaceCounts bool) {
 	var places [2][][]int
 	var words [2][]string
 	for side, text := range []string{before.Text, after.Text} {
-		for _, at := range token.FindAllStringIndex(text, -1) {
+		for _, at := range token().FindAllStringIndex(text, -1) {
 			if word := text[at[0]:at[1]]; spaceCounts || strings.TrimSpace(word) != "" {
 				places[side], words[side] = append(places[side], at), append(words[side], word)
 			}
@@ -62,7 +62,7 @@ func markDifferences(before, after *Quote, spaceCounts bool) {
 func (q *Quote) markEnd() {
 	text := strings.TrimRight(q.Text, " \t\r\n")
 	from := runeStart(text, len(text)-bytesAround)
-	if all := token.FindAllStringIndex(text[from:], -1); len(all) > 0 {
+	if all := token().FindAllStringIndex(text[from:], -1); len(all) > 0 {
 		q.mark(from+all[len(all)-1][0], len(text))
 	}
 }
@@ -72,7 +72,7 @@ func (q *Quote) markSyntax(start int) {
 	var value json.RawMessage
 	if fault, is := errors.AsType[*json.SyntaxError](json.NewDecoder(strings.NewReader(q.Text[start:])).Decode(&value)); is && fault.Offset > 0 {
 		at := start + runeStart(q.Text[start:], int(fault.Offset)-1)
-		q.mark(at, at+len(token.FindString(q.Text[at:])))
+		q.mark(at, at+len(token().FindString(q.Text[at:])))
 	}
 }
 

@@ -1,13 +1,13 @@
 package transcript
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/extract"
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/layers/tool"
 )
 
@@ -55,15 +55,15 @@ func (r *resultText) isSentAs(sent *resultText) bool {
 	if r.value == sent.value || r.letters == "" || sent.letters == "" {
 		return r.value == sent.value
 	}
-	if before, _, within := strings.Cut(r.letters, sent.letters); within && wrapperKey.MatchString(before) {
+	if before, _, within := strings.Cut(r.letters, sent.letters); within && wrapperKey().MatchString(before) {
 		return true
 	}
 	before, after, within := strings.Cut(sent.letters, r.letters)
-	return within && len(after) <= wrapperLetters && (before == "" || wrapperKey.MatchString(before))
+	return within && len(after) <= wrapperLetters && (before == "" || wrapperKey().MatchString(before))
 }
 
 // wrapperKey is how an object names the result that it holds.
-var wrapperKey = regexp.MustCompile(`(?i)(content|text|result|output|response|value)$`)
+var wrapperKey = lazy.Regexp(`(?i)(content|text|result|output|response|value)$`)
 
 func (h *history) await(s *Step, run *genai.Run) {
 	awaited := awaitedRun{step: s, callID: strings.Clone(run.CallID)}

@@ -104,7 +104,7 @@ func (c *codePass) Fold(e *timeline.Event) digest.Finding {
 		return digest.Finding{}
 	}
 	run := pass.KeptRun(d)
-	if _, following := timeline.Find[files](e.States); run == nil && !c.config.EditsFiles(d.Tool) && !following {
+	if _, following := timeline.Find[files](e.States); run == nil && !(d.MayBeReread() && c.config.EditsFiles(d.Tool)) && !following {
 		if d.FromLog() {
 			return c.settleEdit(e, layers.Result{})
 		}

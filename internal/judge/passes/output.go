@@ -2,7 +2,6 @@ package passes
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 
 	"github.com/spanmend/spanmend/internal/genai"
@@ -10,6 +9,7 @@ import (
 	"github.com/spanmend/spanmend/internal/judge/extract"
 	"github.com/spanmend/spanmend/internal/judge/pass"
 	"github.com/spanmend/spanmend/internal/judge/timeline"
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/layers"
 	"github.com/spanmend/spanmend/layers/output"
 )
@@ -27,8 +27,8 @@ const factFromSpan = "from_span"
 
 var (
 	// parserError finds a client's complaint about a reply, and providerError the status of a refused request.
-	parserError   = regexp.MustCompile(`(?i)SyntaxError|JSONDecodeError|OutputPars|NoObjectGenerated|ValidationError|structured output|(?:could not|failed to) parse`)
-	providerError = regexp.MustCompile(`^[^\d\n]{0,60}\b[45]\d\d\b`)
+	parserError   = lazy.Regexp(`(?i)SyntaxError|JSONDecodeError|OutputPars|NoObjectGenerated|ValidationError|structured output|(?:could not|failed to) parse`)
+	providerError = lazy.Regexp(`^[^\d\n]{0,60}\b[45]\d\d\b`)
 )
 
 // thrownAway is the note of a call whose reply the client could not parse and did not record.
@@ -72,7 +72,7 @@ func (c *outputPass) Check(s *pass.Span) digest.Finding {
 		return digest.Finding{} // Such a reply is on its way to the answer, and is not the answer.
 	case s.Unanswered():
 		text := s.Record.ErrorType + " " + s.Record.ErrorText[:min(len(s.Record.ErrorText), digest.ErrorBytes)]
-		if !parserError.MatchString(text) || providerError.MatchString(text) {
+		if !parserError().MatchString(text) || providerError().MatchString(text) {
 			return digest.Finding{}
 		}
 		s.Digest.AddNote(thrownAway{schema: digest.Hash(schema)})

@@ -2,13 +2,13 @@ package passes
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/pass"
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/internal/rawjson"
 	"github.com/spanmend/spanmend/layers"
 	"github.com/spanmend/spanmend/layers/retrieval"
@@ -60,7 +60,7 @@ func (c *retrievalPass) judgeSearch(search retrieval.Search, queryLoss genai.Los
 }
 
 // nothingFound matches the short texts by which tools say that they found nothing.
-var nothingFound = regexp.MustCompile(`(?i)^(?:(?:found )?(?:no|0) (?:\w+ ){0,2}(?:results?|match(?:es)?|documents?|hits|found)\b|nothing (?:was )?found|` +
+var nothingFound = lazy.Regexp(`(?i)^(?:(?:found )?(?:no|0) (?:\w+ ){0,2}(?:results?|match(?:es)?|documents?|hits|found)\b|nothing (?:was )?found|` +
 	`(?:未|没有?)(?:找到|搜索到|检索到|查询到)|(?:无|没有)(?:相关|匹配)?结果)[^\n]{0,200}$`)
 
 // search judges one use of a search tool.
@@ -75,7 +75,7 @@ func (c *retrievalPass) search(use *toolUse) layers.Result {
 	result, text := parseContent(use.Result)
 	text = strings.TrimSpace(text)
 	found, listed := listIn(result, "results", "documents", "docs", "hits", "matches", "items", "chunks", "data")
-	if !listed && (result.Set() || text != "" && !nothingFound.MatchString(text)) {
+	if !listed && (result.Set() || text != "" && !nothingFound().MatchString(text)) {
 		return digest.Unchecked(reasonNotCounted)
 	}
 	for item := range found.Elements() {

@@ -19,7 +19,7 @@ func (r *result) size() int {
 func (tl *Timeline) Size() int {
 	c := &tl.conversation
 	size := int(unsafe.Sizeof(*tl)) + digest.SliceBytes(c.Threads) + c.States.Size() +
-		digest.SliceBytes(tl.results) + tl.resultBytes + digest.SliceBytes(tl.calls) + digest.SliceBytes(tl.turns.traces)
+		digest.SliceBytes(tl.results) + tl.resultBytes + digest.SliceBytes(tl.calls) + len(tl.calls)*int(unsafe.Sizeof(recentCall{})) + digest.SliceBytes(tl.turns.traces)
 	for _, t := range c.Threads {
 		size += t.bytes
 	}

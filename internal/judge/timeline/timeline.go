@@ -32,7 +32,7 @@ type Timeline struct {
 	turns     turns
 	// results and calls each have the latest last.
 	results []result
-	calls   []recentCall
+	calls   []*recentCall
 	// resultBytes is the size of the findings that results hold.
 	resultBytes int
 	// event is reused from span to span.
@@ -95,7 +95,7 @@ func (tl *Timeline) Fold(d *digest.Digest, judge func(*Event, []*digest.Finding)
 	if !e.Duplicate {
 		tl.advance(e)
 		if d.Kind == genai.ModelCall || d.Kind == genai.ToolRun {
-			tl.calls = appendLatest(tl.calls, current, limitDuplicateDistance)
+			tl.rememberCall(&current)
 		}
 	}
 	tl.remember(current.result)
@@ -171,12 +171,23 @@ func (tl *Timeline) resultOf(hash uint64, end int64) *result {
 
 // originalOf returns the earlier record of the same call, or nil.
 func (tl *Timeline) originalOf(identity *callIdentity) *recentCall {
-	for i := len(tl.calls) - 1; i >= 0; i-- {
-		if tl.calls[i].duplicates(identity) {
-			return &tl.calls[i]
+	for _, call := range slices.Backward(tl.calls) {
+		if call.duplicates(identity) {
+			return call
 		}
 	}
 	return nil
+}
+
+// rememberCall keeps a copy of a call, in the memory of the one that it pushes out.
+func (tl *Timeline) rememberCall(call *recentCall) {
+	var kept *recentCall
+	if len(tl.calls) == limitDuplicateDistance {
+		kept = tl.calls[0]
+	} else {
+		kept = new(recentCall)
+	}
+	*kept, tl.calls = *call, appendLatest(tl.calls, kept, limitDuplicateDistance)
 }
 
 func (r *result) applyTo(d *digest.Digest) {

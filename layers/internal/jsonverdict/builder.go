@@ -77,9 +77,9 @@ func (b *Builder) Judge(parsed *lenient.Parsed, s *schema.Schema, options Option
 		}
 		return
 	}
-	run := s.Start(&b.Value)
+	run := s.Start(&parsed.Value)
 	if run.Problem() == 0 {
-		b.checkAndRepair(&run, open, options)
+		b.checkAndRepair(&run, &parsed.Value, open, options)
 	}
 	if run.SkippedPattern {
 		b.Skipped = []string{skippedPattern}
@@ -102,13 +102,13 @@ func (b *Builder) closeOpenValue(complete bool, options Options) {
 }
 
 // checkAndRepair is the part of Judge that needs a schema. open says that the value lacks closing braces.
-func (b *Builder) checkAndRepair(run *schema.Run, open bool, options Options) {
+func (b *Builder) checkAndRepair(run *schema.Run, v *lenient.Value, open bool, options Options) {
 	repair := schema.Repair{Value: b.Value}
-	before := run.Report(&b.Value)
+	before := run.Report(v)
 	after := before
 	if options.Tool == "" && before.Count > 0 {
 		repair = run.Repair(b.Value)
-	} else if options.Tool != "" && (before.Count > 0 || run.MayNeedReshaping(&b.Value)) {
+	} else if options.Tool != "" && (before.Count > 0 || run.MayNeedReshaping(v)) {
 		repair = run.RepairArguments(b.Value, options.Tool)
 	}
 	if open {
@@ -122,7 +122,7 @@ func (b *Builder) checkAndRepair(run *schema.Run, open bool, options Options) {
 	}
 	if repair.Changed() {
 		b.acceptRepair(&repair, options)
-		after = run.Report(&b.Value)
+		after = run.Report(new(b.Value))
 	}
 	isList := b.Value.Kind == lenient.Array && run.Admits(lenient.Array)
 	if isList {
@@ -170,7 +170,7 @@ func (b *Builder) dropInvalidItems(run *schema.Run, invalid map[int]bool) {
 	switch {
 	case len(kept) == 0:
 		b.Refuse(layers.Rejected, reasonFilteredEmpty)
-	case run.Valid(&b.Value):
+	case run.Valid(new(b.Value)):
 		b.AddOperator(operatorFilterItems, layers.Lossy)
 	default:
 		b.Refuse(layers.Rejected, reasonSchema)

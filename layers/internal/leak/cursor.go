@@ -100,7 +100,7 @@ func (c *cursor) atCutEnd() bool {
 	if len(rest) > limitTag {
 		return false
 	}
-	if rest = strings.TrimSpace(rest); cutXTMLTag.MatchString(rest) {
+	if rest = strings.TrimSpace(rest); cutXTMLTag().MatchString(rest) {
 		return true
 	}
 	if open := strings.IndexByte(rest, '<'); open >= 0 && !strings.Contains(rest, ">") {

@@ -150,7 +150,7 @@ func matches(phrases func() *regexp.Regexp, text string) bool {
 // program, in a quotation, or as part of a sentence.
 func (g *group) isQuoted(around *surroundings) bool {
 	markedPython := g.marked && g.calls[0].Format == "pythonic"
-	if g.fenced && !slices.Contains(dataLanguages, g.language) && !callWords.MatchString(g.language) && !markedPython {
+	if g.fenced && !slices.Contains(dataLanguages, g.language) && !callWords().MatchString(g.language) && !markedPython {
 		return true
 	}
 	if g.fenced && !g.marked && g.calls[0].Format == formatElement {

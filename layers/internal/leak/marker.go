@@ -1,8 +1,9 @@
 package leak
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // A marker is a token or tag, of no format in particular, that may be a part of a call.
@@ -16,15 +17,15 @@ type marker struct {
 
 var (
 	// bracketToken is as in [TOOL_REQUEST] or "[tool_call:", and labelToken as in ✿FUNCTION✿, @@call@@ or >>>NAME.
-	bracketToken = regexp.MustCompile(`^\[(/?[A-Z][A-Z\d_]+\]|(?i:/?[\w ]{0,16}(tool|function|call|invoke)[\w ]{0,16}[\]:]))`)
-	labelToken   = regexp.MustCompile(`(?i)^(?:[\p{S}\p{Ps}\p{Pi}@%§]{1,3}/?[\w▁]{0,16}(tool|function|call|invoke)[\w▁]{0,16}[\p{S}\p{Pe}\p{Pf}@%§]{1,3}|>>>\b)`)
+	bracketToken = lazy.Regexp(`^\[(/?[A-Z][A-Z\d_]+\]|(?i:/?[\w ]{0,16}(tool|function|call|invoke)[\w ]{0,16}[\]:]))`)
+	labelToken   = lazy.Regexp(`(?i)^(?:[\p{S}\p{Ps}\p{Pi}@%§]{1,3}/?[\w▁]{0,16}(tool|function|call|invoke)[\w▁]{0,16}[\p{S}\p{Pe}\p{Pf}@%§]{1,3}|>>>\b)`)
 	// callWords are in the name of a marker for calls, unless aboutCalls shows that it holds results or definitions.
-	callWords  = regexp.MustCompile(`(?i)tool|func|call|invo[ck]|(^|[^a-z])(fn|action)`)
-	aboutCalls = regexp.MustCompile(`(?i)result|response|output|used|descri|list|available|recall|callout|^(tools|functions)$`)
+	callWords  = lazy.Regexp(`(?i)tool|func|call|invo[ck]|(^|[^a-z])(fn|action)`)
+	aboutCalls = lazy.Regexp(`(?i)result|response|output|used|descri|list|available|recall|callout|^(tools|functions)$`)
 	// resultTag starts what a tool returned.
-	resultTag = regexp.MustCompile(`(?i)[<|\[](tool|function)[_ ]?(result|response|output)`)
+	resultTag = lazy.Regexp(`(?i)[<|\[](tool|function)[_ ]?(result|response|output)`)
 	// proseTags lay out prose, or show that what they hold is quoted.
-	proseTags = regexp.MustCompile(`(?i)^([abipqsu]|h\d|[bh]r|[oud]l|li|d[td]|t[rdht]|table|thead|tbody|div|span|em|strong|code|pre|kbd|samp|var|su[bp]|` +
+	proseTags = lazy.Regexp(`(?i)^([abipqsu]|h\d|[bh]r|[oud]l|li|d[td]|t[rdht]|table|thead|tbody|div|span|em|strong|code|pre|kbd|samp|var|su[bp]|` +
 		`mark|del|ins|img|nav|form|label|input|button|select|option|title|details|summary|link|meta|script|style|html|head|body|blockquote|quote|examples?|sample)$`)
 )
 
@@ -34,14 +35,14 @@ func readMarker(text string, at int) (marker, bool) {
 	if t, ok := readTag(text, at); ok {
 		inner := strings.TrimPrefix(text[at+1:t.end-1], "/")
 		control := strings.Trim(inner, "|｜‖") != inner
-		isTag := control || inner[0] != ' ' && isNameByte(t.name[0]) && !strings.ContainsAny(t.name, "/@") && !proseTags.MatchString(t.name)
+		isTag := control || inner[0] != ' ' && isNameByte(t.name[0]) && !strings.ContainsAny(t.name, "/@") && !proseTags().MatchString(t.name)
 		return marker{at, t.end, t.name, control, t.closing}, isTag
 	}
 	pattern := labelToken
 	if strings.HasPrefix(rest, "[") {
 		pattern = bracketToken
 	}
-	token := pattern.FindString(rest)
+	token := pattern().FindString(rest)
 	isLink := strings.HasPrefix(rest[len(token):], "(")
 	return marker{start: at, end: at + len(token), name: strings.Trim(token, "[/]:"), closing: strings.Contains(token, "/")}, token != "" && !isLink
 }
@@ -51,7 +52,7 @@ func mayStartLabel(b byte) bool { return b >= 0xC2 || strings.IndexByte("@%$=~^>
 
 // forCalls reports whether the marker's own words say that it is for calls.
 func (m *marker) forCalls() bool {
-	return callWords.MatchString(m.name) && !aboutCalls.MatchString(m.name)
+	return callWords().MatchString(m.name) && !aboutCalls().MatchString(m.name)
 }
 
 // markerAtEnd returns the marker with which text ends, but for space.

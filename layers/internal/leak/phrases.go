@@ -3,7 +3,7 @@ package leak
 import (
 	"strings"
 
-	"github.com/spanmend/spanmend/layers/internal/lazy"
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 const (

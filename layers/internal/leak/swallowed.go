@@ -1,13 +1,13 @@
 package leak
 
 import (
-	"regexp"
 	"strings"
 
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/layers/internal/lenient"
 )
 
-var nextMember = regexp.MustCompile(`^(?:[^{]*?,\s*(\w+):(?:<\|"\|>|<escape>)|[^{]*?(?:<\|"\|>|<escape>),\s*(\w+):|[^{"]*",\s*"(\w+)"\s*:)`)
+var nextMember = lazy.Regexp(`^(?:[^{]*?,\s*(\w+):(?:<\|"\|>|<escape>)|[^{]*?(?:<\|"\|>|<escape>),\s*(\w+):|[^{"]*",\s*"(\w+)"\s*:)`)
 
 // Swallowed reports whether the string value of the parameter key ends in markup that belonged to its call, as where
 // the model closed the value with a wrong tag and a parser read on. lacks reports whether the tool has a parameter
@@ -94,7 +94,7 @@ func nextKey(value string) string {
 	if !strings.HasPrefix(after, ",") && !strings.HasPrefix(after, "|>") && !strings.Contains(before, "<escape>") {
 		return ""
 	}
-	if match := nextMember.FindStringSubmatch(value); match != nil {
+	if match := nextMember().FindStringSubmatch(value); match != nil {
 		return match[1] + match[2] + match[3]
 	}
 	return ""

@@ -1,9 +1,10 @@
 package leak
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // minimaxPrefix stands before every tag of MiniMax M3.
@@ -105,11 +106,11 @@ func (t tag) attribute(name string) string {
 }
 
 // attributeNames finds the names of a tag's attributes.
-var attributeNames = regexp.MustCompile(`\s([\w-]+)\s*=`)
+var attributeNames = lazy.Regexp(`\s([\w-]+)\s*=`)
 
 // hasOtherAttributes reports whether a call's tag has more than the tool's name and the call's id.
 func (t tag) hasOtherAttributes() bool {
-	return slices.ContainsFunc(attributeNames.FindAllStringSubmatch(t.rest, -1), func(match []string) bool {
+	return slices.ContainsFunc(attributeNames().FindAllStringSubmatch(t.rest, -1), func(match []string) bool {
 		return match[1] != "name" && !slices.Contains(ignoredKeys, match[1])
 	})
 }

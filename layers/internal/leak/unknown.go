@@ -2,12 +2,12 @@ package leak
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/layers/internal/lenient"
 )
 
@@ -68,7 +68,7 @@ func (s *scanner) nameAfter(m *marker) (name string, at int) {
 		if name, at = s.listedIn(word, at); name == "" {
 			continue
 		}
-		if at > m.end && isProse(s.Text[m.end:at], 2) || resultTag.MatchString(s.Text[m.start:at]) || s.isDefinition(name, at) {
+		if at > m.end && isProse(s.Text[m.end:at], 2) || resultTag().MatchString(s.Text[m.start:at]) || s.isDefinition(name, at) {
 			break
 		}
 		if name == m.name || m.control && m.forCalls() || (m.control || m.forCalls()) && standsAlone(s.Text, at, at+len(name)) || s.argumentsFollow(name, at) {
@@ -118,11 +118,11 @@ func words(text string, from int) func(yield func(int, string) bool) {
 }
 
 // proseSigns matches a space between two words, or two characters of a script that has no such spaces.
-var proseSigns = regexp.MustCompile(`\pL[,.!?]? \pL|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{2}`)
+var proseSigns = lazy.Regexp(`\pL[,.!?]? \pL|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{2}`)
 
 // isProse reports whether text has more signs of prose than are allowed for markup, as in `call tool=`.
 func isProse(text string, allowed int) bool {
-	return len(proseSigns.FindAllStringIndex(text, allowed+1)) > allowed
+	return len(proseSigns().FindAllStringIndex(text, allowed+1)) > allowed
 }
 
 // standsAlone reports whether the name between two offsets is outside any sentence, list or inline code.

@@ -63,7 +63,8 @@ func (d *decoder) jsonUsualAttribute() bool {
 		value = span.IntValue(d.jsonInteger(math.MinInt64, math.MaxInt64))
 	}
 	if _, err := d.json.Err(); value.Type != span.Empty && (err != nil || d.json.Take("}}")) {
-		d.open = append(d.open, span.Attribute{Key: key, Value: value})
+		kept := d.open.Next(key)
+		kept.Type, kept.Str, kept.Num = value.Type, value.Str, value.Num
 		return true
 	}
 	d.json.Pos = start
