@@ -8,8 +8,9 @@ import (
 // limitPrefixes is how many histories are kept, and so how many conversations may take turns and each go on from its own.
 const limitPrefixes = 128
 
-// shortHistory is the size up to which a history is sooner read again than its messages are cached.
-const shortHistory = 2 << 10
+// To cache a history's messages pays only if histories are being rewritten. They are taken to be when one
+// of more than shortHistory bytes extends no other, and so did another within the last rewriteDistance.
+const shortHistory, rewriteDistance = 2 << 10, 32
 
 // A historyPrefix is a history with the JSON list that it was read from, less the closing bracket.
 // The next call of a conversation usually sends the same bytes and more.
@@ -26,6 +27,16 @@ type historyPrefixes struct {
 	// recent has the last used last.
 	recent []*historyPrefix
 	bytes  int
+	// rewriting counts down from rewriteDistance, after a long history that extended none.
+	rewriting int
+}
+
+// worthCaching is asked once about each history.
+func (c *historyPrefixes) worthCaching(open string, extends bool) (worth bool) {
+	if c.rewriting = max(c.rewriting-1, 0); !extends && len(open) > shortHistory {
+		worth, c.rewriting = c.rewriting > 0, rewriteDistance
+	}
+	return worth
 }
 
 // take hands over a history that the open list repeats or extends, or returns nil.
@@ -55,7 +66,7 @@ func (c *historyPrefixes) keep(p *historyPrefix, room int) {
 // a recent one, only the new messages are read. For any other text it returns false and sets nothing.
 func (r *Reader) readOpenList(open string) bool {
 	p, before := r.prefixes.take(open), byte(',')
-	isNew := p != nil || len(open) <= shortHistory
+	isNew := !r.prefixes.worthCaching(open, p != nil)
 	if p == nil {
 		p, before = &historyPrefix{history: history{messages: make([]*Message, 0, min(len(open)/256+2, 128))}}, '['
 	}

@@ -66,12 +66,11 @@ func lengthsOf(text string) lengths {
 }
 
 func isASCII(text string) bool {
-	for ; len(text) >= 8; text = text[8:] {
-		if binary.LittleEndian.Uint64([]byte(text[:8]))&0x8080808080808080 != 0 {
-			return false
-		}
+	var all uint64
+	for ; len(text) >= 16; text = text[16:] {
+		all |= binary.LittleEndian.Uint64([]byte(text[:8])) | binary.LittleEndian.Uint64([]byte(text[8:16]))
 	}
-	return utf8.RuneCountInString(text) == len(text)
+	return all&0x8080808080808080 == 0 && utf8.RuneCountInString(text) == len(text)
 }
 
 // longestValues describes the longest attribute values of one span. Only they can have been cut by the SDK's length limit.
@@ -122,10 +121,10 @@ func (l *longestValues) hasFarLonger(text string, list span.Attributes) bool {
 func (l *longestValues) measure(list span.Attributes) {
 	l.measured = true
 	for i := range list {
-		if !addedByCollector(list[i].Key) {
-			l.add(list[i].Value.Closed().Str)
-			for j := range list[i].Value.Items {
-				l.add(list[i].Value.Items[j].Value.Closed().Str)
+		if v := &list[i].Value; (len(v.Str)+len("]") >= shortestLimit || v.Items != nil) && !addedByCollector(list[i].Key) {
+			l.add(v.Closed().Str)
+			for j := range v.Items {
+				l.add(v.Items[j].Value.Closed().Str)
 			}
 		}
 	}

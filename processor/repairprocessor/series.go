@@ -74,9 +74,12 @@ func newCounter(limit int) *counter {
 }
 
 func (c *counter) add(l labels, n int64) {
-	l.source = l.trimmed()
 	c.lock.RLock()
-	s := c.series[c.capped(l)]
+	s := c.series[l]
+	if s == nil {
+		l.source = l.trimmed()
+		s = c.series[c.capped(l)]
+	}
 	if s != nil {
 		s.sum.Add(n)
 	}

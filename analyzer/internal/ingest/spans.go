@@ -66,7 +66,7 @@ func (n *node) bare() bool { return n.digest == nil && n.labels == nil }
 // arrange sorts the nodes of one trace in place, and drops the copies of bare spans and what was digested again.
 // It also counts the spans of the first read, without those copies.
 func arrange(nodes []node) (kept []node, spans int64) {
-	slices.SortStableFunc(nodes, compareNodes)
+	slices.SortFunc(nodes, compareNodes)
 	nodes = slices.CompactFunc(nodes, func(a, b node) bool { return a.Key == b.Key && a.again == b.again && a.bare() && b.bare() })
 	kept = nodes[:0]
 	for _, sameID := range stretches(nodes, func(n *node) span.ID { return n.Span }) {

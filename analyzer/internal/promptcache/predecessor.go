@@ -57,7 +57,8 @@ func Predecessors(calls []Call) []tables.Prefix {
 		}
 		a := agents[call.Agent]
 		if a == nil {
-			a = &agentIndex{containing: map[uint64]int{}, endingWith: map[promptEnd]int{}}
+			room := len(calls) >> len(agents) // The first agents mostly make the most calls.
+			a = &agentIndex{containing: make(map[uint64]int, 2*room), endingWith: make(map[promptEnd]int, room)}
 			agents[call.Agent] = a
 		}
 		s.add(a, i)

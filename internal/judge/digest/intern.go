@@ -23,8 +23,8 @@ type Interner struct {
 	origins  map[Origin]*Origin
 	findings map[findingKey][]*Finding
 	lists    map[uint64]*ToolList
-	// latest has, by a hash of its tool's name, an origin that the next span with that tool most likely has too.
-	latest [64]*Origin
+	// latest has, by its tool and operation, an origin that the next span with those most likely has too.
+	latest [256]*Origin
 }
 
 // A findingKey identifies a finding that has no evidence.
@@ -114,7 +114,7 @@ func (in *Interner) texts(list []string) []string {
 
 // Origin returns the shared copy of an origin.
 func (in *Interner) Origin(o Origin) *Origin {
-	latest := &in.latest[Hash(o.Tool)%uint64(len(in.latest))]
+	latest := &in.latest[(Hash(o.Tool)+uint64(len(o.Operation)))%uint64(len(in.latest))]
 	if *latest != nil && **latest == o {
 		return *latest
 	}

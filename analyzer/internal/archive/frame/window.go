@@ -61,11 +61,13 @@ func (w *window) skipText(n int) {
 	w.skip(n)
 }
 
-// attach moves the rest to the buffer that this goroutine last recycled, which is still in its core's cache. No record may point into the window.
+// attach moves a small rest to the buffer that this goroutine last recycled, which is still in its core's cache. No record may point into the window.
 func (w *window) attach() {
-	old := w.buffer
-	w.grow(len(w.rest()) + readBytes)
-	recycle(old)
+	if w.admit(cap(w.buffer)); cap(w.buffer) < minBufferBytes {
+		old := w.buffer
+		w.grow(0)
+		recycle(old)
+	}
 }
 
 // detach returns the buffer, which records point into, and moves the rest to a new one.

@@ -15,6 +15,9 @@ func isHistory(key, head string, tail []byte) bool {
 	return key == historyKey && len(head)+len(tail) >= shortText && len(tail) > 0 && tail[len(tail)-1] == ']'
 }
 
+// leastGrowing is the room that a history gets once it is seen to grow.
+const leastGrowing = 12 << 10
+
 // A historyTable keeps recent message histories without their closing bracket, so that
 // one which extends another is appended to it and not copied.
 type historyTable struct {
@@ -48,7 +51,11 @@ func (t *historyTable) get(head string, tail []byte) span.Value {
 	moveToFront(t.recent, at)
 
 	t.size -= list.Cap()
-	list.Grow(len(head) + len(tail) - list.Len())
+	size := len(head) + len(tail)
+	if list.Len() > 0 && size > list.Len() {
+		size = max(size, min(leastGrowing, t.budget/(4*recentValues)))
+	}
+	list.Grow(size - list.Len())
 	t.size += list.Cap()
 	if list.Len() == 0 {
 		list.WriteString(head)
