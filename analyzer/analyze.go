@@ -39,6 +39,22 @@ type analysis struct {
 	Gate   *gate.Result   `json:"gate,omitempty"`
 }
 
+// analysisColumns are those that prices, filters and Analyze read, unless there is a gate or there are outcomes.
+var analysisColumns = []tables.Selection{tables.UsageColumns, {
+	tables.Calls: {
+		tables.TraceColumn, tables.SpanColumn, tables.StartColumn, tables.EndColumn, tables.TurnColumn, tables.VersionColumn, tables.AgentColumn, tables.AttributesColumn,
+		tables.DialectColumn, tables.ProviderColumn, tables.ServerColumn, tables.ModelColumn, tables.RequestModelColumn, tables.AggregateColumn, tables.FinishColumn,
+		tables.OutcomeColumn, tables.RepairableColumn, tables.ReplyLossColumn, tables.ReasonedColumn, tables.PreviousColumn, tables.MessagesColumn,
+	},
+	tables.ToolRuns: {
+		tables.StartColumn, tables.EndColumn, tables.TurnColumn, tables.VersionColumn, tables.AgentColumn, tables.AttributesColumn, tables.ToolColumn, tables.FailedColumn,
+	},
+	tables.Verdicts: {
+		tables.TraceColumn, tables.SpanColumn, tables.StartColumn, tables.VersionColumn, tables.AgentColumn, tables.AttributesColumn, tables.ModelColumn, tables.ToolColumn,
+		tables.LayerColumn, tables.VerdictColumn, tables.KindColumn, tables.ReasonColumn, tables.OperatorsColumn, tables.SkippedColumn,
+	},
+}}
+
 // Analyze reports each layer's usability, what became of the calls, and tokens and dollars.
 func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (_ *Report, err error) {
 	defer overflow.Catch(&err)
@@ -51,12 +67,17 @@ func Analyze(ctx context.Context, paths []string, options AnalyzeOptions) (_ *Re
 		return nil, err
 	}
 	question := &sums{Question: pushdown.Question{By: options.By, Gate: r.config.Gate, HasOutcomes: source.HasFiles()}}
-	set, err := r.load(ctx, paths, loadOptions{attributes: append(split.Attributes(options.By), source.Attributes()...), sums: question})
+	need := loadOptions{attributes: append(split.Attributes(options.By), source.Attributes()...), sums: question}
+	measuresRuns := source.HasFiles() || len(r.config.Gate.Rules) > 0
+	if !measuresRuns {
+		need.columns = analysisColumns
+	}
+	set, err := r.load(ctx, paths, need)
 	if err != nil {
 		return nil, err
 	}
 	account := &outcomes.Account{}
-	if question.counted == nil && (source.HasFiles() || len(r.config.Gate.Rules) > 0) {
+	if question.counted == nil && measuresRuns {
 		if set, account, err = r.applyOutcomes(source, set); err != nil {
 			return nil, err
 		}

@@ -22,6 +22,8 @@ import (
 type loadOptions struct {
 	// attributes are kept on every row.
 	attributes []string
+	// columns, if set, are all that the command reads of the tables that they name.
+	columns []tables.Selection
 	// offsets asks for the byte at which a prompt that missed the cache first differs, which takes a second read.
 	offsets bool
 	// purposes asks what each tool run is for: an action, a look-up or a test.
@@ -106,7 +108,11 @@ func (r *command) ingest(ctx context.Context, paths []string, need loadOptions) 
 		return nil, err
 	}
 	defer need.release(source)
-	return ingest.Tables(ctx, source, r.ingestOptions(need))
+	options := r.ingestOptions(need)
+	if !r.Recorded { // Counts that an earlier version recorded are checked in all their columns.
+		options.Columns = need.columns
+	}
+	return ingest.Tables(ctx, source, options)
 }
 
 func (r *command) importExport(ctx context.Context, paths []string, need loadOptions) (*tables.Set, error) {

@@ -71,7 +71,13 @@ func firstSet(v, other *span.Value) *span.Value {
 
 func (a *attributes) has(keys ...string) bool { return a.get(keys...).Type != span.Empty }
 
-func (a *attributes) text(keys ...string) string { return a.get(keys...).Text() }
+func (a *attributes) text(keys ...string) string {
+	v := a.get(keys...)
+	if v.Type <= span.String {
+		return v.Str // Text would copy the value first.
+	}
+	return v.Text()
+}
 
 func (a *attributes) isTrue(keys ...string) bool { return strings.EqualFold(a.text(keys...), "true") }
 

@@ -47,7 +47,7 @@ const limitClueText, limitUsageText = 200, 4096
 type clueFinder struct {
 	// meanings saves reading a key again. It is emptied when it reaches limitMeanings.
 	meanings map[string]meaning
-	// noClues has recent keys that are no clue, by their length and last letter.
+	// noClues has recent keys that are no clue, by a hash.
 	noClues [256]string
 	// modelKey and model are the latest attribute that named a language model.
 	modelKey, model string
@@ -166,7 +166,7 @@ func (f *clueFinder) mayBeClue(key string) bool {
 	if key == "" || len(key) > limitClueText {
 		return false
 	}
-	known := &f.noClues[uint8(31*len(key))+key[len(key)-1]]
+	known := &f.noClues[uint8(31*len(key))+7*key[len(key)/2]+key[len(key)-1]]
 	if *known == key {
 		return false
 	}

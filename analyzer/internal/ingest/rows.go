@@ -19,7 +19,7 @@ func writeRows(p *prepared, misses *missList) []tables.Part {
 	var mutex sync.Mutex
 	parts, options := map[int]tables.Part{}, p.options
 	parallel.Each(options.Workers, p.conversations.batches, func() func(batch) {
-		w, builder := rowWriter{options: options, roots: p.roots, splitter: segments.Splitter{Labels: options.Labels}}, tables.NewBuilder()
+		w, builder := rowWriter{options: options, roots: p.roots, splitter: segments.Splitter{Labels: options.Labels}}, tables.NewBuilder(options.Columns...)
 		return func(b batch) {
 			builder.Start(b.first)
 			for i, c := range b.conversations {

@@ -9,6 +9,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
 	"github.com/spanmend/spanmend/analyzer/internal/overflow"
 	"github.com/spanmend/spanmend/analyzer/internal/segments"
+	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/analyzer/internal/tooluse"
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/span"
@@ -31,6 +32,8 @@ type Options struct {
 	FactsOnly bool
 	// Attributes lists the attributes that rows keep.
 	Attributes []string
+	// Columns, if set, are all that will be read of the tables that they name. The rest are left null.
+	Columns []tables.Selection
 	// Offsets finds the byte at which a prompt that missed the cache first differs.
 	Offsets bool
 	// Tools, if set, is the catalog that Judge fills. Rows then say what each use of a tool is for.

@@ -21,12 +21,20 @@ type Builder struct {
 	segments      *appender[Segment]
 }
 
-// NewBuilder returns an empty Builder.
-func NewBuilder() *Builder {
+// NewBuilder returns an empty Builder. Of a table that a selection names, it keeps only the columns that one lists.
+func NewBuilder(only ...Selection) *Builder {
 	return &Builder{
-		conversations: newAppender(conversationFields, false), calls: newAppender(callFields, false), toolRuns: newAppender(toolRunFields, false),
-		verdicts: newAppender(verdictFields, false), mismatches: newAppender(mismatchFields, false), segments: newAppender(segmentFields, false),
+		conversations: appenderOf(Conversations, conversationFields, only), calls: appenderOf(Calls, callFields, only),
+		toolRuns: appenderOf(ToolRuns, toolRunFields, only), verdicts: appenderOf(Verdicts, verdictFields, only),
+		mismatches: appenderOf(Mismatches, mismatchFields, only), segments: appenderOf(Sources, segmentFields, only),
 	}
+}
+
+func appenderOf[R any](table Table, fields []field[R], only []Selection) *appender[R] {
+	if names := table.namesIn(only); len(names) > 0 {
+		fields = slices.DeleteFunc(slices.Clone(fields), func(f field[R]) bool { return !names[f.name] })
+	}
+	return newAppender(fields, false)
 }
 
 // Start begins a Part that comes after so many conversations.

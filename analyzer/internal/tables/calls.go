@@ -272,6 +272,12 @@ func (c *Call) ifOnePass(p genai.Pass) genai.Pass {
 	return p
 }
 
+// UsageColumns are those that UsageIn reads.
+var UsageColumns = Selection{Calls: {
+	InputColumn, inputAtLeastColumn, OutputColumn, ReasoningColumn, CacheReadColumn, CacheWriteColumn, cacheWrite1hColumn, BasisColumn,
+	audioInputColumn, audioCacheReadColumn, audioOutputColumn, promptColumn, passesColumn, extrasColumn, statedTotalColumn, statedUSDColumn, unexplainedColumn,
+}}
+
 // UsageIn returns the function that gives a call's token counts.
 func UsageIn(b Batch) func(row int) genai.Usage {
 	input, atLeast, output, reasoning := InputColumn.In(b), inputAtLeastColumn.In(b), OutputColumn.In(b), ReasoningColumn.In(b)

@@ -139,17 +139,25 @@ func (s *Set) nextNumber() int {
 // A Selection lists the columns that some work needs of each table.
 type Selection map[Table][]AnyColumn
 
+// namesIn returns the names of the table's columns that some selection lists.
+func (t Table) namesIn(selections []Selection) map[string]bool {
+	names := map[string]bool{}
+	for _, selection := range selections {
+		for _, column := range selection[t] {
+			names[column.describe().name] = true
+		}
+	}
+	return names
+}
+
 // Select returns a Set of only the columns that some selection lists. Other fields of its rows read as zero.
 // A table that none names has no rows, except for that of the conversations.
 func (s *Set) Select(selections ...Selection) *Set {
 	selected := *s
 	for table := range tableCount {
-		names := map[string]bool{}
-		for _, selection := range selections {
-			for _, column := range selection[table] {
-				name := column.describe().name
-				names[name] = s.selected[table] == nil || s.selected[table][name]
-			}
+		names := table.namesIn(selections)
+		for name := range names {
+			names[name] = s.selected[table] == nil || s.selected[table][name]
 		}
 		if selected.selected[table] = names; len(names) == 0 && table != Conversations {
 			selected.batches[table] = nil

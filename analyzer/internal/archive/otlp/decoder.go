@@ -44,8 +44,8 @@ type decoder struct {
 	open, closed span.Attributes
 	events       []span.Event
 
-	// keyAfter has, by a hash of a key, how the JSON attribute after that key started. lastKey is the hash of the latest key.
-	keyAfter [256]string
+	// afterKey has, by a hash of a key, the JSON attribute that last followed it. lastKey is the hash of the latest key.
+	afterKey [256]likelyAttribute
 	lastKey  uint8
 
 	strings stringTable

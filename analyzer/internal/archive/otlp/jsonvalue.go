@@ -48,49 +48,6 @@ func (d *decoder) jsonAttributes(into *span.Attributes) {
 	*into = d.closeList(mark)
 }
 
-// jsonUsualAttribute is the fast path. It reads an attribute with a string or a whole number
-// if that is spelled byte for byte as exporters spell it, and else reads nothing.
-func (d *decoder) jsonUsualAttribute() bool {
-	start := d.json.Pos
-	var value span.Value
-	key, usual := d.jsonUsualKey()
-	switch {
-	case !usual:
-	case d.json.Take(`"stringValue":"`):
-		value = d.jsonOpenString(key)
-	case !d.json.Editing && d.json.Take(`"intValue":"`):
-		d.json.Pos--
-		value = span.IntValue(d.jsonInteger(math.MinInt64, math.MaxInt64))
-	}
-	if _, err := d.json.Err(); value.Type != span.Empty && (err != nil || d.json.Take("}}")) {
-		kept := d.open.Next(key)
-		kept.Type, kept.Str, kept.Num = value.Type, value.Str, value.Num
-		return true
-	}
-	d.json.Pos = start
-	return false
-}
-
-// jsonUsualKey reads an attribute up to the type of its value. Spans of one kind list the
-// same keys in the same order, so it first tries what followed the previous key the last time.
-func (d *decoder) jsonUsualKey() (key string, usual bool) {
-	const before, after = `{"key":"`, `","value":{`
-	likely := &d.keyAfter[d.lastKey]
-	if *likely == "" || !d.json.Take(*likely) {
-		start := d.json.Pos
-		if !d.json.Take(before) {
-			return "", false
-		}
-		if _, ok := d.json.PlainText(shortText); !ok || !d.json.Take(after[1:]) {
-			return "", false
-		}
-		*likely = d.strings.get(d.json.Data[start:d.json.Pos])
-	}
-	key = (*likely)[len(before) : len(*likely)-len(after)]
-	d.lastKey = uint8(31*len(key)) + (*likely)[len(before)+len(key)/2]
-	return key, true
-}
-
 func (d *decoder) jsonAttribute() {
 	var item span.Attribute
 	for key := range d.json.Members() {
