@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive"
@@ -29,15 +30,21 @@ type Table struct {
 	// file is where list comes from, or nil for the embedded one.
 	file *archive.File
 	// fixed is the time at which every call is priced, or zero for each call's own.
-	fixed time.Time
-	// entries caches an *entry for each routeNames.
-	entries *sync.Map
+	fixed   time.Time
+	entries *entries
+}
+
+// entries is a sync.Map of *entry by routeNames, with the latest apart: calls in a row mostly have one route.
+type entries struct {
+	sync.Map
+	latest atomic.Pointer[entry]
 }
 
 type routeNames struct{ provider, model, requested, server string }
 
 // An entry has one route's prices from the user's config and from the price list.
 type entry struct {
+	route               routeNames
 	configured, builtIn catalog.Model
 	// builtInName is the provider and model that the price list has for the route.
 	builtInName string
@@ -50,7 +57,7 @@ func New(config Config) (*Table, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	return &Table{config: config, list: embedded, entries: new(sync.Map)}, nil
+	return &Table{config: config, list: embedded, entries: new(entries)}, nil
 }
 
 // From returns the table with the prices in a file in place of the embedded ones.
@@ -60,7 +67,7 @@ func (t *Table) From(file *archive.File, data []byte) (*Table, error) {
 		return nil, err
 	}
 	list := &priceList{parsed}
-	return &Table{config: t.config, list: func() *priceList { return list }, file: file, fixed: t.fixed, entries: new(sync.Map)}, nil
+	return &Table{config: t.config, list: func() *priceList { return list }, file: file, fixed: t.fixed, entries: new(entries)}, nil
 }
 
 // At returns a table that prices every call as if it ran at that time.
@@ -91,10 +98,14 @@ func (e *entry) window() int64 {
 }
 
 func (t *Table) entry(key routeNames) *entry {
+	if latest := t.entries.latest.Load(); latest != nil && latest.route == key {
+		return latest
+	}
 	e, ok := t.entries.Load(key)
 	if !ok {
 		e, _ = t.entries.LoadOrStore(key, t.resolve(key))
 	}
+	t.entries.latest.Store(e.(*entry))
 	return e.(*entry)
 }
 
@@ -114,7 +125,7 @@ func (t *Table) resolve(key routeNames) *entry {
 		}
 	}
 	plain, fast := strings.CutSuffix(as.model, genai.FastSuffix)
-	e := &entry{fast: fast, configured: catalog.Model{ServiceTiers: map[string]catalog.Periods{}}}
+	e := &entry{route: key, fast: fast, configured: catalog.Model{ServiceTiers: map[string]catalog.Periods{}}}
 	// The last period that applies wins, so adding them backwards lets the user's first entry win.
 	for _, model := range slices.Backward(t.config.Models) {
 		tier := model.tier()

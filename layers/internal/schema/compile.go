@@ -3,7 +3,7 @@
 // Compile (compile.go) turns a schema's text into a cached Schema, after rewriting the variants that providers
 // accept into draft 2020-12 (normalise.go, pattern.go). A schema never causes a file or a URL to be opened.
 //
-// Schema.Start then gives a Run for one value. It validates (validate.go, with fastpath.go for simple schemas),
+// Schema.Start then gives a Run for one value. It validates (validate.go, with fastpath.go and outline.go for simple schemas),
 // lists violations (violation.go), and repairs (repair.go, with reshape.go for a tool's arguments), asking
 // subschemas.go which parts of the schema apply where. All of that is paid from one budget of steps, so that no
 // schema and no value can make it slow.
@@ -57,8 +57,10 @@ const (
 // A Schema is a compiled JSON Schema. It is safe for concurrent use.
 type Schema struct {
 	once    sync.Once
-	root    *jsonschema.Schema
 	problem Problem
+	// root returns the library's nodes, which it compiles if need be. outline has those, or until then nodes of the same content.
+	root    func() *node
+	outline atomic.Pointer[node]
 	// names holds every property name in the schema: the keys that may appear in evidence.
 	names map[string]bool
 	// hasDottedNames is true if some property name has a dot in it.
@@ -124,27 +126,39 @@ func (s *Schema) compile(text string) int64 {
 	}
 	document := parsed.Value.Any()
 	s.names, s.simple = map[string]bool{}, true
-	s.normalise(document)
+	if s.normalise(document); s.simple {
+		s.outline.Store(outlineOf(document))
+	}
+	if s.outline.Load() != nil {
+		s.problem, s.root = 0, sync.OnceValue(func() *node { root, _ := s.compileNodes(document); return root })
+	} else {
+		root, problem := s.compileNodes(document)
+		s.problem, s.root = problem, func() *node { return root }
+	}
+	return int64(size + parts*bytesPerPart + locations*bytesPerLocationByte + parsed.Value.Count()*bytesPerValue + s.patterns.bytes)
+}
 
+// compileNodes has the library compile a normalised schema.
+func (s *Schema) compileNodes(document any) (root *node, problem Problem) {
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(nil)
 	s.patterns.byText = map[string]*pattern{}
 	compiler.UseRegexpEngine(s.patterns.compile)
 	err := compiler.AddResource(location, document)
 	if err == nil {
-		s.root, err = compiler.Compile(location)
-	}
-	var external *jsonschema.LoadURLError
-	switch {
-	case s.patterns.size > limitPatternSize:
-		s.problem, s.root = TooLarge, nil
-	case errors.As(err, &external):
-		s.problem = External
-	case err == nil:
-		s.problem = 0
+		root, err = compiler.Compile(location)
 	}
 	s.patterns.sealed = true
-	return int64(size + parts*bytesPerPart + locations*bytesPerLocationByte + parsed.Value.Count()*bytesPerValue + s.patterns.bytes)
+	switch _, external := errors.AsType[*jsonschema.LoadURLError](err); {
+	case s.patterns.size > limitPatternSize:
+		return nil, TooLarge
+	case external:
+		return nil, External
+	case err != nil:
+		return nil, Invalid
+	}
+	s.outline.Store(root)
+	return root, 0
 }
 
 // countParts returns the objects and booleans in a value whose path has the given length, and the length of all their paths.

@@ -55,7 +55,7 @@ type repairer struct {
 // Repair returns v with every repair that the schema calls for. It leaves v as it was.
 func (r *Run) Repair(v lenient.Value) Repair {
 	walk := repairer{Run: r}
-	walk.Value = walk.repair(r.schema.root, v)
+	walk.Value = walk.repair(r.root(), v)
 	return walk.Repair
 }
 

@@ -14,19 +14,19 @@ var envelopeKeys = []string{"arguments", "args", "parameters", "params", "proper
 // envelopes, and nests or dots keys as the schema asks.
 func (r *Run) RepairArguments(v lenient.Value, tool string) Repair {
 	walk := repairer{Run: r, reshape: true}
-	s := r.applicable(nil, r.schema.root)
+	s := r.applicable(nil, r.root())
 	for inner, ok := r.unwrap(s, &v, tool); ok; inner, ok = r.unwrap(s, &v, tool) {
 		v = inner
 		walk.Done |= Reshaped
 	}
-	walk.Value = walk.repair(r.schema.root, v)
+	walk.Value = walk.repair(r.root(), v)
 	return walk.Repair
 }
 
 // MayNeedReshaping reports whether valid arguments may yet need reshaping: a schema
 // that does not forbid other keys lets an envelope or a dotted key pass unread.
 func (r *Run) MayNeedReshaping(v *lenient.Value) bool {
-	root := r.schema.root
+	root := r.schema.outline.Load()
 	return slices.ContainsFunc(v.Items, func(member lenient.Value) bool { return root.Properties[member.Key] == nil })
 }
 

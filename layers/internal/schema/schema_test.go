@@ -142,7 +142,7 @@ func TestFastPathAgreesWithTheLibrary(t *testing.T) {
 		for range 50 {
 			v := lenient.Parse(randomValue(r, 3)).Value
 			run := s.Start(&v)
-			if got, want := s.simple && run.fastValid(s.root, &v, 0), s.root.Validate(v.Any()) == nil; got != want {
+			if got, want := s.simple && run.fastValid(s.root(), &v, 0), s.root().Validate(v.Any()) == nil; got != want {
 				t.Fatalf("under %s, %s passes the fast path: %t; the library says %t", text, v.JSON(), got, want)
 			}
 		}

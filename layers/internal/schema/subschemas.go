@@ -152,11 +152,11 @@ func (r *Run) childSchemas(s schemaSet, v *lenient.Value, index int) (subs []*no
 }
 
 // Admits reports whether a value of the given kind could satisfy the schema.
-func (r *Run) Admits(kind lenient.Kind) bool { return r.kinds(r.schema.root, 0).has(kind) }
+func (r *Run) Admits(kind lenient.Kind) bool { return r.kinds(r.schema.outline.Load(), 0).has(kind) }
 
 // Declared counts the members of the object v that the schema names, and reports whether it names any key at all.
 func (r *Run) Declared(v *lenient.Value) (count int, named bool) {
-	s := r.applicable(nil, r.schema.root)
+	s := r.applicable(nil, r.schema.outline.Load())
 	for i := 0; i < len(v.Items) && r.spend(len(s)); i++ {
 		if s.declares(v.Items[i].Key) {
 			count++
@@ -179,7 +179,7 @@ func (s *Schema) Declares(key string) (declared, named bool) {
 // Closable reports whether every object in v that was left open already has
 // every property that the schema declares, so that closing it loses nothing.
 // An object whose keys the schema does not list could always have gone on.
-func (r *Run) Closable(v *lenient.Value) bool { return r.closable(v, r.schema.root) }
+func (r *Run) Closable(v *lenient.Value) bool { return r.closable(v, r.root()) }
 
 func (r *Run) closable(v *lenient.Value, roots ...*node) bool {
 	if !v.Open {
@@ -228,7 +228,7 @@ func (s *Schema) AssignTypes(v *lenient.Value, endInferred bool) bool {
 		return true
 	}
 	r := s.Start(v)
-	r.typeLeaves(v, []*node{s.root})
+	r.typeLeaves(v, []*node{r.root()})
 	if !endInferred {
 		return true
 	}

@@ -51,7 +51,19 @@ func (r *Run) spend(steps int) bool {
 }
 
 // Valid reports whether v satisfies the schema.
-func (r *Run) Valid(v *lenient.Value) bool { return r.valid(r.schema.root, v) }
+func (r *Run) Valid(v *lenient.Value) bool { return r.valid(r.root(), v) }
+
+// root returns the node that the library can run. Should the library refuse what passed as an outline, the run ends with a Problem.
+func (r *Run) root() *node {
+	if r.schema.problem != 0 {
+		return nil
+	}
+	root := r.schema.root()
+	if root == nil {
+		r.steps = -1
+	}
+	return root
+}
 
 func (r *Run) valid(n *node, v *lenient.Value) bool {
 	return r.validate(n, v) == nil && r.steps >= 0

@@ -127,9 +127,10 @@ func (l *longStrings) read(s *jsonscan.Scanner, key string) span.Value {
 	return value
 }
 
-// closest finds the value that has the longest common prefix with data, or -1, and the length of that prefix.
+// closest finds the value that has the longest common prefix with data, and the length of that prefix.
+// It gives -1 if none shares enough to reach a checkpoint.
 func closest(recent []*remembered, data []byte) (best, shared int) {
-	best = -1
+	best, shared = -1, checkpointEvery
 	for i, value := range recent {
 		// A value can share more than the best so far only if it shares the byte that ended that one.
 		if shared >= min(len(value.raw), len(data)) || value.raw[shared] != data[shared] {
