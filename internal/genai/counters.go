@@ -45,7 +45,8 @@ type counters struct {
 // usage turns the span's counters into a Usage. Those in the provider's own response fill in what they lack.
 func (r *Reader) usage() Usage {
 	rec := &r.record
-	if r.counters == (counters{}) && r.responseCounters == (counters{}) {
+	inResponse := r.responseCounters != counters{}
+	if r.counters == (counters{}) && !inResponse {
 		return Usage{}
 	}
 	if r.answeredByLiteLLM() {
@@ -53,7 +54,10 @@ func (r *Reader) usage() Usage {
 	}
 	c, body := &r.counters, &r.responseCounters
 	cacheExcluded := inputExcludesCache(rec.Provider) || strings.Contains(rec.RequestModel, "claude")
-	response := body.normalise(cacheExcluded)
+	var response Usage
+	if inResponse {
+		response = body.normalise(cacheExcluded)
+	}
 	if body.prompt.Known() {
 		response.StatedUSD = c.dollars
 		return response // The span's counters may hold tokens that are not billed.

@@ -47,8 +47,11 @@ const limitClueText, limitUsageText = 200, 4096
 type clueFinder struct {
 	// meanings saves reading a key again. It is emptied when it reaches limitMeanings.
 	meanings map[string]meaning
-	// noClues has recent keys that are no clue, by a hash.
-	noClues [256]string
+	// recent is a quicker way to the meanings of the latest keys, by a few of their letters.
+	recent [256]struct {
+		key string
+		meaning
+	}
 	// modelKey and model are the latest attribute that named a language model.
 	modelKey, model string
 }
@@ -110,10 +113,10 @@ func (f *clueFinder) inSpan(s *span.Span, d *digest.Digest) clues {
 func (f *clueFinder) search(c *clues, attributes span.Attributes) {
 	for i := range attributes {
 		key, value := attributes[i].Key, &attributes[i].Value
-		if !f.mayBeClue(key) {
+		m := f.meaningOfAttribute(key)
+		if m == (meaning{}) {
 			continue
 		}
-		m := f.meaningOf(key)
 		n, isNumber := value.Integer()
 		switch {
 		case isNumber:
@@ -162,14 +165,7 @@ func (c *clues) unreadKey(u *genai.Usage) string {
 
 // mayBeClue is a quick test that rules out most keys. The processor's own attributes only repeat others,
 // and those of a Langfuse trace are not about the span that carries them.
-func (f *clueFinder) mayBeClue(key string) bool {
-	if key == "" || len(key) > limitClueText {
-		return false
-	}
-	known := &f.noClues[uint8(31*len(key))+7*key[len(key)/2]+key[len(key)-1]]
-	if *known == key {
-		return false
-	}
+func mayBeClue(key string) bool {
 	for i := range len(key) - 4 {
 		switch rest := key[i:]; rest[0] | 0x20 {
 		case 't', 'u', 'm':
@@ -180,8 +176,20 @@ func (f *clueFinder) mayBeClue(key string) bool {
 			}
 		}
 	}
-	*known = key
 	return false
+}
+
+func (f *clueFinder) meaningOfAttribute(key string) meaning {
+	if key == "" || len(key) > limitClueText {
+		return meaning{}
+	}
+	recent := &f.recent[uint8(31*len(key))+7*key[len(key)/2]+3*key[len(key)*7/8]+key[len(key)-1]]
+	if recent.key != key {
+		if recent.key, recent.meaning = key, (meaning{}); mayBeClue(key) {
+			recent.meaning = f.meaningOf(key)
+		}
+	}
+	return recent.meaning
 }
 
 func (f *clueFinder) meaningOf(key string) meaning {

@@ -6,8 +6,12 @@ import (
 	"io"
 )
 
-// readBytes is the size of every read, so that what a window holds depends on the file alone.
-const readBytes = 128 << 10
+const (
+	// readBytes is how far ahead a splitter looks at a time.
+	readBytes = 128 << 10
+	// fillBytes is the size of every read, so that what a window holds depends on the file alone. What is read past a Chunk's end has to be copied.
+	fillBytes = readBytes / 2
+)
 
 // A window is the part of a file from a position on. Bytes that it has
 // returned stay as they are until their buffer is detached and recycled.
@@ -36,7 +40,7 @@ func (w *window) need(n int) []byte {
 			w.grow(max(n, len(w.rest())) + readBytes)
 		}
 		filled := len(w.buffer)
-		read, err := io.ReadFull(w.source, w.buffer[filled:filled+readBytes])
+		read, err := io.ReadFull(w.source, w.buffer[filled:filled+fillBytes])
 		w.buffer = w.buffer[:filled+read]
 		w.ended = err != nil || w.ctx.Err() != nil
 	}
