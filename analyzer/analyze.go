@@ -40,18 +40,14 @@ type analysis struct {
 }
 
 // analysisColumns are those that prices, filters and Analyze read, unless there is a gate or there are outcomes.
-var analysisColumns = []tables.Selection{tables.UsageColumns, {
+var analysisColumns = []tables.Selection{tables.CostColumns, tables.PlaceColumns, {
 	tables.Calls: {
-		tables.TraceColumn, tables.SpanColumn, tables.StartColumn, tables.EndColumn, tables.TurnColumn, tables.VersionColumn, tables.AgentColumn, tables.AttributesColumn,
 		tables.DialectColumn, tables.ProviderColumn, tables.ServerColumn, tables.ModelColumn, tables.RequestModelColumn, tables.AggregateColumn, tables.FinishColumn,
 		tables.OutcomeColumn, tables.RepairableColumn, tables.ReplyLossColumn, tables.ReasonedColumn, tables.PreviousColumn, tables.MessagesColumn,
 	},
-	tables.ToolRuns: {
-		tables.StartColumn, tables.EndColumn, tables.TurnColumn, tables.VersionColumn, tables.AgentColumn, tables.AttributesColumn, tables.ToolColumn, tables.FailedColumn,
-	},
+	tables.ToolRuns: {tables.ModelColumn, tables.ToolColumn, tables.FailedColumn},
 	tables.Verdicts: {
-		tables.TraceColumn, tables.SpanColumn, tables.StartColumn, tables.VersionColumn, tables.AgentColumn, tables.AttributesColumn, tables.ModelColumn, tables.ToolColumn,
-		tables.LayerColumn, tables.VerdictColumn, tables.KindColumn, tables.ReasonColumn, tables.OperatorsColumn, tables.SkippedColumn,
+		tables.ModelColumn, tables.ToolColumn, tables.LayerColumn, tables.VerdictColumn, tables.KindColumn, tables.ReasonColumn, tables.OperatorsColumn, tables.SkippedColumn,
 	},
 }}
 

@@ -125,12 +125,12 @@ func TestRecordedVerdictsSurviveRedaction(t *testing.T) {
 
 func TestAnExportGivesTheSameReport(t *testing.T) {
 	paths := []string{saved(t, "a.jsonl", scripted(t, synth.Before, 8))}
-	options := AnalyzeOptions{By: []string{"task.id"}, Options: Options{Since: synth.Before.Start.Add(10 * time.Minute)}}
+	options := AnalyzeOptions{By: []string{"task.id", "model", "tool", "agent", "version", "hour"}, Options: Options{Since: synth.Before.Start.Add(10 * time.Minute)}}
 	want := written(t, JSON)(Analyze(t.Context(), paths, options))
 	wantText(t, want, `"conversations": 6`)
 	for _, encoding := range []string{"", "arrow"} {
 		dir := t.TempDir()
-		if err := Export(t.Context(), dir, paths, ExportOptions{Encoding: encoding, Attributes: options.By}); err != nil {
+		if err := Export(t.Context(), dir, paths, ExportOptions{Encoding: encoding, Attributes: options.By[:1]}); err != nil {
 			t.Fatal(err)
 		}
 		if got := written(t, JSON)(Analyze(t.Context(), []string{dir}, options)); got != want {

@@ -72,6 +72,9 @@ func TestEvaluationsFindTheirConversationsAndSurviveAnExport(t *testing.T) {
 		failed, caveats = failedIn(t, path, byScore)
 		assert.Len(t, failed, 6)
 		wantText(t, caveats, `must all pass: "style" at least 0.5 and "goal".`)
+
+		fields, _ := analyzed(t, AnalyzeOptions{}, path)
+		wantText(t, fields["input"], `"matched":7,"unmatched":1`)
 	}
 }
 

@@ -32,7 +32,7 @@ type Options struct {
 	FactsOnly bool
 	// Attributes lists the attributes that rows keep.
 	Attributes []string
-	// Columns, if set, are all that will be read of the tables that they name. The rest are left null.
+	// Columns, if set, are all that will be read of the tables that they name.
 	Columns []tables.Selection
 	// Offsets finds the byte at which a prompt that missed the cache first differs.
 	Offsets bool

@@ -13,6 +13,7 @@ const rowsAtOnce = 64
 // A Builder turns conversations into tables. Several Builders can each make Parts of one Set.
 type Builder struct {
 	next          int64
+	leftOut       [tableCount]map[string]bool
 	conversations *appender[Conversation]
 	calls         *appender[Call]
 	toolRuns      *appender[ToolRun]
@@ -22,17 +23,22 @@ type Builder struct {
 }
 
 // NewBuilder returns an empty Builder. Of a table that a selection names, it keeps only the columns that one lists.
+// To read another is a fault of the program, which panics and does not pass for null.
 func NewBuilder(only ...Selection) *Builder {
-	return &Builder{
-		conversations: appenderOf(Conversations, conversationFields, only), calls: appenderOf(Calls, callFields, only),
-		toolRuns: appenderOf(ToolRuns, toolRunFields, only), verdicts: appenderOf(Verdicts, verdictFields, only),
-		mismatches: appenderOf(Mismatches, mismatchFields, only), segments: appenderOf(Sources, segmentFields, only),
-	}
+	b := new(Builder)
+	b.conversations, b.calls = appenderOf(b, Conversations, conversationFields, only), appenderOf(b, Calls, callFields, only)
+	b.toolRuns, b.verdicts = appenderOf(b, ToolRuns, toolRunFields, only), appenderOf(b, Verdicts, verdictFields, only)
+	b.mismatches, b.segments = appenderOf(b, Mismatches, mismatchFields, only), appenderOf(b, Sources, segmentFields, only)
+	return b
 }
 
-func appenderOf[R any](table Table, fields []field[R], only []Selection) *appender[R] {
+func appenderOf[R any](b *Builder, table Table, fields []field[R], only []Selection) *appender[R] {
 	if names := table.namesIn(only); len(names) > 0 {
-		fields = slices.DeleteFunc(slices.Clone(fields), func(f field[R]) bool { return !names[f.name] })
+		b.leftOut[table] = map[string]bool{}
+		fields = slices.DeleteFunc(slices.Clone(fields), func(f field[R]) bool {
+			b.leftOut[table][f.name] = !names[f.name]
+			return !names[f.name]
+		})
 	}
 	return newAppender(fields, false)
 }
@@ -54,6 +60,7 @@ func (b *Builder) Add(c *Conversation) {
 // A Part is some consecutive conversations of a Set.
 type Part struct {
 	batches [tableCount][]storedBatch
+	leftOut [tableCount]map[string]bool
 	store   *overflow.Store
 }
 
@@ -67,7 +74,7 @@ func (b *Builder) CutInto(store *overflow.Store) (_ Part, err error) {
 }
 
 func (b *Builder) cut(store *overflow.Store) Part {
-	part := Part{store: store}
+	part := Part{leftOut: b.leftOut, store: store}
 	for table, batches := range [...][]Batch{b.conversations.cut(), b.calls.cut(), b.toolRuns.cut(), b.verdicts.cut(), b.mismatches.cut(), b.segments.cut()} {
 		for _, batch := range batches {
 			part.batches[table] = append(part.batches[table], batch.storeIn(store))
@@ -80,7 +87,7 @@ func (b *Builder) cut(store *overflow.Store) Part {
 func Join(input Input, parts ...Part) *Set {
 	set := &Set{Input: input}
 	for _, part := range parts {
-		set.store = cmp.Or(set.store, part.store)
+		set.leftOut, set.store = part.leftOut, cmp.Or(set.store, part.store)
 		for table, batches := range part.batches {
 			set.batches[table] = append(set.batches[table], batches...)
 		}

@@ -272,10 +272,11 @@ func (c *Call) ifOnePass(p genai.Pass) genai.Pass {
 	return p
 }
 
-// UsageColumns are those that UsageIn reads.
-var UsageColumns = Selection{Calls: {
+// CostColumns are those that UsageIn and CostIn read.
+var CostColumns = Selection{Calls: {
 	InputColumn, inputAtLeastColumn, OutputColumn, ReasoningColumn, CacheReadColumn, CacheWriteColumn, cacheWrite1hColumn, BasisColumn,
 	audioInputColumn, audioCacheReadColumn, audioOutputColumn, promptColumn, passesColumn, extrasColumn, statedTotalColumn, statedUSDColumn, unexplainedColumn,
+	CostColumn, UnpricedColumn, costAtLeastColumn, inputCostColumn, writeCostColumn, tariffColumn,
 }}
 
 // UsageIn returns the function that gives a call's token counts.

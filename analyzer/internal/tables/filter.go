@@ -160,6 +160,9 @@ func (r *relinker) relink(before, b Batch) Batch {
 
 // erase returns the batch with a null in the column wherever rows is true.
 func (c Column[V]) erase(b Batch, rows []bool) Batch {
+	if b.leftOut[c.name] {
+		return b
+	}
 	value := c.In(b)
 	return c.replace(b, func(row int) (zero V) {
 		if rows[row] {

@@ -241,6 +241,11 @@ func withPlace[R any](place func(*R) *Place, own ...field[R]) []field[R] {
 	}, own...)
 }
 
+// PlaceColumns are those of each row's Place.
+var PlaceColumns = Selection{Calls: placeColumns, ToolRuns: placeColumns, Verdicts: placeColumns}
+
+var placeColumns = columnsOf(withPlace(func(p *Place) *Place { return p }))
+
 func emptyMap[V any](m map[string]V) bool { return len(m) == 0 }
 
 // AllColumns lists the table's columns, for a Selection.

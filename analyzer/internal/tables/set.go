@@ -56,7 +56,9 @@ type Batch struct {
 	columns map[string]storedColumn
 	// selected names the columns that may be read. It is nil if all may.
 	selected map[string]bool
-	store    *overflow.Store
+	// leftOut names the columns that the Builder was not asked for.
+	leftOut map[string]bool
+	store   *overflow.Store
 }
 
 // Size returns the number of rows, masked ones included. Each row has a number below it.
@@ -80,10 +82,10 @@ func (b Batch) Conversation(row int) int { return int(b.keys[row]) }
 type Set struct {
 	Input Input
 	// Prices is zero until the calls are priced.
-	Prices   PriceList
-	batches  [tableCount][]storedBatch
-	selected [tableCount]map[string]bool
-	store    *overflow.Store
+	Prices            PriceList
+	batches           [tableCount][]storedBatch
+	selected, leftOut [tableCount]map[string]bool
+	store             *overflow.Store
 }
 
 // Store returns the Store that holds the Set, for what else grows with it. It is nil if there is no budget.
@@ -111,7 +113,7 @@ func (s *Set) Size(table Table) (rows int) {
 func (s *Set) load(table Table, stored storedBatch) Batch {
 	s.store.CheckIn()
 	b := stored.load(s.store)
-	b.selected = s.selected[table]
+	b.selected, b.leftOut = s.selected[table], s.leftOut[table]
 	return b
 }
 

@@ -89,8 +89,14 @@ func (stored storedBatch) load(store *overflow.Store) Batch {
 
 // holds reports whether a column is selected and is not all null.
 func (b Batch) holds(name string) bool {
+	if b.selected != nil && !b.selected[name] {
+		return false
+	}
+	if b.leftOut[name] {
+		panic("tables: column " + name + " is read but was not built")
+	}
 	_, found := b.columns[name]
-	return found && (b.selected == nil || b.selected[name])
+	return found
 }
 
 // array returns a column, or nil unless the batch holds it.

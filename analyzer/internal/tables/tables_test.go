@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -264,6 +265,26 @@ func TestScanReadsOnlyWhatIsSelected(t *testing.T) {
 	}
 	if n != len(all) {
 		t.Errorf("read %d conversations, want %d", n, len(all))
+	}
+}
+
+func TestAColumnThatWasNotBuiltNeverReadsAsNull(t *testing.T) {
+	all, _ := sample(3)
+	builder := NewBuilder(Selection{Calls: {ModelColumn}})
+	builder.Add(all[2])
+	set := Join(Input{}, builder.Cut())
+	for c := range set.Scan(Selection{Calls: {ModelColumn}, Verdicts: Verdicts.AllColumns()}) {
+		if c.Calls[0].Model != all[2].Calls[0].Model || !reflect.DeepEqual(c.Verdicts, all[2].Verdicts) {
+			t.Errorf("read %+v, want the model and the verdicts of %+v", c, all[2])
+		}
+	}
+	defer func() {
+		if fault := fmt.Sprint(recover()); !strings.Contains(fault, "column turn") {
+			t.Errorf("reading another column ended with %s", fault)
+		}
+	}()
+	for b := range set.Batches(Calls) {
+		TurnColumn.In(b)
 	}
 }
 
