@@ -50,8 +50,7 @@ func nearlyUsual(random *rand.Rand) string {
 
 func TestTheFastPathReadsMessagesAsTheGeneralOneDoes(t *testing.T) {
 	random, r, taken := rand.New(rand.NewPCG(5, 6)), NewReader(Config{}), 0
-	for range 20_000 {
-		message := nearlyUsual(random)
+	inHistory := func(message string) {
 		if d, rest, ok := r.usual.read(message + " ,1"); ok {
 			taken++
 			v, wantRest, err := r.json.Prefix(message + " ,1")
@@ -59,14 +58,21 @@ func TestTheFastPathReadsMessagesAsTheGeneralOneDoes(t *testing.T) {
 				t.Fatalf("%s: got %+v before %q, want %+v before %q (%v)", message, got, rest, want, wantRest, err)
 			}
 		}
+	}
+	for range 20_000 {
+		message := nearlyUsual(random)
+		inHistory(message)
 		if got, ok := r.usual.readSingle("[" + message + "]"); ok {
 			if want := r.parseReply("[" + message + "]"); !reflect.DeepEqual(got, want) {
 				t.Fatalf("%s: got the reply %+v, want %+v", message, got, want)
 			}
 		}
+		// The next request repeats the reply, as it was or with another ending.
+		inHistory(message)
+		inHistory(message[:strings.LastIndex(message, "]")+1] + []string{"}", `,"finish_reason":"length"}`, `,"name":"x"}`, ""}[random.IntN(4)])
 		r.json.Reset()
 	}
-	if taken < 4_000 {
+	if taken < 12_000 {
 		t.Errorf("the fast path took only %d messages", taken)
 	}
 }

@@ -241,3 +241,17 @@ func TestIsReadOnly(t *testing.T) {
 		}
 	}
 }
+
+func TestAToolIsKnownInAnyCaseAndNamespace(t *testing.T) {
+	long := strings.Repeat("Server", 10)
+	for want, names := range map[bool][]string{
+		true:  {"edit_file", "EditFile", "edit-file", "mcp__fs__edit_file", "fs.edit_file", "fs/Edit", "fs:edit", long + "__edit", "a___edit"},
+		false: {"", "edit.", "edit__list", "fs_edit", "edit" + long, "édit"},
+	} {
+		for _, name := range names {
+			if (Config{}).EditsFiles(name) != want {
+				t.Errorf("%q: want %t", name, want)
+			}
+		}
+	}
+}

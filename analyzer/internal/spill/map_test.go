@@ -22,12 +22,17 @@ func newSpace(t *testing.T) *Space {
 	return space
 }
 
-// fill adds values under random keys, one of which gets enough for several blocks, and returns what it added.
+// fill adds values under random keys, often one several times in a row, of which one gets enough for several blocks. It returns what it added.
 func fill(m *Map[int, string], random *rand.Rand, to map[int][]string) map[int][]string {
+	key := 0
 	for range 3000 {
-		key, value := random.IntN(500), fmt.Sprint(random.Uint64())
-		if random.IntN(10) == 0 {
+		value := fmt.Sprint(random.Uint64())
+		switch random.IntN(10) {
+		case 0:
 			key, value = 250, strings.Repeat(value, 40)
+		case 1, 2, 3:
+		default:
+			key = random.IntN(500)
 		}
 		m.Add(key, value, len(value))
 		to[key] = append(to[key], value)

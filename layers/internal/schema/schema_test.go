@@ -139,12 +139,60 @@ func TestFastPathAgreesWithTheLibrary(t *testing.T) {
 	for range 200 {
 		text := `{"$defs":{"d":{"type":"boolean"}},"anyOf":[` + randomSchema(r, 3) + `]}`
 		s := Compile(text)
+		outline := s.outline.Load()
 		for range 50 {
 			v := lenient.Parse(randomValue(r, 3)).Value
 			run := s.Start(&v)
-			if got, want := s.simple && run.fastValid(s.root(), &v, 0), s.root().Validate(v.Any()) == nil; got != want {
+			if got, want := s.simple && run.fastValid(outline, &v, 0), s.root().Validate(v.Any()) == nil; got != want {
 				t.Fatalf("under %s, %s passes the fast path: %t; the library says %t", text, v.JSON(), got, want)
 			}
 		}
+	}
+}
+
+// oddSchema has the keywords of a simple schema, now and then with a value that does not suit them.
+func oddSchema(r *rand.Rand, depth int) string {
+	if depth == 0 {
+		return randomSchema(r, 0)
+	}
+	var members []string
+	for _, member := range [][2]string{
+		{"type", pick(r, `"object"`, `["object","array","string"]`)}, {"enum", `["a",1]`}, {"required", `["a"]`}, {"items", oddSchema(r, depth-1)},
+		{"properties", `{"a":` + oddSchema(r, depth-1) + `}`}, {"additionalProperties", oddSchema(r, depth-1)}, {"anyOf", `[` + oddSchema(r, depth-1) + `]`},
+		{"title", `"a"`}, {"description", `"a"`}, {"format", `"date"`}, {"default", `1`}, {"examples", `[1]`}, {"nullable", `true`},
+		{"definitions", `{"e":` + oddSchema(r, depth-1) + `}`}, {"$ref", pick(r, `"#/$defs/d"`, `"#/definitions/e"`)},
+	} {
+		if r.IntN(8) == 0 {
+			member[1] = pick(r, `1`, `null`, `true`, `"a"`, `"regex"`, `[]`, `{}`, `[1]`, `["a","a"]`, `["null","null"]`, `{"a":1}`, `[{}]`)
+		}
+		if r.IntN(4) == 0 {
+			members = append(members, `"`+member[0]+`":`+member[1])
+		}
+	}
+	return "{" + strings.Join(members, ",") + "}"
+}
+
+func TestAnOutlineIsOnlyMadeOfWhatTheLibraryReadsTheSame(t *testing.T) {
+	r, outlined := rand.New(rand.NewPCG(7, 8)), 0
+	for range 2000 {
+		text := strings.Replace(`{"$defs":{"d":{"type":"boolean"}},`+oddSchema(r, 2)[1:], ",}", "}", 1)
+		s := Compile(text)
+		outline := s.outline.Load()
+		if outline == nil || outline == s.root() {
+			continue
+		}
+		if outlined++; s.root() == nil {
+			t.Fatalf("the library refuses %s", text)
+		}
+		for range 10 {
+			v := lenient.Parse(randomValue(r, 2)).Value
+			a, b := s.Start(&v), s.Start(&v)
+			if got, want := a.fastValid(outline, &v, 0), b.fastValid(s.root(), &v, 0); got != want || a.kinds(outline, 0) != b.kinds(s.root(), 0) {
+				t.Fatalf("under %s, %s passes the outline: %t; the library's nodes: %t", text, v.JSON(), got, want)
+			}
+		}
+	}
+	if outlined < 500 {
+		t.Errorf("only %d schemas had an outline", outlined)
 	}
 }

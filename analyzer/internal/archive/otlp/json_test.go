@@ -3,6 +3,7 @@ package otlp
 import (
 	"errors"
 	"reflect"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -218,4 +219,24 @@ func FuzzJSONAgreesWithPdata(f *testing.F) {
 			t.Fatalf("%q: got\n%v, want\n%v", data, got, want)
 		}
 	})
+}
+
+// The decoder guesses each attribute from the spans before, which must never change what it reads.
+func TestAttributesThatNearlyRepeat(t *testing.T) {
+	random, d := rand.New(rand.NewPCG(1, 2)), newDecoder(reading)
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	for range 2000 {
+		var attributes []string
+		for _, key := range []string{"a", "ab", `a\"`, "b"} {
+			if random.IntN(5) > 0 {
+				value := pick(`"stringValue":"`+pick("", "x", "xy", `x\"`, `x\\`, `\"`, `\u0078`, strings.Repeat("x", shortText))+`"`, `"intValue":"1"`, `"stringValue":"x" `, `"boolValue":true`)
+				attributes = append(attributes, `{"key":"`+key+`","value":{`+value+`}}`)
+			}
+		}
+		text := withSpan(`"attributes":[` + strings.Join(attributes, ",") + `]`)
+		want := at.DescribeAll(at.Must((&ptrace.JSONUnmarshaler{}).UnmarshalTraces([]byte(text))))
+		if got := describe(at.Must(d.Decode(jsonRecord(text)))); !slices.Equal(got, want) {
+			t.Fatalf("%s: got\n%v, want\n%v", text, got, want)
+		}
+	}
 }
