@@ -37,7 +37,7 @@ func (m *Map[K, V]) merge(runs []run) sequence[K, V] {
 		if a.rank != b.rank {
 			return cmp.Compare(a.rank, b.rank)
 		}
-		return cmp.Or(m.compare(a.entry.key, b.entry.key), a.number-b.number)
+		return cmp.Or(m.compare(a.key, b.key), a.number-b.number)
 	}
 	return func(yield func(uint64, *entry[K, V]) bool) {
 		// cursors stays sorted. The first mostly remains so, since a run has the entries of a key together.

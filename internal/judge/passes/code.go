@@ -104,7 +104,7 @@ func (c *codePass) Fold(e *timeline.Event) digest.Finding {
 		return digest.Finding{}
 	}
 	run := pass.KeptRun(d)
-	if _, following := timeline.Find[files](e.States); run == nil && !(d.MayBeReread() && c.config.EditsFiles(d.Tool)) && !following {
+	if _, following := timeline.Find[files](e.States); run == nil && !following && !c.mayBeEdit(d) {
 		if d.FromLog() {
 			return c.settleEdit(e, layers.Result{})
 		}
@@ -137,6 +137,11 @@ func (c *codePass) Fold(e *timeline.Event) digest.Finding {
 	return digest.Finding{Tool: d.Tool, Result: result}
 }
 
+// mayBeEdit is true for a run of an edit tool whose content can be read again.
+func (c *codePass) mayBeEdit(d *digest.Digest) bool {
+	return d.MayBeReread() && c.config.EditsFiles(d.Tool)
+}
+
 // NeedsRuns is true if the conversation has an edit that no call's own history accounts for, or a refusal that the files may explain.
 func (c *codePass) NeedsRuns(conversation []*digest.Digest) bool {
 	judgedOnCall := false
@@ -148,7 +153,7 @@ func (c *codePass) NeedsRuns(conversation []*digest.Digest) bool {
 			}
 		case d.Kind == genai.ModelCall:
 			judgedOnCall = d.Call.Position.Has(digest.ShowsCalls) && d.Call.ToolCalls > 0
-		case d.MayBeReread() && !judgedOnCall && c.config.EditsFiles(d.Tool):
+		case !judgedOnCall && c.mayBeEdit(d):
 			return true
 		}
 	}

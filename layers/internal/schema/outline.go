@@ -32,54 +32,78 @@ func outlineOf(document any) *node {
 }
 
 func (o outliner) fill(n *node, schema any, isRoot bool) bool {
-	members, ok := schema.(map[string]any)
-	if schema == true || schema == false || ok && len(members) == 0 {
+	members, isObject := schema.(map[string]any)
+	if schema == true || schema == false || isObject && len(members) == 0 {
 		n.Bool = new(schema != false)
 		return true
 	}
+	for keyword, value := range members {
+		if !o.setPlain(n, keyword, value) && !o.setSubschemas(n, keyword, value, isRoot) {
+			return false
+		}
+	}
+	return isObject
+}
+
+// setPlain takes a keyword whose value holds no schema.
+func (o outliner) setPlain(n *node, keyword string, value any) bool {
+	text, isText := value.(string)
+	list, isList := value.([]any)
+	switch keyword {
+	case "default", "nullable":
+		return true
+	case "title", "description", "format":
+		return isText
+	case "examples":
+		return isList
+	case "type":
+		n.Types = typesOf(value)
+		return n.Types != nil
+	case "enum":
+		n.Enum = &jsonschema.Enum{Values: list}
+		return len(list) > 0
+	case "required":
+		n.Required = distinctTexts(list)
+		return isList && len(n.Required) == len(list)
+	case "additionalProperties":
+		n.AdditionalProperties = value
+		return value == true || value == false
+	case "$ref":
+		n.Ref = o.definitions[text]
+		return n.Ref != nil
+	}
+	return false
+}
+
+// setSubschemas takes a keyword whose value holds schemas.
+func (o outliner) setSubschemas(n *node, keyword string, value any, isRoot bool) bool {
+	ok := true
 	child := func(into *node, schema any) *node {
 		ok = ok && o.fill(into, schema, false)
 		return into
 	}
-	for keyword, value := range members {
-		text, isText := value.(string)
-		list, _ := value.([]any)
-		named, isMap := value.(map[string]any)
-		switch {
-		case keyword == "default", keyword == "nullable", keyword == "examples" && list != nil:
-		case isText && (keyword == "title" || keyword == "description" || keyword == "format"):
-		case keyword == "type":
-			n.Types = typesOf(value)
-			ok = ok && n.Types != nil
-		case keyword == "enum" && len(list) > 0:
-			n.Enum = &jsonschema.Enum{Values: list}
-		case keyword == "required" && list != nil:
-			n.Required = distinctTexts(list)
-			ok = ok && len(n.Required) == len(list)
-		case keyword == "items":
-			n.Items2020 = child(new(node), value)
-		case keyword == "additionalProperties" && isMap:
-			n.AdditionalProperties = child(new(node), value)
-		case keyword == "additionalProperties" && (value == true || value == false):
-			n.AdditionalProperties = value
-		case keyword == "anyOf" && len(list) > 0:
-			for _, branch := range list {
-				n.AnyOf = append(n.AnyOf, child(new(node), branch))
-			}
-		case keyword == "properties" && isMap:
-			n.Properties = make(map[string]*node, len(named))
-			for name, property := range named {
-				n.Properties[name] = child(new(node), property)
-			}
-		case (keyword == "$defs" || keyword == "definitions") && isMap && isRoot:
-			for name, definition := range named {
-				child(o.definitions["#/"+keyword+"/"+name], definition)
-			}
-		case keyword == "$ref" && o.definitions[text] != nil:
-			n.Ref = o.definitions[text]
-		default:
-			return false
+	list, _ := value.([]any)
+	named, isMap := value.(map[string]any)
+	switch {
+	case keyword == "items":
+		n.Items2020 = child(new(node), value)
+	case keyword == "additionalProperties":
+		n.AdditionalProperties = child(new(node), value)
+	case keyword == "anyOf" && len(list) > 0:
+		for _, branch := range list {
+			n.AnyOf = append(n.AnyOf, child(new(node), branch))
 		}
+	case keyword == "properties" && isMap:
+		n.Properties = make(map[string]*node, len(named))
+		for name, property := range named {
+			n.Properties[name] = child(new(node), property)
+		}
+	case (keyword == "$defs" || keyword == "definitions") && isMap && isRoot:
+		for name, definition := range named {
+			child(o.definitions["#/"+keyword+"/"+name], definition)
+		}
+	default:
+		return false
 	}
 	return ok
 }

@@ -2,8 +2,8 @@ package otlp
 
 import (
 	"errors"
-	"reflect"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
