@@ -194,7 +194,7 @@ func (j *jsonSplitter) line() int {
 	for searched := 0; end < 0; {
 		data := j.w.need(searched + 1)
 		data = data[:min(len(data), j.whole)]
-		if at := bytes.IndexByte(data[searched:], '\n'); at >= 0 {
+		if at := lineEnd(data[searched:], searched); at >= 0 {
 			end = searched + at
 		} else if len(data) == searched {
 			end = searched
@@ -208,6 +208,15 @@ func (j *jsonSplitter) line() int {
 		return 0
 	}
 	return len(line)
+}
+
+// lineEnd finds the first line end in the next part of a line, of which so many bytes had none.
+// Most parts of a long line have none either, and bytes.Count shows that in little more than half the time.
+func lineEnd(part []byte, searched int) int {
+	if searched > 0 && bytes.Count(part, []byte("\n")) == 0 {
+		return -1
+	}
+	return bytes.IndexByte(part, '\n')
 }
 
 // scan runs read at the position, on more and more of the file while it runs
