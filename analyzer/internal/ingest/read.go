@@ -49,11 +49,16 @@ func readSpans(w workspace, source Source) *readResult {
 	if tools := w.options.Tools; tools != nil {
 		tools.KeepIn(w.Space, w.bytes(idShare))
 	}
+	var visitors []*digestVisitor
 	summary, err := source.Read(w.Context(), w.options.Workers, func() archive.Visitor {
 		v := read.newVisitor()
+		visitors = append(visitors, v)
 		return archive.Visitor{Span: v.addSpan, Log: v.noteLog}
 	})
 	w.Check(err)
+	for _, v := range visitors {
+		v.flush()
+	}
 	read.input = describeInput(summary, w.options)
 	for range read.redacted.All {
 		read.input.RedactedAfterJudging++
@@ -81,6 +86,8 @@ type digestVisitor struct {
 	lastLabels *labels
 	// allocated is how much of the digester's shared memory is already counted for a span.
 	allocated int
+	// pending has the latest spans of one trace, which are stored together.
+	pending []node
 	// again is true in the second read.
 	again bool
 }
@@ -132,7 +139,20 @@ func (v *digestVisitor) store(s *span.Span, d *digest.Digest) {
 	}
 	shared, labelBytes := v.intern(found)
 	bytes += labelBytes
-	v.spans.Add(s.Trace, node{s.Key, s.Parent, d, shared, int32(bytes), v.again}, bytes)
+	if n := len(v.pending); n == limitPending || n > 0 && v.pending[0].Trace != s.Trace {
+		v.flush()
+	}
+	v.pending = append(v.pending, node{s.Key, s.Parent, d, shared, int32(bytes), v.again})
+}
+
+const limitPending = 64
+
+// flush stores the pending spans.
+func (v *digestVisitor) flush() {
+	if len(v.pending) > 0 {
+		v.spans.AddAll(v.pending[0].Trace, v.pending, func(n *node) int { return int(n.bytes) })
+		v.pending = v.pending[:0]
+	}
 }
 
 func (v *digestVisitor) clues(s *span.Span, d *digest.Digest) *clues {

@@ -74,6 +74,7 @@ func digestAgain(read *readResult, again rereader) {
 			}
 			s = again.complete(s)
 			v.store(s, v.digester.DigestUnder(s, parent))
+			v.flush()
 		}
 	})
 }

@@ -80,6 +80,20 @@ func (m *Map[K, V]) Add(key K, value V, bytes int) {
 	rank := m.Rank(key)
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
+	m.add(rank, key, value, bytes)
+}
+
+// AddAll adds copies of several values under one key, so that goroutines wait for each other less.
+func (m *Map[K, V]) AddAll(key K, values []V, bytes func(*V) int) {
+	rank := m.Rank(key)
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	for i := range values {
+		m.add(rank, key, values[i], bytes(&values[i]))
+	}
+}
+
+func (m *Map[K, V]) add(rank uint64, key K, value V, bytes int) {
 	if m.sealed {
 		panic("spill: Add after Seal")
 	}
