@@ -111,9 +111,7 @@ func sortConversations(w workspace, from *conversationStore, visit func([]counte
 		slices.SortFunc(spans, func(a, b countedSpan) int { return timeline.Order(a.Digest, b.Digest) })
 		visit(spans)
 		start := slices.MinFunc(spans, func(a, b countedSpan) int { return cmp.Compare(a.Start, b.Start) }).Start
-		for _, s := range spans {
-			sorted.Add(startKey{start, key}, s, int(s.bytes))
-		}
+		sorted.AddAll(startKey{start, key}, spans, func(s *countedSpan) int { return int(s.bytes) })
 		sorted.spans += len(spans)
 	}
 	from.Close()
