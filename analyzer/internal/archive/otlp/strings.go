@@ -20,6 +20,8 @@ const (
 	tableSize = 1 << 13
 	// recentValues is how many values are remembered under one key, so that interleaved conversations each keep theirs.
 	recentValues = 16
+	// idleReads is how many strings are read before a value that was not used makes way, so that few are kept where few take turns.
+	idleReads = 8 * recentValues
 	// checkpointEvery is the distance between checkpoints.
 	checkpointEvery = 256
 	// entryBytes is about the overhead of one remembered value.
@@ -59,6 +61,7 @@ type longStrings struct {
 	recent       map[string][]*remembered
 	size, budget int
 	histories    historyTable
+	reads        int
 	// text and checkpoints are those of the string being read.
 	text        []byte
 	checkpoints []checkpoint
@@ -70,6 +73,8 @@ type remembered struct {
 	raw         []byte
 	value       span.Value
 	checkpoints []checkpoint
+	// used is the count of reads when it was last read.
+	used int
 }
 
 // hugeText is the size past which the rest of a string is measured before it is read, since doubling its buffer would leave much garbage.
@@ -84,13 +89,14 @@ func (r *remembered) bytes() int { return entryBytes + cap(r.raw) + len(r.value.
 // longest prefix that the string shares with a recent value under key.
 func (l *longStrings) read(s *jsonscan.Scanner, key string) span.Value {
 	start, recent := s.Pos, l.recent[key]
+	l.reads++
 	best, shared := closest(recent, s.Data[start:])
 	l.text, l.checkpoints = l.text[:0], l.checkpoints[:0]
 	var head string
 	if best >= 0 {
 		like := recent[best]
 		if shared == len(like.raw) {
-			s.Pos += shared
+			s.Pos, like.used = s.Pos+shared, l.reads
 			moveToFront(recent, best)
 			return like.value
 		}
@@ -154,7 +160,7 @@ func (l *longStrings) remember(key string, raw []byte, value span.Value, best, s
 	}
 	recent := l.recent[key]
 	if best < 0 || shared < len(recent[best].raw)-len(recent[best].raw)/8 {
-		if len(recent) < recentValues {
+		if n := len(recent); n == 0 || n < recentValues && l.reads-recent[n-1].used < idleReads {
 			recent = append(recent, &remembered{})
 			l.recent[key] = recent
 			l.size += entryBytes + len(key)
@@ -167,7 +173,7 @@ func (l *longStrings) remember(key string, raw []byte, value span.Value, best, s
 		kept.raw = append(make([]byte, 0, max(len(raw), min(2*cap(kept.raw), l.budget/4))), kept.raw[:shared]...) // Append alone grows it by only a quarter.
 	}
 	kept.raw = append(kept.raw[:shared], raw[shared:]...)
-	kept.value = value
+	kept.value, kept.used = value, l.reads
 	kept.checkpoints, l.checkpoints = l.checkpoints, kept.checkpoints
 	l.size += kept.bytes()
 	moveToFront(recent, best)
