@@ -20,6 +20,9 @@ func (j *Judge) NewHistory(options timeline.Options) *History {
 	return &History{j, timeline.New(options, j.reading.PastSteps)}
 }
 
+// Restart makes it the history of another conversation, which is quicker than a new one.
+func (h *History) Restart(options timeline.Options) { h.timeline.Restart(options) }
+
 // Size returns about how many bytes the history holds. It stays within MaxBytes, if that is at least 2 KiB.
 func (h *History) Size() int { return h.timeline.Size() }
 

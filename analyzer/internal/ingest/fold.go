@@ -4,13 +4,14 @@ import (
 	"cmp"
 
 	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/judge/timeline"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
 // fold puts every verdict in place on a conversation's spans.
-func fold(spans []countedSpan, runs toolRunSpool, options Options) {
-	history := options.Judge.NewHistory(timeline.Options{
+func fold(history *judge.History, spans []countedSpan, runs toolRunSpool, options Options) {
+	history.Restart(timeline.Options{
 		Window: options.Window, Sampled: sampleRate(spans, options.SampleRate) > 0, Unordered: unordered(spans),
 	})
 	for _, s := range spans {

@@ -11,6 +11,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/segments"
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -23,10 +24,11 @@ func writeRows(p *prepared, misses *missList) []tables.Part {
 	}
 	parallel.Each(options.Workers, p.conversations.batches, func() func(batch) {
 		w, builder := rowWriter{options: options, roots: p.roots, splitter: segments.Splitter{Labels: options.Labels}}, tables.NewBuilder(options.Columns...)
+		history := options.Judge.NewHistory(timeline.Options{})
 		return func(b batch) {
 			builder.Start(b.first)
 			for i, c := range b.conversations {
-				fold(c.spans, p.runs, options)
+				fold(history, c.spans, p.runs, options)
 				rows := w.write(c.conversationKey, c.spans)
 				if options.Offsets && !options.Recorded {
 					addMisses(misses, b.first+i, rows)

@@ -10,6 +10,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/judge/digest"
 	"github.com/spanmend/spanmend/internal/judge/packed"
+	"github.com/spanmend/spanmend/internal/judge/timeline"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -39,9 +40,10 @@ func Judge(ctx context.Context, source Source, options Options) (*Verdicts, erro
 	p := prepare(w, source, func([]countedSpan) {})
 	v := &Verdicts{p.input, w, spill.NewMap(w.Space, w.bytes(digestShare), spill.Layout[span.Key, judgedSpan]{Rank: spanRank, Code: codeJudgedSpan})}
 	parallel.Each(options.Workers, p.conversations.batches, func() func(batch) {
+		history := options.Judge.NewHistory(timeline.Options{})
 		return func(b batch) {
 			for _, c := range b.conversations {
-				fold(c.spans, p.runs, options)
+				fold(history, c.spans, p.runs, options)
 				v.add(c.spans)
 			}
 		}

@@ -118,8 +118,9 @@ func (s *search) add(a *agentIndex, i int) {
 	if usage := &call.Call.Usage; call.Failed && usage.Input.Or(usage.InputAtLeast).Value() == 0 {
 		return
 	}
-	s.positions[i].latest = new(int)
-	if sameHistory {
+	if !sameHistory {
+		s.positions[i].latest = new(int)
+	} else {
 		s.positions[i].latest = s.positions[previous].latest
 		s.positions[previous].extended = s.positions[previous].extended || addsMessages(s.calls[previous], call)
 		a.recent = slices.DeleteFunc(a.recent, func(recent int) bool { return recent == previous })
@@ -150,11 +151,12 @@ func (s *search) byMessages(a *agentIndex, call Call) (previous int, sameHistory
 		return -1, false
 	}
 	for link := prompt.Last; link != nil; link = link.Previous {
-		match, known := a.endingWith[promptEnd{prompt.System.Hash, link.Hash}]
+		match, known := a.containing[link.Hash]
 		if !known {
-			if match, known = a.containing[link.Hash]; !known {
-				continue
-			}
+			continue
+		}
+		if exact, known := a.endingWith[promptEnd{prompt.System.Hash, link.Hash}]; known {
+			match = exact
 		}
 		atEnd := s.calls[match].Call.Prompt.Last.Hash == link.Hash
 		if !atEnd || s.positions[match].extended {

@@ -60,6 +60,11 @@ func New(options Options, pastSteps int) *Timeline {
 	return &Timeline{conversation: Conversation{Options: options}, pastSteps: pastSteps}
 }
 
+// Restart makes it the timeline of another conversation, and keeps only its buffers.
+func (tl *Timeline) Restart(options Options) {
+	*tl = Timeline{conversation: Conversation{Options: options}, pastSteps: tl.pastSteps, results: tl.results[:0], calls: tl.calls[:0]}
+}
+
 // SetHabits says what is known of the application, for the spans to come.
 func (tl *Timeline) SetHabits(habits Habits) { tl.conversation.Habits = habits }
 
@@ -179,12 +184,15 @@ func (tl *Timeline) originalOf(identity *callIdentity) *recentCall {
 	return nil
 }
 
-// rememberCall keeps a copy of a call, in the memory of the one that it pushes out.
+// rememberCall keeps a copy of a call, in the memory of the one that it pushes out or that Restart left.
 func (tl *Timeline) rememberCall(call *recentCall) {
 	var kept *recentCall
-	if len(tl.calls) == limitDuplicateDistance {
+	if n := len(tl.calls); n == limitDuplicateDistance {
 		kept = tl.calls[0]
-	} else {
+	} else if n < cap(tl.calls) {
+		kept = tl.calls[:n+1][n]
+	}
+	if kept == nil {
 		kept = new(recentCall)
 	}
 	*kept, tl.calls = *call, appendLatest(tl.calls, kept, limitDuplicateDistance)
