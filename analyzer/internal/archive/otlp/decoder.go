@@ -1,9 +1,9 @@
 // Package otlp decodes OTLP requests, in JSON and in protobuf, straight into
 // spans. It checks all of a request but keeps only what a span.Span holds.
 //
-// Format makes a decoder for each worker. json.go and proto.go walk a request in the two
-// encodings. recognize.go has the keys by which package frame finds requests in a file,
-// and cut.go closes a request that ends early.
+// Format makes a decoder for each worker. json.go and proto.go walk a request in the two encodings,
+// with jsonusual.go as a fast path for attributes. recognize.go has the keys by which package frame
+// finds requests in a file, and cut.go closes a request that ends early.
 //
 // Agent traces repeat themselves: most of a call's bytes are the tools, the system prompt and the
 // messages of the call before. A decoder therefore remembers recent strings (strings.go)
