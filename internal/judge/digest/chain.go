@@ -64,11 +64,15 @@ func (c *Chainer) Chain(blocks []Block, first int32, label func(block int) uint3
 	}
 	c.last, c.lastKey, c.lastLength = last, key, len(blocks)
 	c.sharedLinks += len(blocks) - known
+	c.Shared.count(len(blocks) - known)
 	return last
 }
 
 // A LinkTable holds one copy of each recent link, until another takes its slot. It is safe for concurrent use.
-type LinkTable struct{ slots []atomic.Pointer[sharedLink] }
+type LinkTable struct {
+	slots []atomic.Pointer[sharedLink]
+	added atomic.Int64
+}
 
 type sharedLink struct {
 	Link
@@ -78,7 +82,17 @@ type sharedLink struct {
 // NewLinkTable returns a table that holds about so many bytes at most.
 func NewLinkTable(bytes int) *LinkTable {
 	const mostSlots = 1 << 17
-	return &LinkTable{make([]atomic.Pointer[sharedLink], min(bytes/(2*linkBytes), mostSlots)+1)}
+	return &LinkTable{slots: make([]atomic.Pointer[sharedLink], min(bytes/(2*linkBytes), mostSlots)+1)}
+}
+
+// count empties the table once it has taken as many links as it has slots, since any link that stays holds all those before it.
+func (t *LinkTable) count(links int) {
+	if t.added.Add(int64(links)) > int64(len(t.slots)) {
+		t.added.Store(0)
+		for i := range t.slots {
+			t.slots[i].Store(nil)
+		}
+	}
 }
 
 func (t *LinkTable) slot(key uint64) *atomic.Pointer[sharedLink] {
