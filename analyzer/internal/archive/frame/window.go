@@ -6,12 +6,9 @@ import (
 	"io"
 )
 
-const (
-	// readBytes is how far ahead a splitter looks at a time.
-	readBytes = 128 << 10
-	// fillBytes is the size of every read, so that what a window holds depends on the file alone. What is read past a Chunk's end has to be copied.
-	fillBytes = readBytes / 2
-)
+// readBytes is the size of a read, so that what a window holds depends on the file alone.
+// Another size would change what is recovered from some damaged protobuf files.
+const readBytes = 128 << 10
 
 // A window is the part of a file from a position on. Bytes that it has
 // returned stay as they are until their buffer is detached and recycled.
@@ -34,13 +31,16 @@ func (w *window) rest() []byte { return w.buffer[w.pos:] }
 
 // need returns the bytes from the position on: at least n, unless the file ends first.
 // The source keeps its own errors, and here they end the file.
-func (w *window) need(n int) []byte {
+func (w *window) need(n int) []byte { return w.needInSteps(n, readBytes) }
+
+// needInSteps is need with reads of another size, up to readBytes.
+func (w *window) needInSteps(n, step int) []byte {
 	for len(w.rest()) < n && !w.ended {
 		if cap(w.buffer)-len(w.buffer) < readBytes {
 			w.grow(max(n, len(w.rest())) + readBytes)
 		}
 		filled := len(w.buffer)
-		read, err := io.ReadFull(w.source, w.buffer[filled:filled+fillBytes])
+		read, err := io.ReadFull(w.source, w.buffer[filled:filled+step])
 		w.buffer = w.buffer[:filled+read]
 		w.ended = err != nil || w.ctx.Err() != nil
 	}
@@ -67,9 +67,9 @@ func (w *window) skipText(n int) {
 
 // attach moves a small rest to the buffer that this goroutine last recycled, which is still in its core's cache. No record may point into the window.
 func (w *window) attach() {
-	if w.admit(cap(w.buffer)); cap(w.buffer) < minBufferBytes {
-		old := w.buffer
-		w.grow(0)
+	w.admit(cap(w.buffer))
+	if old := w.buffer; cap(old) < minBufferBytes {
+		w.buffer, w.pos = append(newBuffer(minBufferBytes), w.rest()...), 0
 		recycle(old)
 	}
 }
