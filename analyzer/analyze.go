@@ -40,6 +40,7 @@ type analysis struct {
 }
 
 // analysisColumns are those that prices, filters and Analyze read, unless there is a gate or there are outcomes.
+// Recorded verdicts and evaluation results also have all columns built.
 var analysisColumns = []tables.Selection{tables.CostColumns, tables.PlaceColumns, {
 	tables.Calls: {
 		tables.DialectColumn, tables.ProviderColumn, tables.ServerColumn, tables.ModelColumn, tables.RequestModelColumn, tables.AggregateColumn, tables.FinishColumn,

@@ -109,7 +109,7 @@ func (r *command) ingest(ctx context.Context, paths []string, need loadOptions) 
 	}
 	defer need.release(source)
 	options := r.ingestOptions(need)
-	if !r.Recorded { // Counts that an earlier version recorded are checked in all their columns.
+	if !r.Recorded { // Only recorded counts can be an earlier version's, and package oldcounts reads all their columns.
 		options.Columns = need.columns
 	}
 	return ingest.Tables(ctx, source, options)

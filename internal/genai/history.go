@@ -137,13 +137,13 @@ func (h *history) addList(r *Reader, text string) (rest string, err error) {
 	return eachChild(text, "[]", func(text string) (string, error) { return h.addNext(r, text, false) })
 }
 
-// addNext adds the JSON message at the start of text, and returns what follows it. isNew says that no
-// earlier call is likely to have sent it. If it is quick to read, it is then neither looked for in the cache nor put there.
-func (h *history) addNext(r *Reader, text string, isNew bool) (rest string, err error) {
+// addNext adds the JSON message at the start of text, and returns what follows it. With skipCache,
+// a message that is quick to read is neither looked for in the cache nor put there.
+func (h *history) addNext(r *Reader, text string, skipCache bool) (rest string, err error) {
 	if len(h.messages) >= limitMessages {
 		return "", rawjson.ErrLimit
 	}
-	if isNew {
+	if skipCache {
 		if d, rest, ok := r.usual.read(text); ok {
 			h.last = nil
 			h.add(r, new(r.finishMessage(&d)))

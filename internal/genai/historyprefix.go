@@ -66,14 +66,14 @@ func (c *historyPrefixes) keep(p *historyPrefix, room int) {
 // a recent one, only the new messages are read. For any other text it returns false and sets nothing.
 func (r *Reader) readOpenList(open string) bool {
 	p, before := r.prefixes.take(open), byte(',')
-	isNew := !r.prefixes.worthCaching(open, p != nil)
+	skipCache := !r.prefixes.worthCaching(open, p != nil)
 	if p == nil {
 		p, before = &historyPrefix{history: history{messages: make([]*Message, 0, min(len(open)/256+2, 128))}}, '['
 	}
 	for text := open[len(p.open):]; text != "" || before == '['; before = ',' {
 		var err error
 		if text, err = expect(text, before); err == nil {
-			text, err = p.addNext(r, text, isNew)
+			text, err = p.addNext(r, text, skipCache)
 		}
 		if err != nil {
 			return false

@@ -93,7 +93,7 @@ func (c Config) roleOf(name string) role {
 	size := 0
 	for i := range len(name) {
 		switch c := name[i]; {
-		case c >= 'a' && size < len(buffer):
+		case c >= 'a' && size < len(buffer): // Every byte that is not ASCII is among these.
 			buffer[size], size = c, size+1
 		case c == '.' || c == '/' || c == ':' || c == '_' && i > 0 && name[i-1] == '_':
 			size = 0 // That was a namespace.

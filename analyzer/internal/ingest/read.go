@@ -145,12 +145,14 @@ func (v *digestVisitor) store(s *span.Span, d *digest.Digest) {
 	v.pending = append(v.pending, node{s.Key, s.Parent, d, shared, int32(bytes), v.again})
 }
 
+// limitPending is the most spans that a worker holds outside the budget.
 const limitPending = 64
 
 // flush stores the pending spans.
 func (v *digestVisitor) flush() {
 	if len(v.pending) > 0 {
 		v.spans.AddAll(v.pending[0].Trace, v.pending, func(n *node) int { return int(n.bytes) })
+		clear(v.pending)
 		v.pending = v.pending[:0]
 	}
 }

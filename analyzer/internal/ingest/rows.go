@@ -20,7 +20,7 @@ func writeRows(p *prepared, misses *missList) []tables.Part {
 	var mutex sync.Mutex
 	parts, options := map[int]tables.Part{}, p.options
 	if !p.evaluations.Empty() {
-		options.Columns = nil // They are matched by ids that few commands read.
+		options.Columns = nil // Evaluations find their calls by response id, which few commands read.
 	}
 	parallel.Each(options.Workers, p.conversations.batches, func() func(batch) {
 		w, builder := rowWriter{options: options, roots: p.roots, splitter: segments.Splitter{Labels: options.Labels}}, tables.NewBuilder(options.Columns...)

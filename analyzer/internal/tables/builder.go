@@ -33,14 +33,16 @@ func NewBuilder(only ...Selection) *Builder {
 }
 
 func appenderOf[R any](b *Builder, table Table, fields []field[R], only []Selection) *appender[R] {
-	if names := table.namesIn(only); len(names) > 0 {
-		b.leftOut[table] = map[string]bool{}
-		fields = slices.DeleteFunc(slices.Clone(fields), func(f field[R]) bool {
-			b.leftOut[table][f.name] = !names[f.name]
-			return !names[f.name]
-		})
+	names, kept := table.namesIn(only), []field[R]{}
+	b.leftOut[table] = map[string]bool{}
+	for _, f := range fields {
+		if len(names) == 0 || names[f.name] {
+			kept = append(kept, f)
+		} else {
+			b.leftOut[table][f.name] = true
+		}
 	}
-	return newAppender(fields, false)
+	return newAppender(kept, false)
 }
 
 // Start begins a Part that comes after so many conversations.

@@ -137,7 +137,7 @@ func (c *codePass) Fold(e *timeline.Event) digest.Finding {
 	return digest.Finding{Tool: d.Tool, Result: result}
 }
 
-// mayBeEdit is true for a run of an edit tool whose content can be read again.
+// mayBeEdit is true for a run of an edit tool whose content was not kept. Check has noted each of those, with KeepRun.
 func (c *codePass) mayBeEdit(d *digest.Digest) bool {
 	return d.MayBeReread() && c.config.EditsFiles(d.Tool)
 }

@@ -58,9 +58,10 @@ const (
 type Schema struct {
 	once    sync.Once
 	problem Problem
-	// root returns the library's nodes, which it compiles if need be. outline has those, or until then nodes of the same content.
-	root    func() *node
-	outline atomic.Pointer[node]
+	// root returns the library's nodes, which it compiles if need be.
+	root func() *node
+	// nodes is for reading only: it has the library's nodes once they are compiled, and until then an outline.
+	nodes atomic.Pointer[node]
 	// names holds every property name in the schema: the keys that may appear in evidence.
 	names map[string]bool
 	// hasDottedNames is true if some property name has a dot in it.
@@ -127,9 +128,9 @@ func (s *Schema) compile(text string) int64 {
 	document := parsed.Value.Any()
 	s.names, s.simple = map[string]bool{}, true
 	if s.normalise(document); s.simple {
-		s.outline.Store(outlineOf(document))
+		s.nodes.Store(outlineOf(document))
 	}
-	if s.outline.Load() != nil {
+	if s.nodes.Load() != nil {
 		s.problem, s.root = 0, sync.OnceValue(func() *node { root, _ := s.compileNodes(document); return root })
 	} else {
 		root, problem := s.compileNodes(document)
@@ -157,7 +158,7 @@ func (s *Schema) compileNodes(document any) (root *node, problem Problem) {
 	case err != nil:
 		return nil, Invalid
 	}
-	s.outline.Store(root)
+	s.nodes.Store(root)
 	return root, 0
 }
 

@@ -26,7 +26,7 @@ func (r *Run) RepairArguments(v lenient.Value, tool string) Repair {
 // MayNeedReshaping reports whether valid arguments may yet need reshaping: a schema
 // that does not forbid other keys lets an envelope or a dotted key pass unread.
 func (r *Run) MayNeedReshaping(v *lenient.Value) bool {
-	root := r.schema.outline.Load()
+	root := r.schema.nodes.Load()
 	return slices.ContainsFunc(v.Items, func(member lenient.Value) bool { return root.Properties[member.Key] == nil })
 }
 

@@ -139,7 +139,7 @@ func TestFastPathAgreesWithTheLibrary(t *testing.T) {
 	for range 200 {
 		text := `{"$defs":{"d":{"type":"boolean"}},"anyOf":[` + randomSchema(r, 3) + `]}`
 		s := Compile(text)
-		outline := s.outline.Load()
+		outline := s.nodes.Load()
 		for range 50 {
 			v := lenient.Parse(randomValue(r, 3)).Value
 			run := s.Start(&v)
@@ -177,7 +177,7 @@ func TestAnOutlineIsOnlyMadeOfWhatTheLibraryReadsTheSame(t *testing.T) {
 	for range 2000 {
 		text := strings.Replace(`{"$defs":{"d":{"type":"boolean"}},`+oddSchema(r, 2)[1:], ",}", "}", 1)
 		s := Compile(text)
-		outline := s.outline.Load()
+		outline := s.nodes.Load()
 		if outline == nil || outline == s.root() {
 			continue
 		}

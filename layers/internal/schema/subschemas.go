@@ -152,11 +152,11 @@ func (r *Run) childSchemas(s schemaSet, v *lenient.Value, index int) (subs []*no
 }
 
 // Admits reports whether a value of the given kind could satisfy the schema.
-func (r *Run) Admits(kind lenient.Kind) bool { return r.kinds(r.schema.outline.Load(), 0).has(kind) }
+func (r *Run) Admits(kind lenient.Kind) bool { return r.kinds(r.schema.nodes.Load(), 0).has(kind) }
 
 // Declared counts the members of the object v that the schema names, and reports whether it names any key at all.
 func (r *Run) Declared(v *lenient.Value) (count int, named bool) {
-	s := r.applicable(nil, r.schema.outline.Load())
+	s := r.applicable(nil, r.schema.nodes.Load())
 	for i := 0; i < len(v.Items) && r.spend(len(s)); i++ {
 		if s.declares(v.Items[i].Key) {
 			count++

@@ -39,7 +39,7 @@ type reporter struct {
 
 // Report checks v against the schema.
 func (r *Run) Report(v *lenient.Value) Report {
-	if trial := *r; r.schema.simple && trial.fastValid(r.schema.outline.Load(), v, 0) {
+	if trial := *r; r.schema.simple && trial.fastValid(r.schema.nodes.Load(), v, 0) {
 		*r = trial
 		return Report{}
 	}
@@ -67,7 +67,7 @@ func (r *Run) Report(v *lenient.Value) Report {
 
 // IsTuple reports whether the schema gives the items of a top-level list a meaning by their place.
 func (r *Run) IsTuple() bool {
-	return slices.ContainsFunc(r.applicable(nil, r.schema.outline.Load()), func(n *node) bool { return len(n.PrefixItems) > 0 })
+	return slices.ContainsFunc(r.applicable(nil, r.schema.nodes.Load()), func(n *node) bool { return len(n.PrefixItems) > 0 })
 }
 
 func (g *reporter) gather(f *failure) {
