@@ -102,6 +102,7 @@ func (b *Builder) closeOpenValue(complete bool, options Options) {
 }
 
 // checkAndRepair is the part of Judge that needs a schema. open says that the value lacks closing braces.
+// v equals b.Value. The Run gets v or a copy, since a pointer into b would move every Builder to the heap.
 func (b *Builder) checkAndRepair(run *schema.Run, v *lenient.Value, open bool, options Options) {
 	repair := schema.Repair{Value: b.Value}
 	before := run.Report(v)

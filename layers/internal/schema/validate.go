@@ -74,6 +74,11 @@ func (r *Run) validate(n *node, v *lenient.Value) *jsonschema.ValidationError {
 	if r.schema.simple && r.fastValid(n, v, 0) {
 		return nil
 	}
+	return r.askLibrary(n, v)
+}
+
+// askLibrary is validate without the fast path.
+func (r *Run) askLibrary(n *node, v *lenient.Value) *jsonschema.ValidationError {
 	if r.charge(n, v, 0, 0); r.steps < 0 {
 		return nil
 	}

@@ -39,11 +39,10 @@ type reporter struct {
 
 // Report checks v against the schema.
 func (r *Run) Report(v *lenient.Value) Report {
-	if trial := *r; r.schema.simple && trial.fastValid(r.schema.nodes.Load(), v, 0) {
-		*r = trial
+	if r.schema.simple && r.fastValid(r.schema.nodes.Load(), v, 0) {
 		return Report{}
 	}
-	root := r.validate(r.root(), v)
+	root := r.askLibrary(r.root(), v)
 	if root == nil {
 		return Report{}
 	}
