@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
@@ -89,20 +88,17 @@ func (c Config) roleOf(name string) role {
 			return list.role
 		}
 	}
+	name = withoutNamespace(name)
 	var buffer [32]byte
-	size := 0
-	for i := range len(name) {
+	key := buffer[:0]
+	for i := 0; i < len(name) && len(key) < cap(key); i++ {
 		switch c := name[i]; {
-		case c >= 'a' && size < len(buffer): // Every byte that is not ASCII is among these.
-			buffer[size], size = c, size+1
-		case c == '.' || c == '/' || c == ':' || c == '_' && i > 0 && name[i-1] == '_':
-			size = 0 // That was a namespace.
-		case c == '_' || c == '-' || size == len(buffer):
-		default:
-			buffer[size], size = byte(unicode.ToLower(rune(c))), size+1
+		case 'A' <= c && c <= 'Z':
+			key = append(key, c-'A'+'a')
+		case c != '_' && c != '-':
+			key = append(key, c)
 		}
 	}
-	key := buffer[:size]
 	if known, ok := knownTools[string(key)]; ok {
 		return known
 	}
@@ -112,6 +108,15 @@ func (c Config) roleOf(name string) role {
 		}
 	}
 	return unknownTool
+}
+
+func withoutNamespace(name string) string {
+	for i := len(name) - 1; i >= 0; i-- {
+		if c := name[i]; c == '.' || c == '/' || c == ':' || c == '_' && i > 0 && name[i-1] == '_' {
+			return name[i+1:]
+		}
+	}
+	return name
 }
 
 // EditsFiles reports whether calls to the named tool can be edits.
