@@ -99,7 +99,10 @@ func Tables(ctx context.Context, source *clickhouse.Source, survey *clickhouse.S
 		if filter := source.Filter(); !filter.KeepsAll() {
 			examples, _ = examples.Narrow(filter)
 		}
-		if classes, err = weigh(counts.Classes, examples.WithToolRunModels()); err != nil {
+		if grouping.Model {
+			examples = examples.WithToolRunModels()
+		}
+		if classes, err = weigh(counts.Classes, examples); err != nil {
 			return nil, err
 		}
 	}

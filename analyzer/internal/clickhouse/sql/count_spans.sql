@@ -4,7 +4,7 @@ stored AS (
 	SELECT TraceId, SpanId, ParentSpanId, SpanName, TraceState, Duration, toUnixTimestamp64Nano(Timestamp) AS start, {{template "failed"}} AS has_error,
 		{{template "described" .}} AS described, {{template "marked" .}} AS marked, {{template "carries" .}} AS carries, arrayUniq({{template "evaluations" .}}) AS evaluations,
 		arrayExists(key -> (startsWith(key, 'repair.') OR {{isOneOf markers}}) AND key NOT IN ({{list conversationKeys}}), {{template "keys" .}}) AS needs_description,
-		mapFilter((key, value) -> key IN ('service.name', 'service.version') OR has({{.Kept}}, key), {{template "resource" .}}) AS resource,
+		{{template "keptResource" .}} AS resource,
 		mapFilter((key, value) -> key IN ({{list readKeys}}, {{list conversationKeys}}, {{list verdictKeys}}, {{list toolKeys}}) OR has({{.Kept}}, key), {{template "attributes" .}}) AS a
 	FROM {{.Table}} WHERE {{.Window}}
 ),

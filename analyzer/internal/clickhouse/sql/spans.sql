@@ -31,7 +31,7 @@ WITH {{template "described" .}} AS described, {{template "marked" .}} AS marked,
 	mapFilter((key, value) -> startsWith(key, 'repair.') OR has({{.Kept}}, key)
 		OR NOT described AND (key IN ({{list conversationKeys}}) OR marked AND ({{isOneOf factKeys}})), {{template "attributes" .}}) AS facts
 SELECT {{if .ByConversation}}TraceId, {{template "conversation" "facts"}} AS conversation, {{end}}formatRowNoNewline('RowBinary', {{template "common"}}, '',
-	mapFilter((key, value) -> key IN ('service.name', 'service.version') OR has({{.Kept}}, key), {{template "resource" .}}), facts,
+	{{template "keptResource" .}}, facts,
 	arrayMap(result -> ({{literal evaluationEvent}}, toInt64(0), result), evaluations)) AS spans
 FROM {{.Table}}
 WHERE {{template "selected" .}} AND (notEmpty(facts) OR notEmpty(evaluations) OR ParentSpanId = '' OR marked

@@ -11,6 +11,9 @@
 {{define "keys"}}{{if .JSON}}JSONAllPaths(SpanAttributes){{else}}mapKeys(SpanAttributes){{end}}{{end}}
 {{define "event"}}{{if .JSON}}{{template "flatten" "event"}}{{else}}event{{end}}{{end}}
 
+{{/* What rows keep of a span's resource. */}}
+{{define "keptResource"}}mapFilter((key, value) -> key IN ('service.name', 'service.version') OR has({{.Kept}}, key), {{template "resource" .}}){{end}}
+
 {{/* Exporters from before 2025 wrote the second. */}}
 {{define "failed"}}StatusCode IN ('Error', 'STATUS_CODE_ERROR'){{end}}
 
