@@ -1,8 +1,6 @@
 package repairprocessor
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"hash/maphash"
@@ -10,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.uber.org/zap"
 
@@ -28,12 +25,14 @@ type batch struct {
 	filler     pspan.Filler
 	digester   digester
 	attributes span.Attributes
+	texts      repeatedTexts
+	grouper    grouper
 
 	input ptrace.Traces
 	began time.Time
 	// deadline is that of the step that is running.
 	deadline time.Time
-	// items points into picked, so that sorting moves little.
+	// items points into picked, so that reordering moves little.
 	picked []item
 	items  []*item
 	// ancestors has every span of the batch. It is built only if an ancestor matters.
@@ -42,9 +41,11 @@ type batch struct {
 
 // An item is a GenAI span of the batch.
 type item struct {
-	raw     pspan.Span
-	trace   pcommon.TraceID
-	arrival int
+	raw pspan.Span
+	// trace is the hash of the trace's id.
+	trace uint64
+	// next is for the grouper.
+	next *item
 	// duplicate is another span whose digest was merged into this one's, or nil. It gets the same attributes.
 	duplicate *pspan.Span
 	// digest has only ids, times and names if the span was not read.
@@ -74,19 +75,21 @@ func (b *batch) process(ctx context.Context, traces ptrace.Traces) {
 		b.assign(it)
 		b.habits.update(maphash.String(b.seed, it.digest.Service), func(known timeline.Habits) timeline.Habits { return known.With(it.digest) })
 	}
-	slices.SortFunc(b.items, func(x, y *item) int {
-		if order := cmp.Compare(x.conversation, y.conversation); order != 0 {
-			return order
-		}
-		return timeline.InlineOrder(x.digest, y.digest)
-	})
+	b.grouper.group(b.items, func(it *item) uint64 { return uint64(it.conversation) })
 	b.deadline = b.began.Add(max(b.now().Sub(b.began), 3*quarter) + quarter)
 	b.foldAll()
+	// Attributes are quickest to write in the spans' order in memory, but a call's records must be counted as they were folded.
+	for i := range b.picked {
+		if it := &b.picked[i]; it.digest != nil {
+			b.write(it)
+		}
+	}
 	for _, it := range b.items {
-		b.write(ctx, it)
+		b.count(ctx, it)
 	}
 
 	clear(b.picked)
+	clear(b.texts)
 	b.input, b.picked, b.items, b.ancestors = ptrace.Traces{}, b.picked[:0], b.items[:0], nil
 	b.filler.Reset()
 }
@@ -96,7 +99,8 @@ func (b *batch) pick(s pspan.Span) {
 	named := false
 	for key := range s.Attributes().All() {
 		if genai.Marks(key) {
-			b.picked = append(b.picked, item{raw: s, trace: s.TraceID(), arrival: len(b.picked)})
+			b.texts.share(s.Attributes())
+			b.picked = append(b.picked, item{raw: s, trace: b.hashTrace(s.Span)})
 			return
 		}
 		named = named || genai.NamesConversation(key)
@@ -112,9 +116,7 @@ func (b *batch) read() {
 	for i := range b.picked {
 		b.items = append(b.items, &b.picked[i])
 	}
-	slices.SortFunc(b.items, func(x, y *item) int {
-		return cmp.Or(bytes.Compare(x.trace[:], y.trace[:]), x.arrival-y.arrival)
-	})
+	b.grouper.group(b.items, func(it *item) uint64 { return it.trace })
 	for _, it := range b.items {
 		if b.digest(it, b.filler.Fill(it.raw), digest.ParentDefaults{}); it.digest != nil {
 			b.noteConversation(it.raw.Span, b.hashID(it.digest.Conversation))
@@ -152,7 +154,7 @@ func unread(s *span.Span) *digest.Digest {
 	}
 }
 
-// foldAll folds the items, which are sorted by conversation. Conversations that another batch
+// foldAll folds the items, which are grouped by conversation. Conversations that another batch
 // is folding come last, so that the wait for a busy conversation does not use up the time of the rest.
 func (b *batch) foldAll() {
 	var busy [][]*item
@@ -161,6 +163,7 @@ func (b *batch) foldAll() {
 		for n < len(rest) && rest[n].conversation == rest[0].conversation {
 			n++
 		}
+		slices.SortFunc(rest[:n], func(x, y *item) int { return timeline.InlineOrder(x.digest, y.digest) })
 		if !b.conversations.tryUse(rest[0].conversation, b.began, func(c *conversation) int { return b.fold(c, rest[:n]) }) {
 			busy = append(busy, rest[:n])
 		}
@@ -204,19 +207,26 @@ func (b *batch) fold(c *conversation, items []*item) int {
 	return c.history.Size()
 }
 
-func (b *batch) write(ctx context.Context, it *item) {
+func (b *batch) write(it *item) {
 	if it.unjudged == "" && !b.try(func() { b.attributes = b.judge.AppendAttributes(b.attributes[:0], it.digest) }) {
 		it.unjudged = digest.ReasonInternalError
 	}
-	if it.unjudged == "" {
-		b.metrics.count(ctx, it.digest)
-	} else {
+	if it.unjudged != "" {
 		b.attributes = append(b.attributes[:0], b.judge.Unchecked(it.unjudged)...)
-		b.metrics.countUnjudged(ctx, it.digest, it.unjudged, maphash.Comparable(b.seed, it.digest.Key))
 	}
 	pspan.ReplaceRepair(it.raw.Span, b.attributes)
 	if it.duplicate != nil {
 		pspan.ReplaceRepair(it.duplicate.Span, b.attributes)
+	}
+}
+
+func (b *batch) count(ctx context.Context, it *item) {
+	if it.unjudged == "" {
+		b.metrics.count(ctx, it.digest)
+	} else {
+		b.metrics.countUnjudged(ctx, it.digest, it.unjudged, maphash.Comparable(b.seed, it.digest.Key))
+	}
+	if it.duplicate != nil {
 		b.metrics.ProcessorRepairRepeatedSpans.Add(ctx, 1)
 	}
 }

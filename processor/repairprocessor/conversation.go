@@ -31,6 +31,8 @@ func (b *batch) hashID(id string) idHash {
 	return idHash(maphash.String(b.seed, id) | 1)
 }
 
+func (b *batch) hashTrace(s ptrace.Span) uint64 { return maphash.Comparable(b.seed, s.TraceID()) }
+
 // idOf hashes the conversation id of a span that has no digest. It allocates nothing for text or an integer.
 func (b *batch) idOf(s ptrace.Span) idHash {
 	id := genai.ConversationValue(b.filler.Attributes(s, genai.NamesConversation))
@@ -60,7 +62,7 @@ func (b *batch) noteConversation(s ptrace.Span, id idHash) {
 		return
 	}
 	start := int64(s.StartTimestamp())
-	b.traces.update(maphash.Comparable(b.seed, span.TraceID(s.TraceID())), func(known traceConversation) traceConversation {
+	b.traces.update(b.hashTrace(s), func(known traceConversation) traceConversation {
 		known.ambiguous = known.ambiguous || known.id != 0 && known.id != id
 		if known.id == 0 || start < known.start {
 			known.id, known.start = id, start
@@ -72,7 +74,7 @@ func (b *batch) noteConversation(s ptrace.Span, id idHash) {
 // assign finds the item's conversation: the one that the span names, else its
 // nearest ancestor in the batch, else the earliest span of its trace so far.
 func (b *batch) assign(it *item) {
-	id, trace := b.hashID(it.digest.Conversation), maphash.Comparable(b.seed, it.digest.Trace)
+	id, trace := b.hashID(it.digest.Conversation), it.trace
 	known, _ := b.traces.get(trace)
 	if it.joinsTrace = known.hasRaw; id == 0 {
 		id, it.joinsTrace = known.id, known.id != 0

@@ -7,7 +7,8 @@
 // else, drops no span and never fails a batch: "repaired" says that a repair exists.
 //
 // Each batch takes three steps (batch.go). Package judge checks each GenAI span and reduces it to
-// a digest, which needs no lock. The digests are grouped by conversation (conversation.go) and judged,
-// in time order, against its history (state.go). The verdicts are then written back and counted
-// (metrics.go, series.go). recent.go is a table of fixed size for what was seen lately.
+// a digest, which needs no lock and is quicker where spans share their long texts (repeated.go). The digests
+// are grouped by conversation (conversation.go, group.go) and judged, in time order, against its history
+// (state.go). The verdicts are then written back and counted (metrics.go, series.go).
+// recent.go is a table of fixed size for what was seen lately.
 package repairprocessor
