@@ -25,9 +25,9 @@ type parseCache[T any] struct {
 	bytes  int
 	// start stands before the first value of a list, so that its next predicts that value.
 	start cacheEntry[T]
-	// recent is the text last given to parseAll. Callers often pass that very string again, which compares at once.
-	recent      string
-	recentValue T
+	// recent has the texts last given to parseAll, the newest first. Callers often pass one of those very strings again, which compares at once.
+	recent      [4]cacheEntry[T]
+	recentBytes int
 }
 
 type cacheEntry[T any] struct {
@@ -68,7 +68,7 @@ func (c *parseCache[T]) parsePrefix(r *Reader, text string, after *cacheEntry[T]
 	return e, rest, nil
 }
 
-func (c *parseCache[T]) size() int { return c.bytes + len(c.recent) }
+func (c *parseCache[T]) size() int { return c.bytes + c.recentBytes }
 
 // guess returns the entry with which text begins, if it can be found without knowing where the value ends.
 func (c *parseCache[T]) guess(text string, after *cacheEntry[T]) *cacheEntry[T] {
@@ -100,9 +100,11 @@ func (c *parseCache[T]) store(e *cacheEntry[T], hash uint64, size int) {
 
 // parseAll returns what is built from the one JSON value that is all of text.
 func (c *parseCache[T]) parseAll(r *Reader, text string, build func(*Reader, rawjson.Value) T) (value T, err error) {
-	if text == c.recent && text != "" {
-		c.recent = text
-		return c.recentValue, nil
+	for i := range c.recent {
+		if e := &c.recent[i]; text == e.raw && text != "" {
+			e.raw = text
+			return e.value, nil
+		}
 	}
 	e := c.guess(text, &c.start)
 	if e == nil || len(e.raw) != len(text) {
@@ -120,7 +122,9 @@ func (c *parseCache[T]) parseAll(r *Reader, text string, build func(*Reader, raw
 		}
 	}
 	if e.raw != "" {
-		c.recent, c.recentValue = text, e.value
+		c.recentBytes += len(text) - len(c.recent[len(c.recent)-1].raw)
+		copy(c.recent[1:], c.recent[:])
+		c.recent[0] = cacheEntry[T]{raw: text, value: e.value}
 	}
 	return e.value, nil
 }
