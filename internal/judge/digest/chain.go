@@ -8,11 +8,11 @@ const shortStep = 8
 // A Chainer turns the blocks of a history into a chain of links. It is for one goroutine at a time.
 type Chainer struct {
 	// Shared makes histories that begin alike share their links, so that a conversation costs
-	// one link a message. If it is nil, each chain has its own, which go when its digest goes.
+	// one link a message. If it is nil, a chain shares only the links of the one before, when it extends that.
 	Shared *LinkTable
 
-	// sharedLinks counts the links that it has made for Shared.
-	sharedLinks int
+	// made counts the links that it has made.
+	made int
 
 	keys []uint64
 	// The latest chain, which the next call most likely extends.
@@ -24,22 +24,6 @@ type Chainer struct {
 // Chain returns the last link of a chain whose first block is that of message number first.
 // label, if it is not nil, gives the Label of a block for which there is no link yet.
 func (c *Chainer) Chain(blocks []Block, first int32, label func(block int) uint32) *Link {
-	var last *Link
-	newLink := func(i int) Link {
-		link := Link{Previous: last, Block: blocks[i], Index: first + int32(i)}
-		if label != nil {
-			link.Label = label(i)
-		}
-		return link
-	}
-	if c.Shared == nil {
-		links := make([]Link, len(blocks))
-		for i := range blocks {
-			links[i] = newLink(i)
-			last = &links[i]
-		}
-		return last
-	}
 	// A key covers the whole chain up to its link, so a forged chain cannot get into another's.
 	key := uint64(first)
 	if label != nil {
@@ -50,6 +34,7 @@ func (c *Chainer) Chain(blocks []Block, first int32, label func(block int) uint3
 		key = Mix(key, Mix(block.Hash, uint64(block.Size)))
 		c.keys = append(c.keys, key)
 	}
+	var last *Link
 	known := len(blocks)
 	if n := c.lastLength; n > 0 && n <= known && known-n <= shortStep && c.keys[n-1] == c.lastKey {
 		known, last = n, c.last
@@ -59,16 +44,22 @@ func (c *Chainer) Chain(blocks []Block, first int32, label func(block int) uint3
 			break
 		}
 	}
+	added := make([]sharedLink, len(blocks)-known)
 	for i := known; i < len(blocks); i++ {
-		last = c.Shared.share(&sharedLink{newLink(i), c.keys[i]})
+		link := &added[i-known]
+		*link = sharedLink{Link{Previous: last, Block: blocks[i], Index: first + int32(i)}, c.keys[i]}
+		if label != nil {
+			link.Label = label(i)
+		}
+		last = c.Shared.share(link)
 	}
 	c.last, c.lastKey, c.lastLength = last, key, len(blocks)
-	c.sharedLinks += len(blocks) - known
+	c.made += len(blocks) - known
 	c.Shared.count(len(blocks) - known)
 	return last
 }
 
-// A LinkTable holds one copy of each recent link, until another takes its slot. It is safe for concurrent use.
+// A LinkTable holds one copy of each recent link, until another takes its slot. A nil one holds none. It is safe for concurrent use.
 type LinkTable struct {
 	slots []atomic.Pointer[sharedLink]
 	added atomic.Int64
@@ -87,7 +78,7 @@ func NewLinkTable(bytes int) *LinkTable {
 
 // count empties the table once it has taken as many links as it has slots, since any link that stays holds all those before it.
 func (t *LinkTable) count(links int) {
-	if t.added.Add(int64(links)) > int64(len(t.slots)) {
+	if t != nil && t.added.Add(int64(links)) > int64(len(t.slots)) {
 		t.added.Store(0)
 		for i := range t.slots {
 			t.slots[i].Store(nil)
@@ -100,6 +91,9 @@ func (t *LinkTable) slot(key uint64) *atomic.Pointer[sharedLink] {
 }
 
 func (t *LinkTable) get(key uint64) *Link {
+	if t == nil {
+		return nil
+	}
 	if kept := t.slot(key).Load(); kept != nil && kept.key == key {
 		return &kept.Link
 	}
@@ -108,6 +102,9 @@ func (t *LinkTable) get(key uint64) *Link {
 
 // share returns the table's copy of link.
 func (t *LinkTable) share(link *sharedLink) *Link {
+	if t == nil {
+		return &link.Link
+	}
 	for slot := t.slot(link.key); ; {
 		if kept := slot.Load(); kept != nil && kept.key == link.key {
 			return &kept.Link

@@ -30,3 +30,16 @@ func TestALinkTableSharesLinksWithinItsBudget(t *testing.T) {
 		t.Errorf("only %d of 200 histories were shared", shared)
 	}
 }
+
+func TestWithoutATableAChainSharesOnlyAChainThatItExtends(t *testing.T) {
+	var c Chainer
+	short := c.Chain([]Block{{1, 10}, {2, 20}}, 0, nil)
+	long := c.Chain([]Block{{1, 10}, {2, 20}, {3, 30}}, 0, nil)
+	if long.Previous != short || long.Block != (Block{3, 30}) || long.Index != 2 {
+		t.Errorf("the longer chain ends in %+v", long)
+	}
+	other := c.Chain([]Block{{1, 10}, {4, 20}, {3, 30}}, 0, nil)
+	if second := other.Previous; second.Hash != 4 || second.Previous.Hash != 1 || second.Previous.Previous != nil {
+		t.Errorf("the chain that differs has the link %+v", second)
+	}
+}

@@ -44,10 +44,10 @@ func NewInterner(links *LinkTable) *Interner {
 }
 
 // Bytes returns about how much memory the Interner holds.
-func (in *Interner) Bytes() int { return in.bytes }
+func (in *Interner) Bytes() int { return in.bytes + in.lastLength*linkBytes }
 
-// Allocated is Bytes, with the shared links that the Interner has made.
-func (in *Interner) Allocated() int { return in.bytes + in.sharedLinks*linkBytes }
+// Allocated returns about the bytes of all the values and links that the Interner has made.
+func (in *Interner) Allocated() int { return in.bytes + in.made*linkBytes }
 
 // NewDigest returns a digest with what any span has, whatever its attributes.
 func (in *Interner) NewDigest(s *span.Span, origin Origin) *Digest {
