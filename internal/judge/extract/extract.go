@@ -56,6 +56,7 @@ type Extractor struct {
 	reader  *genai.Reader
 	// fingerprints has tool.Fingerprint by a hash of the arguments, which every later history repeats.
 	fingerprints map[uint64]uint64
+	replies [64]knownReply
 	// blocks and steps are reused from span to span.
 	blocks []digest.Block
 	steps  []digest.Step

@@ -103,9 +103,10 @@ func (s *Span) appendPastSteps(steps []digest.Step) []digest.Step {
 			end = 0
 			break
 		}
-		from := len(steps)
-		steps = s.appendStepsOfReply(steps, messages[start:end], source)
-		slices.Reverse(steps[from:])
+		for _, step := range slices.Backward(s.stepsOfReply(messages[start:end])) {
+			step.Source = source
+			steps = append(steps, step)
+		}
 		end = start
 	}
 	slices.Reverse(steps)
@@ -113,9 +114,28 @@ func (s *Span) appendPastSteps(steps []digest.Step) []digest.Step {
 	return steps
 }
 
+// knownReply has the steps of a reply and its results, which the next calls of the turn show again.
+type knownReply struct {
+	hash  uint64
+	steps []digest.Step
+}
+
+// stepsOfReply returns the steps in messages. They are valid until the next call.
+func (s *Span) stepsOfReply(messages []*genai.Message) []digest.Step {
+	var hash uint64
+	for _, message := range messages {
+		hash = digest.Mix(hash, message.Hash)
+	}
+	known := &s.extractor.replies[hash%uint64(len(s.extractor.replies))]
+	if known.hash != hash {
+		*known = knownReply{hash, s.appendStepsOfReply(known.steps[:0], messages)}
+	}
+	return known.steps
+}
+
 // appendStepsOfReply appends the calls of one reply, each with its result. A result
 // whose call the history does not show becomes a step with unknown arguments.
-func (s *Span) appendStepsOfReply(steps []digest.Step, messages []*genai.Message, source digest.Source) []digest.Step {
+func (s *Span) appendStepsOfReply(steps []digest.Step, messages []*genai.Message) []digest.Step {
 	from := len(steps)
 	for _, message := range messages {
 		for i := range message.Parts {
@@ -123,7 +143,7 @@ func (s *Span) appendStepsOfReply(steps []digest.Step, messages []*genai.Message
 			if part.Type != genai.PartToolCall && part.Type != genai.PartToolResult {
 				continue
 			}
-			step := digest.Step{Name: s.Interner.Name(part.Name), ID: digest.ShortHash(part.ID), Source: source}
+			step := digest.Step{Name: s.Interner.Name(part.Name), ID: digest.ShortHash(part.ID)}
 			if part.Type == genai.PartToolResult {
 				step.Result, step.Failed = s.seeResult(part.Text), IsError(part)
 				if call := slices.IndexFunc(steps[from:], func(c digest.Step) bool { return c.Result == 0 && c.MayBe(&step) }); call >= 0 {
