@@ -78,10 +78,13 @@ func (r *Reader) usage() Usage {
 		own.Basis = BasisEstimated
 	}
 	var u Usage
-	if body.passes != nil {
+	switch {
+	case body.passes != nil:
 		u = own.Merged(response.WithPasses(*body.passes))
-	} else {
+	case inResponse:
 		u = own.Merged(response).withCompaction(c.compactionInput, c.compactionOutput)
+	default:
+		u = own.withCompaction(c.compactionInput, c.compactionOutput)
 	}
 	u.StatedTotal, u.StatedUSD = own.StatedTotal.Or(u.StatedTotal), cmp.Or(own.StatedUSD, u.StatedUSD)
 	if body.passes == nil && (body.summed || !u.Prompt.Known() && ranServerTool(rec.Reply.Parts)) {

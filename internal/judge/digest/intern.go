@@ -23,7 +23,7 @@ type Interner struct {
 	origins  map[Origin]*Origin
 	findings map[findingKey][]*Finding
 	lists    map[uint64]*ToolList
-	// latest has, by its tool and operation, an origin that the next span with those most likely has too.
+	// latest has, by a quick hash of some of its names, an origin that the next span with those most likely has too.
 	latest [256]*Origin
 }
 
@@ -114,7 +114,7 @@ func (in *Interner) texts(list []string) []string {
 
 // Origin returns the shared copy of an origin.
 func (in *Interner) Origin(o Origin) *Origin {
-	latest := &in.latest[(Hash(o.Tool)+uint64(len(o.Operation)))%uint64(len(in.latest))]
+	latest := &in.latest[Mix(Hash(o.Tool), uint64(len(o.Operation)+len(o.Service)<<8+len(o.RequestModel)<<16))%uint64(len(in.latest))]
 	if *latest != nil && **latest == o {
 		return *latest
 	}

@@ -56,7 +56,9 @@ type Extractor struct {
 	reader  *genai.Reader
 	// fingerprints has tool.Fingerprint by a hash of the arguments, which every later history repeats.
 	fingerprints map[uint64]uint64
-	replies [64]knownReply
+	replies      [64]knownReply
+	// conversation is the latest span's, which the next most likely has too.
+	conversation string
 	// blocks and steps are reused from span to span.
 	blocks []digest.Block
 	steps  []digest.Step
@@ -112,7 +114,10 @@ func (s *Span) describe() {
 		Provider: record.Provider, Server: record.Server, RequestModel: record.RequestModel, ResponseModel: record.ResponseModel,
 		Tool: record.Run.Name, Rules: s.extractor.options.Rules,
 	})
-	d.Conversation, d.Kind = s.Interner.Text(record.Conversation), record.Kind
+	if record.Conversation != s.extractor.conversation {
+		s.extractor.conversation = s.Interner.Text(record.Conversation)
+	}
+	d.Conversation, d.Kind = s.extractor.conversation, record.Kind
 	d.Failed, d.Cancelled = record.Failed, record.Cancelled || record.Finish == genai.FinishCancelled
 	d.Scopes[0] = digest.ShortHash(s.Raw.ScopeName)
 	if d.Failed {
