@@ -192,7 +192,7 @@ func (j *jsonSplitter) line() int {
 	}
 	end := -1
 	for searched := 0; end < 0; {
-		data := j.w.needInSteps(searched+1, readBytes/2) // What is read past a Chunk's last line has to be copied.
+		data := j.w.need(searched + 1)
 		data = data[:min(len(data), j.whole)]
 		if at := lineEnd(data[searched:], searched); at >= 0 {
 			end = searched + at

@@ -21,6 +21,10 @@ const (
 	prefixBytes = 4
 	// probeBytes is how much of a record is looked at to see whether it starts like one.
 	probeBytes = 64
+	// elementBytes is how much of an element is checked: enough to get past its resource.
+	elementBytes = 16 << 10
+	// salvageBytes is the most that is kept of a record whose length is past the limit.
+	salvageBytes = 4 << 20
 	// To be found after damage, a record must have no more elements than this, and be longer than a field that holds an id.
 	searchElements = 1024
 	searchBytes    = 32
@@ -115,19 +119,22 @@ func (p *prefixedSplitter) next() (format.Record, bool) {
 	r := format.Record{Offset: w.offset, Recognized: true, Err: errNoRecord}
 	size := p.size(0)
 	// Past its first bytes, a record that was cut and then appended to need not look like one.
-	probe := w.need(prefixBytes + probeBytes)
-	starts := p.startsRecord(0) || min(size, len(probe)) > prefixBytes+probeBytes && startsPayload(probe[prefixBytes:][:probeBytes], size-prefixBytes)
-	if starts && size-prefixBytes <= format.LimitRecordBytes && p.whole(size) {
+	probe, allowed := w.peek(prefixBytes, probeBytes+1), size-prefixBytes <= format.LimitRecordBytes
+	starts := p.startsRecord(0) || min(size-prefixBytes, len(probe)) > probeBytes && startsPayload(probe[:probeBytes], size-prefixBytes)
+	if starts && allowed && p.whole(size) {
 		r.Data, r.Size = w.rest()[prefixBytes:size], int64(size)
 		r.Form, r.Err = formOf(r.Data), nil
 		w.skip(size)
 		return r, true
 	}
 	held := w.rest()
+	if starts && !allowed {
+		held = w.peek(0, salvageBytes)
+	}
 	p.resume()
 	r.Size = w.offset - r.Offset
 	switch {
-	case starts && size-prefixBytes > format.LimitRecordBytes && r.Size >= int64(size):
+	case starts && !allowed && r.Size >= int64(size):
 		r.Err = errTooLarge
 	case starts:
 		r.Err = cutShort(int(r.Size), size)
@@ -158,7 +165,7 @@ func (p *prefixedSplitter) whole(size int) bool {
 // startsRecord tells whether the bytes at a distance from the position look like a prefix and a record.
 func (p *prefixedSplitter) startsRecord(at int) bool {
 	for empty := 0; empty < 2; empty, at = empty+1, at+prefixBytes {
-		data := p.w.need(at + prefixBytes + probeBytes)[at:]
+		data := p.w.peek(at, elementBytes)
 		if len(data) < prefixBytes {
 			return empty > 0 && len(data) == 0
 		}
@@ -211,8 +218,7 @@ func (p *prefixedSplitter) addsUp(at, end int) bool {
 		return true
 	}
 	for n := 0; at < end && n < searchElements; n++ {
-		data := p.w.need(at + probeBytes)
-		size, ok := element(data[min(at, len(data)):])
+		size, ok := element(p.w.peek(at, elementBytes))
 		if !ok {
 			return false
 		}

@@ -6,9 +6,12 @@ import (
 	"io"
 )
 
-// readBytes is the size of a read, so that what a window holds depends on the file alone.
-// Another size would change what is recovered from some damaged protobuf files.
-const readBytes = 128 << 10
+const (
+	// readBytes is how far ahead a splitter looks at a time.
+	readBytes = 128 << 10
+	// fillBytes is the size of every read. It is small because what is read past a Chunk's end has to be copied.
+	fillBytes = readBytes / 2
+)
 
 // A window is the part of a file from a position on. Bytes that it has
 // returned stay as they are until their buffer is detached and recycled.
@@ -31,20 +34,24 @@ func (w *window) rest() []byte { return w.buffer[w.pos:] }
 
 // need returns the bytes from the position on: at least n, unless the file ends first.
 // The source keeps its own errors, and here they end the file.
-func (w *window) need(n int) []byte { return w.needInSteps(n, readBytes) }
-
-// needInSteps is need with reads of another size, up to readBytes.
-func (w *window) needInSteps(n, step int) []byte {
+func (w *window) need(n int) []byte {
 	for len(w.rest()) < n && !w.ended {
 		if cap(w.buffer)-len(w.buffer) < readBytes {
 			w.grow(max(n, len(w.rest())) + readBytes)
 		}
 		filled := len(w.buffer)
-		read, err := io.ReadFull(w.source, w.buffer[filled:filled+step])
+		read, err := io.ReadFull(w.source, w.buffer[filled:filled+fillBytes])
 		w.buffer = w.buffer[:filled+read]
 		w.ended = err != nil || w.ctx.Err() != nil
 	}
 	return w.rest()
+}
+
+// peek returns n bytes at a distance from the position, or fewer if the file ends first.
+// It is for a test that says more the more it sees, and must not depend on where a read happened to end.
+func (w *window) peek(at, n int) []byte {
+	data := w.need(at + n)
+	return data[min(at, len(data)):min(at+n, len(data))]
 }
 
 // grow moves the rest to a new buffer of at least the given size.
