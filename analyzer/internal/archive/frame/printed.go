@@ -10,8 +10,8 @@ import (
 	"github.com/spanmend/spanmend/internal/jsonscan"
 )
 
-// pieceBytes is how much text a format is shown, at least, to tell a piece of its records.
-const pieceBytes = readBytes / 2
+// pieceBytes is how much text a format is shown to tell a piece of its records.
+const pieceBytes = 2 * readBytes
 
 var errNoStart = errors.New("the end of a record whose start is missing")
 
@@ -77,7 +77,7 @@ func pieceOf(formats []*format.Format, text []byte) (piece format.Piece) {
 	}
 	for _, f := range formats {
 		if f.Printed != nil {
-			piece = max(piece, f.Printed(text))
+			piece = max(piece, f.Printed(text[:min(len(text), pieceBytes)]))
 		}
 	}
 	return piece
