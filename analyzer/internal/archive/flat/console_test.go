@@ -58,6 +58,16 @@ func TestSpansAreFoundAfterMegabytesOfOutput(t *testing.T) {
 	}
 }
 
+func TestALongLogRecordIsReadAfterBrokenOutput(t *testing.T) {
+	for size := 60_000; size < 2<<20; size *= 2 {
+		long := strings.Replace(consoleLog, "hi", strings.Repeat("x", size), 1)
+		_, summary, err := read(t, "-", console+`reply: {"a": [1, {"b": `+"\n"+long+console)
+		if err != nil || summary.LogRecords != 1 || len(summary.Damaged) > 0 {
+			t.Errorf("%d bytes: got %+v, %v", size, summary, err)
+		}
+	}
+}
+
 func TestOtherFormatsAmongTheOutputAreRead(t *testing.T) {
 	request := at.JSON(at.Request(1))
 	_, summary, err := read(t, "-", console+"text\n"+request+"\n"+strands+request[:40])

@@ -10,8 +10,8 @@ import (
 	"github.com/spanmend/spanmend/internal/jsonscan"
 )
 
-// pieceBytes is how much text a format is shown to tell a piece of its records.
-const pieceBytes = 2 * readBytes
+// pieceBytes is how much text a format is first shown to tell a piece of its records.
+const pieceBytes = readBytes / 2
 
 var errNoStart = errors.New("the end of a record whose start is missing")
 
@@ -28,9 +28,9 @@ func newPrintedSplitter(w *window, formats []*format.Format) *printedSplitter {
 }
 
 func (p *printedSplitter) next() (format.Record, bool) {
-	for w := p.json.w; skipTo(w, `{"`, func([]byte) bool { return true }); w.skip(1) {
+	for w := p.json.w; skipTo(w, `{"`, func() bool { return true }); w.skip(1) {
 		r := format.Record{Line: w.newlines + 1, Offset: w.offset}
-		piece := pieceOf(p.json.formats, w.rest())
+		piece := pieceAt(w, p.json.formats)
 		if w.rest()[0] == '"' {
 			if piece == format.NoPiece {
 				continue
@@ -65,38 +65,43 @@ func (p *printedSplitter) next() (format.Record, bool) {
 func (p *printedSplitter) skipDamage(r format.Record, cause error) format.Record {
 	w := p.json.w
 	w.skip(1)
-	skipTo(w, "{", func(text []byte) bool { return pieceOf(p.json.formats, text) == format.Start })
+	skipTo(w, "{", func() bool { return pieceAt(w, p.json.formats) == format.Start })
 	r.Size, r.Err, r.Recognized = w.offset-r.Offset, cause, true
 	return r
 }
 
-// pieceOf tells what text, which starts at a brace or a quote, is to any format.
-func pieceOf(formats []*format.Format, text []byte) (piece format.Piece) {
-	if otlp.OpensRequest(text) {
+// pieceAt tells what the text at the position, which is a brace or a quote, is to any format.
+func pieceAt(w *window, formats []*format.Format) (piece format.Piece) {
+	if otlp.OpensRequest(w.peek(0, pieceBytes)) {
 		return format.Start
 	}
 	for _, f := range formats {
-		if f.Printed != nil {
-			piece = max(piece, f.Printed(text[:min(len(text), pieceBytes)]))
+		if f.Printed == nil {
+			continue
 		}
+		found := f.Printed(w.peek(0, pieceBytes))
+		if found == format.Fragment {
+			found = f.Printed(w.peek(0, sniffBytes)) // A log record's body comes before the keys that show what it is.
+		}
+		piece = max(piece, found)
 	}
 	return piece
 }
 
 // skipToPrinted moves to the next record that shows the file to be a program's output, which an OTLP request does not.
 func skipToPrinted(w *window, formats []*format.Format) bool {
-	return skipTo(w, "{", func(text []byte) bool { return !otlp.OpensRequest(text) && pieceOf(formats, text) == format.Start })
+	return skipTo(w, "{", func() bool { return pieceAt(w, formats) == format.Start && !otlp.OpensRequest(w.rest()) })
 }
 
 // skipTo moves to the next of the given bytes at which found is true, or else to the end of the file.
-func skipTo(w *window, anyOf string, found func(text []byte) bool) bool {
+func skipTo(w *window, anyOf string, found func() bool) bool {
 	for len(w.need(pieceBytes)) > 0 {
 		at := bytes.IndexAny(w.rest(), anyOf)
 		if at < 0 {
 			w.skipText(len(w.rest()))
 			continue
 		}
-		if w.skipText(at); found(w.need(pieceBytes)) {
+		if w.skipText(at); found() {
 			return true
 		}
 		w.skip(1)
