@@ -202,6 +202,20 @@ func TestARequestCutAnywhereKeepsItsCompleteSpans(t *testing.T) {
 	}
 }
 
+func TestARecordWhoseLengthIsPastTheLimitKeepsTheSpansOfItsFirstMebibytes(t *testing.T) {
+	one := inProto.span("111")
+	size := len(protoField(2, one))
+	for _, spans := range []int{3, (1 << 20) / size, (5 << 20) / size} {
+		scope := inProto.level(2, "", slices.Repeat([]string{one}, spans), false)
+		record := "\x11" + lengthPrefixed(protoField(1, inProto.resource("1")+protoField(2, scope)))[1:]
+		got, summary, err := attributed(t, record)
+		require.NoError(t, err)
+		require.Len(t, summary.Damaged, 1)
+		require.InDelta(t, min(spans, (4<<20)/size), len(got), float64(spans>>12))
+		require.EqualValues(t, (spans-len(got))*size, summary.Damaged[0].BytesLost)
+	}
+}
+
 const small = `{"resourceSpans":[]}`
 
 func TestAProtobufRequestOfAnySizeMayOpenWithItsResource(t *testing.T) {

@@ -106,7 +106,7 @@ func (w *worker) salvage(r format.Record, to sink) error {
 		case compressed:
 			read = 0 // No place in the file stands for a place in the content.
 		case r.Cut == format.Proto:
-			read += r.Size - int64(len(r.Data)) // The length prefix.
+			read += int64(r.Prefix)
 		default:
 			r.Line += int64(bytes.Count(r.Data[:read], []byte("\n")))
 		}

@@ -38,6 +38,8 @@ type Record struct {
 	Offset, Size int64
 	// Cut is, for a Damaged record that only ends early, the form of the part that Data holds.
 	Cut Form
+	// Prefix is the size of the length prefix that such a record has before Data.
+	Prefix uint8
 	// Err says why the record is Damaged.
 	Err error
 	// Recognized is true if the record, even a damaged one, shows that its file is in a known format.

@@ -138,8 +138,8 @@ func (p *prefixedSplitter) next() (format.Record, bool) {
 		r.Err = errTooLarge
 	case starts:
 		r.Err = cutShort(int(r.Size), size)
-		if prefixBytes < r.Size && r.Size <= int64(min(size, len(held))) {
-			r.Data = held[prefixBytes:r.Size]
+		if prefixBytes < r.Size && r.Size <= int64(size) {
+			r.Prefix, r.Data = prefixBytes, held[prefixBytes:min(int(r.Size), len(held))]
 			r.Cut = formOf(r.Data)
 		}
 	}
