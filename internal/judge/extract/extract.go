@@ -56,7 +56,9 @@ type Extractor struct {
 	reader  *genai.Reader
 	// fingerprints has tool.Fingerprint by a hash of the arguments, which every later history repeats.
 	fingerprints map[uint64]uint64
-	replies      [64]knownReply
+	// replies has the steps of recent replies, which take replyBytes.
+	replies    [64]knownReply
+	replyBytes int
 	// conversation is the latest span's, which the next most likely has too.
 	conversation string
 	// blocks and steps are reused from span to span.
@@ -70,10 +72,12 @@ func New(options *Options) *Extractor {
 }
 
 // Bytes returns about how much memory Reset would free.
-func (e *Extractor) Bytes() int { return len(e.fingerprints) * digest.EntryBytes / 4 }
+func (e *Extractor) Bytes() int { return len(e.fingerprints)*digest.EntryBytes/4 + e.replyBytes }
 
 // Reset forgets what was remembered to save work.
-func (e *Extractor) Reset() { e.fingerprints = map[uint64]uint64{} }
+func (e *Extractor) Reset() {
+	*e = Extractor{options: e.options, reader: e.reader, fingerprints: map[uint64]uint64{}}
+}
 
 // ReaderBytes returns about how much memory ResetReader would free.
 func (e *Extractor) ReaderBytes() int { return e.reader.Bytes() }

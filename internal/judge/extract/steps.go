@@ -128,7 +128,9 @@ func (s *Span) stepsOfReply(messages []*genai.Message) []digest.Step {
 	}
 	known := &s.extractor.replies[hash%uint64(len(s.extractor.replies))]
 	if known.hash != hash {
+		before := digest.SliceBytes(known.steps)
 		*known = knownReply{hash, s.appendStepsOfReply(known.steps[:0], messages)}
+		s.extractor.replyBytes += digest.SliceBytes(known.steps) - before
 	}
 	return known.steps
 }
