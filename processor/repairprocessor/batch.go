@@ -154,8 +154,8 @@ func unread(s *span.Span) *digest.Digest {
 	}
 }
 
-// foldAll folds the items, which are grouped by conversation. Conversations that another batch
-// is folding come last, so that the wait for a busy conversation does not use up the time of the rest.
+// foldAll sorts each conversation's items by time, and folds them. They must be grouped. Conversations that
+// another batch is folding come last, so that the wait for a busy one does not use up the time of the rest.
 func (b *batch) foldAll() {
 	var busy [][]*item
 	for rest := b.items; len(rest) > 0; {
@@ -163,7 +163,7 @@ func (b *batch) foldAll() {
 		for n < len(rest) && rest[n].conversation == rest[0].conversation {
 			n++
 		}
-		slices.SortFunc(rest[:n], func(x, y *item) int { return timeline.InlineOrder(x.digest, y.digest) })
+		slices.SortStableFunc(rest[:n], func(x, y *item) int { return timeline.InlineOrder(x.digest, y.digest) })
 		if !b.conversations.tryUse(rest[0].conversation, b.began, func(c *conversation) int { return b.fold(c, rest[:n]) }) {
 			busy = append(busy, rest[:n])
 		}

@@ -8,7 +8,7 @@ type grouper struct {
 }
 
 // group reorders the items. Keys keep the order in which they first come, and the items of a key
-// their own order. That follows the spans' order in memory, which is much quicker than to sort by key.
+// their own order. This keeps close to the spans' order in memory, so later steps are quicker than after a sort.
 func (g *grouper) group(items []*item, keyOf func(*item) uint64) {
 	for _, it := range items {
 		key := keyOf(it)
