@@ -9,16 +9,17 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // command matches the opening of a command up to its bracket. It allows any characters
 // outside ASCII in between, because a runner may compare text in a way that skips invisible ones.
-var command = regexp.MustCompile(`(#[^\x00-\x7e]*#[A-Za-z\x{7f}-\x{10ffff}]*)\[`)
+var command = lazy.Regexp(`(#[^\x00-\x7e]*#[A-Za-z\x{7f}-\x{10ffff}]*)\[`)
 
 // Line returns text as one line. Control characters, line breaks, bidirectional overrides,
 // bytes that are not UTF-8 and the brackets of commands are spelled out as Go escapes, such as \x1b.
@@ -37,21 +38,21 @@ func Line(text string) string {
 		text = text[size:]
 	}
 	if line := out.String(); strings.Contains(line, "#") {
-		return command.ReplaceAllString(line, `${1}\x5b`)
+		return command().ReplaceAllString(line, `${1}\x5b`)
 	}
 	return out.String()
 }
 
 // plainStart matches a first word that is a name, a figure or a flag. A colon may only come before a digit, as in a time.
-var plainStart = regexp.MustCompile(`^\s*($|(--|[-+<>("]?\$?)[\pL\pN]([^\s:]|:\d)*(\s|$))`)
+var plainStart = lazy.Regexp(`^\s*($|(--|[-+<>("]?\$?)[\pL\pN]([^\s:]|:\d)*(\s|$))`)
 
 // StartsPlainly reports whether a line starts with an ordinary word, and not with a mark or a label such as "::", "+++" or "error:".
-func StartsPlainly(line string) bool { return plainStart.MatchString(line) }
+func StartsPlainly(line string) bool { return plainStart().MatchString(line) }
 
 // JSON returns the same JSON value, with the brackets of commands and Unicode's line breaks written as \u escapes.
 func JSON(encoded []byte) []byte {
-	if command.Match(encoded) {
-		encoded = command.ReplaceAll(encoded, []byte(`${1}\u005b`))
+	if command().Match(encoded) {
+		encoded = command().ReplaceAll(encoded, []byte(`${1}\u005b`))
 	}
 	for _, r := range "\u0085\u2028\u2029" {
 		if raw := []byte(string(r)); bytes.Contains(encoded, raw) {

@@ -1,11 +1,11 @@
 package tool
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/layers/internal/jsonverdict"
 	"github.com/spanmend/spanmend/layers/internal/lenient"
 	"github.com/spanmend/spanmend/layers/internal/schema"
@@ -13,7 +13,7 @@ import (
 
 const fence = "```"
 
-var closingTokens = regexp.MustCompile(`^(\s*(</[\w:]+>|<[|｜][\w▁]+[|｜]>))+$`)
+var closingTokens = lazy.Regexp(`^(\s*(</[\w:]+>|<[|｜][\w▁]+[|｜]>))+$`)
 
 // readArguments reads the argument text of a call that a provider parsed. It
 // returns the operator, if any, that was needed to get at the value.
@@ -63,7 +63,7 @@ func readConcatenated(text string, whole lenient.Parsed) (lenient.Parsed, string
 	switch {
 	case count > 0 && text == "":
 		return kept, ""
-	case count > 0 && closingTokens.MatchString(text):
+	case count > 0 && closingTokens().MatchString(text):
 		return kept, jsonverdict.OperatorExtract
 	}
 	return whole, ""

@@ -127,7 +127,7 @@ func (j *judgement) resolveTool(name string, tools *Set) bool {
 	switch {
 	case matches == 0 && (tools == nil || tools.partial) && strings.TrimSpace(name) != "":
 		j.call.Name = strings.Clone(name)
-		if identifier.MatchString(name) {
+		if identifier().MatchString(name) {
 			j.tool = j.call.Name
 		}
 		return true

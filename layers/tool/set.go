@@ -1,10 +1,10 @@
 package tool
 
 import (
-	"regexp"
 	"strings"
 	"sync"
 
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/layers/internal/schema"
 )
 
@@ -66,12 +66,12 @@ func NewPartialSet(tools []Definition) *Set {
 const limitName = 256
 
 var (
-	namespaceEnd = regexp.MustCompile(`__|[./:]+`)
+	namespaceEnd = lazy.Regexp(`__|[./:]+`)
 	// straySuffix is what servers leave on a name: Kimi's call number, a Harmony token, or brackets.
-	straySuffix = regexp.MustCompile(`(:\d+|<\|.*|\(\))$`)
-	identifier  = regexp.MustCompile(`^[\w.:/-]{1,64}$`)
+	straySuffix = lazy.Regexp(`(:\d+|<\|.*|\(\))$`)
+	identifier  = lazy.Regexp(`^[\w.:/-]{1,64}$`)
 	// validName is what providers accept as a tool's name.
-	validName = regexp.MustCompile(`^[\w-]+$`)
+	validName = lazy.Regexp(`^[\w-]+$`)
 )
 
 func mayHaveNamespace(name string) bool {
@@ -80,7 +80,7 @@ func mayHaveNamespace(name string) bool {
 
 func foldName(name string) string {
 	if mayHaveNamespace(name) {
-		name = namespaceEnd.ReplaceAllString(name, "_")
+		name = namespaceEnd().ReplaceAllString(name, "_")
 	}
 	return schema.FoldName(name)
 }
@@ -90,7 +90,7 @@ func localNames(name string) (locals []string) {
 	if !mayHaveNamespace(name) {
 		return nil
 	}
-	for _, end := range namespaceEnd.FindAllStringIndex(name, -1) {
+	for _, end := range namespaceEnd().FindAllStringIndex(name, -1) {
 		locals = append(locals, name[end[1]:])
 	}
 	return locals
@@ -103,10 +103,10 @@ func (s *Set) resolve(name string) (tool Definition, matches int) {
 		return tool, 1
 	}
 	// In a partial set, a valid name that resembles a listed one may be that of another tool.
-	if len(name) > limitName || s.partial && validName.MatchString(name) {
+	if len(name) > limitName || s.partial && validName().MatchString(name) {
 		return tool, 0
 	}
-	name = straySuffix.ReplaceAllString(strings.TrimSpace(name), "")
+	name = straySuffix().ReplaceAllString(strings.TrimSpace(name), "")
 	index := s.index()
 	for _, spelling := range append([]string{name}, localNames(name)...) {
 		if tool, ok := s.byName[spelling]; ok {

@@ -11,10 +11,11 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // The environment variables that hold the credentials.
@@ -29,12 +30,12 @@ const addressForm = "clickhouse://[user@]host[:port]/database[?table=…&cluster
 const defaultSample = 2000
 
 var (
-	anyAddress = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]+://`)
-	plainName  = regexp.MustCompile(`^[\w.-]+$`)
+	anyAddress = lazy.Regexp(`^[A-Za-z][A-Za-z0-9+]+://`)
+	plainName  = lazy.Regexp(`^[\w.-]+$`)
 )
 
 // IsAddress reports whether path names a server of any kind, and not a file.
-func IsAddress(path string) bool { return anyAddress.MatchString(path) }
+func IsAddress(path string) bool { return anyAddress().MatchString(path) }
 
 // An address is where spans are stored.
 type address struct {
@@ -68,7 +69,7 @@ func parseAddress(text string) (*address, error) {
 		text: text, user: cmp.Or(u.User.Username(), os.Getenv(userVariable), "default"), password: os.Getenv(passwordVariable),
 		database: strings.Trim(u.Path, "/"), table: cmp.Or(query.Get("table"), "otel_traces"), cluster: query.Get("cluster"),
 	}
-	if !plainName.MatchString(a.database) || !plainName.MatchString(a.table+a.cluster) {
+	if !plainName().MatchString(a.database) || !plainName().MatchString(a.table+a.cluster) {
 		return nil, errors.New("name a database, and use only letters, digits, _ . and - in names: " + addressForm)
 	}
 	if a.sample, err = parseSample(query.Get("sample")); err != nil {

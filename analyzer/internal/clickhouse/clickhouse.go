@@ -14,7 +14,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +23,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // A Source is a connection with a Selection.
@@ -136,7 +136,7 @@ func (s *Source) chooseSettings(ctx context.Context) error {
 	return nil
 }
 
-var distributed = regexp.MustCompile(`^Distributed\('([^'\\]+)', '([^'\\]+)', '([^'\\]+)'`)
+var distributed = lazy.Regexp(`^Distributed\('([^'\\]+)', '([^'\\]+)', '([^'\\]+)'`)
 
 // describeTable finds out how the table holds attributes, and what it is made of.
 func (s *Source) describeTable(ctx context.Context) error {
@@ -145,7 +145,7 @@ func (s *Source) describeTable(ctx context.Context) error {
 		return err
 	}
 	s.json, s.shards = strings.HasPrefix(attributes, "JSON"), table{s.address.cluster, s.address.database, s.address.table}
-	if parts := distributed.FindStringSubmatch(engine); parts != nil && s.address.cluster == "" {
+	if parts := distributed().FindStringSubmatch(engine); parts != nil && s.address.cluster == "" {
 		s.shards = table{parts[1], parts[2], parts[3]}
 	}
 	return nil

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"sort"
 	"strings"
 
@@ -19,6 +18,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // A File is a parsed configuration.
@@ -71,7 +72,7 @@ func documentsOf(data []byte) (documents []*yaml.Node, err error) {
 	}
 }
 
-var yamlPreamble = regexp.MustCompile(`^yaml: (unmarshal errors:\s*)?(line \d+: )?`)
+var yamlPreamble = lazy.Regexp(`^yaml: (unmarshal errors:\s*)?(line \d+: )?`)
 
 // locateSyntax starts a syntax error with the line by the end of which the text gives it. The parser's
 // own line is often that of the enclosing block, and some of its errors have none.
@@ -81,7 +82,7 @@ func locateSyntax(data []byte, problem error) error {
 		_, err := documentsOf(bytes.Join(lines[:last+1], nil))
 		return err != nil && err.Error() == problem.Error()
 	})
-	text := yamlPreamble.ReplaceAllString(problem.Error(), "")
+	text := yamlPreamble().ReplaceAllString(problem.Error(), "")
 	if bytes.HasPrefix(bytes.TrimLeft(lines[at], " "), []byte("\t")) {
 		text += "; indent with spaces, not tabs"
 	}
@@ -106,7 +107,7 @@ func (f *File) addLines(path string, node *yaml.Node) {
 func join(outer, inner string) string { return strings.Trim(outer+"."+inner, ".") }
 
 // settingInError finds the setting that starts an error, and the first key below it that the error calls invalid.
-var settingInError = regexp.MustCompile(`^'?([\w.\[\]]*)'?(?:.* has invalid keys: ([^,]+))?`)
+var settingInError = lazy.Regexp(`^'?([\w.\[\]]*)'?(?:.* has invalid keys: ([^,]+))?`)
 
 // Locate starts each line of an error with the line of the setting that it names first, or of the nearest block around that.
 // The settings' names start below the path block.
@@ -116,7 +117,7 @@ func (f *File) Locate(block string, err error) error {
 		if problem = strings.TrimSpace(problem); problem == "" || strings.HasPrefix(problem, "decoding failed") {
 			continue
 		}
-		named := settingInError.FindStringSubmatch(strings.Replace(problem, TopLevel, "", 1))
+		named := settingInError().FindStringSubmatch(strings.Replace(problem, TopLevel, "", 1))
 		path := join(join(block, named[1]), named[2])
 		for path != "" && f.lines[path] == 0 {
 			path = path[:max(strings.LastIndexAny(path, ".["), 0)]

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/internal/span"
 )
 
@@ -204,11 +204,11 @@ func (f *clueFinder) meaningOf(key string) meaning {
 	return m
 }
 
-var keyWord = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+var keyWord = lazy.Regexp(`[A-Z]?[a-z]+|[A-Z]+`)
 
 // readKey tells a key's meaning from its words, in any spelling.
 func readKey(key string) (m meaning) {
-	words := keyWord.FindAllString(key, -1)
+	words := keyWord().FindAllString(key, -1)
 	for i := range words {
 		words[i] = strings.ToLower(words[i])
 	}
@@ -242,12 +242,12 @@ func readKey(key string) (m meaning) {
 	return m
 }
 
-var languageModel = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:gpt|claude|gemini|gemma|llama|mistral|mixtral|deepseek|qwen|grok|kimi|glm|command-[ra]|nova-(?:micro|lite|pro|premier)|o[134](?:-mini|-pro|-20|$))`)
+var languageModel = lazy.Regexp(`(?i)(?:^|[^a-z])(?:gpt|claude|gemini|gemma|llama|mistral|mixtral|deepseek|qwen|grok|kimi|glm|command-[ra]|nova-(?:micro|lite|pro|premier)|o[134](?:-mini|-pro|-20|$))`)
 
 // isLanguageModel reports whether a model's name is that of one that writes replies. Under
 // a key that any software may use, as for a device's model, only the known families count.
 func isLanguageModel(name string, ofGenAI bool) bool {
-	return name != "" && len(name) <= limitClueText && !genai.GeneratesNothing(name) && (ofGenAI || languageModel.MatchString(name))
+	return name != "" && len(name) <= limitClueText && !genai.GeneratesNothing(name) && (ofGenAI || languageModel().MatchString(name))
 }
 
 // numberedMembers yields the members with a whole number in an object of any depth, in JSON or as Python prints it.

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // A testcase is the JUnit element of that name.
@@ -125,16 +126,16 @@ func (t *testcase) propertyKeys(pairBy string) ([]key, error) {
 }
 
 var (
-	bracketed = regexp.MustCompile(`^\w+\[(.+)\]$`)
+	bracketed = lazy.Regexp(`^\w+\[(.+)\]$`)
 	// subtest matches a subtest of Go, and a test of promptfoo with its description.
-	subtest = regexp.MustCompile(`^(?:Test\w*/|test \d+: )(.+)$`)
+	subtest = lazy.Regexp(`^(?:Test\w*/|test \d+: )(.+)$`)
 )
 
 // parameterKeys returns the part of a parametrised test's name that tells it from its siblings.
 func parameterKeys(name string, pytest bool) []key {
-	found := subtest.FindStringSubmatch(name)
+	found := subtest().FindStringSubmatch(name)
 	// Java's runners put a position between the brackets, which a task's number could equal by chance.
-	if inner := bracketed.FindStringSubmatch(name); inner != nil && (pytest || strings.Trim(inner[1], "0123456789") != "") {
+	if inner := bracketed().FindStringSubmatch(name); inner != nil && (pytest || strings.Trim(inner[1], "0123456789") != "") {
 		found = inner
 	}
 	if found == nil {

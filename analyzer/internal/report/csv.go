@@ -3,9 +3,10 @@ package report
 import (
 	"encoding/csv"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
+
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // writeCSV writes each table under its own header, and then the warnings as a
@@ -85,7 +86,7 @@ func csvField(cell Cell) string {
 }
 
 // A formula can start a field, or follow a semicolon where a spreadsheet splits there.
-var csvFormula = regexp.MustCompile(`(^|;)([\pZ"]*[-=+@＝＋－＠])`)
+var csvFormula = lazy.Regexp(`(^|;)([\pZ"]*[-=+@＝＋－＠])`)
 
 // csvText returns text that a spreadsheet does not evaluate.
-func csvText(text string) string { return csvFormula.ReplaceAllString(Safe(text), "${1}'${2}") }
+func csvText(text string) string { return csvFormula().ReplaceAllString(Safe(text), "${1}'${2}") }

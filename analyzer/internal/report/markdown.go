@@ -3,8 +3,9 @@ package report
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 //nolint:unparam // It has the signature of every writer.
@@ -55,11 +56,11 @@ func markdownBlock(block Block) string {
 	return ""
 }
 
-var backticks = regexp.MustCompile("`+")
+var backticks = lazy.Regexp("`+")
 
 // fenceFor returns at least so many backticks, and more than text has in a row, so that text cannot close them.
 func fenceFor(text string, least int) string {
-	for _, run := range backticks.FindAllString(text, -1) {
+	for _, run := range backticks().FindAllString(text, -1) {
 		least = max(least, len(run)+1)
 	}
 	return strings.Repeat("`", least)
@@ -115,22 +116,22 @@ func markdownCell(cell Cell) string {
 
 var (
 	// A word never holds a backtick or a pipe, so it is safe between backticks, also in a table.
-	markdownWord = regexp.MustCompile("[^ `|]+|[`|]")
+	markdownWord = lazy.Regexp("[^ `|]+|[`|]")
 	// Renderers turn these into links, mentions or emoji even when they are escaped. Only a code span stops that.
-	markdownLinked = regexp.MustCompile(`(?i)://|www\.|@|#\d|gh-\d|:[a-z0-9_+-]*[a-z][a-z0-9_+-]*:|:[+-]?\d+:$`)
+	markdownLinked = lazy.Regexp(`(?i)://|www\.|@|#\d|gh-\d|:[a-z0-9_+-]*[a-z][a-z0-9_+-]*:|:[+-]?\d+:$`)
 	// An underscore between letters is no emphasis.
-	markdownMarkup = regexp.MustCompile("[\\\\`|*\\[\\]<>&~$#{}]|\\b_+|_+\\b")
+	markdownMarkup = lazy.Regexp("[\\\\`|*\\[\\]<>&~$#{}]|\\b_+|_+\\b")
 	// These start a list, a rule or a heading's underline at the start of a line.
-	markdownBlockStart = regexp.MustCompile(`^(\d*)([-+=]|[.)](?: |$))`)
+	markdownBlockStart = lazy.Regexp(`^(\d*)([-+=]|[.)](?: |$))`)
 )
 
 // markdownText returns text that renders as itself within a line.
 func markdownText(text string) string {
-	return markdownWord.ReplaceAllStringFunc(Safe(text), func(word string) string {
-		if markdownLinked.MatchString(word) {
+	return markdownWord().ReplaceAllStringFunc(Safe(text), func(word string) string {
+		if markdownLinked().MatchString(word) {
 			return "`" + word + "`"
 		}
-		return markdownMarkup.ReplaceAllStringFunc(word, func(marks string) string {
+		return markdownMarkup().ReplaceAllStringFunc(word, func(marks string) string {
 			return `\` + strings.Join(strings.Split(marks, ""), `\`)
 		})
 	})
@@ -138,7 +139,7 @@ func markdownText(text string) string {
 
 // markdownLine returns text that renders as itself at the start of a line.
 func markdownLine(text string) string {
-	return markdownBlockStart.ReplaceAllString(markdownText(strings.TrimSpace(text)), `${1}\${2}`)
+	return markdownBlockStart().ReplaceAllString(markdownText(strings.TrimSpace(text)), `${1}\${2}`)
 }
 
 // markdownParagraph is markdownLine for text that has no mark before it, and so starts a line of the output too.

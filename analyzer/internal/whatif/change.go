@@ -3,13 +3,13 @@ package whatif
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // The names of the changes.
@@ -60,11 +60,11 @@ type settings struct {
 	unusedIn int64
 }
 
-var groupedDigits = regexp.MustCompile(`\d,\d`)
+var groupedDigits = lazy.Regexp(`\d,\d`)
 
 // Parse reads a change, or several with commas between them.
 func Parse(text string) (c Change, err error) {
-	if groupedDigits.MatchString(text) {
+	if groupedDigits().MatchString(text) {
 		return c, fmt.Errorf("--what-if %q: a comma parts two changes, so write numbers without one", text)
 	}
 	for part := range strings.SplitSeq(text, ",") {

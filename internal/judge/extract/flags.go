@@ -1,13 +1,13 @@
 package extract
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 const (
@@ -62,8 +62,8 @@ var (
 	intentions = []string{"let me ", "i'll ", "i’ll ", "i will ", "i'm going to ", "i’m going to ", "i am going to ", "让我", "我来", "我将", "我现在", "我先"}
 	leadIns    = []string{"now", "next", "first", "then", "so", "okay", "ok", "alright", "great", "现在", "接下来", "下面", "首先", "好的"}
 	// handOver finds words that leave the next move to the human.
-	handOver  = regexp.MustCompile(`(?i)\b(?:know|if|once|when|whenever|after|until|unless|as soon as|wait|await|need|be (?:here|happy|glad|ready|around)|not|never)\b|如果|一旦|等|之后|知道`)
-	asksHuman = regexp.MustCompile(`(?i)[？请]|please`)
+	handOver  = lazy.Regexp(`(?i)\b(?:know|if|once|when|whenever|after|until|unless|as soon as|wait|await|need|be (?:here|happy|glad|ready|around)|not|never)\b|如果|一旦|等|之后|知道`)
+	asksHuman = lazy.Regexp(`(?i)[？请]|please`)
 )
 
 // announces reports whether a reply ends by saying what the model will do next.
@@ -80,7 +80,7 @@ func announces(text string) bool {
 		}
 	}
 	return slices.ContainsFunc(intentions, func(intention string) bool { return strings.HasPrefix(opening, intention) }) &&
-		!handOver.MatchString(sentence) && !asksHuman.MatchString(closing)
+		!handOver().MatchString(sentence) && !asksHuman().MatchString(closing)
 }
 
 func lastSentence(text string) string {

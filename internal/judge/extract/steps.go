@@ -1,12 +1,12 @@
 package extract
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/layers/tool"
 )
 
@@ -164,19 +164,19 @@ func (s *Span) appendStepsOfReply(steps []digest.Step, messages []*genai.Message
 	return steps
 }
 
-var errorOpening = regexp.MustCompile(`^\s*(?:(?:Error|ERROR|error)(?::| executing | calling )|\{\s*"error"\s*:\s*(?:"[^"]|\{\s*"|true))`)
+var errorOpening = lazy.Regexp(`^\s*(?:(?:Error|ERROR|error)(?::| executing | calling )|\{\s*"error"\s*:\s*(?:"[^"]|\{\s*"|true))`)
 
 // IsError reports whether a tool's result is flagged as an error or, since most histories have no such flag, opens like one.
 func IsError(result *genai.Part) bool {
 	opening := result.Text[:min(len(result.Text), 32)]
-	return result.Failed || (strings.Contains(opening, "rror") || strings.Contains(opening, "ERROR")) && errorOpening.MatchString(opening)
+	return result.Failed || (strings.Contains(opening, "rror") || strings.Contains(opening, "ERROR")) && errorOpening().MatchString(opening)
 }
 
-var pictureBlock = regexp.MustCompile(`"type"\s*:\s*"(?:input_)?image(?:_url)?"`)
+var pictureBlock = lazy.Regexp(`"type"\s*:\s*"(?:input_)?image(?:_url)?"`)
 
 // HoldsPicture reports whether a tool's result has a block with a picture's data, whose bytes say nothing of its tokens.
 func HoldsPicture(result string) bool {
-	return (strings.Contains(result, "base64") || strings.Contains(result, `"mimeType"`)) && pictureBlock.MatchString(result)
+	return (strings.Contains(result, "base64") || strings.Contains(result, `"mimeType"`)) && pictureBlock().MatchString(result)
 }
 
 // ToolOf names the tool that gave a result, from the result or else from the call in the messages just before it.

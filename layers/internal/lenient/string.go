@@ -1,12 +1,13 @@
 package lenient
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // Each of escapeLetters, after a backslash, stands for the character at its place in escapedCharacters.
@@ -136,10 +137,10 @@ func (p *parser) unescape(body string, q *quote) string {
 		body = rest[size:]
 	}
 	if invalid && valid {
-		if unescapedText.MatchString(written) {
+		if unescapedText().MatchString(written) {
 			return written
 		}
-		p.ambiguous = p.ambiguous || ambiguousEscape.MatchString(strings.ReplaceAll(written, `\\`, "/"))
+		p.ambiguous = p.ambiguous || ambiguousEscape().MatchString(strings.ReplaceAll(written, `\\`, "/"))
 	}
 	return string(out)
 }
@@ -148,9 +149,9 @@ func (p *parser) unescape(body string, q *quote) string {
 var (
 	// unescapedText is a Windows path, or text whose only valid escapes are \b and \f, as in \bword\s and
 	// \frac{\pi}{2}. Neither holds control characters, so each backslash is itself.
-	unescapedText = regexp.MustCompile(`^[A-Za-z]:(\\[^\\/:"'<>|\n]+)+$|^([^\\]|\\[^\\"'/nrtu])*$`)
+	unescapedText = lazy.Regexp(`^[A-Za-z]:(\\[^\\/:"'<>|\n]+)+$|^([^\\]|\\[^\\"'/nrtu])*$`)
 	// ambiguousEscape shows that \n, \r or \t may be the start of a word, as in dir\sub\new or \pi\times.
-	ambiguousEscape = regexp.MustCompile(`\\[bf']|\\[a-mo-qsv-zA-Z][a-zA-Z]|\\[nrt][\w.-]+\\[^nrt"]|\\[^nrt"][\w.-]*\\[nrt]\w`)
+	ambiguousEscape = lazy.Regexp(`\\[bf']|\\[a-mo-qsv-zA-Z][a-zA-Z]|\\[nrt][\w.-]+\\[^nrt"]|\\[^nrt"][\w.-]*\\[nrt]\w`)
 )
 
 // codePoint reads the numeric escape that follows a backslash. Its length is 0 if there is none.

@@ -1,9 +1,9 @@
 package schema
 
 import (
-	"regexp"
 	"slices"
 
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/layers/internal/lenient"
 )
 
@@ -15,11 +15,11 @@ var simpleKeywords = map[string]bool{
 }
 
 // simpleRef matches the references whose targets normalise has seen.
-var simpleRef = regexp.MustCompile(`^#/(\$defs|definitions)/\w+$`)
+var simpleRef = lazy.Regexp(`^#/(\$defs|definitions)/\w+$`)
 
 func isSimple(node map[string]any) bool {
 	for keyword, value := range node {
-		if target, _ := value.(string); !simpleKeywords[keyword] && (keyword != "$ref" || !simpleRef.MatchString(target)) {
+		if target, _ := value.(string); !simpleKeywords[keyword] && (keyword != "$ref" || !simpleRef().MatchString(target)) {
 			return false
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"regexp/syntax"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // limitPatternSize bounds the instructions that all of a schema's patterns compile to.
@@ -33,7 +35,7 @@ func (p *pattern) MatchString(text string) bool {
 	return p.program == nil || p.program.MatchString(text)
 }
 
-var unicodeEscape = regexp.MustCompile(`\\\\|\\u[0-9a-fA-F]{4}`)
+var unicodeEscape = lazy.Regexp(`\\\\|\\u[0-9a-fA-F]{4}`)
 
 func (ps *patterns) compile(text string) (jsonschema.Regexp, error) {
 	if known, ok := ps.byText[text]; ok {
@@ -43,7 +45,7 @@ func (ps *patterns) compile(text string) (jsonschema.Regexp, error) {
 	if ps.sealed {
 		return p, nil
 	}
-	source := unicodeEscape.ReplaceAllStringFunc(text, func(escape string) string {
+	source := unicodeEscape().ReplaceAllStringFunc(text, func(escape string) string {
 		if escape == `\\` {
 			return escape
 		}

@@ -3,22 +3,22 @@ package flat
 import (
 	"bytes"
 	"errors"
-	"regexp"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/jsonscan"
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // secondKeys gives, by the first key of a span or a log record as Python prints it, the key after that.
 var secondKeys = map[string]string{"name": "context", "body": "severity_number"}
 
 // laterMembers are members near the end of those records, which show one whose start is lost.
-var laterMembers = regexp.MustCompile(`^"(kind": "SpanKind\.|resource": \{\s*"attributes": |schema_url": ")`)
+var laterMembers = lazy.Regexp(`^"(kind": "SpanKind\.|resource": \{\s*"attributes": |schema_url": ")`)
 
 // printed implements format.Format.Printed.
 func printed(text []byte) format.Piece {
 	if text[0] == '"' {
-		if laterMembers.Match(text[:min(len(text), 64)]) {
+		if laterMembers().Match(text[:min(len(text), 64)]) {
 			return format.Fragment
 		}
 		return format.NoPiece

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/jsonscan"
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // CSV is the entry of Langfuse's CSV in the table of formats.
@@ -97,13 +97,13 @@ func rowOf(columns []string, cells []cell) row {
 
 // jsonCell matches a cell as older versions write a string with quotes and no comma: as JSON, which is not CSV.
 // It is why package csv cannot read these files.
-var jsonCell = regexp.MustCompile(`^("(?:[^",\\\n]|\\[^",\n])*\\"(?:[^",\\\n]|\\[^,\n])*")(?:[,\r\n]|$)`)
+var jsonCell = lazy.Regexp(`^("(?:[^",\\\n]|\\[^",\n])*\\"(?:[^",\\\n]|\\[^,\n])*")(?:[,\r\n]|$)`)
 
 // splitRow returns the cells and the size of the row that data begins with. The size is 0 if more data is needed.
 func splitRow(data []byte, ended bool) (cells []cell, size int, err error) {
 	for rest := data; len(data) > 0; rest = rest[1:] {
 		var text []byte
-		if match := jsonCell.FindSubmatch(rest); match != nil {
+		if match := jsonCell().FindSubmatch(rest); match != nil {
 			text, rest = match[1], rest[len(match[1]):]
 		} else if bytes.HasPrefix(rest, []byte(`"`)) {
 			if text, rest = unquote(rest[1:]); rest == nil {

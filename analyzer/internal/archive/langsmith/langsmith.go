@@ -11,11 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/jsonscan"
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // Format is LangSmith's entry in the table of formats.
@@ -35,14 +35,14 @@ func claims(text []byte) bool {
 	return err != nil && runShape.Found(&s)
 }
 
-var runType = regexp.MustCompile(`(?i)^"(llm|chain|tool|retriever|embedding|prompt|parser)"`)
+var runType = lazy.Regexp(`(?i)^"(llm|chain|tool|retriever|embedding|prompt|parser)"`)
 
 // runShape is a run's: a type and something that places it, or a dotted order, which only LangSmith has.
 var runShape = format.Shape{
 	Lists: []string{"runs", "post", "patch", "child_runs"},
 	Marks: func(key string, value []byte) (typed, placed bool) {
 		sure := key == "dotted_order"
-		return sure || key == "run_type" && runType.Match(value[:min(len(value), 16)]), sure || key == "trace_id" || key == "parent_run_id" || key == "inputs"
+		return sure || key == "run_type" && runType().Match(value[:min(len(value), 16)]), sure || key == "trace_id" || key == "parent_run_id" || key == "inputs"
 	},
 }
 

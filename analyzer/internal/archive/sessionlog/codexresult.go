@@ -1,26 +1,26 @@
 package sessionlog
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/spanmend/spanmend/analyzer/internal/archive/format"
 	"github.com/spanmend/spanmend/internal/genai"
+	"github.com/spanmend/spanmend/internal/lazy"
 	"github.com/spanmend/spanmend/internal/rawjson"
 )
 
 var (
 	// commandHeader is what Codex writes above a command's output, and changing the lines of it that differ from run to run.
-	commandHeader = regexp.MustCompile(`^(?:(?:Chunk ID|Wall time|Exit code|Process|Original token count|Total output lines|Script)\b.*\n)+Output:\n?`)
-	changing      = regexp.MustCompile(`(?m)^(?:Chunk ID|Wall time).*\n`)
-	exitCode      = regexp.MustCompile(`(?m)^(?:Exit code:|Process exited with code) (-?\d+)`)
+	commandHeader = lazy.Regexp(`^(?:(?:Chunk ID|Wall time|Exit code|Process|Original token count|Total output lines|Script)\b.*\n)+Output:\n?`)
+	changing      = lazy.Regexp(`(?m)^(?:Chunk ID|Wall time).*\n`)
+	exitCode      = lazy.Regexp(`(?m)^(?:Exit code:|Process exited with code) (-?\d+)`)
 
 	codexErrors = []string{
 		"failed to parse function arguments", "unsupported call", "unsupported custom tool call", "exec_command failed", "execution error",
 		"failed in sandbox", "Script failed",
 	}
-	codexNotRun = regexp.MustCompile(`^(?:Wall time.*\n)?(?:aborted\b|[\w ]*rejected by user)`)
+	codexNotRun = lazy.Regexp(`^(?:Wall time.*\n)?(?:aborted\b|[\w ]*rejected by user)`)
 )
 
 // limitHeader is how much of a result is searched for a header.
@@ -36,14 +36,14 @@ func readCodexResult(run *toolRun, output rawjson.Value) {
 		if v, _ := new(rawjson.Parser).Parse(text); v.Get("metadata").Get("exit_code").Set() {
 			text, code = v.Get("output").Str(), format.IntegerOf(v.Get("metadata").Get("exit_code"))
 		}
-	} else if header = commandHeader.FindString(text[:min(len(text), limitHeader)]); header != "" {
-		if found := exitCode.FindStringSubmatch(header); found != nil {
+	} else if header = commandHeader().FindString(text[:min(len(text), limitHeader)]); header != "" {
+		if found := exitCode().FindStringSubmatch(header); found != nil {
 			code, _ = strconv.ParseInt(found[1], 10, 64) // Too large a number is still not 0.
 		}
-		header, text = changing.ReplaceAllString(header, ""), text[len(header):]
+		header, text = changing().ReplaceAllString(header, ""), text[len(header):]
 	}
 	run.result = header + text
-	run.cancelled = codexNotRun.MatchString(run.result[:min(len(run.result), limitHeader)])
+	run.cancelled = codexNotRun().MatchString(run.result[:min(len(run.result), limitHeader)])
 	run.failed = run.failed || commandFailed(code, text) || hasAnyPrefix(run.result, codexErrors) ||
 		run.name == "apply_patch" && !strings.HasPrefix(text, "Success") ||
 		genai.HoldsPatch(run.arguments) && strings.Contains(text, genai.PatchRefused)
