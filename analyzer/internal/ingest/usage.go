@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"math"
+	"slices"
 
 	"github.com/spanmend/spanmend/analyzer/internal/tables"
 	"github.com/spanmend/spanmend/internal/count"
@@ -50,6 +51,14 @@ func reportsUsage(n *node) bool {
 func countUsage(t *trace, spans []countedSpan, merged *merger, to *grouping) {
 	t.adoptOrphans()
 	leftOut, embedded := &to.leftOut, countEmbeddings(t, spans)
+	for i := range t.nodes {
+		if isCall(&t.nodes[i]) {
+			spans[i].role = request
+		}
+	}
+	if !slices.ContainsFunc(t.nodes, func(n node) bool { return reportsUsage(&n) && !isCall(&n) }) {
+		return
+	}
 	above := t.nearest(reportsUsage)
 	below := make([]subtotal, len(t.nodes))
 	agents := t.nearest(func(n *node) bool { return reportsUsage(n) && !isCall(n) })
@@ -68,7 +77,6 @@ func countUsage(t *trace, spans []countedSpan, merged *merger, to *grouping) {
 		original := merged.original(n.digest)
 		switch {
 		case isCall(n):
-			spans[i].role = request
 			// A duplicate stands in for its original, which may be elsewhere in the tree.
 			if agent, counted := countedUnder[original]; counted {
 				sum.partial = sum.partial || agent != agents[i]
