@@ -10,7 +10,7 @@ const limitPrefixes = 128
 
 // To cache a history's messages pays only if histories are being rewritten. They are taken to be when one
 // of more than shortHistory bytes extends no other, and so did another within the last rewriteDistance.
-const shortHistory, rewriteDistance = 2 << 10, 32
+const shortHistory, rewriteDistance = 2 << 10, 8
 
 // A historyPrefix is a history with the JSON list that it was read from, less the closing bracket.
 // The next call of a conversation usually sends the same bytes and more.
