@@ -81,19 +81,13 @@ func newProcessor(config Config, telemetry component.TelemetrySettings) (*repair
 		traces:        newRecent[traceConversation](limit / tracesShare),
 		hadHistory:    newRecent[struct{}](limit / begunShare),
 		habits:        newRecent[timeline.Habits](limit / habitsShare),
-		now:           monotonicClock(),
+		now:           time.Now,
 		newDigester:   func() digester { return j.NewDigesterWithin(limit / batchesShare / batches) },
 		idle:          make([]*batch, 0, batches),
 		stopSweeping:  func() {},
 	}
 	p.metrics, err = newMetrics(telemetry, config.Metrics, newRecent[counted](limit/countedShare), p.conversations, reserved)
 	return p, err
-}
-
-// monotonicClock returns a time.Now that does not read the wall clock, which halves its cost. Each span asks twice.
-func monotonicClock() func() time.Time {
-	start := time.Now()
-	return func() time.Time { return start.Add(time.Since(start)) }
 }
 
 // start sets the limit of the compiled schemas and begins to sweep, so that state is let go even when no spans arrive.
