@@ -45,27 +45,33 @@ func reportsUsage(n *node) bool {
 	return n.digest != nil && n.digest.Call != nil && !isPass(n) && (inputOf(n.digest).Known() || n.digest.Call.Usage.Output.Known())
 }
 
+func reportsOtherUsage(n *node) bool { return reportsUsage(n) && !isCall(n) }
+
 // countUsage gives each of a trace's spans its role, so that no token counts twice: a span
-// adds its usage only if nothing below it reports any. Where a parent disagrees
-// with what is below it, the calls are believed and the parent gets a mismatch.
+// adds its usage only if nothing below it reports any.
 func countUsage(t *trace, spans []countedSpan, merged *merger, to *grouping) {
 	t.adoptOrphans()
-	leftOut, embedded := &to.leftOut, countEmbeddings(t, spans)
+	embedded := countEmbeddings(t, spans)
 	for i := range t.nodes {
 		if isCall(&t.nodes[i]) {
 			spans[i].role = request
 		}
 	}
-	if !slices.ContainsFunc(t.nodes, func(n node) bool { return reportsUsage(&n) && !isCall(&n) }) {
-		return
+	if slices.ContainsFunc(t.nodes, func(n node) bool { return reportsOtherUsage(&n) }) {
+		countOtherUsage(t, spans, embedded, merged, to)
 	}
-	above := t.nearest(reportsUsage)
+}
+
+// countOtherUsage is countUsage for the spans that are no calls. Where a parent disagrees
+// with what is below it, the calls are believed and the parent gets a mismatch.
+func countOtherUsage(t *trace, spans []countedSpan, embedded []count.Count, merged *merger, to *grouping) {
+	leftOut, above := &to.leftOut, t.nearest(reportsUsage)
 	below := make([]subtotal, len(t.nodes))
-	agents := t.nearest(func(n *node) bool { return reportsUsage(n) && !isCall(n) })
+	agents := t.nearest(reportsOtherUsage)
 	countedUnder := map[*digest.Digest]int{}
 	// own has each agent's calls without those of its tools and sub-agents, which most frameworks leave out of its sum.
 	owners := t.nearest(func(n *node) bool {
-		return reportsUsage(n) && !isCall(n) || n.digest != nil && n.digest.Kind == genai.ToolRun
+		return reportsOtherUsage(n) || n.digest != nil && n.digest.Kind == genai.ToolRun
 	})
 	own := make([]subtotal, len(t.nodes))
 	for at := len(t.downward) - 1; at >= 0; at-- {
