@@ -129,16 +129,16 @@ func (s *Span) stepsOfReply(messages []*genai.Message) []digest.Step {
 	known := &s.extractor.replies[hash%uint64(len(s.extractor.replies))]
 	if known.hash != hash {
 		before := digest.SliceBytes(known.steps)
-		*known = knownReply{hash, s.appendStepsOfReply(known.steps[:0], messages)}
+		*known = knownReply{hash, s.readSteps(messages, known.steps)}
 		s.extractor.replyBytes += digest.SliceBytes(known.steps) - before
 	}
 	return known.steps
 }
 
-// appendStepsOfReply appends the calls of one reply, each with its result. A result
+// readSteps returns the calls of one reply, each with its result, in the memory of buffer. A result
 // whose call the history does not show becomes a step with unknown arguments.
-func (s *Span) appendStepsOfReply(steps []digest.Step, messages []*genai.Message) []digest.Step {
-	from := len(steps)
+func (s *Span) readSteps(messages []*genai.Message, buffer []digest.Step) []digest.Step {
+	steps := buffer[:0]
 	for _, message := range messages {
 		for i := range message.Parts {
 			part := &message.Parts[i]
@@ -148,14 +148,14 @@ func (s *Span) appendStepsOfReply(steps []digest.Step, messages []*genai.Message
 			step := digest.Step{Name: s.Interner.Name(part.Name), ID: digest.ShortHash(part.ID)}
 			if part.Type == genai.PartToolResult {
 				step.Result, step.Failed = s.seeResult(part.Text), IsError(part)
-				if call := slices.IndexFunc(steps[from:], func(c digest.Step) bool { return c.Result == 0 && c.MayBe(&step) }); call >= 0 {
-					steps[from+call].Result, steps[from+call].Failed = step.Result, step.Failed
+				if call := slices.IndexFunc(steps, func(c digest.Step) bool { return c.Result == 0 && c.MayBe(&step) }); call >= 0 {
+					steps[call].Result, steps[call].Failed = step.Result, step.Failed
 					continue
 				}
 			} else if len(part.Text) <= LimitPayload {
 				step.Arguments = s.fingerprint(part.Text)
 			}
-			if len(steps)-from == digest.LimitSteps {
+			if len(steps) == digest.LimitSteps {
 				return steps
 			}
 			steps = append(steps, step)
