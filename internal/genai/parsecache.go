@@ -26,8 +26,7 @@ type parseCache[T any] struct {
 	// start stands before the first value of a list, so that its next predicts that value.
 	start cacheEntry[T]
 	// recent has the texts last given to parseAll, the newest first. Callers often pass one of those very strings again, which compares at once.
-	recent      [4]cacheEntry[T]
-	recentBytes int
+	recent [4]cacheEntry[T]
 }
 
 type cacheEntry[T any] struct {
@@ -68,7 +67,13 @@ func (c *parseCache[T]) parsePrefix(r *Reader, text string, after *cacheEntry[T]
 	return e, rest, nil
 }
 
-func (c *parseCache[T]) size() int { return c.bytes + c.recentBytes }
+func (c *parseCache[T]) size() int {
+	size := c.bytes
+	for i := range c.recent {
+		size += len(c.recent[i].raw)
+	}
+	return size
+}
 
 // guess returns the entry with which text begins, if it can be found without knowing where the value ends.
 func (c *parseCache[T]) guess(text string, after *cacheEntry[T]) *cacheEntry[T] {
@@ -122,7 +127,6 @@ func (c *parseCache[T]) parseAll(r *Reader, text string, build func(*Reader, raw
 		}
 	}
 	if e.raw != "" {
-		c.recentBytes += len(text) - len(c.recent[len(c.recent)-1].raw)
 		copy(c.recent[1:], c.recent[:])
 		c.recent[0] = cacheEntry[T]{raw: text, value: e.value}
 	}
