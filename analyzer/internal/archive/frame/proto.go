@@ -148,11 +148,11 @@ func (p *prefixedSplitter) next() (format.Record, bool) {
 
 // size returns the size of the record at a distance from the position, with its prefix.
 func (p *prefixedSplitter) size(at int) int {
-	data := p.w.need(at + prefixBytes)
-	if len(data) < at+prefixBytes {
+	prefix := p.w.peek(at, prefixBytes)
+	if len(prefix) < prefixBytes {
 		return prefixBytes
 	}
-	return prefixBytes + int(binary.BigEndian.Uint32(data[at:]))
+	return prefixBytes + int(binary.BigEndian.Uint32(prefix))
 }
 
 // whole tells whether the record at the position is all there. One that
