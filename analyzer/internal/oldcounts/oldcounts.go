@@ -11,6 +11,7 @@ import (
 	"github.com/spanmend/spanmend/internal/genai"
 	"github.com/spanmend/spanmend/internal/judge"
 	"github.com/spanmend/spanmend/internal/judge/digest"
+	"github.com/spanmend/spanmend/internal/lazy"
 )
 
 // correctedIn is the version of the rules that made the corrections.
@@ -30,12 +31,12 @@ func (r row) of(models *regexp.Regexp) bool {
 }
 
 var (
-	claude = regexp.MustCompile(`(?i)claude`)
-	gemini = regexp.MustCompile(`(?i)gemini`)
+	claude = lazy.Regexp(`(?i)claude`)
+	gemini = lazy.Regexp(`(?i)gemini`)
 	// openAI matches the names that OpenAI's own responses give.
-	openAI = regexp.MustCompile(`^(gpt-[345]|o[134]\b|chatgpt-)`)
+	openAI = lazy.Regexp(`^(gpt-[345]|o[134]\b|chatgpt-)`)
 	// audio matches the models that have rates of their own for audio.
-	audio = regexp.MustCompile(`(?i)audio|realtime|transcribe|sonic|voxtral|gemini.*(flash|live)`)
+	audio = lazy.Regexp(`(?i)audio|realtime|transcribe|sonic|voxtral|gemini.*(flash|live)`)
 )
 
 // LongContext is the size of prompt above which models with server tools have a dearer tier.
@@ -47,11 +48,11 @@ var corrections = []struct {
 }{
 	// The span of one pass of a request has usage and no response id.
 	{tables.Correction{Of: "the Claude API's own spans"}, func(r row) bool {
-		return r.in("otel") && r.ResponseID == "" && r.Usage.Input.Known() && !r.Aggregate && r.of(claude)
+		return r.in("otel") && r.ResponseID == "" && r.Usage.Input.Known() && !r.Aggregate && r.of(claude())
 	}},
 	// OpenAI's own responses had nothing that went unread but audio.
 	{tables.Correction{Of: "usage in recorded responses"}, func(r row) bool {
-		return r.in("openinference", "vercel-legacy") && !openAI.MatchString(r.Model) || r.in("google-adk") && r.of(gemini)
+		return r.in("openinference", "vercel-legacy") && !openAI().MatchString(r.Model) || r.in("google-adk") && r.of(gemini())
 	}},
 	{tables.Correction{Of: "totals that exceed input and output"}, func(r row) bool { return r.Usage.Basis == genai.BasisTotal }},
 	{tables.Correction{Of: "LiteLLM's counts on an application's span"}, func(r row) bool {
@@ -61,9 +62,9 @@ var corrections = []struct {
 		return r.leftOut.OtherOperations > 0 || r.hasToolRuns && r.in("", "openinference", "openllmetry", "openllmetry-flat")
 	}},
 	{tables.Correction{Of: "requests of several passes", DollarsOnly: true}, func(r row) bool {
-		return r.Flags&digest.Compacted != 0 && r.of(claude) || r.Usage.Input.Value()/r.Weight.Times() > LongContext
+		return r.Flags&digest.Compacted != 0 && r.of(claude()) || r.Usage.Input.Value()/r.Weight.Times() > LongContext
 	}},
-	{tables.Correction{Of: "audio tokens", DollarsOnly: true}, func(r row) bool { return r.of(audio) }},
+	{tables.Correction{Of: "audio tokens", DollarsOnly: true}, func(r row) bool { return r.of(audio()) }},
 }
 
 // Corrections returns those that could touch the set's counts. It returns none if the present rules made them.
